@@ -1,0 +1,11 @@
+fusedstep_add_layer(comm all_reduce.cpp bucket_plan.cpp pipeline.cpp transport.cpp)
+target_link_libraries(fusedstep_comm PUBLIC fusedstep_kernels)
+
+set(public_headers all_reduce.hpp transport.hpp workers.hpp)
+if(FUSEDSTEP_HAS_MPI)
+  target_sources(fusedstep_comm PRIVATE mpi_transport.cpp)
+  target_link_libraries(fusedstep_comm PUBLIC MPI::MPI_CXX)
+  target_compile_definitions(fusedstep_comm PUBLIC FUSEDSTEP_HAS_MPI)
+  list(APPEND public_headers mpi_transport.hpp)
+endif()
+fusedstep_publish_layer(comm HEADERS ${public_headers})

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <fusedstep/kernels/core/executor.hpp>
+#include <fusedstep/kernels/core/tensor.hpp>
+
+namespace fusedstep {
+
+/// Bytes to send to another rank, or room for bytes from it.
+struct Message {
+  int peer;
+  std::byte* data;
+  std::int64_t bytes;
+};
+
+/// Moves bytes between the ranks of a job. It does no arithmetic that a result depends on.
+/// A failure throws `std::runtime_error`.
+class Transport {
+ public:
+  /// How many sets of messages can be in flight at once.
+  static constexpr int channels = 16;
+
+  Transport() = default;
+  Transport(const Transport&) = delete;
+  Transport& operator=(const Transport&) = delete;
+  virtual ~Transport() = default;
+
+  virtual int rank() const = 0;
+  virtual int size() const = 0;
+
+  /// Starts messages on an idle channel, after the kernels launched so far. Their bytes live where
+  /// the executor runs. Between two ranks, the messages of a channel match in order.
+  virtual void start(const Executor& executor, int channel, std::span<const Message> sends,
+                     std::span<const Message> receives) = 0;
+  /// Ends a channel's messages: later kernels see what was received, and may reuse what was sent.
+  virtual void finish(const Executor& executor, int channel) = 0;
+
+  /// Gives every rank all ranks' `bytes` bytes of host memory, in rank order. Blocks.
+  virtual void all_gather(const void* mine, void* all, int bytes) = 0;
+
+  /// The baseline: sums `mine` over the ranks with the communication library's own all-reduce, in
+  /// an order of its choosing. Both are fp32 of one size, in host memory, and are one tensor either
+  /// on all ranks or on none. Blocks.
+  virtual void native_sum(const Tensor& mine, const Tensor& result) = 0;
+};
+
+/// The transport of a job that is one process. It needs no MPI.
+std::shared_ptr<Transport> single_process_transport();
+
+namespace detail {
+
+/// Every rank's text, in rank order.
+std::vector<std::string> gather_text(Transport& transport, std::string_view mine);
+
+template <class Value>
+std::vector<Value> gather(Transport& transport, const Value& mine) {
+  std::vector<Value> all(transport.size());
+  transport.all_gather(&mine, all.data(), sizeof(Value));
+  return all;
+}
+
+}  // namespace detail
+}  // namespace fusedstep

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <locale>
+#include <sstream>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace fusedstep::detail {
+
+template <class... Parts>
+std::string concat(const Parts&... parts) {
+  std::ostringstream text;
+  text.imbue(std::locale::classic());
+  (text << ... << parts);
+  return text.str();
+}
+
+/// Throws the exception that stands for a caller's mistake.
+template <class... Parts>
+[[noreturn]] void refuse(const Parts&... parts) {
+  throw std::invalid_argument(concat(parts...));
+}
+
+/// The names of a table's rows, as "a, b, c".
+template <class Rows>
+std::string names_of(const Rows& rows) {
+  std::string names;
+  for (const auto& row : rows) names.append(names.empty() ? "" : ", ").append(row.name);
+  return names;
+}
+
+/// The row called `name`. `kind` says what the table holds, for the error.
+template <class Rows>
+const auto& find_named(const Rows& rows, std::string_view name, const char* kind) {
+  for (const auto& row : rows) {
+    if (row.name == name) return row;
+  }
+  refuse("unknown ", kind, " '", name, "'; choose from ", names_of(rows));
+}
+
+}  // namespace fusedstep::detail

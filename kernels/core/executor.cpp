@@ -1,0 +1,157 @@
+#include <algorithm>
+#include <cstring>
+#include <type_traits>
+
+#include <fusedstep/kernels/core/buffer.hpp>
+#include <fusedstep/kernels/core/error.hpp>
+#include <fusedstep/kernels/core/executor.hpp>
+#include <fusedstep/kernels/launch/float_mode.hpp>
+#include <fusedstep/kernels/launch/launch.hpp>
+#include <fusedstep/kernels/launch/space.hpp>
+
+namespace fusedstep {
+namespace {
+
+using detail::DeviceSpace;
+using detail::HostSpace;
+
+constexpr std::int64_t host_chunk_size = 16384;
+constexpr std::int64_t device_chunk_size = 512;
+constexpr std::int64_t max_chunk_size = 1 << 30;
+
+std::int64_t choose_chunk_size(std::int64_t wanted, bool on_host) {
+  if (wanted == 0) return on_host ? host_chunk_size : device_chunk_size;
+  if (wanted < 0 || wanted % 32 != 0 || wanted > max_chunk_size) {
+    detail::refuse("chunk size ", wanted, " is not a multiple of 32 from 32 to ", max_chunk_size);
+  }
+  return wanted;
+}
+
+detail::Backend choose_backend(const std::string& simd, bool on_host) {
+  if (on_host) return detail::select_backend(simd);
+  if (simd != "auto" && simd != "portable") {
+    detail::refuse("simd '", simd, "' does not apply to a GPU; choose from auto, portable");
+  }
+  return detail::Backend::portable;
+}
+
+void require_kokkos() {
+  if (!Kokkos::is_initialized()) throw std::logic_error("Kokkos has not been initialised");
+}
+
+template <class ToMemory, class FromMemory>
+void copy_on_device(const Executor& executor, void* to, const void* from, std::size_t bytes) {
+  using Unmanaged = Kokkos::MemoryTraits<Kokkos::Unmanaged>;
+  Kokkos::deep_copy(
+      executor.space().device.value(),
+      Kokkos::View<char*, ToMemory, Unmanaged>(static_cast<char*>(to), bytes),
+      Kokkos::View<const char*, FromMemory, Unmanaged>(static_cast<const char*>(from), bytes));
+}
+
+/// The first item of one of `shares` parts of about equal cost.
+std::int64_t share_start(const detail::Work& work, std::int64_t share, std::int64_t shares) {
+  if (work.cost_before == nullptr || share == shares) return work.items * share / shares;
+  const std::int64_t cost = work.cost_before[work.items] / shares * share;
+  return std::lower_bound(work.cost_before, work.cost_before + work.items, cost) - work.cost_before;
+}
+
+}  // namespace
+
+template <class ExecutionSpace, class>
+Executor::Executor(const ExecutionSpace& space, const Tuning& tuning)
+    : on_host_(std::is_same_v<ExecutionSpace, HostSpace>),
+      backend_(choose_backend(tuning.simd, on_host_)),
+      chunk_size_(choose_chunk_size(tuning.chunk_size, on_host_)) {
+  auto held = std::make_shared<detail::Space>();
+  if constexpr (std::is_same_v<ExecutionSpace, HostSpace>) {
+    held->host = space;
+  } else {
+    held->device = space;
+  }
+  space_ = std::move(held);
+}
+
+template Executor::Executor(const HostSpace&, const Tuning&);
+#ifdef FUSEDSTEP_HAS_DEVICE
+template Executor::Executor(const DeviceSpace&, const Tuning&);
+#endif
+
+Executor Executor::host(const Tuning& tuning) {
+  require_kokkos();
+  return {HostSpace(), tuning};
+}
+
+Executor Executor::preferred(const Tuning& tuning) {
+  require_kokkos();
+  return {DeviceSpace(), tuning};
+}
+
+std::string_view Executor::name() const { return on_host_ ? HostSpace::name() : DeviceSpace::name(); }
+
+int Executor::concurrency() const {
+  return detail::with_space(*this, [](const auto& space) { return space.concurrency(); });
+}
+
+bool Executor::can_reach([[maybe_unused]] const void* address) const {
+#ifdef KOKKOS_ENABLE_CUDA
+  cudaPointerAttributes attributes{};
+  if (cudaPointerGetAttributes(&attributes, address) != cudaSuccess) return on_host_;
+  return on_host_ ? attributes.type != cudaMemoryTypeDevice : attributes.devicePointer != nullptr;
+#else
+  return true;
+#endif
+}
+
+void Executor::fence() const {
+  detail::with_space(*this, [](const auto& space) { space.fence("fusedstep"); });
+}
+
+void Executor::upload(void* to, const void* from, std::size_t bytes) const {
+  if (bytes == 0) return;
+  if (on_host_) {
+    std::memcpy(to, from, bytes);
+    return;
+  }
+  copy_on_device<DeviceSpace::memory_space, Kokkos::HostSpace>(*this, to, from, bytes);
+#ifdef KOKKOS_ENABLE_CUDA
+  // CUDA has staged pageable memory by the time that the copy returns.
+  cudaPointerAttributes attributes{};
+  const bool known = cudaPointerGetAttributes(&attributes, from) == cudaSuccess;
+  if (known && attributes.type == cudaMemoryTypeUnregistered) return;
+#endif
+  fence();
+}
+
+void Executor::download(void* to, const void* from, std::size_t bytes) const {
+  if (bytes == 0) return;
+  if (on_host_) {
+    std::memcpy(to, from, bytes);
+    return;
+  }
+  copy_on_device<Kokkos::HostSpace, DeviceSpace::memory_space>(*this, to, from, bytes);
+  fence();
+}
+
+std::shared_ptr<std::byte> detail::allocate(const Executor& executor, const std::string& label,
+                                            std::size_t bytes) {
+  return with_space(executor, [&]<class ExecutionSpace>(const ExecutionSpace& space) {
+    using Bytes = Kokkos::View<char*, typename ExecutionSpace::memory_space>;
+    const auto view =
+        std::make_shared<Bytes>(Kokkos::view_alloc(space, Kokkos::WithoutInitializing, label), bytes);
+    return std::shared_ptr<std::byte>(view, reinterpret_cast<std::byte*>(view->data()));
+  });
+}
+
+void detail::run_shares(const Work& work, ShareLoop loop, const void* body) {
+  const HostSpace& space = work.executor.space().host.value();
+  const std::int64_t shares = std::min<std::int64_t>(space.concurrency(), work.items);
+  using Policy = Kokkos::RangePolicy<HostSpace, Kokkos::IndexType<std::int64_t>>;
+  const auto run_share = [&](std::int64_t share) {
+    const IeeeFloatMode mode;
+    loop(body, share_start(work, share, shares), share_start(work, share + 1, shares));
+  };
+  Kokkos::parallel_for(work.label, Policy(space, 0, shares, Kokkos::ChunkSize(1)), run_share);
+  space.fence("fusedstep");
+}
+
+}  // namespace fusedstep

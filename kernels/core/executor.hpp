@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include <fusedstep/kernels/core/simd.hpp>
+
+namespace fusedstep {
+
+/// Settings that change speed and never a result.
+struct Tuning {
+  /// "auto", "portable" for the plain Kokkos kernels, or one of `available_simd()`.
+  std::string simd = "auto";
+  /// Values in one piece of an optimizer's work: a multiple of 32, or 0 to suit the device.
+  std::int64_t chunk_size = 0;
+};
+
+namespace detail {
+struct Space;
+}
+
+/// Where and how kernels run: a Kokkos execution space instance, with its type erased.
+/// Like a Kokkos view, it and all that is built on it must end before `Kokkos::finalize`.
+class Executor {
+ public:
+  /// Takes an instance of `Kokkos::DefaultExecutionSpace` or `Kokkos::DefaultHostExecutionSpace`.
+  template <class ExecutionSpace, class = typename ExecutionSpace::scratch_memory_space>
+  Executor(const ExecutionSpace& space, const Tuning& tuning = {});
+
+  /// The default instance of `Kokkos::DefaultHostExecutionSpace`.
+  static Executor host(const Tuning& tuning = {});
+  /// The default instance of `Kokkos::DefaultExecutionSpace`: the GPU, where Kokkos has one.
+  static Executor preferred(const Tuning& tuning = {});
+
+  bool on_host() const { return on_host_; }
+  /// Kokkos's name for the execution space, such as "OpenMP".
+  std::string_view name() const;
+  std::string_view simd() const { return detail::to_string(backend_); }
+  std::int64_t chunk_size() const { return chunk_size_; }
+  int concurrency() const;
+  bool can_reach(const void* address) const;
+
+  /// Waits for all work on this instance.
+  void fence() const;
+  /// Copies from host memory, in order with the kernels. `from` is free again on return.
+  void upload(void* to, const void* from, std::size_t bytes) const;
+  /// Copies to host memory, after the kernels launched so far, and waits.
+  void download(void* to, const void* from, std::size_t bytes) const;
+
+  const detail::Space& space() const { return *space_; }
+  detail::Backend backend() const { return backend_; }
+
+ private:
+  std::shared_ptr<const detail::Space> space_;
+  bool on_host_;
+  detail::Backend backend_;
+  std::int64_t chunk_size_;
+};
+
+}  // namespace fusedstep

@@ -1,0 +1,59 @@
+#include <fusedstep/kernels/core/error.hpp>
+#include <fusedstep/kernels/core/simd.hpp>
+
+namespace fusedstep {
+namespace {
+
+struct NamedBackend {
+  std::string_view name;
+  detail::Backend backend;
+};
+
+std::vector<NamedBackend> detect_backends() {
+  using detail::Backend;
+  std::vector<NamedBackend> found{{"portable", Backend::portable}};
+#if defined(__x86_64__)
+  found.push_back({"sse2", Backend::baseline});
+  if (__builtin_cpu_supports("avx2")) found.push_back({"avx2", Backend::avx2});
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) {
+    found.push_back({"avx512", Backend::avx512});
+  }
+#elif defined(__aarch64__)
+  found.push_back({"neon", Backend::baseline});
+#else
+  found.push_back({"generic", Backend::baseline});
+#endif
+  return found;
+}
+
+const std::vector<NamedBackend>& backends() {
+  static const std::vector<NamedBackend> found = detect_backends();
+  return found;
+}
+
+}  // namespace
+
+std::vector<std::string_view> available_simd() {
+  std::vector<std::string_view> names;
+  for (const NamedBackend& row : backends()) names.push_back(row.name);
+  return names;
+}
+
+detail::Backend detail::select_backend(std::string_view simd) {
+  if (simd == "auto") return backends().back().backend;
+  for (const NamedBackend& row : backends()) {
+    if (row.name == simd) return row.backend;
+  }
+  refuse("simd '", simd, "' is unknown or not on this processor; choose from auto, ",
+         names_of(backends()));
+}
+
+std::string_view detail::to_string(Backend backend) {
+  for (const NamedBackend& row : backends()) {
+    if (row.backend == backend) return row.name;
+  }
+  return "unknown";
+}
+
+}  // namespace fusedstep

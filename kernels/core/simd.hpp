@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace fusedstep {
+
+/// The values of `Tuning::simd` that this processor can run: "portable" first, the fastest last.
+std::vector<std::string_view> available_simd();
+
+namespace detail {
+
+/// A build of the kernels: plain Kokkos, or the tuned loops for one instruction set.
+enum class Backend : std::uint8_t { portable, baseline, avx2, avx512 };
+
+/// Resolves "auto", and refuses a name that is unknown or that this processor lacks.
+Backend select_backend(std::string_view simd);
+
+std::string_view to_string(Backend backend);
+
+}  // namespace detail
+}  // namespace fusedstep

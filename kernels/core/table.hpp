@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <fusedstep/kernels/core/buffer.hpp>
+#include <fusedstep/kernels/core/tensor.hpp>
+
+namespace fusedstep::detail {
+
+/// Rows that the host writes and kernels read. They travel to a device only after a change.
+template <class Row>
+class Table {
+ public:
+  Table(const Executor& executor, const std::string& label, std::vector<Row> rows)
+      : executor_(executor), rows_(std::move(rows)) {
+    if (!executor.on_host()) copy_ = Buffer(executor, label, rows_.size() * sizeof(Row));
+  }
+
+  const std::vector<Row>& rows() const { return rows_; }
+  const Row& operator[](std::size_t index) const { return rows_[index]; }
+
+  Row& edit(std::size_t index) {
+    stale_ = true;
+    return rows_[index];
+  }
+
+  /// The rows as kernels see them.
+  const Row* resident() {
+    if (executor_.on_host()) return rows_.data();
+    if (stale_) executor_.upload(copy_.as<Row>(), rows_.data(), rows_.size() * sizeof(Row));
+    stale_ = false;
+    return copy_.as<Row>();
+  }
+
+ private:
+  Executor executor_;
+  std::vector<Row> rows_;
+  Buffer copy_;
+  bool stale_ = true;
+};
+
+/// Checks a tensor that is given anew in each call, and enters its address, or null if it is absent.
+template <class Pointer>
+void bind_tensor(const Executor& executor, const Tensor& tensor, const Role& role,
+                 Table<Pointer>& table, std::size_t row) {
+  if (!tensor.absent()) require_fit(tensor, role);
+  if (table[row] == tensor.floats()) return;
+  require_reach(executor, tensor, role);
+  table.edit(row) = tensor.floats();
+}
+
+}  // namespace fusedstep::detail

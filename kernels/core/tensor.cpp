@@ -1,0 +1,51 @@
+#include <algorithm>
+
+#include <fusedstep/kernels/core/error.hpp>
+#include <fusedstep/kernels/core/executor.hpp>
+#include <fusedstep/kernels/core/tensor.hpp>
+
+namespace fusedstep {
+
+std::string_view to_string(DataType type) {
+  switch (type) {
+    case DataType::f32:
+      return "f32";
+    case DataType::f64:
+      return "f64";
+    case DataType::bf16:
+      return "bf16";
+    case DataType::f16:
+      return "f16";
+  }
+  return "unknown";
+}
+
+std::vector<std::int64_t> detail::sizes_of(std::span<const Tensor> tensors) {
+  std::vector<std::int64_t> sizes(tensors.size());
+  std::ranges::transform(tensors, sizes.begin(), &Tensor::size);
+  return sizes;
+}
+
+void detail::require_fit(const Tensor& tensor, const Role& role) {
+  const auto fail = [&](const auto&... fault) { refuse(role.name, ' ', role.index, fault...); };
+  if (tensor.type() != DataType::f32) {
+    fail(" is ", to_string(tensor.type()), "; only f32 is supported");
+  }
+  if (tensor.size() < 0) fail(" has the negative size ", tensor.size());
+  if (tensor.size() != role.size) fail(" has ", tensor.size(), " values; expected ", role.size);
+  if (tensor.size() > 0 && tensor.data() == nullptr) fail(" is a null pointer");
+  if (reinterpret_cast<std::uintptr_t>(tensor.data()) % alignof(float) != 0) {
+    fail(" does not start at a multiple of ", alignof(float), " bytes");
+  }
+  if (tensor.order() == Order::strided) fail(" is a strided view; it must be contiguous");
+  if (tensor.order() != role.order) fail(" is transposed against the tensor that it goes with");
+  if (role.written && !tensor.writable()) fail(" is const, but would be written");
+}
+
+void detail::require_reach(const Executor& executor, const Tensor& tensor, const Role& role) {
+  if (tensor.size() > 0 && !executor.can_reach(tensor.data())) {
+    refuse(role.name, ' ', role.index, " is in memory that ", executor.name(), " cannot reach");
+  }
+}
+
+}  // namespace fusedstep

@@ -1,0 +1,32 @@
+#include <fusedstep/kernels/core/error.hpp>
+#include <fusedstep/kernels/core/scalar.hpp>
+#include <fusedstep/kernels/core/traffic.hpp>
+#include <fusedstep/kernels/launch/launch.hpp>
+
+namespace fusedstep::detail {
+
+std::int64_t Traffic::bytes() const {
+  std::int64_t passes = (read != nullptr ? 1 : 0) + (written != nullptr ? 1 : 0);
+  for (const float* array : updated) passes += array != nullptr ? 2 : 0;
+  return passes * size * std::int64_t{sizeof(float)};
+}
+
+void move_memory(const Executor& executor, const Traffic& traffic) {
+  if (traffic.size == 0) return;
+  TrafficArgs args{traffic.size, executor.chunk_size(), traffic.read, {}, 0, false, 0.0F};
+  for (float* array : traffic.updated) {
+    if (array != nullptr) args.arrays[args.updated++] = array;
+  }
+  args.writes = traffic.written != nullptr;
+  args.arrays[args.updated] = traffic.written;
+  if (args.arrays[0] == nullptr) refuse("a traffic loop must update or write an array");
+  if (args.read == nullptr) args.read = args.arrays[0];
+  launch({executor, "fusedstep::traffic", ceil_div(args.size, args.chunk_size)}, args);
+}
+
+void fill_zero(const Executor& executor, float* values, std::int64_t size) {
+  const FillZeroArgs args{values, size, executor.chunk_size()};
+  launch({executor, "fusedstep::zero", ceil_div(size, args.chunk_size)}, args);
+}
+
+}  // namespace fusedstep::detail

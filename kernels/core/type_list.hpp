@@ -1,0 +1,22 @@
+#pragma once
+
+namespace fusedstep::detail {
+
+/// A table whose rows are types, such as the optimizer rules.
+template <class... Types>
+struct TypeList {
+  /// Calls `visitor.operator()<Type>()` for each row in order.
+  template <class Visitor>
+  static void for_each(Visitor visitor) {
+    (visitor.template operator()<Types>(), ...);
+  }
+
+  /// The same for one row, chosen at run time.
+  template <class Visitor>
+  static void visit(int index, Visitor visitor) {
+    int row = 0;
+    ((row++ == index ? visitor.template operator()<Types>() : void()), ...);
+  }
+};
+
+}  // namespace fusedstep::detail

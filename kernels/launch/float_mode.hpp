@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+
+#if defined(__x86_64__)
+#include <xmmintrin.h>
+#endif
+
+namespace fusedstep::detail {
+
+/// Gives the calling thread IEEE arithmetic while it lives. A program linked with -ffast-math
+/// starts with subnormals flushed, which would change results.
+class IeeeFloatMode {
+ public:
+  IeeeFloatMode() : saved_(read()) {
+    if ((saved_ & foreign_bits) != 0) write(saved_ & ~foreign_bits);
+  }
+  ~IeeeFloatMode() {
+    if ((saved_ & foreign_bits) != 0) write(saved_);
+  }
+  IeeeFloatMode(const IeeeFloatMode&) = delete;
+  IeeeFloatMode& operator=(const IeeeFloatMode&) = delete;
+
+ private:
+#if defined(__x86_64__)
+  static constexpr std::uint64_t foreign_bits = 0xe040;  // MXCSR: FTZ, rounding, DAZ
+  static std::uint64_t read() { return _mm_getcsr(); }
+  static void write(std::uint64_t mode) { _mm_setcsr(static_cast<unsigned>(mode)); }
+#else
+  static constexpr std::uint64_t foreign_bits = 0;
+  static std::uint64_t read() { return 0; }
+  static void write(std::uint64_t /*mode*/) {}
+#endif
+
+  std::uint64_t saved_;
+};
+
+}  // namespace fusedstep::detail

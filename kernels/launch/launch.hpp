@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+
+#include <fusedstep/kernels/core/executor.hpp>
+
+// A kernel is a plain struct of arguments, and a body that handles one item of work with a wave
+// (see wave.hpp). Its `*_kernels.cpp` file says which body the arguments ask for, in an overload of
+// `with_body`, and instantiates `run`. That file is compiled once for each backend.
+namespace fusedstep::detail {
+
+/// One launch.
+struct Work {
+  const Executor& executor;
+  const char* label;
+  std::int64_t items;
+  /// If items differ in cost: `items + 1` running totals, in host memory.
+  const std::int64_t* cost_before = nullptr;
+};
+
+struct Portable {};
+struct Baseline {};
+struct Avx2 {};
+struct Avx512 {};
+
+template <class Args>
+void run(Portable /*backend*/, const Work& work, const Args& args);
+template <class Args>
+void run(Baseline /*backend*/, const Work& work, const Args& args);
+template <class Args>
+void run(Avx2 /*backend*/, const Work& work, const Args& args);
+template <class Args>
+void run(Avx512 /*backend*/, const Work& work, const Args& args);
+
+template <class Args>
+void launch(const Work& work, const Args& args) {
+  if (work.items == 0) return;
+  switch (work.executor.backend()) {
+#if defined(__x86_64__)
+    case Backend::avx512:
+      return run(Avx512{}, work, args);
+    case Backend::avx2:
+      return run(Avx2{}, work, args);
+#endif
+    case Backend::baseline:
+      return run(Baseline{}, work, args);
+    default:
+      return run(Portable{}, work, args);
+  }
+}
+
+using ShareLoop = void (*)(const void* body, std::int64_t begin, std::int64_t end);
+
+/// Gives each host thread one run of items, the same in every launch, and waits.
+void run_shares(const Work& work, ShareLoop loop, const void* body);
+
+}  // namespace fusedstep::detail

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <fusedstep/kernels/launch/launch.hpp>
+#include <fusedstep/kernels/launch/simd_wave.hpp>
+
+namespace fusedstep::detail {
+
+using ThisBackend = FUSEDSTEP_SIMD_BACKEND;
+
+template <class Wave, class Body>
+void loop_over_share(const void* erased, std::int64_t begin, std::int64_t end) {
+  // A local copy, which no store of the body can be thought to change.
+  const Body body = *static_cast<const Body*>(erased);
+  for (std::int64_t item = begin; item < end; ++item) body(Wave{}, item);
+}
+
+template <class Args>
+void run(ThisBackend /*backend*/, const Work& work, const Args& args) {
+  with_body(args, [&]<class Body>(const Body& body) {
+    run_shares(work, &loop_over_share<SimdWave<ThisBackend>, Body>, &body);
+  });
+}
+
+}  // namespace fusedstep::detail

@@ -1,0 +1,45 @@
+# What all of the project's targets have in common.
+
+# Warnings, and the arithmetic that the digests rely on. These come after the user's own flags.
+function(fusedstep_compile_options target)
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wdouble-promotion
+    $<$<BOOL:${FUSEDSTEP_WERROR}>:-Werror>
+    -fno-fast-math -ffp-contract=off -fno-math-errno -fno-trapping-math)
+endfunction()
+
+# Makes the headers of a top-level folder includable as <fusedstep/FOLDER/...>. Each folder has its
+# own include root, so an include that points up the layers does not compile.
+function(fusedstep_use_headers target scope folder)
+  set(include_root "${PROJECT_BINARY_DIR}/include/${folder}")
+  file(MAKE_DIRECTORY "${include_root}/fusedstep")
+  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${folder}" "${include_root}/fusedstep/${folder}" SYMBOLIC)
+  target_include_directories(${target} ${scope} "$<BUILD_INTERFACE:${include_root}>")
+endfunction()
+
+# The static library of one top-level folder.
+function(fusedstep_add_layer folder)
+  add_library(fusedstep_${folder} STATIC ${ARGN})
+  fusedstep_compile_options(fusedstep_${folder})
+  fusedstep_use_headers(fusedstep_${folder} PUBLIC ${folder})
+  target_compile_features(fusedstep_${folder} PUBLIC cxx_std_20)
+endfunction()
+
+# Offers a layer to consumers as fusedstep::FOLDER, with Kokkos's flags. The project's own targets
+# link the bare layer, which keeps files that launch nothing away from the device compiler.
+function(fusedstep_publish_layer folder)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" HEADERS)
+  add_library(fusedstep_${folder}_public INTERFACE)
+  add_library(fusedstep::${folder} ALIAS fusedstep_${folder}_public)
+  target_link_libraries(fusedstep_${folder}_public INTERFACE fusedstep_${folder} Kokkos::kokkos)
+  set_target_properties(fusedstep_${folder}_public PROPERTIES EXPORT_NAME ${folder})
+  set_target_properties(fusedstep_${folder} PROPERTIES EXPORT_NAME ${folder}_archive)
+  install(TARGETS fusedstep_${folder} fusedstep_${folder}_public EXPORT fusedstep_${folder}
+          INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+  install(EXPORT fusedstep_${folder} NAMESPACE fusedstep::
+          DESTINATION "${CMAKE_INSTALL_LIBDIR}/cmake/fusedstep")
+  foreach(header IN LISTS arg_HEADERS)
+    cmake_path(GET header PARENT_PATH within)
+    install(FILES ${header} DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/fusedstep/${folder}/${within}")
+  endforeach()
+endfunction()

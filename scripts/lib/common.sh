@@ -1,0 +1,63 @@
+# shellcheck shell=bash
+# Shared by the scripts beside this folder.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+# Holds what set-up fetches but no package manager owns.
+# shellcheck disable=SC2034
+prefix=${FUSEDSTEP_PREFIX:-$HOME/.local/share/fusedstep}
+
+say() { printf '%s\n' "$*" >&2; }
+
+# die EXIT_CODE MESSAGE...
+die() {
+  say "$(basename "$0"): ${*:2}"
+  exit "$1"
+}
+
+# Prints the comment at the top of the calling script.
+usage() { sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0"; }
+
+have() { command -v "$1" >/dev/null 2>&1; }
+
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  elif have sudo; then
+    sudo "$@"
+  else
+    die 2 "this needs root, and there is no sudo. Ask an administrator to run: $*"
+  fi
+}
+
+apt_refresh() {
+  [[ -z ${apt_is_fresh:-} ]] || return 0
+  # One unreachable source among several must not stop the others from serving.
+  as_root apt-get update -qq || say "Some package lists could not be refreshed; going on."
+  apt_is_fresh=1
+}
+
+apt_offers() { LC_ALL=C apt-cache policy "$1" 2>/dev/null | grep 'Candidate: [0-9]' >/dev/null; }
+
+apt_install() {
+  say "Installing Debian packages: $*"
+  apt_refresh
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+}
+
+# Open MPI refuses to start as root, which is the only user in many containers.
+allow_mpi_as_root() {
+  if ((EUID == 0)); then export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1; fi
+}
+
+# cached BUILD_FOLDER VARIABLE: prints a value from CMake's cache.
+cached() { sed -n "s/^$2:[A-Z]*=//p" "$1/CMakeCache.txt"; }
+
+# build PRESET [CMAKE_OPTION...]
+build() {
+  (
+    cd "$root" || exit
+    cmake --preset "$@" --log-level=WARNING >/dev/null &&
+      cmake --build --preset "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" >&2
+  )
+}
