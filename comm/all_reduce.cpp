@@ -57,7 +57,8 @@ AllReduceOptions agree_on(const Executor& executor, Transport& transport,
     // A CPU wants shares that stay in its caches between stages, and a GPU few, large launches.
     const std::int64_t share_bytes =
         executor.on_host() ? std::int64_t{executor.concurrency()} << 20 : std::int64_t{1} << 28;
-    options.bucket_bytes = std::ranges::min(detail::gather(transport, share_bytes)) * transport.size();
+    options.bucket_bytes =
+        std::ranges::min(detail::gather(transport, share_bytes)) * transport.size();
   }
   return options;
 }
@@ -119,10 +120,10 @@ class AllReduce::Plan {
       refuse("run got ", results.size(), " results for ", tensors, " tensors");
     }
     for (std::size_t i = 0; i < tensors; ++i) {
-      bind_tensor(executor_, results[i], {"result", i, sizes_[i], results[i].order(), true}, results_, i);
+      bind_tensor(executor_, results[i], {"result", i, sizes_[i], results[i].order(), true},
+                  results_, i);
     }
 
-    constexpr std::int64_t max_samples = std::int64_t{1} << 40;
     std::int64_t samples = 0;
     for (std::size_t worker = 0; worker < local.size(); ++worker) {
       const Contribution& part = local[worker];
@@ -146,9 +147,10 @@ class AllReduce::Plan {
   bool finds_value_out_of_range() {
     const std::int64_t blocks = pipeline_.plan().all().count();
     auto* verdict = verdict_.as<std::int64_t>();
-    detail::launch({executor_, "fusedstep::comm::guard", blocks * pipeline_.local_workers().count},
-                   detail::RangeCheckArgs{pipeline_.resident_blocks(), blocks, gradients_.resident(),
-                                          std::ssize(sizes_), largest_exchanged, verdict, ++stamp_});
+    detail::launch(
+        {executor_, "fusedstep::comm::guard", blocks * pipeline_.local_workers().count},
+        detail::RangeCheckArgs{pipeline_.resident_blocks(), blocks, gradients_.resident(),
+                               std::ssize(sizes_), largest_exchanged, verdict, ++stamp_});
     std::int64_t found = 0;
     executor_.download(&found, verdict, sizeof(found));
     return found == stamp_;
@@ -176,7 +178,8 @@ AllReduce::AllReduce(AllReduce&& other) noexcept = default;
 AllReduce& AllReduce::operator=(AllReduce&& other) noexcept = default;
 AllReduce::~AllReduce() = default;
 
-ExchangeResult AllReduce::run(std::span<const Contribution> local, std::span<const Tensor> results) {
+ExchangeResult AllReduce::run(std::span<const Contribution> local,
+                              std::span<const Tensor> results) {
   return plan_->run(local, results);
 }
 

@@ -30,7 +30,8 @@ BucketPlan::BucketPlan(std::span<const std::int64_t> sizes, const CodecInfo& cod
   for (std::int64_t block = 0; block < std::ssize(blocks_); ++block) {
     const BlockRange grown{bucket_starts_.empty() ? 0 : bucket_starts_.back(), block + 1};
     // With fewer blocks than ranks in a bucket, a few ranks would own everything.
-    const bool full = grown.count() > ranks && (values(grown) > max_values || wire_bytes(grown) > max_wire);
+    const bool full =
+        grown.count() > ranks && (values(grown) > max_values || wire_bytes(grown) > max_wire);
     if (block == 0 || full) bucket_starts_.push_back(block);
   }
   bucket_starts_.push_back(std::ssize(blocks_));

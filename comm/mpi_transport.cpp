@@ -126,7 +126,8 @@ class MpiTransport final : public Transport {
     for (std::int64_t first = 0; first < message.bytes; first += max_bytes_) {
       const auto bytes = static_cast<int>(std::min(max_bytes_, message.bytes - first));
       MPI_Request& request = channels_[channel].requests.emplace_back(MPI_REQUEST_NULL);
-      check(call(data + first, bytes, MPI_BYTE, message.peer, channel, comm_.get(), &request), name);
+      check(call(data + first, bytes, MPI_BYTE, message.peer, channel, comm_.get(), &request),
+            name);
     }
   }
 

@@ -45,7 +45,8 @@ Pipeline::Pipeline(const Executor& executor, std::shared_ptr<Transport> transpor
     constexpr std::int64_t value_bytes = sizeof(float);
     worker_residuals_ = Buffer(executor, "fusedstep::worker_residuals",
                                local_.count * plan_.values(plan_.all()) * value_bytes);
-    owner_residual_ = Buffer(executor, "fusedstep::owner_residual", owned_before_.back() * value_bytes);
+    owner_residual_ =
+        Buffer(executor, "fusedstep::owner_residual", owned_before_.back() * value_bytes);
   }
   sends_.reserve(static_cast<std::size_t>(local_.count + 1) * ranks_);
   receives_.reserve(workers + ranks_);
@@ -81,7 +82,8 @@ void Pipeline::encode(std::int64_t bucket, const Operands& operands) {
     const WorkerRange theirs = workers_of_rank(peer, ranks_, workers_);
     const int first_remote = theirs.first - (peer > rank_ ? local_.count : 0);
     for (int worker = 0; worker < theirs.count && my_bytes > 0; ++worker) {
-      receives_.push_back({peer, slot.received + (first_remote + worker) * share_stride_, my_bytes});
+      receives_.push_back(
+          {peer, slot.received + (first_remote + worker) * share_stride_, my_bytes});
     }
   }
   start_messages(slot.to_owners);
@@ -129,8 +131,12 @@ Pipeline::Slot Pipeline::slot_of(std::int64_t bucket) const {
 }
 
 BlockRun Pipeline::run_of(BlockRange range, const Operands& operands) {
-  return {codec_.index,  blocks_.resident() + range.begin, places_.resident() + range.begin,
-          range.count(), places_[range.begin],             operands.results};
+  return {codec_.index,
+          blocks_.resident() + range.begin,
+          places_.resident() + range.begin,
+          range.count(),
+          places_[range.begin],
+          operands.results};
 }
 
 std::int64_t Pipeline::offset_of(std::int64_t bucket, BlockRange share) const {

@@ -38,9 +38,9 @@ class Pipeline {
  private:
   /// The buffers of one bucket in flight.
   struct Slot {
-    std::byte* encoded;   ///< The whole bucket, from each local worker.
-    std::byte* received;  ///< This rank's share, from each other worker.
-    std::byte* reduced;   ///< The whole bucket, from the owners.
+    std::byte* encoded;          ///< The whole bucket, from each local worker.
+    std::byte* received;         ///< This rank's share, from each other worker.
+    std::byte* reduced;          ///< The whole bucket, from the owners.
     int to_owners, from_owners;  ///< Channels.
   };
 

@@ -41,7 +41,8 @@ std::vector<std::string> detail::gather_text(Transport& transport, std::string_v
 
   std::vector<std::string> texts;
   texts.reserve(lengths.size());
-  for (const std::size_t length : lengths) texts.push_back(all.substr(texts.size() * longest, length));
+  for (const std::size_t length : lengths)
+    texts.push_back(all.substr(texts.size() * longest, length));
   return texts;
 }
 

@@ -34,12 +34,10 @@ struct SignCodec {
     }
 
     const auto is_high = [](auto x) FUSEDSTEP_INLINE_LAMBDA { return x >= 0.0F; };
-    const auto add_high = [=](auto sum, auto x) FUSEDSTEP_INLINE_LAMBDA {
-      return sum + (is_high(x) ? x : 0.0F);
-    };
-    const auto add_low = [=](auto sum, auto x) FUSEDSTEP_INLINE_LAMBDA {
-      return sum + (is_high(x) ? 0.0F : x);
-    };
+    const auto add_high = [=](auto sum, auto x)
+                              FUSEDSTEP_INLINE_LAMBDA { return sum + (is_high(x) ? x : 0.0F); };
+    const auto add_low = [=](auto sum, auto x)
+                             FUSEDSTEP_INLINE_LAMBDA { return sum + (is_high(x) ? 0.0F : x); };
     Row high_sums{};
     Row low_sums{};
     int high_count = 0;

@@ -40,10 +40,10 @@ struct EncodeBody {
       wave.prefetch(gradient, row + Codec::block / lanes);
       return wave.load(gradient, row, given);
     };
-    Codec::encode(
-        wave, block.chunk.count, source,
-        residual_at<Codec>(args.residuals.first, worker * args.residuals.stride + block.place.value),
-        args.messages.first + worker * args.messages.stride + block.place.wire);
+    Codec::encode(wave, block.chunk.count, source,
+                  residual_at<Codec>(args.residuals.first,
+                                     worker * args.residuals.stride + block.place.value),
+                  args.messages.first + worker * args.messages.stride + block.place.wire);
   }
 };
 
@@ -54,7 +54,8 @@ struct ReduceBody {
   FUSEDSTEP_INLINE const std::byte* message_of(int worker) const {
     const int local = worker - args.first_local;
     if (local >= 0 && local < args.local_count) return args.local.first + local * args.local.stride;
-    return args.remote.first + (local < 0 ? worker : worker - args.local_count) * args.remote.stride;
+    return args.remote.first +
+           (local < 0 ? worker : worker - args.local_count) * args.remote.stride;
   }
 
   template <class Wave>

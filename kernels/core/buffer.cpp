@@ -30,7 +30,8 @@ Buffer::Buffer(const Executor& executor, const std::string& label, std::int64_t 
   if (executor.on_host() && bytes >= 2 * huge_page) {
     const std::int64_t stagger = next_stagger();
     const auto whole = detail::allocate(executor, label, used + huge_page + stagger);
-    std::byte* const page = whole.get() + -reinterpret_cast<std::uintptr_t>(whole.get()) % huge_page;
+    std::byte* const page =
+        whole.get() + -reinterpret_cast<std::uintptr_t>(whole.get()) % huge_page;
 #ifdef MADV_HUGEPAGE
     madvise(page, used + stagger, MADV_HUGEPAGE);  // Only advice: small pages serve too.
 #endif

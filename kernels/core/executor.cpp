@@ -86,7 +86,9 @@ Executor Executor::preferred(const Tuning& tuning) {
   return {DeviceSpace(), tuning};
 }
 
-std::string_view Executor::name() const { return on_host_ ? HostSpace::name() : DeviceSpace::name(); }
+std::string_view Executor::name() const {
+  return on_host_ ? HostSpace::name() : DeviceSpace::name();
+}
 
 int Executor::concurrency() const {
   return detail::with_space(*this, [](const auto& space) { return space.concurrency(); });
@@ -136,8 +138,8 @@ std::shared_ptr<std::byte> detail::allocate(const Executor& executor, const std:
                                             std::size_t bytes) {
   return with_space(executor, [&]<class ExecutionSpace>(const ExecutionSpace& space) {
     using Bytes = Kokkos::View<char*, typename ExecutionSpace::memory_space>;
-    const auto view =
-        std::make_shared<Bytes>(Kokkos::view_alloc(space, Kokkos::WithoutInitializing, label), bytes);
+    const auto view = std::make_shared<Bytes>(
+        Kokkos::view_alloc(space, Kokkos::WithoutInitializing, label), bytes);
     return std::shared_ptr<std::byte>(view, reinterpret_cast<std::byte*>(view->data()));
   });
 }

@@ -42,7 +42,8 @@ class Table {
   bool stale_ = true;
 };
 
-/// Checks a tensor that is given anew in each call, and enters its address, or null if it is absent.
+/// Checks a tensor that is given anew in each call, and enters its address, or null if it is
+/// absent.
 template <class Pointer>
 void bind_tensor(const Executor& executor, const Tensor& tensor, const Role& role,
                  Table<Pointer>& table, std::size_t row) {

@@ -1,4 +1,3 @@
-#include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/kernels/core/scalar.hpp>
 #include <fusedstep/kernels/core/traffic.hpp>
 #include <fusedstep/kernels/launch/launch.hpp>
@@ -12,14 +11,13 @@ std::int64_t Traffic::bytes() const {
 }
 
 void move_memory(const Executor& executor, const Traffic& traffic) {
-  if (traffic.size == 0) return;
+  if (traffic.bytes() == 0) return;
   TrafficArgs args{traffic.size, executor.chunk_size(), traffic.read, {}, 0, false, 0.0F};
   for (float* array : traffic.updated) {
     if (array != nullptr) args.arrays[args.updated++] = array;
   }
   args.writes = traffic.written != nullptr;
   args.arrays[args.updated] = traffic.written;
-  if (args.arrays[0] == nullptr) refuse("a traffic loop must update or write an array");
   if (args.read == nullptr) args.read = args.arrays[0];
   launch({executor, "fusedstep::traffic", ceil_div(args.size, args.chunk_size)}, args);
 }

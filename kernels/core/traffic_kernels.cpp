@@ -28,11 +28,26 @@ struct TrafficBody {
   }
 };
 
+template <>
+struct TrafficBody<0, false> {
+  TrafficArgs args;
+
+  template <class Wave>
+  FUSEDSTEP_INLINE void operator()(Wave wave, std::int64_t chunk) const {
+    const std::int64_t offset = chunk * args.chunk_size;
+    typename Wave::Row sum{};
+    read_rows(wave, args.read + offset, flat_count(args, offset),
+              [&](const auto& row) FUSEDSTEP_INLINE_LAMBDA { sum = sum + row; });
+    // Never true, but it keeps the loads.
+    if (wave.fold(sum) * args.zero == 1.0F) *const_cast<float*>(args.read) = 0;
+  }
+};
+
 template <int Updated = 0, class Action>
 void with_body(const TrafficArgs& args, const Action& action) {
   if (args.updated == Updated) {
     if (args.writes) return action(TrafficBody<Updated, true>{args});
-    if constexpr (Updated > 0) action(TrafficBody<Updated, false>{args});
+    action(TrafficBody<Updated, false>{args});
   } else if constexpr (Updated < Traffic::max_updated) {
     with_body<Updated + 1>(args, action);
   }

@@ -61,6 +61,19 @@ FUSEDSTEP_INLINE int count_bits(std::uint32_t bits) {
 #endif
 }
 
+/// Gives each row of an array to `use`, and perhaps some rows of zeros after them.
+template <class Wave, class Use>
+FUSEDSTEP_INLINE void read_rows(Wave wave, const float* array, int count, const Use& use) {
+  for (int first = 0; first * lanes < count; first += Wave::batch) {
+    typename Wave::Row held[Wave::batch];
+    wave.prefetch(array, first + max_block / lanes);
+    FUSEDSTEP_UNROLL_ON_DEVICE
+    for (int i = 0; i < Wave::batch; ++i) held[i] = wave.load(array, first + i, count);
+    FUSEDSTEP_UNROLL_ON_DEVICE
+    for (int i = 0; i < Wave::batch; ++i) use(held[i]);
+  }
+}
+
 /// Stores the rows that `source(row)` gives.
 template <class Wave, class Source>
 FUSEDSTEP_INLINE void store_rows(Wave wave, float* array, int count, const Source& source) {

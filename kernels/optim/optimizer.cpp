@@ -1,13 +1,13 @@
 #include <cfloat>
 #include <utility>
 
-#include <fusedstep/kernels/optim/written_arrays.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/kernels/core/table.hpp>
 #include <fusedstep/kernels/launch/launch.hpp>
 #include <fusedstep/kernels/launch/wave.hpp>
 #include <fusedstep/kernels/optim/optimizer.hpp>
 #include <fusedstep/kernels/optim/step.hpp>
+#include <fusedstep/kernels/optim/written_arrays.hpp>
 #include <fusedstep/kernels/reduce/range_check.hpp>
 
 namespace fusedstep {
@@ -34,7 +34,8 @@ std::vector<detail::TensorArrays> rows_of(const std::vector<ParamGroup>& groups,
     rows.resize(rows.size() + groups[group].params.size(), {{}, group});
   }
   for (std::size_t list = 0; list < arrays.lists().size(); ++list) {
-    for (std::size_t i = 0; i < rows.size(); ++i) rows[i].array[list] = arrays.lists()[list][i].floats();
+    for (std::size_t i = 0; i < rows.size(); ++i)
+      rows[i].array[list] = arrays.lists()[list][i].floats();
   }
   return rows;
 }
@@ -53,8 +54,9 @@ class Optimizer::Plan {
         count_(std::ssize(arrays_.params())),
         tensors_(executor, "fusedstep::tensors", rows_of(groups, arrays_)),
         gradients_(executor, "fusedstep::gradients", std::vector<const float*>(count_)),
-        chunks_(executor, "fusedstep::chunks",
-                detail::split_into_chunks(detail::sizes_of(arrays_.params()), executor.chunk_size())),
+        chunks_(
+            executor, "fusedstep::chunks",
+            detail::split_into_chunks(detail::sizes_of(arrays_.params()), executor.chunk_size())),
         cost_(running_cost(chunks_.rows())),
         step_counts_(executor, "fusedstep::step_counts", count_ * std::int64_t{sizeof(count_)}),
         rules_(executor, "fusedstep::rules", count_ * std::int64_t{sizeof(detail::RuleSlot)}),
@@ -79,8 +81,9 @@ class Optimizer::Plan {
                      detail::RangeCheckArgs{chunks, chunk_count, tables.gradients, count_, FLT_MAX,
                                             verdict, stamp});
     }
-    detail::launch({executor_, "fusedstep::optim::prologue", detail::ceil_div(count_, detail::lanes)},
-                   detail::PrologueArgs{tables});
+    detail::launch(
+        {executor_, "fusedstep::optim::prologue", detail::ceil_div(count_, detail::lanes)},
+        detail::PrologueArgs{tables});
     detail::launch({executor_, "fusedstep::optim::update", chunk_count, cost_.data()},
                    detail::UpdateArgs{tables, chunks});
     return std::move(result);

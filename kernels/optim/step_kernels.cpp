@@ -39,7 +39,9 @@ template <class Rule, std::size_t... Array>
 struct Spread<Rule, std::index_sequence<Array...>> {
   Rule rule;
 
-  FUSEDSTEP_INLINE void operator()(float grad, float* values) const { rule(grad, values[Array]...); }
+  FUSEDSTEP_INLINE void operator()(float grad, float* values) const {
+    rule(grad, values[Array]...);
+  }
 };
 
 template <class Rule>

@@ -10,7 +10,9 @@ struct detail::VerdictPage {
   explicit VerdictPage(const Executor& owner)
       : executor(owner), verdicts(owner, "fusedstep::verdicts", length * sizeof(std::int64_t)) {}
 
-  std::int64_t* at(std::int64_t stamp) const { return verdicts.as<std::int64_t>() + stamp % length; }
+  std::int64_t* at(std::int64_t stamp) const {
+    return verdicts.as<std::int64_t>() + stamp % length;
+  }
 
   Executor executor;
   Buffer verdicts;

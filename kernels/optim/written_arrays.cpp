@@ -46,7 +46,8 @@ void WrittenArrays::append(const Executor& executor, std::size_t list,
     refuse("a list of state has ", tensors.size(), " tensors for ", params.size(), " parameters");
   }
   for (std::size_t i = 0; i < tensors.size(); ++i) {
-    const Role role{role_name(list), lists_[list].size(), params[i].size(), params[i].order(), true};
+    const Role role{role_name(list), lists_[list].size(), params[i].size(), params[i].order(),
+                    true};
     require_fit(tensors[i], role);
     require_reach(executor, tensors[i], role);
     lists_[list].push_back(tensors[i]);

@@ -12,22 +12,14 @@ struct RangeCheckBody {
     const float* tensor = args.tensors[item / args.chunk_count * args.tensor_count + chunk.tensor];
     if (tensor == nullptr) return;
 
-    const auto in_range = [limit = args.limit](auto x) FUSEDSTEP_INLINE_LAMBDA {
-      return (x >= -limit) & (x <= limit);
-    };
+    const auto in_range = [limit = args.limit](auto x)
+                              FUSEDSTEP_INLINE_LAMBDA { return (x >= -limit) & (x <= limit); };
     std::uint32_t fine = ~0U;
-    for (int first = 0; first * lanes < chunk.count; first += Wave::batch) {
-      typename Wave::Row held[Wave::batch];
-      wave.prefetch(tensor + chunk.offset, first + lanes);
-      FUSEDSTEP_UNROLL_ON_DEVICE
-      for (int i = 0; i < Wave::batch; ++i) {
-        held[i] = wave.load(tensor + chunk.offset, first + i, chunk.count);
-      }
-      FUSEDSTEP_UNROLL_ON_DEVICE
-      for (int i = 0; i < Wave::batch; ++i) fine &= wave.ballot(held[i], in_range);
-    }
+    read_rows(wave, tensor + chunk.offset, chunk.count,
+              [&](const auto& row) FUSEDSTEP_INLINE_LAMBDA { fine &= wave.ballot(row, in_range); });
     // Several threads may store here, but all store the same value.
-    if (fine != ~0U && wave.leader()) *static_cast<volatile std::int64_t*>(args.verdict) = args.stamp;
+    if (fine != ~0U && wave.leader())
+      *static_cast<volatile std::int64_t*>(args.verdict) = args.stamp;
   }
 };
 

@@ -43,7 +43,8 @@ void replace_by_means(std::span<float> block) {
 Values through_sign(const Values& values) {
   Values decoded = values;
   for (std::size_t first = 0; first < values.size(); first += block_length) {
-    replace_by_means(std::span(decoded).subspan(first, std::min(block_length, values.size() - first)));
+    replace_by_means(
+        std::span(decoded).subspan(first, std::min(block_length, values.size() - first)));
   }
   return decoded;
 }

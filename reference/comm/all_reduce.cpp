@@ -7,7 +7,7 @@ namespace fusedstep::reference {
 
 AllReduce::AllReduce(std::string_view codec, bool mean, bool guard) : mean_(mean), guard_(guard) {
   static const std::map<std::string_view, Values (*)(const Values&)> codecs{{"exact", nullptr},
-                                                                           {"sign", through_sign}};
+                                                                            {"sign", through_sign}};
   through_codec_ = codecs.at(codec);
 }
 

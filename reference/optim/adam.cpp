@@ -42,7 +42,8 @@ void adam(Parameter& parameter, const Values& gradient) {
 }
 
 void adamw(Parameter& parameter, const Values& gradient) {
-  const auto shrink = static_cast<float>(1 - parameter.settings.lr * parameter.settings.weight_decay);
+  const auto shrink =
+      static_cast<float>(1 - parameter.settings.lr * parameter.settings.weight_decay);
   for (float& p : parameter.weights) p = p * shrink;
   adam_with_decay(parameter, gradient, 0);
 }

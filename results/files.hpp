@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace fusedstep::results {
+
+/// Throws `std::invalid_argument` if the file cannot be read or is longer than `max_bytes`.
+std::string read_file(const std::string& path, std::int64_t max_bytes);
+
+/// Whether the path is a pipe or device, which can be written only once and not replaced.
+bool is_stream(const std::string& path);
+
+/// Throws `std::invalid_argument` if `write_file` would fail. Changes nothing.
+void require_writable(const std::string& path);
+
+/// Writes a temporary file, syncs it and renames it, so that the path never holds half of the text.
+/// A symbolic link is followed, and a stream is written directly.
+void write_file(const std::string& path, std::string_view text);
+
+/// Writes to standard output at once, and throws if that fails.
+void print(std::string_view text);
+
+}  // namespace fusedstep::results

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include <boost/json/value.hpp>
+
+namespace fusedstep::results {
+
+namespace json = boost::json;
+
+enum class Syntax : std::uint8_t {
+  strict,
+  typed  ///< As people type and save it: also a byte-order mark, comments and trailing commas.
+};
+
+/// Rounds numbers correctly and refuses a repeated key. An error names `origin` and the line.
+json::value parse_json(std::string_view text, std::string_view origin, Syntax syntax);
+
+/// Reads a typed file of at most 256 MiB.
+json::value read_json(const std::string& path);
+
+/// Strict, indented JSON. A number that is not finite becomes null, and in a string that is not
+/// UTF-8, each byte beyond ASCII becomes U+FFFD.
+std::string format_json(const json::value& value);
+
+/// For people: a string without its quotes, and anything else as JSON.
+std::string plain_text(const json::value& value);
+
+}  // namespace fusedstep::results

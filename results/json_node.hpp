@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <fusedstep/results/json.hpp>
+
+namespace fusedstep::results {
+
+/// A JSON value and its place, such as "plan.json: cases[2].model". Reading it as a type that it
+/// does not have throws `std::invalid_argument` with that place.
+class Node {
+ public:
+  /// The top of a document, which must outlive all nodes.
+  Node(const json::value& value, std::string origin) : value_(&value), origin_(std::move(origin)) {}
+
+  const json::value& value() const { return *value_; }
+  std::string place() const;
+  [[noreturn]] void fail(std::string_view fault) const;
+
+  const json::object& object() const;
+  std::vector<Node> items() const;
+  std::vector<std::pair<std::string, Node>> members() const;
+  std::string text() const;
+  bool flag() const;
+  double number() const;
+  /// A whole number that is not negative.
+  std::int64_t count() const;
+
+  Node at(std::string_view key) const;
+  std::optional<Node> find(std::string_view key) const;
+  /// Refuses any other key.
+  void allow_only(const std::vector<std::string_view>& keys) const;
+
+ private:
+  Node child(const json::value& value, const std::string& step) const;
+  [[noreturn]] void expected(std::string_view kind) const;
+
+  const json::value* value_;
+  std::string origin_;
+  std::string path_;
+};
+
+}  // namespace fusedstep::results

@@ -1,0 +1,143 @@
+#include <algorithm>
+#include <charconv>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include <boost/json/basic_parser_impl.hpp>
+#include <boost/json/value_stack.hpp>
+
+#include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/results/files.hpp>
+#include <fusedstep/results/json.hpp>
+
+namespace fusedstep::results {
+namespace {
+
+/// Builds a value as Boost's own parser would, except that Boost keeps the last of two equal keys
+/// in silence, and rounds numbers differently from one version to the next.
+class Builder {
+ public:
+  using Error = boost::system::error_code;
+  using Text = json::string_view;
+
+  static constexpr std::size_t max_object_size = json::object::max_size();
+  static constexpr std::size_t max_array_size = json::array::max_size();
+  static constexpr std::size_t max_key_size = json::string::max_size();
+  static constexpr std::size_t max_string_size = json::string::max_size();
+
+  json::value release() { return stack_.release(); }
+  const std::string& fault() const { return fault_; }
+
+  bool on_document_begin(Error& /*error*/) {
+    stack_.reset();
+    return true;
+  }
+  bool on_array_end(std::size_t size, Error& /*error*/) {
+    stack_.push_array(size);
+    return true;
+  }
+  bool on_object_begin(Error& /*error*/) {
+    keys_.emplace_back();
+    return true;
+  }
+  bool on_object_end(std::size_t size, Error& /*error*/) {
+    keys_.pop_back();
+    stack_.push_object(size);
+    return true;
+  }
+
+  bool on_key_part(Text part, std::size_t /*size*/, Error& /*error*/) { return hold(part); }
+  bool on_key(Text last, std::size_t /*size*/, Error& error) {
+    const std::string key = whole(last);
+    if (keys_.back().insert(key).second) {
+      stack_.push_key(key);
+      return true;
+    }
+    fault_ = fmt::format("the key \"{}\" is repeated", key);
+    error = json::error::syntax;
+    return false;
+  }
+
+  bool on_string_part(Text part, std::size_t /*size*/, Error& /*error*/) { return hold(part); }
+  bool on_string(Text last, std::size_t /*size*/, Error& /*error*/) {
+    stack_.push_string(whole(last));
+    return true;
+  }
+
+  bool on_number_part(Text part, Error& /*error*/) { return hold(part); }
+  bool on_int64(std::int64_t number, Text /*last*/, Error& /*error*/) {
+    held_.clear();
+    stack_.push_int64(number);
+    return true;
+  }
+  bool on_uint64(std::uint64_t number, Text /*last*/, Error& /*error*/) {
+    held_.clear();
+    stack_.push_uint64(number);
+    return true;
+  }
+  bool on_double(double number, Text last, Error& /*error*/) {
+    const std::string digits = whole(last);
+    // Out of range, this leaves Boost's zero or infinity.
+    std::from_chars(digits.data(), digits.data() + digits.size(), number);
+    stack_.push_double(number);
+    return true;
+  }
+
+  bool on_bool(bool flag, Error& /*error*/) {
+    stack_.push_bool(flag);
+    return true;
+  }
+  bool on_null(Error& /*error*/) {
+    stack_.push_null();
+    return true;
+  }
+  static bool on_document_end(Error& /*error*/) { return true; }
+  static bool on_array_begin(Error& /*error*/) { return true; }
+  static bool on_comment_part(Text /*part*/, Error& /*error*/) { return true; }
+  static bool on_comment(Text /*last*/, Error& /*error*/) { return true; }
+
+ private:
+  bool hold(Text part) {
+    held_.append(part.data(), part.size());
+    return true;
+  }
+  std::string whole(Text last) {
+    hold(last);
+    return std::exchange(held_, {});
+  }
+
+  json::value_stack stack_;
+  std::vector<std::set<std::string>> keys_;
+  std::string held_;
+  std::string fault_;
+};
+
+}  // namespace
+
+json::value parse_json(std::string_view text, std::string_view origin, Syntax syntax) {
+  json::parse_options options;
+  if (syntax == Syntax::typed) {
+    options.allow_comments = options.allow_trailing_commas = options.allow_invalid_utf8 = true;
+    if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+    if (text.substr(0, 4).find('\0') != std::string_view::npos) {
+      bad_input("{} is UTF-16 or not text at all; save it as UTF-8", origin);
+    }
+  }
+  json::basic_parser<Builder> parser(options);
+  Builder::Error error;
+  const std::size_t used = parser.write_some(false, text.data(), text.size(), error);
+  if (!error && used == text.size()) return parser.handler().release();
+
+  std::string fault = parser.handler().fault();
+  if (fault.empty()) {
+    fault = "not valid JSON: " + (error ? error.message() : "text follows the end");
+  }
+  bad_input("{}, line {}: {}", origin, 1 + std::ranges::count(text.substr(0, used), '\n'), fault);
+}
+
+json::value read_json(const std::string& path) {
+  return parse_json(read_file(path, 256 << 20), path, Syntax::typed);
+}
+
+}  // namespace fusedstep::results

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <fusedstep/results/json.hpp>
+
+// The model of report.schema.json.
+namespace fusedstep::results {
+
+inline constexpr std::string_view report_schema = "fusedstep-report/1";
+
+enum class Status : std::uint8_t { ok, wrong, failed, skipped };
+
+struct Metric {
+  double value;
+  std::string unit;
+  std::string better;  ///< "lower" or "higher".
+};
+
+/// Something timed in turns with a case.
+struct Companion {
+  std::string name;
+  std::vector<double> samples;
+};
+
+struct CaseResult {
+  std::string id;
+  json::object params;
+  Status status = Status::ok;
+  std::string reason = {};
+  std::string digest = {};  ///< Empty if the case was not checked.
+  std::vector<double> samples = {};
+  std::map<std::string, Companion> companions = {};  ///< By role: "limit" or "baseline".
+  std::map<std::string, Metric> metrics = {};
+};
+
+struct Report {
+  json::object context;
+  std::vector<CaseResult> cases = {};
+  bool complete = false;  ///< Whether the run reached its last case.
+};
+
+std::string_view to_string(Status status);
+double median(std::vector<double> samples);
+
+json::value to_json(const Report& report);
+/// Throws `std::invalid_argument` for a file that is not a report of this version.
+Report read_report(const std::string& path);
+
+}  // namespace fusedstep::results

@@ -1,0 +1,54 @@
+# Plans are compiled in, so that the program needs no files beside it.
+set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
+file(READ plans/quick.json quick_plan)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS plans/quick.json)
+string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
+string(STRIP "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}}" compiler_flags)
+configure_file(build_info.cpp.in "${generated}/build_info.cpp" @ONLY)
+add_custom_target(fusedstep_commit
+  COMMAND "${CMAKE_COMMAND}" "-DSOURCE=${PROJECT_SOURCE_DIR}" "-DOUTPUT=${generated}/commit.cpp"
+          -P "${PROJECT_SOURCE_DIR}/scripts/cmake/WriteCommit.cmake"
+  BYPRODUCTS "${generated}/commit.cpp" VERBATIM)
+
+fusedstep_add_layer(suite
+  "${generated}/build_info.cpp"
+  "${generated}/commit.cpp"
+  bench/check.cpp
+  bench/exchange_part.cpp
+  bench/parameter.cpp
+  bench/plan.cpp
+  bench/registry.cpp
+  bench/runner.cpp
+  bench/step_workload.cpp
+  bench/timer.cpp
+  bench/update_part.cpp
+  job/context.cpp
+  job/job.cpp
+  job/memory.cpp
+  job/placement.cpp
+  job/ranks.cpp
+  models/model.cpp
+  models/presets.cpp
+  models/safetensors.cpp
+  models/synthetic.cpp
+  replay/replay.cpp
+  replay/replay_case.cpp)
+add_dependencies(fusedstep_suite fusedstep_commit)
+target_link_libraries(fusedstep_suite
+  PUBLIC fusedstep_comm fusedstep_reference fusedstep_results
+  PRIVATE benchmark::benchmark)
+target_include_directories(fusedstep_suite SYSTEM PRIVATE
+  "${xxHash_INCLUDE_DIR}" "${Random123_INCLUDE_DIR}")
+
+# The only file of the program that includes Kokkos.
+add_library(fusedstep_runtime OBJECT job/runtime.cpp)
+fusedstep_compile_options(fusedstep_runtime)
+fusedstep_use_headers(fusedstep_runtime PRIVATE suite)
+target_link_libraries(fusedstep_runtime PRIVATE Kokkos::kokkos)
+target_sources(fusedstep_suite PRIVATE $<TARGET_OBJECTS:fusedstep_runtime>)
+
+add_executable(fusedstep cli/command_line.cpp cli/commands.cpp cli/info.cpp cli/main.cpp)
+fusedstep_compile_options(fusedstep)
+target_link_libraries(fusedstep PRIVATE fusedstep_suite CLI11::CLI11)
+set_target_properties(fusedstep PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+install(TARGETS fusedstep)

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+#include <fusedstep/results/report.hpp>
+
+namespace fusedstep::suite {
+
+struct Verdict {
+  std::string digest;
+  std::string fault;  ///< Empty if the result is right.
+};
+
+/// One operation to time.
+struct Contender {
+  std::string name;
+  std::function<void()> run;
+};
+
+/// A case with its memory allocated. Every function but `metrics` is collective.
+class Workload {
+ public:
+  Workload() = default;
+  Workload(const Workload&) = delete;
+  Workload& operator=(const Workload&) = delete;
+  virtual ~Workload() = default;
+
+  /// Gives the arrays their first values. Call this or `check`, once, before anything else.
+  virtual void prepare() = 0;
+  /// Prepares, runs a few steps, and compares every bit with the reference.
+  virtual Verdict check() = 0;
+  virtual void run() = 0;
+  /// What to time in turns with `run`, by role: "limit" and "baseline".
+  virtual std::map<std::string, Contender> companions() = 0;
+  /// Metrics beyond times and their ratios.
+  virtual std::map<std::string, results::Metric> metrics(double seconds) const = 0;
+};
+
+/// A case whose settings have been checked, but that has allocated nothing yet.
+struct Case {
+  std::string id;
+  boost::json::object params;
+  double memory_bytes;                                  ///< On this rank.
+  std::function<std::unique_ptr<Workload>()> allocate;  ///< Collective.
+  std::string note = {};
+  /// Why it cannot run in this job, if so.
+  std::string skip_reason = {};
+};
+
+}  // namespace fusedstep::suite

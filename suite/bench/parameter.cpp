@@ -1,0 +1,82 @@
+#include <charconv>
+#include <cmath>
+
+#include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/suite/bench/parameter.hpp>
+#include <fusedstep/suite/models/model.hpp>
+#include <fusedstep/suite/text.hpp>
+
+namespace fusedstep::suite {
+namespace {
+
+/// Reads a number off the front of `text`.
+template <class Number>
+bool take_number(std::string_view& text, Number& number) {
+  text = trimmed(text);
+  if (text.starts_with('+')) text.remove_prefix(1);
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  text.remove_prefix(end - text.data());
+  return error == std::errc();
+}
+
+double parse_real(std::string_view text, std::string_view origin) {
+  double number = 0;
+  std::string_view rest = text;
+  if (!take_number(rest, number) || !rest.empty()) {
+    results::bad_input("{}: '{}' is not a number such as 0.001 or 1e-3", origin, text);
+  }
+  return number;
+}
+
+}  // namespace
+
+std::uint64_t parse_count(std::string_view text, std::string_view origin, std::uint64_t least,
+                          std::uint64_t most) {
+  std::uint64_t number = 0;
+  std::string_view rest = text;
+  if (!take_number(rest, number) || !rest.empty() || number < least || number > most) {
+    results::bad_input("{}: '{}' is not a whole number from {} to {}", origin, text, least, most);
+  }
+  return number;
+}
+
+std::int64_t parse_size(std::string_view text, std::string_view origin) {
+  double number = 0;
+  std::string_view rest = text;
+  const bool has_number = take_number(rest, number);
+  std::string unit = folded(rest);
+  const std::size_t power =
+      unit.empty() ? std::string::npos : std::string_view("kmgt").find(unit[0]);
+  if (power != std::string::npos) {
+    number = std::ldexp(number, 10 * static_cast<int>(power + 1));
+    unit.erase(0, unit.substr(1).starts_with('i') ? 2 : 1);
+  }
+  const bool in_range = number >= 0 && number <= 0x1p60;
+  if (!has_number || !in_range || !(unit.empty() || unit == "b")) {
+    results::bad_input("{}: '{}' is not a size such as 4096, 64M or 1.5 GiB", origin, text);
+  }
+  return static_cast<std::int64_t>(number);
+}
+
+boost::json::value read_parameter(Parameter::Type type, const results::Node& node) {
+  const bool as_text = node.value().is_string();
+  switch (type) {
+    case Parameter::Type::name:
+      return boost::json::string(folded(node.text()));
+    case Parameter::Type::model:
+      return boost::json::string(canonical_model_name(node.text()));
+    case Parameter::Type::count:
+      return as_text
+                 ? static_cast<std::int64_t>(parse_count(node.text(), node.place(), 0, INT64_MAX))
+                 : node.count();
+    case Parameter::Type::size:
+      return as_text ? parse_size(node.text(), node.place()) : node.count();
+    case Parameter::Type::real:
+      return as_text ? parse_real(node.text(), node.place()) : node.number();
+    case Parameter::Type::flag:
+      break;
+  }
+  return node.flag();
+}
+
+}  // namespace fusedstep::suite

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include <fusedstep/results/json_node.hpp>
+
+namespace fusedstep::suite {
+
+/// A setting of a kind of case. It is a flag of that kind's command, and a key in plans.
+struct Parameter {
+  enum class Type : std::uint8_t { name, model, count, size, real, flag };
+
+  std::string name;
+  Type type;
+  std::string help;
+  boost::json::value fallback = nullptr;  ///< Null if it may stay unset.
+  bool always_in_id = false;              ///< Otherwise only where it differs from the fallback.
+};
+
+/// The value in its one spelling. Numbers may be given as text, as they are on a command line.
+boost::json::value read_parameter(Parameter::Type type, const results::Node& node);
+
+/// A whole number within bounds. `origin` names it in an error.
+std::uint64_t parse_count(std::string_view text, std::string_view origin, std::uint64_t least,
+                          std::uint64_t most);
+
+/// Bytes, such as "4096", "64M" or "1.5 GiB". K, M, G and T are powers of 1024, with or without a
+/// B or iB after them.
+std::int64_t parse_size(std::string_view text, std::string_view origin);
+
+}  // namespace fusedstep::suite

@@ -1,0 +1,152 @@
+#include <algorithm>
+#include <cstdio>
+#include <filesystem>
+
+#include <unistd.h>
+
+#include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/results/files.hpp>
+#include <fusedstep/results/json_node.hpp>
+#include <fusedstep/results/table.hpp>
+#include <fusedstep/suite/bench/runner.hpp>
+
+namespace fusedstep::suite {
+namespace {
+
+using results::CaseResult;
+using results::Status;
+
+/// A bar on a terminal, and plain lines in a log. An empty id ends it.
+void show_progress(std::size_t done, std::size_t total, const std::string& id) {
+  constexpr std::size_t width = 20;
+  const bool terminal = isatty(STDERR_FILENO) != 0;
+  if (terminal) fmt::print(stderr, "\r\033[K");
+  if (id.empty()) return;
+  const std::string name = results::printable(id);
+  if (terminal) {
+    fmt::print(stderr, "[{:<{}}] {:.55}", std::string(width * done / total, '#'), width, name);
+  } else {
+    fmt::print(stderr, "[{}/{}] {}\n", done + 1, total, name);
+  }
+}
+
+void time_workload(const Job& job, Workload& workload, const TimingOptions& timing,
+                   CaseResult& result) {
+  const std::map<std::string, Contender> companions = workload.companions();
+  std::vector<Contender> contenders{{"case", [&] { workload.run(); }}};
+  for (const auto& [role, companion] : companions) contenders.push_back(companion);
+  const std::vector<std::vector<double>> samples = time_in_turns(job, contenders, timing);
+
+  auto next = samples.begin();
+  result.samples = *next++;
+  const double seconds = results::median(result.samples);
+  result.metrics = workload.metrics(seconds);
+  result.metrics["time"] = {seconds, "s", "lower"};
+  for (const auto& [role, companion] : companions) {
+    const double theirs = results::median(*next);
+    result.companions[role] = {companion.name, *next++};
+    result.metrics[role + "_time"] = {theirs, "s", "lower"};
+    result.metrics[role == "limit" ? "limit_share" : "speedup"] = {theirs / seconds, "1", "higher"};
+  }
+}
+
+CaseResult run_case(const Job& job, const Case& definition, const RunOptions& options) {
+  const auto ended = [&](Status status, const std::string& reason) {
+    return CaseResult{definition.id, definition.params, status, reason};
+  };
+  if (!definition.skip_reason.empty()) return ended(Status::skipped, definition.skip_reason);
+  try {
+    CaseResult result{definition.id, definition.params};
+    std::unique_ptr<Workload> workload = definition.allocate();
+    if (options.checks == 0) workload->prepare();
+    for (int check = 0; check < options.checks; ++check) {
+      if (check > 0) {
+        workload.reset();  // Before the next, so that there are never two.
+        workload = definition.allocate();
+      }
+      const Verdict verdict = workload->check();
+      if (!verdict.fault.empty()) return ended(Status::wrong, verdict.fault);
+      result.digest = verdict.digest;
+    }
+    time_workload(job, *workload, options.timing, result);
+    return result;
+  } catch (const SharedFailure& failure) {
+    return ended(Status::failed, failure.what());
+  }
+}
+
+/// What must be equal for two runs' cases to stand in one report. Hosts may differ.
+boost::json::object setting_of(const boost::json::object& context) {
+  boost::json::object setting;
+  for (const char* key : {"seed", "commit", "build", "tuning"}) {
+    if (const auto* value = context.if_contains(key)) setting[key] = *value;
+  }
+  const boost::json::value whole = context;
+  for (const results::Node& rank : results::Node(whole, "context").at("ranks").items()) {
+    for (const char* key : {"threads", "device", "simd"}) setting[key] = rank.at(key).value();
+    setting["number of ranks"] = rank.at("rank").value();
+  }
+  return setting;
+}
+
+std::vector<CaseResult> earlier_cases(const std::string& path, const boost::json::object& context) {
+  if (path.empty() || results::is_stream(path))
+    results::bad_input("--resume needs --out with a file");
+  if (!std::filesystem::exists(path)) return {};
+  results::Report earlier = results::read_report(path);
+  boost::json::object before = setting_of(earlier.context);
+  for (const auto& now : setting_of(context)) {
+    if (before[now.key()] == now.value()) continue;
+    results::bad_input("cannot resume {}: this run differs from that one in {}", path,
+                       std::string_view(now.key()));
+  }
+  return std::move(earlier.cases);
+}
+
+ExitCode exit_code_of(const std::vector<CaseResult>& cases) {
+  const auto any = [&](Status status) {
+    return std::ranges::count(cases, status, &CaseResult::status) > 0;
+  };
+  if (any(Status::wrong)) return ExitCode::wrong;
+  return any(Status::failed) ? ExitCode::failure : ExitCode::ok;
+}
+
+}  // namespace
+
+ExitCode run_cases(const Job& job, const std::vector<Case>& cases, boost::json::object context,
+                   const RunOptions& options) {
+  const Ranks& ranks = job.ranks();
+  results::Report report{std::move(context)};  // Only rank 0 keeps its cases.
+  const auto save = [&] {
+    if (options.out.empty() || (results::is_stream(options.out) && !report.complete)) return;
+    results::write_file(options.out, results::format_json(to_json(report)));
+  };
+  ranks.on_root([&] {
+    if (options.resume) report.cases = earlier_cases(options.out, report.context);
+  });
+
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    const auto earlier = std::ranges::find(report.cases, cases[i].id, &CaseResult::id);
+    const bool is_new = earlier == report.cases.end();
+    if (ranks.max(!is_new && earlier->status == Status::ok ? 1 : 0) > 0) continue;
+    if (ranks.is_root()) show_progress(i, cases.size(), cases[i].id);
+    CaseResult result = run_case(job, cases[i], options);
+    ranks.on_root([&] {
+      (is_new ? report.cases.emplace_back() : *earlier) = std::move(result);
+      save();
+    });
+  }
+
+  ranks.on_root([&] {
+    show_progress(cases.size(), cases.size(), "");
+    results::print(results::format_table(report.cases));
+    if (job.oversubscribed())
+      results::print("\nThreads shared CPUs, so these times are not to be trusted.\n");
+    report.complete = true;
+    save();
+  });
+  if (!options.out.empty()) ranks.tell("wrote " + options.out);
+  return static_cast<ExitCode>(ranks.max(static_cast<double>(exit_code_of(report.cases))));
+}
+
+}  // namespace fusedstep::suite

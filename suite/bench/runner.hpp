@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <fusedstep/suite/bench/case.hpp>
+#include <fusedstep/suite/bench/timer.hpp>
+#include <fusedstep/suite/job/job.hpp>
+
+namespace fusedstep::suite {
+
+struct RunOptions {
+  TimingOptions timing;
+  /// How often each case is checked, each time from the start.
+  int checks = 1;
+  /// Where the report is saved, after each case. Empty for nowhere.
+  std::string out;
+  /// Whether to keep the right cases of the report that `out` already holds.
+  bool resume = false;
+};
+
+/// Collective. Checks and times each case, and prints the table.
+ExitCode run_cases(const Job& job, const std::vector<Case>& cases, boost::json::object context,
+                   const RunOptions& options);
+
+}  // namespace fusedstep::suite

@@ -1,0 +1,223 @@
+#include <algorithm>
+#include <map>
+
+#include <CLI/CLI.hpp>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/suite/build_info.hpp>
+#include <fusedstep/suite/cli/command_line.hpp>
+#include <fusedstep/suite/text.hpp>
+
+namespace fusedstep::suite {
+namespace {
+
+namespace json = boost::json;
+using results::bad_input;
+
+/// An option whose text is converted by our own readers, for their spellings and their messages.
+CLI::Option* add_text(CLI::App& app, const std::string& flags, const char* type,
+                      const std::string& help,
+                      const std::function<void(const std::string&)>& take) {
+  return app.add_option_function<std::string>(flags, take, help)
+      ->type_name(type)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+}
+
+template <class Number, class Target>
+void add_count(CLI::App& app, const std::string& flags, const std::string& help, Target& target,
+               Number least, Number most) {
+  add_text(app, flags, "N", help, [=, &target](const std::string& text) {
+    target = static_cast<Number>(parse_count(text, flags, least, most));
+  });
+}
+
+template <class Target>
+void add_size(CLI::App& app, const std::string& flags, const std::string& help, Target& target) {
+  add_text(app, flags, "SIZE", help,
+           [=, &target](const std::string& text) { target = parse_size(text, flags); });
+}
+
+void add_job_options(CLI::App& app, CommandLine& line) {
+  JobOptions& job = line.job;
+  add_text(app, "--out", "FILE", "Write the result there as JSON", [&](const std::string& path) {
+    if (path.empty()) bad_input("--out: the path is empty");
+    line.run.out = path;
+  });
+  add_count<std::uint64_t>(app, "--seed", "Seed of all random values (default 0)", job.seed, 0,
+                           UINT64_MAX);
+  add_count(app, "--threads",
+            "Threads of each rank (default: OMP_NUM_THREADS, or its share of the CPUs)",
+            job.threads, 1, max_threads);
+  add_text(app, "--device", "NAME", "cpu, gpu or auto (default)",
+           [&](const std::string& name) { job.device = folded(name); });
+  add_text(app, "--simd", "NAME",
+           fmt::format("auto (default), {}", fmt::join(available_simd(), ", ")),
+           [&](const std::string& name) { job.tuning.simd = folded(name); });
+  add_size(app, "--chunk-size", "Values in a piece of an optimizer's work; changes no result",
+           job.tuning.chunk_size);
+  add_size(app, "--bucket-bytes", "Bytes of values that travel together; changes no result",
+           job.bucket_bytes);
+  add_count(app, "--plant-fault", "Have this rank flip one bit of each result, to try the check",
+            job.faulty_rank, 0, INT32_MAX);
+}
+
+void add_timing_options(CLI::App& app, RunOptions& run) {
+  constexpr std::int64_t most = 1'000'000'000;
+  add_count(app, "--samples", "Timed samples of each case (default 9)", run.timing.samples, 1,
+            10'000);
+  add_count<std::int64_t>(app, "-n,--iters",
+                          "Operations in a sample (default: about 20 ms of them)",
+                          run.timing.iterations, 1, most);
+  add_count<std::int64_t>(app, "-w,--warmup-iters,--warmup_iters",
+                          "Operations before timing (default 1)", run.timing.warmups, 0, most);
+  add_count(app, "-c,--check", "Checks of each case before timing (default 1; 0 for none)",
+            run.checks, 0, 10'000);
+}
+
+void add_parameter(CLI::App& app, const Parameter& parameter, json::object& axes) {
+  using Type = Parameter::Type;
+  std::string flag = "--" + parameter.name;
+  std::ranges::replace(flag, '_', '-');
+  if (parameter.type == Type::flag) {
+    app.add_flag_callback(
+        flag, [&] { axes[parameter.name].emplace_array().emplace_back(true); }, parameter.help);
+    return;
+  }
+  static const std::map<Type, const char*> type_names{{Type::name, "NAME,..."},
+                                                      {Type::model, "MODEL"},
+                                                      {Type::count, "N,..."},
+                                                      {Type::size, "SIZE,..."},
+                                                      {Type::real, "NUMBER"}};
+  const auto take = [&, flag](const std::vector<std::string>& texts) {
+    json::array& values = axes[parameter.name].emplace_array();
+    for (const std::string& text : texts) {
+      values.push_back(read_parameter(parameter.type, results::Node(json::string(text), flag)));
+    }
+  };
+  std::string help = parameter.help;
+  if (!parameter.fallback.is_null())
+    help += fmt::format(" (default {})", results::plain_text(parameter.fallback));
+  CLI::Option* option = app.add_option_function<std::vector<std::string>>(flag, take, help);
+  option->type_name(type_names.at(parameter.type))->allow_extra_args(false);
+  // A path may hold a comma, and in a number it may be meant as a decimal point.
+  if (parameter.type != Type::model && parameter.type != Type::real) option->delimiter(',');
+}
+
+/// Message sizes as nccl-tests takes them.
+struct SizeSweep {
+  std::optional<std::int64_t> least, most;
+  std::int64_t factor = 2;
+
+  void add_options(CLI::App& app) {
+    add_size(app, "-b,--minbytes", "First message size of a sweep (default 64K)", least);
+    add_size(app, "-e,--maxbytes", "Last message size of a sweep (default 64M)", most);
+    add_count<std::int64_t>(app, "-f,--stepfactor", "Factor between sizes (default 2)", factor, 2,
+                            1 << 30);
+  }
+
+  void fill(json::object& axes) const {
+    if (axes.contains("bytes")) {
+      if (least || most) bad_input("give either --bytes, or -b and -e");
+      return;
+    }
+    const std::int64_t last = most.value_or(std::max<std::int64_t>(least.value_or(0), 64 << 20));
+    std::int64_t bytes = least.value_or(std::min<std::int64_t>(last, 64 << 10));
+    if (bytes > last) bad_input("-b is {}, which is more than -e, {}", bytes, last);
+    // Sizes vary slowest, so that the codecs of one size stand together.
+    json::object ordered;
+    json::array& sizes = ordered["bytes"].emplace_array();
+    for (sizes.emplace_back(bytes); bytes > 0 && bytes <= last / factor;)
+      sizes.emplace_back(bytes *= factor);
+    ordered.insert(axes.begin(), axes.end());
+    axes = std::move(ordered);
+  }
+};
+
+CLI::App& add_command(CLI::App& app, std::string_view name, std::string_view help,
+                      std::string_view example, CommandLine& line) {
+  CLI::App& command = *app.add_subcommand(std::string(name), std::string(help));
+  command.footer(fmt::format("Example:\n  {}", example));
+  command.preparse_callback([&line, name](std::size_t /*left*/) { line.command = name; });
+  return command;
+}
+
+void add_commands(CLI::App& app, CommandLine& line, json::object& axes, SizeSweep& sweep) {
+  CLI::App& run = add_command(app, "run", "The main job: check, time and report a plan's cases",
+                              "mpirun -n 2 fusedstep run --out report.json", line);
+  run.add_option("plan", line.subject, "quick (default), or a plan file");
+  run.add_option("--filter", line.filter, "Only cases whose id contains this regular expression");
+  run.add_flag("--list", line.list, "Print the ids of the cases, and run none");
+  run.add_flag("--resume", line.run.resume, "Keep the right cases that the report already holds");
+  add_timing_options(run, line.run);
+
+  for (const CaseKind& kind : case_kinds()) {
+    CLI::App& command = add_command(app, kind.name, kind.help, kind.example, line);
+    for (const Parameter& parameter : kind.parameters) add_parameter(command, parameter, axes);
+    if (kind.name == "comm") sweep.add_options(command);
+    add_timing_options(command, line.run);
+  }
+
+  add_command(app, "replay", "Run explicit tensors through the real kernels and collectives",
+              "fusedstep replay ctest/vectors/optim-adamw.json", line)
+      .add_option("case", line.subject, "A replay case, as JSON")
+      ->required();
+
+  CLI::App& info = add_command(app, "info", "Describe this machine and what this build offers",
+                               "fusedstep info", line);
+  info.add_flag("--json", line.json, "Print JSON");
+  info.add_option("--model", line.subject, "Print this model's names and shapes as JSON instead");
+
+  for (CLI::App* command : app.get_subcommands({})) add_job_options(*command, line);
+}
+
+}  // namespace
+
+CommandLine parse_command_line(int argc, const char* const* argv) {
+  CommandLine line;
+  line.words.assign(argv, argv + argc);
+  json::object axes;
+  SizeSweep sweep;
+  CLI::App app("Checks and times what follows the backward pass of data-parallel training.",
+               "fusedstep");
+  app.set_version_flag("--version", fmt::format("fusedstep {}", build::version));
+  app.footer("Exit codes: 0 fine, 1 wrong result, 2 bad usage or input, 4 run-time failure.");
+  app.require_subcommand(0, 1);
+  add_commands(app, line, axes, sweep);
+
+  std::vector<std::string> commands;
+  for (const CLI::App* command : app.get_subcommands({})) commands.push_back(command->get_name());
+  if (argc > 1 && argv[1][0] != '-' && std::ranges::count(commands, argv[1]) == 0) {
+    bad_input("unknown command '{}'; choose from {}", argv[1], fmt::join(commands, ", "));
+  }
+  const auto see_help = [&] {
+    return fmt::format("see fusedstep {}--help", line.command.empty() ? "" : line.command + ' ');
+  };
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::CallForVersion& version) {
+    line.answer = std::string(version.what()) + '\n';
+  } catch (const CLI::CallForHelp&) {
+    line.answer = app.help();
+  } catch (const CLI::ExtrasError&) {
+    bad_input("unknown flag or argument '{}'; {}", app.remaining(true).front(), see_help());
+  } catch (const CLI::ParseError& error) {
+    bad_input("{}; {}", error.what(), see_help());
+  }
+  if (!line.answer.empty()) return line;
+  if (line.command.empty())
+    bad_input("give a command: {}; {}", fmt::join(commands, ", "), see_help());
+
+  if (line.command == "run") {
+    if (line.subject.empty()) line.subject = "quick";
+    if (line.run.out.empty() && !line.list) line.run.out = "fusedstep-report.json";
+  }
+  if (line.command == "comm") sweep.fill(axes);
+  for (const CaseKind& kind : case_kinds()) {
+    if (kind.name == line.command) line.entry = PlanEntry{&kind, axes};
+  }
+  return line;
+}
+
+}  // namespace fusedstep::suite

@@ -1,0 +1,113 @@
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/results/files.hpp>
+#include <fusedstep/results/table.hpp>
+#include <fusedstep/suite/cli/commands.hpp>
+#include <fusedstep/suite/job/context.hpp>
+#include <fusedstep/suite/job/memory.hpp>
+#include <fusedstep/suite/replay/replay.hpp>
+
+namespace fusedstep::suite {
+namespace {
+
+void require_safe_output(const Ranks& ranks, const CommandLine& line,
+                         const std::vector<Case>& cases) {
+  const std::string& out = line.run.out;
+  ranks.on_root([&] {
+    if (out.empty()) return;
+    std::set<std::string> inputs{line.subject};
+    for (const Case& definition : cases) {
+      if (const auto* model = definition.params.if_contains("model"))
+        inputs.insert(results::plain_text(*model));
+    }
+    for (const std::string& input : inputs) {
+      if (std::error_code absent; std::filesystem::equivalent(input, out, absent)) {
+        results::bad_input("--out {} would overwrite the input {}", out, input);
+      }
+    }
+    results::require_writable(out);
+  });
+}
+
+/// Ranks that were given different work would wait for each other for ever.
+void require_same_work(const Ranks& ranks, const CommandLine& line,
+                       const std::vector<Case>& cases) {
+  const TimingOptions& timing = line.run.timing;
+  std::string work =
+      fmt::format("{} {} {} {} {} {} {}", line.command, line.list, line.job.seed, line.run.checks,
+                  timing.samples, timing.iterations, timing.warmups);
+  for (const Case& definition : cases) work += definition.id;
+  const auto hashes = detail::gather(*ranks.transport(), std::hash<std::string>()(work));
+  if (std::ranges::count(hashes, hashes[0]) != ranks.size()) {
+    throw SharedFailure(ExitCode::bad_input,
+                        "the ranks were given different commands, cases or seeds");
+  }
+}
+
+void fit_to_memory(const Job& job, std::vector<Case>& cases, bool may_skip) {
+  const MemoryBudget budget(job);
+  for (Case& definition : cases) {
+    const std::string shortage = budget.shortage(definition.memory_bytes);
+    if (shortage.empty()) continue;
+    if (!may_skip) {
+      throw SharedFailure(ExitCode::bad_input,
+                          fmt::format("{} is too large: {}", definition.id, shortage));
+    }
+    definition.skip_reason = shortage;
+  }
+}
+
+ExitCode benchmark(const Job& job, const CommandLine& line) {
+  const Ranks& ranks = job.ranks();
+  Plan plan;
+  std::vector<Case> cases;
+  ranks.agree([&] {
+    plan = line.entry ? Plan{{*line.entry}} : load_plan(line.subject);
+    cases = cases_of(job, plan, line.filter);
+  });
+  require_same_work(ranks, line, cases);
+  if (line.list) {
+    ranks.on_root([&] {
+      for (const Case& definition : cases) results::print(results::printable(definition.id) + '\n');
+    });
+    return ExitCode::ok;
+  }
+  require_safe_output(ranks, line, cases);
+  fit_to_memory(job, cases, plan.built_in);
+
+  std::set<std::string> told{""};
+  for (const Case& definition : cases) {
+    if (told.insert(definition.note).second) ranks.tell(definition.note);
+  }
+  if (job.oversubscribed()) {
+    ranks.tell(
+        "warning: some CPUs have more than one thread to run, which spoils the times. Use "
+        "fewer ranks or threads, or bind each rank to more CPUs (see docs/commands.md)");
+  }
+  return run_cases(job, cases, describe_context(job, line.words), line.run);
+}
+
+}  // namespace
+
+ExitCode run_command(const Ranks& ranks, const CommandLine& line) {
+  ranks.require_one_world();
+  require_same_work(ranks, line, {});
+  const Job job(ranks, line.job);
+  if (line.command == "info") {
+    require_safe_output(ranks, line, {});
+    print_info(job, line);
+    return ExitCode::ok;
+  }
+  if (line.command == "replay") {
+    ReplayCase replay_case;
+    ranks.agree([&] { replay_case = read_replay_case(line.subject); });
+    require_safe_output(ranks, line, {});
+    return replay(job, replay_case, line.run.out);
+  }
+  return benchmark(job, line);
+}
+
+}  // namespace fusedstep::suite

@@ -1,0 +1,102 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <fusedstep/kernels/codec/codec_info.hpp>
+#include <fusedstep/kernels/optim/settings.hpp>
+#include <fusedstep/results/files.hpp>
+#include <fusedstep/results/table.hpp>
+#include <fusedstep/suite/cli/commands.hpp>
+#include <fusedstep/suite/job/context.hpp>
+#include <fusedstep/suite/models/presets.hpp>
+
+namespace fusedstep::suite {
+namespace {
+
+namespace json = boost::json;
+
+json::array describe_model(const Model& model) {
+  json::array tensors;
+  for (const ModelTensor& tensor : model.tensors) {
+    tensors.push_back(
+        {{"name", tensor.name}, {"shape", json::array(tensor.shape.begin(), tensor.shape.end())}});
+  }
+  return tensors;
+}
+
+template <class Rows>
+json::array names_in(const Rows& rows) {
+  json::array names;
+  for (const auto& row : rows) names.emplace_back(row.name);
+  return names;
+}
+
+json::object describe_offers() {
+  const std::vector<std::string_view> simd = available_simd();
+  json::array devices{"cpu", "gpu"};
+  if (Executor::preferred().on_host()) devices.pop_back();
+  json::array codecs = names_in(codec_table());
+  codecs.emplace_back("native");
+  json::object offers{{"devices", devices},
+                      {"simd", json::array(simd.begin(), simd.end())},
+                      {"optimizers", names_in(rule_table())},
+                      {"codecs", codecs}};
+  json::object& models = offers["models"].emplace_object();
+  for (const Preset& preset : presets()) {
+    const Model model{preset.tensors()};
+    models[preset.name] = {{"tensors", model.tensors.size()}, {"values", model.values()}};
+  }
+  return offers;
+}
+
+/// A value on one line.
+std::string in_words(const json::value& value) {
+  std::vector<std::string> parts;
+  if (const json::array* array = value.if_array()) {
+    for (const json::value& item : *array) parts.push_back(in_words(item));
+  } else if (const json::object* object = value.if_object()) {
+    for (const auto& item : *object)
+      parts.push_back(std::string(item.key()) + ' ' + in_words(item.value()));
+  } else {
+    parts.push_back(results::printable(results::plain_text(value)));
+  }
+  const std::string words = fmt::to_string(fmt::join(parts, ", "));
+  return words.empty() ? "none" : words;
+}
+
+std::string format_section(std::string_view title, const json::object& members) {
+  std::string text = fmt::format("{}\n", title);
+  for (const auto& member : members) {
+    text += fmt::format("  {:<16} {}\n", std::string_view(member.key()), in_words(member.value()));
+  }
+  return text;
+}
+
+std::string format_info(json::object info) {
+  json::object& offers = info["offers"].as_object();
+  const json::object models = offers["models"].as_object();
+  offers.erase("models");
+  info["build"].as_object()["commit"] = info["commit"];
+  std::string text = format_section("Build", info["build"].as_object()) +
+                     format_section("Machine", info["machine"].as_object()) +
+                     format_section("Offers", offers) + format_section("Models", models) +
+                     "Ranks\n";
+  for (const json::value& rank : info["ranks"].as_array()) text += "  " + in_words(rank) + '\n';
+  return text;
+}
+
+}  // namespace
+
+void print_info(const Job& job, const CommandLine& line) {
+  json::object info = describe_context(job, line.words);
+  job.ranks().on_root([&] {
+    info["offers"] = describe_offers();
+    const bool of_model = !line.subject.empty();
+    const std::string text = of_model
+                                 ? results::format_json(describe_model(load_model(line.subject)))
+                                 : results::format_json(info);
+    results::print(of_model || line.json ? text : format_info(info));
+    if (!line.run.out.empty()) results::write_file(line.run.out, text);
+  });
+}
+
+}  // namespace fusedstep::suite

@@ -1,0 +1,35 @@
+#include <cstdio>
+
+#include <fusedstep/results/files.hpp>
+#include <fusedstep/suite/cli/commands.hpp>
+
+namespace fusedstep::suite {
+namespace {
+
+ExitCode run_program(int argc, const char* const* argv) {
+  const Ranks ranks;
+  try {
+    CommandLine line;
+    ranks.agree([&] { line = parse_command_line(argc, argv); });
+    if (line.answer.empty()) return run_command(ranks, line);
+    ranks.on_root([&] { results::print(line.answer); });
+    return ExitCode::ok;
+  } catch (const SharedFailure& failure) {
+    ranks.tell(std::string("error: ") + failure.what());
+    return failure.code();
+  } catch (const std::exception& error) {
+    return ranks.abandon(error);
+  }
+}
+
+}  // namespace
+}  // namespace fusedstep::suite
+
+int main(int argc, char** argv) {
+  try {
+    return static_cast<int>(fusedstep::suite::run_program(argc, argv));
+  } catch (const std::exception& error) {
+    static_cast<void>(std::fprintf(stderr, "fusedstep: error: %s\n", error.what()));
+    return static_cast<int>(fusedstep::suite::ExitCode::failure);
+  }
+}

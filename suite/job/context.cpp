@@ -1,0 +1,106 @@
+#include <cstdlib>
+#include <ctime>
+#include <fstream>
+#include <initializer_list>
+
+#include <fmt/chrono.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <fusedstep/suite/build_info.hpp>
+#include <fusedstep/suite/job/context.hpp>
+#include <fusedstep/suite/job/memory.hpp>
+
+namespace fusedstep::suite {
+namespace {
+
+namespace json = boost::json;
+
+/// The text between `open` and `close` in the first line of a file that starts with `key`.
+std::string read_field(const char* path, std::string_view key, std::string_view open, char close) {
+  std::ifstream file(path);
+  for (std::string line; std::getline(file, line);) {
+    const std::size_t at = line.find(open);
+    if (!line.starts_with(key) || at == std::string::npos) continue;
+    line.erase(0, at + open.size());
+    return line.substr(0, line.find(close));
+  }
+  return "unknown";
+}
+
+/// Only named variables are recorded, since the environment may hold secrets.
+json::object variables(std::initializer_list<const char*> names) {
+  json::object found;
+  for (const char* name : names) {
+    if (const char* value = std::getenv(name)) found[name] = value;
+  }
+  return found;
+}
+
+json::object describe_build() {
+  return {{"version", build::version},   {"type", build::type},
+          {"compiler", build::compiler}, {"flags", build::flags},
+          {"kokkos", build::kokkos},     {"kokkos_backends", build::kokkos_backends},
+          {"mpi", mpi_library()}};
+}
+
+json::object describe_machine(const Job& job) {
+  utsname system{};
+  uname(&system);
+  const double kibibytes = read_counter("/proc/meminfo", "MemTotal:").value_or(0);
+  json::object machine{
+      {"host", job.placement().host},
+      {"cpu", read_field("/proc/cpuinfo", "model name", ": ", '\n')},
+      {"architecture", std::string(system.machine)},
+      {"cpus", sysconf(_SC_NPROCESSORS_ONLN)},
+      {"memory_bytes", 1024 * static_cast<std::int64_t>(kibibytes)},
+      {"huge_pages", read_field("/sys/kernel/mm/transparent_hugepage/enabled", "", "[", ']')},
+      {"os", read_field("/etc/os-release", "PRETTY_NAME", "\"", '"')},
+      {"kernel", std::string(system.release)}};
+  if (const std::optional<Gpu> gpu = current_gpu()) {
+    machine["gpu"] = gpu->name;
+    machine["cuda_driver"] = fmt::format("{}.{}", gpu->driver / 1000, gpu->driver % 1000 / 10);
+  }
+  return machine;
+}
+
+json::array describe_ranks(const Job& job) {
+  const Placement& placement = job.placement();
+  const json::object mine{{"rank", job.ranks().rank()},
+                          {"host", placement.host},
+                          {"cpus", format_cpus(placement.cpus)},
+                          {"threads", placement.threads},
+                          {"oversubscribed", placement.oversubscribed},
+                          {"device", job.executor().on_host() ? "cpu" : "gpu"},
+                          {"simd", job.executor().simd()}};
+  json::array all;
+  for (const std::string& text : job.ranks().gather(results::format_json(mine))) {
+    all.push_back(results::parse_json(text, "a rank's description", results::Syntax::strict));
+  }
+  return all;
+}
+
+}  // namespace
+
+json::object describe_context(const Job& job, const std::vector<std::string>& command) {
+  return {
+      {"command", json::array(command.begin(), command.end())},
+      {"commit", build::commit},
+      {"started", fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr)))},
+      {"seed", std::to_string(job.options().seed)},
+      {"build", describe_build()},
+      {"machine", describe_machine(job)},
+      {"tuning", json::object{{"chunk_size", job.executor().chunk_size()},
+                              {"bucket_bytes", job.options().bucket_bytes}}},
+      {"ranks", describe_ranks(job)},
+      {"slurm", variables({"SLURM_CLUSTER_NAME", "SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_JOB_NAME",
+                           "SLURM_JOB_PARTITION", "SLURM_JOB_NODELIST", "SLURM_NTASKS",
+                           "SLURM_CPUS_PER_TASK", "SLURM_ARRAY_JOB_ID", "SLURM_ARRAY_TASK_ID"})},
+      {"environment",
+       variables({"OMP_NUM_THREADS", "OMP_PROC_BIND", "OMP_PLACES", "OMP_WAIT_POLICY",
+                  "GOMP_SPINCOUNT", "KOKKOS_TOOLS_LIBS", "CUDA_VISIBLE_DEVICES", "OMPI_MCA_pml",
+                  "OMPI_MCA_btl", "OMPI_MCA_coll", "UCX_TLS", "FI_PROVIDER", "LD_PRELOAD",
+                  "LOADEDMODULES", "FUSEDSTEP_LINK_RATE"})}};
+}
+
+}  // namespace fusedstep::suite

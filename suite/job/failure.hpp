@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+
+namespace fusedstep::suite {
+
+enum class ExitCode : std::uint8_t { ok = 0, wrong = 1, bad_input = 2, failure = 4 };
+
+/// A failure that all ranks know of and throw together, so that they can leave in step.
+class SharedFailure : public std::runtime_error {
+ public:
+  SharedFailure(ExitCode code, const std::string& message)
+      : std::runtime_error(message), code_(code) {}
+
+  ExitCode code() const { return code_; }
+
+ private:
+  ExitCode code_;
+};
+
+}  // namespace fusedstep::suite

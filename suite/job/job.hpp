@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include <fusedstep/kernels/core/executor.hpp>
+#include <fusedstep/suite/job/placement.hpp>
+#include <fusedstep/suite/job/ranks.hpp>
+#include <fusedstep/suite/job/runtime.hpp>
+
+namespace fusedstep::suite {
+
+/// What every command that computes takes.
+struct JobOptions {
+  std::uint64_t seed = 0;
+  int threads = 0;
+  std::string device = "auto";
+  Tuning tuning;
+  std::int64_t bucket_bytes = 0;
+  /// This rank flips one bit of each result before it is checked.
+  std::optional<int> faulty_rank;
+};
+
+/// The ranks, with Kokkos started and a device chosen. Building it is collective.
+class Job {
+ public:
+  Job(const Ranks& ranks, const JobOptions& options);
+
+  const Ranks& ranks() const { return ranks_; }
+  const JobOptions& options() const { return options_; }
+  const Placement& placement() const { return placement_; }
+  const Executor& executor() const { return executor_; }
+  /// Whether no rank computes on a GPU.
+  bool all_on_host() const { return all_on_host_; }
+  /// Whether any rank is.
+  bool oversubscribed() const { return oversubscribed_; }
+
+ private:
+  Executor start_kokkos();
+
+  const Ranks& ranks_;
+  JobOptions options_;
+  Placement placement_;
+  std::optional<KokkosRuntime> kokkos_;
+  Executor executor_;
+  bool all_on_host_;
+  bool oversubscribed_;
+};
+
+}  // namespace fusedstep::suite

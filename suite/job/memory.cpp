@@ -1,0 +1,109 @@
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <limits>
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <fusedstep/results/table.hpp>
+#include <fusedstep/suite/job/memory.hpp>
+
+namespace fusedstep::suite {
+namespace {
+
+constexpr double unlimited = std::numeric_limits<double>::infinity();
+
+/// What the tightest control group above `group` has left. Cached files count as free.
+double left_in_groups(const std::string& root, std::filesystem::path group, const char* limit_file,
+                      const char* usage_file, const std::string& statistic) {
+  double left = unlimited;
+  for (bool top = false; !top; group = group.parent_path()) {
+    top = !group.has_relative_path();
+    const std::string folder = root + group.string() + '/';
+    const auto cached = [&](const char* kind) {
+      return read_counter(folder + "memory.stat", statistic + kind).value_or(0);
+    };
+    left = std::min(left, read_counter(folder + limit_file, "").value_or(unlimited) -
+                              read_counter(folder + usage_file, "").value_or(0) +
+                              cached("active_file") + cached("inactive_file"));
+  }
+  return left;
+}
+
+double host_bytes() {
+  double left = 1024 * read_counter("/proc/meminfo", "MemAvailable:").value_or(unlimited);
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    if (line.starts_with("0::")) {
+      left = std::min(left, left_in_groups("/sys/fs/cgroup", line.substr(3), "memory.max",
+                                           "memory.current", ""));
+    } else if (const std::size_t at = line.find(":memory:"); at != std::string::npos) {
+      left = std::min(left,
+                      left_in_groups("/sys/fs/cgroup/memory", line.substr(at + 8),
+                                     "memory.limit_in_bytes", "memory.usage_in_bytes", "total_"));
+    }
+  }
+  return left;
+}
+
+double left_under_ulimit() {
+  double left = unlimited;
+  for (const auto& [resource, usage] :
+       {std::pair{RLIMIT_AS, "VmSize:"}, {RLIMIT_DATA, "VmData:"}}) {
+    rlimit limit{};
+    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) continue;
+    left = std::min(left, static_cast<double>(limit.rlim_cur) -
+                              1024 * read_counter("/proc/self/status", usage).value_or(0));
+  }
+  return left;
+}
+
+}  // namespace
+
+std::optional<double> read_counter(const std::string& path, std::string_view key) {
+  std::ifstream file(path);
+  for (std::string line; std::getline(file, line);) {
+    if (!line.starts_with(key)) continue;
+    char* end = nullptr;
+    const double value = std::strtod(line.c_str() + key.size(), &end);
+    if (end != line.c_str() + key.size()) return value;
+  }
+  return std::nullopt;
+}
+
+MemoryBudget::MemoryBudget(const Job& job)
+    : ranks_(job.ranks()), pool_bytes_(host_bytes()), process_bytes_(left_under_ulimit()) {
+  std::string pool = job.placement().host;
+  if (const std::optional<Gpu> gpu = current_gpu(); gpu && !job.executor().on_host()) {
+    pool = fmt::format("GPU {} of {}", gpu->id, pool);
+    pool_bytes_ = static_cast<double>(gpu->free_bytes);
+    process_bytes_ = unlimited;
+  }
+  pools_ = ranks_.gather(pool);
+}
+
+std::string MemoryBudget::shortage(double bytes) const {
+  using results::format_bytes;
+  const std::vector<double> wanted = detail::gather(*ranks_.transport(), bytes);
+  const std::string& pool = pools_[ranks_.rank()];
+  double together = 0;
+  for (int rank = 0; rank < ranks_.size(); ++rank)
+    together += pools_[rank] == pool ? wanted[rank] : 0;
+
+  std::string mine;
+  if (together > pool_bytes_) {
+    mine = fmt::format("it needs {} of memory on {}, where {} is available", format_bytes(together),
+                       pool, format_bytes(pool_bytes_));
+  } else if (bytes > process_bytes_) {
+    mine = fmt::format("it needs {} of memory in one process, where ulimit leaves {}",
+                       format_bytes(bytes), format_bytes(process_bytes_));
+  }
+  for (const std::string& reason : ranks_.gather(mine)) {
+    if (!reason.empty()) return reason;
+  }
+  return "";
+}
+
+}  // namespace fusedstep::suite

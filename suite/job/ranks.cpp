@@ -1,0 +1,128 @@
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <new>
+
+#include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/results/table.hpp>
+#include <fusedstep/suite/job/ranks.hpp>
+
+#ifdef FUSEDSTEP_HAS_MPI
+#include <fusedstep/comm/mpi_transport.hpp>
+#endif
+
+namespace fusedstep::suite {
+namespace {
+
+/// Starting MPI without a launcher takes a helper daemon, which one process can do without.
+[[maybe_unused]] bool under_launcher() {
+  constexpr std::array variables{
+      "OMPI_COMM_WORLD_SIZE", "PMIX_RANK",   "PMI_RANK",   "PMI_FD", "PMI_PORT",
+      "ALPS_APP_PE",          "PALS_RANKID", "MPIRUN_RANK"};
+  return std::ranges::any_of(variables,
+                             [](const char* name) { return std::getenv(name) != nullptr; });
+}
+
+/// How many processes the launcher says that it started, or 0 if none says.
+long launched_processes() {
+  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    if (const char* value = std::getenv(name)) return std::strtol(value, nullptr, 10);
+  }
+  return 0;
+}
+
+SharedFailure classify(const std::exception& error) {
+  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr)
+    return {ExitCode::failure, "out of memory"};
+  const bool users_fault = dynamic_cast<const std::invalid_argument*>(&error) != nullptr;
+  return {users_fault ? ExitCode::bad_input : ExitCode::failure, error.what()};
+}
+
+}  // namespace
+
+Ranks::Ranks() : transport_(single_process_transport()) {
+#ifdef FUSEDSTEP_HAS_MPI
+  if (!under_launcher()) return;
+  int provided = 0;
+  if (MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided) != MPI_SUCCESS ||
+      provided < MPI_THREAD_FUNNELED) {
+    throw std::runtime_error("MPI did not start with MPI_THREAD_FUNNELED");
+  }
+  started_mpi_ = true;
+  transport_ = mpi_transport(MPI_COMM_WORLD);
+#endif
+}
+
+Ranks::~Ranks() {
+  transport_.reset();
+#ifdef FUSEDSTEP_HAS_MPI
+  if (started_mpi_) MPI_Finalize();
+#endif
+}
+
+void Ranks::agree(const std::function<void()>& local_work) const {
+  std::string mine;  // Empty, or the exit code as one byte and then the message.
+  try {
+    local_work();
+  } catch (const std::exception& error) {
+    const SharedFailure failure = classify(error);
+    mine = static_cast<char>(failure.code()) + std::string(failure.what()).substr(0, 2000);
+  }
+  const std::vector<std::string> all = gather(mine);
+  const auto first = std::ranges::find_if_not(all, &std::string::empty);
+  if (first == all.end()) return;
+  const std::string where =
+      first == all.begin() ? "" : fmt::format("rank {}: ", first - all.begin());
+  throw SharedFailure(static_cast<ExitCode>(first->front()), where + first->substr(1));
+}
+
+void Ranks::on_root(const std::function<void()>& work) const {
+  agree([&] {
+    if (is_root()) work();
+  });
+}
+
+std::vector<std::string> Ranks::gather(std::string_view mine) const {
+  return detail::gather_text(*transport_, mine);
+}
+
+double Ranks::max(double mine) const { return std::ranges::max(detail::gather(*transport_, mine)); }
+
+void Ranks::require_one_world() const {
+  agree([&] {
+    if (size() > 1 || launched_processes() <= 1) return;
+    results::bad_input("{} processes were launched, but each is alone: {}", launched_processes(),
+                       mpi_library().empty()
+                           ? "this build has no MPI"
+                           : "use this MPI library's own launcher, or srun --mpi=pmix");
+  });
+}
+
+void Ranks::tell(std::string_view line) const {
+  if (is_root()) fmt::print(stderr, "fusedstep: {}\n", results::printable(line));
+}
+
+ExitCode Ranks::abandon(const std::exception& error) const {
+  const SharedFailure failure = classify(error);
+  const std::string where = size() > 1 ? fmt::format("rank {}: ", rank()) : "";
+  fmt::print(stderr, "fusedstep: error: {}{}\n", where, results::printable(failure.what()));
+#ifdef FUSEDSTEP_HAS_MPI
+  if (size() > 1) MPI_Abort(MPI_COMM_WORLD, static_cast<int>(failure.code()));
+#endif
+  return failure.code();
+}
+
+std::string mpi_library() {
+#ifdef FUSEDSTEP_HAS_MPI
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+  int length = 0;
+  if (MPI_Get_library_version(text.data(), &length) != MPI_SUCCESS) return "unknown";
+  const std::string whole = text.data();
+  return whole.substr(0, whole.find_first_of(",\n"));
+#else
+  return "";
+#endif
+}
+
+}  // namespace fusedstep::suite

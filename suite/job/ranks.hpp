@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <fusedstep/comm/transport.hpp>
+#include <fusedstep/suite/job/failure.hpp>
+
+namespace fusedstep::suite {
+
+/// The processes of this job. MPI is started only under a launcher, and ended with this object.
+/// Unless it says otherwise, each function is collective.
+class Ranks {
+ public:
+  Ranks();
+  ~Ranks();
+  Ranks(const Ranks&) = delete;
+  Ranks& operator=(const Ranks&) = delete;
+
+  const std::shared_ptr<Transport>& transport() const { return transport_; }
+  int rank() const { return transport_->rank(); }
+  int size() const { return transport_->size(); }
+  bool is_root() const { return rank() == 0; }
+
+  /// Runs work that involves no other rank. If it throws anywhere, all ranks throw the first
+  /// failure as a `SharedFailure`.
+  void agree(const std::function<void()>& local_work) const;
+  /// The same for work that only rank 0 does.
+  void on_root(const std::function<void()>& work) const;
+
+  std::vector<std::string> gather(std::string_view mine) const;
+  /// The largest of the ranks' values. It serves as a barrier too.
+  double max(double mine) const;
+
+  /// Refuses processes that a launcher started together, but that do not form one MPI job.
+  void require_one_world() const;
+
+  /// Not collective: one line on standard error, from rank 0 only.
+  void tell(std::string_view line) const;
+  /// Not collective: reports a failure that the other ranks do not know of, and ends them.
+  ExitCode abandon(const std::exception& error) const;
+
+ private:
+  bool started_mpi_ = false;
+  std::shared_ptr<Transport> transport_;
+};
+
+/// The MPI library's description of itself, or empty in a build without one.
+std::string mpi_library();
+
+}  // namespace fusedstep::suite

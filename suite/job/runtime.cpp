@@ -1,0 +1,86 @@
+#include <exception>
+#include <mutex>
+#include <stdexcept>
+#include <vector>
+
+#include <Kokkos_Core.hpp>
+#include <sched.h>
+
+#include <fusedstep/suite/job/runtime.hpp>
+
+namespace fusedstep::suite {
+
+KokkosRuntime::KokkosRuntime(int threads) {
+#ifdef KOKKOS_ENABLE_CUDA
+  // Kokkos would abort here, even if only the CPU is wanted.
+  int devices = 0;
+  if (const cudaError_t error = cudaGetDeviceCount(&devices); error != cudaSuccess) {
+    throw std::invalid_argument(std::string("this build's Kokkos needs a CUDA GPU to start: ") +
+                                cudaGetErrorString(error));
+  }
+#endif
+  // The program gives its own warnings about binding.
+  Kokkos::initialize(
+      Kokkos::InitializationSettings().set_num_threads(threads).set_disable_warnings(true));
+}
+
+KokkosRuntime::~KokkosRuntime() { Kokkos::finalize(); }
+
+void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& work) {
+  std::mutex mutex;
+  std::exception_ptr failure;
+  using Policy =
+      Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace, Kokkos::IndexType<std::int64_t>>;
+  Kokkos::parallel_for("fusedstep::suite", Policy(0, count), [&](std::int64_t item) {
+    try {
+      work(item);
+    } catch (...) {
+      const std::lock_guard lock(mutex);
+      failure = std::current_exception();
+    }
+  });
+  Kokkos::DefaultHostExecutionSpace().fence();
+  if (failure) std::rethrow_exception(failure);
+}
+
+std::set<int> allowed_cpus() {
+  std::set<int> cpus;
+#ifdef KOKKOS_ENABLE_OPENMP
+  // With OMP_PROC_BIND, this thread was pinned before main, and only the places tell the rest.
+  for (int place = 0; place < omp_get_num_places(); ++place) {
+    std::vector<int> ids(omp_get_place_num_procs(place));
+    omp_get_place_proc_ids(place, ids.data());
+    cpus.insert(ids.begin(), ids.end());
+  }
+  if (!cpus.empty()) return cpus;
+#endif
+  std::vector<cpu_set_t> mask(16);
+  const std::size_t bytes = mask.size() * sizeof(cpu_set_t);
+  if (sched_getaffinity(0, bytes, mask.data()) != 0) return {0};
+  for (std::size_t cpu = 0; cpu < 8 * bytes; ++cpu) {
+    if (CPU_ISSET_S(cpu, bytes, mask.data())) cpus.insert(static_cast<int>(cpu));
+  }
+  return cpus;
+}
+
+std::optional<Gpu> current_gpu() {
+#ifdef KOKKOS_ENABLE_CUDA
+  const Kokkos::Cuda space;
+  const cudaDeviceProp& properties = space.cuda_device_prop();
+  std::size_t free = 0;
+  std::size_t total = 0;
+  int driver = 0;
+  if (cudaMemGetInfo(&free, &total) != cudaSuccess ||
+      cudaDriverGetVersion(&driver) != cudaSuccess) {
+    throw std::runtime_error(std::string("the GPU does not answer: ") +
+                             cudaGetErrorString(cudaGetLastError()));
+  }
+  const std::string id =
+      std::to_string(properties.pciDomainID) + ':' + std::to_string(properties.pciBusID);
+  return Gpu{properties.name, id, driver, static_cast<std::int64_t>(free)};
+#else
+  return std::nullopt;
+#endif
+}
+
+}  // namespace fusedstep::suite

@@ -1,0 +1,133 @@
+#include <charconv>
+#include <filesystem>
+#include <numeric>
+#include <optional>
+
+#include <fusedstep/kernels/core/error.hpp>
+#include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/suite/models/model.hpp>
+#include <fusedstep/suite/models/presets.hpp>
+#include <fusedstep/suite/models/safetensors.hpp>
+#include <fusedstep/suite/text.hpp>
+
+namespace fusedstep::suite {
+namespace {
+
+using results::bad_input;
+
+const Preset* find_preset(const std::string& text) {
+  const auto found = std::ranges::find(presets(), folded(text), &Preset::name);
+  return found == presets().end() ? nullptr : &*found;
+}
+
+/// Digits only. Too many of them give the largest number.
+std::optional<std::int64_t> parse_digits(std::string_view text) {
+  if (text.empty() || text.find_first_not_of("0123456789") != std::string::npos)
+    return std::nullopt;
+  std::int64_t number = INT64_MAX;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
+
+std::optional<std::pair<std::int64_t, std::int64_t>> parse_count_by_size(std::string_view text) {
+  const std::size_t x = text.find_first_of("xX");
+  if (x == std::string::npos) return std::nullopt;
+  const auto count = parse_digits(trimmed(text.substr(0, x)));
+  const auto size = parse_digits(trimmed(text.substr(x + 1)));
+  if (!count || !size) return std::nullopt;
+  return std::pair(*count, *size);
+}
+
+void require_within_limits(const std::string& text, std::int64_t tensors, double values) {
+  if (tensors > Model::max_tensors) {
+    bad_input("model {} has more than the limit of {} tensors", text, Model::max_tensors);
+  }
+  if (values > Model::max_values) bad_input("model {} is too large for any memory", text);
+  if (values == 0) bad_input("model {} has no floating-point values", text);
+}
+
+/// `[{"name": n, "shape": s}, ...]`, `[[n, s], ...]` or `{n: s, ...}`.
+Model read_shape_list(const std::string& path) {
+  const boost::json::value document = results::read_json(path);
+  const results::Node top(document, path);
+  Model model;
+  if (document.is_object()) {
+    for (const auto& [name, shape] : top.members())
+      model.tensors.push_back({name, read_shape(shape)});
+    return model;
+  }
+  for (const results::Node& item : top.items()) {
+    if (!item.value().is_array()) {
+      model.tensors.push_back({item.at("name").text(), read_shape(item.at("shape"))});
+      continue;
+    }
+    const std::vector<results::Node> pair = item.items();
+    if (pair.size() != 2) item.fail("expected a name and a shape");
+    model.tensors.push_back({pair[0].text(), read_shape(pair[1])});
+  }
+  return model;
+}
+
+Model read_model_file(const std::string& path) {
+  const std::string name = folded(path);
+  std::error_code ignored;
+  if (name.ends_with(".json")) return read_shape_list(path);
+  if (name.ends_with(".safetensors") || std::filesystem::exists(path, ignored)) {
+    return read_safetensors(path);
+  }
+  bad_input("unknown model '{}'; give one of {}, COUNTxSIZE, or a .safetensors or .json file", path,
+            detail::names_of(presets()));
+}
+
+}  // namespace
+
+std::int64_t size_of(const Shape& shape) {
+  return std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies());
+}
+
+std::vector<std::int64_t> Model::sizes() const {
+  std::vector<std::int64_t> sizes;
+  sizes.reserve(tensors.size());
+  for (const ModelTensor& tensor : tensors) sizes.push_back(size_of(tensor.shape));
+  return sizes;
+}
+
+std::int64_t Model::values() const {
+  const std::vector<std::int64_t> all = sizes();
+  return std::reduce(all.begin(), all.end());
+}
+
+Shape read_shape(const results::Node& node) {
+  Shape shape;
+  double product = 1;
+  for (const results::Node& dimension : node.items()) {
+    shape.push_back(dimension.count());
+    product *= static_cast<double>(std::max<std::int64_t>(shape.back(), 1));
+  }
+  if (product > Model::max_values) node.fail("the shape is too large for any memory");
+  return shape;
+}
+
+std::string canonical_model_name(const std::string& text) {
+  if (const Preset* preset = find_preset(text)) return std::string(preset->name);
+  const auto grid = parse_count_by_size(text);
+  return grid ? fmt::format("{}x{}", grid->first, grid->second) : text;
+}
+
+Model load_model(const std::string& text) {
+  if (const Preset* preset = find_preset(text)) return {preset->tensors()};
+  if (const auto grid = parse_count_by_size(text)) {
+    const auto [count, size] = *grid;
+    require_within_limits(text, count, static_cast<double>(count) * static_cast<double>(size));
+    Model model;
+    for (std::int64_t i = 0; i < count; ++i)
+      model.tensors.push_back({fmt::format("t{}", i), {size}});
+    return model;
+  }
+  Model model = read_model_file(text);
+  const std::vector<std::int64_t> sizes = model.sizes();
+  require_within_limits(text, std::ssize(sizes), std::accumulate(sizes.begin(), sizes.end(), 0.0));
+  return model;
+}
+
+}  // namespace fusedstep::suite

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <fusedstep/results/json_node.hpp>
+
+namespace fusedstep::suite {
+
+using Shape = std::vector<std::int64_t>;
+
+struct ModelTensor {
+  std::string name;
+  Shape shape;
+};
+
+/// The tensors that a case works on.
+struct Model {
+  static constexpr std::int64_t max_tensors = 1'000'000;
+  static constexpr std::int64_t max_values = std::int64_t{1} << 44;
+
+  std::vector<ModelTensor> tensors;
+  /// Reads a tensor's weights from an offset on, from any thread. Empty if the model has none.
+  std::function<void(std::size_t tensor, std::int64_t offset, std::span<float> out)> read_weights =
+      {};
+  /// What the user should know about how a file was read.
+  std::string note = {};
+
+  std::vector<std::int64_t> sizes() const;
+  std::int64_t values() const;
+};
+
+/// Takes a preset's name, COUNTxSIZE, a safetensors file, or a JSON file of names and shapes.
+Model load_model(const std::string& text);
+
+/// One spelling for each preset and COUNTxSIZE. A path is left as it is.
+std::string canonical_model_name(const std::string& text);
+
+/// A list of dimensions, whose product is at most `Model::max_values`.
+Shape read_shape(const results::Node& node);
+std::int64_t size_of(const Shape& shape);
+
+}  // namespace fusedstep::suite

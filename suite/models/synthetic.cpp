@@ -1,0 +1,43 @@
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include <Random123/philox.h>
+
+#include <fusedstep/suite/models/synthetic.hpp>
+
+namespace fusedstep::suite {
+namespace {
+
+constexpr std::int64_t values_per_counter = 8;
+
+/// No operation here rounds. Magnitudes vary, so that the order of a sum shows in its bits.
+float to_value(std::uint32_t bits, Purpose purpose) {
+  const auto whole = static_cast<std::int32_t>(bits);
+  if (purpose == Purpose::coarse_gradients) return static_cast<float>(whole >> 24) * 0x1p-12F;
+  const std::uint32_t exponent = (purpose == Purpose::weights ? 23 : 28) + (bits & 7);
+  return static_cast<float>(whole >> 8) * std::bit_cast<float>((127 - exponent) << 23);
+}
+
+}  // namespace
+
+void fill_random(const RandomStream& stream, std::int64_t offset, std::span<float> out) {
+  const r123::Philox4x64 philox;
+  const r123::Philox4x64::key_type key{{stream.seed, static_cast<std::uint64_t>(stream.purpose)}};
+  const std::int64_t end = offset + std::ssize(out);
+  for (std::int64_t first = offset - offset % values_per_counter; first < end;
+       first += values_per_counter) {
+    const auto words = philox(
+        {{static_cast<std::uint64_t>(first / values_per_counter),
+          static_cast<std::uint64_t>(stream.tensor), static_cast<std::uint64_t>(stream.worker),
+          static_cast<std::uint64_t>(stream.step)}},
+        key);
+    const auto bits = std::bit_cast<std::array<std::uint32_t, values_per_counter>>(words.v);
+    for (std::int64_t i = std::max(first, offset); i < std::min(first + values_per_counter, end);
+         ++i) {
+      out[i - offset] = to_value(bits[i - first], stream.purpose);
+    }
+  }
+}
+
+}  // namespace fusedstep::suite

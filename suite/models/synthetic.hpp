@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+namespace fusedstep::suite {
+
+enum class Purpose : std::uint8_t {
+  weights,
+  gradients,
+  /// Gradients of 8 bits, whose sum over any number of workers is exact in any order.
+  coarse_gradients
+};
+
+/// Names one sequence of random values. Any part of it can be made without the rest.
+struct RandomStream {
+  std::uint64_t seed;
+  Purpose purpose;
+  std::int64_t tensor;
+  std::int64_t step = 0;
+  std::int64_t worker = 0;
+};
+
+/// The stream's values from index `offset` on.
+void fill_random(const RandomStream& stream, std::int64_t offset, std::span<float> out);
+
+}  // namespace fusedstep::suite
