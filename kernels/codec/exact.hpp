@@ -17,7 +17,10 @@ struct ExactCodec {
   template <class Wave, class Source>
   FUSEDSTEP_INLINE static void encode(Wave wave, int count, const Source& source,
                                       float* /*residual*/, std::byte* wire) {
-    store_rows(wave, reinterpret_cast<float*>(wire), count, source);
+    store_rows(wave, reinterpret_cast<float*>(wire), count, [&](int row) FUSEDSTEP_INLINE_LAMBDA {
+      source.prefetch(row + block / lanes);
+      return source(row);
+    });
   }
 
   template <class Wave>

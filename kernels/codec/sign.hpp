@@ -29,7 +29,6 @@ struct SignCodec {
     Row held[block / lanes];
     FUSEDSTEP_UNROLL_ON_DEVICE
     for (int row = 0; row < wave.rows(count); ++row) {
-      wave.prefetch(residual, row + block / lanes);
       held[row] = source(row) + wave.load(residual, row, count);
     }
 
@@ -38,6 +37,7 @@ struct SignCodec {
                               FUSEDSTEP_INLINE_LAMBDA { return sum + (is_high(x) ? x : 0.0F); };
     const auto add_low = [=](auto sum, auto x)
                              FUSEDSTEP_INLINE_LAMBDA { return sum + (is_high(x) ? 0.0F : x); };
+    // The next block is fetched during the two loops that compute, when memory would be idle.
     Row high_sums{};
     Row low_sums{};
     int high_count = 0;
@@ -46,6 +46,7 @@ struct SignCodec {
     for (int row = 0; row < wave.rows(count); ++row) {
       const std::uint32_t bits = wave.ballot(held[row], is_high) & lanes_in_use(row, count);
       if (wave.leader() && row * lanes < count) words[row] = bits;
+      wave.prefetch(residual, row + block / lanes);
       high_count += count_bits(bits);
       high_sums = map(add_high, high_sums, held[row]);
       low_sums = map(add_low, low_sums, held[row]);
@@ -63,6 +64,7 @@ struct SignCodec {
     };
     FUSEDSTEP_UNROLL_ON_DEVICE
     for (int row = 0; row < wave.rows(count); ++row) {
+      source.prefetch(row + block / lanes);
       wave.store(residual, row, count, map(error, held[row]));
     }
   }

@@ -23,6 +23,19 @@ FUSEDSTEP_INLINE float* residual_at(float* residuals, std::int64_t offset) {
   return Codec::lossy ? residuals + offset : nullptr;
 }
 
+/// The source of stage 1.
+template <class Wave>
+struct GradientRows {
+  Wave wave;
+  const float* values;
+  int count;
+
+  FUSEDSTEP_INLINE typename Wave::Row operator()(int row) const {
+    return wave.load(values, row, count);
+  }
+  FUSEDSTEP_INLINE void prefetch(int row) const { wave.prefetch(values, row); }
+};
+
 template <class Codec>
 struct EncodeBody {
   EncodeArgs args;
@@ -34,12 +47,8 @@ struct EncodeBody {
     const float* tensor = args.gradients.first[worker * args.gradients.stride + block.chunk.tensor];
     if (block.result == nullptr) return;
 
-    const float* gradient = tensor != nullptr ? tensor + block.chunk.offset : nullptr;
-    const int given = tensor != nullptr ? block.chunk.count : 0;
-    const auto source = [&](int row) FUSEDSTEP_INLINE_LAMBDA {
-      wave.prefetch(gradient, row + Codec::block / lanes);
-      return wave.load(gradient, row, given);
-    };
+    const GradientRows<Wave> source{wave, tensor != nullptr ? tensor + block.chunk.offset : nullptr,
+                                    tensor != nullptr ? block.chunk.count : 0};
     Codec::encode(wave, block.chunk.count, source,
                   residual_at<Codec>(args.residuals.first,
                                      worker * args.residuals.stride + block.place.value),
@@ -47,9 +56,12 @@ struct EncodeBody {
   }
 };
 
-template <class Codec>
-struct ReduceBody {
-  ReduceArgs args;
+/// The source of stage 3: the sum of all workers' messages for a block, divided.
+template <class Codec, class Wave>
+struct SummedRows {
+  Wave wave;
+  const ReduceArgs& args;
+  const Block& block;
 
   FUSEDSTEP_INLINE const std::byte* message_of(int worker) const {
     const int local = worker - args.first_local;
@@ -58,18 +70,28 @@ struct ReduceBody {
            (local < 0 ? worker : worker - args.local_count) * args.remote.stride;
   }
 
+  FUSEDSTEP_INLINE typename Wave::Row operator()(int row) const {
+    const auto sum = tree_sum(args.workers, [&](int worker) FUSEDSTEP_INLINE_LAMBDA {
+      return Codec::decode(wave, block.chunk.count, message_of(worker) + block.place.wire, row);
+    });
+    if (args.divisor == 1.0F) return sum;
+    return map([&](auto x) FUSEDSTEP_INLINE_LAMBDA { return x / args.divisor; }, sum);
+  }
+
+  /// Messages have just been written or received, so they are in the caches.
+  FUSEDSTEP_INLINE void prefetch(int /*row*/) const {}
+};
+
+template <class Codec>
+struct ReduceBody {
+  ReduceArgs args;
+
   template <class Wave>
   FUSEDSTEP_INLINE void operator()(Wave wave, std::int64_t item) const {
     const Block block(args.run, item);
     if (block.result == nullptr) return;
 
-    const auto divide = [&](auto sum) FUSEDSTEP_INLINE_LAMBDA { return sum / args.divisor; };
-    const auto source = [&](int row) FUSEDSTEP_INLINE_LAMBDA {
-      const auto sum = tree_sum(args.workers, [&](int worker) FUSEDSTEP_INLINE_LAMBDA {
-        return Codec::decode(wave, block.chunk.count, message_of(worker) + block.place.wire, row);
-      });
-      return args.divisor == 1.0F ? sum : map(divide, sum);
-    };
+    const SummedRows<Codec, Wave> source{wave, args, block};
     Codec::encode(wave, block.chunk.count, source,
                   residual_at<Codec>(args.residual, block.place.value),
                   args.message + block.place.wire);

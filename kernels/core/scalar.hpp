@@ -25,10 +25,19 @@ FUSEDSTEP_INLINE constexpr std::int64_t ceil_div(std::int64_t value, std::int64_
   return (value + divisor - 1) / divisor;
 }
 
+FUSEDSTEP_INLINE float magnitude(float x) { return __builtin_fabsf(x); }
+
+/// The same for a vector of floats.
+template <class Vector>
+FUSEDSTEP_INLINE Vector magnitude(Vector x) {
+  using Bits = decltype(x < 0.0F);
+  return reinterpret_cast<Vector>(reinterpret_cast<Bits>(x) & INT32_MAX);
+}
+
 /// Zero for a subnormal, whatever the processor's mode. `Value` is float or a vector of floats.
 template <class Value>
 FUSEDSTEP_INLINE Value flush_subnormal(Value x) {
-  return ((x > -FLT_MIN) & (x < FLT_MIN)) ? Value{} : x;
+  return magnitude(x) < FLT_MIN ? Value{} : x;
 }
 
 /// Coupled weight decay. None is added at all for a decay of 0, so an infinite weight stays one.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 #if defined(__x86_64__)
 #include <immintrin.h>
@@ -49,17 +50,12 @@ struct SimdWave : OneThreadWave<FloatVector> {
   }
 
   FUSEDSTEP_INLINE static Row pick(std::uint32_t bits, float one, float zero) {
+    const FloatVector ones = one - FloatVector{};  // Subtracting +0 keeps even the sign of -0.
+    const FloatVector zeros = zero - FloatVector{};
     Row row;
     for (int p = 0; p < parts; ++p) {
-      MaskVector lane_bit;
-      FloatVector ones;
-      FloatVector zeros;
-      for (int j = 0; j < width; ++j) {
-        lane_bit[j] = static_cast<std::int32_t>(1U << (p * width + j));
-        ones[j] = one;
-        zeros[j] = zero;
-      }
-      row.part[p] = (lane_bit & static_cast<std::int32_t>(bits)) == 0 ? zeros : ones;
+      const MaskVector lane_bits = bit_of_each_lane(p, std::make_index_sequence<width>());
+      row.part[p] = (lane_bits & static_cast<std::int32_t>(bits)) == 0 ? zeros : ones;
     }
     return row;
   }
@@ -78,6 +74,12 @@ struct SimdWave : OneThreadWave<FloatVector> {
   }
 
  private:
+  template <std::size_t... Lane>
+  FUSEDSTEP_INLINE static MaskVector bit_of_each_lane(int part,
+                                                      std::index_sequence<Lane...> /*all*/) {
+    return MaskVector{static_cast<std::int32_t>(1U << (part * width + Lane))...};
+  }
+
   FUSEDSTEP_INLINE static void prefetch_line(const float* array, std::int64_t index) {
     const auto address = reinterpret_cast<std::uintptr_t>(array) + index * sizeof(float);
     __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(*-no-int-to-ptr)

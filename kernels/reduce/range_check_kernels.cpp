@@ -13,7 +13,7 @@ struct RangeCheckBody {
     if (tensor == nullptr) return;
 
     const auto in_range = [limit = args.limit](auto x)
-                              FUSEDSTEP_INLINE_LAMBDA { return (x >= -limit) & (x <= limit); };
+                              FUSEDSTEP_INLINE_LAMBDA { return magnitude(x) <= limit; };
     std::uint32_t fine = ~0U;
     read_rows(wave, tensor + chunk.offset, chunk.count,
               [&](const auto& row) FUSEDSTEP_INLINE_LAMBDA { fine &= wave.ballot(row, in_range); });

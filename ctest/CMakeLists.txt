@@ -1,0 +1,95 @@
+include(GoogleTest)
+
+# Open MPI's consent to run as root and on fewer cores than ranks. Other launchers ignore these.
+set(test_environment
+  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+  PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_mpi_yield_when_idle=1
+  OMP_WAIT_POLICY=passive)
+# MPI libraries leak by design, so only tests without a launcher look for leaks.
+set(launcher_environment ${test_environment} ASAN_OPTIONS=detect_leaks=0)
+separate_arguments(preflags UNIX_COMMAND "${MPIEXEC_PREFLAGS}")
+separate_arguments(postflags UNIX_COMMAND "${MPIEXEC_POSTFLAGS}")
+
+add_library(fusedstep_test_support STATIC support/arrays.cpp support/main.cpp)
+fusedstep_compile_options(fusedstep_test_support)
+fusedstep_use_headers(fusedstep_test_support PUBLIC ctest)
+target_link_libraries(fusedstep_test_support
+  PUBLIC fusedstep_kernels fusedstep_reference GTest::gmock PRIVATE Kokkos::kokkos)
+
+# A GoogleTest program, whose cases carry the name of their folder as a label.
+function(fusedstep_add_tests label)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK")
+  list(TRANSFORM arg_SOURCES PREPEND ${label}/)
+  add_executable(${label}_tests ${arg_SOURCES})
+  fusedstep_compile_options(${label}_tests)
+  fusedstep_use_headers(${label}_tests PRIVATE ctest)
+  target_link_libraries(${label}_tests PRIVATE ${arg_LINK})
+  gtest_discover_tests(${label}_tests TEST_PREFIX ${label}. NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
+                       DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${label} TIMEOUT 300)
+endfunction()
+
+fusedstep_add_tests(reference SOURCES worked_values_test.cpp
+  LINK fusedstep_reference GTest::gmock_main)
+fusedstep_add_tests(kernels
+  SOURCES kokkos_test.cpp optimizer_refusal_test.cpp optimizer_test.cpp traffic_test.cpp
+  LINK fusedstep_test_support Kokkos::kokkos)
+fusedstep_add_tests(comm SOURCES all_reduce_test.cpp bucket_plan_test.cpp world.cpp
+  LINK fusedstep_test_support fusedstep_comm)
+
+get_property(instruction_sets GLOBAL PROPERTY fusedstep_instruction_sets)
+foreach(set IN LISTS instruction_sets)
+  add_test(NAME kernels.own_symbols.${set}
+           COMMAND "${CMAKE_COMMAND}" "-DNM=${CMAKE_NM}" -DTAG=${set}
+                   "-DOBJECTS=$<TARGET_OBJECTS:fusedstep_${set}>"
+                   -P "${CMAKE_CURRENT_SOURCE_DIR}/kernels/own_symbols.cmake")
+  set_tests_properties(kernels.own_symbols.${set} PROPERTIES LABELS kernels)
+endforeach()
+
+if(FUSEDSTEP_HAS_MPI)
+  foreach(ranks 2 3 4)
+    add_test(NAME comm.ranks_${ranks}
+             COMMAND "${MPIEXEC_EXECUTABLE}" ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${preflags}
+                     $<TARGET_FILE:comm_tests> ${postflags} --gtest_brief=1)
+    set_tests_properties(comm.ranks_${ranks} PROPERTIES LABELS "comm;mpi" PROCESSORS ${ranks}
+      TIMEOUT 300 ENVIRONMENT "${launcher_environment};FUSEDSTEP_TEST_RANKS=${ranks}")
+  endforeach()
+endif()
+
+add_test(NAME package.consumer
+         COMMAND "${CMAKE_COMMAND}" "-DBUILD=${PROJECT_BINARY_DIR}" "-DCXX=${CMAKE_CXX_COMPILER}"
+                 "-DFLAGS=${CMAKE_CXX_FLAGS}" "-DPREFIXES=${CMAKE_PREFIX_PATH}"
+                 -P "${CMAKE_CURRENT_SOURCE_DIR}/consumer/install_and_run.cmake")
+set_tests_properties(package.consumer PROPERTIES LABELS package TIMEOUT 600)
+
+if(NOT FUSEDSTEP_BUILD_PROGRAM)
+  return()
+endif()
+
+fusedstep_add_tests(results SOURCES files_test.cpp json_test.cpp report_test.cpp
+  LINK fusedstep_results GTest::gmock_main)
+
+# One pytest file. It counts as skipped if none of its cases could run.
+function(fusedstep_add_pytest folder name)
+  add_test(NAME ${folder}.${name}
+           COMMAND "${test_python}" -B -m pytest -q -rs -p no:cacheprovider
+                   "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/test_${name}.py")
+  set(environment ${test_environment})
+  if("mpi" IN_LIST ARGN)
+    set(environment ${launcher_environment})
+    foreach(part EXECUTABLE NUMPROC_FLAG PREFLAGS POSTFLAGS)
+      list(APPEND environment "MPIEXEC_${part}=${MPIEXEC_${part}}")
+    endforeach()
+  endif()
+  set_tests_properties(${folder}.${name} PROPERTIES LABELS "${folder};${ARGN}" TIMEOUT 900
+    SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in "
+    ENVIRONMENT "${environment};FUSEDSTEP=$<TARGET_FILE:fusedstep>")
+endfunction()
+
+foreach(name bad_input benchmarks models plans replay)
+  fusedstep_add_pytest(suite ${name})
+endforeach()
+fusedstep_add_pytest(scripts setup)
+if(FUSEDSTEP_HAS_MPI)
+  fusedstep_add_pytest(suite ranks mpi)
+  fusedstep_add_pytest(scripts shaped_link mpi)
+endif()

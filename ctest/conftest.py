@@ -1,0 +1,95 @@
+"""Runs the program as a user would. ctest sets FUSEDSTEP and the MPIEXEC_* variables."""
+
+import json
+import os
+import shlex
+import struct
+import subprocess
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+VECTORS = sorted((ROOT / "ctest/vectors").glob("*.json"))
+BRIEF = ("--samples", "1", "-n", "1", "-w", "0")
+
+
+def strict_json(text):
+    return json.loads(text, parse_constant=lambda word: pytest.fail(f"{word} is not JSON"))
+
+
+def safetensors(header, data=b""):
+    text = header if isinstance(header, bytes) else json.dumps(header).encode()
+    return struct.pack("<Q", len(text)) + text + data
+
+
+class Program:
+    def __init__(self, folder):
+        self.folder = folder
+        self.path = os.environ["FUSEDSTEP"]
+
+    def launch(self, command, ranks=None, env=None, **options):
+        command = [str(word) for word in command]
+        if ranks is not None:
+            command = [
+                os.environ["MPIEXEC_EXECUTABLE"],
+                os.environ["MPIEXEC_NUMPROC_FLAG"],
+                str(ranks),
+                *shlex.split(os.environ.get("MPIEXEC_PREFLAGS", "")),
+                command[0],
+                *shlex.split(os.environ.get("MPIEXEC_POSTFLAGS", "")),
+                *command[1:],
+            ]
+        return subprocess.run(
+            command,
+            cwd=self.folder,
+            env={**os.environ, **(env or {})},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=300,
+            check=False,
+            **options,
+        )
+
+    def run(self, *words, code=0, **options):
+        done = self.launch([self.path, *words], **options)
+        assert done.returncode == code, done.stdout + done.stderr
+        return done
+
+    def read_report(self, name="report.json"):
+        report = strict_json((self.folder / name).read_text())
+        jsonschema.validate(report, json.loads((ROOT / "results/report.schema.json").read_text()))
+        return report
+
+    def report(self, command, *words, **options):
+        self.run(command, *BRIEF, *words, "--out", "report.json", **options)
+        return self.read_report()
+
+    def digests(self, *words, **options):
+        return [case["digest"] for case in self.report(*words, **options)["cases"]]
+
+    def refusal(self, *words, **options):
+        """The one line that bad input gets. Nothing else may be printed or written."""
+        before = {path: path.stat().st_mtime_ns for path in self.folder.iterdir()}
+        done = self.run(*words, code=2, **options)
+        assert done.stdout == ""
+        assert len(done.stderr.splitlines()) == 1, done.stderr
+        assert {path: path.stat().st_mtime_ns for path in self.folder.iterdir()} == before
+        return done.stderr
+
+    def write(self, name, content):
+        if not isinstance(content, (str, bytes)):
+            content = json.dumps(content)
+        (self.folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return name
+
+    def offers(self):
+        return strict_json(self.run("info", "--json").stdout)["offers"]
+
+
+@pytest.fixture
+def program(tmp_path):
+    return Program(tmp_path)

@@ -1,0 +1,50 @@
+#include <bit>
+#include <cstdint>
+#include <cstdio>
+#include <exception>
+
+#include <Kokkos_Core.hpp>
+
+#include <fusedstep/comm/all_reduce.hpp>
+#include <fusedstep/kernels/optim/optimizer.hpp>
+
+namespace {
+
+/// A weight of 1 after one AdamW step on a gradient of 1, which has been through the 1-bit codec.
+float weight_after_a_step() {
+  const Kokkos::DefaultExecutionSpace space;
+  const Kokkos::View<float*> weights("weights", 1000);
+  const Kokkos::View<float*> gradients("gradients", 1000);
+  Kokkos::deep_copy(weights, 1.0F);
+  Kokkos::deep_copy(gradients, 1.0F);
+
+  fusedstep::AllReduce all_reduce(space, fusedstep::single_process_transport(), {1000},
+                                  {.codec = "sign"});
+  fusedstep::Optimizer optimizer(space, {weights}, "adamw", {.lr = 0.1, .weight_decay = 0.5});
+  all_reduce.run({gradients});
+  optimizer.step({gradients});
+  return Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), weights)(999);
+}
+
+/// This program starts with subnormals flushed, and the library must not.
+bool keeps_subnormals(const char* simd) {
+  auto weight = std::bit_cast<float>(12);
+  const auto gradient = std::bit_cast<float>(5);
+  fusedstep::Optimizer(fusedstep::Executor::host({.simd = simd}), {{&weight, 1}}, "sgd", {.lr = 1})
+      .step({{&gradient, 1}});
+  return std::bit_cast<std::int32_t>(weight) == 7;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  const Kokkos::ScopeGuard kokkos(argc, argv);
+  const float weight = weight_after_a_step();
+  const bool subnormals = keeps_subnormals("auto") && keeps_subnormals("portable");
+  std::printf("weight %g, subnormals %s\n", static_cast<double>(weight),
+              subnormals ? "kept" : "lost");
+  return Kokkos::abs(weight - 0.85F) < 1e-6F && subnormals ? 0 : 1;
+} catch (const std::exception& error) {
+  std::puts(error.what());
+  return 1;
+}

@@ -1,0 +1,94 @@
+import statistics
+
+import pytest
+from conftest import BRIEF
+
+# Every machine, back end and later release must give these.
+PUBLISHED = [
+    (("optim", "--model", "7x20001", "--optimizer", "adam,adamw,sgd"), ["3ecd3dec388a2562", "ecbca2a93da41d53", "d809378942e3429c"]),
+    (("comm", "--bytes", "100004", "--workers", "4", "--codec", "exact,sign"), ["575ff3a111c95551", "e84d7f0e344eff26"]),
+    (("step", "--model", "5x3001", "--workers", "4", "--codec", "exact,sign"), ["6ac3c86a1cf9bd98", "8a9c8246ddc7cac8"]),
+]
+
+
+@pytest.mark.parametrize(("words", "digests"), PUBLISHED)
+def test_one_digest_for_all_threads_and_instruction_sets(program, words, digests):
+    for simd in program.offers()["simd"]:
+        for threads in (1, 2):
+            report = program.report(*words, "--device", "cpu", "--simd", simd, "--threads", threads)
+            rank = report["context"]["ranks"][0]
+            assert (rank["simd"], rank["threads"]) == (simd, threads)
+            assert [case["digest"] for case in report["cases"]] == digests
+
+
+@pytest.mark.parametrize(("words", "digests"), PUBLISHED)
+def test_the_same_digest_on_a_gpu(program, words, digests):
+    if "gpu" not in program.offers()["devices"]:
+        pytest.skip("there is no GPU here")
+    assert program.digests(*words, "--device", "gpu") == digests
+
+
+@pytest.mark.parametrize(("words", "digests"), PUBLISHED)
+def test_tuning_keeps_the_digest_and_a_seed_changes_it(program, words, digests):
+    tuned = ("--chunk-size", "96", "--bucket-bytes", "8K", "--guard", "-c", "2")
+    assert program.digests(*words, *tuned) == digests
+    assert not set(program.digests(*words, "--seed", 2**64 - 1)) & set(digests)
+
+
+def test_separate_unaligned_tensors_give_the_arenas_digest(program):
+    words, digests = PUBLISHED[0]
+    assert program.digests(*words, "--layout", "separate") == digests
+
+
+@pytest.mark.parametrize("words", [words for words, _ in PUBLISHED])
+def test_a_planted_fault_is_wrong_and_untimed(program, words):
+    done = program.run(*words, "--plant-fault", 0, "--out", "report.json", code=1)
+    assert " wrong " in done.stdout
+    for case in program.read_report()["cases"]:
+        assert case["status"] == "wrong"
+        assert "but the reference has" in case["reason"]
+        assert (case["samples"], case["metrics"]) == ([], {})
+
+
+def test_metrics_follow_from_the_samples(program):
+    words = ("optim", "--model", "4x1024", "--samples", 4, "--device", "cpu", "--seed", 7)
+    report = program.report(*words, env={"SLURM_JOB_ID": "42", "SECRET": "hidden"})
+    (case,) = report["cases"]
+    value = {name: metric["value"] for name, metric in case["metrics"].items()}
+    assert case["id"] == "optim/update/model=4x1024/optimizer=adamw/ranks=1"
+    assert case["params"]["guard"] is False
+    assert len(case["samples"]) == 4
+    assert value["time"] == statistics.median(case["samples"])
+    assert value["memory_traffic"] == 4 * 1024 * 28
+    assert value["bandwidth"] == value["memory_traffic"] / value["time"]
+    assert value["limit_share"] == statistics.median(case["limit"]["samples"]) / value["time"]
+    assert value["speedup"] == statistics.median(case["baseline"]["samples"]) / value["time"]
+    assert report["complete"]
+    assert report["context"]["seed"] == "7"
+    assert report["context"]["slurm"]["SLURM_JOB_ID"] == "42"
+    assert "hidden" not in str(report)
+
+
+def test_a_size_sweep_as_in_nccl_tests(program):
+    cases = program.report("comm", "-b", "8", "-e", "1K", "-f", "8", "--codec", "Sign, exact")["cases"]
+    assert [(case["params"]["bytes"], case["params"]["codec"]) for case in cases] == [
+        (size, codec) for size in (8, 64, 512) for codec in ("sign", "exact")
+    ]
+
+
+def test_an_unchecked_case_is_not_called_right(program):
+    done = program.run("comm", "--bytes", "4K", "-c", "0", *BRIEF, "--out", "report.json")
+    assert " unchecked " in done.stdout
+    assert "digest" not in program.read_report()["cases"][0]
+
+
+def test_google_benchmarks_variables_do_not_reach_the_timer(program):
+    env = {"BENCHMARK_REPETITIONS": "3", "BENCHMARK_FILTER": "none", "BENCHMARK_OUT": "stray"}
+    assert len(program.report("comm", "--bytes", "4K", env=env)["cases"][0]["samples"]) == 1
+    assert not (program.folder / "stray").exists()
+
+
+def test_every_command_has_help_with_an_example(program):
+    for command in ("run", "optim", "comm", "step", "replay", "info"):
+        assert command in program.run("--help").stdout
+        assert f"fusedstep {command}" in program.run(command, "--help").stdout.split("Example")[1]

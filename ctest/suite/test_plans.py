@@ -1,0 +1,72 @@
+import json
+
+import pytest
+from conftest import BRIEF
+
+SMALL = {"cases": [{"command": "optim", "model": ["1x10", "2x10", "3x10"]}]}
+
+
+def test_the_quick_plan_has_every_kind_of_case(program):
+    ids = program.run("run", "--list").stdout.split()
+    assert {name.split("/")[0] for name in ids} == {"optim", "comm", "step"}
+    assert not list(program.folder.iterdir())
+
+
+def test_run_prints_a_table_and_writes_a_report(program):
+    done = program.run("run", "--filter", "bytes=1048576/|mobilenet", *BRIEF)
+    cases = program.read_report("fusedstep-report.json")["cases"]
+    assert len(cases) == 3
+    for line, case in zip(done.stdout.splitlines()[1:4], cases, strict=True):
+        assert line.split()[:2] == [case["id"], "right"]
+
+
+def test_a_plan_as_people_type_it(program):
+    plan = program.write(
+        "plan.json",
+        '\ufeff{ // nightly\r\n "Cases": [\r\n'
+        '  {"Command": "COMM", "bytes": ["4 KiB", 8, "4k"], "Codec": "Sign", "workers": "2"},\r\n'
+        '  {"command": "optim", "model": "2x3", "weight-decay": 0.5},\r\n ],\r\n}\r\n',
+    )
+    assert program.run("run", plan, "--list", "--device", "cpu").stdout.split() == [
+        "comm/allreduce/bytes=4096/codec=sign/ranks=1/workers=2",
+        "comm/allreduce/bytes=8/codec=sign/ranks=1/workers=2",
+        "optim/update/model=2x3/optimizer=adamw/ranks=1/weight_decay=0.5",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("case", "cause"),
+    [
+        ({"command": "fly"}, "cases[1]: unknown command 'fly'"),
+        ({"command": "comm", "codek": "sign"}, 'cases[1]: unknown key "codek"'),
+        ({"command": "comm", "codec": "zip"}, "cases[1]: unknown codec 'zip'"),
+        ({"command": "comm", "codec": []}, "the list is empty"),
+        ({"command": "comm", "codec": "sign", "CODEC": "exact"}, "repeated"),
+        ({"command": "comm", "guard": 3}, "expected true or false"),
+        ({"command": "comm", "bytes": [4] * 200, "workers": [1] * 200}, "more than 10000 cases"),
+    ],
+)
+def test_a_fault_in_a_later_case_stops_all_work(program, case, cause):
+    plan = program.write("plan.json", {"cases": [*SMALL["cases"], case]})
+    assert cause in program.refusal("run", plan)
+
+
+def test_a_newer_plan_is_refused(program):
+    plan = program.write("plan.json", {"schema": "fusedstep-plan/2", **SMALL})
+    assert "fusedstep-plan/2" in program.refusal("run", plan)
+
+
+def test_resume_keeps_right_cases_and_runs_the_rest(program):
+    plan = program.write("plan.json", SMALL)
+    first = program.report("run", plan, "--resume")
+    stopped = json.loads(json.dumps(first))
+    stopped["cases"][1].update(status="failed", reason="lost", samples=[], metrics={})
+    del stopped["cases"][2]
+    program.write("report.json", stopped)
+
+    assert "differs from that one in seed" in program.refusal(
+        "run", plan, "--resume", "--seed", 1, "--out", "report.json", "--threads", 1
+    )
+    resumed = program.report("run", plan, "--resume")["cases"]
+    assert resumed[0] == first["cases"][0]
+    assert [case["digest"] for case in resumed] == [case["digest"] for case in first["cases"]]

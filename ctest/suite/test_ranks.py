@@ -1,0 +1,86 @@
+import json
+
+import pytest
+from conftest import BRIEF, VECTORS, safetensors
+from test_benchmarks import PUBLISHED
+
+
+def exit_codes(program, ranks, *words):
+    """Each rank's own exit code, which a launcher would fold into one, and the messages."""
+    script = '"$@"; echo $? > "$(mktemp code.XXXXXX)"'
+    done = program.launch(["/bin/sh", "-c", script, "sh", program.path, *words], ranks=ranks)
+    codes = [int(path.read_text()) for path in program.folder.glob("code.*")]
+    return codes, [line for line in done.stderr.splitlines() if "error" in line]
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3, 4])
+def test_one_digest_for_four_workers(program, ranks):
+    for words, digests in PUBLISHED:
+        report = program.report(*words, "--bucket-bytes", "16K", ranks=ranks)
+        assert [rank["rank"] for rank in report["context"]["ranks"]] == list(range(ranks))
+        assert [case["digest"] for case in report["cases"]] == digests
+
+
+@pytest.mark.parametrize("vector", [v for v in VECTORS if "comm" in v.stem], ids=lambda v: v.stem)
+def test_replay_gives_the_same_on_three_ranks(program, vector):
+    alone = json.loads(program.run("replay", vector).stdout)
+    assert json.loads(program.run("replay", vector, ranks=3).stdout) == alone
+
+
+def test_native_is_checked_and_is_the_baseline(program):
+    words = ("--codec", "native,sign", "--bytes", "64K", "--workers", "1,2,5", "--device", "cpu")
+    cases = {case["id"]: case for case in program.report("comm", *words, ranks=2)["cases"]}
+    assert [case["status"] for case in cases.values()] == ["ok"] * 6
+    sign = cases["comm/allreduce/bytes=65536/codec=sign/ranks=2"]
+    assert sign["baseline"]["name"] == "native"
+    assert sign["metrics"]["wire_bytes"]["value"] == 16 * 136
+
+
+# The flipped value is in the last slice, which only one of the two ranks compares.
+@pytest.mark.parametrize("rank", [0, 1])
+def test_a_fault_on_either_rank_is_wrong_on_all(program, rank):
+    words = ("comm", "--bytes", "128K", "--plant-fault", rank, "--out", "report.json", *BRIEF)
+    assert exit_codes(program, 2, *words)[0] == [1, 1]
+    (case,) = program.read_report()["cases"]
+    assert case["status"] == "wrong"
+    assert f"rank {rank} on" in case["reason"]
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("comm --fast", "--fast"),
+        ("comm --device npu", "npu"),
+        ("comm --codec zip", "zip"),
+        ("step --model gpt3", "gpt3"),
+        ("step --lr -1", "lr is -1"),
+        ("step --model cut.safetensors", "truncated"),
+        ("comm --bytes 1T", "too large"),
+        ("run --out no/report.json", "no/report.json"),
+        ("replay absent.json", "absent.json"),
+    ],
+)
+def test_bad_input_gets_one_message_and_exit_2_on_every_rank(program, words, cause):
+    program.write("cut.safetensors", safetensors({})[:9])
+    codes, messages = exit_codes(program, 3, *words.split())
+    assert codes == [2, 2, 2]
+    assert len(messages) == 1
+    assert cause in messages[0]
+    assert not list(program.folder.glob("*.json"))
+
+
+@pytest.mark.parametrize(
+    ("odd_one", "cause"), [("absent.safetensors", "absent.safetensors"), ("2x9", "different")]
+)
+def test_ranks_with_different_input_do_not_hang(program, odd_one, cause):
+    script = f'mkdir first 2>/dev/null && model={odd_one} || model=1x9; exec "$0" step --model $model'
+    done = program.launch(["/bin/sh", "-c", script, program.path], ranks=2)
+    assert done.returncode == 2
+    assert cause in done.stderr
+
+
+def test_threads_that_share_cpus_are_marked(program):
+    done = program.launch(["nproc", "--all"])
+    words = ("optim", "--model", "1x9", "--threads", int(done.stdout) + 1, *BRIEF)
+    assert "warning" in program.run(*words, "--out", "report.json", ranks=2).stderr
+    assert all(rank["oversubscribed"] for rank in program.read_report()["context"]["ranks"])

@@ -1,0 +1,69 @@
+import json
+
+import pytest
+from conftest import VECTORS, strict_json
+
+CASE = {
+    "optimizer": {"name": "sgd", "lr": 1},
+    "params": [[0, 1]],
+    "steps": [{"grads": [[[1, 2]]]}],
+}
+
+
+@pytest.mark.parametrize("vector", VECTORS, ids=lambda path: path.stem)
+def test_known_answers(program, vector):
+    expect = json.loads(vector.read_text())["expect"]
+    outcome = strict_json(program.run("replay", vector, "--out", "out.json").stdout)
+    assert outcome["skipped"] == expect["skipped"]
+    for found, wanted in zip(outcome["params"], expect["params"], strict=True):
+        assert found == pytest.approx(wanted, rel=expect["rtol"], abs=expect["atol"])
+    assert json.loads((program.folder / "out.json").read_text()) == outcome
+
+
+@pytest.mark.parametrize(
+    ("expect", "code"),
+    [
+        ({"params": [[-1, -1]]}, 0),
+        ({"params": [[-1, -1.1]], "atol": 0.05, "rtol": 0.05}, 0),
+        ({"params": [[-1, -1.1]], "atol": 0.05, "rtol": 0.04}, 1),
+        ({"params": [[-1, "nan"]], "atol": 9}, 1),
+        ({"params": [[-1, "-inf"]], "rtol": 9}, 1),
+        ({"skipped": [0]}, 1),
+    ],
+)
+def test_the_expectation_decides_the_exit_code(program, expect, code):
+    done = program.run("replay", program.write("case.json", {**CASE, "expect": expect}), code=code)
+    assert strict_json(done.stdout)["params"] == [[-1, -1]]
+    assert ("but the case expects" in done.stderr) == (code == 1)
+
+
+def test_a_planted_fault_is_seen_without_an_expectation(program):
+    done = program.run("replay", program.write("case.json", CASE), "--plant-fault", 0, code=1)
+    assert "but the reference has" in done.stderr
+
+
+def test_weights_that_are_not_finite_are_spelled_as_in_the_input(program):
+    case = {**CASE, "params": [["-inf", "nan"]], "expect": {"params": [["-inf", "nan"]]}}
+    done = program.run("replay", program.write("case.json", case))
+    assert strict_json(done.stdout)["params"] == [["-inf", "nan"]]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"optimizer": {"name": "sgd", "lr": -1}}, "optimizer: lr is -1"),
+        ({"optimizer": {"name": "sgd", "rate": 1}}, 'unknown key "rate"'),
+        ({"optimizer": {"name": "adan"}}, "unknown optimizer 'adan'"),
+        ({"codec": "zip"}, "unknown codec 'zip'"),
+        ({"groups": [{"tensors": [1]}]}, "groups[0].tensors[0]: there are only 1"),
+        ({"groups": [{"tensors": [0]}, {"tensors": [0]}]}, "already in a group"),
+        ({"steps": [{"grads": [[[1]]]}]}, "steps[0].grads[0][0]: has 1 items, but there are 2"),
+        ({"steps": [{"grads": [[[1, "one"]]]}]}, "steps[0].grads[0][0][1]: expected a number"),
+        ({"steps": [{"grads": []}]}, "from 1 to 65536 workers"),
+        ({"steps": [{"grads": [[None]]}, {"grads": [[None], [None]]}]}, "workers in the first"),
+        ({"steps": [{"grads": [[None]], "samples": [-1]}]}, "samples[0]: expected a whole number"),
+        ({"expect": {"params": []}}, "expect.params: has 0 items"),
+    ],
+)
+def test_a_bad_case_is_refused_with_its_place(program, change, cause):
+    assert cause in program.refusal("replay", program.write("case.json", {**CASE, **change}))

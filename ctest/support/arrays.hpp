@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <random>
+#include <vector>
+
+#include <gtest/gtest.h>
+
+#include <fusedstep/kernels/core/buffer.hpp>
+#include <fusedstep/kernels/core/tensor.hpp>
+#include <fusedstep/reference/values.hpp>
+
+namespace fusedstep::test {
+
+using reference::Values;
+
+/// Tensors as a caller might own them: each in its own allocation, between guard values.
+class Arrays {
+ public:
+  explicit Arrays(Executor executor) : executor_(std::move(executor)) {}
+
+  /// A copy of `values` that starts `offset` values past an aligned address.
+  Tensor add(const Values& values, std::int64_t offset = 0);
+  Values read(const Tensor& tensor) const;
+  void write(const Tensor& tensor, const Values& values) const;
+  testing::AssertionResult guards_intact() const;
+
+ private:
+  Executor executor_;
+  std::vector<Buffer> buffers_;
+  std::vector<Tensor> guards_;
+};
+
+/// Seeded, and the same in every process.
+class Random {
+ public:
+  explicit Random(std::uint64_t seed) : engine_(seed) {}
+
+  std::int64_t below(std::int64_t bound) { return static_cast<std::int64_t>(engine_() % bound); }
+  /// Of both signs and many magnitudes, with some zeros and subnormals.
+  Values values(std::int64_t count);
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+testing::AssertionResult same_bits(const Values& found, const Values& expected);
+
+}  // namespace fusedstep::test

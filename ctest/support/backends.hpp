@@ -1,0 +1,39 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+
+#include <gtest/gtest.h>
+
+#include <fusedstep/kernels/core/executor.hpp>
+
+namespace fusedstep::test {
+
+/// A test that runs on every backend, and is skipped on those that this machine or build lacks.
+class OnEveryBackend : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+    const bool present = GetParam() == "gpu" ? !Executor::preferred().on_host()
+                                             : std::ranges::count(available_simd(), GetParam()) > 0;
+    if (!present) GTEST_SKIP() << "there is no " << GetParam() << " here";
+  }
+
+  static Executor executor(std::int64_t chunk_size = 0) {
+    if (GetParam() == "gpu") return Executor::preferred({.chunk_size = chunk_size});
+    return Executor::host({GetParam(), chunk_size});
+  }
+};
+
+inline auto every_backend() {
+#if defined(__x86_64__)
+  return testing::Values("portable", "sse2", "avx2", "avx512", "gpu");
+#else
+  return testing::Values("portable", std::string(available_simd().back()), "gpu");
+#endif
+}
+
+inline std::string backend_name(const testing::TestParamInfo<std::string>& info) {
+  return info.param;
+}
+
+}  // namespace fusedstep::test
