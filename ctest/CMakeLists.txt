@@ -55,6 +55,10 @@ if(FUSEDSTEP_HAS_MPI)
   endforeach()
 endif()
 
+# Built only on request. It puts the consumer's source before the linter.
+add_executable(consumer_in_tree EXCLUDE_FROM_ALL consumer/main.cpp)
+target_link_libraries(consumer_in_tree PRIVATE fusedstep::comm)
+
 add_test(NAME package.consumer
          COMMAND "${CMAKE_COMMAND}" "-DBUILD=${PROJECT_BINARY_DIR}" "-DCXX=${CMAKE_CXX_COMPILER}"
                  "-DFLAGS=${CMAKE_CXX_FLAGS}" "-DPREFIXES=${CMAKE_PREFIX_PATH}"

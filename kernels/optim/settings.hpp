@@ -28,9 +28,12 @@ struct RuleSettings {
 
 /// Describes one member of `RuleOptions`, for programs that read settings by name.
 struct SettingInfo {
+  using Option = std::optional<double> RuleOptions::*;
+  using Setting = double RuleSettings::*;
+
   std::string_view name;
-  std::optional<double> RuleOptions::* option;
-  double RuleSettings::* setting;
+  Option option;
+  Setting setting;
   double below;  ///< Values from 0 up to this one, but not including it, are allowed.
 };
 

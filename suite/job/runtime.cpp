@@ -1,3 +1,4 @@
+#include <array>
 #include <exception>
 #include <mutex>
 #include <stdexcept>
@@ -54,7 +55,7 @@ std::set<int> allowed_cpus() {
   }
   if (!cpus.empty()) return cpus;
 #endif
-  std::vector<cpu_set_t> mask(16);
+  std::array<cpu_set_t, 16> mask{};
   const std::size_t bytes = mask.size() * sizeof(cpu_set_t);
   if (sched_getaffinity(0, bytes, mask.data()) != 0) return {0};
   for (std::size_t cpu = 0; cpu < 8 * bytes; ++cpu) {
