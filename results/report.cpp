@@ -87,8 +87,7 @@ Report read_report(const std::string& path) {
   const json::value document = read_json(path);
   const Node top(document, path);
   if (const std::string schema = top.at("schema").text(); schema != report_schema) {
-    top.fail(
-        fmt::format("its schema is \"{}\", but this build reads \"{}\"", schema, report_schema));
+    top.fail(fmt::format("its schema is {}, but this build reads {}", schema, report_schema));
   }
   Report report{.context = top.at("context").object(), .complete = top.at("complete").flag()};
   for (const Node& node : top.at("cases").items()) report.cases.push_back(read_case(node));

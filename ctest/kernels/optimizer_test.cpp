@@ -1,3 +1,4 @@
+#include <array>
 #include <cfloat>
 #include <cstdlib>
 
@@ -82,7 +83,7 @@ TEST_P(Optimizers, MatchTheReferenceOnRandomSizesOffsetsAndSettings) {
       SCOPED_TRACE(testing::Message() << rule.name << ", chunks of " << chunk_size);
       Twins twins(executor(), rule);
       for (int i = 0; i < 40; ++i) {
-        const std::int64_t size = random.below(i % 8 == 0 ? 40'000 : i % 4 == 1 ? 3 : 600);
+        const std::int64_t size = random.below(std::array{40'000, 3, 600, 600, 100}[i % 5]);
         twins.add(random.values(size), random_options(rule, random), random);
       }
       Optimizer optimizer(executor(chunk_size), twins.groups, rule.name, {},

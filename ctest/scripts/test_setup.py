@@ -7,7 +7,8 @@ SETUP = ROOT / "scripts/setup"
 
 def test_no_install_lists_all_that_is_missing_at_once(program):
     hidden = "".join(
-        f"set(CMAKE_DISABLE_FIND_PACKAGE_{name} ON)\n" for name in ("Kokkos", "Boost", "MPI", "GTest")
+        f"set(CMAKE_DISABLE_FIND_PACKAGE_{name} ON)\n"
+        for name in ("Kokkos", "Boost", "MPI", "GTest")
     )
     env = {"CMAKE_TOOLCHAIN_FILE": str(program.folder / program.write("hide.cmake", hidden))}
     done = program.launch([SETUP, "--no-install"], env=env)

@@ -74,7 +74,9 @@ def test_a_limit_on_the_process_counts(program):
 
 def test_an_input_is_never_overwritten(program):
     model = program.write("model.json", {"w": [3]})
-    assert "overwrite the input" in program.refusal("optim", "--model", model, "--out", f"./{model}")
+    assert "overwrite the input" in program.refusal(
+        "optim", "--model", model, "--out", f"./{model}"
+    )
 
 
 def test_tasks_that_are_not_one_mpi_job_are_refused(program):

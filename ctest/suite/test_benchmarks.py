@@ -5,9 +5,18 @@ from conftest import BRIEF
 
 # Every machine, back end and later release must give these.
 PUBLISHED = [
-    (("optim", "--model", "7x20001", "--optimizer", "adam,adamw,sgd"), ["3ecd3dec388a2562", "ecbca2a93da41d53", "d809378942e3429c"]),
-    (("comm", "--bytes", "100004", "--workers", "4", "--codec", "exact,sign"), ["575ff3a111c95551", "e84d7f0e344eff26"]),
-    (("step", "--model", "5x3001", "--workers", "4", "--codec", "exact,sign"), ["6ac3c86a1cf9bd98", "8a9c8246ddc7cac8"]),
+    (
+        ("optim", "--model", "7x20001", "--optimizer", "adam,adamw,sgd"),
+        ["3ecd3dec388a2562", "ecbca2a93da41d53", "d809378942e3429c"],
+    ),
+    (
+        ("comm", "--bytes", "100004", "--workers", "4", "--codec", "exact,sign"),
+        ["575ff3a111c95551", "e84d7f0e344eff26"],
+    ),
+    (
+        ("step", "--model", "5x3001", "--workers", "4", "--codec", "exact,sign"),
+        ["6ac3c86a1cf9bd98", "8a9c8246ddc7cac8"],
+    ),
 ]
 
 
@@ -70,7 +79,9 @@ def test_metrics_follow_from_the_samples(program):
 
 
 def test_a_size_sweep_as_in_nccl_tests(program):
-    cases = program.report("comm", "-b", "8", "-e", "1K", "-f", "8", "--codec", "Sign, exact")["cases"]
+    cases = program.report("comm", "-b", "8", "-e", "1K", "-f", "8", "--codec", "Sign, exact")[
+        "cases"
+    ]
     assert [(case["params"]["bytes"], case["params"]["codec"]) for case in cases] == [
         (size, codec) for size in (8, 64, 512) for codec in ("sign", "exact")
     ]

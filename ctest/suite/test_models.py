@@ -44,7 +44,9 @@ def test_the_files_weights_are_used(program, dtype):
     content = safetensors({"w": entry(dtype, offsets=(0, len(data)))}, data)
     model = program.write("my model, 1.safetensors", content)
     # With a rate of 0 the digest is that of the weights, which replay gives for explicit values.
-    case = program.write("case.json", {"optimizer": {"name": "sgd"}, "params": [WEIGHTS], "steps": []})
+    case = program.write(
+        "case.json", {"optimizer": {"name": "sgd"}, "params": [WEIGHTS], "steps": []}
+    )
     expected = json.loads(program.run("replay", case).stdout)["digest"]
     assert program.digests("optim", "--model", model, "--lr", 0) == [expected]
 
@@ -53,7 +55,9 @@ def test_a_tensor_longer_than_a_slice_is_read_whole(program):
     weights = [float(i % 2039) for i in range(150_000)]
     header = {"w": entry("F16", [len(weights)], (0, 2 * len(weights)))}
     model = program.write("m.safetensors", safetensors(header, struct.pack("<150000e", *weights)))
-    case = program.write("case.json", {"optimizer": {"name": "sgd"}, "params": [weights], "steps": []})
+    case = program.write(
+        "case.json", {"optimizer": {"name": "sgd"}, "params": [weights], "steps": []}
+    )
     expected = json.loads(program.run("replay", case).stdout)["digest"]
     assert program.digests("optim", "--model", model, "--lr", 0) == [expected]
 
@@ -117,5 +121,7 @@ def test_a_damaged_or_lying_file_is_refused(program, cause):
     ],
 )
 def test_a_list_of_shapes_is_a_model(program, listing):
-    first, second = program.digests("optim", "--model", program.write("m.json", listing), "--model", "2x6")
+    first, second = program.digests(
+        "optim", "--model", program.write("m.json", listing), "--model", "2x6"
+    )
     assert first == second

@@ -73,7 +73,9 @@ def test_bad_input_gets_one_message_and_exit_2_on_every_rank(program, words, cau
     ("odd_one", "cause"), [("absent.safetensors", "absent.safetensors"), ("2x9", "different")]
 )
 def test_ranks_with_different_input_do_not_hang(program, odd_one, cause):
-    script = f'mkdir first 2>/dev/null && model={odd_one} || model=1x9; exec "$0" step --model $model'
+    script = (
+        f'mkdir first 2>/dev/null && model={odd_one} || model=1x9; exec "$0" step --model $model'
+    )
     done = program.launch(["/bin/sh", "-c", script, program.path], ranks=2)
     assert done.returncode == 2
     assert cause in done.stderr

@@ -87,13 +87,14 @@ Executor Executor::preferred(const Tuning& tuning) {
 }
 
 std::string_view Executor::name() const {
-  return on_host_ ? HostSpace::name() : DeviceSpace::name();
+  return detail::with_space(*this, [](const auto& space) { return space.name(); });
 }
 
 int Executor::concurrency() const {
   return detail::with_space(*this, [](const auto& space) { return space.concurrency(); });
 }
 
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): only without a GPU
 bool Executor::can_reach([[maybe_unused]] const void* address) const {
 #ifdef KOKKOS_ENABLE_CUDA
   cudaPointerAttributes attributes{};

@@ -99,7 +99,7 @@ FUSEDSTEP_INLINE void stream_value(const Rule& rule, std::int64_t i, const float
 /// What waves have in common whose lanes all belong to one thread.
 template <class Value>
 struct OneThreadWave {
-  static constexpr int width = sizeof(Value) / sizeof(float);
+  static constexpr int width = sizeof(Value) / sizeof(float);  // NOLINT(*-sizeof-expression)
   static constexpr int parts = lanes / width;
   static constexpr int batch = 1;
   using Row = RowOf<Value, parts>;
@@ -114,7 +114,8 @@ struct OneThreadWave {
 
   FUSEDSTEP_INLINE static Row load(const float* array, int row, int count) {
     const int first = row * lanes;
-    if (__builtin_expect(count - first >= lanes, 1)) return from_floats(array + first);
+    if (count - first >= lanes) [[likely]]
+      return from_floats(array + first);
     float padded[lanes];
     for (int j = 0; j < lanes; ++j) padded[j] = first + j < count ? array[first + j] : 0.0F;
     return from_floats(padded);
@@ -122,7 +123,8 @@ struct OneThreadWave {
 
   FUSEDSTEP_INLINE static void store(float* array, int row, int count, const Row& values) {
     const int first = row * lanes;
-    if (__builtin_expect(count - first >= lanes, 1)) return to_floats(values, array + first);
+    if (count - first >= lanes) [[likely]]
+      return to_floats(values, array + first);
     float padded[lanes];
     to_floats(values, padded);
     for (int j = 0; j < lanes; ++j) {
@@ -131,7 +133,8 @@ struct OneThreadWave {
   }
 
   FUSEDSTEP_INLINE static Row trim(const Row& values, int row, int count) {
-    if (__builtin_expect(count - row * lanes >= lanes, 1)) return values;
+    if (count - row * lanes >= lanes) [[likely]]
+      return values;
     float whole[lanes];
     to_floats(values, whole);
     return load(whole, 0, count - row * lanes);

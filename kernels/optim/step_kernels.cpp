@@ -7,7 +7,7 @@
 namespace fusedstep::detail {
 
 FUSEDSTEP_INLINE bool is_updated(const StepTables& tables, std::int64_t tensor) {
-  return (tables.gradients[tensor] != nullptr) & (*tables.verdict != tables.stamp);
+  return *tables.verdict != tables.stamp && tables.gradients[tensor] != nullptr;
 }
 
 template <class Rule>
@@ -39,7 +39,7 @@ template <class Rule, std::size_t... Array>
 struct Spread<Rule, std::index_sequence<Array...>> {
   Rule rule;
 
-  FUSEDSTEP_INLINE void operator()(float grad, float* values) const {
+  FUSEDSTEP_INLINE void operator()(float grad, float (&values)[sizeof...(Array)]) const {
     rule(grad, values[Array]...);
   }
 };

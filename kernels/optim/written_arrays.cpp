@@ -63,7 +63,8 @@ void WrittenArrays::require_disjoint() const {
     }
   }
   const auto at = [&](const Place& place) { return lists_[place.first][place.second]; };
-  std::ranges::stable_sort(places, {}, [&](const Place& place) { return at(place).floats(); });
+  std::ranges::sort(places, {},
+                    [&](const Place& place) { return std::pair(at(place).floats(), place); });
   const auto clash = std::ranges::adjacent_find(places, [&](const Place& low, const Place& high) {
     return std::less()(at(high).floats(), at(low).floats() + at(low).size());
   });

@@ -95,7 +95,9 @@ def main() -> None:
     torch.manual_seed(0)
     tensors = run_program(arguments.program, "info", f"--model={arguments.model}")
     step = make_torch_step([tensor["shape"] for tensor in tensors], "cuda" if on_gpu else "cpu")
-    flags = [f"--{key}={getattr(arguments, key)}" for key in ("model", "threads", "device", "layout")]
+    flags = [
+        f"--{key}={getattr(arguments, key)}" for key in ("model", "threads", "device", "layout")
+    ]
 
     print(f"AdamW, PyTorch {torch.__version__} with fused=True, {' '.join(flags)}")
     print(f"{'round':>6} {'PyTorch ms':>11} {'ours ms':>9} {'ratio':>7} {'of limit':>9}")

@@ -57,7 +57,7 @@ std::vector<PlanEntry> read_entries(const json::value& document, const std::stri
   const Node top(object, origin);
   if (const auto schema = top.find("schema");
       schema && folded(schema->text()) != folded(plan_schema)) {
-    schema->fail(fmt::format("this build reads \"{}\", not \"{}\"", plan_schema, schema->text()));
+    schema->fail(fmt::format("this build reads {}, not {}", plan_schema, schema->text()));
   }
   top.allow_only({"schema", "about", "cases"});
   std::vector<PlanEntry> entries;

@@ -26,6 +26,7 @@ struct Outcome {
 
 Outcome run_reference(const ReplayCase& replay) {
   std::vector<reference::Parameter> parameters;
+  parameters.reserve(replay.params.size());
   for (std::size_t i = 0; i < replay.params.size(); ++i) {
     parameters.push_back({replay.params[i], resolve_settings(find_rule(replay.rule), replay.options,
                                                              replay.overrides[i])});
@@ -149,8 +150,8 @@ json::value outcome_to_json(const Outcome& outcome, const std::string& digest) {
 
 ExitCode replay(const Job& job, const ReplayCase& replay_case, const std::string& out) {
   const Outcome twin = run_reference(replay_case);
-  std::vector<std::int64_t> sizes;
-  for (const Values& tensor : replay_case.params) sizes.push_back(std::ssize(tensor));
+  std::vector<std::int64_t> sizes(replay_case.params.size());
+  std::ranges::transform(replay_case.params, sizes.begin(), std::ranges::ssize);
   const Arena weights(job.executor(), "weights", sizes);
   Outcome outcome{replay_case.params, run_kernels(job, replay_case, weights)};
 
