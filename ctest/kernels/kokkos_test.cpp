@@ -19,6 +19,7 @@ TEST(Views, AreUpdatedOnTheCallersInstance) {
   const Kokkos::View<float**> gradients("gradients", 3, 5);
   Kokkos::deep_copy(gradients, 2.0F);
   const Kokkos::View<const float**> read_only = gradients;
+  ASSERT_EQ(Arrays(space).read(read_only), Values(15, 2.0F));
   Optimizer(space, {weights}, "sgd", {.lr = 0.25}).step({read_only});
   EXPECT_EQ(Arrays(space).read(weights), Values(15, -0.5F));
 }

@@ -6,8 +6,8 @@
 
 namespace fusedstep::detail {
 
-/// Every codec. Beside the members of `CodecInfo`, a codec has an `encode`, which takes a block's
-/// rows from a source and updates its residual, and a `decode`, which gives one row back.
+/// Every codec. Beside the members of `CodecInfo`, a codec has an `encode`, which takes a block
+/// in batches from a source and updates its residual, and a `decode`, which gives one row back.
 using Codecs = TypeList<ExactCodec, SignCodec>;
 
 }  // namespace fusedstep::detail

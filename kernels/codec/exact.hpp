@@ -17,9 +17,9 @@ struct ExactCodec {
   template <class Wave, class Source>
   FUSEDSTEP_INLINE static void encode(Wave wave, int count, const Source& source,
                                       float* /*residual*/, std::byte* wire) {
-    store_rows(wave, reinterpret_cast<float*>(wire), count, [&](int row) FUSEDSTEP_INLINE_LAMBDA {
-      source.prefetch(row + block / lanes);
-      return source(row);
+    store_rows(wave, reinterpret_cast<float*>(wire), count, [&](int first) FUSEDSTEP_INLINE_LAMBDA {
+      source.prefetch(first + block / lanes);
+      return source(first);
     });
   }
 

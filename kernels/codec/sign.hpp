@@ -28,8 +28,11 @@ struct SignCodec {
     using Row = typename Wave::Row;
     Row held[block / lanes];
     FUSEDSTEP_UNROLL_ON_DEVICE
-    for (int row = 0; row < wave.rows(count); ++row) {
-      held[row] = source(row) + wave.load(residual, row, count);
+    for (int first = 0; first < wave.rows(count); first += Wave::batch) {
+      const Batch<Wave> errors = load_batch(wave, residual, first, count);
+      const Batch<Wave> rows = source(first) + errors;
+      FUSEDSTEP_UNROLL_ON_DEVICE
+      for (int i = 0; i < Wave::batch; ++i) held[first + i] = rows.part[i];
     }
 
     const auto is_high = [](auto x) FUSEDSTEP_INLINE_LAMBDA { return x >= 0.0F; };

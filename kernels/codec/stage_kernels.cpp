@@ -23,6 +23,14 @@ FUSEDSTEP_INLINE float* residual_at(float* residuals, std::int64_t offset) {
   return Codec::lossy ? residuals + offset : nullptr;
 }
 
+template <class Codec, class Wave>
+FUSEDSTEP_INLINE Batch<Wave> decode_batch(Wave wave, const Block& block, const std::byte* message,
+                                          int first) {
+  return make_batch<Wave>(first, [&](int row) FUSEDSTEP_INLINE_LAMBDA {
+    return Codec::decode(wave, block.chunk.count, message + block.place.wire, row);
+  });
+}
+
 /// The source of stage 1.
 template <class Wave>
 struct GradientRows {
@@ -30,8 +38,8 @@ struct GradientRows {
   const float* values;
   int count;
 
-  FUSEDSTEP_INLINE typename Wave::Row operator()(int row) const {
-    return wave.load(values, row, count);
+  FUSEDSTEP_INLINE Batch<Wave> operator()(int first) const {
+    return load_batch(wave, values, first, count);
   }
   FUSEDSTEP_INLINE void prefetch(int row) const { wave.prefetch(values, row); }
 };
@@ -70,12 +78,13 @@ struct SummedRows {
            (local < 0 ? worker : worker - args.local_count) * args.remote.stride;
   }
 
-  FUSEDSTEP_INLINE typename Wave::Row operator()(int row) const {
-    const auto sum = tree_sum(args.workers, [&](int worker) FUSEDSTEP_INLINE_LAMBDA {
-      return Codec::decode(wave, block.chunk.count, message_of(worker) + block.place.wire, row);
+  FUSEDSTEP_INLINE Batch<Wave> operator()(int first) const {
+    const Batch<Wave> sums = tree_sum(args.workers, [&](int worker) FUSEDSTEP_INLINE_LAMBDA {
+      return decode_batch<Codec>(wave, block, message_of(worker), first);
     });
-    if (args.divisor == 1.0F) return sum;
-    return map([&](auto x) FUSEDSTEP_INLINE_LAMBDA { return x / args.divisor; }, sum);
+    if (args.divisor == 1.0F) return sums;
+    const auto divide = [&](auto x) FUSEDSTEP_INLINE_LAMBDA { return x / args.divisor; };
+    return map([&](const auto& row) FUSEDSTEP_INLINE_LAMBDA { return map(divide, row); }, sums);
   }
 
   /// Messages have just been written or received, so they are in the caches.
@@ -108,9 +117,9 @@ struct DecodeBody {
     if (block.result == nullptr) return;
 
     float* result = block.result + block.chunk.offset;
-    store_rows(wave, result, block.chunk.count, [&](int row) FUSEDSTEP_INLINE_LAMBDA {
-      wave.prefetch(result, row + Codec::block / lanes);
-      return Codec::decode(wave, block.chunk.count, args.message + block.place.wire, row);
+    store_rows(wave, result, block.chunk.count, [&](int first) FUSEDSTEP_INLINE_LAMBDA {
+      wave.prefetch(result, first + Codec::block / lanes);
+      return decode_batch<Codec>(wave, block, args.message, first);
     });
   }
 };

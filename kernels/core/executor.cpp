@@ -16,7 +16,7 @@ using detail::DeviceSpace;
 using detail::HostSpace;
 
 constexpr std::int64_t host_chunk_size = 16384;
-constexpr std::int64_t device_chunk_size = 512;
+constexpr std::int64_t device_chunk_size = 256;
 constexpr std::int64_t max_chunk_size = 1 << 30;
 
 std::int64_t choose_chunk_size(std::int64_t wanted, bool on_host) {

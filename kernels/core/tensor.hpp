@@ -78,6 +78,9 @@ class Tensor {
   bool writable() const { return writable_; }
   bool absent() const { return data_ == nullptr && size_ == 0; }
 
+  /// Whether both refer to the same values in the same way.
+  bool operator==(const Tensor& other) const = default;
+
   /// The values of an `f32` tensor.
   float* floats() const { return static_cast<float*>(data_); }
 

@@ -60,7 +60,7 @@ struct FillZeroBody {
   FUSEDSTEP_INLINE void operator()(Wave wave, std::int64_t chunk) const {
     const std::int64_t offset = chunk * args.chunk_size;
     store_rows(wave, args.values + offset, flat_count(args, offset),
-               [](int /*row*/) FUSEDSTEP_INLINE_LAMBDA { return typename Wave::Row{}; });
+               [](int /*first*/) FUSEDSTEP_INLINE_LAMBDA { return Batch<Wave>{}; });
   }
 };
 

@@ -52,16 +52,18 @@ struct WarpWave {
     return sum;
   }
 
-  /// Uses 16-byte accesses where all arrays allow them.
+  /// Each lane takes four values at a time: neighbours in one 16-byte access where all arrays allow
+  /// it, and otherwise one from each of four rows.
   template <class Rule, int Arrays>
   FUSEDSTEP_INLINE void stream(const Rule& rule, int count, const float* input,
                                float* const (&arrays)[Arrays]) const {
     auto addresses = reinterpret_cast<std::uintptr_t>(input);
     for (int a = 0; a < Arrays; ++a) addresses |= reinterpret_cast<std::uintptr_t>(arrays[a]);
     const int packs = addresses % sizeof(Pack) == 0 ? count / Pack::size : 0;
-    for (int pack = lane; pack < packs; pack += lanes) stream_pack(rule, pack, input, arrays);
-    for (int i = packs * Pack::size + lane; i < count; i += lanes) {
-      stream_value(rule, i, input, arrays);
+    for (int pack = lane; pack < packs; pack += lanes)
+      stream_pack(rule, Packed{pack}, input, arrays);
+    for (int first = packs * Pack::size + lane; first < count; first += Pack::size * lanes) {
+      stream_pack(rule, Scattered{first, count}, input, arrays);
     }
   }
 
@@ -71,19 +73,47 @@ struct WarpWave {
     float value[size];
   };
 
-  template <class Rule, int Arrays>
-  FUSEDSTEP_INLINE static void stream_pack(const Rule& rule, int pack, const float* input,
+  struct Packed {
+    int index;
+
+    FUSEDSTEP_INLINE Pack load(const float* array) const {
+      return reinterpret_cast<const Pack*>(array)[index];
+    }
+    FUSEDSTEP_INLINE void store(float* array, const Pack& pack) const {
+      reinterpret_cast<Pack*>(array)[index] = pack;
+    }
+  };
+
+  struct Scattered {
+    int first, count;
+
+    FUSEDSTEP_INLINE Pack load(const float* array) const {
+      Pack pack;
+      for (int i = 0; i < Pack::size; ++i) {
+        pack.value[i] = first + i * lanes < count ? (array + first)[i * lanes] : 1.0F;
+      }
+      return pack;
+    }
+    FUSEDSTEP_INLINE void store(float* array, const Pack& pack) const {
+      for (int i = 0; i < Pack::size; ++i) {
+        if (first + i * lanes < count) (array + first)[i * lanes] = pack.value[i];
+      }
+    }
+  };
+
+  template <class Rule, class Access, int Arrays>
+  FUSEDSTEP_INLINE static void stream_pack(const Rule& rule, Access access, const float* input,
                                            float* const (&arrays)[Arrays]) {
-    const Pack read = reinterpret_cast<const Pack*>(input)[pack];
+    const Pack read = access.load(input);
     Pack held[Arrays];
     float* held_arrays[Arrays];
     for (int a = 0; a < Arrays; ++a) {
-      held[a] = reinterpret_cast<const Pack*>(arrays[a])[pack];
+      held[a] = access.load(arrays[a]);
       held_arrays[a] = held[a].value;
     }
     FUSEDSTEP_UNROLL_ON_DEVICE
     for (int i = 0; i < Pack::size; ++i) stream_value(rule, i, read.value, held_arrays);
-    for (int a = 0; a < Arrays; ++a) reinterpret_cast<Pack*>(arrays[a])[pack] = held[a];
+    for (int a = 0; a < Arrays; ++a) access.store(arrays[a], held[a]);
   }
 };
 #endif

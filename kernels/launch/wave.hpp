@@ -10,7 +10,7 @@
 //
 //   Row                        one value per lane; row r of an array is values 32 r to 32 r + 31
 //   rows(count)                how many rows to visit for `count` values; may be too many
-//   batch                      how many rows are worth loading before the first is used
+//   batch                      the rows in a `Batch`
 //   load(array, row, count)    zeros past `count`
 //   store(array, row, count, values)
 //   trim(values, row, count)   zeros past `count`
@@ -25,7 +25,8 @@ inline constexpr int lanes = 32;
 /// The most values that a body may hold in rows at once.
 inline constexpr int max_block = lanes * lanes;
 
-/// The part of a row that one thread holds. `Value` is float or a vector of floats.
+/// The part of a row that one thread holds. `Value` is float or a vector of floats, or for
+/// a `Batch`, a row.
 template <class Value, int Parts>
 struct RowOf {
   Value part[Parts];
@@ -36,6 +37,7 @@ template <class Formula, class Value, int Parts, class... Others>
 FUSEDSTEP_INLINE RowOf<Value, Parts> map(Formula formula, const RowOf<Value, Parts>& first,
                                          const Others&... others) {
   RowOf<Value, Parts> result;
+  FUSEDSTEP_UNROLL_ON_DEVICE
   for (int p = 0; p < Parts; ++p) result.part[p] = formula(first.part[p], others.part[p]...);
   return result;
 }
@@ -43,7 +45,8 @@ FUSEDSTEP_INLINE RowOf<Value, Parts> map(Formula formula, const RowOf<Value, Par
 template <class Value, int Parts>
 FUSEDSTEP_INLINE RowOf<Value, Parts> operator+(const RowOf<Value, Parts>& left,
                                                const RowOf<Value, Parts>& right) {
-  return map([](Value a, Value b) FUSEDSTEP_INLINE_LAMBDA { return a + b; }, left, right);
+  return map([](const Value& a, const Value& b) FUSEDSTEP_INLINE_LAMBDA { return a + b; }, left,
+             right);
 }
 
 /// A bit for each lane of a row that lies within `count` values.
@@ -61,28 +64,43 @@ FUSEDSTEP_INLINE int count_bits(std::uint32_t bits) {
 #endif
 }
 
+/// As many rows as are worth loading before the first is used.
+template <class Wave>
+using Batch = RowOf<typename Wave::Row, Wave::batch>;
+
+/// The rows that `row_at` gives from `first` on.
+template <class Wave, class RowAt>
+FUSEDSTEP_INLINE Batch<Wave> make_batch(int first, const RowAt& row_at) {
+  Batch<Wave> rows;
+  FUSEDSTEP_UNROLL_ON_DEVICE
+  for (int i = 0; i < Wave::batch; ++i) rows.part[i] = row_at(first + i);
+  return rows;
+}
+
+template <class Wave>
+FUSEDSTEP_INLINE Batch<Wave> load_batch(Wave wave, const float* array, int first, int count) {
+  return make_batch<Wave>(
+      first, [&](int row) FUSEDSTEP_INLINE_LAMBDA { return wave.load(array, row, count); });
+}
+
 /// Gives each row of an array to `use`, and perhaps some rows of zeros after them.
 template <class Wave, class Use>
 FUSEDSTEP_INLINE void read_rows(Wave wave, const float* array, int count, const Use& use) {
   for (int first = 0; first * lanes < count; first += Wave::batch) {
-    typename Wave::Row held[Wave::batch];
     wave.prefetch(array, first + max_block / lanes);
+    const Batch<Wave> rows = load_batch(wave, array, first, count);
     FUSEDSTEP_UNROLL_ON_DEVICE
-    for (int i = 0; i < Wave::batch; ++i) held[i] = wave.load(array, first + i, count);
-    FUSEDSTEP_UNROLL_ON_DEVICE
-    for (int i = 0; i < Wave::batch; ++i) use(held[i]);
+    for (int i = 0; i < Wave::batch; ++i) use(rows.part[i]);
   }
 }
 
-/// Stores the rows that `source(row)` gives.
+/// Stores the batches that `source(first_row)` gives.
 template <class Wave, class Source>
 FUSEDSTEP_INLINE void store_rows(Wave wave, float* array, int count, const Source& source) {
   for (int first = 0; first * lanes < count; first += Wave::batch) {
-    typename Wave::Row held[Wave::batch];
+    const Batch<Wave> rows = source(first);
     FUSEDSTEP_UNROLL_ON_DEVICE
-    for (int i = 0; i < Wave::batch; ++i) held[i] = source(first + i);
-    FUSEDSTEP_UNROLL_ON_DEVICE
-    for (int i = 0; i < Wave::batch; ++i) wave.store(array, first + i, count, held[i]);
+    for (int i = 0; i < Wave::batch; ++i) wave.store(array, first + i, count, rows.part[i]);
   }
 }
 

@@ -52,6 +52,7 @@ class Optimizer::Plan {
         groups_(executor, "fusedstep::groups", settings_of(groups, rule, options)),
         arrays_(executor, groups, rule.states),
         count_(std::ssize(arrays_.params())),
+        bound_(count_),
         tensors_(executor, "fusedstep::tensors", rows_of(groups, arrays_)),
         gradients_(executor, "fusedstep::gradients", std::vector<const float*>(count_)),
         chunks_(
@@ -107,9 +108,11 @@ class Optimizer::Plan {
       refuse("step got ", gradients.size(), " gradients for ", count_, " parameters");
     }
     for (std::size_t i = 0; i < gradients.size(); ++i) {
+      if (gradients[i] == bound_[i]) continue;
       const Tensor& param = arrays_.params()[i];
       bind_tensor(executor_, gradients[i], {"gradient", i, param.size(), param.order(), false},
                   gradients_, i);
+      bound_[i] = gradients[i];
     }
   }
 
@@ -119,6 +122,7 @@ class Optimizer::Plan {
   detail::Table<RuleSettings> groups_;
   WrittenArrays arrays_;
   std::int64_t count_;
+  std::vector<Tensor> bound_;  ///< The gradients in the table, which need no second check.
   detail::Table<detail::TensorArrays> tensors_;
   detail::Table<const float*> gradients_;
   detail::Table<detail::Chunk> chunks_;

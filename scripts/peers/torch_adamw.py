@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Times PyTorch's fused AdamW and fusedstep's in turns, on the same shapes and threads.
 
-Needs PyTorch and a built program. Each round runs `fusedstep optim`, its check included, and then
-takes PyTorch's samples. The ratio is PyTorch's median over ours, so above 1 ours is the faster.
+Needs PyTorch and a built program. Each round runs `fusedstep optim`, the first with its check,
+between two sets of PyTorch's samples. The ratio is PyTorch's median over ours, so above 1 ours
+is the faster.
 """
 
 import argparse
@@ -38,7 +39,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="gpt2", help="as for fusedstep (default: gpt2)")
     parser.add_argument("--threads", type=positive, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--rounds", type=positive, default=5)
+    parser.add_argument("--rounds", type=positive, default=11)
     parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu")
     parser.add_argument("--layout", choices=["arena", "separate"], default="arena", help="of ours")
     parser.add_argument(
@@ -72,8 +73,8 @@ def make_torch_step(shapes: list[list[int]], device: str) -> Callable[[], object
     return step
 
 
-def time_torch(step: Callable[[], object], wait: Callable[[], None]) -> float:
-    """The median time of a step, sampled as fusedstep samples its own."""
+def time_torch(step: Callable[[], object], wait: Callable[[], None]) -> list[float]:
+    """Times of one step, sampled as fusedstep samples its own."""
 
     def batch(iterations: int) -> float:
         wait()
@@ -85,7 +86,7 @@ def time_torch(step: Callable[[], object], wait: Callable[[], None]) -> float:
 
     batch(3)
     iterations = math.ceil(SAMPLE_SECONDS / batch(1))
-    return statistics.median(batch(iterations) for _ in range(SAMPLES))
+    return [batch(iterations) for _ in range(SAMPLES)]
 
 
 def main() -> None:
@@ -107,11 +108,15 @@ def main() -> None:
         line = f"{name!s:>6} {theirs * 1e3:11.3f} {ours * 1e3:9.3f} {ratio:6.2f}x {share:9.0%}"
         print(line, flush=True)
 
+    wait = torch.cuda.synchronize if on_gpu else lambda: None
+    after = time_torch(step, wait)
     for turn in range(arguments.rounds):
-        report = run_program(arguments.program, "optim", f"--samples={SAMPLES}", *flags)
+        timing = (f"--samples={SAMPLES}", f"--check={int(turn == 0)}")
+        report = run_program(arguments.program, "optim", *timing, *flags)
+        before, after = after, time_torch(step, wait)
         metrics = report["cases"][0]["metrics"]
         ours = metrics["time"]["value"]
-        theirs = time_torch(step, torch.cuda.synchronize if on_gpu else lambda: None)
+        theirs = statistics.median(before + after)
         rows.append((theirs, ours, theirs / ours, metrics["limit_share"]["value"]))
         show(turn + 1, *rows[-1])
     show("median", *(statistics.median(column) for column in zip(*rows, strict=True)))
