@@ -18,7 +18,9 @@ download_unstable() {
     -o APT::Default-Release= -o "APT::Sandbox::User=$(id -un)")
   mkdir -p "$work"/{lists/partial,cache/archives/partial,kokkos,runtime}
   echo "deb [signed-by=$debian_keyring] $mirror unstable main" >"$work/sources.list"
-  apt-get "${options[@]}" --error-on=any update
+  apt-get "${options[@]}" --error-on=any update ||
+    die 4 "apt cannot read Debian unstable at $mirror, for the reason above. Mend that, or get" \
+      "Kokkos elsewhere and set Kokkos_ROOT (see docs/building.md)."
   mapfile -t libraries < <(LC_ALL=C apt-cache "${options[@]}" -q=0 depends libkokkos-dev |
     awk '$1 == "Depends:" && $2 ~ /^libkokkos/ { print $2 }')
   (cd "$work/kokkos" && apt-get "${options[@]}" download libkokkos-dev "${libraries[@]}")
