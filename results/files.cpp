@@ -72,7 +72,7 @@ std::string read_file(const std::string& path, std::int64_t max_bytes) {
 bool is_stream(const std::string& path) {
   std::error_code ignored;
   // Standard output may be redirected to an ordinary file, which must not be replaced under it.
-  return fs::is_other(path, ignored) || path == "/dev/stdout" || path == "/dev/stderr" ||
+  return fs::is_other(path, ignored) || path == standard_output || path == "/dev/stderr" ||
          path.starts_with("/dev/fd/");
 }
 
@@ -80,7 +80,7 @@ void require_writable(const std::string& path) {
   std::error_code ignored;
   if (path.empty()) bad_input("the output path is empty");
   if (fs::is_directory(path, ignored)) bad_input("cannot write {}: it is a folder", path);
-  if (access(path.c_str(), W_OK) != 0 && errno != ENOENT) {
+  if (access(path.c_str(), W_OK) != 0 && (errno != ENOENT || path.starts_with("/dev/fd/"))) {
     bad_input("cannot write {}: {}", path, last_error());
   }
   if (is_stream(path)) return;
@@ -105,6 +105,8 @@ void write_file(const std::string& path, std::string_view text) {
   if (!absent) fs::permissions(temporary.path, permissions, absent);
   require(std::rename(temporary.path.c_str(), target.c_str()) == 0);
 }
+
+void print_aside(std::string_view text) { write_all(stderr, text); }
 
 void print(std::string_view text) {
   if (!write_all(stdout, text))

@@ -6,6 +6,8 @@
 
 namespace fusedstep::results {
 
+inline constexpr std::string_view standard_output = "/dev/stdout";
+
 /// Throws `std::invalid_argument` if the file cannot be read or is longer than `max_bytes`.
 std::string read_file(const std::string& path, std::int64_t max_bytes);
 
@@ -21,5 +23,8 @@ void write_file(const std::string& path, std::string_view text);
 
 /// Writes to standard output at once, and throws if that fails.
 void print(std::string_view text);
+
+/// Writes to standard error. Work goes on if nobody can read it.
+void print_aside(std::string_view text);
 
 }  // namespace fusedstep::results

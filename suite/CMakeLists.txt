@@ -34,6 +34,7 @@ fusedstep_add_layer(suite
   replay/replay.cpp
   replay/replay_case.cpp)
 add_dependencies(fusedstep_suite fusedstep_commit)
+target_compile_definitions(fusedstep_suite PRIVATE XXH_INLINE_ALL)
 target_link_libraries(fusedstep_suite
   PUBLIC fusedstep_comm fusedstep_reference fusedstep_results
   PRIVATE benchmark::benchmark)

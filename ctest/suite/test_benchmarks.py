@@ -1,7 +1,7 @@
 import statistics
 
 import pytest
-from conftest import BRIEF
+from conftest import BRIEF, strict_json
 
 # Every machine, back end and later release must give these.
 PUBLISHED = [
@@ -94,9 +94,28 @@ def test_an_unchecked_case_is_not_called_right(program):
 
 
 def test_google_benchmarks_variables_do_not_reach_the_timer(program):
-    env = {"BENCHMARK_REPETITIONS": "3", "BENCHMARK_FILTER": "none", "BENCHMARK_OUT": "stray"}
+    env = {
+        "BENCHMARK_REPETITIONS": "3",
+        "BENCHMARK_FILTER": "none",
+        "BENCHMARK_OUT": "stray",
+        "BENCHMARK_FORMAT": "x",
+        "BENCHMARK_TIME_UNIT": "x",
+    }
     assert len(program.report("comm", "--bytes", "4K", env=env)["cases"][0]["samples"]) == 1
     assert not (program.folder / "stray").exists()
+
+
+@pytest.mark.parametrize(("redirect", "code"), [(">/dev/full", 4), ("2>/dev/full", 0), ("2>&-", 0)])
+def test_a_broken_terminal_does_not_cost_the_report(program, redirect, code):
+    script = f'exec "$0" comm -b 1K -e 4K --samples 1 --out report.json {redirect}'
+    assert program.launch(["/bin/sh", "-c", script, program.path]).returncode == code
+    assert program.read_report()["complete"]
+
+
+def test_a_report_on_standard_output_stands_alone(program):
+    done = program.run("comm", "-b", "1K", "-e", "4K", *BRIEF, "--out", "-")
+    assert len(strict_json(done.stdout)["cases"]) == 3
+    assert " right " in done.stderr
 
 
 def test_every_command_has_help_with_an_example(program):

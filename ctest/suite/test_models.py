@@ -77,6 +77,8 @@ def test_counters_scalars_empty_tensors_and_metadata_are_ordinary(program):
     done = program.run("step", "--model", model, "--samples", 1)
     assert "left out as not F64, F32, F16 or BF16: 2" in done.stderr
     assert " right " in done.stdout
+    nans = safetensors({"w": entry()}, struct.pack("<f", math.nan) * 6)
+    program.run("optim", "--model", program.write(model, nans), "--plant-fault", 0, code=1)
 
 
 DATA = PACKED["F32"]

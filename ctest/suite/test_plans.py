@@ -70,3 +70,12 @@ def test_resume_keeps_right_cases_and_runs_the_rest(program):
     resumed = program.report("run", plan, "--resume")["cases"]
     assert resumed[0] == first["cases"][0]
     assert [case["digest"] for case in resumed] == [case["digest"] for case in first["cases"]]
+
+
+def test_resume_runs_a_case_again_if_it_was_unchecked_or_its_model_changed(program):
+    model = program.write("model.json", {"w": [10]})
+    plan = program.write("plan.json", {"cases": [{"command": "optim", "model": model}]})
+    program.report("run", plan, "-c", 0)
+    checked = program.digests("run", plan, "--resume")
+    program.write(model, {"w": [11]})
+    assert program.digests("run", plan, "--resume") != checked

@@ -86,3 +86,16 @@ def test_threads_that_share_cpus_are_marked(program):
     words = ("optim", "--model", "1x9", "--threads", int(done.stdout) + 1, *BRIEF)
     assert "warning" in program.run(*words, "--out", "report.json", ranks=2).stderr
     assert all(rank["oversubscribed"] for rank in program.read_report()["context"]["ranks"])
+
+
+@pytest.mark.parametrize("words", ["step --codec native --model model.json", "replay case.json"])
+def test_ranks_that_read_different_files_under_one_name_are_refused(program, words):
+    for folder, size in (("a", 1), ("b", 5000)):
+        (program.folder / folder).mkdir()
+        program.write(f"{folder}/model.json", {"w": [size]})
+        case = {"optimizer": {"name": "sgd"}, "params": [[0] * size], "steps": []}
+        program.write(f"{folder}/case.json", case)
+    script = f'mkdir first 2>/dev/null && cd a || cd b; exec "$0" {words}'
+    done = program.launch(["/bin/sh", "-c", script, program.path], ranks=2)
+    assert done.returncode == 2
+    assert "different" in done.stderr

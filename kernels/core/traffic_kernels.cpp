@@ -4,10 +4,17 @@
 namespace fusedstep::detail {
 
 /// The values in the chunk of a flat array that starts at `offset`.
-template <class Args>
-FUSEDSTEP_INLINE int flat_count(const Args& args, std::int64_t offset) {
-  const std::int64_t left = args.size - offset;
-  return static_cast<int>(left < args.chunk_size ? left : args.chunk_size);
+FUSEDSTEP_INLINE int flat_count(std::int64_t size, std::int64_t offset, std::int64_t chunk_size) {
+  return static_cast<int>(size - offset < chunk_size ? size - offset : chunk_size);
+}
+
+/// Bisects, since a table of chunks would be traffic of its own.
+FUSEDSTEP_INLINE const TrafficRow& row_of(const TrafficArgs& args, std::int64_t item) {
+  const TrafficRow* row = args.rows;
+  for (std::int64_t count = args.row_count; count > 1; count -= count / 2) {
+    if (row[count / 2].first_item <= item) row += count / 2;
+  }
+  return *row;
 }
 
 template <int Updated, bool Writes>
@@ -16,30 +23,25 @@ struct TrafficBody {
   TrafficArgs args;
 
   template <class Wave>
-  FUSEDSTEP_INLINE void operator()(Wave wave, std::int64_t chunk) const {
-    const std::int64_t offset = chunk * args.chunk_size;
-    float* starts[arrays];
-    for (int a = 0; a < arrays; ++a) starts[a] = args.arrays[a] + offset;
-    const auto rule = [zero = args.zero](float read, float* values) FUSEDSTEP_INLINE_LAMBDA {
-      const float nothing = read * zero;
-      for (int a = 0; a < arrays; ++a) values[a] = a == Updated ? nothing : values[a] + nothing;
-    };
-    wave.stream(rule, flat_count(args, offset), args.read + offset, starts);
-  }
-};
-
-template <>
-struct TrafficBody<0, false> {
-  TrafficArgs args;
-
-  template <class Wave>
-  FUSEDSTEP_INLINE void operator()(Wave wave, std::int64_t chunk) const {
-    const std::int64_t offset = chunk * args.chunk_size;
-    typename Wave::Row sum{};
-    read_rows(wave, args.read + offset, flat_count(args, offset),
-              [&](const auto& row) FUSEDSTEP_INLINE_LAMBDA { sum = sum + row; });
-    // Never true, but it keeps the loads.
-    if (wave.fold(sum) * args.zero == 1.0F) *const_cast<float*>(args.read) = 0;
+  FUSEDSTEP_INLINE void operator()(Wave wave, std::int64_t item) const {
+    const TrafficRow& row = row_of(args, item);
+    const std::int64_t offset = (item - row.first_item) * args.chunk_size;
+    const int count = flat_count(row.size, offset, args.chunk_size);
+    if constexpr (arrays == 0) {
+      typename Wave::Row sum{};
+      read_rows(wave, row.read + offset, count,
+                [&](const auto& values) FUSEDSTEP_INLINE_LAMBDA { sum = sum + values; });
+      // Never true, but it keeps the loads.
+      if (wave.fold(sum) * args.zero == 1.0F) *const_cast<float*>(row.read) = 0;
+    } else {
+      float* starts[arrays];
+      for (int a = 0; a < arrays; ++a) starts[a] = row.arrays[a] + offset;
+      const auto rule = [zero = args.zero](float read, float* values) FUSEDSTEP_INLINE_LAMBDA {
+        const float nothing = read * zero;
+        for (int a = 0; a < arrays; ++a) values[a] = a == Updated ? nothing : values[a] + nothing;
+      };
+      wave.stream(rule, count, row.read + offset, starts);
+    }
   }
 };
 
@@ -59,7 +61,7 @@ struct FillZeroBody {
   template <class Wave>
   FUSEDSTEP_INLINE void operator()(Wave wave, std::int64_t chunk) const {
     const std::int64_t offset = chunk * args.chunk_size;
-    store_rows(wave, args.values + offset, flat_count(args, offset),
+    store_rows(wave, args.values + offset, flat_count(args.size, offset, args.chunk_size),
                [](int /*first*/) FUSEDSTEP_INLINE_LAMBDA { return Batch<Wave>{}; });
   }
 };

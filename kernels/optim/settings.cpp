@@ -45,8 +45,7 @@ RuleSettings resolve_settings(const RuleInfo& rule, const RuleOptions& options,
       }
       const bool in_range = *value >= 0 && *value < info.below;
       if (!in_range) {
-        detail::refuse(info.name, " is ", *value, "; it must be at least 0 and ",
-                       info.below > 1 ? "finite" : "below 1");
+        detail::refuse(info.name, " is ", *value, "; it must be at least 0 and below ", info.below);
       }
       settings.*info.setting = *value;
     }

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <limits>
 
-#define XXH_INLINE_ALL
 #include <fmt/core.h>
 #include <xxhash.h>
 
@@ -82,12 +81,12 @@ std::string first_difference(const std::string& name, const Slice& slice,
   return "";
 }
 
-/// Flips the lowest bit of the last value.
+/// Flips the lowest bit of the last value. That would leave a NaN one, so it becomes 0.
 void plant_fault(const Executor& executor, const CheckedArray& array, const Slice& last) {
   float* const victim = start_of(array.tensors, last) + last.count - 1;
   std::uint32_t bits = 0;
   executor.download(&bits, victim, sizeof(bits));
-  bits ^= 1;
+  bits = std::isnan(std::bit_cast<float>(bits)) ? 0 : bits ^ 1;
   executor.upload(victim, &bits, sizeof(bits));
 }
 

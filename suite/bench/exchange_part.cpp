@@ -53,10 +53,11 @@ void ExchangePart::run_native() {
 std::vector<detail::Traffic> ExchangePart::traffic() const {
   const Tensor total = result().flat();
   std::vector<detail::Traffic> passes;
+  for (int worker = 0; options_.guard && worker < workers_.count; ++worker) {
+    passes.push_back({total.size(), gradients(worker).flat().floats()});
+  }
   for (int worker = 0; worker < workers_.count; ++worker) {
-    const detail::Traffic reading{.size = total.size(), .read = gradients(worker).flat().floats()};
-    if (options_.guard) passes.push_back(reading);
-    passes.push_back(reading);
+    passes.push_back({total.size(), gradients(worker).flat().floats()});
     if (all_reduce_) passes.back().updated[0] = all_reduce_->worker_residual(worker).floats();
   }
   if (passes.empty()) passes.push_back({.size = total.size()});

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cstdio>
 #include <filesystem>
 
 #include <unistd.h>
@@ -20,14 +19,12 @@ using results::Status;
 void show_progress(std::size_t done, std::size_t total, const std::string& id) {
   constexpr std::size_t width = 20;
   const bool terminal = isatty(STDERR_FILENO) != 0;
-  if (terminal) fmt::print(stderr, "\r\033[K");
+  if (terminal) results::print_aside("\r\033[K");
   if (id.empty()) return;
   const std::string name = results::printable(id);
-  if (terminal) {
-    fmt::print(stderr, "[{:<{}}] {:.55}", std::string(width * done / total, '#'), width, name);
-  } else {
-    fmt::print(stderr, "[{}/{}] {}\n", done + 1, total, name);
-  }
+  const std::string bar(width * done / total, '#');
+  results::print_aside(terminal ? fmt::format("[{:<{}}] {:.55}", bar, width, name)
+                                : fmt::format("[{}/{}] {}\n", done + 1, total, name));
 }
 
 void time_workload(const Job& job, Workload& workload, const TimingOptions& timing,
@@ -103,6 +100,12 @@ std::vector<CaseResult> earlier_cases(const std::string& path, const boost::json
   return std::move(earlier.cases);
 }
 
+/// Whether an earlier result was checked and right, on the input that the case has now.
+bool still_holds(const CaseResult& earlier, const Case& definition) {
+  return earlier.status == Status::ok && !earlier.digest.empty() &&
+         results::format_json(earlier.params) == results::format_json(definition.params);
+}
+
 ExitCode exit_code_of(const std::vector<CaseResult>& cases) {
   const auto any = [&](Status status) {
     return std::ranges::count(cases, status, &CaseResult::status) > 0;
@@ -128,7 +131,7 @@ ExitCode run_cases(const Job& job, const std::vector<Case>& cases, boost::json::
   for (std::size_t i = 0; i < cases.size(); ++i) {
     const auto earlier = std::ranges::find(report.cases, cases[i].id, &CaseResult::id);
     const bool is_new = earlier == report.cases.end();
-    if (ranks.max(!is_new && earlier->status == Status::ok ? 1 : 0) > 0) continue;
+    if (ranks.max(!is_new && still_holds(*earlier, cases[i]) ? 1 : 0) > 0) continue;
     if (ranks.is_root()) show_progress(i, cases.size(), cases[i].id);
     CaseResult result = run_case(job, cases[i], options);
     ranks.on_root([&] {
@@ -139,10 +142,17 @@ ExitCode run_cases(const Job& job, const std::vector<Case>& cases, boost::json::
 
   ranks.on_root([&] {
     show_progress(cases.size(), cases.size(), "");
-    results::print(results::format_table(report.cases));
-    if (job.oversubscribed())
-      results::print("\nThreads shared CPUs, so these times are not to be trusted.\n");
     report.complete = true;
+    std::string table = results::format_table(report.cases);
+    if (job.oversubscribed())
+      table += "\nThreads shared CPUs, so these times are not to be trusted.\n";
+    // A table that cannot be printed must not cost the report.
+    try {
+      (options.out == results::standard_output ? results::print_aside : results::print)(table);
+    } catch (const std::runtime_error&) {
+      save();
+      throw;
+    }
     save();
   });
   if (!options.out.empty()) ranks.tell("wrote " + options.out);

@@ -18,12 +18,15 @@ class StepWorkload final : public Workload {
     const std::vector<std::int64_t> sizes = recipe_.model->sizes();
     if (recipe_.exchange) exchange_ = std::make_unique<ExchangePart>(job, *recipe_.exchange, sizes);
     job.ranks().agree([&] {
-      if (!recipe_.update) return;
-      update_ = std::make_unique<UpdatePart>(job.executor(), *recipe_.update, sizes,
-                                             exchange_ ? &exchange_->result() : nullptr);
+      std::vector<detail::Traffic> passes;
+      if (exchange_) passes = exchange_->traffic();
+      if (recipe_.update) {
+        update_ = std::make_unique<UpdatePart>(job.executor(), *recipe_.update, sizes,
+                                               exchange_ ? &exchange_->result() : nullptr);
+        std::ranges::copy(update_->traffic(), std::back_inserter(passes));
+      }
+      limit_ = std::make_unique<detail::TrafficLoop>(job.executor(), passes);
     });
-    if (exchange_) traffic_ = exchange_->traffic();
-    if (update_) std::ranges::copy(update_->traffic(), std::back_inserter(traffic_));
   }
 
   void prepare() override {
@@ -55,10 +58,7 @@ class StepWorkload final : public Workload {
 
   std::map<std::string, Contender> companions() override {
     std::map<std::string, Contender> all;
-    all["limit"] = {"same-traffic loop", [this] {
-                      for (const detail::Traffic& pass : traffic_)
-                        move_memory(job_.executor(), pass);
-                    }};
+    all["limit"] = {"same-traffic loop", [this] { limit_->run(); }};
     if (!job_.all_on_host() || is_native()) return all;
     const auto native = [this] {
       exchange_->run_native();
@@ -69,8 +69,7 @@ class StepWorkload final : public Workload {
   }
 
   std::map<std::string, results::Metric> metrics(double seconds) const override {
-    double traffic = 0;
-    for (const detail::Traffic& pass : traffic_) traffic += static_cast<double>(pass.bytes());
+    const auto traffic = static_cast<double>(limit_->bytes());
     const double message = static_cast<double>(recipe_.model->values()) * sizeof(float);
     std::map<std::string, results::Metric> all{
         {"memory_traffic", {traffic, "B", "lower"}},
@@ -164,21 +163,33 @@ class StepWorkload final : public Workload {
   StepRecipe recipe_;
   std::unique_ptr<ExchangePart> exchange_;
   std::unique_ptr<UpdatePart> update_;
-  std::vector<detail::Traffic> traffic_;
+  std::unique_ptr<detail::TrafficLoop> limit_;
 };
+
+/// An upper estimate.
+double memory_needed(const Job& job, const StepRecipe& recipe) {
+  constexpr double per_tensor = 256;  // In each array: its padding, and rows in tables.
+  double bytes = 100e6;               // Wire buffers, and the check's batches.
+  double arrays = recipe.update ? UpdatePart::arrays_needed(*recipe.update) : 0;
+  if (recipe.exchange) {
+    // The result is the update's gradient.
+    arrays += ExchangePart::arrays_needed(job.ranks(), *recipe.exchange) - (recipe.update ? 1 : 0);
+    // Each slot of the pipeline, and each thread of the check, holds a few blocks of every worker.
+    const AllReduceOptions& options = recipe.exchange->options;
+    const double blocks = 10 + 3 * job.placement().threads;
+    bytes += blocks * options.workers * find_codec(options.codec).block * sizeof(float);
+  }
+  const double array_bytes = static_cast<double>(recipe.model->values()) * sizeof(float) +
+                             static_cast<double>(recipe.model->tensors.size()) * per_tensor;
+  return bytes + 1.01 * arrays * array_bytes;
+}
 
 }  // namespace
 
 void define_step_workload(const Job& job, const StepRecipe& recipe, Case& definition) {
-  constexpr double buffers_and_check = 100e6;
-  constexpr double bytes_per_tensor = 128;  // In each array: its padding, and rows in tables.
-  double arrays =
-      recipe.exchange && recipe.update ? -1 : 0;  // The result is the update's gradient.
-  if (recipe.exchange) arrays += ExchangePart::arrays_needed(job.ranks(), *recipe.exchange);
-  if (recipe.update) arrays += UpdatePart::arrays_needed(*recipe.update);
-  const double array_bytes = static_cast<double>(recipe.model->values()) * sizeof(float) +
-                             static_cast<double>(recipe.model->tensors.size()) * bytes_per_tensor;
-  definition.memory_bytes = 1.01 * arrays * array_bytes + buffers_and_check;
+  definition.memory_bytes = memory_needed(job, recipe);
+  if (recipe.update) definition.params["shapes"] = recipe.model->shapes_digest();
+  if (!recipe.model->modified.empty()) definition.params["model_modified"] = recipe.model->modified;
   definition.note = recipe.model->note;
   definition.allocate = [&job, recipe] { return std::make_unique<StepWorkload>(job, recipe); };
 }

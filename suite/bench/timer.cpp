@@ -45,7 +45,8 @@ class Collector final : public benchmark::BenchmarkReporter {
   std::vector<double> seconds;
 };
 
-/// Google Benchmark also takes settings from the environment, which could make ranks part ways.
+/// Google Benchmark also takes settings from the environment, which could make ranks part ways,
+/// or have it exit.
 void pin_settings() {
   static std::vector<std::string> settings{"fusedstep",
                                            "--benchmark_enable_random_interleaving=false",
@@ -54,7 +55,11 @@ void pin_settings() {
                                            "--benchmark_out=",
                                            "--benchmark_repetitions=1",
                                            "--benchmark_min_warmup_time=0",
-                                           "--benchmark_perf_counters="};
+                                           "--benchmark_perf_counters=",
+                                           "--benchmark_format=console",
+                                           "--benchmark_out_format=json",
+                                           "--benchmark_time_unit=s",
+                                           "--benchmark_color=false"};
   std::vector<char*> arguments;
   arguments.reserve(settings.size());
   for (std::string& setting : settings) arguments.push_back(setting.data());

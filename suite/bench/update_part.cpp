@@ -6,23 +6,22 @@ UpdatePart::UpdatePart(const Executor& executor, const UpdateRecipe& recipe,
                        const std::vector<std::int64_t>& sizes, const Arena* gradients)
     : recipe_(recipe),
       states_(find_rule(recipe.rule).states),
-      weight_arena_(executor, "weights", sizes),
-      gradient_arena_(gradients != nullptr ? *gradients : Arena(executor, "gradients", sizes)),
-      weights_(tensors_like(executor, weight_arena_)),
-      gradients_(tensors_like(executor, gradient_arena_)),
+      weights_(allocate(executor, "weights", sizes)),
+      gradients_(gradients != nullptr ? gradients->tensors()
+                                      : allocate(executor, "gradients", sizes)),
       optimizer_(executor, weights_, recipe.rule, recipe.options, {.guard = recipe.guard}) {}
 
 double UpdatePart::arrays_needed(const UpdateRecipe& recipe) {
-  return (recipe.separate ? 4 : 2) + find_rule(recipe.rule).states;
+  return 2 + find_rule(recipe.rule).states;
 }
 
-std::vector<Tensor> UpdatePart::tensors_like(const Executor& executor, const Arena& arena) {
-  std::vector<Tensor> tensors = arena.tensors();
-  if (!recipe_.separate) return tensors;
-  for (Tensor& tensor : tensors) {
-    allocations_.push_back(
-        detail::allocate(executor, "tensor", (tensor.size() + 1) * sizeof(float)));
-    tensor = Tensor(reinterpret_cast<float*>(allocations_.back().get()) + 1, tensor.size());
+std::vector<Tensor> UpdatePart::allocate(const Executor& executor, const std::string& label,
+                                         const std::vector<std::int64_t>& sizes) {
+  if (!recipe_.separate) return arenas_.emplace_back(executor, label, sizes).tensors();
+  std::vector<Tensor> tensors;
+  for (const std::int64_t size : sizes) {
+    allocations_.push_back(detail::allocate(executor, label, (size + 1) * sizeof(float)));
+    tensors.emplace_back(reinterpret_cast<float*>(allocations_.back().get()) + 1, size);
   }
   return tensors;
 }
@@ -44,13 +43,17 @@ Contender UpdatePart::portable() const {
 }
 
 std::vector<detail::Traffic> UpdatePart::traffic() const {
-  const Tensor gradients = gradient_arena_.flat();
-  std::vector<detail::Traffic> passes(recipe_.guard ? 2 : 1,
-                                      {.size = gradients.size(), .read = gradients.floats()});
-  passes.back().updated[0] = weight_arena_.flat().floats();
-  // Each array of the optimizer's own state is an arena like the weights'.
-  for (int i = 0; i < states_; ++i)
-    passes.back().updated[1 + i] = optimizer_.state(i).front().floats();
+  // Arenas, the optimizer's own included, are walked as one array from their first tensor on.
+  const std::vector<std::int64_t> sizes =
+      recipe_.separate ? detail::sizes_of(weights_) : std::vector{arenas_.front().flat().size()};
+  std::vector<detail::Traffic> passes;
+  for (std::size_t i = 0; recipe_.guard && i < sizes.size(); ++i)
+    passes.push_back({sizes[i], gradients_[i].floats()});
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    passes.push_back({sizes[i], gradients_[i].floats(), {weights_[i].floats()}});
+    for (int array = 0; array < states_; ++array)
+      passes.back().updated[1 + array] = optimizer_.state(array)[i].floats();
+  }
   return passes;
 }
 

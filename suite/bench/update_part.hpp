@@ -40,12 +40,12 @@ class UpdatePart {
   std::vector<detail::Traffic> traffic() const;
 
  private:
-  std::vector<Tensor> tensors_like(const Executor& executor, const Arena& arena);
+  std::vector<Tensor> allocate(const Executor& executor, const std::string& label,
+                               const std::vector<std::int64_t>& sizes);
 
   UpdateRecipe recipe_;
   int states_;
-  /// With separate tensors, only the limit loop uses these two.
-  Arena weight_arena_, gradient_arena_;
+  std::vector<Arena> arenas_;
   std::vector<std::shared_ptr<std::byte>> allocations_;
   std::vector<Tensor> weights_, gradients_;
   Optimizer optimizer_;

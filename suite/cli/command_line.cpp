@@ -6,6 +6,7 @@
 #include <fmt/ranges.h>
 
 #include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/results/files.hpp>
 #include <fusedstep/suite/build_info.hpp>
 #include <fusedstep/suite/cli/command_line.hpp>
 #include <fusedstep/suite/text.hpp>
@@ -41,10 +42,12 @@ void add_size(CLI::App& app, const std::string& flags, const std::string& help, 
 
 void add_job_options(CLI::App& app, CommandLine& line) {
   JobOptions& job = line.job;
-  add_text(app, "--out", "FILE", "Write the result there as JSON", [&](const std::string& path) {
-    if (path.empty()) bad_input("--out: the path is empty");
-    line.run.out = path;
-  });
+  add_text(app, "--out", "FILE", "Write the result there as JSON; - for standard output",
+           [&](const std::string& path) {
+             if (path.empty() || path.starts_with("--"))
+               bad_input("--out needs a path, not '{}'", path);
+             line.run.out = path == "-" ? results::standard_output : path;
+           });
   add_count<std::uint64_t>(app, "--seed", "Seed of all random values (default 0)", job.seed, 0,
                            UINT64_MAX);
   add_count(app, "--threads",
@@ -107,21 +110,21 @@ void add_parameter(CLI::App& app, const Parameter& parameter, json::object& axes
 
 /// Message sizes as nccl-tests takes them.
 struct SizeSweep {
-  std::optional<std::int64_t> least, most;
-  std::int64_t factor = 2;
+  std::optional<std::int64_t> least, most, step_factor;
 
   void add_options(CLI::App& app) {
     add_size(app, "-b,--minbytes", "First message size of a sweep (default 64K)", least);
     add_size(app, "-e,--maxbytes", "Last message size of a sweep (default 64M)", most);
-    add_count<std::int64_t>(app, "-f,--stepfactor", "Factor between sizes (default 2)", factor, 2,
-                            1 << 30);
+    add_count<std::int64_t>(app, "-f,--stepfactor", "Factor between sizes (default 2)", step_factor,
+                            2, 1 << 30);
   }
 
   void fill(json::object& axes) const {
     if (axes.contains("bytes")) {
-      if (least || most) bad_input("give either --bytes, or -b and -e");
+      if (least || most || step_factor) bad_input("give either --bytes, or -b, -e and -f");
       return;
     }
+    const std::int64_t factor = step_factor.value_or(2);
     const std::int64_t last = most.value_or(std::max<std::int64_t>(least.value_or(0), 64 << 20));
     std::int64_t bytes = least.value_or(std::min<std::int64_t>(last, 64 << 10));
     if (bytes > last) bad_input("-b is {}, which is more than -e, {}", bytes, last);
@@ -172,6 +175,21 @@ void add_commands(CLI::App& app, CommandLine& line, json::object& axes, SizeSwee
   for (CLI::App* command : app.get_subcommands({})) add_job_options(*command, line);
 }
 
+void settle_defaults(CommandLine& line) {
+  if (line.job.faulty_rank && line.run.checks == 0)
+    bad_input("--plant-fault needs the check that -c 0 turns off");
+  if (line.command == "run") {
+    if (line.subject.empty()) line.subject = "quick";
+    if (line.run.out.empty() && !line.list) line.run.out = "fusedstep-report.json";
+  }
+  // These two can print their JSON themselves.
+  if ((line.command == "info" || line.command == "replay") &&
+      line.run.out == results::standard_output) {
+    line.run.out.clear();
+    line.json = true;
+  }
+}
+
 }  // namespace
 
 CommandLine parse_command_line(int argc, const char* const* argv) {
@@ -209,10 +227,7 @@ CommandLine parse_command_line(int argc, const char* const* argv) {
   if (line.command.empty())
     bad_input("give a command: {}; {}", fmt::join(commands, ", "), see_help());
 
-  if (line.command == "run") {
-    if (line.subject.empty()) line.subject = "quick";
-    if (line.run.out.empty() && !line.list) line.run.out = "fusedstep-report.json";
-  }
+  settle_defaults(line);
   if (line.command == "comm") sweep.fill(axes);
   for (const CaseKind& kind : case_kinds()) {
     if (kind.name == line.command) line.entry = PlanEntry{&kind, axes};

@@ -33,18 +33,26 @@ void require_safe_output(const Ranks& ranks, const CommandLine& line,
 }
 
 /// Ranks that were given different work would wait for each other for ever.
+void require_same(const Ranks& ranks, const std::string& mine, std::string_view what) {
+  const auto hashes = detail::gather(*ranks.transport(), std::hash<std::string>()(mine));
+  if (std::ranges::count(hashes, hashes[0]) != ranks.size()) {
+    throw SharedFailure(ExitCode::bad_input,
+                        fmt::format("the ranks were given different {}", what));
+  }
+}
+
 void require_same_work(const Ranks& ranks, const CommandLine& line,
                        const std::vector<Case>& cases) {
   const TimingOptions& timing = line.run.timing;
   std::string work =
-      fmt::format("{} {} {} {} {} {} {}", line.command, line.list, line.job.seed, line.run.checks,
-                  timing.samples, timing.iterations, timing.warmups);
-  for (const Case& definition : cases) work += definition.id;
-  const auto hashes = detail::gather(*ranks.transport(), std::hash<std::string>()(work));
-  if (std::ranges::count(hashes, hashes[0]) != ranks.size()) {
-    throw SharedFailure(ExitCode::bad_input,
-                        "the ranks were given different commands, cases or seeds");
+      fmt::format("{} {} {} {} {} {} {} {}", line.answer, line.command, line.list, line.job.seed,
+                  line.run.checks, timing.samples, timing.iterations, timing.warmups);
+  for (const Case& definition : cases) {
+    work += definition.id;
+    if (const auto* shapes = definition.params.if_contains("shapes"))
+      work += results::plain_text(*shapes);
   }
+  require_same(ranks, work, "commands, cases, models or seeds");
 }
 
 void fit_to_memory(const Job& job, std::vector<Case>& cases, bool may_skip) {
@@ -93,8 +101,12 @@ ExitCode benchmark(const Job& job, const CommandLine& line) {
 }  // namespace
 
 ExitCode run_command(const Ranks& ranks, const CommandLine& line) {
-  ranks.require_one_world();
   require_same_work(ranks, line, {});
+  if (!line.answer.empty()) {
+    ranks.on_root([&] { results::print(line.answer); });
+    return ExitCode::ok;
+  }
+  ranks.require_one_world();
   const Job job(ranks, line.job);
   if (line.command == "info") {
     require_safe_output(ranks, line, {});
@@ -104,6 +116,7 @@ ExitCode run_command(const Ranks& ranks, const CommandLine& line) {
   if (line.command == "replay") {
     ReplayCase replay_case;
     ranks.agree([&] { replay_case = read_replay_case(line.subject); });
+    require_same(ranks, std::to_string(replay_case.file_hash), "replay cases");
     require_safe_output(ranks, line, {});
     return replay(job, replay_case, line.run.out);
   }

@@ -1,6 +1,6 @@
+#include <csignal>
 #include <cstdio>
 
-#include <fusedstep/results/files.hpp>
 #include <fusedstep/suite/cli/commands.hpp>
 
 namespace fusedstep::suite {
@@ -11,9 +11,7 @@ ExitCode run_program(int argc, const char* const* argv) {
   try {
     CommandLine line;
     ranks.agree([&] { line = parse_command_line(argc, argv); });
-    if (line.answer.empty()) return run_command(ranks, line);
-    ranks.on_root([&] { results::print(line.answer); });
-    return ExitCode::ok;
+    return run_command(ranks, line);
   } catch (const SharedFailure& failure) {
     ranks.tell(std::string("error: ") + failure.what());
     return failure.code();
@@ -26,6 +24,8 @@ ExitCode run_program(int argc, const char* const* argv) {
 }  // namespace fusedstep::suite
 
 int main(int argc, char** argv) {
+  // A reader of the output that leaves early must not cost the report.
+  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   try {
     return static_cast<int>(fusedstep::suite::run_program(argc, argv));
   } catch (const std::exception& error) {

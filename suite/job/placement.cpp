@@ -46,7 +46,8 @@ Placement find_placement(const Ranks& ranks, int threads) {
 
   if (threads == 0) threads = threads_from_environment();
   mine.threads =
-      threads > 0 ? threads : std::max(1, static_cast<int>(mine.cpus.size() / sharers.size()));
+      threads > 0 ? threads
+                  : std::clamp(static_cast<int>(mine.cpus.size() / sharers.size()), 1, max_threads);
   const std::vector<int> all_threads = detail::gather(*ranks.transport(), mine.threads);
   int wanted = 0;
   for (const int rank : sharers) wanted += all_threads[rank];

@@ -7,7 +7,8 @@
 
 namespace fusedstep::suite {
 
-inline constexpr int max_threads = 4096;
+/// The most that Kokkos's OpenMP back end can run.
+inline constexpr int max_threads = 512;
 
 /// Where this rank runs.
 struct Placement {

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <array>
-#include <cstdio>
 #include <cstdlib>
 #include <new>
 
 #include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/results/files.hpp>
 #include <fusedstep/results/table.hpp>
 #include <fusedstep/suite/job/ranks.hpp>
 
@@ -100,13 +100,14 @@ void Ranks::require_one_world() const {
 }
 
 void Ranks::tell(std::string_view line) const {
-  if (is_root()) fmt::print(stderr, "fusedstep: {}\n", results::printable(line));
+  if (is_root()) results::print_aside(fmt::format("fusedstep: {}\n", results::printable(line)));
 }
 
 ExitCode Ranks::abandon(const std::exception& error) const {
   const SharedFailure failure = classify(error);
   const std::string where = size() > 1 ? fmt::format("rank {}: ", rank()) : "";
-  fmt::print(stderr, "fusedstep: error: {}{}\n", where, results::printable(failure.what()));
+  results::print_aside(
+      fmt::format("fusedstep: error: {}{}\n", where, results::printable(failure.what())));
 #ifdef FUSEDSTEP_HAS_MPI
   if (size() > 1) MPI_Abort(MPI_COMM_WORLD, static_cast<int>(failure.code()));
 #endif

@@ -3,6 +3,8 @@
 #include <numeric>
 #include <optional>
 
+#include <xxhash.h>
+
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/suite/models/model.hpp>
@@ -95,6 +97,11 @@ std::vector<std::int64_t> Model::sizes() const {
 std::int64_t Model::values() const {
   const std::vector<std::int64_t> all = sizes();
   return std::reduce(all.begin(), all.end());
+}
+
+std::string Model::shapes_digest() const {
+  const std::vector<std::int64_t> all = sizes();
+  return fmt::format("{:016x}", XXH3_64bits(all.data(), all.size() * sizeof(all[0])));
 }
 
 Shape read_shape(const results::Node& node) {

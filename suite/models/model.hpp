@@ -28,9 +28,13 @@ struct Model {
       {};
   /// What the user should know about how a file was read.
   std::string note = {};
+  /// When the file of the weights was last changed, if there is one.
+  std::string modified = {};
 
   std::vector<std::int64_t> sizes() const;
   std::int64_t values() const;
+  /// Tells lists of sizes apart.
+  std::string shapes_digest() const;
 };
 
 /// Takes a preset's name, COUNTxSIZE, a safetensors file, or a JSON file of names and shapes.

@@ -35,13 +35,14 @@ class WeightFile {
   WeightFile(const WeightFile&) = delete;
   WeightFile& operator=(const WeightFile&) = delete;
 
-  std::int64_t size() const {
-    struct stat status{};
-    if (fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) {
+  struct stat status() const {
+    struct stat found{};
+    if (fstat(descriptor_, &found) != 0 || !S_ISREG(found.st_mode)) {
       bad_input("cannot read {}: it is not an ordinary file", path_);
     }
-    return status.st_size;
+    return found;
   }
+  std::int64_t size() const { return status().st_size; }
 
   std::string read(std::int64_t position, std::int64_t bytes) const {
     std::string data(bytes, '\0');
@@ -107,6 +108,8 @@ const StoredType& stored_type(const results::Node& node) {
                                  {"F8_E4M3", 8},
                                  {"F8_E5M2", 8},
                                  {"F8_E8M0", 8},
+                                 {"F8_E4M3FNUZ", 8},
+                                 {"F8_E5M2FNUZ", 8},
                                  {"F6_E2M3", 6},
                                  {"F6_E3M2", 6},
                                  {"F4", 4}});
@@ -196,6 +199,8 @@ Model read_safetensors(const std::string& path) {
   require_tiling(path, entries, data_bytes);
 
   Model model;
+  const timespec modified = file->status().st_mtim;
+  model.modified = fmt::format("{}.{:09}", modified.tv_sec, modified.tv_nsec);
   const auto left_out =
       std::erase_if(entries, [](const Entry& entry) { return entry.type->convert == nullptr; });
   if (left_out > 0) {

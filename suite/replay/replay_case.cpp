@@ -134,6 +134,7 @@ ReplayCase read_replay_case(const std::string& path) {
   top.allow_only({"about", "optimizer", "groups", "codec", "params", "steps", "expect"});
 
   ReplayCase replay;
+  replay.file_hash = std::hash<boost::json::value>()(document);
   replay.rule = folded(top.at("optimizer").at("name").text());
   read_settings(top.at("optimizer"), "name", replay.rule, replay.options);
   if (const auto codec = top.find("codec")) {

@@ -26,6 +26,7 @@ struct ReplayCase {
   std::vector<reference::Values> params;
   std::vector<std::vector<reference::Worker>> steps;  ///< All have the same number of workers.
   Expectation expect;
+  std::size_t file_hash = 0;  ///< For ranks to learn whether they read the same.
 };
 
 /// Throws `std::invalid_argument`, with the place, for anything that could not be run.
