@@ -29,10 +29,10 @@ struct SignCodec {
     Row held[block / lanes];
     FUSEDSTEP_UNROLL_ON_DEVICE
     for (int first = 0; first < wave.rows(count); first += Wave::batch) {
-      const Batch<Wave> errors = load_batch(wave, residual, first, count);
-      const Batch<Wave> rows = source(first) + errors;
+      Batch<Wave> errors = load_batch(wave, residual, first, count);
+      Batch<Wave> rows = source(first);
       FUSEDSTEP_UNROLL_ON_DEVICE
-      for (int i = 0; i < Wave::batch; ++i) held[first + i] = rows.part[i];
+      for (int i = 0; i < Wave::batch; ++i) held[first + i] = rows.part[i] + errors.part[i];
     }
 
     const auto is_high = [](auto x) FUSEDSTEP_INLINE_LAMBDA { return x >= 0.0F; };

@@ -79,7 +79,7 @@ struct SummedRows {
   }
 
   FUSEDSTEP_INLINE Batch<Wave> operator()(int first) const {
-    const Batch<Wave> sums = tree_sum(args.workers, [&](int worker) FUSEDSTEP_INLINE_LAMBDA {
+    Batch<Wave> sums = tree_sum(args.workers, [&](int worker) FUSEDSTEP_INLINE_LAMBDA {
       return decode_batch<Codec>(wave, block, message_of(worker), first);
     });
     if (args.divisor == 1.0F) return sums;

@@ -64,7 +64,8 @@ FUSEDSTEP_INLINE int count_bits(std::uint32_t bits) {
 #endif
 }
 
-/// As many rows as are worth loading before the first is used.
+/// As many rows as are worth loading before the first is used. Do not declare a local one const:
+/// GCC then copies it through memory instead of keeping it in registers.
 template <class Wave>
 using Batch = RowOf<typename Wave::Row, Wave::batch>;
 
@@ -88,7 +89,7 @@ template <class Wave, class Use>
 FUSEDSTEP_INLINE void read_rows(Wave wave, const float* array, int count, const Use& use) {
   for (int first = 0; first * lanes < count; first += Wave::batch) {
     wave.prefetch(array, first + max_block / lanes);
-    const Batch<Wave> rows = load_batch(wave, array, first, count);
+    Batch<Wave> rows = load_batch(wave, array, first, count);
     FUSEDSTEP_UNROLL_ON_DEVICE
     for (int i = 0; i < Wave::batch; ++i) use(rows.part[i]);
   }
@@ -98,7 +99,7 @@ FUSEDSTEP_INLINE void read_rows(Wave wave, const float* array, int count, const 
 template <class Wave, class Source>
 FUSEDSTEP_INLINE void store_rows(Wave wave, float* array, int count, const Source& source) {
   for (int first = 0; first * lanes < count; first += Wave::batch) {
-    const Batch<Wave> rows = source(first);
+    Batch<Wave> rows = source(first);
     FUSEDSTEP_UNROLL_ON_DEVICE
     for (int i = 0; i < Wave::batch; ++i) wave.store(array, first + i, count, rows.part[i]);
   }
