@@ -26,7 +26,7 @@ function(fusedstep_add_kernel_objects target)
 endfunction()
 
 # The only files of the library that include Kokkos.
-fusedstep_add_kernel_objects(fusedstep_portable core/executor.cpp ${kernel_sources})
+fusedstep_add_kernel_objects(fusedstep_portable core/executor.cpp launch/shares.cpp ${kernel_sources})
 target_link_libraries(fusedstep_portable PRIVATE Kokkos::kokkos)
 target_link_libraries(fusedstep_kernels PRIVATE $<LINK_ONLY:Kokkos::kokkos>)
 if("CUDA" IN_LIST Kokkos_DEVICES AND NOT CMAKE_CXX_COMPILER_ID MATCHES "Clang")

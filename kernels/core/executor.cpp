@@ -1,12 +1,10 @@
-#include <algorithm>
+
 #include <cstring>
 #include <type_traits>
 
 #include <fusedstep/kernels/core/buffer.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/kernels/core/executor.hpp>
-#include <fusedstep/kernels/launch/float_mode.hpp>
-#include <fusedstep/kernels/launch/launch.hpp>
 #include <fusedstep/kernels/launch/space.hpp>
 
 namespace fusedstep {
@@ -46,13 +44,6 @@ void copy_on_device(const Executor& executor, void* to, const void* from, std::s
       executor.space().device.value(),
       Kokkos::View<char*, ToMemory, Unmanaged>(static_cast<char*>(to), bytes),
       Kokkos::View<const char*, FromMemory, Unmanaged>(static_cast<const char*>(from), bytes));
-}
-
-/// The first item of one of `shares` parts of about equal cost.
-std::int64_t share_start(const detail::Work& work, std::int64_t share, std::int64_t shares) {
-  if (work.cost_before == nullptr || share == shares) return work.items * share / shares;
-  const std::int64_t cost = work.cost_before[work.items] / shares * share;
-  return std::lower_bound(work.cost_before, work.cost_before + work.items, cost) - work.cost_before;
 }
 
 }  // namespace
@@ -143,18 +134,6 @@ std::shared_ptr<std::byte> detail::allocate(const Executor& executor, const std:
         Kokkos::view_alloc(space, Kokkos::WithoutInitializing, label), bytes);
     return std::shared_ptr<std::byte>(view, reinterpret_cast<std::byte*>(view->data()));
   });
-}
-
-void detail::run_shares(const Work& work, ShareLoop loop, const void* body) {
-  const HostSpace& space = work.executor.space().host.value();
-  const std::int64_t shares = std::min<std::int64_t>(space.concurrency(), work.items);
-  using Policy = Kokkos::RangePolicy<HostSpace, Kokkos::IndexType<std::int64_t>>;
-  const auto run_share = [&](std::int64_t share) {
-    const IeeeFloatMode mode;
-    loop(body, share_start(work, share, shares), share_start(work, share + 1, shares));
-  };
-  Kokkos::parallel_for(work.label, Policy(space, 0, shares, Kokkos::ChunkSize(1)), run_share);
-  space.fence("fusedstep");
 }
 
 }  // namespace fusedstep

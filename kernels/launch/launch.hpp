@@ -51,7 +51,8 @@ void launch(const Work& work, const Args& args) {
 
 using ShareLoop = void (*)(const void* body, std::int64_t begin, std::int64_t end);
 
-/// Gives each host thread one run of items, the same in every launch, and waits.
+/// Gives each host thread one run of items, the same in every launch, and waits. In a long launch,
+/// a thread that ends early helps its neighbours.
 void run_shares(const Work& work, ShareLoop loop, const void* body);
 
 }  // namespace fusedstep::detail
