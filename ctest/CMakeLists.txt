@@ -72,10 +72,12 @@ endif()
 fusedstep_add_tests(results SOURCES files_test.cpp json_test.cpp report_test.cpp
   LINK fusedstep_results GTest::gmock_main)
 
-# One pytest file. It counts as skipped if none of its cases could run.
+# One pytest file. It counts as skipped if none of its cases could run. Its files go in the build
+# folder, which ranks on other nodes can see.
 function(fusedstep_add_pytest folder name)
   add_test(NAME ${folder}.${name}
            COMMAND "${test_python}" -B -m pytest -q -rs -p no:cacheprovider
+                   "--basetemp=${CMAKE_CURRENT_BINARY_DIR}/${folder}.${name}"
                    "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/test_${name}.py")
   set(environment ${test_environment})
   if("mpi" IN_LIST ARGN)

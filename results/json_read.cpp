@@ -133,6 +133,9 @@ json::value parse_json(std::string_view text, std::string_view origin, Syntax sy
   if (fault.empty()) {
     fault = "not valid JSON: " + (error ? error.message() : "text follows the end");
   }
+  if (text.substr(used).starts_with("NaN") || text.substr(used).starts_with("Infinity")) {
+    fault = R"(JSON has no NaN or Infinity; where one is allowed, write "nan", "inf" or "-inf")";
+  }
   bad_input("{}, line {}: {}", origin, 1 + std::ranges::count(text.substr(0, used), '\n'), fault);
 }
 

@@ -26,6 +26,7 @@ TEST(Json, NamesTheLineOfAFault) {
               HasSubstr("in.json, line 3: the key \"a\" is repeated"));
   EXPECT_THAT(refusal("[1,\n2"), HasSubstr("line 2: not valid JSON"));
   EXPECT_THAT(refusal("{} {}"), HasSubstr("text follows the end"));
+  EXPECT_THAT(refusal("[1, -Infinity]"), HasSubstr("no NaN or Infinity"));
   EXPECT_THAT(refusal(""), HasSubstr("not valid JSON"));
   EXPECT_THAT(refusal(std::string(100'000, '[')), HasSubstr("too deep"));
   EXPECT_THAT(refusal(std::string_view("\xff\xfe{\0}\0", 6)), HasSubstr("UTF-16"));
