@@ -29,8 +29,10 @@ struct SignCodec {
     Row held[block / lanes];
     FUSEDSTEP_UNROLL_ON_DEVICE
     for (int first = 0; first < wave.rows(count); first += Wave::batch) {
+      // NOLINTBEGIN(misc-const-correctness): see Batch
       Batch<Wave> errors = load_batch(wave, residual, first, count);
       Batch<Wave> rows = source(first);
+      // NOLINTEND(misc-const-correctness)
       FUSEDSTEP_UNROLL_ON_DEVICE
       for (int i = 0; i < Wave::batch; ++i) held[first + i] = rows.part[i] + errors.part[i];
     }

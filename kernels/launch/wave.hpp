@@ -89,7 +89,7 @@ template <class Wave, class Use>
 FUSEDSTEP_INLINE void read_rows(Wave wave, const float* array, int count, const Use& use) {
   for (int first = 0; first * lanes < count; first += Wave::batch) {
     wave.prefetch(array, first + max_block / lanes);
-    Batch<Wave> rows = load_batch(wave, array, first, count);
+    Batch<Wave> rows = load_batch(wave, array, first, count);  // NOLINT(misc-const-correctness)
     FUSEDSTEP_UNROLL_ON_DEVICE
     for (int i = 0; i < Wave::batch; ++i) use(rows.part[i]);
   }
@@ -99,7 +99,7 @@ FUSEDSTEP_INLINE void read_rows(Wave wave, const float* array, int count, const 
 template <class Wave, class Source>
 FUSEDSTEP_INLINE void store_rows(Wave wave, float* array, int count, const Source& source) {
   for (int first = 0; first * lanes < count; first += Wave::batch) {
-    Batch<Wave> rows = source(first);
+    Batch<Wave> rows = source(first);  // NOLINT(misc-const-correctness)
     FUSEDSTEP_UNROLL_ON_DEVICE
     for (int i = 0; i < Wave::batch; ++i) wave.store(array, first + i, count, rows.part[i]);
   }
