@@ -31,7 +31,9 @@ endfunction()
 fusedstep_add_tests(reference SOURCES worked_values_test.cpp
   LINK fusedstep_reference GTest::gmock_main)
 fusedstep_add_tests(kernels
-  SOURCES kokkos_test.cpp optimizer_refusal_test.cpp optimizer_test.cpp traffic_test.cpp
+  SOURCES kokkos_test.cpp multi_tensor_adam_test.cpp optimizer_refusal_test.cpp optimizer_test.cpp
+          optimizer_twin_test.cpp saved_state_test.cpp scaling_test.cpp storage_test.cpp
+          traffic_test.cpp
   LINK fusedstep_test_support Kokkos::kokkos)
 fusedstep_add_tests(comm SOURCES all_reduce_test.cpp bucket_plan_test.cpp world.cpp
   LINK fusedstep_test_support fusedstep_comm)
@@ -91,7 +93,7 @@ function(fusedstep_add_pytest folder name)
     ENVIRONMENT "${environment};FUSEDSTEP=$<TARGET_FILE:fusedstep>")
 endfunction()
 
-foreach(name bad_input benchmarks models plans replay)
+foreach(name bad_input benchmarks models optimizers plans replay)
   fusedstep_add_pytest(suite ${name})
 endforeach()
 fusedstep_add_pytest(scripts setup)

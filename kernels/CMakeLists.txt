@@ -1,8 +1,10 @@
 # Each of these is compiled once for Kokkos and once for each instruction set.
 set(kernel_sources
   codec/stage_kernels.cpp
+  core/conversion_kernels.cpp
   core/traffic_kernels.cpp
-  optim/step_kernels.cpp
+  optim/prologue_kernels.cpp
+  optim/update_kernels.cpp
   reduce/range_check_kernels.cpp)
 
 fusedstep_add_layer(kernels
@@ -10,12 +12,20 @@ fusedstep_add_layer(kernels
   core/arena.cpp
   core/buffer.cpp
   core/chunks.cpp
+  core/conversion.cpp
+  core/data_type.cpp
   core/simd.cpp
   core/tensor.cpp
   core/traffic.cpp
+  optim/group_settings.cpp
+  optim/multi_tensor_adam.cpp
   optim/optimizer.cpp
+  optim/saved_state.cpp
   optim/settings.cpp
+  optim/step_options.cpp
+  optim/step_plan.cpp
   optim/step_result.cpp
+  optim/storage.cpp
   optim/written_arrays.cpp)
 
 function(fusedstep_add_kernel_objects target)
@@ -43,8 +53,12 @@ endfunction()
 
 fusedstep_add_instruction_set(baseline Baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  fusedstep_add_instruction_set(avx2 Avx2 -mavx2 -mpopcnt)
-  fusedstep_add_instruction_set(avx512 Avx512
+  # On x86, GCC does not interleave the work on several vectors unless it is told to.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    set(interleave -fschedule-insns -fsched-pressure)
+  endif()
+  fusedstep_add_instruction_set(avx2 Avx2 ${interleave} -mavx2 -mpopcnt)
+  fusedstep_add_instruction_set(avx512 Avx512 ${interleave}
     -mavx512f -mavx512dq -mavx512bw -mavx512vl -mpopcnt -mprefer-vector-width=512)
 endif()
 
@@ -52,9 +66,14 @@ fusedstep_publish_layer(kernels HEADERS
   codec/codec_info.hpp
   core/arena.hpp
   core/buffer.hpp
+  core/convert.hpp
+  core/data_type.hpp
   core/executor.hpp
   core/simd.hpp
   core/tensor.hpp
+  optim/multi_tensor_adam.hpp
   optim/optimizer.hpp
+  optim/saved_state.hpp
   optim/settings.hpp
+  optim/step_options.hpp
   optim/step_result.hpp)

@@ -1,10 +1,20 @@
 fusedstep_add_layer(reference
   codec/sign.cpp
   comm/all_reduce.cpp
+  core/array.cpp
+  core/half.cpp
+  core/random.cpp
+  optim/adagrad.cpp
   optim/adam.cpp
+  optim/int8_state.cpp
+  optim/lamb.cpp
+  optim/lion.cpp
   optim/optimizer.cpp
-  optim/sgd.cpp)
-# For the plain struct of settings only. The reference links none of the kernels.
+  optim/parameter.cpp
+  optim/sgd.cpp
+  reduce/norm.cpp)
+target_include_directories(fusedstep_reference SYSTEM PRIVATE "${Random123_INCLUDE_DIR}")
+# For the plain structs of settings only. The reference links none of the kernels.
 fusedstep_use_headers(fusedstep_reference PUBLIC kernels)
 # A judge must not share the vectoriser's faults. GCC 12.2 has one: an array indexed by a comparison
 # is read at -1.

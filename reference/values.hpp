@@ -14,8 +14,9 @@ using Values = std::vector<float>;
 using Gradients = std::vector<std::optional<Values>>;
 
 /// How moments and residuals are stored.
-inline float without_subnormal(float x) {
-  return std::fabs(x) < std::numeric_limits<float>::min() ? 0.0F : x;
+template <class Real>
+Real without_subnormal(Real x) {
+  return std::fabs(x) < std::numeric_limits<Real>::min() ? Real{0} : x;
 }
 
 /// Whether every value is a number no larger than `limit` in magnitude.

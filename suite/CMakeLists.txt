@@ -15,10 +15,13 @@ fusedstep_add_layer(suite
   "${generated}/commit.cpp"
   bench/check.cpp
   bench/exchange_part.cpp
+  bench/optimizer_parameters.cpp
   bench/parameter.cpp
   bench/plan.cpp
   bench/registry.cpp
   bench/runner.cpp
+  bench/step_inputs.cpp
+  bench/step_twin.cpp
   bench/step_workload.cpp
   bench/timer.cpp
   bench/update_part.cpp

@@ -6,6 +6,7 @@
 #include <fusedstep/ctest/support/backends.hpp>
 #include <fusedstep/ctest/support/refusal.hpp>
 #include <fusedstep/kernels/core/arena.hpp>
+#include <fusedstep/kernels/optim/multi_tensor_adam.hpp>
 #include <fusedstep/kernels/optim/optimizer.hpp>
 
 namespace fusedstep::test {
@@ -22,6 +23,28 @@ TEST(Views, AreUpdatedOnTheCallersInstance) {
   ASSERT_EQ(Arrays(space).read(read_only), Values(15, 2.0F));
   Optimizer(space, {weights}, "sgd", {.lr = 0.25}).step({read_only});
   EXPECT_EQ(Arrays(space).read(weights), Values(15, -0.5F));
+}
+
+TEST(Views, HoldHalvesAsIntegersAndTheFlagOfMultiTensorAdam) {
+  const Kokkos::DefaultExecutionSpace space;
+  const Kokkos::View<std::uint16_t**> halves("halves", 4, 3);
+  Kokkos::deep_copy(halves, std::uint16_t{0x3f80});
+  auto* const first = halves.data();
+  const auto part = [&](int index) {
+    return std::vector<Tensor>{{first + 3 * index, DataType::bf16, 3}};
+  };
+  const Kokkos::View<int> flag("flag");
+  const Tensor whole(halves, DataType::bf16);
+  Kokkos::deep_copy(flag, 1);
+  multi_tensor_adam(65536, flag, {part(0), part(1), part(2), part(3)}, 0.5, 0.5, 0.5, 0, 1, 1, 0,
+                    0);
+  EXPECT_EQ(Arrays(space).read(whole), Values(12, 1.0F));
+  Kokkos::deep_copy(flag, 0);
+  multi_tensor_adam(65536, flag, {part(0), part(1), part(2), part(3)}, 0.5, 0.5, 0.5, 0, 1, 1, 0,
+                    0);
+  EXPECT_EQ(Arrays(space).read(part(1)[0]), Values(3, 0.5F));
+  EXPECT_THAT(refusal_of([&] { return Tensor(halves, DataType::f32); }),
+              HasSubstr("a view of 2-byte values cannot hold f32"));
 }
 
 TEST(Views, AreRefusedIfStridedOrTransposed) {
@@ -50,27 +73,41 @@ class Steps : public OnEveryBackend {};
 int launches = 0;
 int allocations = 0;
 
-TEST_P(Steps, LaunchThreeKernelsAndAllocateNothingWhateverTheTensors) {
+/// The launches and the allocations of `work`.
+template <class Work>
+std::pair<int, int> counted(const Work& work) {
   namespace tools = Kokkos::Tools::Experimental;
-  for (const int tensors : {1, 10'000}) {
-    const std::vector<std::int64_t> sizes(tensors, 7);
-    const Arena weights(executor(), "weights", sizes);
-    const Arena gradients(executor(), "gradients", sizes);
-    Optimizer optimizer(executor(), weights.tensors(), "adamw", {}, {.guard = true});
-    optimizer.step(gradients.tensors());
+  launches = allocations = 0;
+  tools::set_begin_parallel_for_callback(
+      [](const char*, std::uint32_t, std::uint64_t*) { ++launches; });
+  tools::set_allocate_data_callback(
+      [](Kokkos::Tools::SpaceHandle, const char*, const void*, std::uint64_t) { ++allocations; });
+  work();
+  tools::set_begin_parallel_for_callback(nullptr);
+  tools::set_allocate_data_callback(nullptr);
+  return {launches, allocations};
+}
 
-    launches = allocations = 0;
-    tools::set_begin_parallel_for_callback(
-        [](const char*, std::uint32_t, std::uint64_t*) { ++launches; });
-    tools::set_allocate_data_callback(
-        [](Kokkos::Tools::SpaceHandle, const char*, const void*, std::uint64_t) { ++allocations; });
-    optimizer.step(gradients.tensors());
-    EXPECT_EQ(launches, 3);
-    EXPECT_EQ(allocations, 0);
-    const Buffer noticed(executor(), "noticed", 4);
-    EXPECT_EQ(allocations, 1);
-    tools::set_begin_parallel_for_callback(nullptr);
-    tools::set_allocate_data_callback(nullptr);
+TEST_P(Steps, LaunchAFixedNumberOfKernelsAndAllocateNothing) {
+  ASSERT_EQ(counted([] { return Buffer(executor(), "noticed", 4); }), std::pair(1, 1));
+  for (const int tensors : {1, 10'000}) {
+    const auto of_step = [&](DataType type, const char* rule, const RuleOptions& options,
+                             const StepOptions& step) {
+      const std::vector<std::int64_t> sizes(tensors, 7);
+      const Arena weights(executor(), "weights", sizes, type);
+      const Arena gradients(executor(), "gradients", sizes, type);
+      Optimizer optimizer(executor(), weights.tensors(), rule, options, step);
+      return counted([&] {
+        optimizer.set_lr(0.5);
+        optimizer.step(gradients.tensors());
+      });
+    };
+    const StepOptions whole{.clip_norm = 1, .dynamic_scale = DynamicScale{}};
+    EXPECT_EQ(of_step(DataType::f32, "adamw", {}, {}), std::pair(2, 0));
+    EXPECT_EQ(of_step(DataType::f32, "adamw", {}, {.guard = true}), std::pair(3, 0));
+    EXPECT_EQ(of_step(DataType::f16, "adamw", {}, whole), std::pair(3, 0));
+    EXPECT_EQ(of_step(DataType::bf16, "lion", {.state = DataType::int8}, whole), std::pair(3, 0));
+    EXPECT_EQ(of_step(DataType::f64, "lamb", {}, whole), std::pair(5, 0));
   }
 }
 

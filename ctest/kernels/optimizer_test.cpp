@@ -1,4 +1,4 @@
-#include <array>
+
 #include <cfloat>
 #include <cstdlib>
 
@@ -19,98 +19,30 @@ using testing::ElementsAre;
 
 class Optimizers : public OnEveryBackend {};
 
-/// One tensor a group, with the caller's own state, beside the reference.
-struct Twins {
-  Twins(const Executor& executor, const RuleInfo& info) : arrays(executor), rule(info) {}
-
-  void add(const Values& weights, const RuleOptions& options, Random& random) {
-    ParamGroup& group =
-        groups.emplace_back(ParamGroup{{arrays.add(weights, random.below(8))}, options});
-    for (int i = 0; i < rule.states; ++i)
-      group.state.push_back({arrays.add(Values(weights.size()), random.below(8))});
-    const auto states = static_cast<std::size_t>(rule.states);
-    expected.push_back(
-        {weights, resolve_settings(rule, options), {states, Values(weights.size())}});
-  }
-
-  void step(Optimizer& optimizer, Random& random) {
-    std::vector<Tensor> tensors(groups.size());
-    reference::Gradients gradients(groups.size());
-    for (std::size_t i = 0; i < groups.size(); ++i) {
-      if (random.below(5) == 0) continue;
-      const Values& gradient = gradients[i].emplace(random.values(groups[i].params[0].size()));
-      tensors[i] = arrays.add(gradient, random.below(8));
-    }
-    EXPECT_FALSE(optimizer.step(tensors).skipped());
-    optimizer_step(rule.name, expected, gradients, true);
-    for (std::size_t i = 0; i < groups.size(); ++i) {
-      EXPECT_TRUE(same_bits(arrays.read(tensors[i]), gradients[i].value_or(Values())));
-    }
-  }
-
-  void compare(const Optimizer& optimizer) const {
-    for (std::size_t i = 0; i < groups.size(); ++i) {
-      EXPECT_TRUE(same_bits(arrays.read(groups[i].params[0]), expected[i].weights))
-          << "tensor " << i;
-      EXPECT_EQ(optimizer.step_counts()[i], expected[i].steps);
-      for (int array = 0; array < rule.states; ++array) {
-        EXPECT_TRUE(same_bits(arrays.read(optimizer.state(array)[i]), expected[i].state[array]));
-      }
-    }
-    EXPECT_TRUE(arrays.guards_intact());
-  }
-
-  Arrays arrays;
-  const RuleInfo& rule;
-  std::vector<ParamGroup> groups;
-  std::vector<reference::Parameter> expected;
-};
-
-RuleOptions random_options(const RuleInfo& rule, Random& random) {
-  RuleOptions options;
-  for (const SettingInfo& setting : setting_table()) {
-    if (rule.defaults.*setting.option && random.below(2) == 0) {
-      options.*setting.option = static_cast<double>(1 + random.below(999)) / 1000;
-    }
-  }
-  return options;
-}
-
-TEST_P(Optimizers, MatchTheReferenceOnRandomSizesOffsetsAndSettings) {
-  Random random(1);
-  for (const RuleInfo& rule : rule_table()) {
-    for (const std::int64_t chunk_size : {0, 32, 4096}) {
-      SCOPED_TRACE(testing::Message() << rule.name << ", chunks of " << chunk_size);
-      Twins twins(executor(), rule);
-      for (int i = 0; i < 40; ++i) {
-        const std::int64_t size = random.below(std::array{40'000, 3, 600, 600, 100}[i % 5]);
-        twins.add(random.values(size), random_options(rule, random), random);
-      }
-      Optimizer optimizer(executor(chunk_size), twins.groups, rule.name, {},
-                          {.guard = chunk_size != 0});
-      for (int step = 0; step < 5; ++step) twins.step(optimizer, random);
-      twins.compare(optimizer);
-    }
-  }
-}
-
 TEST_P(Optimizers, GiveEqualBitsInVectorBodyAndTailAtEveryOffset) {
   std::vector<reference::Parameter> one{
-      {{1.0F}, resolve_settings(find_rule("adamw"), {.lr = 0.1})}};
-  optimizer_step("adamw", one, {Values{0.3F}}, false);
+      {array_of(Values{1}), resolve_settings(find_rule("adamw"), {.lr = 0.1})}};
+  reference::Optimizer("adamw", {}).step(one, {array_of(Values{0.3F})});
 
-  Arrays arrays(executor());
-  std::vector<Tensor> params;
-  std::vector<Tensor> gradients;
-  for (int size = 1; size <= 130; ++size) {
-    for (int offset = 0; offset < 8; ++offset) {
-      params.push_back(arrays.add(Values(size, 1.0F), offset));
-      gradients.push_back(arrays.add(Values(size, 0.3F), offset * size % 8));
+  const auto expect_all = [](DataType type, const char* rule, const RuleOptions& options,
+                             float gradient, float result) {
+    Arrays arrays(executor());
+    std::vector<Tensor> params;
+    std::vector<Tensor> gradients;
+    for (int size = 1; size <= 130; ++size) {
+      for (int offset = 0; offset < 8; ++offset) {
+        params.push_back(arrays.add_as(type, Values(size, 1.0F), offset));
+        gradients.push_back(arrays.add_as(type, Values(size, gradient), offset * size % 8));
+      }
     }
-  }
-  Optimizer(executor(), params, "adamw", {.lr = 0.1}).step(gradients);
-  for (const Tensor& param : params) ASSERT_THAT(arrays.read(param), Each(one[0].weights[0]));
-  EXPECT_TRUE(arrays.guards_intact());
+    Optimizer(executor(), params, rule, options).step(gradients);
+    for (const Tensor& param : params) ASSERT_THAT(arrays.read(param), Each(result));
+    EXPECT_TRUE(arrays.guards_intact());
+  };
+  expect_all(DataType::f32, "adamw", {.lr = 0.1}, 0.3F,
+             reference::values_of<float>(one[0].weights)[0]);
+  expect_all(DataType::bf16, "sgd", {.lr = 0.5}, 1, 0.5F);
+  expect_all(DataType::bf16, "sgd", {.lr = 0.5, .state = DataType::bf16}, 1, 0.5F);
 }
 
 TEST_P(Optimizers, TakeEmptyTensorsAndAnEmptyList) {
@@ -159,18 +91,69 @@ TEST_P(Optimizers, KeepEachResultThroughLaterSteps) {
 }
 
 TEST_P(Optimizers, NeverStoreASubnormalMoment) {
-  Arrays arrays(executor());
-  Optimizer optimizer(executor(), {arrays.add(Values(33, 1.0F))}, "adam", {.beta2 = 0.9});
-  optimizer.step({arrays.add(Values(33, 1.0F))});
-  const Tensor zeros = arrays.add(Values(33));
-  for (int step = 0; step < 1000; ++step) {
-    optimizer.step({zeros});
-    for (const int array : {0, 1}) {
-      for (const float x : arrays.read(optimizer.state(array)[0]))
-        ASSERT_NE(std::fpclassify(x), FP_SUBNORMAL);
+  const auto run = [](DataType type, const char* rule, RuleOptions options) {
+    Arrays arrays(executor());
+    options.state = type;
+    Optimizer optimizer(executor(), {arrays.add_as(type, Values(33, 1.0F))}, rule, options);
+    optimizer.step({arrays.add_as(type, Values(33, 1.0F))});
+    const Tensor zeros = arrays.add_as(type, Values(33));
+    for (int step = 0; step < 1000; ++step) {
+      optimizer.step({zeros});
+      for (const StateArray& array : optimizer.list_state()) {
+        for (const float x : arrays.read(array.values)) ASSERT_NE(std::fpclassify(x), FP_SUBNORMAL);
+      }
     }
+    EXPECT_THAT(arrays.read(optimizer.state(0)[0]), Each(0.0F)) << rule;
+  };
+  for (const DataType type : {DataType::f32, DataType::bf16}) {
+    run(type, "adam", {.beta2 = 0.9});
+    run(type, "lamb", {.beta2 = 0.9});
+    run(type, "lion", {.beta2 = 0.9});
+    run(type, "sgd", {.momentum = 0.9});
   }
-  EXPECT_THAT(arrays.read(optimizer.state(0)[0]), Each(0.0F));
+}
+
+TEST_P(Optimizers, TakeRatesThatChangeBetweenSteps) {
+  Arrays arrays(executor());
+  const Tensor one = arrays.add({1});
+  const std::vector<ParamGroup> groups{{.params = {arrays.add({0})}},
+                                       {.params = {arrays.add({0})}, .options = {.lr = 2}}};
+  Optimizer optimizer(executor(), groups, "sgd", {.lr = 1});
+  optimizer.step({one, one});
+  optimizer.set_lr(1, 20);
+  optimizer.step({one, one});
+  optimizer.set_lr(100);
+  optimizer.set_options(0, {.maximize = true});
+  optimizer.step({one, one});
+  EXPECT_THAT(arrays.read(groups[0].params[0]), ElementsAre(98));
+  EXPECT_THAT(arrays.read(groups[1].params[0]), ElementsAre(-122));
+  EXPECT_EQ(optimizer.settings(1).lr, 100);
+}
+
+TEST_P(Optimizers, LeaveFrozenTensorsAloneAndOutOfTheNorm) {
+  Arrays arrays(executor());
+  const Tensor fixed = arrays.add({1});
+  const Tensor read_only(static_cast<const float*>(fixed.floats()), 1);
+  const std::vector<ParamGroup> groups{{.params = {arrays.add({1}), arrays.add({1})}},
+                                       {.params = {read_only}, .frozen = true}};
+  Optimizer optimizer(executor(), groups, "adamw", {.lr = 0.1, .weight_decay = 0}, {.guard = true});
+  const std::vector gradients{arrays.add({3}), arrays.add({4}), arrays.add({NAN})};
+  optimizer.set_frozen(1);
+  EXPECT_EQ(optimizer.step(gradients).grad_norm(), 3);
+  EXPECT_THAT(arrays.read(groups[0].params[1]), ElementsAre(1));
+  optimizer.set_frozen(1, false);
+  EXPECT_EQ(optimizer.step(gradients).grad_norm(), 5);
+  EXPECT_THAT(arrays.read(groups[0].params[1]), ElementsAre(testing::FloatEq(0.9F)));
+  EXPECT_THAT(arrays.read(fixed), ElementsAre(1));
+  EXPECT_THAT(optimizer.step_counts(), ElementsAre(2, 1, 0));
+  EXPECT_EQ(optimizer.list_state().size(), 4);
+}
+
+TEST_P(Optimizers, TakeTheWeightsAsTheirOwnGradient) {
+  Arrays arrays(executor());
+  const Tensor weights = arrays.add(Values(100, 4.0F));
+  Optimizer(executor(), {weights}, "sgd", {.lr = 0.25}).step({weights});
+  EXPECT_THAT(arrays.read(weights), Each(3.0F));
 }
 
 constexpr std::int64_t past_int32 = (std::int64_t{1} << 31) + 5;

@@ -1,3 +1,5 @@
+#include <bit>
+
 #include <gmock/gmock.h>
 
 #include <fusedstep/ctest/support/arrays.hpp>
@@ -9,27 +11,44 @@ namespace {
 
 class Limits : public OnEveryBackend {};
 
-// A limit that skipped part of its work would be too fast. A NaN that it reads marks each array.
-TEST_P(Limits, TouchEveryValueAndKeepTheUpdatedOnes) {
-  constexpr int size = 40'003;
-  Values read(size, 3.0F);
-  read.back() = NAN;
+using Use = detail::Stream::Use;
+
+// A limit that skipped part of its work would be too fast. The mark shows each word that it moves.
+TEST_P(Limits, WriteEveryWordAndKeepTheUpdatedOnes) {
+  constexpr int size = 40'006;
   Arrays arrays(executor());
   const Tensor updated = arrays.add(Values(size, 2.0F));
   const Tensor written = arrays.add(Values(size, 5.0F));
-  const float* input = arrays.add(read).floats();
-  std::vector<detail::Traffic> passes{{size, input}};
-  for (const auto& [first, count] : {std::pair{0, 1}, {1, 20'000}, {20'001, 0}, {20'001, 20'002}}) {
-    passes.push_back({count, input + first, {updated.floats() + first}, written.floats() + first});
+  const Tensor far = arrays.add(Values(size, 5.0F));
+  std::vector<detail::Traffic> passes;
+  for (const auto& [first, count] : {std::pair{0, 1}, {1, 20'000}, {20'001, 0}, {20'001, 20'005}}) {
+    passes.push_back({{{updated.floats() + first, count}, Use::update},
+                      {{written.floats() + first, DataType::bf16, 2 * count}, Use::overwrite}});
   }
+  passes.push_back({{far, Use::overwrite_far}});
   detail::TrafficLoop loop(executor(), passes);
-  loop.run();
+  EXPECT_EQ(loop.bytes(), 16 * size);
 
-  EXPECT_EQ(loop.bytes(), 20 * size);
-  EXPECT_EQ(std::ranges::count(arrays.read(updated), 2.0F), size - 1);
-  EXPECT_EQ(std::ranges::count(arrays.read(written), 0.0F), size - 1);
-  EXPECT_TRUE(std::isnan(arrays.read(updated).back()));
+  loop.run();
+  EXPECT_THAT(arrays.read(updated), testing::Each(2.0F));
+  loop.run(std::bit_cast<std::uint32_t>(-0.0F));
+  EXPECT_THAT(arrays.read(updated), testing::Each(-2.0F));
+  EXPECT_TRUE(same_bits(arrays.read(written), Values(size, -0.0F)));
+  EXPECT_TRUE(same_bits(arrays.read(far), Values(size, -0.0F)));
   EXPECT_TRUE(arrays.guards_intact());
+}
+
+TEST_P(Limits, ReadEveryWord) {
+  constexpr int size = 40'003;
+  for (const int place : {-1, 0, 20'095, 20'096, size - 1}) {
+    Values values(size, 3.0F);
+    if (place >= 0) values[place] = -3;
+    Arrays arrays(executor());
+    const std::vector<detail::Traffic> passes(1, {{arrays.add(values), Use::read}});
+    detail::TrafficLoop loop(executor(), passes);
+    loop.run(std::bit_cast<std::uint32_t>(-0.0F));
+    EXPECT_EQ(loop.saw_mark(), place >= 0) << place;
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(On, Limits, every_backend(), backend_name);

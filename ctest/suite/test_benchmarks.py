@@ -3,6 +3,9 @@ import statistics
 import pytest
 from conftest import BRIEF, strict_json
 
+# Several blocks of a norm in each tensor, the last of them short.
+BLOCKS = "--model=3x40003"
+
 # Every machine, back end and later release must give these.
 PUBLISHED = [
     (
@@ -16,6 +19,34 @@ PUBLISHED = [
     (
         ("step", "--model", "5x3001", "--workers", "4", "--codec", "exact,sign"),
         ["6ac3c86a1cf9bd98", "8a9c8246ddc7cac8"],
+    ),
+    (
+        ("optim", BLOCKS, "--optimizer=adagrad,lion,lamb", "--clip-norm=0.5", "--grad-scale=3"),
+        ["81f6be07a7948cde", "660e0244cf2958ae", "be64a0231387273e"],
+    ),
+    (
+        ("optim", BLOCKS, "--amsgrad", "--dtype", "f32,f64,bf16,f16"),
+        ["885710d30e420be4", "f0ff35e3791d36e2", "8d26b20aabdabd96", "5035c6ac57012f48"],
+    ),
+    (
+        ("optim", BLOCKS, "--dtype", "bf16", "--state", "bf16,int8"),
+        ["7c171454f6d27032", "2c6faabda4b4d71a"],
+    ),
+    (
+        (
+            "step",
+            BLOCKS,
+            "--workers=4",
+            "--optimizer=sgd",
+            "--momentum=0.9",
+            "--nesterov",
+            "--clip-norm=0.5",
+        ),
+        ["ece905f3aa0d46fd"],
+    ),
+    (
+        ("step", BLOCKS, "--workers=4", "--optimizer=lamb", "--state", "int8"),
+        ["ca77b1992e89c8cc"],
     ),
 ]
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <bit>
 #include <cmath>
 
@@ -6,30 +7,34 @@
 namespace fusedstep::test {
 namespace {
 
-constexpr std::int64_t guard_length = 64;
-constexpr float guard_value = -12345.0F;
+constexpr std::int64_t guard_length = 256;
+constexpr std::byte guard_value{0xc5};
 
 }  // namespace
 
 Tensor Arrays::add(const Values& values, std::int64_t offset) {
-  const std::int64_t before = guard_length + offset;
-  const std::int64_t size = std::ssize(values);
-  const Buffer& buffer =
-      buffers_.emplace_back(executor_, "test", (before + size + guard_length) * sizeof(float));
-  auto* const start = buffer.as<float>();
-  for (const Tensor& guard : {Tensor(start, before), Tensor(start + before + size, guard_length)}) {
-    write(guard, Values(guard.size(), guard_value));
-    guards_.push_back(guard);
-  }
-  const Tensor tensor(start + before, size);
-  write(tensor, values);
-  return tensor;
+  return add_array(array_of(values), offset);
+}
+
+Tensor Arrays::add_array(const Array& array, std::int64_t offset) {
+  const std::int64_t before = guard_length + offset * detail::alignment_of(array.type);
+  std::vector<std::byte> image(before + array.bytes.size() + guard_length, guard_value);
+  std::ranges::copy(array.bytes, image.begin() + before);
+  auto* const start = buffers_.emplace_back(executor_, "test", std::ssize(image)).as<std::byte>();
+  executor_.upload(start, image.data(), image.size());
+  guards_.emplace_back(start, before);
+  guards_.emplace_back(start + image.size() - guard_length, guard_length);
+  return {start + before, array.type, array.size};
 }
 
 Values Arrays::read(const Tensor& tensor) const {
-  Values values(tensor.size());
-  executor_.download(values.data(), tensor.data(), values.size() * sizeof(float));
-  return values;
+  return reference::values_of<float>(stored(tensor));
+}
+
+Array Arrays::stored(const Tensor& tensor) const {
+  Array array{tensor.type(), tensor.size(), std::vector<std::byte>(tensor.bytes())};
+  executor_.download(array.bytes.data(), tensor.data(), array.bytes.size());
+  return array;
 }
 
 void Arrays::write(const Tensor& tensor, const Values& values) const {
@@ -38,7 +43,9 @@ void Arrays::write(const Tensor& tensor, const Values& values) const {
 
 testing::AssertionResult Arrays::guards_intact() const {
   for (std::size_t i = 0; i < guards_.size(); ++i) {
-    if (read(guards_[i]) != Values(guards_[i].size(), guard_value)) {
+    std::vector<std::byte> found(guards_[i].size());
+    executor_.download(found.data(), guards_[i].data(), found.size());
+    if (found != std::vector(found.size(), guard_value)) {
       return testing::AssertionFailure() << "a guard of array " << i / 2 << " was overwritten";
     }
   }
@@ -69,6 +76,17 @@ testing::AssertionResult same_bits(const Values& found, const Values& expected) 
     }
   }
   return testing::AssertionSuccess();
+}
+
+testing::AssertionResult same_array(Array found, Array expected) {
+  make_nans_plain(found);
+  make_nans_plain(expected);
+  if (found.size == expected.size && found.bytes == expected.bytes)
+    return testing::AssertionSuccess();
+  const auto byte = std::ranges::mismatch(found.bytes, expected.bytes).in1 - found.bytes.begin();
+  return testing::AssertionFailure()
+         << found.size << " values of " << to_string(found.type) << " differ from " << expected.size
+         << " of " << to_string(expected.type) << " at byte " << byte;
 }
 
 }  // namespace fusedstep::test

@@ -2,16 +2,20 @@
 
 #include <cstdint>
 #include <random>
+#include <span>
 #include <vector>
 
 #include <gtest/gtest.h>
 
 #include <fusedstep/kernels/core/buffer.hpp>
 #include <fusedstep/kernels/core/tensor.hpp>
+#include <fusedstep/reference/core/array.hpp>
 #include <fusedstep/reference/values.hpp>
 
 namespace fusedstep::test {
 
+using reference::Array;
+using reference::array_of;
 using reference::Values;
 
 /// Tensors as a caller might own them: each in its own allocation, between guard values.
@@ -21,14 +25,20 @@ class Arrays {
 
   /// A copy of `values` that starts `offset` values past an aligned address.
   Tensor add(const Values& values, std::int64_t offset = 0);
+  Tensor add_array(const Array& array, std::int64_t offset = 0);
+  Tensor add_as(DataType type, const Values& values, std::int64_t offset = 0) {
+    return add_array(array_of(values, type), offset);
+  }
+  /// The values of a tensor of any floating-point type.
   Values read(const Tensor& tensor) const;
+  Array stored(const Tensor& tensor) const;
   void write(const Tensor& tensor, const Values& values) const;
   testing::AssertionResult guards_intact() const;
 
  private:
   Executor executor_;
   std::vector<Buffer> buffers_;
-  std::vector<Tensor> guards_;
+  std::vector<std::span<std::byte>> guards_;
 };
 
 /// Seeded, and the same in every process.
@@ -45,5 +55,7 @@ class Random {
 };
 
 testing::AssertionResult same_bits(const Values& found, const Values& expected);
+/// Any NaN equals any other.
+testing::AssertionResult same_array(Array found, Array expected);
 
 }  // namespace fusedstep::test

@@ -22,6 +22,16 @@ template <class... Parts>
   throw std::invalid_argument(concat(parts...));
 }
 
+/// Runs `work`, and has its refusal say what it is about, such as "group 2".
+template <class Work>
+auto naming(const char* kind, std::size_t index, const Work& work) {
+  try {
+    return work();
+  } catch (const std::invalid_argument& error) {
+    refuse(kind, ' ', index, ": ", error.what());
+  }
+}
+
 /// The names of a table's rows, as "a, b, c".
 template <class Rows>
 std::string names_of(const Rows& rows) {

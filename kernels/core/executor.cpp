@@ -77,6 +77,12 @@ Executor Executor::preferred(const Tuning& tuning) {
   return {DeviceSpace(), tuning};
 }
 
+Executor Executor::with_chunk_size(std::int64_t chunk_size) const {
+  Executor copy = *this;
+  copy.chunk_size_ = choose_chunk_size(chunk_size, on_host_);
+  return copy;
+}
+
 std::string_view Executor::name() const {
   return detail::with_space(*this, [](const auto& space) { return space.name(); });
 }

@@ -40,6 +40,8 @@ class Executor {
   std::string_view name() const;
   std::string_view simd() const { return detail::to_string(backend_); }
   std::int64_t chunk_size() const { return chunk_size_; }
+  /// The same instance with another `Tuning::chunk_size`.
+  Executor with_chunk_size(std::int64_t chunk_size) const;
   int concurrency() const;
   bool can_reach(const void* address) const;
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cfloat>
 #include <cstdint>
 
 // Code that kernels run is always inlined. Besides speed, that keeps the linker from choosing one
@@ -18,31 +17,17 @@
 #else
 #define FUSEDSTEP_UNROLL_ON_DEVICE
 #endif
+// The same on a CPU too, for a long body that is repeated for a few vectors.
+#if defined(FUSEDSTEP_SIMD_BACKEND)
+#define FUSEDSTEP_UNROLL _Pragma("GCC unroll 16")
+#else
+#define FUSEDSTEP_UNROLL FUSEDSTEP_UNROLL_ON_DEVICE
+#endif
 
 namespace fusedstep::detail {
 
 FUSEDSTEP_INLINE constexpr std::int64_t ceil_div(std::int64_t value, std::int64_t divisor) {
   return (value + divisor - 1) / divisor;
-}
-
-FUSEDSTEP_INLINE float magnitude(float x) { return __builtin_fabsf(x); }
-
-/// The same for a vector of floats.
-template <class Vector>
-FUSEDSTEP_INLINE Vector magnitude(Vector x) {
-  using Bits = decltype(x < 0.0F);
-  return reinterpret_cast<Vector>(reinterpret_cast<Bits>(x) & INT32_MAX);
-}
-
-/// Zero for a subnormal, whatever the processor's mode. `Value` is float or a vector of floats.
-template <class Value>
-FUSEDSTEP_INLINE Value flush_subnormal(Value x) {
-  return magnitude(x) < FLT_MIN ? Value{} : x;
-}
-
-/// Coupled weight decay. None is added at all for a decay of 0, so an infinite weight stays one.
-FUSEDSTEP_INLINE float add_decay(float grad, float decay, float param) {
-  return decay != 0 ? grad + decay * param : grad;
 }
 
 /// base^exponent by squaring, from the lowest bit up: `pow` differs between C libraries.

@@ -6,18 +6,10 @@
 
 namespace fusedstep {
 
-std::string_view to_string(DataType type) {
-  switch (type) {
-    case DataType::f32:
-      return "f32";
-    case DataType::f64:
-      return "f64";
-    case DataType::bf16:
-      return "bf16";
-    case DataType::f16:
-      return "f16";
+void detail::require_value_size(DataType type, std::size_t bytes) {
+  if (byte_size(type, 1) != static_cast<std::int64_t>(bytes)) {
+    refuse("a view of ", bytes, "-byte values cannot hold ", to_string(type));
   }
-  return "unknown";
 }
 
 std::vector<std::int64_t> detail::sizes_of(std::span<const Tensor> tensors) {
@@ -28,14 +20,14 @@ std::vector<std::int64_t> detail::sizes_of(std::span<const Tensor> tensors) {
 
 void detail::require_fit(const Tensor& tensor, const Role& role) {
   const auto fail = [&](const auto&... fault) { refuse(role.name, ' ', role.index, fault...); };
-  if (tensor.type() != DataType::f32) {
-    fail(" is ", to_string(tensor.type()), "; only f32 is supported");
+  if (tensor.type() != role.type) {
+    fail(" is ", to_string(tensor.type()), "; expected ", to_string(role.type));
   }
   if (tensor.size() < 0) fail(" has the negative size ", tensor.size());
   if (tensor.size() != role.size) fail(" has ", tensor.size(), " values; expected ", role.size);
   if (tensor.size() > 0 && tensor.data() == nullptr) fail(" is a null pointer");
-  if (reinterpret_cast<std::uintptr_t>(tensor.data()) % alignof(float) != 0) {
-    fail(" does not start at a multiple of ", alignof(float), " bytes");
+  if (reinterpret_cast<std::uintptr_t>(tensor.data()) % alignment_of(role.type) != 0) {
+    fail(" does not start at a multiple of ", alignment_of(role.type), " bytes");
   }
   if (tensor.order() == Order::strided) fail(" is a strided view; it must be contiguous");
   if (tensor.order() != role.order) fail(" is transposed against the tensor that it goes with");

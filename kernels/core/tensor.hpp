@@ -8,14 +8,11 @@
 #include <type_traits>
 #include <vector>
 
+#include <fusedstep/kernels/core/data_type.hpp>
+
 namespace fusedstep {
 
 class Executor;
-
-/// The kernels take `f32`, and refuse the others by name.
-enum class DataType : std::uint8_t { f32, f64, bf16, f16 };
-
-std::string_view to_string(DataType type);
 
 /// How a tensor of several dimensions lies in memory. Tensors used together must agree.
 enum class Order : std::uint8_t { row_major, column_major, strided };
@@ -31,6 +28,9 @@ concept KokkosView = requires(const View& view) {
   typename View::memory_space;
   view.stride(0);
 };
+
+/// Refuses a type whose values are not of that size.
+void require_value_size(DataType type, std::size_t bytes);
 
 template <KokkosView View>
 Order order_of(const View& view) {
@@ -59,6 +59,14 @@ class Tensor {
   Tensor(void* data, DataType type, std::int64_t size) : data_(data), size_(size), type_(type) {}
 
   /// A pointer to const gives a tensor that can only be read.
+  template <class Value>
+    requires std::is_const_v<Value>
+  Tensor(Value* data, DataType type, std::int64_t size)
+      : data_(const_cast<std::remove_const_t<Value>*>(data)),
+        size_(size),
+        type_(type),
+        writable_(false) {}
+
   template <detail::FloatingValue Value, std::integral Size>
   Tensor(Value* data, Size size)
       : data_(const_cast<std::remove_const_t<Value>*>(data)),
@@ -71,8 +79,17 @@ class Tensor {
     if constexpr (View::rank > 0) order_ = detail::order_of(view);
   }
 
+  /// A view whose values are of another type than C++ knows, such as bf16 in `std::uint16_t`.
+  template <detail::KokkosView View>
+  Tensor(const View& view, DataType type)
+      : Tensor(view.data(), type, static_cast<std::int64_t>(view.size())) {
+    detail::require_value_size(type, sizeof(typename View::value_type));
+    if constexpr (View::rank > 0) order_ = detail::order_of(view);
+  }
+
   void* data() const { return data_; }
   std::int64_t size() const { return size_; }
+  std::int64_t bytes() const { return byte_size(type_, size_); }
   DataType type() const { return type_; }
   Order order() const { return order_; }
   bool writable() const { return writable_; }
@@ -103,6 +120,7 @@ struct Role {
   std::int64_t size;
   Order order;
   bool written;
+  DataType type = DataType::f32;
 };
 
 /// Refuses a tensor that does not fit its role.
@@ -110,6 +128,11 @@ void require_fit(const Tensor& tensor, const Role& role);
 
 /// Refuses memory that the executor's kernels cannot use. On a GPU this asks the driver.
 void require_reach(const Executor& executor, const Tensor& tensor, const Role& role);
+
+inline void require_usable(const Executor& executor, const Tensor& tensor, const Role& role) {
+  require_fit(tensor, role);
+  require_reach(executor, tensor, role);
+}
 
 }  // namespace detail
 }  // namespace fusedstep

@@ -9,30 +9,40 @@
 // Loops that move memory and compute next to nothing.
 namespace fusedstep::detail {
 
-/// Memory traffic over flat arrays of `size` finite values each.
-struct Traffic {
-  static constexpr int max_updated = 3;
+/// What a pass does to one array.
+struct Stream {
+  enum class Use : std::uint8_t { read, update, overwrite, overwrite_far };
 
-  std::int64_t size = 0;
-  const float* read = nullptr;       ///< Only read. May be null.
-  float* updated[max_updated] = {};  ///< Read and written back. Unused ones are null, and last.
-  float* written = nullptr;          ///< Only written, with zeros. May be null.
+  Tensor array;
+  Use use;
 };
+
+/// Arrays that a kernel walks together, from start to end.
+using Traffic = std::vector<Stream>;
 
 /// One `Traffic`, as a kernel sees it.
 struct TrafficRow {
-  std::int64_t first_item, size;
-  const float* read;
-  float* arrays[Traffic::max_updated + 1];
+  static constexpr int max_streams = 6;
+
+  struct Words {
+    std::uint32_t* first;
+    std::int64_t count;
+    int in_turn;  ///< How many are moved before the next array has its turn.
+    Stream::Use use;
+  };
+
+  std::int64_t first_item, turns;
+  int stream_count;
+  bool prefetches;
+  Words streams[max_streams];
 };
 
-/// An item is a chunk of one row.
+/// An item is some turns of one row.
 struct TrafficArgs {
   const TrafficRow* rows;
-  std::int64_t row_count, chunk_size;
-  int updated;  ///< How many of a row's arrays keep their values.
-  bool writes;  ///< Whether one more is overwritten.
-  float zero;   ///< Unknown to the compiler, so that no load or store can be dropped.
+  std::int64_t row_count, turns_in_item;
+  std::uint32_t mark;  ///< Unknown to the compiler, so that no load or store can be dropped.
+  std::uint32_t* seen;
 };
 
 /// Causes a kernel's traffic, which gives that kernel's limit. Consecutive passes that use their
@@ -41,13 +51,15 @@ class TrafficLoop {
  public:
   TrafficLoop(const Executor& executor, std::span<const Traffic> passes);
 
-  void run();
+  /// Updated words have the bits of `mark` flipped, and overwritten ones are set to it.
+  void run(std::uint32_t mark = 0);
+  /// Whether a word that was read has had a bit of the mark.
+  bool saw_mark() const;
   std::int64_t bytes() const { return bytes_; }
 
  private:
   struct Launch {
-    TrafficArgs args;
-    std::int64_t first_row, items;
+    std::int64_t first_row, rows, items;
   };
 
   std::vector<TrafficRow> plan(std::span<const Traffic> passes);
@@ -56,6 +68,7 @@ class TrafficLoop {
   std::vector<Launch> launches_;
   std::int64_t bytes_ = 0;
   Table<TrafficRow> rows_;
+  Buffer seen_;
 };
 
 struct FillZeroArgs {

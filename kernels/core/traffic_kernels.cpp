@@ -17,42 +17,60 @@ FUSEDSTEP_INLINE const TrafficRow& row_of(const TrafficArgs& args, std::int64_t 
   return *row;
 }
 
-template <int Updated, bool Writes>
 struct TrafficBody {
-  static constexpr int arrays = Updated + (Writes ? 1 : 0);
   TrafficArgs args;
 
   template <class Wave>
   FUSEDSTEP_INLINE void operator()(Wave wave, std::int64_t item) const {
     const TrafficRow& row = row_of(args, item);
-    const std::int64_t offset = (item - row.first_item) * args.chunk_size;
-    const int count = flat_count(row.size, offset, args.chunk_size);
-    if constexpr (arrays == 0) {
-      typename Wave::Row sum{};
-      read_rows(wave, row.read + offset, count,
-                [&](const auto& values) FUSEDSTEP_INLINE_LAMBDA { sum = sum + values; });
-      // Never true, but it keeps the loads.
-      if (wave.fold(sum) * args.zero == 1.0F) *const_cast<float*>(row.read) = 0;
-    } else {
-      float* starts[arrays];
-      for (int a = 0; a < arrays; ++a) starts[a] = row.arrays[a] + offset;
-      const auto rule = [zero = args.zero](float read, float* values) FUSEDSTEP_INLINE_LAMBDA {
-        const float nothing = read * zero;
-        for (int a = 0; a < arrays; ++a) values[a] = a == Updated ? nothing : values[a] + nothing;
-      };
-      wave.stream(rule, count, row.read + offset, starts);
+    const std::int64_t begin = (item - row.first_item) * args.turns_in_item;
+    const std::int64_t end = smaller(begin + args.turns_in_item, row.turns);
+    typename Wave::template Held<std::uint32_t> seen{};
+    for (std::int64_t turn = begin; turn < end; ++turn) {
+      for (int s = 0; s < row.stream_count; ++s) {
+        const TrafficRow::Words stream = row.streams[s];
+        const std::int64_t offset = turn * stream.in_turn;
+        if (offset >= stream.count) continue;
+        each_span(flat_count(stream.count, offset, stream.in_turn),
+                  [&](int first, int count) FUSEDSTEP_INLINE_LAMBDA {
+                    move(wave, stream.use, row.prefetches, stream.first + offset + first, count,
+                         seen);
+                  });
+      }
     }
+    if ((wave.combine(seen, Identity{}, Either{}) & args.mark) != 0) *args.seen = 1;
+  }
+
+ private:
+  struct Either {
+    template <class Bits>
+    FUSEDSTEP_INLINE Bits operator()(Bits a, Bits b) const {
+      return a | b;
+    }
+  };
+
+  template <class Wave, class Held>
+  FUSEDSTEP_INLINE void move(Wave wave, Stream::Use use, bool prefetches, std::uint32_t* span,
+                             int count, Held& seen) const {
+    const auto flip = [mark = args.mark](auto x) FUSEDSTEP_INLINE_LAMBDA { return x ^ mark; };
+    wave.each_pack(count, [&](auto pack) FUSEDSTEP_INLINE_LAMBDA {
+      if (use == Stream::Use::overwrite_far)
+        return pack.store_far(span, pack.sequence(args.mark, 0));
+      if (prefetches) pack.prefetch(span);
+      if (use == Stream::Use::read) {
+        pack.set(seen, map(Either{}, pack.get(seen), pack.load(span)));
+      } else if (use == Stream::Use::update) {
+        pack.store(span, map(flip, pack.load(span)));
+      } else {
+        pack.store(span, pack.sequence(args.mark, 0));
+      }
+    });
   }
 };
 
-template <int Updated = 0, class Action>
+template <class Action>
 void with_body(const TrafficArgs& args, const Action& action) {
-  if (args.updated == Updated) {
-    if (args.writes) return action(TrafficBody<Updated, true>{args});
-    action(TrafficBody<Updated, false>{args});
-  } else if constexpr (Updated < Traffic::max_updated) {
-    with_body<Updated + 1>(args, action);
-  }
+  action(TrafficBody{args});
 }
 
 struct FillZeroBody {

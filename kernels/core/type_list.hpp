@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fusedstep/kernels/core/scalar.hpp>
+
 namespace fusedstep::detail {
 
 /// A table whose rows are types, such as the optimizer rules.
@@ -14,6 +16,13 @@ struct TypeList {
   /// The same for one row, chosen at run time.
   template <class Visitor>
   static void visit(int index, Visitor visitor) {
+    int row = 0;
+    ((row++ == index ? visitor.template operator()<Types>() : void()), ...);
+  }
+
+  /// `visit` for the body of a kernel.
+  template <class Visitor>
+  FUSEDSTEP_INLINE static void visit_in_kernel(int index, const Visitor& visitor) {
     int row = 0;
     ((row++ == index ? visitor.template operator()<Types>() : void()), ...);
   }

@@ -12,6 +12,9 @@ void loop_over_share(const void* erased, std::int64_t begin, std::int64_t end) {
   // A local copy, which no store of the body can be thought to change.
   const Body body = *static_cast<const Body*>(erased);
   for (std::int64_t item = begin; item < end; ++item) body(Wave{}, item);
+#if defined(FUSEDSTEP_X86)
+  _mm_sfence();  // Nothing else orders a `store_far`.
+#endif
 }
 
 template <class Args>

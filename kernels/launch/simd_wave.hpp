@@ -3,43 +3,18 @@
 #include <cstdint>
 #include <utility>
 
-#if defined(__x86_64__)
-#include <immintrin.h>
-#endif
-
+#include <fusedstep/kernels/launch/simd_pack.hpp>
 #include <fusedstep/kernels/launch/wave.hpp>
 
-// The arrays of a stream do not overlap, which the compiler cannot see.
-#if defined(__clang__)
-#define FUSEDSTEP_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
-#else
-#define FUSEDSTEP_INDEPENDENT _Pragma("GCC ivdep") _Pragma("GCC unroll 4")
-#endif
-
-#if defined(__AVX512DQ__)
-#define FUSEDSTEP_VECTOR_BYTES 64
-#elif defined(__AVX2__)
-#define FUSEDSTEP_VECTOR_BYTES 32
-#else
-#define FUSEDSTEP_VECTOR_BYTES 16
-#endif
-
 namespace fusedstep::detail {
-
-using FloatVector = float __attribute__((vector_size(FUSEDSTEP_VECTOR_BYTES)));
-using MaskVector = std::int32_t __attribute__((vector_size(FUSEDSTEP_VECTOR_BYTES)));
 
 /// A wave in the widest vectors that this file is compiled for. `Tag` gives each build, and all
 /// that is instantiated with it, symbols of its own.
 template <class Tag>
 struct SimdWave : OneThreadWave<FloatVector> {
-  static constexpr int line = 16;
-  static constexpr int prefetch_distance = 128;
-
-  /// Asks for a row that may lie past the array's end, hence the integer arithmetic.
   FUSEDSTEP_INLINE static void prefetch(const float* array, int row) {
-    prefetch_line(array, std::int64_t{row} * lanes);
-    prefetch_line(array, std::int64_t{row} * lanes + line);
+    prefetch_line(array, std::int64_t{row} * lanes * sizeof(float));
+    prefetch_line(array, std::int64_t{row} * lanes * sizeof(float) + 64);
   }
 
   template <class Test>
@@ -50,8 +25,8 @@ struct SimdWave : OneThreadWave<FloatVector> {
   }
 
   FUSEDSTEP_INLINE static Row pick(std::uint32_t bits, float one, float zero) {
-    const FloatVector ones = one - FloatVector{};  // Subtracting +0 keeps even the sign of -0.
-    const FloatVector zeros = zero - FloatVector{};
+    const auto ones = splat<FloatVector>(one);
+    const auto zeros = splat<FloatVector>(zero);
     Row row;
     for (int p = 0; p < parts; ++p) {
       const MaskVector lane_bits = bit_of_each_lane(p, std::make_index_sequence<width>());
@@ -60,29 +35,46 @@ struct SimdWave : OneThreadWave<FloatVector> {
     return row;
   }
 
-  template <class Rule, int Arrays>
-  FUSEDSTEP_INLINE static void stream(const Rule& rule, int count, const float* input,
-                                      float* const (&arrays)[Arrays]) {
-    std::int64_t first = 0;
-    for (; first + line <= count; first += line) {
-      prefetch_line(input, first + prefetch_distance);
-      for (int a = 0; a < Arrays; ++a) prefetch_line(arrays[a], first + prefetch_distance);
-      FUSEDSTEP_INDEPENDENT
-      for (int j = 0; j < line; ++j) stream_value(rule, first + j, input, arrays);
+  template <class Action>
+  FUSEDSTEP_INLINE static void each_pack(int count, const Action& action) {
+    const std::int64_t whole = count & -SimdPack::length;
+#pragma GCC unroll 1
+    for (std::int64_t first = 0; first < whole; first += SimdPack::length) action(SimdPack{first});
+#pragma GCC unroll 1
+    for (std::int64_t first = whole; first < count; ++first) {
+      action(ScalarPack{first});
+      asm volatile("");  // Vectorising these last few values would only slow the build.
     }
-    for (; first < count; ++first) stream_value(rule, first, input, arrays);
+  }
+
+  template <class Number, class View, class Operation>
+  FUSEDSTEP_INLINE static Number combine(const Held<Number>& held, View view, Operation operation) {
+    static_assert(span_length == 4 * SimdPack::length);
+    const auto pair = [&](int first) FUSEDSTEP_INLINE_LAMBDA {
+      return map(operation, map(view, SimdPack{first}.get(held)),
+                 map(view, SimdPack{first + span_length / 2}.get(held)));
+    };
+    const auto vector = combine_halves(map(operation, pair(0), pair(SimdPack::length)), operation);
+    constexpr int count = sizeof(vector) / sizeof(Number);
+    return combine_lanes<count / 2>(vector, operation, std::make_index_sequence<count>())[0];
   }
 
  private:
+  template <std::size_t Half, class Vector, class Operation, std::size_t... Lane>
+  FUSEDSTEP_INLINE static Vector combine_lanes(Vector values, Operation operation,
+                                               std::index_sequence<Lane...> all) {
+    if constexpr (Half == 0) {
+      return values;
+    } else {
+      const Vector partners = __builtin_shufflevector(values, values, (Lane ^ Half)...);
+      return combine_lanes<Half / 2>(operation(values, partners), operation, all);
+    }
+  }
+
   template <std::size_t... Lane>
   FUSEDSTEP_INLINE static MaskVector bit_of_each_lane(int part,
                                                       std::index_sequence<Lane...> /*all*/) {
     return MaskVector{static_cast<std::int32_t>(1U << (part * width + Lane))...};
-  }
-
-  FUSEDSTEP_INLINE static void prefetch_line(const float* array, std::int64_t index) {
-    const auto address = reinterpret_cast<std::uintptr_t>(array) + index * sizeof(float);
-    __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(*-no-int-to-ptr)
   }
 
   FUSEDSTEP_INLINE static std::uint32_t to_bits(MaskVector mask) {

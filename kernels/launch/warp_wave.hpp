@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include <fusedstep/kernels/launch/warp_pack.hpp>
 #include <fusedstep/kernels/launch/wave.hpp>
 
 namespace fusedstep::detail {
@@ -12,6 +13,8 @@ struct WarpWave {
   static constexpr int batch = 16;
   static constexpr unsigned whole_warp = 0xffffffffU;
   using Row = RowOf<float, 1>;
+  template <class Number>
+  using Held = RowOf<Number, WarpPack::length>;
 
   int lane;
 
@@ -52,68 +55,19 @@ struct WarpWave {
     return sum;
   }
 
-  /// Each lane takes four values at a time: neighbours in one 16-byte access where all arrays allow
-  /// it, and otherwise one from each of four rows.
-  template <class Rule, int Arrays>
-  FUSEDSTEP_INLINE void stream(const Rule& rule, int count, const float* input,
-                               float* const (&arrays)[Arrays]) const {
-    auto addresses = reinterpret_cast<std::uintptr_t>(input);
-    for (int a = 0; a < Arrays; ++a) addresses |= reinterpret_cast<std::uintptr_t>(arrays[a]);
-    const int packs = addresses % sizeof(Pack) == 0 ? count / Pack::size : 0;
-    for (int pack = lane; pack < packs; pack += lanes)
-      stream_pack(rule, Packed{pack}, input, arrays);
-    for (int first = packs * Pack::size + lane; first < count; first += Pack::size * lanes) {
-      stream_pack(rule, Scattered{first, count}, input, arrays);
-    }
+  template <class Action>
+  FUSEDSTEP_INLINE void each_pack(int count, const Action& action) const {
+    action(WarpPack{lane * WarpPack::length, count});
   }
 
- private:
-  struct alignas(16) Pack {
-    static constexpr int size = 4;
-    float value[size];
-  };
-
-  struct Packed {
-    int index;
-
-    FUSEDSTEP_INLINE Pack load(const float* array) const {
-      return reinterpret_cast<const Pack*>(array)[index];
+  /// `operation` must commute, so that all lanes get the same result.
+  template <class Number, class View, class Operation>
+  FUSEDSTEP_INLINE static Number combine(Held<Number> held, View view, Operation operation) {
+    held = map(view, held);
+    for (int half = lanes / 2; half > 0; half /= 2) {
+      for (Number& x : held.part) x = operation(x, __shfl_xor_sync(whole_warp, x, half));
     }
-    FUSEDSTEP_INLINE void store(float* array, const Pack& pack) const {
-      reinterpret_cast<Pack*>(array)[index] = pack;
-    }
-  };
-
-  struct Scattered {
-    int first, count;
-
-    FUSEDSTEP_INLINE Pack load(const float* array) const {
-      Pack pack;
-      for (int i = 0; i < Pack::size; ++i) {
-        pack.value[i] = first + i * lanes < count ? (array + first)[i * lanes] : 1.0F;
-      }
-      return pack;
-    }
-    FUSEDSTEP_INLINE void store(float* array, const Pack& pack) const {
-      for (int i = 0; i < Pack::size; ++i) {
-        if (first + i * lanes < count) (array + first)[i * lanes] = pack.value[i];
-      }
-    }
-  };
-
-  template <class Rule, class Access, int Arrays>
-  FUSEDSTEP_INLINE static void stream_pack(const Rule& rule, Access access, const float* input,
-                                           float* const (&arrays)[Arrays]) {
-    const Pack read = access.load(input);
-    Pack held[Arrays];
-    float* held_arrays[Arrays];
-    for (int a = 0; a < Arrays; ++a) {
-      held[a] = access.load(arrays[a]);
-      held_arrays[a] = held[a].value;
-    }
-    FUSEDSTEP_UNROLL_ON_DEVICE
-    for (int i = 0; i < Pack::size; ++i) stream_value(rule, i, read.value, held_arrays);
-    for (int a = 0; a < Arrays; ++a) access.store(arrays[a], held[a]);
+    return combine_halves(held, operation);
   }
 };
 #endif

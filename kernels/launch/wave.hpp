@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include <fusedstep/kernels/core/scalar.hpp>
+#include <fusedstep/kernels/launch/pack.hpp>
 
 // A wave is 32 lanes that work on one item together: a loop, a few vector registers or a CUDA warp.
 // Formulas are written against it once. Sums run down each lane and are then folded across the
@@ -17,37 +17,13 @@
 //   ballot(values, test)       bit j is the test of lane j
 //   pick(bits, one, zero)      the reverse: a value for each bit
 //   fold(values)               the sum over the lanes
-//   stream(rule, count, input, arrays)  calls rule(input[i], {arrays[0][i], ...}) for each i
+//   Held, each_pack, combine   for streaming through arrays of any type: see pack.hpp
 //   each_lane(action), leader(), prefetch(array, row)
 namespace fusedstep::detail {
 
 inline constexpr int lanes = 32;
 /// The most values that a body may hold in rows at once.
 inline constexpr int max_block = lanes * lanes;
-
-/// The part of a row that one thread holds. `Value` is float or a vector of floats, or for
-/// a `Batch`, a row.
-template <class Value, int Parts>
-struct RowOf {
-  Value part[Parts];
-};
-
-/// Applies a formula lane by lane.
-template <class Formula, class Value, int Parts, class... Others>
-FUSEDSTEP_INLINE RowOf<Value, Parts> map(Formula formula, const RowOf<Value, Parts>& first,
-                                         const Others&... others) {
-  RowOf<Value, Parts> result;
-  FUSEDSTEP_UNROLL_ON_DEVICE
-  for (int p = 0; p < Parts; ++p) result.part[p] = formula(first.part[p], others.part[p]...);
-  return result;
-}
-
-template <class Value, int Parts>
-FUSEDSTEP_INLINE RowOf<Value, Parts> operator+(const RowOf<Value, Parts>& left,
-                                               const RowOf<Value, Parts>& right) {
-  return map([](const Value& a, const Value& b) FUSEDSTEP_INLINE_LAMBDA { return a + b; }, left,
-             right);
-}
 
 /// A bit for each lane of a row that lies within `count` values.
 FUSEDSTEP_INLINE std::uint32_t lanes_in_use(int row, int count) {
@@ -105,16 +81,6 @@ FUSEDSTEP_INLINE void store_rows(Wave wave, float* array, int count, const Sourc
   }
 }
 
-/// One value of `stream`.
-template <class Rule, int Arrays>
-FUSEDSTEP_INLINE void stream_value(const Rule& rule, std::int64_t i, const float* input,
-                                   float* const (&arrays)[Arrays]) {
-  float values[Arrays];
-  for (int a = 0; a < Arrays; ++a) values[a] = arrays[a][i];
-  rule(input[i], values);
-  for (int a = 0; a < Arrays; ++a) arrays[a][i] = values[a];
-}
-
 /// What waves have in common whose lanes all belong to one thread.
 template <class Value>
 struct OneThreadWave {
@@ -122,6 +88,8 @@ struct OneThreadWave {
   static constexpr int parts = lanes / width;
   static constexpr int batch = 1;
   using Row = RowOf<Value, parts>;
+  template <class Number>
+  using Held = HeldSpan<Number>;
 
   FUSEDSTEP_INLINE static bool leader() { return true; }
   FUSEDSTEP_INLINE static int rows(int count) { return (count + lanes - 1) / lanes; }
@@ -205,10 +173,18 @@ struct SerialWave : OneThreadWave<float> {
     return row;
   }
 
-  template <class Rule, int Arrays>
-  FUSEDSTEP_INLINE static void stream(const Rule& rule, int count, const float* input,
-                                      float* const (&arrays)[Arrays]) {
-    for (int i = 0; i < count; ++i) stream_value(rule, i, input, arrays);
+  template <class Action>
+  FUSEDSTEP_INLINE static void each_pack(int count, const Action& action) {
+    for (std::int64_t i = 0; i < count; ++i) action(ScalarPack{i});
+  }
+
+  template <class Number, class View, class Operation>
+  FUSEDSTEP_INLINE static Number combine(Held<Number> held, View view, Operation operation) {
+    for (Number& x : held.part) x = view(x);
+    for (int half = span_length / 2; half > 0; half /= 2) {
+      for (int j = 0; j < half; ++j) held.part[j] = operation(held.part[j], held.part[j + half]);
+    }
+    return held.part[0];
   }
 };
 

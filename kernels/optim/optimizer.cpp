@@ -1,14 +1,9 @@
-#include <cfloat>
+#include <algorithm>
 #include <utility>
 
 #include <fusedstep/kernels/core/error.hpp>
-#include <fusedstep/kernels/core/table.hpp>
-#include <fusedstep/kernels/launch/launch.hpp>
-#include <fusedstep/kernels/launch/wave.hpp>
 #include <fusedstep/kernels/optim/optimizer.hpp>
-#include <fusedstep/kernels/optim/step.hpp>
-#include <fusedstep/kernels/optim/written_arrays.hpp>
-#include <fusedstep/kernels/reduce/range_check.hpp>
+#include <fusedstep/kernels/optim/step_plan.hpp>
 
 namespace fusedstep {
 namespace {
@@ -16,120 +11,77 @@ namespace {
 using detail::refuse;
 using detail::WrittenArrays;
 
-std::vector<RuleSettings> settings_of(const std::vector<ParamGroup>& groups, const RuleInfo& rule,
-                                      const RuleOptions& options) {
-  resolve_settings(rule, options);  // Refuses a bad setting even if there is no group.
-  std::vector<RuleSettings> settings;
-  settings.reserve(groups.size());
-  for (const ParamGroup& group : groups) {
-    settings.push_back(resolve_settings(rule, options, group.options));
+constexpr std::int64_t max_steps = std::int64_t{1} << 62;
+
+void require_valid_counts(std::span<const std::int64_t> counts, std::size_t tensors) {
+  if (counts.size() != tensors) {
+    refuse("there are ", counts.size(), " step counts for ", tensors, " parameters");
   }
-  return settings;
+  for (std::size_t i = 0; i < tensors; ++i) {
+    if (counts[i] < 0 || counts[i] > max_steps) {
+      refuse("the step count of parameter ", i, " is ", counts[i], "; it must be from 0 to 2^62");
+    }
+  }
 }
 
-std::vector<detail::TensorArrays> rows_of(const std::vector<ParamGroup>& groups,
-                                          const WrittenArrays& arrays) {
-  std::vector<detail::TensorArrays> rows;
-  for (std::int64_t group = 0; group < std::ssize(groups); ++group) {
-    rows.resize(rows.size() + groups[group].params.size(), {{}, group});
+void require_valid_scale(double scale) { resolve_step_options({.grad_scale = scale}); }
+
+std::string describe(std::size_t tensor, std::string_view name, DataType type, std::int64_t size) {
+  return detail::concat(name, " of parameter ", tensor, " (", size, " values of ", to_string(type),
+                        ')');
+}
+
+void require_same_arrays(const std::vector<SavedArray>& saved,
+                         const std::vector<StateArray>& kept) {
+  for (std::size_t i = 0; i < std::max(saved.size(), kept.size()); ++i) {
+    const std::string theirs =
+        i < saved.size() ? describe(saved[i].tensor, saved[i].name, saved[i].type, saved[i].size)
+                         : "nothing more";
+    const std::string ours =
+        i < kept.size()
+            ? describe(kept[i].tensor, kept[i].name, kept[i].values.type(), kept[i].values.size())
+            : "nothing more";
+    if (theirs != ours) refuse("the saved state has ", theirs, " where the optimizer has ", ours);
+    if (std::ssize(saved[i].bytes) != kept[i].values.bytes()) {
+      refuse("the saved ", theirs, " has ", saved[i].bytes.size(), " bytes");
+    }
   }
-  for (std::size_t list = 0; list < arrays.lists().size(); ++list) {
-    for (std::size_t i = 0; i < rows.size(); ++i)
-      rows[i].array[list] = arrays.lists()[list][i].floats();
-  }
-  return rows;
 }
 
 }  // namespace
 
-class Optimizer::Plan {
- public:
-  Plan(const Executor& executor, const std::vector<ParamGroup>& groups, const RuleInfo& rule,
-       const RuleOptions& options, const StepOptions& step_options)
-      : executor_(executor),
-        rule_(rule.index),
-        guard_(step_options.guard),
-        groups_(executor, "fusedstep::groups", settings_of(groups, rule, options)),
-        arrays_(executor, groups, rule.states),
-        count_(std::ssize(arrays_.params())),
-        bound_(count_),
-        tensors_(executor, "fusedstep::tensors", rows_of(groups, arrays_)),
-        gradients_(executor, "fusedstep::gradients", std::vector<const float*>(count_)),
-        chunks_(
-            executor, "fusedstep::chunks",
-            detail::split_into_chunks(detail::sizes_of(arrays_.params()), executor.chunk_size())),
-        cost_(running_cost(chunks_.rows())),
-        step_counts_(executor, "fusedstep::step_counts", count_ * std::int64_t{sizeof(count_)}),
-        rules_(executor, "fusedstep::rules", count_ * std::int64_t{sizeof(detail::RuleSlot)}),
-        verdicts_(executor) {}
+struct Optimizer::Parts {
+  Parts(const Executor& on, const std::vector<ParamGroup>& groups, const RuleInfo& rule,
+        const RuleOptions& options, const StepOptions& step_options)
+      : executor(on),
+        settings(on, rule, options, groups),
+        arrays(on, groups, settings),
+        plan(on, arrays, settings, step_options),
+        gradients(on, "fusedstep::gradients", std::vector<const void*>(arrays.size())),
+        bound(arrays.size()),
+        frozen(arrays.size()) {
+    for (std::size_t i = 0; i < arrays.size(); ++i) frozen[i] = arrays.facts(i).frozen;
+  }
 
-  StepResult step(std::span<const Tensor> gradients) {
-    bind(gradients);
-    auto [verdict, stamp, result] = verdicts_.next();
-    const detail::StepTables tables{rule_,
-                                    count_,
-                                    tensors_.resident(),
-                                    gradients_.resident(),
-                                    groups_.resident(),
-                                    step_counts_.as<std::int64_t>(),
-                                    rules_.as<detail::RuleSlot>(),
-                                    verdict,
-                                    stamp};
-    const detail::Chunk* chunks = chunks_.resident();
-    const std::int64_t chunk_count = std::ssize(chunks_.rows());
-    if (guard_) {
-      detail::launch({executor_, "fusedstep::optim::guard", chunk_count, cost_.data()},
-                     detail::RangeCheckArgs{chunks, chunk_count, tables.gradients, count_, FLT_MAX,
-                                            verdict, stamp});
+  void bind(std::size_t tensor, const Tensor& gradient) {
+    if (gradient == bound[tensor]) return;
+    const Tensor& param = arrays.list(WrittenArrays::weights)[tensor];
+    const detail::Role role{"gradient", tensor, param.size(), param.order(), false, param.type()};
+    if (!gradient.absent()) {
+      require_usable(executor, gradient, role);
+      arrays.require_untouched(gradient, tensor);
     }
-    detail::launch(
-        {executor_, "fusedstep::optim::prologue", detail::ceil_div(count_, detail::lanes)},
-        detail::PrologueArgs{tables});
-    detail::launch({executor_, "fusedstep::optim::update", chunk_count, cost_.data()},
-                   detail::UpdateArgs{tables, chunks});
-    return std::move(result);
+    gradients.edit(tensor) = gradient.data();
+    bound[tensor] = gradient;
   }
 
-  const std::vector<Tensor>& state(std::size_t array) const {
-    const std::size_t states = arrays_.lists().size() - 1;
-    if (array >= states) refuse("there is no state ", array, "; the rule keeps ", states);
-    return arrays_.lists()[1 + array];
-  }
-
-  std::vector<std::int64_t> step_counts() const {
-    std::vector<std::int64_t> counts(count_);
-    executor_.download(counts.data(), step_counts_.as<std::int64_t>(), step_counts_.bytes());
-    return counts;
-  }
-
- private:
-  void bind(std::span<const Tensor> gradients) {
-    if (std::ssize(gradients) != count_) {
-      refuse("step got ", gradients.size(), " gradients for ", count_, " parameters");
-    }
-    for (std::size_t i = 0; i < gradients.size(); ++i) {
-      if (gradients[i] == bound_[i]) continue;
-      const Tensor& param = arrays_.params()[i];
-      bind_tensor(executor_, gradients[i], {"gradient", i, param.size(), param.order(), false},
-                  gradients_, i);
-      bound_[i] = gradients[i];
-    }
-  }
-
-  Executor executor_;
-  int rule_;
-  bool guard_;
-  detail::Table<RuleSettings> groups_;
-  WrittenArrays arrays_;
-  std::int64_t count_;
-  std::vector<Tensor> bound_;  ///< The gradients in the table, which need no second check.
-  detail::Table<detail::TensorArrays> tensors_;
-  detail::Table<const float*> gradients_;
-  detail::Table<detail::Chunk> chunks_;
-  std::vector<std::int64_t> cost_;
-  Buffer step_counts_;
-  Buffer rules_;
-  detail::VerdictLog verdicts_;
+  Executor executor;
+  detail::GroupSettings settings;
+  WrittenArrays arrays;
+  detail::StepPlan plan;
+  detail::Table<const void*> gradients;
+  std::vector<Tensor> bound;  ///< The gradients in the table, which need no second check.
+  std::vector<bool> frozen;
 };
 
 Optimizer::Optimizer(const Executor& executor, std::vector<Tensor> params, std::string_view rule,
@@ -140,16 +92,133 @@ Optimizer::Optimizer(const Executor& executor, std::vector<Tensor> params, std::
 Optimizer::Optimizer(const Executor& executor, const std::vector<ParamGroup>& groups,
                      std::string_view rule, const RuleOptions& options,
                      const StepOptions& step_options)
-    : plan_(std::make_unique<Plan>(executor, groups, find_rule(rule), options, step_options)) {}
+    : parts_(std::make_unique<Parts>(executor, groups, find_rule(rule), options,
+                                     resolve_step_options(step_options))) {}
 
 Optimizer::Optimizer(Optimizer&& other) noexcept = default;
 Optimizer& Optimizer::operator=(Optimizer&& other) noexcept = default;
 Optimizer::~Optimizer() = default;
 
-StepResult Optimizer::step(std::span<const Tensor> gradients) { return plan_->step(gradients); }
+StepResult Optimizer::step(std::span<const Tensor> gradients) {
+  check_gradients(gradients);
+  return parts_->plan.run(parts_->gradients.resident(), parts_->settings.resident());
+}
 
-const std::vector<Tensor>& Optimizer::state(std::size_t array) const { return plan_->state(array); }
+void Optimizer::check_gradients(std::span<const Tensor> gradients) {
+  Parts& parts = *parts_;
+  if (gradients.size() != parts.arrays.size()) {
+    refuse("step got ", gradients.size(), " gradients for ", parts.arrays.size(), " parameters");
+  }
+  for (std::size_t i = 0; i < gradients.size(); ++i)
+    parts.bind(i, parts.frozen[i] ? Tensor() : gradients[i]);
+}
 
-std::vector<std::int64_t> Optimizer::step_counts() const { return plan_->step_counts(); }
+std::size_t Optimizer::group_count() const { return parts_->settings.size(); }
+
+RuleSettings Optimizer::settings(std::size_t group) const { return parts_->settings.at(group); }
+
+void Optimizer::set_lr(double lr) {
+  detail::require_valid_options(parts_->settings.rule(), {.lr = lr});
+  for (std::size_t group = 0; group < group_count(); ++group) set_lr(group, lr);
+}
+
+void Optimizer::set_options(std::size_t group, const RuleOptions& options) {
+  parts_->settings.change(group, options);
+}
+
+void Optimizer::set_frozen(std::size_t tensor, bool frozen) {
+  const WrittenArrays& arrays = parts_->arrays;
+  if (tensor >= arrays.size()) {
+    refuse("there is no parameter ", tensor, "; the optimizer has ", arrays.size());
+  }
+  if (!frozen && arrays.facts(tensor).frozen) {
+    refuse("parameter ", tensor, " is in a frozen group, and has no state to go on from");
+  }
+  parts_->frozen[tensor] = frozen;
+}
+
+double Optimizer::grad_scale() const { return parts_->plan.loss_scale().scale; }
+
+void Optimizer::skip_step() { parts_->plan.skip(); }
+
+void Optimizer::set_grad_scale(double scale) {
+  require_valid_scale(scale);
+  parts_->plan.set_loss_scale({scale, 0});
+}
+
+const std::vector<Tensor>& Optimizer::masters() const {
+  return parts_->arrays.list(WrittenArrays::master);
+}
+
+void Optimizer::refresh_masters() { parts_->arrays.refresh_masters(parts_->executor); }
+
+const std::vector<Tensor>& Optimizer::state(std::size_t array) const {
+  int states = parts_->settings.rule().states;
+  for (std::size_t group = 0; group < group_count(); ++group)
+    states = std::max(states, parts_->settings.form(group).states.count);
+  if (std::cmp_greater_equal(array, states))
+    refuse("there is no state ", array, "; the rule keeps ", states);
+  return parts_->arrays.list(WrittenArrays::first_state + array);
+}
+
+std::vector<StateArray> Optimizer::list_state() const {
+  const WrittenArrays& arrays = parts_->arrays;
+  std::vector<StateArray> listed;
+  for (std::size_t tensor = 0; tensor < arrays.size(); ++tensor) {
+    const auto add = [&](std::string_view name, std::size_t list) {
+      const Tensor& values = arrays.list(list)[tensor];
+      if (values.size() > 0) listed.push_back({tensor, name, values});
+    };
+    add("master", WrittenArrays::master);
+    const detail::StateList& states = parts_->settings.form(arrays.facts(tensor).group).states;
+    for (int s = 0; s < states.count; ++s)
+      add(states.state[s].name, WrittenArrays::first_state + s);
+  }
+  return listed;
+}
+
+std::vector<std::int64_t> Optimizer::step_counts() const { return parts_->plan.step_counts(); }
+
+void Optimizer::set_step_counts(std::span<const std::int64_t> counts) {
+  require_valid_counts(counts, parts_->arrays.size());
+  parts_->plan.set_step_counts(counts);
+}
+
+SavedState Optimizer::save() const {
+  SavedState saved{std::string(parts_->settings.rule().name), step_counts()};
+  if (parts_->plan.options().dynamic_scale) {
+    const detail::LossScale loss = parts_->plan.loss_scale();
+    saved.dynamic_scale = loss.scale;
+    saved.good_steps = loss.good_steps;
+  }
+  for (const auto& [tensor, name, values] : list_state()) {
+    std::vector<std::byte> bytes(values.bytes());
+    parts_->executor.download(bytes.data(), values.data(), bytes.size());
+    saved.arrays.push_back(
+        {tensor, std::string(name), values.type(), values.size(), std::move(bytes)});
+  }
+  return saved;
+}
+
+void Optimizer::load(const SavedState& saved) {
+  if (const std::string_view rule = parts_->settings.rule().name; saved.rule != rule) {
+    refuse("the saved state is that of '", saved.rule, "', but the optimizer is '", rule, '\'');
+  }
+  const std::vector<StateArray> kept = list_state();
+  require_valid_counts(saved.step_counts, parts_->arrays.size());
+  require_same_arrays(saved.arrays, kept);
+  if (saved.dynamic_scale && parts_->plan.options().dynamic_scale) {
+    require_valid_scale(*saved.dynamic_scale);
+    if (saved.good_steps < 0 || saved.good_steps > max_steps) {
+      refuse("good_steps is ", saved.good_steps, "; it must be from 0 to 2^62");
+    }
+    parts_->plan.set_loss_scale({*saved.dynamic_scale, saved.good_steps});
+  }
+  parts_->plan.set_step_counts(saved.step_counts);
+  for (std::size_t i = 0; i < kept.size(); ++i) {
+    const std::vector<std::byte>& bytes = saved.arrays[i].bytes;
+    parts_->executor.upload(kept[i].values.data(), bytes.data(), bytes.size());
+  }
+}
 
 }  // namespace fusedstep

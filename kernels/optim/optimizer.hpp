@@ -10,35 +10,45 @@
 
 #include <fusedstep/kernels/core/executor.hpp>
 #include <fusedstep/kernels/core/tensor.hpp>
+#include <fusedstep/kernels/optim/saved_state.hpp>
 #include <fusedstep/kernels/optim/settings.hpp>
+#include <fusedstep/kernels/optim/step_options.hpp>
 #include <fusedstep/kernels/optim/step_result.hpp>
 
 namespace fusedstep {
 
-/// Weights that share settings.
+/// Weights that share settings. Each list that is not empty is shaped like `params`.
 struct ParamGroup {
   std::vector<Tensor> params = {};
   /// Overrides the optimizer's settings for this group.
   RuleOptions options = {};
-  /// The caller's own state, used as it stands: for each of the rule's arrays, a list shaped like
-  /// `params`. If this is empty, the optimizer allocates zeroed state.
+  /// The caller's own state, used as it stands: a list for each of the rule's arrays. If this is
+  /// empty, the optimizer allocates zeroed state.
   std::vector<std::vector<Tensor>> state = {};
+  /// For `f32` weights: `bf16` or `f16` tensors that each update also writes, or `Tensor()`.
+  std::vector<Tensor> copies = {};
+  /// For `bf16` or `f16` weights with `f32` state: the caller's own masters, used as they stand.
+  /// For a `Tensor()`, or if this is empty, the optimizer makes one from the weights.
+  std::vector<Tensor> masters = {};
+  /// These weights are never written and have no state, and their gradients are ignored.
+  bool frozen = false;
 };
 
-/// Settings of the step as a whole.
-struct StepOptions {
-  /// Whether to read the gradients first, and skip the step if any is not finite.
-  bool guard = false;
+/// One array that an optimizer keeps for one tensor, in the executor's memory.
+struct StateArray {
+  std::size_t tensor;
+  std::string_view name;  ///< "master", or one of `state_names`.
+  Tensor values;
 };
 
-/// Updates all tensors of a model in one fused pass. A step allocates nothing and launches two
-/// kernels, or three with the guard, whatever the number of tensors.
+/// Updates all tensors of a model in one fused pass. A step allocates nothing, and its launches do
+/// not depend on the number of tensors.
 ///
 /// Tensors are numbered through the groups in order, and must outlive the optimizer. A mistake
 /// throws `std::invalid_argument` before anything is written.
 class Optimizer {
  public:
-  /// `rule` is a name from `rule_table()`, such as "adamw".
+  /// `rule` is a name from `rule_table()`, such as "adamw". The tensors form group 0.
   Optimizer(const Executor& executor, std::vector<Tensor> params, std::string_view rule,
             const RuleOptions& options = {}, const StepOptions& step_options = {});
   Optimizer(const Executor& executor, const std::vector<ParamGroup>& groups, std::string_view rule,
@@ -47,21 +57,57 @@ class Optimizer {
   Optimizer& operator=(Optimizer&& other) noexcept;
   ~Optimizer();
 
-  /// Takes a gradient for each tensor, and leaves them unchanged. A tensor whose gradient is
-  /// `Tensor()` is not touched and does not count the step. On a GPU this returns at once.
+  /// Takes a gradient for each tensor, of its type, and leaves them unchanged. A tensor whose
+  /// gradient is `Tensor()` is not touched and does not count the step. On a GPU this returns at
+  /// once.
   StepResult step(std::span<const Tensor> gradients);
   StepResult step(std::initializer_list<Tensor> gradients) {
     return step(std::span(gradients.begin(), gradients.size()));
   }
 
-  /// One of the rule's arrays of state, for each tensor. For Adam, 0 is m and 1 is v.
+  /// Refuses what `step` would refuse, and takes no step.
+  void check_gradients(std::span<const Tensor> gradients);
+
+  std::size_t group_count() const;
+  RuleSettings settings(std::size_t group = 0) const;
+  /// Sets the rate of every group.
+  void set_lr(double lr);
+  void set_lr(std::size_t group, double lr) { set_options(group, {.lr = lr}); }
+  /// Changes the settings that are set in `options`. They must not change which state is kept.
+  void set_options(std::size_t group, const RuleOptions& options);
+  /// A frozen tensor keeps its state, and its gradient is ignored.
+  void set_frozen(std::size_t tensor, bool frozen = true);
+
+  /// What to multiply the next loss by. Waits for the device.
+  double grad_scale() const;
+  /// Has a dynamic scale back off as in a skipped step, for an overflow that was found elsewhere,
+  /// such as in an all-reduce.
+  void skip_step();
+  /// A dynamic scale goes on from there, and counts its good steps afresh.
+  void set_grad_scale(double scale);
+
+  /// The `f32` master of each tensor, or `Tensor()` for one that has none.
+  const std::vector<Tensor>& masters() const;
+  /// Makes each master anew from its weights. Call it after writing to weights that have one.
+  void refresh_masters();
+
+  /// One of the rule's arrays of state, for each tensor. For Adam, 0 is m and 1 is v. A tensor that
+  /// does not keep it has `Tensor()`.
   const std::vector<Tensor>& state(std::size_t array) const;
+  /// Every master and array of state, tensor by tensor.
+  std::vector<StateArray> list_state() const;
   /// How many steps each tensor has taken. Waits for the device.
   std::vector<std::int64_t> step_counts() const;
+  void set_step_counts(std::span<const std::int64_t> counts);
+
+  /// A copy of all that steps change, apart from the weights. Waits for the device.
+  SavedState save() const;
+  /// Takes what an optimizer with the same rule, sizes and types has saved, on any executor.
+  void load(const SavedState& saved);
 
  private:
-  class Plan;
-  std::unique_ptr<Plan> plan_;
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
 };
 
 }  // namespace fusedstep

@@ -3,46 +3,115 @@
 #include <cstdint>
 
 #include <fusedstep/kernels/core/chunks.hpp>
-#include <fusedstep/kernels/optim/settings.hpp>
+#include <fusedstep/kernels/optim/rule.hpp>
+#include <fusedstep/kernels/optim/step_options.hpp>
+#include <fusedstep/kernels/optim/step_result.hpp>
 
+// The kernels of a step, in the order in which they run.
 namespace fusedstep::detail {
 
-inline constexpr int max_states = 2;
-
-/// The arrays that a step writes for one tensor: its weights, then its state.
-struct TensorArrays {
-  float* array[1 + max_states];
-  std::int64_t group;
+/// One tensor's arrays, and where its settings are.
+struct alignas(16) TensorRow {
+  void* master;  ///< The weights that are updated.
+  void* state[max_states];
+  void* copy;  ///< Gets them rounded to `copy_type`. May be null.
+  std::int32_t group;
+  std::uint8_t rule;  ///< A row of `Rules`.
+  DataType gradient_type, copy_type;
+  bool dithers;
 };
 
-/// Room for any rule's scalars.
-struct alignas(16) RuleSlot {
-  float scalars[8];
+/// What the prologue forms for one tensor.
+struct RuleSlot {
+  std::uint64_t dither_key;
+  bool maximize;
+  double formula[9];  ///< Room for any.
 };
 
-/// What both kernels of a step work on. All but `groups` have a row for each tensor.
+/// Gradients are multiplied by both in turn. `lead` is 1 unless their product would be subnormal.
+template <class Real>
+struct GradientFactors {
+  Real lead, rest;
+};
+
+/// What one step leaves for the next.
+struct LossScale {
+  double scale;
+  std::int64_t good_steps;  ///< Since the scale last changed.
+};
+
+/// What the prologue forms for all tensors.
+struct StepFactors {
+  GradientFactors<float> narrow;
+  GradientFactors<double> wide;
+};
+
+/// What all kernels of a step work on. Arrays but `groups` have a row for each tensor.
 struct StepTables {
-  int rule;
-  std::int64_t tensor_count;
-  const TensorArrays* tensors;
-  const float* const* gradients;  ///< Null for a tensor that has none in this step.
+  const TensorRow* tensors;
+  const void* const* gradients;  ///< Null for a tensor that has none in this step.
   const RuleSettings* groups;
   std::int64_t* step_counts;
-  RuleSlot* rules;
-  /// The step is skipped if the range check has left `stamp` in `*verdict`.
-  const std::int64_t* verdict;
+  RuleSlot* slots;
+  StepFactors* factors;
+  StepRecord* record;
   std::int64_t stamp;
 };
 
-/// Counts the step and forms each tensor's scalars. An item is 32 tensors.
+FUSEDSTEP_INLINE bool is_skipped(const StepTables& tables) {
+  return tables.record->verdict == tables.stamp;
+}
+
+FUSEDSTEP_INLINE bool is_updated(const StepTables& tables, std::int64_t tensor) {
+  return !is_skipped(tables) && tables.gradients[tensor] != nullptr;
+}
+
+/// With the guard: takes the norm of each block of the gradients, and skips the step if a value is
+/// not finite. An item is a block.
+struct GuardArgs {
+  StepTables tables;
+  const Chunk* blocks;
+  double* norms;
+};
+
+/// The first item forms the step's factors and moves the loss scale. Each other one counts the step
+/// and forms the scalars for 32 tensors.
 struct PrologueArgs {
   StepTables tables;
+  std::int64_t tensor_count;
+  std::uint64_t seed;
+  const double* norms;
+  int norm_count;
+  double clip_norm;  ///< 0 for none.
+  LossScale* loss_scale;
+  DynamicScale dynamic;  ///< Applies unless its interval is 0.
+};
+
+/// A pass over the tensors of one rule and storage.
+struct PassArgs {
+  StepTables tables;
+  int rule, storage;
+  bool outgrows_caches;
+  const Chunk* chunks;
+};
+
+/// For a rule that is scaled by tensor: takes the norms of each block's weights and direction, and
+/// writes nothing else. An item is a block.
+struct MeasureArgs {
+  PassArgs pass;
+  double* weight_norms;
+  double* direction_norms;
+};
+
+/// Then forms the scalars anew, at the scaled rate. An item is a tensor.
+struct RescaleArgs {
+  MeasureArgs measured;
+  const std::int64_t* first_blocks;  ///< For each item, and one more.
 };
 
 /// Applies the rule. An item is a chunk.
 struct UpdateArgs {
-  StepTables tables;
-  const Chunk* chunks;
+  PassArgs pass;
 };
 
 }  // namespace fusedstep::detail

@@ -8,8 +8,16 @@
 
 namespace fusedstep {
 namespace detail {
-class VerdictLog;
-struct VerdictPage;
+
+class StepLog;
+struct StepPage;
+
+/// What the kernels leave of one step.
+struct StepRecord {
+  std::int64_t verdict;  ///< The step's stamp if it is skipped. A new stamp saves clearing this.
+  double grad_norm, grad_scale;
+};
+
 }  // namespace detail
 
 /// What became of one step. It waits for the device only when it is read, and stays valid through
@@ -18,32 +26,39 @@ class StepResult {
  public:
   /// Whether the guard found a gradient that is not finite, so that nothing changed.
   bool skipped() const;
+  /// The norm of all gradients together, unscaled but not clipped. It is not finite if the step was
+  /// skipped. The guard measures it: without one, this throws `std::logic_error`.
+  double grad_norm() const;
+  /// What this step's gradients were divided by.
+  double grad_scale() const;
 
  private:
-  friend class detail::VerdictLog;
-  StepResult(std::shared_ptr<const detail::VerdictPage> page, std::int64_t stamp);
+  friend class detail::StepLog;
+  StepResult(std::shared_ptr<const detail::StepPage> page, std::int64_t stamp, bool guarded);
+  detail::StepRecord read() const;
 
-  std::shared_ptr<const detail::VerdictPage> page_;
+  std::shared_ptr<const detail::StepPage> page_;
   std::int64_t stamp_;
+  bool guarded_;
 };
 
 namespace detail {
 
-/// Gives each step a word of device memory for its verdict. Two pages take turns, and a page is
-/// replaced only if a `StepResult` still refers to it when its turn comes again.
-class VerdictLog {
+/// Gives each step a record in device memory. Two pages take turns, and a page is replaced only if
+/// a `StepResult` still refers to it when its turn comes again.
+class StepLog {
  public:
   struct Entry {
-    std::int64_t* verdict;
+    StepRecord* record;
     std::int64_t stamp;
     StepResult result;
   };
 
-  explicit VerdictLog(const Executor& executor);
-  Entry next();
+  explicit StepLog(const Executor& executor);
+  Entry next(bool guarded);
 
  private:
-  std::array<std::shared_ptr<const VerdictPage>, 2> pages_;
+  std::array<std::shared_ptr<const StepPage>, 2> pages_;
   std::int64_t stamp_ = 0;
 };
 

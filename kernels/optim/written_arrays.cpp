@@ -1,77 +1,166 @@
 #include <algorithm>
-#include <functional>
-#include <utility>
 
+#include <fusedstep/kernels/core/chunks.hpp>
+#include <fusedstep/kernels/core/convert.hpp>
 #include <fusedstep/kernels/core/error.hpp>
+#include <fusedstep/kernels/optim/storage.hpp>
 #include <fusedstep/kernels/optim/written_arrays.hpp>
 
 namespace fusedstep::detail {
 namespace {
 
-const char* role_name(std::size_t list) { return list == 0 ? "parameter" : "state of parameter"; }
+const char* role_name(std::size_t list) {
+  constexpr std::array names{"parameter", "master of parameter", "copy of parameter"};
+  return list < names.size() ? names[list] : "state of parameter";
+}
+
+void require_shaped_alike(const ParamGroup& group, int states) {
+  const auto require_length = [&](const std::vector<Tensor>& list, const char* name) {
+    if (list.size() == group.params.size()) return;
+    refuse("a list of ", name, " has ", list.size(), " tensors for ", group.params.size(),
+           " parameters");
+  };
+  if (!group.state.empty() && std::ssize(group.state) != states) {
+    refuse("a group has ", group.state.size(), " lists of state; the rule keeps ", states);
+  }
+  for (const std::vector<Tensor>& list : group.state) require_length(list, "state");
+  if (!group.copies.empty()) require_length(group.copies, "copies");
+  if (!group.masters.empty()) require_length(group.masters, "masters");
+}
+
+Tensor entry_of(const std::vector<Tensor>& list, std::size_t index) {
+  return list.empty() ? Tensor() : list[index];
+}
+
+/// The same values, without a shape.
+Tensor flat(const Tensor& tensor) { return {tensor.data(), tensor.type(), tensor.size()}; }
 
 }  // namespace
 
 WrittenArrays::WrittenArrays(const Executor& executor, const std::vector<ParamGroup>& groups,
-                             int states)
-    : lists_(1 + states) {
-  std::vector<Tensor> stateless;
-  for (const ParamGroup& group : groups) {
-    append(executor, 0, group.params, group.params);
-    if (group.state.empty()) {
-      stateless.insert(stateless.end(), group.params.begin(), group.params.end());
-    } else if (std::ssize(group.state) != states) {
-      refuse("a group has ", group.state.size(), " lists of state; the rule keeps ", states);
+                             const GroupSettings& settings) {
+  std::size_t count = 0;
+  for (const ParamGroup& group : groups) count += group.params.size();
+  for (std::vector<Tensor>& list : lists_) list.resize(count);
+  facts_.reserve(count);
+
+  Wanted wanted;
+  for (std::int32_t index = 0; index < std::ssize(groups); ++index) {
+    const ParamGroup& group = groups[index];
+    require_shaped_alike(group, settings.form(index).states.count);
+    for (std::size_t within = 0; within < group.params.size(); ++within) {
+      facts_.push_back({index, 0, group.frozen});
+      add_tensor(executor, group, within, settings, wanted);
     }
   }
-  for (int array = 0; array < states; ++array) {
-    const Arena& arena = arenas_.emplace_back(executor, "fusedstep::state", sizes_of(stateless));
-    auto ours = arena.tensors().begin();
-    std::vector<Tensor>& list = lists_[1 + array];
-    for (const ParamGroup& group : groups) {
-      if (group.state.empty()) {
-        list.insert(list.end(), ours, ours + std::ssize(group.params));
-        ours += std::ssize(group.params);
-      } else {
-        append(executor, 1 + array, group.state[array], group.params);
-      }
-    }
-  }
+  require_valid_sizes(sizes_of(lists_[weights]));
+  allocate(executor, wanted);
   require_disjoint();
+
+  const std::vector<std::size_t>& unset = wanted[master][static_cast<int>(DataType::f32)];
+  if (unset.empty()) return;
+  std::vector<Tensor> masters(count);
+  for (const std::size_t tensor : unset) masters[tensor] = lists_[master][tensor];
+  widen(executor, masters);
 }
 
-void WrittenArrays::append(const Executor& executor, std::size_t list,
-                           const std::vector<Tensor>& tensors, const std::vector<Tensor>& params) {
-  if (tensors.size() != params.size()) {
-    refuse("a list of state has ", tensors.size(), " tensors for ", params.size(), " parameters");
+void WrittenArrays::add_tensor(const Executor& executor, const ParamGroup& group,
+                               std::size_t within, const GroupSettings& settings, Wanted& wanted) {
+  const std::size_t tensor = facts_.size() - 1;
+  Facts& facts = facts_.back();
+  const Tensor& param = group.params[within];
+  std::optional<DataType> state_type = settings.state_type(facts.group);
+  if (!state_type && !group.state.empty() && !group.state[0][within].absent()) {
+    state_type = group.state[0][within].type();
   }
-  for (std::size_t i = 0; i < tensors.size(); ++i) {
-    const Role role{role_name(list), lists_[list].size(), params[i].size(), params[i].order(),
-                    true};
-    require_fit(tensors[i], role);
-    require_reach(executor, tensors[i], role);
-    lists_[list].push_back(tensors[i]);
-  }
-}
+  if (group.frozen || param.absent()) state_type.reset();
+  facts.storage =
+      naming("parameter", tensor, [&] { return find_storage(param.type(), state_type); });
+  require_usable(
+      executor, param,
+      {role_name(weights), tensor, param.size(), param.order(), !group.frozen, param.type()});
+  lists_[weights][tensor] = param;
+  if (group.frozen) return;
 
-void WrittenArrays::require_disjoint() const {
-  using Place = std::pair<std::size_t, std::size_t>;
-  std::vector<Place> places;
-  for (std::size_t list = 0; list < lists_.size(); ++list) {
-    for (std::size_t i = 0; i < lists_[list].size(); ++i) {
-      if (lists_[list][i].size() > 0) places.emplace_back(list, i);
+  const Storage& storage = storage_at(facts.storage);
+  if (const Tensor given = entry_of(group.masters, within); !given.absent()) {
+    if (!storage.has_master()) {
+      refuse("parameter ", tensor,
+             " has a master, which only bf16 and f16 weights with f32 state keep");
+    }
+    adopt(executor, master, given, storage.master);
+  } else if (storage.has_master()) {
+    wanted[master][static_cast<int>(storage.master)].push_back(tensor);
+  }
+  if (const Tensor given = entry_of(group.copies, within); !given.absent()) {
+    naming("parameter", tensor, [&] { require_valid_copy(param.type(), given.type()); });
+    adopt(executor, copy, given, given.type());
+  }
+  for (int array = 0; array < settings.form(facts.group).states.count; ++array) {
+    if (group.state.empty()) {
+      wanted[first_state + array][static_cast<int>(storage.state)].push_back(tensor);
+    } else {
+      adopt(executor, first_state + array, group.state[array][within], storage.state);
     }
   }
-  const auto at = [&](const Place& place) { return lists_[place.first][place.second]; };
-  std::ranges::sort(places, {},
-                    [&](const Place& place) { return std::pair(at(place).floats(), place); });
-  const auto clash = std::ranges::adjacent_find(places, [&](const Place& low, const Place& high) {
-    return std::less()(at(high).floats(), at(low).floats() + at(low).size());
-  });
-  if (clash != places.end()) {
-    refuse(role_name(clash[1].first), ' ', clash[1].second, " shares memory with ",
-           role_name(clash[0].first), ' ', clash[0].second);
+}
+
+/// Enters one of the caller's arrays for the last tensor.
+void WrittenArrays::adopt(const Executor& executor, std::size_t which, const Tensor& array,
+                          DataType type) {
+  const std::size_t tensor = facts_.size() - 1;
+  const Tensor& param = lists_[weights][tensor];
+  if (param.size() == 0 && array.absent()) return;
+  require_usable(executor, array,
+                 {role_name(which), tensor, param.size(), param.order(), true, type});
+  lists_[which][tensor] = array;
+}
+
+void WrittenArrays::allocate(const Executor& executor, const Wanted& wanted) {
+  for (std::size_t which = 0; which < list_count; ++which) {
+    for (std::size_t type = 0; type < wanted[which].size(); ++type) {
+      const std::vector<std::size_t>& tensors = wanted[which][type];
+      if (tensors.empty()) continue;
+      std::vector<std::int64_t> sizes(tensors.size());
+      for (std::size_t i = 0; i < sizes.size(); ++i) sizes[i] = lists_[weights][tensors[i]].size();
+      const Arena& arena =
+          arenas_.emplace_back(executor, "fusedstep::state", sizes, static_cast<DataType>(type));
+      for (std::size_t i = 0; i < sizes.size(); ++i) lists_[which][tensors[i]] = arena.tensors()[i];
+    }
   }
+}
+
+void WrittenArrays::require_disjoint() {
+  for (std::size_t which = 0; which < list_count; ++which) {
+    for (std::size_t tensor = 0; tensor < size(); ++tensor) {
+      const Tensor& array = lists_[which][tensor];
+      const auto begin = reinterpret_cast<std::uintptr_t>(array.data());
+      if (array.size() > 0) extents_.push_back({begin, begin + array.bytes(), which, tensor});
+    }
+  }
+  std::ranges::stable_sort(extents_, {}, &Extent::begin);
+  const auto clash = std::ranges::adjacent_find(
+      extents_, [](const Extent& low, const Extent& high) { return high.begin < low.end; });
+  if (clash != extents_.end()) {
+    refuse(role_name(clash[1].list), ' ', clash[1].tensor, " shares memory with ",
+           role_name(clash[0].list), ' ', clash[0].tensor);
+  }
+}
+
+void WrittenArrays::require_untouched(const Tensor& gradient, std::size_t tensor) const {
+  if (gradient.size() == 0 || gradient.data() == lists_[weights][tensor].data()) return;
+  const auto begin = reinterpret_cast<std::uintptr_t>(gradient.data());
+  const auto next = std::ranges::upper_bound(extents_, begin, {}, &Extent::end);
+  if (next == extents_.end() || next->begin >= begin + gradient.bytes()) return;
+  refuse("gradient ", tensor, " shares memory with ", role_name(next->list), ' ', next->tensor);
+}
+
+void WrittenArrays::widen(const Executor& executor, const std::vector<Tensor>& masters) const {
+  std::vector<Tensor> from(size());
+  std::vector<Tensor> to(size());
+  std::ranges::transform(lists_[weights], from.begin(), flat);
+  std::ranges::transform(masters, to.begin(), flat);
+  convert(executor, from, to);
 }
 
 }  // namespace fusedstep::detail

@@ -1,51 +1,45 @@
-#include <fusedstep/reference/optim/optimizer.hpp>
+#include <fusedstep/reference/optim/rules.hpp>
 
 namespace fusedstep::reference {
 namespace {
 
-/// 1 - beta^t. The power is the product of beta^(2^k) over the set bits k of t, from the lowest.
-double correction(double beta, std::int64_t t) {
-  double product = 1;
-  for (double factor = beta; t != 0; t /= 2, factor = factor * factor) {
-    if (t % 2 == 1) product = product * factor;
-  }
-  return 1 - product;
-}
+template <class Real>
+void adam_with_decay(const Update<Real>& update, Real decay) {
+  const RuleSettings& s = update.settings;
+  const auto eps = static_cast<Real>(s.eps);
+  const auto lr_over_c1 = static_cast<Real>(s.lr / correction(s, s.beta1, update.t));
+  const auto over_root_c2 = static_cast<Real>(1 / std::sqrt(correction(s, s.beta2, update.t)));
+  std::vector<Real>& m = update.next_state(Moment::mean);
+  std::vector<Real>& v = update.next_state(Moment::square);
+  std::vector<Real>& most_v = s.amsgrad ? update.next_state(Moment::square) : v;
 
-void adam_with_decay(Parameter& parameter, const Values& gradient, float decay) {
-  const RuleSettings& s = parameter.settings;
-  const auto beta1 = static_cast<float>(s.beta1);
-  const auto beta2 = static_cast<float>(s.beta2);
-  const auto rest1 = static_cast<float>(1 - s.beta1);
-  const auto rest2 = static_cast<float>(1 - s.beta2);
-  const auto eps = static_cast<float>(s.eps);
-  const auto lr_over_c1 = static_cast<float>(s.lr / correction(s.beta1, parameter.steps));
-  const auto over_root_c2 = static_cast<float>(1 / std::sqrt(correction(s.beta2, parameter.steps)));
-
-  if (parameter.state.empty()) parameter.state.assign(2, Values(gradient.size()));
-  for (std::size_t i = 0; i < gradient.size(); ++i) {
-    float& p = parameter.weights[i];
-    float& m = parameter.state[0][i];
-    float& v = parameter.state[1][i];
-    float g = gradient[i];
+  for (std::size_t i = 0; i < update.weights.size(); ++i) {
+    Real& p = update.weights[i];
+    Real g = update.gradient[i];
     if (decay != 0) g = g + decay * p;
-    m = without_subnormal(beta1 * m + rest1 * g);
-    v = without_subnormal(beta2 * v + (rest2 * g) * g);
-    p = p - (lr_over_c1 * m) / (std::sqrt(v) * over_root_c2 + eps);
+    move_moments(update, g, m[i], v[i]);
+    most_v[i] = most_v[i] > v[i] ? most_v[i] : v[i];
+    p = p - (lr_over_c1 * m[i]) / (std::sqrt(most_v[i]) * over_root_c2 + eps);
   }
 }
 
 }  // namespace
 
-void adam(Parameter& parameter, const Values& gradient) {
-  adam_with_decay(parameter, gradient, static_cast<float>(parameter.settings.weight_decay));
+template <class Real>
+void adam(const Update<Real>& update) {
+  adam_with_decay(update, static_cast<Real>(update.settings.weight_decay));
 }
 
-void adamw(Parameter& parameter, const Values& gradient) {
-  const auto shrink =
-      static_cast<float>(1 - parameter.settings.lr * parameter.settings.weight_decay);
-  for (float& p : parameter.weights) p = p * shrink;
-  adam_with_decay(parameter, gradient, 0);
+template <class Real>
+void adamw(const Update<Real>& update) {
+  const auto shrink = static_cast<Real>(1 - update.settings.lr * update.settings.weight_decay);
+  for (Real& p : update.weights) p = p * shrink;
+  adam_with_decay(update, Real{0});
 }
+
+template void adam(const Update<float>&);
+template void adam(const Update<double>&);
+template void adamw(const Update<float>&);
+template void adamw(const Update<double>&);
 
 }  // namespace fusedstep::reference

@@ -1,22 +1,61 @@
-#include <map>
+#include <algorithm>
+#include <cmath>
+#include <utility>
 
 #include <fusedstep/reference/optim/optimizer.hpp>
 
 namespace fusedstep::reference {
+namespace {
 
-bool optimizer_step(std::string_view rule, std::vector<Parameter>& parameters,
-                    const Gradients& gradients, bool guard) {
-  static const std::map<std::string_view, void (*)(Parameter&, const Values&)> rules{
-      {"adam", adam}, {"adamw", adamw}, {"sgd", sgd}};
+bool is_finite(const std::optional<Array>& gradient) {
+  return !gradient || std::ranges::all_of(values_of<double>(*gradient),
+                                          [](double x) { return std::isfinite(x); });
+}
 
-  if (guard && !all_within(gradients, std::numeric_limits<float>::max())) return false;
+}  // namespace
+
+Optimizer::Optimizer(std::string rule, const StepOptions& options)
+    : rule_(std::move(rule)), options_(options), grad_scale_(options.grad_scale.value_or(1)) {}
+
+bool Optimizer::step(std::vector<Parameter>& parameters,
+                     const std::vector<std::optional<Array>>& gradients) {
+  if (options_.guard && !std::ranges::all_of(gradients, is_finite)) {
+    skip_step();
+    return false;
+  }
+  std::vector<double> norms;
   for (std::size_t i = 0; i < parameters.size(); ++i) {
-    if (const std::optional<Values>& gradient = gradients[i]) {
-      ++parameters[i].steps;
-      rules.at(rule)(parameters[i], *gradient);
-    }
+    // No gradient has the blocks of a gradient of zeros.
+    const std::vector<double> blocks = block_norms(
+        gradients[i].value_or(array_of(std::vector<float>(parameters[i].weights.size))));
+    norms.insert(norms.end(), blocks.begin(), blocks.end());
+  }
+  const double factor = begin_step(joint_norm(norms));
+  for (std::int64_t i = 0; i < std::ssize(parameters); ++i) {
+    if (gradients[i]) take_step(parameters[i], *gradients[i], {rule_, factor, options_.seed, i});
   }
   return true;
+}
+
+double Optimizer::begin_step(double scaled_norm) {
+  grad_norm_ = scaled_norm / grad_scale_;
+  const double clip =
+      options_.clip_norm ? std::min(1.0, *options_.clip_norm / (grad_norm_ + 1e-6)) : 1;
+  const double factor = clip / grad_scale_;
+  if (const auto& dynamic = options_.dynamic_scale;
+      dynamic && ++good_steps_ >= dynamic->growth_interval) {
+    if (grad_scale_ < dynamic->most)
+      grad_scale_ = std::min(grad_scale_ * dynamic->growth, dynamic->most);
+    good_steps_ = 0;
+  }
+  return factor;
+}
+
+void Optimizer::skip_step() {
+  good_steps_ = 0;
+  if (const auto& dynamic = options_.dynamic_scale; dynamic && grad_scale_ > dynamic->least) {
+    grad_scale_ = std::max(grad_scale_ * dynamic->backoff, dynamic->least);
+  }
 }
 
 }  // namespace fusedstep::reference

@@ -1,29 +1,40 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
+#include <optional>
+#include <string>
 #include <vector>
 
-#include <fusedstep/kernels/optim/settings.hpp>
-#include <fusedstep/reference/values.hpp>
+#include <fusedstep/kernels/optim/step_options.hpp>
+#include <fusedstep/reference/optim/parameter.hpp>
 
 namespace fusedstep::reference {
 
-/// One tensor, with all that an optimizer keeps for it.
-struct Parameter {
-  Values weights;
-  RuleSettings settings;
-  std::vector<Values> state = {};  ///< Created by the first step.
-  std::int64_t steps = 0;
+/// Steps over whole lists of tensors.
+class Optimizer {
+ public:
+  /// `options` are as `resolve_step_options` leaves them.
+  Optimizer(std::string rule, const StepOptions& options);
+
+  /// Updates the parameters that have a gradient. Returns false if the guard skips the step.
+  bool step(std::vector<Parameter>& parameters, const std::vector<std::optional<Array>>& gradients);
+
+  /// The part of a step that concerns all tensors: it takes the norm of the gradients as they are
+  /// given, moves the scale, and returns what they are multiplied by.
+  double begin_step(double scaled_norm);
+  void skip_step();
+
+  /// Of the last step.
+  double grad_norm() const { return grad_norm_; }
+  /// For the next step.
+  double grad_scale() const { return grad_scale_; }
+
+ private:
+  std::string rule_;
+  StepOptions options_;
+  double grad_scale_;
+  double grad_norm_ = 0;
+  std::int64_t good_steps_ = 0;
 };
-
-// Each rule takes one step, which `parameter.steps` already counts.
-void adam(Parameter& parameter, const Values& gradient);
-void adamw(Parameter& parameter, const Values& gradient);
-void sgd(Parameter& parameter, const Values& gradient);
-
-/// Updates the parameters that have a gradient. Returns false if the guard skips the step.
-bool optimizer_step(std::string_view rule, std::vector<Parameter>& parameters,
-                    const Gradients& gradients, bool guard);
 
 }  // namespace fusedstep::reference

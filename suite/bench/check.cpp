@@ -1,7 +1,7 @@
 #include <algorithm>
-#include <bit>
 #include <cmath>
-#include <limits>
+#include <cstring>
+#include <utility>
 
 #include <fmt/core.h>
 #include <xxhash.h>
@@ -11,37 +11,44 @@
 namespace fusedstep::suite {
 namespace {
 
+using reference::Array;
+
 constexpr std::int64_t batch_values = 1 << 21;
 
-/// Consecutive slices, and where each starts in a host buffer that holds them all.
-struct Batch {
-  std::span<const Slice> slices;
-  std::vector<std::int64_t> starts;
-
-  std::span<float> part(std::vector<float>& buffer, std::size_t slice) const {
-    return std::span(buffer).subspan(starts[slice], slices[slice].count);
-  }
-};
-
-void for_each_batch(std::span<const Slice> slices, const std::function<void(const Batch&)>& use) {
+/// Gives `use` consecutive runs of slices, each of about `batch_values`.
+void for_each_batch(std::span<const Slice> slices,
+                    const std::function<void(std::span<const Slice>)>& use) {
   while (!slices.empty()) {
-    std::vector<std::int64_t> starts{0};
-    for (const Slice& slice : slices) {
-      if (starts.back() >= batch_values) break;
-      starts.push_back(starts.back() + slice.count);
-    }
-    const std::size_t taken = starts.size() - 1;
-    use({slices.first(taken), std::move(starts)});
+    std::size_t taken = 0;
+    for (std::int64_t values = 0; taken < slices.size() && values < batch_values; ++taken)
+      values += slices[taken].count;
+    use(slices.first(taken));
     slices = slices.subspan(taken);
   }
 }
 
-float* start_of(std::span<const Tensor> tensors, const Slice& slice) {
-  return tensors[slice.tensor].floats() + slice.offset;
+/// Threads may copy to and from host memory, but only one may talk to a device.
+void for_each_transfer(const Executor& executor, std::int64_t count,
+                       const std::function<void(std::int64_t)>& transfer) {
+  if (executor.on_host()) {
+    parallel_for(count, transfer);
+  } else {
+    for (std::int64_t i = 0; i < count; ++i) transfer(i);
+  }
 }
 
-float with_plain_nan(float x) {
-  return std::isnan(x) ? std::numeric_limits<float>::quiet_NaN() : x;
+std::byte* start_of(std::span<const Tensor> tensors, const Slice& slice) {
+  const Tensor& tensor = tensors[slice.tensor];
+  return static_cast<std::byte*>(tensor.data()) + byte_size(tensor.type(), slice.offset);
+}
+
+void download(const Executor& executor, std::span<const Tensor> tensors, const Slice& slice,
+              Array& to) {
+  to.type = tensors[slice.tensor].type();
+  to.size = slice.count;
+  to.bytes.resize(byte_size(to.type, to.size));
+  executor.download(to.bytes.data(), start_of(tensors, slice), to.bytes.size());
+  make_nans_plain(to);
 }
 
 /// One array's values on the host, a batch at a time, and the digest of all that have passed.
@@ -49,45 +56,61 @@ class Reader {
  public:
   Reader() { XXH3_64bits_reset(&hash_); }
 
-  void read(const Executor& executor, const CheckedArray& array, const Batch& batch) {
-    values_.resize(batch.starts.back());
-    for (std::size_t i = 0; i < batch.slices.size(); ++i) {
-      const std::span<float> to = part(batch, i);
-      executor.download(to.data(), start_of(array.tensors, batch.slices[i]), to.size_bytes());
-    }
-    std::ranges::transform(values_, values_.begin(), with_plain_nan);
-    XXH3_64bits_update(&hash_, values_.data(), values_.size() * sizeof(float));
+  void read(const Executor& executor, const CheckedArray& array, std::span<const Slice> batch) {
+    parts_.assign(batch.size(), {});
+    for_each_transfer(executor, std::ssize(batch), [&](std::int64_t i) {
+      download(executor, array.tensors, batch[i], parts_[i]);
+    });
+    for (const Array& part : parts_)
+      XXH3_64bits_update(&hash_, part.bytes.data(), part.bytes.size());
   }
 
-  std::span<float> part(const Batch& batch, std::size_t slice) {
-    return batch.part(values_, slice);
-  }
+  const Array& part(std::size_t slice) const { return parts_[slice]; }
   std::string digest() const { return fmt::format("{:016x}", XXH3_64bits_digest(&hash_)); }
 
  private:
   XXH3_state_t hash_{};
-  std::vector<float> values_;
+  std::vector<Array> parts_;
 };
 
-std::string first_difference(const std::string& name, const Slice& slice,
-                             std::span<const float> found, const reference::Values& expected) {
-  const auto bits = [](float x) { return std::bit_cast<std::uint32_t>(with_plain_nan(x)); };
-  for (std::size_t i = 0; i < found.size(); ++i) {
-    if (bits(found[i]) == bits(expected.at(i))) continue;
-    return fmt::format(
-        "{} of tensor {}, value {}: found {} ({:08x}), but the reference has {} ({:08x})", name,
-        slice.tensor, slice.offset + i, found[i], bits(found[i]), expected[i], bits(expected[i]));
+/// The value that holds a byte, and its bits.
+std::string describe_value(const Array& array, std::size_t byte) {
+  if (array.type == DataType::int8)
+    return fmt::format("{:02x}", static_cast<int>(array.bytes[byte]));
+  const auto width = static_cast<std::size_t>(byte_size(array.type, 1));
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, &array.bytes[byte / width * width], width);
+  return fmt::format("{} ({:0{}x})", reference::values_of<double>(array)[byte / width], bits,
+                     2 * width);
+}
+
+std::string first_difference(const std::string& name, const Slice& slice, const Array& found,
+                             Array expected) {
+  if (found.type != expected.type || found.bytes.size() != expected.bytes.size()) {
+    return fmt::format("{} of tensor {} is not stored as in the reference", name, slice.tensor);
   }
-  return "";
+  make_nans_plain(expected);
+  if (std::memcmp(found.bytes.data(), expected.bytes.data(), found.bytes.size()) == 0) return "";
+  const auto byte = std::ranges::mismatch(found.bytes, expected.bytes).in1 - found.bytes.begin();
+  const std::string place =
+      found.type == DataType::int8
+          ? fmt::format("byte {}", byte_size(found.type, slice.offset) + byte)
+          : fmt::format("value {}", slice.offset + byte / byte_size(found.type, 1));
+  return fmt::format("{} of tensor {}, {}: found {}, but the reference has {}", name, slice.tensor,
+                     place, describe_value(found, byte), describe_value(expected, byte));
 }
 
 /// Flips the lowest bit of the last value. That would leave a NaN one, so it becomes 0.
 void plant_fault(const Executor& executor, const CheckedArray& array, const Slice& last) {
-  float* const victim = start_of(array.tensors, last) + last.count - 1;
-  std::uint32_t bits = 0;
-  executor.download(&bits, victim, sizeof(bits));
-  bits = std::isnan(std::bit_cast<float>(bits)) ? 0 : bits ^ 1;
-  executor.upload(victim, &bits, sizeof(bits));
+  const Slice victim{last.offset + last.count - 1, last.tensor, 1};
+  Array value;
+  download(executor, array.tensors, victim, value);
+  if (std::isnan(reference::values_of<double>(value)[0])) {
+    std::ranges::fill(value.bytes, std::byte{0});
+  } else {
+    value.bytes[0] ^= std::byte{1};
+  }
+  executor.upload(start_of(array.tensors, victim), value.bytes.data(), value.bytes.size());
 }
 
 Verdict compare_ranks(const Job& job, const std::string& my_fault,
@@ -114,45 +137,69 @@ Verdict compare_ranks(const Job& job, const std::string& my_fault,
 }  // namespace
 
 void fill_tensors(const Executor& executor, std::span<const Tensor> tensors,
-                  const std::function<void(const Slice&, std::span<float>)>& make) {
-  const std::vector<Slice> slices = detail::split_into_chunks(detail::sizes_of(tensors), 1 << 16);
-  if (executor.on_host()) {
-    parallel_for(std::ssize(slices), [&](std::int64_t i) {
-      make(slices[i], std::span(start_of(tensors, slices[i]), slices[i].count));
+                  const std::function<reference::Values(const Slice&)>& make) {
+  const std::vector<Slice> slices = detail::split_into_chunks(detail::sizes_of(tensors), 1 << 14);
+  for_each_batch(slices, [&](std::span<const Slice> batch) {
+    std::vector<Array> staged(batch.size());
+    const auto upload = [&](std::int64_t i) {
+      const Array part = std::move(staged[i]);
+      executor.upload(start_of(tensors, batch[i]), part.bytes.data(), part.bytes.size());
+    };
+    parallel_for(std::ssize(batch), [&](std::int64_t i) {
+      staged[i] = reference::array_of(make(batch[i]), tensors[batch[i].tensor].type());
+      if (executor.on_host()) upload(i);
     });
-    return;
-  }
-  std::vector<float> staged;
-  for_each_batch(slices, [&](const Batch& batch) {
-    staged.resize(batch.starts.back());
-    parallel_for(std::ssize(batch.slices),
-                 [&](std::int64_t i) { make(batch.slices[i], batch.part(staged, i)); });
-    for (std::size_t i = 0; i < batch.slices.size(); ++i) {
-      const std::span<float> from = batch.part(staged, i);
-      executor.upload(start_of(tensors, batch.slices[i]), from.data(), from.size_bytes());
-    }
+    for (std::int64_t i = 0; !executor.on_host() && i < std::ssize(batch); ++i) upload(i);
   });
 }
 
+std::vector<std::vector<double>> survey(
+    const Job& job, std::span<const Slice> slices,
+    const std::function<std::vector<double>(const Slice&)>& measure) {
+  const Ranks& ranks = job.ranks();
+  const auto share_of = [&](std::int64_t rank) {
+    return (std::ssize(slices) + ranks.size() - 1 - rank) / ranks.size();
+  };
+  std::vector<std::vector<double>> mine(share_of(ranks.rank()));
+  ranks.agree([&] {
+    parallel_for(std::ssize(mine), [&](std::int64_t i) {
+      mine[i] = measure(slices[i * ranks.size() + ranks.rank()]);
+    });
+  });
+  std::string message;
+  for (const std::vector<double>& numbers : mine)
+    message.append(reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(double));
+
+  const std::vector<std::string> messages = ranks.gather(message);
+  std::vector<std::vector<double>> all(slices.size());
+  for (std::int64_t i = 0; i < std::ssize(all); ++i) {
+    const std::string& theirs = messages[i % ranks.size()];
+    const std::size_t bytes = theirs.size() / share_of(i % ranks.size());
+    all[i].resize(bytes / sizeof(double));
+    theirs.copy(reinterpret_cast<char*>(all[i].data()), bytes, i / ranks.size() * bytes);
+  }
+  return all;
+}
+
 Verdict check_arrays(const Job& job, const std::vector<CheckedArray>& arrays,
-                     std::int64_t slice_length, const Twin& twin) {
+                     std::int64_t slice_length, const Twin& twin, std::string my_fault) {
   const Ranks& ranks = job.ranks();
   const std::vector<Slice> slices =
       detail::split_into_chunks(detail::sizes_of(arrays.front().tensors), slice_length);
   std::vector<Reader> readers(arrays.size());
-  std::string fault;
+  std::string fault = std::move(my_fault);
 
-  const auto check_batch = [&](const Batch& batch) {
+  const auto check_batch = [&](std::span<const Slice> batch) {
     for (std::size_t a = 0; a < arrays.size(); ++a)
       readers[a].read(job.executor(), arrays[a], batch);
-    std::vector<std::string> faults(batch.slices.size());
+    std::vector<std::string> faults(batch.size());
     parallel_for(fault.empty() ? std::ssize(faults) : 0, [&](std::int64_t i) {
-      const Slice& slice = batch.slices[i];
+      const Slice& slice = batch[i];
       if ((&slice - slices.data()) % ranks.size() != ranks.rank()) return;
-      const std::vector<reference::Values> expected = twin(slice);
+      std::vector<Array> expected = twin(slice);
       for (std::size_t a = 0; a < arrays.size() && faults[i].empty(); ++a) {
         faults[i] =
-            first_difference(arrays[a].name, slice, readers[a].part(batch, i), expected.at(a));
+            first_difference(arrays[a].name, slice, readers[a].part(i), std::move(expected.at(a)));
       }
     });
     for (const std::string& found : faults) {

@@ -3,23 +3,30 @@
 #include <functional>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include <fusedstep/kernels/core/chunks.hpp>
 #include <fusedstep/kernels/core/tensor.hpp>
+#include <fusedstep/reference/core/array.hpp>
 #include <fusedstep/reference/values.hpp>
 #include <fusedstep/suite/bench/case.hpp>
 #include <fusedstep/suite/job/job.hpp>
 
-// Values are made and checked a slice at a time, so that neither takes much memory.
+// Values are made and checked a slice at a time, so that neither takes much memory. Functions that
+// are given a slice are called from several threads.
 namespace fusedstep::suite {
 
 using Slice = detail::Chunk;
 
-/// Sets tensors to what `make` gives for each slice. It is called from several threads.
+/// Sets tensors to what `make` gives for each slice, rounded to their type.
 void fill_tensors(const Executor& executor, std::span<const Tensor> tensors,
-                  const std::function<void(const Slice&, std::span<float>)>& make);
+                  const std::function<reference::Values(const Slice&)>& make);
+
+/// Collective. What `measure` gives for each slice, of which each rank does its share. It must give
+/// as many numbers for one slice as for another.
+std::vector<std::vector<double>> survey(
+    const Job& job, std::span<const Slice> slices,
+    const std::function<std::vector<double>(const Slice&)>& measure);
 
 /// A result: a value for each of a model's, which must be the same on all ranks.
 struct CheckedArray {
@@ -27,13 +34,13 @@ struct CheckedArray {
   std::vector<Tensor> tensors;
 };
 
-/// What the reference gives for a slice of each array. It is called from several threads.
-using Twin = std::function<std::vector<reference::Values>(const Slice&)>;
+/// What the reference gives for a slice of each array.
+using Twin = std::function<std::vector<reference::Array>(const Slice&)>;
 
 /// Collective. Each rank compares its share of the slices with the twin, and then the ranks compare
 /// digests of everything. The verdict's digest is that of the first array. Any NaN equals any
-/// other, since processors differ in the bits that they give one.
+/// other. `my_fault` is one that this rank has already found.
 Verdict check_arrays(const Job& job, const std::vector<CheckedArray>& arrays,
-                     std::int64_t slice_length, const Twin& twin);
+                     std::int64_t slice_length, const Twin& twin, std::string my_fault = "");
 
 }  // namespace fusedstep::suite

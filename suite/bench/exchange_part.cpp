@@ -51,21 +51,18 @@ void ExchangePart::run_native() {
 }
 
 std::vector<detail::Traffic> ExchangePart::traffic() const {
-  const Tensor total = result().flat();
+  using Use = detail::Stream::Use;
   std::vector<detail::Traffic> passes;
   for (int worker = 0; options_.guard && worker < workers_.count; ++worker) {
-    passes.push_back({total.size(), gradients(worker).flat().floats()});
+    passes.push_back({{gradients(worker).flat(), Use::read}});
   }
   for (int worker = 0; worker < workers_.count; ++worker) {
-    passes.push_back({total.size(), gradients(worker).flat().floats()});
-    if (all_reduce_) passes.back().updated[0] = all_reduce_->worker_residual(worker).floats();
+    passes.push_back({{gradients(worker).flat(), Use::read}});
+    if (all_reduce_) passes.back().push_back({all_reduce_->worker_residual(worker), Use::update});
   }
-  if (passes.empty()) passes.push_back({.size = total.size()});
-  passes.back().written = total.floats();
-  if (all_reduce_) {
-    const Tensor second = all_reduce_->owner_residual();
-    passes.push_back({.size = second.size(), .updated = {second.floats()}});
-  }
+  if (passes.empty()) passes.emplace_back();
+  passes.back().push_back({result().flat(), Use::overwrite});
+  if (all_reduce_) passes.push_back({{all_reduce_->owner_residual(), Use::update}});
   return passes;
 }
 

@@ -2,7 +2,9 @@
 
 #include <fusedstep/kernels/codec/codec_info.hpp>
 #include <fusedstep/kernels/core/error.hpp>
+#include <fusedstep/kernels/optim/storage.hpp>
 #include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/suite/bench/optimizer_parameters.hpp>
 #include <fusedstep/suite/bench/registry.hpp>
 #include <fusedstep/suite/bench/step_workload.hpp>
 #include <fusedstep/suite/models/presets.hpp>
@@ -23,14 +25,13 @@ Parameters operator+(Parameters left, const Parameters& right) {
 std::string codec_names() { return detail::names_of(codec_table()) + ", native"; }
 
 Parameters update_parameters() {
-  Parameters all{{"optimizer", Type::name, detail::names_of(rule_table()), "adamw", true},
-                 {"model", Type::model,
-                  detail::names_of(presets()) + ", COUNTxSIZE, or a .safetensors or .json file",
-                  "gpt2", true}};
-  for (const SettingInfo& setting : setting_table()) {
-    all.push_back({std::string(setting.name), Type::real, "As in torch.optim, with its default"});
-  }
-  return all;
+  const Parameters all{
+      {"optimizer", Type::name, detail::names_of(rule_table()), "adamw", true},
+      {"model", Type::model,
+       detail::names_of(presets()) + ", COUNTxSIZE, or a .safetensors or .json file", "gpt2",
+       true}};
+  return all + setting_parameters() + storage_parameters() + step_parameters() +
+         Parameters{{"copy", Type::name, "Also write a copy of f32 weights: bf16, f16 or none"}};
 }
 
 Parameters exchange_parameters() {
@@ -48,14 +49,22 @@ std::string text_of(const json::object& params, const char* name) {
   return std::string(params.at(name).as_string());
 }
 
-UpdateRecipe update_recipe(const json::object& params) {
-  UpdateRecipe recipe{text_of(params, "optimizer")};
-  for (const SettingInfo& setting : setting_table()) {
-    if (const json::value* value = params.if_contains(setting.name)) {
-      recipe.options.*setting.option = value->as_double();
-    }
+UpdateRecipe update_recipe(const Job& job, json::object& params) {
+  if (const json::value* copy = params.if_contains("copy"); copy != nullptr && *copy == "none") {
+    params.erase("copy");
   }
+  UpdateRecipe recipe{text_of(params, "optimizer"), rule_options_of(params),
+                      resolve_step_options(step_options_of(params, job.options().seed)),
+                      weights_type_of(params), type_in(params, "copy")};
   resolve_settings(find_rule(recipe.rule), recipe.options);
+  detail::find_storage(recipe.type, recipe.options.state);
+  if (recipe.copy) detail::require_valid_copy(recipe.type, *recipe.copy);
+
+  // One case has one id, however its types were spelled.
+  if (recipe.type != DataType::f32) params.emplace("dtype", to_string(recipe.type));
+  for (const char* key : {"dtype", "state", "copy"}) {
+    if (const auto type = type_in(params, key)) params[key] = to_string(*type);
+  }
   return recipe;
 }
 
@@ -96,13 +105,14 @@ std::shared_ptr<const Model> shared_model(const json::object& params) {
 }
 
 void define_optim(const Job& job, Case& definition) {
-  const json::object& params = definition.params;
+  json::object& params = definition.params;
   const std::string layout = text_of(params, "layout");
   if (layout != "arena" && layout != "separate") {
     bad_input("unknown layout '{}'; choose from arena, separate", layout);
   }
-  UpdateRecipe update = update_recipe(params);
-  update.guard = params.at("guard").as_bool();
+  UpdateRecipe update = update_recipe(job, params);
+  update.step.guard = update.step.guard || params.at("guard").as_bool();
+  params["guard"] = update.step.guard;
   update.separate = layout == "separate";
   define_step_workload(job, {.model = shared_model(params), .update = update}, definition);
 }
@@ -124,7 +134,7 @@ void define_step(const Job& job, Case& definition) {
   define_step_workload(job,
                        {.model = shared_model(definition.params),
                         .exchange = exchange_recipe(job, definition, Reduction::mean),
-                        .update = update_recipe(definition.params)},
+                        .update = update_recipe(job, definition.params)},
                        definition);
 }
 

@@ -1,20 +1,16 @@
 #include <algorithm>
 
 #include <fusedstep/kernels/codec/codec_info.hpp>
-#include <fusedstep/reference/comm/all_reduce.hpp>
-#include <fusedstep/reference/optim/optimizer.hpp>
+#include <fusedstep/suite/bench/step_twin.hpp>
 #include <fusedstep/suite/bench/step_workload.hpp>
-#include <fusedstep/suite/models/synthetic.hpp>
 
 namespace fusedstep::suite {
 namespace {
 
-/// Each has fresh gradients. The later ones show whether state and residuals carry over.
-constexpr int checked_steps = 3;
-
 class StepWorkload final : public Workload {
  public:
-  StepWorkload(const Job& job, StepRecipe recipe) : job_(job), recipe_(std::move(recipe)) {
+  StepWorkload(const Job& job, StepRecipe recipe)
+      : job_(job), recipe_(std::move(recipe)), inputs_(recipe_, job.options().seed) {
     const std::vector<std::int64_t> sizes = recipe_.model->sizes();
     if (recipe_.exchange) exchange_ = std::make_unique<ExchangePart>(job, *recipe_.exchange, sizes);
     job.ranks().agree([&] {
@@ -31,35 +27,34 @@ class StepWorkload final : public Workload {
 
   void prepare() override {
     job_.ranks().agree([&] {
-      if (!update_) return;
-      fill_tensors(job_.executor(), update_->weights(),
-                   [&](const Slice& slice, std::span<float> out) { make_weights(slice, out); });
+      if (update_) update_->set_weights([&](const Slice& slice) { return inputs_.weights(slice); });
     });
     set_gradients(0);
   }
 
   Verdict check() override {
     prepare();
-    for (int step = 0; step < checked_steps; ++step) {
+    const StepTwin twin(job_, recipe_, inputs_);
+    std::string fault;
+    for (int step = 0; step < StepTwin::steps; ++step) {
       if (step > 0) set_gradients(step);
-      run();
+      const std::optional<StepResult> result = take_step();
+      if (result && fault.empty()) fault = twin.fault_in(step, *result);
     }
     std::vector<CheckedArray> arrays;
     if (update_) arrays = update_->results();
     if (exchange_) arrays.push_back({"result", exchange_->result().tensors()});
-    return check_arrays(job_, arrays, slice_length(),
-                        [&](const Slice& slice) { return twin(slice); });
+    return check_arrays(
+        job_, arrays, StepTwin::slice_length(recipe_),
+        [&](const Slice& slice) { return twin.results(slice); }, fault);
   }
 
-  void run() override {
-    const bool has_gradients = !exchange_ || exchange_->run();
-    if (update_ && has_gradients) update_->run();
-  }
+  void run() override { take_step(); }
 
   std::map<std::string, Contender> companions() override {
     std::map<std::string, Contender> all;
     all["limit"] = {"same-traffic loop", [this] { limit_->run(); }};
-    if (!job_.all_on_host() || is_native()) return all;
+    if (!job_.all_on_host() || recipe_.is_native()) return all;
     const auto native = [this] {
       exchange_->run_native();
       if (update_) update_->run();
@@ -74,6 +69,7 @@ class StepWorkload final : public Workload {
     std::map<std::string, results::Metric> all{
         {"memory_traffic", {traffic, "B", "lower"}},
         {"bandwidth", {(update_ ? traffic : message) / seconds, "B/s", "higher"}}};
+    if (update_) all["state_bytes"] = {static_cast<double>(update_->state_bytes()), "B", "lower"};
     if (const auto sent = exchange_ ? exchange_->bytes_sent() : std::nullopt) {
       all["wire_bytes"] = {static_cast<double>(*sent), "B", "lower"};
     }
@@ -81,86 +77,23 @@ class StepWorkload final : public Workload {
   }
 
  private:
-  bool is_native() const { return recipe_.exchange && recipe_.exchange->native; }
-
-  /// Whole blocks, and the fewer the more workers' gradients the twin must hold.
-  std::int64_t slice_length() const {
-    if (!recipe_.exchange) return 16384;
-    const AllReduceOptions& options = recipe_.exchange->options;
-    return std::int64_t{find_codec(options.codec).block} * std::clamp(256 / options.workers, 1, 16);
-  }
-
-  void make_weights(const Slice& slice, std::span<float> out) const {
-    if (recipe_.model->read_weights) {
-      recipe_.model->read_weights(slice.tensor, slice.offset, out);
-    } else {
-      fill_random({job_.options().seed, Purpose::weights, slice.tensor}, slice.offset, out);
-    }
-  }
-
-  void make_gradient(int step, int worker, const Slice& slice, std::span<float> out) const {
-    // The native all-reduce adds in its own order, so it is given values for which none matters.
-    const Purpose purpose = is_native() ? Purpose::coarse_gradients : Purpose::gradients;
-    fill_random({job_.options().seed, purpose, slice.tensor, step, worker}, slice.offset, out);
+  std::optional<StepResult> take_step() {
+    const bool has_gradients = !exchange_ || exchange_->run();
+    return update_ && has_gradients ? std::optional(update_->run()) : std::nullopt;
   }
 
   void set_gradients(int step) const {
     const WorkerRange workers = exchange_ ? exchange_->workers() : WorkerRange{0, 1};
     for (int local = 0; local < workers.count; ++local) {
-      fill_tensors(job_.executor(),
-                   exchange_ ? exchange_->gradients(local).tensors() : update_->gradients(),
-                   [&](const Slice& slice, std::span<float> out) {
-                     make_gradient(step, workers.first + local, slice, out);
-                   });
+      fill_tensors(
+          job_.executor(), exchange_ ? exchange_->gradients(local).tensors() : update_->gradients(),
+          [&](const Slice& slice) { return inputs_.gradient(step, workers.first + local, slice); });
     }
-  }
-
-  /// One step's gradient for a slice, as the reference would hand it to the optimizer.
-  reference::Gradients twin_gradient(int step, const Slice& slice,
-                                     std::optional<reference::AllReduce>& exchange) const {
-    std::vector<reference::Worker> workers(recipe_.exchange ? recipe_.exchange->options.workers
-                                                            : 1);
-    for (int worker = 0; worker < std::ssize(workers); ++worker) {
-      reference::Values gradient(slice.count);
-      make_gradient(step, worker, slice, gradient);
-      workers[worker].gradients.emplace_back(std::move(gradient));
-    }
-    if (!exchange) return std::move(workers[0].gradients);
-    return exchange->run(std::move(workers)).value();
-  }
-
-  /// The checked steps of one slice, by the reference, in the order of `check`'s arrays.
-  std::vector<reference::Values> twin(const Slice& slice) const {
-    std::optional<reference::AllReduce> exchange;
-    if (recipe_.exchange) {
-      const AllReduceOptions& options = recipe_.exchange->options;
-      exchange.emplace(options.codec, options.reduction == Reduction::mean, options.guard);
-    }
-    std::vector<reference::Parameter> parameters;
-    if (const auto& update = recipe_.update) {
-      parameters.push_back({reference::Values(slice.count),
-                            resolve_settings(find_rule(update->rule), update->options)});
-      make_weights(slice, parameters[0].weights);
-    }
-
-    reference::Gradients gradient;
-    for (int step = 0; step < checked_steps; ++step) {
-      gradient = twin_gradient(step, slice, exchange);
-      if (const auto& update = recipe_.update)
-        optimizer_step(update->rule, parameters, gradient, update->guard);
-    }
-
-    std::vector<reference::Values> arrays;
-    for (reference::Parameter& parameter : parameters) {
-      arrays = std::move(parameter.state);
-      arrays.insert(arrays.begin(), std::move(parameter.weights));
-    }
-    if (exchange) arrays.push_back(std::move(gradient[0]).value());
-    return arrays;
   }
 
   const Job& job_;
   StepRecipe recipe_;
+  StepInputs inputs_;
   std::unique_ptr<ExchangePart> exchange_;
   std::unique_ptr<UpdatePart> update_;
   std::unique_ptr<detail::TrafficLoop> limit_;
@@ -170,14 +103,15 @@ class StepWorkload final : public Workload {
 double memory_needed(const Job& job, const StepRecipe& recipe) {
   constexpr double per_tensor = 256;  // In each array: its padding, and rows in tables.
   double bytes = 100e6;               // Wire buffers, and the check's batches.
-  double arrays = recipe.update ? UpdatePart::arrays_needed(*recipe.update) : 0;
+  double arrays =
+      recipe.update ? UpdatePart::arrays_needed(*recipe.update, recipe.exchange.has_value()) : 0;
   if (recipe.exchange) {
-    // The result is the update's gradient.
-    arrays += ExchangePart::arrays_needed(job.ranks(), *recipe.exchange) - (recipe.update ? 1 : 0);
-    // Each slot of the pipeline, and each thread of the check, holds a few blocks of every worker.
+    arrays += ExchangePart::arrays_needed(job.ranks(), *recipe.exchange);
+    // Of every worker, the pipeline holds a few blocks, and each thread of the check a few slices.
     const AllReduceOptions& options = recipe.exchange->options;
-    const double blocks = 10 + 3 * job.placement().threads;
-    bytes += blocks * options.workers * find_codec(options.codec).block * sizeof(float);
+    const std::int64_t values = 10 * std::int64_t{find_codec(options.codec).block} +
+                                3 * StepTwin::slice_length(recipe) * job.placement().threads;
+    bytes += static_cast<double>(values) * options.workers * sizeof(float);
   }
   const double array_bytes = static_cast<double>(recipe.model->values()) * sizeof(float) +
                              static_cast<double>(recipe.model->tensors.size()) * per_tensor;

@@ -84,8 +84,11 @@ void add_parameter(CLI::App& app, const Parameter& parameter, json::object& axes
   std::string flag = "--" + parameter.name;
   std::ranges::replace(flag, '_', '-');
   if (parameter.type == Type::flag) {
-    app.add_flag_callback(
-        flag, [&] { axes[parameter.name].emplace_array().emplace_back(true); }, parameter.help);
+    const auto take = [&](std::int64_t votes) {
+      axes[parameter.name].emplace_array().emplace_back(votes > 0);
+    };
+    app.add_flag_function(flag + ",!--no-" + flag.substr(2), take, parameter.help)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
     return;
   }
   static const std::map<Type, const char*> type_names{{Type::name, "NAME,..."},

@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <fusedstep/reference/core/half.hpp>
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/suite/models/safetensors.hpp>
 
@@ -62,16 +63,6 @@ class WeightFile {
 
 float from_f64(double x) { return static_cast<float>(x); }
 float from_f32(float x) { return x; }
-float from_bf16(std::uint16_t bits) { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
-
-float from_f16(std::uint16_t bits) {
-  const int exponent = bits >> 10 & 31;
-  const int fraction = bits & 1023;
-  float magnitude = std::ldexp(static_cast<float>(fraction + (exponent > 0 ? 1024 : 0)),
-                               std::max(exponent, 1) - 25);
-  if (exponent == 31) magnitude = fraction == 0 ? INFINITY : NAN;
-  return bits >= 0x8000 ? -magnitude : magnitude;
-}
 
 template <class Stored, float (*Convert)(Stored)>
 void convert_all(const char* bytes, std::span<float> out) {
@@ -93,8 +84,8 @@ const StoredType& stored_type(const results::Node& node) {
   static constexpr auto types =
       std::to_array<StoredType>({{"F64", 64, convert_all<double, from_f64>},
                                  {"F32", 32, convert_all<float, from_f32>},
-                                 {"F16", 16, convert_all<std::uint16_t, from_f16>},
-                                 {"BF16", 16, convert_all<std::uint16_t, from_bf16>},
+                                 {"F16", 16, convert_all<std::uint16_t, reference::from_f16>},
+                                 {"BF16", 16, convert_all<std::uint16_t, reference::from_bf16>},
                                  {"I64", 64},
                                  {"U64", 64},
                                  {"C64", 64},

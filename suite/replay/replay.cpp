@@ -7,6 +7,7 @@
 
 #include <fusedstep/comm/all_reduce.hpp>
 #include <fusedstep/kernels/core/arena.hpp>
+#include <fusedstep/kernels/core/convert.hpp>
 #include <fusedstep/kernels/optim/optimizer.hpp>
 #include <fusedstep/reference/optim/optimizer.hpp>
 #include <fusedstep/results/files.hpp>
@@ -17,35 +18,63 @@ namespace fusedstep::suite {
 namespace {
 
 namespace json = boost::json;
+using reference::Array;
 using reference::Values;
 
 struct Outcome {
-  std::vector<Values> params;
-  std::vector<std::int64_t> skipped;
+  std::vector<Array> params;
+  std::vector<std::int64_t> skipped = {};
+  double grad_scale = 1;
 };
 
-Outcome run_reference(const ReplayCase& replay) {
+/// Whether an exchange that was skipped has overflowed, rather than had nothing to add.
+bool has_samples(const std::vector<reference::Worker>& workers) {
+  return std::ranges::any_of(workers, [](const auto& worker) { return worker.samples > 0; });
+}
+
+Outcome run_reference(const ReplayCase& replay, const StepOptions& step_options) {
   std::vector<reference::Parameter> parameters;
   parameters.reserve(replay.params.size());
   for (std::size_t i = 0; i < replay.params.size(); ++i) {
-    parameters.push_back({replay.params[i], resolve_settings(find_rule(replay.rule), replay.options,
-                                                             replay.overrides[i])});
+    parameters.push_back({replay.params[i],
+                          resolve_settings(find_rule(replay.rule), replay.options[i]),
+                          replay.options[i].state});
   }
   Outcome outcome;
   reference::AllReduce exchange(replay.codec, true, true);
+  reference::Optimizer optimizer(replay.rule, step_options);
   for (std::int64_t step = 0; step < std::ssize(replay.steps); ++step) {
-    const auto mean = exchange.run(replay.steps[step]);
-    if (!mean || !optimizer_step(replay.rule, parameters, *mean, true))
-      outcome.skipped.push_back(step);
+    const auto means = exchange.run(replay.steps[step]);
+    std::vector<std::optional<Array>> gradients(parameters.size());
+    for (std::size_t i = 0; means && i < gradients.size(); ++i) {
+      if (const auto& mean = (*means)[i])
+        gradients[i] = reference::array_of(*mean, replay.params[i].type);
+    }
+    if (!means && has_samples(replay.steps[step])) optimizer.skip_step();
+    if (!means || !optimizer.step(parameters, gradients)) outcome.skipped.push_back(step);
   }
   for (reference::Parameter& parameter : parameters)
     outcome.params.push_back(std::move(parameter.weights));
+  outcome.grad_scale = optimizer.grad_scale();
   return outcome;
 }
 
-void upload(const Executor& executor, const Tensor& to, const Values& from) {
-  executor.upload(to.data(), from.data(), from.size() * sizeof(float));
-}
+/// Zeroed tensors of the arrays' sizes and types.
+class Room {
+ public:
+  Room(const Executor& executor, const std::string& label, const std::vector<Array>& like) {
+    for (const Array& array : like) {
+      // Never without an address, or an empty tensor would pass for none.
+      const Buffer& buffer = buffers_.emplace_back(executor, label, std::ssize(array.bytes) + 1);
+      tensors.emplace_back(buffer.as<std::byte>(), array.type, array.size);
+    }
+  }
+
+  std::vector<Tensor> tensors;
+
+ private:
+  std::vector<Buffer> buffers_;
+};
 
 /// Returns the means, in `room`, or nothing if the exchange is skipped.
 std::optional<std::vector<Tensor>> exchange_step(const Executor& executor, AllReduce& all_reduce,
@@ -70,7 +99,7 @@ std::optional<std::vector<Tensor>> exchange_step(const Executor& executor, AllRe
       const std::optional<Values>& gradient = worker.gradients[i];
       if (!gradient) continue;
       gradients[w][i] = arena.tensors()[i];
-      upload(executor, gradients[w][i], *gradient);
+      executor.upload(gradients[w][i].data(), gradient->data(), gradients[w][i].bytes());
     }
     contributions.push_back({gradients[w], worker.samples});
   }
@@ -78,17 +107,17 @@ std::optional<std::vector<Tensor>> exchange_step(const Executor& executor, AllRe
   return means;
 }
 
-/// Takes all steps on `weights`, and returns those that were skipped.
-std::vector<std::int64_t> run_kernels(const Job& job, const ReplayCase& replay,
-                                      const Arena& weights) {
+/// Takes all steps on `weights`. The outcome's `params` are left for the caller to read.
+Outcome run_kernels(const Job& job, const ReplayCase& replay, const StepOptions& step_options,
+                    const std::vector<Tensor>& weights) {
   const Executor& executor = job.executor();
-  const std::vector<std::int64_t> sizes = detail::sizes_of(weights.tensors());
+  const std::vector<std::int64_t> sizes = detail::sizes_of(weights);
   std::vector<ParamGroup> groups;
   for (std::size_t i = 0; i < sizes.size(); ++i) {
-    upload(executor, weights.tensors()[i], replay.params[i]);
-    groups.push_back({.params = {weights.tensors()[i]}, .options = replay.overrides[i]});
+    executor.upload(weights[i].data(), replay.params[i].bytes.data(), weights[i].bytes());
+    groups.push_back({.params = {weights[i]}, .options = replay.options[i]});
   }
-  Optimizer optimizer(executor, groups, replay.rule, replay.options, {.guard = true});
+  Optimizer optimizer(executor, groups, replay.rule, {}, step_options);
   AllReduce all_reduce(
       executor, job.ranks().transport(), sizes,
       {.codec = replay.codec,
@@ -97,13 +126,21 @@ std::vector<std::int64_t> run_kernels(const Job& job, const ReplayCase& replay,
        .guard = true,
        .bucket_bytes = job.options().bucket_bytes});
   const Arena room(executor, "means", sizes);
+  const Room rounded(executor, "gradients", replay.params);
 
-  std::vector<std::int64_t> skipped;
+  Outcome outcome{replay.params};
   for (std::int64_t step = 0; step < std::ssize(replay.steps); ++step) {
     const auto means = exchange_step(executor, all_reduce, replay.steps[step], room);
-    if (!means || optimizer.step(*means).skipped()) skipped.push_back(step);
+    std::vector<Tensor> gradients(sizes.size());
+    for (std::size_t i = 0; means && i < sizes.size(); ++i) {
+      if (!(*means)[i].absent()) gradients[i] = rounded.tensors[i];
+    }
+    if (means) convert(executor, *means, gradients);
+    if (!means && has_samples(replay.steps[step])) optimizer.skip_step();
+    if (!means || optimizer.step(gradients).skipped()) outcome.skipped.push_back(step);
   }
-  return skipped;
+  outcome.grad_scale = optimizer.grad_scale();
+  return outcome;
 }
 
 /// How the outcome departs from what the case expects. Empty if it does not.
@@ -113,8 +150,9 @@ std::string departure(const Outcome& outcome, const Expectation& expect) {
     return fmt::format("skipped is {}, but the case expects {}", outcome.skipped, *expect.skipped);
   }
   for (std::size_t tensor = 0; expect.params && tensor < outcome.params.size(); ++tensor) {
-    for (std::size_t i = 0; i < outcome.params[tensor].size(); ++i) {
-      const auto found = static_cast<double>(outcome.params[tensor][i]);
+    const std::vector<double> values = reference::values_of<double>(outcome.params[tensor]);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const double found = values[i];
       const double wanted = (*expect.params)[tensor][i];
       const bool close =
           std::isfinite(wanted)
@@ -128,13 +166,13 @@ std::string departure(const Outcome& outcome, const Expectation& expect) {
   return "";
 }
 
-json::value outcome_to_json(const Outcome& outcome, const std::string& digest) {
+json::object outcome_to_json(const Outcome& outcome, const std::string& digest) {
   json::array params;
-  for (const Values& tensor : outcome.params) {
+  for (const Array& tensor : outcome.params) {
     json::array values;
-    for (const float x : tensor) {
+    for (const double x : reference::values_of<double>(tensor)) {
       if (std::isfinite(x)) {
-        values.emplace_back(static_cast<double>(x));
+        values.emplace_back(x);
       } else {
         values.emplace_back(std::isnan(x) ? "nan" : fmt::to_string(x));
       }
@@ -149,29 +187,37 @@ json::value outcome_to_json(const Outcome& outcome, const std::string& digest) {
 }  // namespace
 
 ExitCode replay(const Job& job, const ReplayCase& replay_case, const std::string& out) {
-  const Outcome twin = run_reference(replay_case);
-  std::vector<std::int64_t> sizes(replay_case.params.size());
-  std::ranges::transform(replay_case.params, sizes.begin(), std::ranges::ssize);
-  const Arena weights(job.executor(), "weights", sizes);
-  Outcome outcome{replay_case.params, run_kernels(job, replay_case, weights)};
+  StepOptions step_options = replay_case.step;
+  step_options.seed = job.options().seed;
+  const Outcome twin = run_reference(replay_case, step_options);
+  const Room weights(job.executor(), "weights", replay_case.params);
+  Outcome outcome = run_kernels(job, replay_case, step_options, weights.tensors);
 
   Verdict verdict =
-      check_arrays(job, {{"weights", weights.tensors()}}, 1 << 16, [&](const Slice& slice) {
-        const auto first = twin.params[slice.tensor].begin() + slice.offset;
-        return std::vector<Values>{Values(first, first + slice.count)};
+      check_arrays(job, {{"weights", weights.tensors}}, 1 << 16, [&](const Slice& slice) {
+        const Array& whole = twin.params[slice.tensor];
+        const auto first = whole.bytes.begin() + byte_size(whole.type, slice.offset);
+        return std::vector<Array>{
+            {whole.type, slice.count, {first, first + byte_size(whole.type, slice.count)}}};
       });
-  for (std::size_t i = 0; i < sizes.size(); ++i) {
-    job.executor().download(outcome.params[i].data(), weights.tensors()[i].data(),
-                            sizes[i] * sizeof(float));
+  for (std::size_t i = 0; i < outcome.params.size(); ++i) {
+    std::vector<std::byte>& bytes = outcome.params[i].bytes;
+    job.executor().download(bytes.data(), weights.tensors[i].data(), bytes.size());
   }
   if (verdict.fault.empty() && outcome.skipped != twin.skipped) {
     verdict.fault =
         fmt::format("skipped is {}, but the reference has {}", outcome.skipped, twin.skipped);
   }
+  if (verdict.fault.empty() && outcome.grad_scale != twin.grad_scale) {
+    verdict.fault = fmt::format("grad_scale is {}, but the reference has {}", outcome.grad_scale,
+                                twin.grad_scale);
+  }
   if (verdict.fault.empty()) verdict.fault = departure(outcome, replay_case.expect);
 
   job.ranks().on_root([&] {
-    const std::string text = results::format_json(outcome_to_json(outcome, verdict.digest));
+    json::object printed = outcome_to_json(outcome, verdict.digest);
+    if (step_options.dynamic_scale) printed["grad_scale"] = outcome.grad_scale;
+    const std::string text = results::format_json(printed);
     results::print(text);
     if (!out.empty()) results::write_file(out, text);
   });

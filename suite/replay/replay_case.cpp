@@ -4,14 +4,17 @@
 
 #include <fusedstep/comm/workers.hpp>
 #include <fusedstep/kernels/codec/codec_info.hpp>
+#include <fusedstep/kernels/optim/storage.hpp>
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/json_node.hpp>
+#include <fusedstep/suite/bench/optimizer_parameters.hpp>
 #include <fusedstep/suite/replay/replay_case.hpp>
 #include <fusedstep/suite/text.hpp>
 
 namespace fusedstep::suite {
 namespace {
 
+namespace json = boost::json;
 using results::Node;
 
 double read_value(const Node& node) {
@@ -42,38 +45,82 @@ std::vector<Real> read_values(const std::vector<Node>& items) {
   return values;
 }
 
-/// Adds an object's settings to `options`. It may have one other key.
-void read_settings(const Node& node, std::string_view other_key, const std::string& rule,
-                   RuleOptions& options) {
-  const RuleInfo& info = *results::at_place(node.place(), [&] { return &find_rule(rule); });
-  std::vector<std::string_view> keys{other_key};
-  for (const SettingInfo& setting : setting_table()) {
-    keys.push_back(setting.name);
-    if (const auto value = node.find(setting.name)) options.*setting.option = value->number();
+/// The optimizer's or a group's settings for its tensors.
+struct TensorSettings {
+  json::object given;
+  RuleOptions options = {};
+  DataType type = DataType::f32;
+};
+
+/// Adds an object's values for `parameters` to `given`, and their names to `keys`.
+void read_parameters(const Node& node, const std::vector<Parameter>& parameters,
+                     json::object& given, std::vector<std::string_view>& keys) {
+  for (const Parameter& parameter : parameters) {
+    keys.push_back(parameter.name);
+    if (const auto value = node.find(parameter.name))
+      given[parameter.name] = read_parameter(parameter.type, *value);
   }
-  node.allow_only(keys);
-  results::at_place(node.place(), [&] { resolve_settings(info, options); });
 }
 
-void read_group(const Node& group, ReplayCase& replay, std::vector<bool>& grouped) {
-  RuleOptions options;
-  read_settings(group, "tensors", replay.rule, options);
-  for (const Node& index : group.at("tensors").items()) {
-    const auto tensor = static_cast<std::size_t>(index.count());
-    if (tensor >= grouped.size())
-      index.fail(fmt::format("there are only {} tensors", grouped.size()));
-    if (grouped[tensor]) index.fail(fmt::format("tensor {} is already in a group", tensor));
-    grouped[tensor] = true;
-    replay.overrides[tensor] = options;
+/// `inherited`, overridden by an object that may also have the other keys.
+TensorSettings read_settings(const Node& node, std::vector<std::string_view> keys,
+                             const std::string& rule, json::object inherited) {
+  static const std::vector<Parameter> settings = setting_parameters();
+  static const std::vector<Parameter> storage = storage_parameters();
+  const RuleInfo& info = *results::at_place(node.place(), [&] { return &find_rule(rule); });
+  TensorSettings read{std::move(inherited)};
+  read_parameters(node, settings, read.given, keys);
+  read_parameters(node, storage, read.given, keys);
+  node.allow_only(keys);
+  results::at_place(node.place(), [&] {
+    read.options = rule_options_of(read.given);
+    read.type = weights_type_of(read.given);
+    resolve_settings(info, read.options);
+    detail::find_storage(read.type, read.options.state);
+  });
+  return read;
+}
+
+TensorSettings read_optimizer(const Node& node, ReplayCase& replay) {
+  static const std::vector<Parameter> of_step = step_parameters();
+  replay.rule = folded(node.at("name").text());
+  std::vector<std::string_view> keys{"name"};
+  json::object given;
+  read_parameters(node, of_step, given, keys);
+  replay.step = results::at_place(node.place(),
+                                  [&] { return resolve_step_options(step_options_of(given, 0)); });
+  replay.step.guard = true;
+  return read_settings(node, keys, replay.rule, {});
+}
+
+void read_params(const Node& top, const TensorSettings& common, ReplayCase& replay) {
+  const std::vector<Node> tensors = top.at("params").items();
+  std::vector<std::optional<DataType>> grouped(tensors.size());
+  replay.options.assign(tensors.size(), common.options);
+  const std::optional<Node> groups = top.find("groups");
+  for (const Node& group : groups ? groups->items() : std::vector<Node>()) {
+    const TensorSettings own = read_settings(group, {"tensors"}, replay.rule, common.given);
+    for (const Node& index : group.at("tensors").items()) {
+      const auto tensor = static_cast<std::size_t>(index.count());
+      if (tensor >= tensors.size())
+        index.fail(fmt::format("there are only {} tensors", tensors.size()));
+      if (grouped[tensor]) index.fail(fmt::format("tensor {} is already in a group", tensor));
+      grouped[tensor] = own.type;
+      replay.options[tensor] = own.options;
+    }
+  }
+  for (std::size_t i = 0; i < tensors.size(); ++i) {
+    replay.params.push_back(reference::array_of(read_values<double>(tensors[i].items()),
+                                                grouped[i].value_or(common.type)));
   }
 }
 
 reference::Gradients read_gradients(const Node& worker,
-                                    const std::vector<reference::Values>& params) {
+                                    const std::vector<reference::Array>& params) {
   if (worker.value().is_null()) return reference::Gradients(params.size());
   reference::Gradients gradients;
   for (const Node& tensor : items_for(worker, params.size(), "tensors")) {
-    const std::size_t size = params[gradients.size()].size();
+    const std::size_t size = params[gradients.size()].size;
     gradients.emplace_back();
     if (tensor.value().is_null()) continue;
     gradients.back() = read_values<float>(items_for(tensor, size, "values in the tensor"));
@@ -103,13 +150,13 @@ std::vector<reference::Worker> read_step(const Node& step, const ReplayCase& rep
   return workers;
 }
 
-Expectation read_expectation(const Node& node, const std::vector<reference::Values>& params) {
+Expectation read_expectation(const Node& node, const std::vector<reference::Array>& params) {
   node.allow_only({"params", "skipped", "rtol", "atol", "source", "about"});
   Expectation expect;
   if (const auto tensors = node.find("params")) {
     auto& expected = expect.params.emplace();
     for (const Node& tensor : items_for(*tensors, params.size(), "tensors")) {
-      const std::size_t size = params[expected.size()].size();
+      const std::size_t size = params[expected.size()].size;
       expected.push_back(read_values<double>(items_for(tensor, size, "values in the tensor")));
     }
   }
@@ -135,20 +182,12 @@ ReplayCase read_replay_case(const std::string& path) {
 
   ReplayCase replay;
   replay.file_hash = std::hash<boost::json::value>()(document);
-  replay.rule = folded(top.at("optimizer").at("name").text());
-  read_settings(top.at("optimizer"), "name", replay.rule, replay.options);
+  const TensorSettings common = read_optimizer(top.at("optimizer"), replay);
   if (const auto codec = top.find("codec")) {
     replay.codec = folded(codec->text());
     results::at_place(path, [&] { find_codec(replay.codec); });
   }
-  for (const Node& tensor : top.at("params").items()) {
-    replay.params.push_back(read_values<float>(tensor.items()));
-  }
-  replay.overrides.resize(replay.params.size());
-  if (const auto groups = top.find("groups")) {
-    std::vector<bool> grouped(replay.params.size());
-    for (const Node& group : groups->items()) read_group(group, replay, grouped);
-  }
+  read_params(top, common, replay);
   for (const Node& step : top.at("steps").items()) replay.steps.push_back(read_step(step, replay));
   if (const auto expect = top.find("expect"))
     replay.expect = read_expectation(*expect, replay.params);

@@ -6,7 +6,9 @@
 #include <vector>
 
 #include <fusedstep/kernels/optim/settings.hpp>
+#include <fusedstep/kernels/optim/step_options.hpp>
 #include <fusedstep/reference/comm/all_reduce.hpp>
+#include <fusedstep/reference/core/array.hpp>
 
 namespace fusedstep::suite {
 
@@ -20,10 +22,10 @@ struct Expectation {
 /// Explicit tensors to take through the exchange and an optimizer.
 struct ReplayCase {
   std::string rule;
-  RuleOptions options;
-  std::vector<RuleOptions> overrides;  ///< By tensor.
+  StepOptions step;                  ///< With the guard, but without the seed.
+  std::vector<RuleOptions> options;  ///< By tensor.
   std::string codec = "exact";
-  std::vector<reference::Values> params;
+  std::vector<reference::Array> params;
   std::vector<std::vector<reference::Worker>> steps;  ///< All have the same number of workers.
   Expectation expect;
   std::size_t file_hash = 0;  ///< For ranks to learn whether they read the same.

@@ -1,0 +1,57 @@
+#include <fusedstep/kernels/core/conversion.hpp>
+#include <fusedstep/kernels/core/convert.hpp>
+#include <fusedstep/kernels/core/error.hpp>
+
+namespace fusedstep {
+namespace detail {
+namespace {
+
+std::vector<ConvertRow> checked_pairs(const Executor& executor, std::span<const Tensor> from,
+                                      std::span<const Tensor> to) {
+  if (from.size() != to.size()) {
+    refuse("there are ", from.size(), " sources for ", to.size(), " destinations");
+  }
+  std::vector<ConvertRow> rows(from.size());
+  for (std::size_t i = 0; i < from.size(); ++i) {
+    if (from[i].absent() || to[i].absent()) continue;
+    const DataType other = from[i].type() == DataType::f32 ? to[i].type() : from[i].type();
+    if (other == DataType::int8 ||
+        (from[i].type() != DataType::f32 && to[i].type() != DataType::f32)) {
+      refuse("tensor ", i, " cannot be converted from ", to_string(from[i].type()), " to ",
+             to_string(to[i].type()));
+    }
+    require_usable(executor, from[i],
+                   {"source", i, from[i].size(), from[i].order(), false, from[i].type()});
+    require_usable(executor, to[i],
+                   {"destination", i, from[i].size(), from[i].order(), true, to[i].type()});
+    rows[i] = {from[i].data(), to[i].data(), from[i].type(), to[i].type()};
+  }
+  return rows;
+}
+
+std::vector<std::int64_t> paired_sizes(std::span<const Tensor> from, std::span<const Tensor> to) {
+  std::vector<std::int64_t> sizes(from.size());
+  for (std::size_t i = 0; i < from.size(); ++i) sizes[i] = to[i].absent() ? 0 : from[i].size();
+  return sizes;
+}
+
+}  // namespace
+
+Conversion::Conversion(const Executor& executor, std::span<const Tensor> from,
+                       std::span<const Tensor> to)
+    : rows_(executor, "fusedstep::conversion", checked_pairs(executor, from, to)),
+      chunks_(executor, paired_sizes(from, to), executor.chunk_size()) {}
+
+void Conversion::run() {
+  launch(chunks_.work("fusedstep::convert"), ConvertArgs{chunks_.resident(), rows_.resident()});
+}
+
+}  // namespace detail
+
+void convert(const Executor& executor, std::span<const Tensor> from, std::span<const Tensor> to) {
+  detail::Conversion conversion(executor, from, to);
+  conversion.run();
+  executor.fence();
+}
+
+}  // namespace fusedstep

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <fusedstep/kernels/core/lanewise.hpp>
+
+// The 16-bit floats, by integer arithmetic alone, so that every processor gives the same bits. A
+// code is the upper half of a 32-bit lane, whose lower half is 0 when it is loaded, and is ignored
+// when it is stored.
+namespace fusedstep::detail {
+
+struct Bf16 {
+  template <class Bits>
+  FUSEDSTEP_INLINE static auto widen(Bits code) {
+    return float_of(code);
+  }
+
+  /// To the nearest, and to the even one of two.
+  template <class Value>
+  FUSEDSTEP_INLINE static auto narrow(Value x) {
+    return round_up_by(x, 0x7fffU + (bits_of(x) >> 16 & 1U));
+  }
+
+  /// Away from zero if `dither`, which is below 2^16, carries into the bits that are kept. `x` must
+  /// have been computed from bf16 values and finite scalars.
+  template <class Value, class Bits>
+  FUSEDSTEP_INLINE static Bits narrow(Value x, Bits dither) {
+#if defined(FUSEDSTEP_X86)
+    return bits_of(x) + dither;  // Here such a NaN has a lower half of 0, so nothing carries.
+#else
+    return round_up_by(x, dither);
+#endif
+  }
+
+ private:
+  template <class Value, class Bits>
+  FUSEDSTEP_INLINE static Bits round_up_by(Value x, Bits amount) {
+    // NOLINTNEXTLINE(misc-redundant-expression): the carry could turn a NaN into a number
+    return x == x ? bits_of(x) + amount : splat<Bits>(0x7fc00000U);
+  }
+};
+
+struct F16 {
+  static constexpr std::uint32_t rebias = (127U - 15U) << 23;
+
+  template <class Bits>
+  FUSEDSTEP_INLINE static auto widen(Bits code) {
+    const Bits size = code & 0x7fffffffU;
+    const auto normal = float_of((size >> 3) + rebias);
+    const auto large = normal >= 65536.0F ? float_of(bits_of(normal) + rebias) : normal;
+    const auto value = normal < 0x1p-14F ? to_float(size) * 0x1p-40F : large;
+    return float_of(bits_of(value) | (code ^ size));
+  }
+
+  /// To the nearest, and to the even one of two. From 65520 on, that is infinity.
+  template <class Value>
+  FUSEDSTEP_INLINE static auto narrow(Value x) {
+    using Bits = decltype(bits_of(x));
+    const Value size = smaller(splat<Value>(65536.0F), magnitude(x));
+    const Bits bits = bits_of(size);
+    const Bits normal = (bits - rebias + 0xfffU + (bits >> 13 & 1U)) << 3;
+    // Next to 0.5, floats are spaced as the subnormal codes are, so this addition rounds to one.
+    const Bits subnormal = bits_of(size + 0.5F) << 16;
+    const Bits small = size < 0x1p-14F ? subnormal : splat<Bits>(0x7e000000U);
+    return (size >= 0x1p-14F ? normal : small) | (bits_of(x) & 0x80000000U);
+  }
+};
+
+}  // namespace fusedstep::detail

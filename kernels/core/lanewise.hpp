@@ -1,0 +1,120 @@
+#pragma once
+
+#include <cfloat>
+#include <cstdint>
+
+#include <fusedstep/kernels/core/scalar.hpp>
+
+#if defined(FUSEDSTEP_SIMD_BACKEND) && defined(__x86_64__)
+#include <immintrin.h>
+#endif
+
+// What formulas need beyond operators, for one value and, in the builds for an instruction set, for
+// a vector of them. A formula that is a template over its `Value` thus serves both.
+namespace fusedstep::detail {
+
+FUSEDSTEP_INLINE std::uint32_t bits_of(float x) { return __builtin_bit_cast(std::uint32_t, x); }
+FUSEDSTEP_INLINE float float_of(std::uint32_t bits) { return __builtin_bit_cast(float, bits); }
+// These three take the bits for a signed number.
+FUSEDSTEP_INLINE float to_float(std::uint32_t x) {
+  return static_cast<float>(static_cast<std::int32_t>(x));
+}
+FUSEDSTEP_INLINE std::uint32_t truncate(float x) { return static_cast<std::int32_t>(x); }
+
+FUSEDSTEP_INLINE std::uint32_t shift_down(std::uint32_t x, int bits) {
+  return static_cast<std::int32_t>(x) >> bits;
+}
+
+FUSEDSTEP_INLINE float magnitude(float x) { return __builtin_fabsf(x); }
+FUSEDSTEP_INLINE double magnitude(double x) { return __builtin_fabs(x); }
+FUSEDSTEP_INLINE float root(float x) { return __builtin_sqrtf(x); }
+FUSEDSTEP_INLINE double root(double x) { return __builtin_sqrt(x); }
+FUSEDSTEP_INLINE float least_normal(float /*like*/) { return FLT_MIN; }
+FUSEDSTEP_INLINE double least_normal(double /*like*/) { return DBL_MIN; }
+
+#ifdef FUSEDSTEP_SIMD_BACKEND
+#if defined(__AVX512DQ__)
+#define FUSEDSTEP_VECTOR_BYTES 64
+#define FUSEDSTEP_X86(operation) _mm512_##operation
+#elif defined(__AVX2__)
+#define FUSEDSTEP_VECTOR_BYTES 32
+#define FUSEDSTEP_X86(operation) _mm256_##operation
+#elif defined(__x86_64__)
+#define FUSEDSTEP_VECTOR_BYTES 16
+#define FUSEDSTEP_X86(operation) _mm_##operation
+#else
+#define FUSEDSTEP_VECTOR_BYTES 16
+#endif
+
+using FloatVector = float __attribute__((vector_size(FUSEDSTEP_VECTOR_BYTES)));
+using DoubleVector = double __attribute__((vector_size(FUSEDSTEP_VECTOR_BYTES)));
+using MaskVector = std::int32_t __attribute__((vector_size(FUSEDSTEP_VECTOR_BYTES)));
+using BitsVector = std::uint32_t __attribute__((vector_size(FUSEDSTEP_VECTOR_BYTES)));
+
+FUSEDSTEP_INLINE BitsVector bits_of(FloatVector x) { return reinterpret_cast<BitsVector>(x); }
+FUSEDSTEP_INLINE FloatVector float_of(BitsVector x) { return reinterpret_cast<FloatVector>(x); }
+FUSEDSTEP_INLINE FloatVector to_float(BitsVector x) {
+  return __builtin_convertvector(reinterpret_cast<MaskVector>(x), FloatVector);
+}
+FUSEDSTEP_INLINE BitsVector truncate(FloatVector x) {
+  return reinterpret_cast<BitsVector>(__builtin_convertvector(x, MaskVector));
+}
+
+FUSEDSTEP_INLINE BitsVector shift_down(BitsVector x, int bits) {
+  return reinterpret_cast<BitsVector>(reinterpret_cast<MaskVector>(x) >> bits);
+}
+
+FUSEDSTEP_INLINE FloatVector magnitude(FloatVector x) { return float_of(bits_of(x) & INT32_MAX); }
+FUSEDSTEP_INLINE DoubleVector magnitude(DoubleVector x) {
+  return reinterpret_cast<DoubleVector>(reinterpret_cast<decltype(x < 0)>(x) & INT64_MAX);
+}
+FUSEDSTEP_INLINE float least_normal(FloatVector /*like*/) { return FLT_MIN; }
+FUSEDSTEP_INLINE double least_normal(DoubleVector /*like*/) { return DBL_MIN; }
+
+#if FUSEDSTEP_VECTOR_BYTES == 64
+// GCC 12 warns of an unset value inside the unmasked forms.
+FUSEDSTEP_INLINE FloatVector root(FloatVector x) { return _mm512_maskz_sqrt_ps(0xffff, x); }
+FUSEDSTEP_INLINE DoubleVector root(DoubleVector x) { return _mm512_maskz_sqrt_pd(0xff, x); }
+#elif defined(FUSEDSTEP_X86)
+FUSEDSTEP_INLINE FloatVector root(FloatVector x) { return FUSEDSTEP_X86(sqrt_ps)(x); }
+FUSEDSTEP_INLINE DoubleVector root(DoubleVector x) { return FUSEDSTEP_X86(sqrt_pd)(x); }
+// The same as the templates below, which GCC compiles to two instructions if `b` is a constant.
+FUSEDSTEP_INLINE FloatVector larger(FloatVector a, FloatVector b) {
+  return FUSEDSTEP_X86(max_ps)(a, b);
+}
+FUSEDSTEP_INLINE FloatVector smaller(FloatVector a, FloatVector b) {
+  return FUSEDSTEP_X86(min_ps)(a, b);
+}
+#else
+FUSEDSTEP_INLINE FloatVector root(FloatVector x) {
+  return FloatVector{root(x[0]), root(x[1]), root(x[2]), root(x[3])};
+}
+FUSEDSTEP_INLINE DoubleVector root(DoubleVector x) { return DoubleVector{root(x[0]), root(x[1])}; }
+#endif
+#endif
+
+/// `x` in every lane. Subtracting +0 keeps even the sign of -0.
+template <class Value, class Scalar>
+FUSEDSTEP_INLINE Value splat(Scalar x) {
+  return x - Value{};
+}
+
+/// `b` if either is not a number.
+template <class Value>
+FUSEDSTEP_INLINE Value larger(Value a, Value b) {
+  return a > b ? a : b;
+}
+
+/// `b` if either is not a number.
+template <class Value>
+FUSEDSTEP_INLINE Value smaller(Value a, Value b) {
+  return a < b ? a : b;
+}
+
+/// Zero for a subnormal, whatever the processor's mode.
+template <class Value>
+FUSEDSTEP_INLINE Value flush_subnormal(Value x) {
+  return magnitude(x) < least_normal(x) ? Value{} : x;
+}
+
+}  // namespace fusedstep::detail

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+
+#include <fusedstep/kernels/launch/pack.hpp>
+
+namespace fusedstep::detail {
+
+/// The first two words of Philox4x32-10 for the counter (step, tensor, purpose) under the key
+/// `seed`. It is written out because Random123's functions are not always inlined, which kernels
+/// require; the reference uses that library, and must agree.
+FUSEDSTEP_INLINE std::uint64_t philox_key(std::uint64_t seed, std::uint32_t purpose,
+                                          std::uint32_t tensor, std::uint64_t step) {
+  const auto low = [](std::uint64_t x)
+                       FUSEDSTEP_INLINE_LAMBDA { return static_cast<std::uint32_t>(x); };
+  std::uint32_t word[] = {low(step), low(step >> 32), tensor, purpose};
+  for (std::uint32_t round = 0; round < 10; ++round) {
+    const std::uint64_t first = std::uint64_t{0xd2511f53} * word[0];
+    const std::uint64_t second = std::uint64_t{0xcd9e8d57} * word[2];
+    word[0] = low(second >> 32) ^ word[1] ^ (low(seed) + round * 0x9e3779b9U);
+    word[2] = low(first >> 32) ^ word[3] ^ (low(seed >> 32) + round * 0xbb67ae85U);
+    word[1] = low(second);
+    word[3] = low(first);
+  }
+  return word[0] | std::uint64_t{word[1]} << 32;
+}
+
+/// 16 random bits for each value of a span, for stochastic rounding. Philox for every value would
+/// cost more than the memory traffic, so it only gives a key for each tensor and step. SplitMix64
+/// turns that into a start and a stride for each span, which make the bits of any two of its values
+/// independent.
+class Dither {
+ public:
+  /// `first` is the index in its tensor of the span's first value, a multiple of `span_length`.
+  FUSEDSTEP_INLINE Dither(std::uint64_t key, std::int64_t first)
+      : word_(key + static_cast<std::uint64_t>(first) / span_length * 0x9e3779b97f4a7c15) {
+    word_ = (word_ ^ word_ >> 30) * 0xbf58476d1ce4e5b9;
+    word_ = (word_ ^ word_ >> 27) * 0x94d049bb133111eb;
+    word_ ^= word_ >> 31;
+  }
+
+  template <class Pack>
+  FUSEDSTEP_INLINE auto operator()(Pack pack) const {
+    return map(
+        [](auto x) FUSEDSTEP_INLINE_LAMBDA { return x >> 16; },
+        pack.sequence(static_cast<std::uint32_t>(word_), static_cast<std::uint32_t>(word_ >> 32)));
+  }
+
+ private:
+  std::uint64_t word_;
+};
+
+}  // namespace fusedstep::detail

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include <fusedstep/kernels/core/data_type.hpp>
+#include <fusedstep/kernels/core/half.hpp>
+#include <fusedstep/kernels/launch/pack.hpp>
+
+namespace fusedstep::detail {
+
+/// The type that values are computed in.
+template <DataType Type>
+using RealOf = std::conditional_t<Type == DataType::f64, double, float>;
+
+/// One span of an array of a floating-point type: a load and a store.
+template <DataType Type>
+class Stored {
+ public:
+  /// The span that starts at value `first` of `array`.
+  FUSEDSTEP_INLINE Stored(const void* array, std::int64_t first)
+      : span_(static_cast<Word*>(const_cast<void*>(array)) + first) {}
+
+  template <class Pack>
+  FUSEDSTEP_INLINE auto load(Pack pack) const {
+    if constexpr (is_half) {
+      return map([](auto code) FUSEDSTEP_INLINE_LAMBDA { return Half::widen(code); },
+                 pack.load(span_));
+    } else {
+      return pack.load(span_);
+    }
+  }
+
+  /// Rounds to the nearest, or stochastically if there is a `dither`.
+  template <class Pack, class Values, class... Bits>
+  FUSEDSTEP_INLINE void store(Pack pack, const Values& values, const Bits&... dither) const {
+    if constexpr (is_half) {
+      pack.store(span_, map([](auto... x) FUSEDSTEP_INLINE_LAMBDA { return Half::narrow(x...); },
+                            values, dither...));
+    } else {
+      pack.store(span_, values);
+    }
+  }
+
+  /// For a 16-bit span that is only written. If `far`, it is not expected to be read soon.
+  template <class Pack, class Values>
+  FUSEDSTEP_INLINE void overwrite(Pack pack, const Values& values, bool far) const {
+    auto codes = map([](auto x) FUSEDSTEP_INLINE_LAMBDA { return Half::narrow(x); }, values);
+    if (far) return pack.store_far(span_, codes);
+    pack.store(span_, codes);
+  }
+
+  template <class Pack>
+  FUSEDSTEP_INLINE void prefetch(Pack pack) const {
+    pack.prefetch(span_);
+  }
+
+ private:
+  static constexpr bool is_half = Type == DataType::bf16 || Type == DataType::f16;
+  using Half = std::conditional_t<Type == DataType::f16, F16, Bf16>;
+  using Word = std::conditional_t<is_half, std::uint16_t, RealOf<Type>>;
+
+  Word* span_;
+};
+
+/// Calls `visitor.operator()<Type>()` for a floating-point type that is chosen at run time.
+template <class Visitor>
+FUSEDSTEP_INLINE void visit_float_type(DataType type, const Visitor& visitor) {
+  if (type == DataType::f32) visitor.template operator()<DataType::f32>();
+  if (type == DataType::f64) visitor.template operator()<DataType::f64>();
+  if (type == DataType::bf16) visitor.template operator()<DataType::bf16>();
+  if (type == DataType::f16) visitor.template operator()<DataType::f16>();
+}
+
+}  // namespace fusedstep::detail

@@ -1,0 +1,221 @@
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include <fusedstep/kernels/launch/pack.hpp>
+
+namespace fusedstep::detail {
+
+/// Asks for a line that may lie past the array's end, hence the integer arithmetic.
+FUSEDSTEP_INLINE void prefetch_line(const void* array, std::int64_t bytes) {
+  const auto address = reinterpret_cast<std::uintptr_t>(array) + bytes;
+  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(*-no-int-to-ptr)
+}
+
+template <class Value>
+FUSEDSTEP_INLINE Value load_unaligned(const void* from) {
+  Value value;
+  __builtin_memcpy(&value, from, sizeof(Value));
+  return value;
+}
+
+template <class Value>
+FUSEDSTEP_INLINE void store_unaligned(void* to, Value value) {
+  __builtin_memcpy(to, &value, sizeof(Value));
+}
+
+#if defined(FUSEDSTEP_X86)
+template <class Value>
+FUSEDSTEP_INLINE void store_past_cache(void* to, Value value) {
+#if FUSEDSTEP_VECTOR_BYTES == 64
+  if constexpr (sizeof(Value) == 64)
+    _mm512_stream_si512(static_cast<__m512i*>(to), reinterpret_cast<__m512i>(value));
+#endif
+#if FUSEDSTEP_VECTOR_BYTES >= 32
+  if constexpr (sizeof(Value) == 32)
+    _mm256_stream_si256(static_cast<__m256i*>(to), reinterpret_cast<__m256i>(value));
+#endif
+  if constexpr (sizeof(Value) == 16)
+    _mm_stream_si128(static_cast<__m128i*>(to), reinterpret_cast<__m128i>(value));
+}
+#endif
+
+/// A pack of 32 values in vector registers.
+struct SimdPack {
+  static constexpr int length = 32;
+  static constexpr int width = FUSEDSTEP_VECTOR_BYTES / sizeof(float);
+  static constexpr int prefetch_bytes = 256;
+
+  template <class Word>
+  using Vector =
+      std::conditional_t<std::is_integral_v<Word>, BitsVector,
+                         std::conditional_t<sizeof(Word) == 4, FloatVector, DoubleVector>>;
+  template <class Word>
+  using Values = RowOf<Vector<Word>, length * sizeof(Widened<Word>) / FUSEDSTEP_VECTOR_BYTES>;
+  using Bits = Values<std::uint32_t>;
+
+  std::int64_t first;
+
+  template <class Word>
+  FUSEDSTEP_INLINE Values<Word> load(const Word* span) const {
+    constexpr int parts = Values<Word>::parts;
+    Values<Word> values;
+    for (int p = 0; p < parts; ++p) {
+      const Word* from = span + first + p * (length / parts);
+      if constexpr (sizeof(Word) < 4) {
+        values.part[p] = widen(from);
+      } else {
+        values.part[p] = load_unaligned<Vector<Word>>(from);
+      }
+    }
+    return values;
+  }
+
+  template <class Word>
+  FUSEDSTEP_INLINE void store(Word* span, const Values<Word>& values) const {
+    constexpr int parts = Values<Word>::parts;
+    if constexpr (sizeof(Word) < 4) {
+      cut(span + first, values,
+          [](void* to, auto x) FUSEDSTEP_INLINE_LAMBDA { store_unaligned(to, x); });
+    } else {
+      for (int p = 0; p < parts; ++p)
+        store_unaligned(span + first + p * (length / parts), values.part[p]);
+    }
+  }
+
+  template <class Word>
+  FUSEDSTEP_INLINE void store_far(Word* span, const Bits& values) const {
+#if defined(FUSEDSTEP_X86)
+    // A part of a line would cost more than it saves.
+    if (reinterpret_cast<std::uintptr_t>(span) % 64 == 0) {
+      const auto put = [](void* to, auto x) FUSEDSTEP_INLINE_LAMBDA { store_past_cache(to, x); };
+      if constexpr (sizeof(Word) < 4) return cut(span + first, values, put);
+      for (int p = 0; p < Bits::parts; ++p) put(span + first + p * width, values.part[p]);
+      return;
+    }
+#endif
+    prefetch(span);
+    store(span, values);
+  }
+
+  template <class Held>
+  FUSEDSTEP_INLINE auto get(const Held& held) const {
+    return load(held.part);
+  }
+
+  template <class Held, class Row>
+  FUSEDSTEP_INLINE void set(Held& held, const Row& values) const {
+    store(held.part, values);
+  }
+
+  FUSEDSTEP_INLINE Bits sequence(std::uint32_t start, std::uint32_t stride) const {
+    Bits values;
+    for (int p = 0; p < Bits::parts; ++p) {
+      values.part[p] = (start + static_cast<std::uint32_t>(first) * stride) +
+                       count_from(p * width, std::make_index_sequence<width>()) * stride;
+    }
+    return values;
+  }
+
+  template <class Word>
+  FUSEDSTEP_INLINE void prefetch(const Word* span) const {
+    for (unsigned line = 0; line < length * sizeof(Word); line += 64)
+      prefetch_line(span + first, prefetch_bytes + line);
+  }
+
+ private:
+  template <std::size_t... Lane>
+  FUSEDSTEP_INLINE static BitsVector count_from(int start, std::index_sequence<Lane...> /*all*/) {
+    return BitsVector{static_cast<std::uint32_t>(start + Lane)...};
+  }
+
+  using HalfVector = std::uint16_t __attribute__((vector_size(FUSEDSTEP_VECTOR_BYTES / 2)));
+  using ByteVector = std::uint8_t __attribute__((vector_size(FUSEDSTEP_VECTOR_BYTES / 4)));
+  template <class Word>
+  using Narrow = std::conditional_t<sizeof(Word) == 1, ByteVector, HalfVector>;
+
+  // GCC 12 splits or scalarises the generic conversions, so x86 has its own.
+  FUSEDSTEP_INLINE static BitsVector widen(const std::uint16_t* from) {
+#if FUSEDSTEP_VECTOR_BYTES == 64
+    return as_bits(_mm512_maskz_cvtepu16_epi32(0xffff, load_unaligned<__m256i>(from))) << 16;
+#elif FUSEDSTEP_VECTOR_BYTES == 32
+    const BitsVector picks =
+        count_from(0, std::make_index_sequence<width>()) * 0x02020000U + 0x01008080U;
+    return as_bits(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(load_unaligned<__m128i>(from)),
+                                       reinterpret_cast<__m256i>(picks)));
+#elif defined(FUSEDSTEP_X86)
+    return as_bits(_mm_unpacklo_epi16(_mm_setzero_si128(), _mm_loadu_si64(from)));
+#else
+    return __builtin_convertvector(load_unaligned<HalfVector>(from), BitsVector) << 16;
+#endif
+  }
+
+  template <class Byte>
+  FUSEDSTEP_INLINE static BitsVector widen(const Byte* from) {
+    constexpr bool is_signed = std::is_signed_v<Byte>;
+#if FUSEDSTEP_VECTOR_BYTES == 64
+    const auto bytes = load_unaligned<__m128i>(from);
+    return as_bits(is_signed ? _mm512_maskz_cvtepi8_epi32(0xffff, bytes)
+                             : _mm512_maskz_cvtepu8_epi32(0xffff, bytes));
+#elif FUSEDSTEP_VECTOR_BYTES == 32
+    const __m128i bytes = _mm_loadu_si64(from);
+    return as_bits(is_signed ? _mm256_cvtepi8_epi32(bytes) : _mm256_cvtepu8_epi32(bytes));
+#else
+#if defined(FUSEDSTEP_X86)
+    const __m128i zero = _mm_setzero_si128();
+    const __m128i bytes = _mm_cvtsi32_si128(load_unaligned<int>(from));
+    const BitsVector top = as_bits(_mm_unpacklo_epi16(zero, _mm_unpacklo_epi8(zero, bytes)));
+#else
+    const BitsVector top = __builtin_convertvector(load_unaligned<ByteVector>(from), BitsVector)
+                           << 24;
+#endif
+    return is_signed ? shift_down(top, 24) : top >> 24;
+#endif
+  }
+
+  /// For a byte, every value must fit in one.
+  template <class Word, class Put>
+  FUSEDSTEP_INLINE static void cut(Word* to, const Bits& values, Put put) {
+#if defined(FUSEDSTEP_X86) && FUSEDSTEP_VECTOR_BYTES < 64
+    using Register = long long __attribute__((vector_size(FUSEDSTEP_VECTOR_BYTES)));
+    const auto part = [&](int p) FUSEDSTEP_INLINE_LAMBDA {
+      return reinterpret_cast<Register>(sizeof(Word) == 2 ? shift_down(values.part[p], 16)
+                                                          : values.part[p]);
+    };
+    for (int p = 0; p < Bits::parts; p += 4, to += 4 * width) {
+      Register low = FUSEDSTEP_X86(packs_epi32)(part(p), part(p + 1));
+      Register high = FUSEDSTEP_X86(packs_epi32)(part(p + 2), part(p + 3));
+      // AVX2 packs each half of a register by itself, so the order must be mended.
+      if constexpr (sizeof(Word) == 2) {
+#if FUSEDSTEP_VECTOR_BYTES == 32
+        low = _mm256_permute4x64_epi64(low, 0xd8);
+        high = _mm256_permute4x64_epi64(high, 0xd8);
+#endif
+        put(to, low);
+        put(to + 2 * width, high);
+      } else {
+        low = std::is_signed_v<Word> ? FUSEDSTEP_X86(packs_epi16)(low, high)
+                                     : FUSEDSTEP_X86(packus_epi16)(low, high);
+#if FUSEDSTEP_VECTOR_BYTES == 32
+        low = _mm256_permutevar8x32_epi32(low, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+#endif
+        put(to, low);
+      }
+    }
+#else
+    for (int p = 0; p < Bits::parts; ++p) {
+      const BitsVector low = sizeof(Word) == 2 ? values.part[p] >> 16 : values.part[p];
+      put(to + p * width, __builtin_convertvector(low, Narrow<Word>));
+    }
+#endif
+  }
+
+  template <class Register>
+  FUSEDSTEP_INLINE static BitsVector as_bits(Register x) {
+    return reinterpret_cast<BitsVector>(x);
+  }
+};
+
+}  // namespace fusedstep::detail

@@ -1,0 +1,44 @@
+#include <fusedstep/kernels/core/error.hpp>
+#include <fusedstep/kernels/optim/group_settings.hpp>
+
+namespace fusedstep::detail {
+
+GroupSettings::GroupSettings(const Executor& executor, const RuleInfo& rule,
+                             const RuleOptions& options, const std::vector<ParamGroup>& groups)
+    : rule_(rule),
+      options_(groups.size()),
+      settings_(executor, "fusedstep::groups", std::vector<RuleSettings>(groups.size())) {
+  require_valid_options(rule, options);  // Even if every group overrides the bad one.
+  for (std::size_t group = 0; group < groups.size(); ++group) {
+    options_[group] = overridden(options, groups[group].options);
+    settings_.edit(group) = resolve(group, options_[group]);
+    forms_.push_back(form_of(rule, settings_[group]));
+  }
+}
+
+const RuleSettings& GroupSettings::at(std::size_t group) const {
+  if (group >= size()) refuse("there is no group ", group, "; the optimizer has ", size());
+  return settings_[group];
+}
+
+void GroupSettings::change(std::size_t group, const RuleOptions& changes) {
+  at(group);
+  const RuleOptions options = overridden(options_[group], changes);
+  const RuleSettings settings = resolve(group, options);
+  if (options.state != options_[group].state) {
+    refuse("the type of state is fixed when the optimizer is built");
+  }
+  if (form_of(rule_, settings).index != forms_[group].index) {
+    refuse("group ", group, " would keep other state: amsgrad, and whether momentum is 0, ",
+           "are fixed when the optimizer is built");
+  }
+  options_[group] = options;
+  settings_.edit(group) = settings;
+}
+
+RuleSettings GroupSettings::resolve(std::size_t group, const RuleOptions& options) const {
+  if (size() == 1) return resolve_settings(rule_, options);
+  return naming("group", group, [&] { return resolve_settings(rule_, options); });
+}
+
+}  // namespace fusedstep::detail

@@ -1,0 +1,166 @@
+#include <map>
+#include <numeric>
+#include <utility>
+
+#include <fusedstep/kernels/launch/wave.hpp>
+#include <fusedstep/kernels/optim/step_plan.hpp>
+#include <fusedstep/kernels/optim/storage.hpp>
+#include <fusedstep/kernels/reduce/norm.hpp>
+
+namespace fusedstep::detail {
+namespace {
+
+std::vector<TensorRow> rows_of(const WrittenArrays& arrays, const GroupSettings& settings) {
+  std::vector<TensorRow> rows(arrays.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const WrittenArrays::Facts& facts = arrays.facts(i);
+    const Storage& storage = storage_at(facts.storage);
+    const auto array = [&](std::size_t list) { return arrays.list(list)[i]; };
+    const bool mastered = storage.has_master();
+    const Tensor copy = array(mastered ? WrittenArrays::weights : WrittenArrays::copy);
+    rows[i] = {array(mastered ? WrittenArrays::master : WrittenArrays::weights).data(),
+               {},
+               copy.data(),
+               facts.group,
+               static_cast<std::uint8_t>(settings.form(facts.group).index),
+               storage.weights,
+               copy.type(),
+               storage.dithers};
+    for (int s = 0; s < max_states; ++s)
+      rows[i].state[s] = array(WrittenArrays::first_state + s).data();
+  }
+  return rows;
+}
+
+template <class Value>
+Buffer buffer_of(const Executor& executor, const char* label, std::int64_t count) {
+  return {executor, label, count * std::int64_t{sizeof(Value)}};
+}
+
+}  // namespace
+
+StepPlan::Blocks::Blocks(const Executor& executor, std::span<const std::int64_t> sizes, int lists)
+    : table(executor, sizes, norm_block),
+      norms(buffer_of<double>(executor, "fusedstep::norms", lists * table.size())) {}
+
+StepPlan::StepPlan(const Executor& executor, const WrittenArrays& arrays,
+                   const GroupSettings& settings, const StepOptions& options)
+    : executor_(executor),
+      options_(options),
+      count_(std::ssize(arrays)),
+      tensors_(executor, "fusedstep::tensors", rows_of(arrays, settings)),
+      step_counts_(buffer_of<std::int64_t>(executor, "fusedstep::step_counts", count_)),
+      slots_(buffer_of<RuleSlot>(executor, "fusedstep::rules", count_)),
+      factors_(buffer_of<StepFactors>(executor, "fusedstep::factors", 1)),
+      loss_scale_(buffer_of<LossScale>(executor, "fusedstep::loss_scale", 1)),
+      log_(executor) {
+  set_loss_scale({options.grad_scale.value(), 0});
+  const std::vector<std::int64_t> sizes = sizes_of(arrays.list(WrittenArrays::weights));
+  outgrows_caches_ = outgrows_caches(std::reduce(sizes.begin(), sizes.end()));
+  if (options.guard) guard_.emplace(executor, sizes, 1);
+
+  struct Members {
+    RuleForm form;
+    std::vector<std::int64_t> sizes;
+  };
+  std::map<std::pair<int, int>, Members> kinds;
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    const WrittenArrays::Facts& facts = arrays.facts(i);
+    if (facts.frozen || sizes[i] == 0) continue;
+    const RuleForm& form = settings.form(facts.group);
+    Members& members = kinds[{form.index, facts.storage}];
+    members.form = form;
+    members.sizes.resize(sizes.size());
+    members.sizes[i] = sizes[i];
+  }
+  for (const auto& [kind, members] : kinds) add_pass(members.form, kind.second, members.sizes);
+}
+
+void StepPlan::add_pass(const RuleForm& form, int storage, std::span<const std::int64_t> sizes) {
+  const std::int64_t unit = storage_at(storage).dithers ? span_length : 1;
+  const std::int64_t chunk_size = ceil_div(executor_.chunk_size(), unit) * unit;
+  Pass& pass = passes_.emplace_back(Pass{form.index, storage, {executor_, sizes, chunk_size}});
+  if (!form.scaled_by_tensor) return;
+  pass.blocks.emplace(executor_, sizes, 2);
+  std::vector<std::int64_t> first_blocks{0};
+  for (const std::int64_t size : sizes) {
+    if (size > 0) first_blocks.push_back(first_blocks.back() + ceil_div(size, norm_block));
+  }
+  pass.first_blocks.emplace(executor_, "fusedstep::first_blocks", std::move(first_blocks));
+}
+
+StepResult StepPlan::run(const void* const* gradients, const RuleSettings* groups) {
+  StepLog::Entry entry = log_.next(options_.guard);
+  const StepTables tables = tables_for(entry, gradients, groups);
+  if (guard_) {
+    launch(guard_->table.work("fusedstep::optim::guard"),
+           GuardArgs{tables, guard_->table.resident(), guard_->norms.as<double>()});
+  }
+  run_prologue(tables);
+  for (Pass& pass : passes_) run_pass(pass, tables);
+  return std::move(entry.result);
+}
+
+void StepPlan::skip() {
+  const StepLog::Entry entry = log_.next(false);
+  executor_.upload(&entry.record->verdict, &entry.stamp, sizeof(entry.stamp));
+  run_prologue(tables_for(entry, nullptr, nullptr));
+}
+
+StepTables StepPlan::tables_for(const StepLog::Entry& entry, const void* const* gradients,
+                                const RuleSettings* groups) {
+  return {tensors_.resident(),
+          gradients,
+          groups,
+          step_counts_.as<std::int64_t>(),
+          slots_.as<RuleSlot>(),
+          factors_.as<StepFactors>(),
+          entry.record,
+          entry.stamp};
+}
+
+void StepPlan::run_prologue(const StepTables& tables) {
+  launch({executor_, "fusedstep::optim::prologue", 1 + ceil_div(count_, lanes)},
+         PrologueArgs{tables, count_, options_.seed, guard_ ? guard_->norms.as<double>() : nullptr,
+                      guard_ ? static_cast<int>(guard_->table.size()) : 0,
+                      options_.clip_norm.value_or(0), loss_scale_.as<LossScale>(),
+                      options_.dynamic_scale.value_or(DynamicScale{.growth_interval = 0})});
+}
+
+void StepPlan::run_pass(Pass& pass, const StepTables& tables) {
+  if (pass.blocks) {
+    ChunkTable& blocks = pass.blocks->table;
+    auto* const norms = pass.blocks->norms.as<double>();
+    const MeasureArgs measure{
+        {tables, pass.rule, pass.storage, outgrows_caches_, blocks.resident()},
+        norms,
+        norms + blocks.size()};
+    launch(blocks.work("fusedstep::optim::measure"), measure);
+    launch({executor_, "fusedstep::optim::rescale", std::ssize(pass.first_blocks->rows()) - 1},
+           RescaleArgs{measure, pass.first_blocks->resident()});
+  }
+  launch(pass.chunks.work("fusedstep::optim::update"),
+         UpdateArgs{{tables, pass.rule, pass.storage, outgrows_caches_, pass.chunks.resident()}});
+}
+
+std::vector<std::int64_t> StepPlan::step_counts() const {
+  std::vector<std::int64_t> counts(count_);
+  executor_.download(counts.data(), step_counts_.as<std::int64_t>(), step_counts_.bytes());
+  return counts;
+}
+
+void StepPlan::set_step_counts(std::span<const std::int64_t> counts) {
+  executor_.upload(step_counts_.as<std::int64_t>(), counts.data(), counts.size_bytes());
+}
+
+LossScale StepPlan::loss_scale() const {
+  LossScale scale{};
+  executor_.download(&scale, loss_scale_.as<LossScale>(), sizeof(scale));
+  return scale;
+}
+
+void StepPlan::set_loss_scale(const LossScale& scale) {
+  executor_.upload(loss_scale_.as<LossScale>(), &scale, sizeof(scale));
+}
+
+}  // namespace fusedstep::detail

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cfloat>
+#include <cstdint>
+
+#include <fusedstep/kernels/core/stored.hpp>
+
+// Euclidean norms of a fixed shape. A tensor is cut into blocks, whose norms are taken in the type
+// that it is computed in. The norm of those norms is taken in double.
+namespace fusedstep::detail {
+
+inline constexpr int norm_block = 16384;
+
+/// `each_span` in the order of a norm: the first half's and the second half's in turns. A core
+/// reads two streams a quarter faster than one.
+template <class Action>
+FUSEDSTEP_INLINE void each_span_of_norm(int count, const Action& action) {
+  const auto spans = static_cast<int>(ceil_div(count, span_length));
+  for (int turn = 0; turn < spans; ++turn) {
+    const int first = (turn / 2 + turn % 2 * ((spans + 1) / 2)) * span_length;
+    action(first, smaller(count - first, span_length));
+  }
+}
+
+/// A sum of squares in 128 columns.
+template <class Wave, class Real>
+class Squares {
+ public:
+  /// Adds the squares of `scale` times the values.
+  template <class Pack, class Values>
+  FUSEDSTEP_INLINE void add(Pack pack, const Values& values, Real scale) {
+    const auto add_square = [scale](auto sum, auto x) FUSEDSTEP_INLINE_LAMBDA {
+      x *= scale;
+      return sum + x * x;
+    };
+    pack.set(columns_, map(add_square, pack.get(columns_), values));
+  }
+
+  FUSEDSTEP_INLINE Real total(Wave wave) const {
+    return wave.combine(columns_, Identity{},
+                        [](auto a, auto b) FUSEDSTEP_INLINE_LAMBDA { return a + b; });
+  }
+
+ private:
+  typename Wave::template Held<Real> columns_{};
+};
+
+/// One norm in the making. If the first sum has overflowed or may have lost squares to underflow,
+/// the values are summed once more, scaled by a power of two.
+template <class Real>
+struct Norm {
+  Real scale = 1;
+  Real sum = 0;
+
+  /// Takes the sum for the present scale, and returns whether one is needed for a new scale.
+  FUSEDSTEP_INLINE bool wants_more(Real total) {
+    sum = total;
+    if (scale != 1) return false;
+    if (!finite()) scale = static_cast<Real>(wide ? 0x1p-540 : 0x1p-72);
+    if (sum < static_cast<Real>(wide ? 0x1p-800 : 0x1p-60))
+      scale = static_cast<Real>(wide ? 0x1p600 : 0x1p90);
+    return scale != 1;
+  }
+
+  /// In the end, whether all values were finite.
+  FUSEDSTEP_INLINE bool finite() const {
+    return sum <= static_cast<Real>(wide ? DBL_MAX : static_cast<double>(FLT_MAX));
+  }
+  FUSEDSTEP_INLINE double value() const {
+    return root(static_cast<double>(sum)) / static_cast<double>(scale);
+  }
+
+ private:
+  static constexpr bool wide = sizeof(Real) == sizeof(double);
+};
+
+/// The norm of `count` values of an array, from value `offset` on.
+template <DataType Type, class Wave>
+FUSEDSTEP_INLINE Norm<RealOf<Type>> norm_of(Wave wave, const void* array, std::int64_t offset,
+                                            int count) {
+  Norm<RealOf<Type>> norm;
+  for (bool more = true; more;) {
+    Squares<Wave, RealOf<Type>> squares;
+    each_span_of_norm(count, [&](int first, int length) FUSEDSTEP_INLINE_LAMBDA {
+      const Stored<Type> span(array, offset + first);
+      wave.each_pack(length, [&](auto pack) FUSEDSTEP_INLINE_LAMBDA {
+        squares.add(pack, span.load(pack), norm.scale);
+      });
+    });
+    more = norm.wants_more(squares.total(wave));
+  }
+  return norm;
+}
+
+}  // namespace fusedstep::detail

@@ -1,0 +1,25 @@
+#include <fusedstep/reference/optim/rules.hpp>
+
+namespace fusedstep::reference {
+
+template <class Real>
+void adagrad(const Update<Real>& update) {
+  const RuleSettings& s = update.settings;
+  const auto rate = static_cast<Real>(s.lr / (1 + static_cast<double>(update.t - 1) * s.lr_decay));
+  const auto decay = static_cast<Real>(s.weight_decay);
+  const auto eps = static_cast<Real>(s.eps);
+  std::vector<Real>& sum = update.next_state(Moment::square);
+
+  for (std::size_t i = 0; i < update.weights.size(); ++i) {
+    Real& p = update.weights[i];
+    Real g = update.gradient[i];
+    if (decay != 0) g = g + decay * p;
+    sum[i] = update.kept(sum[i] + g * g);
+    p = p - (rate * g) / (std::sqrt(sum[i]) + eps);
+  }
+}
+
+template void adagrad(const Update<float>&);
+template void adagrad(const Update<double>&);
+
+}  // namespace fusedstep::reference

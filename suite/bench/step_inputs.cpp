@@ -1,0 +1,24 @@
+#include <fusedstep/suite/bench/step_inputs.hpp>
+#include <fusedstep/suite/models/synthetic.hpp>
+
+namespace fusedstep::suite {
+
+reference::Values StepInputs::weights(const Slice& slice) const {
+  reference::Values values(slice.count);
+  if (recipe_.model->read_weights) {
+    recipe_.model->read_weights(slice.tensor, slice.offset, values);
+  } else {
+    fill_random({seed_, Purpose::weights, slice.tensor}, slice.offset, values);
+  }
+  return values;
+}
+
+reference::Values StepInputs::gradient(int step, int worker, const Slice& slice) const {
+  // The native all-reduce adds in its own order, so it is given values for which none matters.
+  const Purpose purpose = recipe_.is_native() ? Purpose::coarse_gradients : Purpose::gradients;
+  reference::Values values(slice.count);
+  fill_random({seed_, purpose, slice.tensor, step, worker}, slice.offset, values);
+  return values;
+}
+
+}  // namespace fusedstep::suite

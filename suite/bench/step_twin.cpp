@@ -1,0 +1,127 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <fusedstep/kernels/codec/codec_info.hpp>
+#include <fusedstep/reference/optim/optimizer.hpp>
+#include <fusedstep/suite/bench/step_twin.hpp>
+
+namespace fusedstep::suite {
+
+using reference::Array;
+using reference::array_of;
+using reference::Values;
+
+StepTwin::StepTwin(const Job& job, const StepRecipe& recipe, const StepInputs& inputs)
+    : recipe_(recipe), inputs_(inputs), tensor_norms_(recipe.model->tensors.size()) {
+  if (!recipe.update) return;
+  const std::vector<Slice> slices =
+      detail::split_into_chunks(recipe.model->sizes(), slice_length(recipe));
+  find_factors(job, slices);
+  if (recipe.update->scaled_by_tensor()) find_tensor_norms(job, slices);
+}
+
+std::int64_t StepTwin::slice_length(const StepRecipe& recipe) {
+  const auto& update = recipe.update;
+  if (!recipe.exchange || (update && (update->step.guard || update->scaled_by_tensor()))) {
+    return reference::norm_block;
+  }
+  // Whole blocks, and the fewer the more workers' gradients must be held.
+  const AllReduceOptions& options = recipe.exchange->options;
+  return std::int64_t{find_codec(options.codec).block} * std::clamp(256 / options.workers, 1, 16);
+}
+
+std::string StepTwin::fault_in(int step, const StepResult& result) const {
+  if (!recipe_.update->step.guard || result.grad_norm() == grad_norms_[step]) return "";
+  return fmt::format("the gradient norm of step {} is {}, but the reference has {}", step,
+                     result.grad_norm(), grad_norms_[step]);
+}
+
+std::vector<Array> StepTwin::results(const Slice& slice) const {
+  const std::vector<Values> given = gradients(slice, steps);
+  std::vector<Array> arrays;
+  if (recipe_.update) {
+    std::vector<double> unknown;
+    reference::Parameter parameter = updated(slice, given, unknown);
+    if (parameter.master) arrays.push_back(std::move(*parameter.master));
+    arrays.push_back(std::move(parameter.weights));
+    if (parameter.copy) arrays.push_back(std::move(*parameter.copy));
+    std::ranges::move(parameter.state, std::back_inserter(arrays));
+  }
+  if (recipe_.exchange) arrays.push_back(array_of(given.back()));
+  return arrays;
+}
+
+std::vector<Values> StepTwin::gradients(const Slice& slice, int step_count) const {
+  std::vector<Values> all(step_count);
+  if (!recipe_.exchange) {
+    for (int step = 0; step < step_count; ++step) all[step] = inputs_.gradient(step, 0, slice);
+    return all;
+  }
+  const AllReduceOptions& options = recipe_.exchange->options;
+  reference::AllReduce exchange(options.codec, options.reduction == Reduction::mean, options.guard);
+  for (int step = 0; step < step_count; ++step) {
+    std::vector<reference::Worker> workers(options.workers);
+    for (int worker = 0; worker < options.workers; ++worker)
+      workers[worker].gradients.emplace_back(inputs_.gradient(step, worker, slice));
+    all[step] = exchange.run(std::move(workers)).value()[0].value();
+  }
+  return all;
+}
+
+void StepTwin::find_factors(const Job& job, std::span<const Slice> slices) {
+  const UpdateRecipe& update = *recipe_.update;
+  const auto measure = [&](const Slice& slice) {
+    std::vector<double> norms;
+    for (const Values& gradient : gradients(slice, steps))
+      norms.push_back(block_norms(array_of(gradient, update.type)).at(0));
+    return norms;
+  };
+  const auto by_slice = survey(job, update.step.guard ? slices : slices.first(0), measure);
+
+  reference::Optimizer optimizer(update.rule, update.step);
+  for (int step = 0; step < steps; ++step) {
+    std::vector<double> norms(by_slice.size());
+    for (std::size_t i = 0; i < norms.size(); ++i) norms[i] = by_slice[i][step];
+    factors_[step] = optimizer.begin_step(reference::joint_norm(norms));
+    grad_norms_[step] = optimizer.grad_norm();
+  }
+}
+
+/// A step's norms depend on those of the steps before it, so each step takes a pass.
+void StepTwin::find_tensor_norms(const Job& job, std::span<const Slice> slices) {
+  for (int step_count = 1; step_count <= steps; ++step_count) {
+    const auto by_slice = survey(job, slices, [&](const Slice& slice) {
+      std::vector<double> unknown;
+      updated(slice, gradients(slice, step_count), unknown);
+      return unknown;
+    });
+    for (std::size_t first = 0, end = 0; first < slices.size(); first = end) {
+      while (end < slices.size() && slices[end].tensor == slices[first].tensor) ++end;
+      for (std::size_t which = 0; which < by_slice[first].size(); ++which) {
+        std::vector<double> norms;
+        for (std::size_t i = first; i < end; ++i) norms.push_back(by_slice[i][which]);
+        tensor_norms_[slices[first].tensor].push_back(reference::joint_norm(norms));
+      }
+    }
+  }
+}
+
+reference::Parameter StepTwin::updated(const Slice& slice, const std::vector<Values>& gradients,
+                                       std::vector<double>& unknown) const {
+  const UpdateRecipe& update = *recipe_.update;
+  reference::Parameter parameter{array_of(inputs_.weights(slice), update.type), update.settings(),
+                                 update.options.state, update.copy, slice.offset};
+  const std::vector<double>& known = tensor_norms_[slice.tensor];
+  std::size_t asked = 0;
+  const auto whole_norm = [&](const std::vector<double>& norms) {
+    return asked < known.size() ? known[asked++] : unknown.emplace_back(norms.at(0));
+  };
+  for (std::size_t step = 0; step < gradients.size(); ++step) {
+    take_step(parameter, array_of(gradients[step], update.type),
+              {update.rule, factors_[step], update.step.seed, slice.tensor, whole_norm});
+  }
+  return parameter;
+}
+
+}  // namespace fusedstep::suite
