@@ -46,7 +46,7 @@ FUSEDSTEP_INLINE void store_past_cache(void* to, Value value) {
 struct SimdPack {
   static constexpr int length = 32;
   static constexpr int width = FUSEDSTEP_VECTOR_BYTES / sizeof(float);
-  static constexpr int prefetch_bytes = 256;
+  static constexpr int prefetch_bytes = 384;
 
   template <class Word>
   using Vector =

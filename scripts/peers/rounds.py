@@ -85,7 +85,7 @@ def build_steps(arguments: argparse.Namespace, peers: Mapping[str, Peer]) -> dic
             step = peer(make_params([tensor["shape"] for tensor in tensors], device))
             step()
             steps[name] = step
-        except Exception as error:  # noqa: BLE001  # peers fail in ways of their own
+        except Exception as error:  # Peers fail in ways of their own
             print(f"{name} does not run here: {error!r}", file=sys.stderr)
     return steps
 
