@@ -3,7 +3,9 @@
 
 #include <fusedstep/comm/all_reduce.hpp>
 #include <fusedstep/comm/pipeline.hpp>
+#include <fusedstep/kernels/codec/rescale.hpp>
 #include <fusedstep/kernels/core/error.hpp>
+#include <fusedstep/kernels/core/scalar.hpp>
 #include <fusedstep/kernels/launch/launch.hpp>
 #include <fusedstep/kernels/reduce/range_check.hpp>
 #include <fusedstep/kernels/reduce/tree_sum.hpp>
@@ -108,6 +110,8 @@ class AllReduce::Plan {
 
   const detail::Pipeline& pipeline() const { return pipeline_; }
 
+  const Executor& executor() const { return executor_; }
+
  private:
   /// Checks and enters this call's tensors, and returns this rank's samples.
   std::int64_t bind(std::span<const Contribution> local, std::span<const Tensor> results) {
@@ -189,6 +193,21 @@ ExchangeResult AllReduce::run(std::span<const Tensor> tensors, std::int64_t samp
 }
 
 WorkerRange AllReduce::local_workers() const { return plan_->pipeline().local_workers(); }
+
+void AllReduce::rescale_residuals(double factor) {
+  const bool in_range = factor >= 1e-30 && factor <= 1e30;
+  if (!in_range) refuse("the residuals' factor is ", factor, "; it must be from 1e-30 to 1e30");
+  if (factor == 1) return;
+  const Executor& executor = plan_->executor();
+  const auto rescale = [&](const Tensor& residual) {
+    const std::int64_t length = executor.chunk_size();
+    detail::launch({executor, "fusedstep::rescale", detail::ceil_div(residual.size(), length)},
+                   detail::RescaleResidualArgs{residual.floats(), residual.size(), length,
+                                               static_cast<float>(factor)});
+  };
+  for (int worker = 0; worker < local_workers().count; ++worker) rescale(worker_residual(worker));
+  rescale(owner_residual());
+}
 
 Tensor AllReduce::worker_residual(int local_worker) const {
   if (local_worker < 0 || local_worker >= local_workers().count) {

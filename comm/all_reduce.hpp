@@ -73,6 +73,9 @@ class AllReduce {
   }
 
   WorkerRange local_workers() const;
+  /// Multiplies this rank's residuals by `factor`. When the loss scale changes, every rank calls it
+  /// with the new scale over the old.
+  void rescale_residuals(double factor);
   /// The first residual of a local worker, laid out like an `Arena` of the tensors. Empty for a
   /// codec that keeps none.
   Tensor worker_residual(int local_worker) const;

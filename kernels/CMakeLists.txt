@@ -1,5 +1,6 @@
 # Each of these is compiled once for Kokkos and once for each instruction set.
 set(kernel_sources
+  codec/rescale_kernels.cpp
   codec/stage_kernels.cpp
   core/conversion_kernels.cpp
   core/traffic_kernels.cpp

@@ -47,6 +47,30 @@ TEST(Views, HoldHalvesAsIntegersAndTheFlagOfMultiTensorAdam) {
               HasSubstr("a view of 2-byte values cannot hold f32"));
 }
 
+TEST(Views, MayComeInAnyListAndOneGroupInBraces) {
+  const Kokkos::DefaultExecutionSpace space;
+  const auto list = [] { return std::vector(1, Kokkos::View<float*>("values", 3)); };
+  const auto g = list();
+  const auto p = list();
+  Kokkos::deep_copy(g[0], 1.0F);
+  Optimizer(space, p, "sgd", {.lr = 1}).step(g);
+  Optimizer(space, {{.params = {p[0]}}}, "sgd", {.lr = 2})
+      .step({{g[0].data(), DataType::f32, g[0].size()}});
+  multi_tensor_adam(2048, 0, {g, p, list(), list()}, 4, 0, 0, 0, 1, 1, 1, 0);
+  EXPECT_EQ(Arrays(space).read(p[0]), Values(3, -7.0F));
+}
+
+TEST(Views, GiveTheirLayoutToTheirState) {
+  const Executor executor = Executor::preferred();
+  const Kokkos::View<float**, Kokkos::LayoutRight> right("right", 3, 5);
+  const Kokkos::View<float**, Kokkos::LayoutLeft> left("left", 3, 5);
+  const Optimizer first(executor, {left}, "lion");
+  Optimizer second(executor, {{.params = {left}, .state = {first.state(0)}}}, "lion");
+  second.load(first.save());
+  EXPECT_THAT(refusal_of([&] { Optimizer(executor, {right}, "lion").load(first.save()); }),
+              HasSubstr("is transposed against that parameter"));
+}
+
 TEST(Views, AreRefusedIfStridedOrTransposed) {
   const Kokkos::View<float**, Kokkos::LayoutRight> right("right", 3, 5);
   const Kokkos::View<float**, Kokkos::LayoutLeft> left("left", 3, 5);

@@ -77,11 +77,13 @@ TEST_P(MultiTensorAdam, WritesNothingUnderASetFlagOrAfterARefusal) {
   EXPECT_THAT(refusal({{g}, {p}, {m}}), HasSubstr("has 3 lists"));
   EXPECT_THAT(refusal({{g}, {p}, {m}, {}}), HasSubstr("list v has 0 tensors, but list g has 1"));
   EXPECT_THAT(refusal({{ones(f32, 2)}, {p}, {m}, {v}}), HasSubstr("gradient 0 has 2 values"));
-  EXPECT_THAT(refusal({{g}, {p}, {m}, {ones(f64)}}), HasSubstr("state of parameter 0 is f64"));
+  EXPECT_THAT(refusal({{g}, {p}, {m}, {ones(f64)}}),
+              HasSubstr("second state of parameter 0 is f64"));
   EXPECT_THAT(refusal({{g}, {p}, {m}, {m}}), HasSubstr("shares memory"));
   EXPECT_THAT(refusal({{p}, {p}, {m}, {v}}),
               HasSubstr("gradient 0 shares memory with parameter 0"));
-  EXPECT_THAT(refusal({{v}, {p}, {m}, {v}}), HasSubstr("gradient 0 shares memory with state"));
+  EXPECT_THAT(refusal({{v}, {p}, {m}, {v}}),
+              HasSubstr("gradient 0 shares memory with second state"));
   EXPECT_THAT(refusal({{ones(f16)}, {ones(f16)}, {m}, {v}}), HasSubstr("needs an f32 master"));
   EXPECT_THAT(refusal(fine, 0), HasSubstr("chunk_size is 0"));
   EXPECT_THAT(refusal(fine, 32, 1), HasSubstr("beta1 is 1"));

@@ -154,6 +154,16 @@ TEST_P(Storage, Int8NeverMakesAWeightJump) {
   EXPECT_THAT(from_int8(arrays.stored(optimizer.state(0)[0]), reference::Moment::mean), Each(0.0F));
 }
 
+TEST_P(Storage, Int8SquaresOutliveTheirMeans) {
+  Arrays arrays(executor());
+  const Tensor weights = arrays.add({1});
+  Optimizer optimizer(executor(), {weights}, "adam", {.eps = 1e-30, .state = int8});
+  optimizer.step({arrays.add({1e-15F})});
+  const Tensor zero = arrays.add({0});
+  for (int step = 0; step < 200; ++step) optimizer.step({zero});
+  EXPECT_THAT(arrays.read(weights), ElementsAre(FloatNear(0.995F, 0.005F)));
+}
+
 TEST_P(Storage, Int8LetsAWeightRestBesideOneThatMoves) {
   Arrays arrays(executor());
   const Tensor weights = arrays.add({1, 1});

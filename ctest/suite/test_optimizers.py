@@ -129,3 +129,14 @@ def test_replay_backs_off_after_an_overflow_only(program):
     outcome = replayed(program, case)
     assert (outcome["params"], outcome["skipped"]) == ([[-1]], [0, 1, 2])
     assert outcome["grad_scale"] == 16384
+
+
+def test_residuals_follow_a_dynamic_scale(program):
+    def final_weights(scales, **settings):
+        steps = [{"grads": [[[x * scale for x in (1, 3, -2, -6)]]]} for scale in scales]
+        steps.insert(1, {"grads": [[["inf"] * 4]]})
+        optimizer = {"name": "sgd", "lr": 1, **settings}
+        case = {"optimizer": optimizer, "codec": "sign", "params": [[0] * 4], "steps": steps}
+        return replayed(program, case)["params"]
+
+    assert final_weights([4, 2], dynamic_scale=True, grad_scale=4) == final_weights([1, 1])

@@ -13,8 +13,8 @@ struct alignas(16) Chunk {
   std::int32_t count;
 };
 
-/// Whether a step over so many values has pushed its first ones out of any cache by its end.
-inline bool outgrows_caches(std::int64_t values) { return values >= 8'000'000; }
+/// Whether a step over such tensors has pushed its first values out of any cache by its end.
+bool outgrows_caches(std::span<const std::int64_t> sizes);
 
 /// Refuses a negative size, and a total whose bytes would overflow.
 void require_valid_sizes(std::span<const std::int64_t> sizes);

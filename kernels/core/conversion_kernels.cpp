@@ -18,7 +18,7 @@ FUSEDSTEP_INLINE void convert_chunk(Wave wave, const ConvertRow& row, const Chun
       wave.each_pack(count,
                      [&](auto pack) FUSEDSTEP_INLINE_LAMBDA { pack.set(held, from.load(pack)); });
       typename Wave::template Held<RealOf<To>> converted;
-      for (unsigned i = 0; i < sizeof(held.part) / sizeof(held.part[0]); ++i)
+      for (int i = 0; i < decltype(held)::parts; ++i)
         converted.part[i] = static_cast<RealOf<To>>(held.part[i]);
       wave.each_pack(
           count, [&](auto pack) FUSEDSTEP_INLINE_LAMBDA { to.store(pack, pack.get(converted)); });

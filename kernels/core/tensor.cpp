@@ -7,6 +7,9 @@
 namespace fusedstep {
 
 void detail::require_value_size(DataType type, std::size_t bytes) {
+  if (type == DataType::int8) {
+    refuse("int8 state has more bytes than values; give it as a pointer and a number of values");
+  }
   if (byte_size(type, 1) != static_cast<std::int64_t>(bytes)) {
     refuse("a view of ", bytes, "-byte values cannot hold ", to_string(type));
   }

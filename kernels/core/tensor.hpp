@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <ranges>
 #include <span>
 #include <string_view>
 #include <type_traits>
@@ -58,14 +59,14 @@ class Tensor {
 
   Tensor(void* data, DataType type, std::int64_t size) : data_(data), size_(size), type_(type) {}
 
-  /// A pointer to const gives a tensor that can only be read.
-  template <class Value>
-    requires std::is_const_v<Value>
-  Tensor(Value* data, DataType type, std::int64_t size)
+  /// `size` counts values, which take `byte_size(type, size)` bytes. A pointer to const gives a
+  /// tensor that can only be read.
+  template <class Value, std::integral Size>
+  Tensor(Value* data, DataType type, Size size)
       : data_(const_cast<std::remove_const_t<Value>*>(data)),
-        size_(size),
+        size_(static_cast<std::int64_t>(size)),
         type_(type),
-        writable_(false) {}
+        writable_(!std::is_const_v<Value>) {}
 
   template <detail::FloatingValue Value, std::integral Size>
   Tensor(Value* data, Size size)
@@ -95,6 +96,13 @@ class Tensor {
   bool writable() const { return writable_; }
   bool absent() const { return data_ == nullptr && size_ == 0; }
 
+  /// The same values, taken to lie in that order.
+  Tensor with_order(Order order) const {
+    Tensor copy = *this;
+    copy.order_ = order;
+    return copy;
+  }
+
   /// Whether both refer to the same values in the same way.
   bool operator==(const Tensor& other) const = default;
 
@@ -108,6 +116,16 @@ class Tensor {
   Order order_ = Order::row_major;
   bool writable_ = true;
 };
+
+/// A list of tensors, or of what converts to one, such as a `std::vector` of Kokkos views.
+template <class List>
+concept TensorRange = std::ranges::forward_range<const List> &&
+                      std::convertible_to<std::ranges::range_reference_t<const List>, Tensor>;
+
+template <TensorRange List>
+std::vector<Tensor> tensors_of(const List& list) {
+  return std::vector<Tensor>(std::ranges::begin(list), std::ranges::end(list));
+}
 
 namespace detail {
 

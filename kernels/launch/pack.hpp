@@ -99,7 +99,9 @@ struct Identity {
 /// `Held` for a wave that is one thread.
 template <class Number>
 struct alignas(64) HeldSpan {
-  Number part[span_length];
+  static constexpr int parts = span_length;
+
+  Number part[parts];
 };
 
 /// `combine` for values that one thread holds.

@@ -185,23 +185,14 @@ struct SimdPack {
                                                           : values.part[p]);
     };
     for (int p = 0; p < Bits::parts; p += 4, to += 4 * width) {
-      Register low = FUSEDSTEP_X86(packs_epi32)(part(p), part(p + 1));
-      Register high = FUSEDSTEP_X86(packs_epi32)(part(p + 2), part(p + 3));
-      // AVX2 packs each half of a register by itself, so the order must be mended.
+      const Register low = FUSEDSTEP_X86(packs_epi32)(part(p), part(p + 1));
+      const Register high = FUSEDSTEP_X86(packs_epi32)(part(p + 2), part(p + 3));
       if constexpr (sizeof(Word) == 2) {
-#if FUSEDSTEP_VECTOR_BYTES == 32
-        low = _mm256_permute4x64_epi64(low, 0xd8);
-        high = _mm256_permute4x64_epi64(high, 0xd8);
-#endif
-        put(to, low);
-        put(to + 2 * width, high);
+        put(to, in_order<2>(low));
+        put(to + 2 * width, in_order<2>(high));
       } else {
-        low = std::is_signed_v<Word> ? FUSEDSTEP_X86(packs_epi16)(low, high)
-                                     : FUSEDSTEP_X86(packus_epi16)(low, high);
-#if FUSEDSTEP_VECTOR_BYTES == 32
-        low = _mm256_permutevar8x32_epi32(low, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
-#endif
-        put(to, low);
+        put(to, in_order<4>(std::is_signed_v<Word> ? FUSEDSTEP_X86(packs_epi16)(low, high)
+                                                   : FUSEDSTEP_X86(packus_epi16)(low, high)));
       }
     }
 #else
@@ -209,6 +200,17 @@ struct SimdPack {
       const BitsVector low = sizeof(Word) == 2 ? values.part[p] >> 16 : values.part[p];
       put(to + p * width, __builtin_convertvector(low, Narrow<Word>));
     }
+#endif
+  }
+
+  /// AVX2 packs each half of its registers by itself. This mends the order of so many packed ones.
+  template <int Packed, class Register>
+  FUSEDSTEP_INLINE static Register in_order(Register x) {
+#if FUSEDSTEP_VECTOR_BYTES == 32
+    if constexpr (Packed == 2) return _mm256_permute4x64_epi64(x, 0xd8);
+    return _mm256_permutevar8x32_epi32(x, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+#else
+    return x;
 #endif
   }
 

@@ -25,7 +25,7 @@ void GroupSettings::change(std::size_t group, const RuleOptions& changes) {
   at(group);
   const RuleOptions options = overridden(options_[group], changes);
   const RuleSettings settings = resolve(group, options);
-  if (options.state != options_[group].state) {
+  if (changes.state && changes.state != options_[group].state.value_or(DataType::f32)) {
     refuse("the type of state is fixed when the optimizer is built");
   }
   if (form_of(rule_, settings).index != forms_[group].index) {

@@ -61,7 +61,7 @@ class Int8Block {
       largest = bits_of(limit);
     }
     float top = root(float_of(largest));
-    if (top < least_top) top = 0;
+    if (top < least_top) top = IsSquare && top > 0 ? least_top : 0;
     if (wave.leader()) *stored_scale() = top * (1 / steps);
     return top > 0 ? steps * 65536 / top : 0;
   }
@@ -89,7 +89,8 @@ class Int8Block {
   /// No square gets a lower code. Its root is then 16 times the smallest mean that a block of like
   /// gradients can store, so the rounding of a mean cannot make a weight jump.
   static constexpr float least_code = 8;
-  /// A block whose roots are all smaller becomes zeros, so no code decodes to a subnormal.
+  /// Under a smaller top, a code could decode to a subnormal. Means then become zeros; squares must
+  /// outlive them, and are stored against this one.
   static constexpr float least_top = IsSquare ? 0x1p-26F : 0x1p-56F;
   /// What is held for anything larger or not a number, so that no code decodes to infinity.
   static constexpr float limit = IsSquare ? 0x1p62F : 0x1p126F;

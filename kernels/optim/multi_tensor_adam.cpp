@@ -55,18 +55,19 @@ bool NoopFlag::is_set(const Executor& executor) const {
 }
 
 void multi_tensor_adam(const Executor& executor, std::int64_t chunk_size, NoopFlag noop_flag,
-                       const Lists& tensor_lists, double lr, double beta1, double beta2, double eps,
-                       std::int64_t step, int adam_w_mode, int bias_correction,
+                       const TensorLists& tensor_lists, double lr, double beta1, double beta2,
+                       double eps, std::int64_t step, int adam_w_mode, int bias_correction,
                        double weight_decay) {
+  const Lists& lists = tensor_lists.lists;
   if (chunk_size < 1) refuse("chunk_size is ", chunk_size, "; it must be at least 1");
   if (step < 1) refuse("step is ", step, "; it counts from 1");
   require_switch("adam_w_mode", adam_w_mode);
   require_switch("bias_correction", bias_correction);
-  require_valid_lists(tensor_lists);
+  require_valid_lists(lists);
 
-  std::vector<ParamGroup> group(1, {.params = tensor_lists[1]});
-  group[0].state = {tensor_lists[2], tensor_lists[3]};
-  if (tensor_lists.size() == 5) group[0].masters = tensor_lists[4];
+  std::vector<ParamGroup> group(1, {.params = lists[1]});
+  group[0].state = {lists[2], lists[3]};
+  if (lists.size() == 5) group[0].masters = lists[4];
   const std::int64_t most = std::min(chunk_size, executor.chunk_size());
   Optimizer optimizer(executor.with_chunk_size(detail::ceil_div(most, 32) * 32), group,
                       adam_w_mode == 1 ? "adamw" : "adam",
@@ -76,21 +77,22 @@ void multi_tensor_adam(const Executor& executor, std::int64_t chunk_size, NoopFl
                        .eps = eps,
                        .weight_decay = weight_decay,
                        .bias_correction = bias_correction == 1});
-  optimizer.set_step_counts(std::vector(tensor_lists[1].size(), step - 1));
-  optimizer.check_gradients(tensor_lists[0]);
+  optimizer.set_step_counts(std::vector(lists[1].size(), step - 1));
+  optimizer.check_gradients(lists[0]);
   if (noop_flag.is_set(executor)) return;
-  optimizer.step(tensor_lists[0]);
+  optimizer.step(lists[0]);
   executor.fence();
 }
 
-void multi_tensor_adam(std::int64_t chunk_size, NoopFlag noop_flag, const Lists& tensor_lists,
+void multi_tensor_adam(std::int64_t chunk_size, NoopFlag noop_flag, const TensorLists& tensor_lists,
                        double lr, double beta1, double beta2, double eps, std::int64_t step,
                        int adam_w_mode, int bias_correction, double weight_decay) {
+  const Lists& lists = tensor_lists.lists;
   const Executor device = Executor::preferred();
   const auto is_beyond = [&](const Tensor& tensor) {
     return tensor.size() > 0 && !device.can_reach(tensor.data());
   };
-  const bool on_host = tensor_lists.size() > 1 && std::ranges::any_of(tensor_lists[1], is_beyond);
+  const bool on_host = lists.size() > 1 && std::ranges::any_of(lists[1], is_beyond);
   multi_tensor_adam(on_host ? Executor::host() : device, chunk_size, noop_flag, tensor_lists, lr,
                     beta1, beta2, eps, step, adam_w_mode, bias_correction, weight_decay);
 }

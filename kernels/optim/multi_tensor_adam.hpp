@@ -3,6 +3,8 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
+#include <ranges>
 #include <vector>
 
 #include <fusedstep/kernels/core/executor.hpp>
@@ -29,6 +31,28 @@ class NoopFlag {
   const int* flag_ = nullptr;
 };
 
+/// Lists of tensors or of Kokkos views, in braces or in a container.
+struct TensorLists {
+  struct List {
+    List(std::initializer_list<Tensor> list) : tensors(list) {}
+    template <TensorRange Range>
+    List(const Range& list) : tensors(tensors_of(list)) {}
+
+    std::vector<Tensor> tensors;
+  };
+
+  TensorLists(std::initializer_list<List> all) {
+    for (const List& list : all) lists.push_back(list.tensors);
+  }
+  template <std::ranges::range All>
+    requires TensorRange<std::ranges::range_value_t<All>>
+  TensorLists(const All& all) {
+    for (const auto& list : all) lists.push_back(tensors_of(list));
+  }
+
+  std::vector<std::vector<Tensor>> lists;
+};
+
 /// One step of Adam on the caller's own arrays, with the arguments of DeepSpeed's and Apex's
 /// function. It gives the bits of `Optimizer`, but checks and plans anew in each call, and waits.
 ///
@@ -40,14 +64,13 @@ class NoopFlag {
 ///
 /// A mistake throws `std::invalid_argument` before anything is written, even if the flag is set.
 void multi_tensor_adam(const Executor& executor, std::int64_t chunk_size, NoopFlag noop_flag,
-                       const std::vector<std::vector<Tensor>>& tensor_lists, double lr,
-                       double beta1, double beta2, double eps, std::int64_t step, int adam_w_mode,
-                       int bias_correction, double weight_decay);
+                       const TensorLists& tensor_lists, double lr, double beta1, double beta2,
+                       double eps, std::int64_t step, int adam_w_mode, int bias_correction,
+                       double weight_decay);
 
 /// The same on the default instance of the execution space that the weights are in.
-void multi_tensor_adam(std::int64_t chunk_size, NoopFlag noop_flag,
-                       const std::vector<std::vector<Tensor>>& tensor_lists, double lr,
-                       double beta1, double beta2, double eps, std::int64_t step, int adam_w_mode,
-                       int bias_correction, double weight_decay);
+void multi_tensor_adam(std::int64_t chunk_size, NoopFlag noop_flag, const TensorLists& tensor_lists,
+                       double lr, double beta1, double beta2, double eps, std::int64_t step,
+                       int adam_w_mode, int bias_correction, double weight_decay);
 
 }  // namespace fusedstep

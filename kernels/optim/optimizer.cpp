@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <fusedstep/kernels/core/convert.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/kernels/optim/optimizer.hpp>
 #include <fusedstep/kernels/optim/step_plan.hpp>
@@ -42,6 +43,9 @@ void require_same_arrays(const std::vector<SavedArray>& saved,
             ? describe(kept[i].tensor, kept[i].name, kept[i].values.type(), kept[i].values.size())
             : "nothing more";
     if (theirs != ours) refuse("the saved state has ", theirs, " where the optimizer has ", ours);
+    if (saved[i].order != kept[i].values.order()) {
+      refuse("the saved ", theirs, " is transposed against that parameter");
+    }
     if (std::ssize(saved[i].bytes) != kept[i].values.bytes()) {
       refuse("the saved ", theirs, " has ", saved[i].bytes.size(), " bytes");
     }
@@ -150,7 +154,9 @@ const std::vector<Tensor>& Optimizer::masters() const {
   return parts_->arrays.list(WrittenArrays::master);
 }
 
-void Optimizer::refresh_masters() { parts_->arrays.refresh_masters(parts_->executor); }
+void Optimizer::refresh_masters() {
+  convert(parts_->executor, parts_->arrays.list(WrittenArrays::weights), masters());
+}
 
 const std::vector<Tensor>& Optimizer::state(std::size_t array) const {
   int states = parts_->settings.rule().states;
@@ -179,7 +185,7 @@ std::vector<StateArray> Optimizer::list_state() const {
 
 std::vector<std::int64_t> Optimizer::step_counts() const { return parts_->plan.step_counts(); }
 
-void Optimizer::set_step_counts(std::span<const std::int64_t> counts) {
+void Optimizer::set_step_counts(const std::vector<std::int64_t>& counts) {
   require_valid_counts(counts, parts_->arrays.size());
   parts_->plan.set_step_counts(counts);
 }
@@ -194,8 +200,8 @@ SavedState Optimizer::save() const {
   for (const auto& [tensor, name, values] : list_state()) {
     std::vector<std::byte> bytes(values.bytes());
     parts_->executor.download(bytes.data(), values.data(), bytes.size());
-    saved.arrays.push_back(
-        {tensor, std::string(name), values.type(), values.size(), std::move(bytes)});
+    saved.arrays.push_back({tensor, std::string(name), values.type(), values.size(),
+                            std::move(bytes), values.order()});
   }
   return saved;
 }

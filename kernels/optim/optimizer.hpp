@@ -53,6 +53,14 @@ class Optimizer {
             const RuleOptions& options = {}, const StepOptions& step_options = {});
   Optimizer(const Executor& executor, const std::vector<ParamGroup>& groups, std::string_view rule,
             const RuleOptions& options = {}, const StepOptions& step_options = {});
+  template <TensorRange List>
+  Optimizer(const Executor& executor, const List& params, std::string_view rule,
+            const RuleOptions& options = {}, const StepOptions& step_options = {})
+      : Optimizer(executor, tensors_of(params), rule, options, step_options) {}
+  Optimizer(const Executor& executor, std::initializer_list<ParamGroup> groups,
+            std::string_view rule, const RuleOptions& options = {},
+            const StepOptions& step_options = {})
+      : Optimizer(executor, std::vector(groups), rule, options, step_options) {}
   Optimizer(Optimizer&& other) noexcept;
   Optimizer& operator=(Optimizer&& other) noexcept;
   ~Optimizer();
@@ -65,6 +73,12 @@ class Optimizer {
     return step(std::span(gradients.begin(), gradients.size()));
   }
 
+  template <TensorRange List>
+    requires(!std::convertible_to<const List&, std::span<const Tensor>>)
+  StepResult step(const List& gradients) {
+    converted_.assign(std::ranges::begin(gradients), std::ranges::end(gradients));
+    return step(converted_);
+  }
   /// Refuses what `step` would refuse, and takes no step.
   void check_gradients(std::span<const Tensor> gradients);
 
@@ -98,7 +112,7 @@ class Optimizer {
   std::vector<StateArray> list_state() const;
   /// How many steps each tensor has taken. Waits for the device.
   std::vector<std::int64_t> step_counts() const;
-  void set_step_counts(std::span<const std::int64_t> counts);
+  void set_step_counts(const std::vector<std::int64_t>& counts);
 
   /// A copy of all that steps change, apart from the weights. Waits for the device.
   SavedState save() const;
@@ -108,6 +122,7 @@ class Optimizer {
  private:
   struct Parts;
   std::unique_ptr<Parts> parts_;
+  std::vector<Tensor> converted_;  ///< Kept, so that only the first step allocates it.
 };
 
 }  // namespace fusedstep

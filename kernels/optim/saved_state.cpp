@@ -104,8 +104,7 @@ bool next_is(std::istream& stream, std::string_view expected) {
 }  // namespace
 
 void write_state(std::ostream& stream, const SavedState& state) {
-  stream.write(format_name.data(), std::ssize(format_name));
-  stream.write(format_version.data(), std::ssize(format_version));
+  stream << format_name << format_version;
   Writer out(stream);
   out.list(state.rule);
   out.list(state.step_counts);
@@ -118,6 +117,7 @@ void write_state(std::ostream& stream, const SavedState& state) {
     out.number(static_cast<std::uint64_t>(array.type));
     out.number(array.size);
     out.list(array.bytes);
+    out.number(static_cast<std::uint64_t>(array.order));
   }
   out.number(out.checksum.value());
   if (!stream.flush()) throw std::runtime_error("the optimizer's state could not be written");
@@ -137,7 +137,7 @@ SavedState read_state(std::istream& stream) {
   for (std::uint64_t left = in.number(); left > 0; --left) {
     state.arrays.push_back({in.number(), in.list<std::string>(), static_cast<DataType>(in.number()),
                             static_cast<std::int64_t>(in.number()),
-                            in.list<std::vector<std::byte>>()});
+                            in.list<std::vector<std::byte>>(), static_cast<Order>(in.number())});
   }
   if (const std::uint64_t sum = in.checksum.value(); in.number() != sum) {
     refuse("the saved state is damaged: its checksum does not match");

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include <fusedstep/kernels/core/data_type.hpp>
+#include <fusedstep/kernels/core/tensor.hpp>
 
 namespace fusedstep {
 
@@ -18,6 +18,7 @@ struct SavedArray {
   DataType type;
   std::int64_t size;
   std::vector<std::byte> bytes;
+  Order order = Order::row_major;
 
   bool operator==(const SavedArray& other) const = default;
 };

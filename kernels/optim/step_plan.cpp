@@ -1,5 +1,4 @@
 #include <map>
-#include <numeric>
 #include <utility>
 
 #include <fusedstep/kernels/launch/wave.hpp>
@@ -56,7 +55,7 @@ StepPlan::StepPlan(const Executor& executor, const WrittenArrays& arrays,
       log_(executor) {
   set_loss_scale({options.grad_scale.value(), 0});
   const std::vector<std::int64_t> sizes = sizes_of(arrays.list(WrittenArrays::weights));
-  outgrows_caches_ = outgrows_caches(std::reduce(sizes.begin(), sizes.end()));
+  outgrows_caches_ = outgrows_caches(sizes);
   if (options.guard) guard_.emplace(executor, sizes, 1);
 
   struct Members {

@@ -103,6 +103,7 @@ class ChunkWork<Formula, Storage, std::index_sequence<State...>> {
     const Stored<Storage::master> weights(row_.master, at);
     const Dither dither(key_, at);
     // 8-bit state is held until its block's scale is known.
+    // NOLINTNEXTLINE(misc-const-correctness): the other storages leave it unused
     [[maybe_unused]] typename Wave::template Held<std::uint32_t> held[coded ? sizeof...(State) : 1];
     if constexpr (coded) {
       if (count < span_length) ((held[State] = {}), ...);
@@ -177,8 +178,8 @@ struct MeasureBody {
 
   template <class Wave>
   FUSEDSTEP_INLINE void operator()(Wave wave, std::int64_t item) const {
-    ChunkWork<Formula, Storage> work(args.pass,
-                                     item);  // NOLINT(misc-const-correctness): as `Batch`
+    // NOLINTNEXTLINE(misc-const-correctness): as for a `Batch`
+    ChunkWork<Formula, Storage> work(args.pass, item);
     if (!work.wanted()) return;
     Norm<RealOf<Storage::master>> weights;
     Norm<RealOf<Storage::master>> direction;

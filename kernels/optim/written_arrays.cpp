@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <tuple>
 
 #include <fusedstep/kernels/core/chunks.hpp>
 #include <fusedstep/kernels/core/convert.hpp>
@@ -10,8 +11,14 @@ namespace fusedstep::detail {
 namespace {
 
 const char* role_name(std::size_t list) {
-  constexpr std::array names{"parameter", "master of parameter", "copy of parameter"};
-  return list < names.size() ? names[list] : "state of parameter";
+  constexpr std::array names{"parameter",
+                             "master of parameter",
+                             "copy of parameter",
+                             "first state of parameter",
+                             "second state of parameter",
+                             "third state of parameter"};
+  static_assert(names.size() == WrittenArrays::first_state + max_states);
+  return names[list];
 }
 
 void require_shaped_alike(const ParamGroup& group, int states) {
@@ -31,9 +38,6 @@ void require_shaped_alike(const ParamGroup& group, int states) {
 Tensor entry_of(const std::vector<Tensor>& list, std::size_t index) {
   return list.empty() ? Tensor() : list[index];
 }
-
-/// The same values, without a shape.
-Tensor flat(const Tensor& tensor) { return {tensor.data(), tensor.type(), tensor.size()}; }
 
 }  // namespace
 
@@ -61,7 +65,7 @@ WrittenArrays::WrittenArrays(const Executor& executor, const std::vector<ParamGr
   if (unset.empty()) return;
   std::vector<Tensor> masters(count);
   for (const std::size_t tensor : unset) masters[tensor] = lists_[master][tensor];
-  widen(executor, masters);
+  convert(executor, lists_[weights], masters);
 }
 
 void WrittenArrays::add_tensor(const Executor& executor, const ParamGroup& group,
@@ -125,7 +129,9 @@ void WrittenArrays::allocate(const Executor& executor, const Wanted& wanted) {
       for (std::size_t i = 0; i < sizes.size(); ++i) sizes[i] = lists_[weights][tensors[i]].size();
       const Arena& arena =
           arenas_.emplace_back(executor, "fusedstep::state", sizes, static_cast<DataType>(type));
-      for (std::size_t i = 0; i < sizes.size(); ++i) lists_[which][tensors[i]] = arena.tensors()[i];
+      for (std::size_t i = 0; i < sizes.size(); ++i)
+        lists_[which][tensors[i]] =
+            arena.tensors()[i].with_order(lists_[weights][tensors[i]].order());
     }
   }
 }
@@ -138,7 +144,8 @@ void WrittenArrays::require_disjoint() {
       if (array.size() > 0) extents_.push_back({begin, begin + array.bytes(), which, tensor});
     }
   }
-  std::ranges::stable_sort(extents_, {}, &Extent::begin);
+  std::ranges::sort(extents_, {},
+                    [](const Extent& x) { return std::tuple(x.begin, x.list, x.tensor); });
   const auto clash = std::ranges::adjacent_find(
       extents_, [](const Extent& low, const Extent& high) { return high.begin < low.end; });
   if (clash != extents_.end()) {
@@ -153,14 +160,6 @@ void WrittenArrays::require_untouched(const Tensor& gradient, std::size_t tensor
   const auto next = std::ranges::upper_bound(extents_, begin, {}, &Extent::end);
   if (next == extents_.end() || next->begin >= begin + gradient.bytes()) return;
   refuse("gradient ", tensor, " shares memory with ", role_name(next->list), ' ', next->tensor);
-}
-
-void WrittenArrays::widen(const Executor& executor, const std::vector<Tensor>& masters) const {
-  std::vector<Tensor> from(size());
-  std::vector<Tensor> to(size());
-  std::ranges::transform(lists_[weights], from.begin(), flat);
-  std::ranges::transform(masters, to.begin(), flat);
-  convert(executor, from, to);
 }
 
 }  // namespace fusedstep::detail

@@ -33,7 +33,6 @@ class WrittenArrays {
   /// Refuses a gradient that a step would write to. Only its own weights are safe, since each of
   /// their values is read before it is written.
   void require_untouched(const Tensor& gradient, std::size_t tensor) const;
-  void refresh_masters(const Executor& executor) const { widen(executor, lists_[master]); }
 
  private:
   static constexpr std::size_t list_count = first_state + max_states;
@@ -50,7 +49,6 @@ class WrittenArrays {
   void adopt(const Executor& executor, std::size_t which, const Tensor& array, DataType type);
   void allocate(const Executor& executor, const Wanted& wanted);
   void require_disjoint();
-  void widen(const Executor& executor, const std::vector<Tensor>& masters) const;
 
   std::vector<Facts> facts_;
   std::array<std::vector<Tensor>, list_count> lists_;

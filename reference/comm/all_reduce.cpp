@@ -36,6 +36,12 @@ std::optional<Gradients> AllReduce::run(std::vector<Worker> workers) {
   return results;
 }
 
+void AllReduce::rescale_residuals(double factor) {
+  for (auto& [place, residual] : residuals_) {
+    for (float& x : residual) x = without_subnormal(x * static_cast<float>(factor));
+  }
+}
+
 /// The left half of the tree takes the largest power of two that leaves some for the right.
 Values AllReduce::sum(const std::vector<Worker>& workers, std::size_t tensor, std::size_t size,
                       std::size_t begin, std::size_t end) {

@@ -23,6 +23,7 @@ class AllReduce {
 
   /// The result for each tensor that some worker has a gradient for, or nothing if it is skipped.
   std::optional<Gradients> run(std::vector<Worker> workers);
+  void rescale_residuals(double factor);
 
  private:
   static constexpr std::size_t owner = -1;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <stdexcept>
 #include <type_traits>
+#include <utility>
 
 #include <fusedstep/reference/core/array.hpp>
 #include <fusedstep/reference/core/half.hpp>
@@ -16,9 +17,9 @@ std::vector<To> converted(const std::vector<From>& values, Convert convert) {
 }
 
 template <class To, class From>
-std::vector<To> converted(std::vector<From> values) {
+std::vector<To> converted(std::vector<From>&& values) {
   if constexpr (std::is_same_v<To, From>) {
-    return values;
+    return std::move(values);
   } else {
     return converted<To>(values, [](From x) { return x; });
   }
@@ -40,8 +41,8 @@ template <class Real>
 Array array_of(const std::vector<Real>& values, DataType type) {
   const auto bf16 = [](Real x) { return to_bf16(static_cast<float>(x)); };
   const auto f16 = [](Real x) { return to_f16(static_cast<float>(x)); };
-  if (type == DataType::f32) return Array::of_words(type, converted<float>(values));
-  if (type == DataType::f64) return Array::of_words(type, converted<double>(values));
+  if (type == DataType::f32) return Array::of_words(type, converted<float>(std::vector(values)));
+  if (type == DataType::f64) return Array::of_words(type, converted<double>(std::vector(values)));
   if (type == DataType::bf16) return Array::of_words(type, converted<std::uint16_t>(values, bf16));
   if (type == DataType::f16) return Array::of_words(type, converted<std::uint16_t>(values, f16));
   throw std::logic_error("only an optimizer's state can be int8");

@@ -37,7 +37,8 @@ Array to_int8(const Values& values, Moment moment, const Dithers& dithers) {
       roots[i] = root_of(values[b * block + i], moment);
       top = std::max(top, std::fabs(roots[i]));
     }
-    if (top < (moment == Moment::square ? 0x1p-26F : 0x1p-56F)) top = 0;
+    if (moment == Moment::mean && top < 0x1p-56F) top = 0;
+    if (moment == Moment::square && top > 0) top = std::max(top, 0x1p-26F);
     const float scale = top * (1 / steps);
     const float factor = top == 0 ? 0 : steps * 65536 / top;
     std::memcpy(&array.bytes[b * block_bytes], &scale, sizeof(scale));

@@ -19,6 +19,9 @@ except ImportError:
     print(f"{Path(sys.argv[0]).name}: this needs PyTorch: pip install torch", file=sys.stderr)
     sys.exit(2)
 
+# Other modules take torch from here, so that a missing one is reported in one way.
+__all__ = ["Params", "Peer", "Step", "compare", "parse_arguments", "torch"]
+
 SAMPLES = 9
 SAMPLE_SECONDS = 0.02
 # A slow peer gives fewer samples.

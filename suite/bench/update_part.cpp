@@ -1,5 +1,3 @@
-#include <numeric>
-
 #include <fusedstep/kernels/optim/rules.hpp>
 #include <fusedstep/kernels/optim/storage.hpp>
 #include <fusedstep/suite/bench/update_part.hpp>
@@ -27,6 +25,20 @@ Tensor spanning(const std::vector<Tensor>& tensors) {
   const std::int64_t bytes =
       start(tensors.back()) + tensors.back().bytes() - start(tensors.front());
   return {tensors.front().data(), type, bytes / byte_size(type, unit) * unit};
+}
+
+/// The arrays of a rule's pass, which reads or updates the weights and their state.
+std::vector<Streams> streams_of_rule(const std::vector<Tensor>& gradients, const ParamGroup& group,
+                                     Use use) {
+  const bool mastered = !group.masters.empty();
+  std::vector<Streams> lists{{gradients, Use::read},
+                             {mastered ? group.masters : group.params, use}};
+  for (const std::vector<Tensor>& state : group.state) lists.push_back({state, use});
+  if (use == Use::read) return lists;
+  const bool far = detail::outgrows_caches(detail::sizes_of(gradients));
+  lists.push_back(
+      {mastered ? group.params : group.copies, far ? Use::overwrite_far : Use::overwrite});
+  return lists;
 }
 
 }  // namespace
@@ -129,23 +141,10 @@ std::vector<detail::Traffic> UpdatePart::traffic() const {
     }
   };
   const ParamGroup group = whole_group();
-  const bool mastered = !group.masters.empty();
-  const std::vector<std::int64_t> sizes = detail::sizes_of(gradients_);
-  const bool far = detail::outgrows_caches(std::reduce(sizes.begin(), sizes.end()));
-  const auto of_rule = [&](Use use) {
-    std::vector<Streams> lists{{gradients_, Use::read},
-                               {mastered ? group.masters : group.params, use}};
-    for (const std::vector<Tensor>& state : group.state) lists.push_back({state, use});
-    if (use == Use::update)
-      lists.push_back(
-          {mastered ? group.params : group.copies, far ? Use::overwrite_far : Use::overwrite});
-    return lists;
-  };
-
   if (rounding_) add_pass({{unrounded_, Use::read}, {gradients_, Use::overwrite}});
   if (recipe_.step.guard) add_pass({{gradients_, Use::read}});
-  if (recipe_.scaled_by_tensor()) add_pass(of_rule(Use::read));
-  add_pass(of_rule(Use::update));
+  if (recipe_.scaled_by_tensor()) add_pass(streams_of_rule(gradients_, group, Use::read));
+  add_pass(streams_of_rule(gradients_, group, Use::update));
   return passes;
 }
 

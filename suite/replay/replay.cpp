@@ -44,6 +44,7 @@ Outcome run_reference(const ReplayCase& replay, const StepOptions& step_options)
   reference::AllReduce exchange(replay.codec, true, true);
   reference::Optimizer optimizer(replay.rule, step_options);
   for (std::int64_t step = 0; step < std::ssize(replay.steps); ++step) {
+    const double scale = optimizer.grad_scale();
     const auto means = exchange.run(replay.steps[step]);
     std::vector<std::optional<Array>> gradients(parameters.size());
     for (std::size_t i = 0; means && i < gradients.size(); ++i) {
@@ -52,6 +53,7 @@ Outcome run_reference(const ReplayCase& replay, const StepOptions& step_options)
     }
     if (!means && has_samples(replay.steps[step])) optimizer.skip_step();
     if (!means || !optimizer.step(parameters, gradients)) outcome.skipped.push_back(step);
+    exchange.rescale_residuals(optimizer.grad_scale() / scale);
   }
   for (reference::Parameter& parameter : parameters)
     outcome.params.push_back(std::move(parameter.weights));
@@ -130,6 +132,7 @@ Outcome run_kernels(const Job& job, const ReplayCase& replay, const StepOptions&
 
   Outcome outcome{replay.params};
   for (std::int64_t step = 0; step < std::ssize(replay.steps); ++step) {
+    const double scale = optimizer.grad_scale();
     const auto means = exchange_step(executor, all_reduce, replay.steps[step], room);
     std::vector<Tensor> gradients(sizes.size());
     for (std::size_t i = 0; means && i < sizes.size(); ++i) {
@@ -138,6 +141,7 @@ Outcome run_kernels(const Job& job, const ReplayCase& replay, const StepOptions&
     if (means) convert(executor, *means, gradients);
     if (!means && has_samples(replay.steps[step])) optimizer.skip_step();
     if (!means || optimizer.step(gradients).skipped()) outcome.skipped.push_back(step);
+    all_reduce.rescale_residuals(optimizer.grad_scale() / scale);
   }
   outcome.grad_scale = optimizer.grad_scale();
   return outcome;
