@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <stdexcept>
 #include <type_traits>
-#include <utility>
 
 #include <fusedstep/reference/core/array.hpp>
 #include <fusedstep/reference/core/half.hpp>
@@ -16,22 +15,19 @@ std::vector<To> converted(const std::vector<From>& values, Convert convert) {
   return result;
 }
 
-template <class To, class From>
-std::vector<To> converted(std::vector<From>&& values) {
-  if constexpr (std::is_same_v<To, From>) {
-    return std::move(values);
-  } else {
-    return converted<To>(values, [](From x) { return x; });
-  }
-}
+template <class Real>
+constexpr DataType type_of = std::is_same_v<Real, float> ? DataType::f32 : DataType::f64;
+
+constexpr auto unchanged = [](auto x) { return x; };
 
 template <class Bits>
 void replace_nans(Array& array, Bits infinity, Bits plain) {
-  for (std::size_t at = 0; at < array.bytes.size(); at += sizeof(Bits)) {
+  std::byte* const end = array.bytes.data() + array.bytes.size();
+  for (std::byte* at = array.bytes.data(); at < end; at += sizeof(Bits)) {
     Bits bits = 0;
-    std::memcpy(&bits, &array.bytes[at], sizeof(Bits));
+    std::memcpy(&bits, at, sizeof(Bits));
     const Bits without_sign = static_cast<Bits>(bits << 1) >> 1;
-    if (without_sign > infinity) std::memcpy(&array.bytes[at], &plain, sizeof(Bits));
+    if (without_sign > infinity) std::memcpy(at, &plain, sizeof(Bits));
   }
 }
 
@@ -41,8 +37,9 @@ template <class Real>
 Array array_of(const std::vector<Real>& values, DataType type) {
   const auto bf16 = [](Real x) { return to_bf16(static_cast<float>(x)); };
   const auto f16 = [](Real x) { return to_f16(static_cast<float>(x)); };
-  if (type == DataType::f32) return Array::of_words(type, converted<float>(std::vector(values)));
-  if (type == DataType::f64) return Array::of_words(type, converted<double>(std::vector(values)));
+  if (type == type_of<Real>) return Array::of_words(type, values);
+  if (type == DataType::f32) return Array::of_words(type, converted<float>(values, unchanged));
+  if (type == DataType::f64) return Array::of_words(type, converted<double>(values, unchanged));
   if (type == DataType::bf16) return Array::of_words(type, converted<std::uint16_t>(values, bf16));
   if (type == DataType::f16) return Array::of_words(type, converted<std::uint16_t>(values, f16));
   throw std::logic_error("only an optimizer's state can be int8");
@@ -50,8 +47,9 @@ Array array_of(const std::vector<Real>& values, DataType type) {
 
 template <class Real>
 std::vector<Real> values_of(const Array& array) {
-  if (array.type == DataType::f32) return converted<Real>(array.words<float>());
-  if (array.type == DataType::f64) return converted<Real>(array.words<double>());
+  if (array.type == type_of<Real>) return array.words<Real>();
+  if (array.type == DataType::f32) return converted<Real>(array.words<float>(), unchanged);
+  if (array.type == DataType::f64) return converted<Real>(array.words<double>(), unchanged);
   if (array.type == DataType::bf16) return converted<Real>(array.words<std::uint16_t>(), from_bf16);
   if (array.type == DataType::f16) return converted<Real>(array.words<std::uint16_t>(), from_f16);
   throw std::logic_error("int8 codes mean nothing without their kind of state");

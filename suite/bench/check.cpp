@@ -15,9 +15,17 @@ using reference::Array;
 
 constexpr std::int64_t batch_values = 1 << 21;
 
+/// Each slice allocates and frees about a megabyte, which glibc would hand back to the system every
+/// time. Once it has seen a large block freed, it keeps twice as much.
+void keep_freed_memory() {
+  void* volatile block = ::operator new(16 << 20);
+  ::operator delete(block);
+}
+
 /// Gives `use` consecutive runs of slices, each of about `batch_values`.
 void for_each_batch(std::span<const Slice> slices,
                     const std::function<void(std::span<const Slice>)>& use) {
+  keep_freed_memory();
   while (!slices.empty()) {
     std::size_t taken = 0;
     for (std::int64_t values = 0; taken < slices.size() && values < batch_values; ++taken)
@@ -89,8 +97,12 @@ std::string first_difference(const std::string& name, const Slice& slice, const 
   if (found.type != expected.type || found.bytes.size() != expected.bytes.size()) {
     return fmt::format("{} of tensor {} is not stored as in the reference", name, slice.tensor);
   }
+  const auto is_same = [&] {
+    return std::memcmp(found.bytes.data(), expected.bytes.data(), found.bytes.size()) == 0;
+  };
+  if (is_same()) return "";
   make_nans_plain(expected);
-  if (std::memcmp(found.bytes.data(), expected.bytes.data(), found.bytes.size()) == 0) return "";
+  if (is_same()) return "";
   const auto byte = std::ranges::mismatch(found.bytes, expected.bytes).in1 - found.bytes.begin();
   const std::string place =
       found.type == DataType::int8
