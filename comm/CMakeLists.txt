@@ -1,9 +1,35 @@
-fusedstep_add_layer(comm all_reduce.cpp bucket_plan.cpp pipeline.cpp transport.cpp)
+fusedstep_add_layer(comm
+  all_gather.cpp
+  all_reduce.cpp
+  broadcast.cpp
+  collective.cpp
+  plan/bucket_plan.cpp
+  plan/exchange_plan.cpp
+  plan/routes.cpp
+  plan/spec.cpp
+  plan/topology.cpp
+  reduce_scatter.cpp
+  residuals.cpp
+  run/call_tensors.cpp
+  run/exchange.cpp
+  run/pipeline.cpp
+  run/residual_store.cpp
+  run/stage_work.cpp
+  transport.cpp)
 target_link_libraries(fusedstep_comm PUBLIC fusedstep_kernels)
 
-set(public_headers all_reduce.hpp transport.hpp workers.hpp)
+set(public_headers
+  all_gather.hpp
+  all_reduce.hpp
+  broadcast.hpp
+  collective.hpp
+  options.hpp
+  reduce_scatter.hpp
+  residuals.hpp
+  transport.hpp
+  workers.hpp)
 if(FUSEDSTEP_HAS_MPI)
-  target_sources(fusedstep_comm PRIVATE mpi_transport.cpp)
+  target_sources(fusedstep_comm PRIVATE mpi/roll_call.cpp mpi/shared_rings.cpp mpi/transport.cpp)
   target_link_libraries(fusedstep_comm PUBLIC MPI::MPI_CXX)
   target_compile_definitions(fusedstep_comm PUBLIC FUSEDSTEP_HAS_MPI)
   list(APPEND public_headers mpi_transport.hpp)

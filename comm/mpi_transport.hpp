@@ -12,10 +12,28 @@ namespace fusedstep {
 struct MpiOptions {
   /// Longer transfers are split, since MPI counts are `int`. The same on all ranks.
   std::int64_t max_message_bytes = std::int64_t{1} << 30;
+  /// Seconds to wait for other ranks, or 0 for no limit. After that, and up to half a second to
+  /// learn which ranks do not answer, a call throws, as do all later ones. `native_sum` has no
+  /// limit.
+  double timeout = 0;
 };
 
-/// A transport over its own duplicate of `communicator`; creating and ending it are collective.
-/// It calls MPI only from the calling thread, and stages device memory through the host.
+/// A transport of MPI messages, over its own duplicate of `communicator`. Creating and ending it
+/// are collective. It calls MPI only from the calling thread, and stages device memory through the
+/// host.
 std::shared_ptr<Transport> mpi_transport(MPI_Comm communicator, const MpiOptions& options = {});
+
+struct WindowOptions {
+  /// The most shared memory that a rank takes. It takes less if the node has little.
+  std::int64_t bytes = 4 << 20;
+  /// Whether a node without room for windows is an error. Otherwise its ranks use messages.
+  bool required = false;
+};
+
+/// The same, but between the ranks of a node, bytes go through MPI shared windows. All ranks must
+/// start its channels in one order.
+std::shared_ptr<Transport> shared_window_transport(MPI_Comm communicator,
+                                                   const MpiOptions& options = {},
+                                                   const WindowOptions& windows = {});
 
 }  // namespace fusedstep

@@ -23,7 +23,8 @@ class SingleProcess final : public Transport {
   }
 
   void native_sum(const Tensor& mine, const Tensor& result) override {
-    if (mine.data() != result.data()) std::copy_n(mine.floats(), mine.size(), result.floats());
+    if (mine.data() != result.data() && mine.size() > 0)
+      std::memcpy(result.data(), mine.data(), mine.bytes());
   }
 };
 

@@ -20,6 +20,19 @@ struct Message {
   std::int64_t bytes;
 };
 
+namespace detail {
+
+class Exchange;
+
+/// The collectives that have been started on a transport. They run one after another, in order.
+struct CallQueue {
+  Exchange* first = nullptr;
+  Exchange* last = nullptr;
+  std::string failure;  ///< Why no more can run, if so.
+};
+
+}  // namespace detail
+
 /// Moves bytes between the ranks of a job. It does no arithmetic that a result depends on.
 /// A failure throws `std::runtime_error`.
 class Transport {
@@ -36,9 +49,14 @@ class Transport {
   virtual int size() const = 0;
 
   /// Starts messages on an idle channel, after the kernels launched so far. Their bytes live where
-  /// the executor runs. Between two ranks, the messages of a channel match in order.
+  /// the executor runs. Between two ranks, the messages of a channel match in order. The
+  /// collectives also start their channels in one order on all ranks, so a transport may be a
+  /// stream.
   virtual void start(const Executor& executor, int channel, std::span<const Message> sends,
                      std::span<const Message> receives) = 0;
+  /// Moves messages along without waiting, and returns whether `finish` would return at once, as it
+  /// always does if it only orders a stream.
+  virtual bool ready(int /*channel*/) { return true; }
   /// Ends a channel's messages: later kernels see what was received, and may reuse what was sent.
   virtual void finish(const Executor& executor, int channel) = 0;
 
@@ -46,9 +64,13 @@ class Transport {
   virtual void all_gather(const void* mine, void* all, int bytes) = 0;
 
   /// The baseline: sums `mine` over the ranks with the communication library's own all-reduce, in
-  /// an order of its choosing. Both are fp32 of one size, in host memory, and are one tensor either
-  /// on all ranks or on none. Blocks.
+  /// an order of its choosing. Both are f32 or f64, of one size, in host memory, and are one tensor
+  /// either on all ranks or on none. Blocks.
   virtual void native_sum(const Tensor& mine, const Tensor& result) = 0;
+
+ private:
+  friend class detail::Exchange;
+  detail::CallQueue calls_;
 };
 
 /// The transport of a job that is one process. It needs no MPI.

@@ -28,15 +28,21 @@ function(fusedstep_add_tests label)
                        DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${label} TIMEOUT 300)
 endfunction()
 
-fusedstep_add_tests(reference SOURCES worked_values_test.cpp
+fusedstep_add_tests(reference SOURCES exchange_test.cpp worked_values_test.cpp
   LINK fusedstep_reference GTest::gmock_main)
 fusedstep_add_tests(kernels
-  SOURCES kokkos_test.cpp multi_tensor_adam_test.cpp optimizer_refusal_test.cpp optimizer_test.cpp
+  SOURCES codec_test.cpp kokkos_test.cpp
+          multi_tensor_adam_test.cpp optimizer_refusal_test.cpp optimizer_test.cpp
           optimizer_twin_test.cpp saved_state_test.cpp scaling_test.cpp storage_test.cpp
           traffic_test.cpp
   LINK fusedstep_test_support Kokkos::kokkos)
-fusedstep_add_tests(comm SOURCES all_reduce_test.cpp bucket_plan_test.cpp world.cpp
+fusedstep_add_tests(comm
+  SOURCES all_reduce_test.cpp calls_test.cpp other_collectives_test.cpp plan_test.cpp residuals_test.cpp
+          world.cpp
   LINK fusedstep_test_support fusedstep_comm)
+if(FUSEDSTEP_HAS_MPI)
+  target_sources(comm_tests PRIVATE comm/mpi_transport_test.cpp)
+endif()
 
 get_property(instruction_sets GLOBAL PROPERTY fusedstep_instruction_sets)
 foreach(set IN LISTS instruction_sets)
@@ -48,10 +54,10 @@ foreach(set IN LISTS instruction_sets)
 endforeach()
 
 if(FUSEDSTEP_HAS_MPI)
-  foreach(ranks 2 3 4)
+  foreach(ranks 2 3 4 8)
     add_test(NAME comm.ranks_${ranks}
              COMMAND "${MPIEXEC_EXECUTABLE}" ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${preflags}
-                     $<TARGET_FILE:comm_tests> ${postflags} --gtest_brief=1)
+                     $<TARGET_FILE:comm_tests> ${postflags} --gtest_brief=1 --gtest_filter=-Plan*)
     set_tests_properties(comm.ranks_${ranks} PROPERTIES LABELS "comm;mpi" PROCESSORS ${ranks}
       TIMEOUT 300 ENVIRONMENT "${launcher_environment};FUSEDSTEP_TEST_RANKS=${ranks}")
   endforeach()
@@ -71,7 +77,7 @@ if(NOT FUSEDSTEP_BUILD_PROGRAM)
   return()
 endif()
 
-fusedstep_add_tests(results SOURCES files_test.cpp json_test.cpp report_test.cpp
+fusedstep_add_tests(results SOURCES advice_test.cpp files_test.cpp json_test.cpp report_test.cpp
   LINK fusedstep_results GTest::gmock_main)
 
 # One pytest file. It counts as skipped if none of its cases could run. Its files go in the build
@@ -93,7 +99,7 @@ function(fusedstep_add_pytest folder name)
     ENVIRONMENT "${environment};FUSEDSTEP=$<TARGET_FILE:fusedstep>")
 endfunction()
 
-foreach(name bad_input benchmarks models optimizers plans replay)
+foreach(name bad_input benchmarks comm gradients models optimizers plans replay)
   fusedstep_add_pytest(suite ${name})
 endforeach()
 fusedstep_add_pytest(scripts setup)

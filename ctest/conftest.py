@@ -13,6 +13,7 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 VECTORS = sorted((ROOT / "ctest/vectors").glob("*.json"))
 BRIEF = ("--samples", "1", "-n", "1", "-w", "0")
+CODECS = "exact,sign,int4,int8,bf16,f16,fp8,mxfp4"
 RULES = "adam,adamw,sgd,adagrad,lion,lamb"
 
 

@@ -1,15 +1,19 @@
 # Each of these is compiled once for Kokkos and once for each instruction set.
 set(kernel_sources
+  codec/decode_kernels.cpp
+  codec/encode_kernels.cpp
+  codec/range_check_kernels.cpp
+  codec/reduce_kernels.cpp
   codec/rescale_kernels.cpp
-  codec/stage_kernels.cpp
   core/conversion_kernels.cpp
   core/traffic_kernels.cpp
   optim/prologue_kernels.cpp
-  optim/update_kernels.cpp
-  reduce/range_check_kernels.cpp)
+  optim/update_kernels.cpp)
 
 fusedstep_add_layer(kernels
+  codec/codec.cpp
   codec/codec_info.cpp
+  codec/layout.cpp
   core/arena.cpp
   core/buffer.cpp
   core/chunks.cpp
@@ -64,7 +68,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 fusedstep_publish_layer(kernels HEADERS
+  codec/codec.hpp
   codec/codec_info.hpp
+  codec/encoding.hpp
   core/arena.hpp
   core/buffer.hpp
   core/convert.hpp

@@ -1,6 +1,9 @@
 fusedstep_add_layer(reference
+  codec/half.cpp
+  codec/integer.cpp
+  codec/microscaled.cpp
   codec/sign.cpp
-  comm/all_reduce.cpp
+  comm/exchange.cpp
   core/array.cpp
   core/half.cpp
   core/random.cpp

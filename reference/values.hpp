@@ -11,7 +11,9 @@ namespace fusedstep::reference {
 
 using Values = std::vector<float>;
 /// A gradient for each tensor, or none.
-using Gradients = std::vector<std::optional<Values>>;
+template <class Real>
+using GradientsOf = std::vector<std::optional<std::vector<Real>>>;
+using Gradients = GradientsOf<float>;
 
 /// How moments and residuals are stored.
 template <class Real>
@@ -20,10 +22,11 @@ Real without_subnormal(Real x) {
 }
 
 /// Whether every value is a number no larger than `limit` in magnitude.
-inline bool all_within(const Gradients& gradients, float limit) {
-  for (const std::optional<Values>& gradient : gradients) {
+template <class Real>
+bool all_within(const GradientsOf<Real>& gradients, Real limit) {
+  for (const auto& gradient : gradients) {
     if (!gradient) continue;
-    for (const float x : *gradient) {
+    for (const Real x : *gradient) {
       if (std::isnan(x) || std::fabs(x) > limit) return false;
     }
   }

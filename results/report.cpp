@@ -28,6 +28,7 @@ json::object case_to_json(const CaseResult& result) {
     metrics[name] = {{"value", metric.value}, {"unit", metric.unit}, {"better", metric.better}};
   }
   out["metrics"] = std::move(metrics);
+  if (!result.details.empty()) out["details"] = result.details;
   for (const auto& [role, companion] : result.companions) {
     out[role] = {{"name", companion.name}, {"samples", array_of(companion.samples)}};
   }
@@ -51,6 +52,7 @@ CaseResult read_case(const Node& node) {
   result.status = static_cast<Status>(status - status_names.begin());
   if (const auto reason = node.find("reason")) result.reason = reason->text();
   if (const auto digest = node.find("digest")) result.digest = digest->text();
+  if (const auto details = node.find("details")) result.details = details->object();
   result.samples = read_samples(node);
   for (const auto& [name, metric] : node.at("metrics").members()) {
     result.metrics[name] = {number_or_nan(metric.at("value")), metric.at("unit").text(),
@@ -66,6 +68,16 @@ CaseResult read_case(const Node& node) {
 
 }  // namespace
 
+std::optional<double> CaseResult::metric(const std::string& name) const {
+  const auto found = metrics.find(name);
+  return found != metrics.end() ? std::optional(found->second.value) : std::nullopt;
+}
+
+std::string CaseResult::param(std::string_view name) const {
+  const json::value* value = params.if_contains(name);
+  return value != nullptr ? plain_text(*value) : "";
+}
+
 std::string_view to_string(Status status) { return status_names.at(static_cast<int>(status)); }
 
 double median(std::vector<double> samples) {
@@ -77,10 +89,12 @@ double median(std::vector<double> samples) {
 json::value to_json(const Report& report) {
   json::array cases;
   for (const CaseResult& result : report.cases) cases.push_back(case_to_json(result));
-  return {{"schema", report_schema},
-          {"complete", report.complete},
-          {"context", report.context},
-          {"cases", std::move(cases)}};
+  json::object all{{"schema", report_schema},
+                   {"complete", report.complete},
+                   {"context", report.context},
+                   {"cases", std::move(cases)}};
+  if (!report.advice.empty()) all["advice"] = report.advice;
+  return all;
 }
 
 Report read_report(const std::string& path) {

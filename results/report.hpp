@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,12 +37,18 @@ struct CaseResult {
   std::vector<double> samples = {};
   std::map<std::string, Companion> companions = {};  ///< By role: "limit" or "baseline".
   std::map<std::string, Metric> metrics = {};
+  json::object details = {};  ///< Findings that are no figures of merit, such as the slowest rank.
+
+  std::optional<double> metric(const std::string& name) const;
+  /// As plain text, and empty if there is none.
+  std::string param(std::string_view name) const;
 };
 
 struct Report {
   json::object context;
   std::vector<CaseResult> cases = {};
   bool complete = false;  ///< Whether the run reached its last case.
+  json::object advice = {};
 };
 
 std::string_view to_string(Status status);

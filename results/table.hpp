@@ -10,9 +10,6 @@ namespace fusedstep::results {
 /// The cases as a table for people, with a legend and the reason for each case that is not ok.
 std::string format_table(const std::vector<CaseResult>& cases);
 
-/// Such as "1.50 GiB".
-std::string format_bytes(double bytes);
-
 /// Replaces control characters, so that a user's text cannot steer a terminal or forge a line.
 std::string printable(std::string_view text);
 

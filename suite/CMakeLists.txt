@@ -13,8 +13,12 @@ add_custom_target(fusedstep_commit
 fusedstep_add_layer(suite
   "${generated}/build_info.cpp"
   "${generated}/commit.cpp"
+  bench/carrier.cpp
   bench/check.cpp
   bench/exchange_part.cpp
+  bench/exchange_recipe.cpp
+  bench/exchange_twin.cpp
+  bench/gradient_study.cpp
   bench/optimizer_parameters.cpp
   bench/parameter.cpp
   bench/plan.cpp
@@ -30,6 +34,8 @@ fusedstep_add_layer(suite
   job/memory.cpp
   job/placement.cpp
   job/ranks.cpp
+  job/watchdog.cpp
+  models/gradient_files.cpp
   models/model.cpp
   models/presets.cpp
   models/safetensors.cpp

@@ -1,84 +1,24 @@
-// Runs alone and on 2, 3 and 4 ranks. Nothing here may end a test early on only some of them.
+// These tests run alone and on several ranks. Nothing may end one early on only some of them.
 #include <chrono>
 #include <numeric>
 #include <thread>
 
 #include <gmock/gmock.h>
 
-#include <fusedstep/comm/all_reduce.hpp>
-#include <fusedstep/ctest/comm/world.hpp>
-#include <fusedstep/ctest/support/arrays.hpp>
+#include <fusedstep/ctest/comm/checked.hpp>
 #include <fusedstep/ctest/support/backends.hpp>
 #include <fusedstep/ctest/support/refusal.hpp>
-#include <fusedstep/kernels/codec/codec_info.hpp>
-#include <fusedstep/reference/comm/all_reduce.hpp>
 
 namespace fusedstep::test {
 namespace {
 
-using reference::Gradients;
 using reference::Worker;
 using testing::Each;
 using testing::ElementsAre;
 using testing::HasSubstr;
-using Sizes = std::vector<std::int64_t>;
+using Checked = CheckedSum<float>;
 
 class Exchange : public OnEveryBackend {};
-
-/// The real exchange beside the reference, on unaligned tensors between guards.
-class Checked {
- public:
-  Checked(const Executor& executor, const Sizes& sizes, const AllReduceOptions& options,
-          std::int64_t max_message_bytes = 1 << 30)
-      : executor_(executor),
-        sizes_(sizes),
-        real_(executor, world(max_message_bytes), sizes, options),
-        twin_(options.codec, options.reduction == Reduction::mean, options.guard) {}
-
-  /// Takes all workers, of which this rank uses its own. Returns the first result, or none if the
-  /// exchange is skipped.
-  Values run(const std::vector<Worker>& workers) {
-    Arrays arrays(executor_);
-    const WorkerRange local = real_.local_workers();
-    std::vector<std::vector<Tensor>> gradients(local.count, std::vector<Tensor>(sizes_.size()));
-    std::vector<Tensor> results(sizes_.size());
-    for (std::size_t i = 0; i < sizes_.size(); ++i) {
-      for (int w = 0; w < std::ssize(workers); ++w) {
-        const std::optional<Values>& gradient = workers[w].gradients[i];
-        if (!gradient) continue;
-        if (results[i].absent()) results[i] = arrays.add(Values(sizes_[i], untouched), w % 8);
-        if (w >= local.first && w < local.first + local.count) {
-          gradients[w - local.first][i] = arrays.add(*gradient, (w + sizes_[i]) % 8);
-        }
-      }
-    }
-    std::vector<Contribution> parts(local.count);
-    for (int w = 0; w < local.count; ++w)
-      parts[w] = {gradients[w], workers[local.first + w].samples};
-
-    const bool skipped = real_.run(parts, results).skipped();
-    const std::optional<Gradients> expected = twin_.run(workers);
-    EXPECT_EQ(skipped, !expected);
-    for (std::size_t i = 0; i < sizes_.size(); ++i) {
-      const Values as_before(results[i].size(), untouched);
-      EXPECT_TRUE(same_bits(arrays.read(results[i]),
-                            expected ? (*expected)[i].value_or(as_before) : as_before))
-          << "tensor " << i;
-    }
-    EXPECT_TRUE(arrays.guards_intact());
-    return skipped ? Values() : arrays.read(results[0]);
-  }
-
-  const AllReduce& real() const { return real_; }
-
- private:
-  static constexpr float untouched = 777;
-
-  Executor executor_;
-  Sizes sizes_;
-  AllReduce real_;
-  reference::AllReduce twin_;
-};
 
 std::vector<Worker> each_with(const std::vector<Values>& gradients) {
   std::vector<Worker> workers;
@@ -87,30 +27,12 @@ std::vector<Worker> each_with(const std::vector<Values>& gradients) {
   return workers;
 }
 
-std::vector<Worker> random_workers(int count, const Sizes& sizes, Random& random) {
-  std::vector<Worker> workers(count);
-  for (Worker& worker : workers) {
-    worker.samples = random.below(6);
-    for (const std::int64_t size : sizes) {
-      worker.gradients.push_back(random.below(6) == 0 ? std::nullopt
-                                                      : std::optional(random.values(size)));
-    }
-  }
-  return workers;
-}
-
-TEST_P(Exchange, MatchesTheReferenceForAnyWorkersBucketsAndMessages) {
-  const Sizes sizes{1, 2, 0, 7, 33, 1023, 1024, 1025, 30'001, 32};
+TEST_P(Exchange, MatchesTheReferenceWithAnySettings) {
   Random random(2);
   for (const CodecInfo& codec : codec_table()) {
-    for (const int workers : {1, 2, 3, 4, 7, 13}) {
-      SCOPED_TRACE(testing::Message() << codec.name << ", " << workers << " workers");
-      const AllReduceOptions options{
-          std::string(codec.name), workers == 2 || workers == 7 ? Reduction::sum : Reduction::mean,
-          workers, workers > 3, workers == 2 ? 0 : 4096 * workers};
-      Checked exchange(executor(), sizes, options, workers == 3 ? 100 : 1 << 30);
-      for (int step = 0; step < 4; ++step) exchange.run(random_workers(workers, sizes, random));
-    }
+    for (const int workers : {1, 2, 3, 4, 7, 13})
+      check_random_sum<float, AllReduce>(executor(), codec, workers, random);
+    check_random_sum<double, AllReduce>(executor(), codec, 5, random);
   }
 }
 
@@ -119,7 +41,7 @@ TEST_P(Exchange, WorksWithFewerBlocksThanRanks) {
   for (const CodecInfo& codec : codec_table()) {
     for (const std::int64_t size : {0, 1, 2, 7, 33}) {
       Checked exchange(executor(), {size}, {.codec = std::string(codec.name), .workers = 3});
-      for (int step = 0; step < 2; ++step) exchange.run(random_workers(3, {size}, random));
+      for (int step = 0; step < 2; ++step) exchange.run(random_workers<float>(3, {size}, random));
     }
   }
 }
@@ -147,12 +69,27 @@ TEST_P(Exchange, SkipsOnAllRanksAndKeepsTheResiduals) {
 TEST_P(Exchange, TakesTheMeanOverSamplesAndNotOverRanks) {
   Checked exchange(executor(), {1}, {"exact", Reduction::mean, 4});
   EXPECT_THAT(exchange.run(each_with({{1}, {2}, {3}, {10}})), ElementsAre(4));
+  Checked grouped(executor(), {1},
+                  {.codec = "int8", .reduction = Reduction::mean, .groups = {3, 1}});
+  EXPECT_THAT(grouped.run(each_with({{1}, {2}, {3}, {10}})), ElementsAre(testing::FloatEq(4)));
 }
 
-TEST(InPlace, LosesNothingOverManySteps) {
+TEST_P(Exchange, AddsSmallFloatsInFullPrecision) {
+  Checked exchange(executor(), {1}, {"f16", Reduction::mean, 2});
+  EXPECT_THAT(exchange.run(each_with({{40'000}, {40'000}})), ElementsAre(40'000));
+}
+
+TEST_P(Exchange, SkipsWhatWouldOverflow) {
+  for (const CodecInfo& codec : codec_table()) {
+    Checked exchange(executor(), {1}, {std::string(codec.name), Reduction::sum, 2, true});
+    EXPECT_THAT(exchange.run(each_with({{3e38F}, {3e38F}})), testing::IsEmpty());
+  }
+}
+
+void expect_nothing_lost(const CodecInfo& codec) {
   const auto transport = world();
   AllReduce all_reduce(Executor::host(), transport, {3000},
-                       {.codec = "sign", .bucket_bytes = 4096});
+                       {.codec = std::string(codec.name), .bucket_bytes = 4096});
   const Arrays host(Executor::host());
   Random random(10 + transport->rank());
   // Each value has its own weight, so that errors cannot cancel within a block.
@@ -173,11 +110,14 @@ TEST(InPlace, LosesNothingOverManySteps) {
   mine -= weighted(host.read(all_reduce.worker_residual(0))) +
           weighted(host.read(all_reduce.owner_residual()));
   const std::vector<double> all = detail::gather(*transport, mine);
-  EXPECT_NEAR(std::reduce(all.begin(), all.end()), received, 0.05);
+  EXPECT_NEAR(std::reduce(all.begin(), all.end()), received, 0.05) << codec.name;
 }
 
-TEST(InPlace, AlternatesSizesWithOneRankSlow) {
-  const auto transport = world();
+TEST(InPlace, LosesNothingOverManySteps) {
+  for (const CodecInfo& codec : codec_table()) expect_nothing_lost(codec);
+}
+
+void alternate_sizes(const std::shared_ptr<Transport>& transport) {
   AllReduce small(Executor::host(), transport, {64});
   AllReduce large(Executor::host(), transport, {65'536}, {.bucket_bytes = 32'768});
   int wrong = 0;
@@ -191,6 +131,10 @@ TEST(InPlace, AlternatesSizesWithOneRankSlow) {
   EXPECT_EQ(wrong, 0);
 }
 
+TEST(InPlace, AlternatesSizesWithOneRankSlow) {
+  for (const Link link : {Link::messages, Link::windows}) alternate_sizes(world(link));
+}
+
 std::string refusal_to_build(const Sizes& sizes, const AllReduceOptions& options) {
   return refusal_of([&] { return AllReduce(Executor::host(), world(), sizes, options); });
 }
@@ -199,6 +143,12 @@ TEST(AllReduceRefusal, NamesTheCause) {
   EXPECT_THAT(refusal_to_build({1}, {.codec = "zip"}), HasSubstr("'zip'; choose from exact, sign"));
   EXPECT_THAT(refusal_to_build({1}, {.workers = -2}), HasSubstr("workers is -2"));
   EXPECT_THAT(refusal_to_build({1, -1}, {}), HasSubstr("tensor 1 has the negative size"));
+  EXPECT_THAT(refusal_to_build({1}, {.workers = 5, .groups = {3, 1}}),
+              HasSubstr("hold 4 workers, but there are 5"));
+  EXPECT_THAT(refusal_to_build({1}, {.groups = {3, 0}}), HasSubstr("a group has 0 workers"));
+  EXPECT_THAT(refusal_to_build({1, 1}, {.bucket_splits = {2}}),
+              HasSubstr("split 2 is not one of the 2 tensors"));
+  EXPECT_THAT(refusal_to_build({1, 1}, {.bucket_splits = {1, 0}}), HasSubstr("0 follows 1"));
   AllReduce all_reduce(Executor::host(), world(), {2});
   Values three(3);
   EXPECT_THAT(refusal_of([&] { all_reduce.run({Tensor(three.data(), 3)}); }),
@@ -212,7 +162,29 @@ TEST(AllReduceRefusal, ReachesAllRanksIfOneDisagrees) {
   const bool odd = world()->rank() == 1;
   EXPECT_THAT(refusal_to_build({1}, {.codec = odd ? "zip" : "sign"}),
               HasSubstr("the codec: rank 0 has sign, rank 1 has zip"));
-  EXPECT_THAT(refusal_to_build(odd ? Sizes{1, 2} : Sizes{2, 1}, {}), HasSubstr("the tensor sizes"));
+  EXPECT_THAT(refusal_to_build({5, 5, odd ? 7 : 6, 5, odd ? 6 : 7}, {}),
+              HasSubstr("the tensor sizes, at index 2: rank 0 has 6, rank 1 has 7"));
+  EXPECT_THAT(refusal_to_build(Sizes(odd ? 2 : 1), {}),
+              HasSubstr("rank 0 has 1 of them, rank 1 has 2"));
+  const std::pair<AllReduceOptions, const char*> differences[] = {
+      {{.reduction = Reduction::mean}, "reduction"},
+      {{.workers = 99}, "workers"},
+      {{.guard = true}, "guard"},
+      {{.bucket_bytes = 1}, "bucket_bytes"},
+      {{.bucket_splits = {0}}, "bucket_splits"},
+      {{.type = DataType::f64}, "type"},
+      {{.residuals = false}, "residuals"},
+      {{.groups = {1}}, "groups"},
+      {{.encoding = {.block = 5}}, "block"},
+      {{.columns = {5}}, "columns"},
+      {{.encoding = {.sign_mode = SignMode::deviation}}, "sign mode"},
+      {{.encoding = {.rounding = Rounding::stochastic}}, "rounding"},
+      {{.encoding = {.seed = 1}}, "seed"},
+      {{.encoding = {.exact_below = 1}}, "exact_below"}};
+  for (const auto& [options, name] : differences) {
+    EXPECT_THAT(refusal_to_build({1}, odd ? options : AllReduceOptions()),
+                testing::AllOf(HasSubstr("ranks disagree"), HasSubstr(name)));
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(On, Exchange, every_backend(), backend_name);

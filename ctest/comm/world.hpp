@@ -7,7 +7,19 @@
 
 namespace fusedstep::test {
 
+enum class Link : std::uint8_t {
+  messages,
+  windows,
+  /// Each of these splits every transfer into many.
+  short_messages,
+  small_windows
+};
+
 /// All ranks of this test: those of MPI if FUSEDSTEP_TEST_RANKS is set, else this process alone.
-std::shared_ptr<Transport> world(std::int64_t max_message_bytes = 1 << 30);
+/// It is made once for each kind of link.
+std::shared_ptr<Transport> world(Link link = Link::messages);
+
+/// The same, with each rank pausing now and then, at moments of its own.
+std::shared_ptr<Transport> delayed(std::shared_ptr<Transport> transport);
 
 }  // namespace fusedstep::test

@@ -1,7 +1,5 @@
 #include <gmock/gmock.h>
 
-#include <fusedstep/reference/codec/sign.hpp>
-#include <fusedstep/reference/comm/all_reduce.hpp>
 #include <fusedstep/reference/core/half.hpp>
 #include <fusedstep/reference/optim/int8_state.hpp>
 #include <fusedstep/reference/optim/optimizer.hpp>
@@ -23,13 +21,6 @@ float after_steps(const char* rule, const RuleSettings& settings, const Values& 
 
 float after_steps(const char* rule, double weight_decay, const Values& gradients) {
   return after_steps(rule, {0.1, 0.9, 0.999, 1e-8, weight_decay}, gradients);
-}
-
-Values exchange(AllReduce& all_reduce, const std::vector<Values>& gradients) {
-  std::vector<Worker> workers;
-  workers.reserve(gradients.size());
-  for (const Values& gradient : gradients) workers.push_back({{gradient}});
-  return all_reduce.run(workers).value_or(Gradients(1))[0].value_or(Values());
 }
 
 TEST(Rules, MatchValuesWorkedOut) {
@@ -85,32 +76,6 @@ TEST(Int8, StoresRootsAgainstTheBlocksLargest) {
 
 TEST(Rules, ASkippedStepIsNotCounted) {
   EXPECT_FLOAT_EQ(after_steps("adam", 0, {INFINITY, 1}), 0.9F);
-}
-
-TEST(Sign, DecodesToTheMeanOfEachSide) {
-  EXPECT_THAT(through_sign({1, 3, -2, -6}), ElementsAre(2, 2, -4, -4));
-  EXPECT_THAT(through_sign({0, 4}), ElementsAre(2, 2));
-}
-
-TEST(Sign, StartsANewBlockAfter1024Values) {
-  Values values(1025, 1.0F);
-  values.back() = 5;
-  EXPECT_EQ(through_sign(values), values);
-  values[0] = 1025;
-  EXPECT_EQ(through_sign(values)[1023], 2);
-}
-
-TEST(Exchange, CarriesTheResidualOver) {
-  AllReduce all_reduce("sign", false, true);
-  EXPECT_THAT(exchange(all_reduce, {{1, 3, -2, -6}}), ElementsAre(2, 2, -4, -4));
-  const auto third = FloatEq(4.0F / 3);
-  EXPECT_THAT(exchange(all_reduce, {{1, 3, -2, -6}}), ElementsAre(third, third, third, -8));
-}
-
-TEST(Exchange, AddsWorkersAsATree) {
-  // One after another, each 1 would be lost against 2^24.
-  AllReduce all_reduce("exact", false, false);
-  EXPECT_THAT(exchange(all_reduce, {{0x1p24F}, {0}, {1}, {1}}), ElementsAre(0x1p24F + 2));
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 import statistics
 
 import pytest
-from conftest import BRIEF, strict_json
+from conftest import BRIEF, CODECS, strict_json
 
 # Several blocks of a norm in each tensor, the last of them short.
 BLOCKS = "--model=3x40003"
@@ -49,9 +49,48 @@ PUBLISHED = [
         ["ca77b1992e89c8cc"],
     ),
 ]
+# The same for the codecs and collectives.
+PUBLISHED_CODECS = [
+    (
+        ("comm", "--bytes=100004", "--workers=4", f"--codec={CODECS}"),
+        [
+            "575ff3a111c95551",
+            "e84d7f0e344eff26",
+            "86ad95d0b3ee7ae3",
+            "e51d7d1e6065ed49",
+            "7e20e28cb9b24053",
+            "4a350f184442ad55",
+            "0191a30f6dcae086",
+            "b085468d3b7e7af0",
+        ],
+    ),
+    (
+        (
+            "comm",
+            "--bytes=100008",
+            "--groups=3,1,2",
+            "--dtype=f64",
+            "--codec=sign,int8",
+            "--sign-mode=deviation",
+            "--rounding=stochastic",
+            "--block=784",
+        ),
+        ["5b42a349e3a7af25", "ecc341a6c09b03a1"],
+    ),
+    (
+        (
+            "comm",
+            "--bytes=100000",
+            "--workers=5",
+            "--op=reduce_scatter,all_gather,broadcast,encode",
+            "--codec=int4",
+        ),
+        ["44f8c587d26a8e74", "09961f9876dc5627", "3d5774edd9768f2e", "92bde366eba80b9b"],
+    ),
+]
 
 
-@pytest.mark.parametrize(("words", "digests"), PUBLISHED)
+@pytest.mark.parametrize(("words", "digests"), PUBLISHED + PUBLISHED_CODECS)
 def test_one_digest_for_all_threads_and_instruction_sets(program, words, digests):
     for simd in program.offers()["simd"]:
         for threads in (1, 2):
@@ -61,7 +100,7 @@ def test_one_digest_for_all_threads_and_instruction_sets(program, words, digests
             assert [case["digest"] for case in report["cases"]] == digests
 
 
-@pytest.mark.parametrize(("words", "digests"), PUBLISHED)
+@pytest.mark.parametrize(("words", "digests"), PUBLISHED + PUBLISHED_CODECS)
 def test_the_same_digest_on_a_gpu(program, words, digests):
     if "gpu" not in program.offers()["devices"]:
         pytest.skip("there is no GPU here")

@@ -2,7 +2,7 @@ import json
 
 import pytest
 from conftest import BRIEF, VECTORS, safetensors
-from test_benchmarks import PUBLISHED
+from test_benchmarks import PUBLISHED, PUBLISHED_CODECS
 
 
 def exit_codes(program, ranks, *words):
@@ -99,3 +99,56 @@ def test_ranks_that_read_different_files_under_one_name_are_refused(program, wor
     done = program.launch(["/bin/sh", "-c", script, program.path], ranks=2)
     assert done.returncode == 2
     assert "different" in done.stderr
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3, 4, 8])
+def test_one_digest_for_each_codec_on_both_transports(program, ranks):
+    for words, digests in PUBLISHED_CODECS:
+        for transport, bucket in (("mpi", "8K"), ("shm", "0")):
+            flags = ("--transport", transport, "--bucket-bytes", bucket, "--threads", 1)
+            assert program.digests(*words, *flags, ranks=ranks) == digests
+
+
+def test_bandwidths_are_those_of_nccl_tests(program):
+    words = ("--op", "allreduce,reduce_scatter,allgather,broadcast", "--bytes", 3 * 4096)
+    cases = program.report("comm", *words, "--codec", "exact", ranks=3)["cases"]
+    for case, factor in zip(cases, (4 / 3, 2 / 3, 2 / 3, 1), strict=True):
+        metrics = {name: metric["value"] for name, metric in case["metrics"].items()}
+        assert metrics["algbw"] == pytest.approx(3 * 4096 / metrics["time"])
+        assert metrics["busbw"] == pytest.approx(factor * metrics["algbw"])
+        assert case["details"]["slowest_rank"] in range(3)
+
+
+def test_advice_is_fitted_to_reports_whose_link_is_known(program):
+    words = ("step", "--model", "2x10000", "--codec", "exact")
+    program.run(*words, *BRIEF, "--out", "a.json", ranks=2, env={"FUSEDSTEP_LINK_RATE": "80gbit"})
+    program.run(*words, *BRIEF, "--out", "b.json", ranks=2)
+    assert "b.json@10gbit" in program.refusal(*words, "--link", "1gbit", "--fit", "b.json")
+    fits = ("--fit", "a.json", "--fit", "b.json@8gbit")
+    advice = program.report(*words, "--link", "1gbit", *fits)["advice"]
+    assert advice["model"]["fitted_links"] == [1e9, 1e10]
+
+
+@pytest.mark.parametrize(
+    ("ranks", "words", "signal"),
+    [
+        (3, "--transport shm", "STOP"),
+        (3, "--transport mpi", "STOP"),
+        (2, "--codec native", "STOP"),
+        (2, "--transport shm", "KILL"),
+    ],
+)
+def test_a_rank_that_stalls_or_dies_is_named_and_the_job_ends(program, ranks, words, signal):
+    # Rank 1's shell outlives it, so that the launcher sees no fault. The first case writes the
+    # report, and the second never ends by itself.
+    script = f"""
+        [ "${{OMPI_COMM_WORLD_RANK:-$PMI_RANK}}" = 1 ] || exec "$@"
+        "$@" & until [ -e report.json ]; do sleep 0.1; done; kill -{signal} $!
+        trap 'kill -KILL $!; exit' TERM; for i in $(seq 600); do sleep 0.1; done; kill -KILL $!"""
+    flags = ("--bytes", "4,8M", "-n", 3000, "-c", 0, "--samples", 1, "--timeout", 3)
+    command = ("comm", *flags, *words.split(), "--threads", 1, "--out", "report.json")
+    done = program.launch(["/bin/sh", "-c", script, "sh", program.path, *command], ranks=ranks)
+    assert done.returncode != 0
+    if signal == "STOP":
+        assert done.returncode == 4
+        assert "waiting for rank 1" in done.stderr

@@ -1,13 +1,16 @@
 #pragma once
 
 #include <fusedstep/kernels/codec/exact.hpp>
+#include <fusedstep/kernels/codec/half.hpp>
+#include <fusedstep/kernels/codec/integer.hpp>
+#include <fusedstep/kernels/codec/microscaled.hpp>
 #include <fusedstep/kernels/codec/sign.hpp>
 #include <fusedstep/kernels/core/type_list.hpp>
 
 namespace fusedstep::detail {
 
-/// Every codec. Beside the members of `CodecInfo`, a codec has an `encode`, which takes a block
-/// in batches from a source and updates its residual, and a `decode`, which gives one row back.
-using Codecs = TypeList<ExactCodec, SignCodec>;
+/// Every codec: see `BlockCodec`. `exact` must be the first.
+using Codecs = TypeList<ExactCodec, SignCodec, Int4Codec, Int8Codec, Bf16Codec, F16Codec, Fp8Codec,
+                        Mxfp4Codec>;
 
 }  // namespace fusedstep::detail

@@ -1,32 +1,32 @@
 #pragma once
 
-#include <cstddef>
-
-#include <fusedstep/kernels/launch/wave.hpp>
+#include <fusedstep/kernels/codec/block.hpp>
 
 namespace fusedstep::detail {
 
 /// The values themselves.
-struct ExactCodec {
+struct ExactCodec : BlockCodec {
   static constexpr const char* name = "exact";
-  static constexpr int block = max_block;
+  static constexpr int block = 1024;
   static constexpr bool lossy = false;
+  static constexpr int held_rows = 16;
 
-  static int wire_bytes(int count) { return count * int{sizeof(float)}; }
+  template <class Real>
+  static int wire_bytes(int count) {
+    return count * int{sizeof(Real)};
+  }
 
-  template <class Wave, class Source>
-  FUSEDSTEP_INLINE static void encode(Wave wave, int count, const Source& source,
-                                      float* /*residual*/, std::byte* wire) {
-    store_rows(wave, reinterpret_cast<float*>(wire), count, [&](int first) FUSEDSTEP_INLINE_LAMBDA {
-      source.prefetch(first + block / lanes);
-      return source(first);
+  template <class Block>
+  FUSEDSTEP_INLINE static void encode(const Block& values, std::byte* wire) {
+    values.stream([&](int row, const auto& x) FUSEDSTEP_INLINE_LAMBDA {
+      values.rows.store(reinterpret_cast<typename Block::Real*>(wire), row, values.count, x);
     });
   }
 
-  template <class Wave>
-  FUSEDSTEP_INLINE static typename Wave::Row decode(Wave wave, int count, const std::byte* wire,
+  template <class Rows>
+  FUSEDSTEP_INLINE static typename Rows::Row decode(Rows rows, int count, const std::byte* wire,
                                                     int row) {
-    return wave.load(reinterpret_cast<const float*>(wire), row, count);
+    return rows.load(reinterpret_cast<const typename Rows::Real*>(wire), row, count);
   }
 };
 

@@ -2,13 +2,16 @@
 
 #include <cstdint>
 
+#include <fusedstep/kernels/core/data_type.hpp>
+
 namespace fusedstep::detail {
 
-/// Multiplies a flat array of residuals by a factor. An item is a chunk.
+/// Multiplies a flat array of residuals, f32 or f64, by a factor. An item is a chunk.
 struct RescaleResidualArgs {
-  float* values;
+  void* values;
+  DataType type;
   std::int64_t size, chunk_size;
-  float factor;
+  double factor;
 };
 
 }  // namespace fusedstep::detail

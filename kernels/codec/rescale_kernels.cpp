@@ -3,17 +3,19 @@
 
 namespace fusedstep::detail {
 
+template <class Real>
 struct RescaleResidualBody {
   RescaleResidualArgs args;
 
   template <class Wave>
   FUSEDSTEP_INLINE void operator()(Wave wave, std::int64_t chunk) const {
     const std::int64_t offset = chunk * args.chunk_size;
-    const auto rescale = [&](auto x)
-                             FUSEDSTEP_INLINE_LAMBDA { return flush_subnormal(x * args.factor); };
-    each_span(static_cast<int>(smaller(args.size - offset, args.chunk_size)),
+    const auto rescale = [&](auto x) FUSEDSTEP_INLINE_LAMBDA {
+      return flush_subnormal(x * static_cast<Real>(args.factor));
+    };
+    each_span(flat_count(args.size, offset, args.chunk_size),
               [&](int first, int count) FUSEDSTEP_INLINE_LAMBDA {
-                float* const span = args.values + offset + first;
+                Real* const span = static_cast<Real*>(args.values) + offset + first;
                 wave.each_pack(count, [&](auto pack) FUSEDSTEP_INLINE_LAMBDA {
                   pack.store(span, map(rescale, pack.load(span)));
                 });
@@ -23,7 +25,8 @@ struct RescaleResidualBody {
 
 template <class Action>
 void with_body(const RescaleResidualArgs& args, const Action& action) {
-  action(RescaleResidualBody{args});
+  if (args.type == DataType::f64) return action(RescaleResidualBody<double>{args});
+  action(RescaleResidualBody<float>{args});
 }
 
 template void run(ThisBackend, const Work&, const RescaleResidualArgs&);

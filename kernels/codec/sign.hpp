@@ -1,92 +1,94 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-
-#include <fusedstep/kernels/launch/wave.hpp>
+#include <fusedstep/kernels/codec/block.hpp>
 
 namespace fusedstep::detail {
 
-/// One bit a value: it decodes to the mean of the block's values >= 0, or of those < 0.
-///
-/// On the wire: the two means as fp32, in that order, then a 32-bit word for each row, whose bit j
-/// is set if value j of the row is >= 0.
-struct SignCodec {
+/// One bit a value. On the wire: the high and the low value, then a 32-bit word for each row, whose
+/// bit j is set if value j of the row decodes to the high one.
+struct SignCodec : BlockCodec {
   static constexpr const char* name = "sign";
-  static constexpr int block = max_block;
-  static constexpr bool lossy = true;
-  static constexpr int header_bytes = 2 * sizeof(float);
+  static constexpr int block = 1024;
+  static constexpr bool has_block_length = true, has_sign_mode = true;
+  static constexpr int held_rows = block / lanes, ahead = held_rows;
 
+  template <class Real>
   static int wire_bytes(int count) {
-    return header_bytes + static_cast<int>(ceil_div(count, lanes) * sizeof(std::uint32_t));
+    constexpr int real = sizeof(Real);
+    return static_cast<int>((2 + ceil_div(std::int64_t{4} * row_count(count), real)) * real);
   }
 
-  /// The source must give zeros past `count`, which leave both sums as they are.
-  template <class Wave, class Source>
-  FUSEDSTEP_INLINE static void encode(Wave wave, int count, const Source& source, float* residual,
-                                      std::byte* wire) {
-    using Row = typename Wave::Row;
-    Row held[block / lanes];
-    FUSEDSTEP_UNROLL_ON_DEVICE
-    for (int first = 0; first < wave.rows(count); first += Wave::batch) {
-      // NOLINTBEGIN(misc-const-correctness): see Batch
-      Batch<Wave> errors = load_batch(wave, residual, first, count);
-      Batch<Wave> rows = source(first);
-      // NOLINTEND(misc-const-correctness)
-      FUSEDSTEP_UNROLL_ON_DEVICE
-      for (int i = 0; i < Wave::batch; ++i) held[first + i] = rows.part[i] + errors.part[i];
-    }
+  template <class Block>
+  FUSEDSTEP_INLINE static void encode(Block& values, std::byte* wire) {
+    using Real = typename Block::Real;
+    using Row = typename Block::Row;
+    const auto rows = values.rows;
+    const int count = values.count;
+    auto* const levels = reinterpret_cast<Real*>(wire);
+    Real threshold = 0;
+    const auto is_high = [&](auto x) FUSEDSTEP_INLINE_LAMBDA { return x >= threshold; };
+    const auto put_bits = [&](int row, const Row& x) FUSEDSTEP_INLINE_LAMBDA {
+      const std::uint32_t bits = rows.ballot(x, is_high) & lanes_in_use(row, count);
+      if (rows.leader()) reinterpret_cast<std::uint32_t*>(levels + 2)[row] = bits;
+      return bits;
+    };
 
-    const auto is_high = [](auto x) FUSEDSTEP_INLINE_LAMBDA { return x >= 0.0F; };
-    const auto add_high = [=](auto sum, auto x)
-                              FUSEDSTEP_INLINE_LAMBDA { return sum + (is_high(x) ? x : 0.0F); };
-    const auto add_low = [=](auto sum, auto x)
-                             FUSEDSTEP_INLINE_LAMBDA { return sum + (is_high(x) ? 0.0F : x); };
-    // The next block is fetched during the two loops that compute, when memory would be idle.
+    const auto add_high = [&](auto sum, auto x)
+                              FUSEDSTEP_INLINE_LAMBDA { return sum + (is_high(x) ? x : Real{0}); };
+    const auto add_low = [&](auto sum, auto x)
+                             FUSEDSTEP_INLINE_LAMBDA { return sum + (is_high(x) ? Real{0} : x); };
     Row high_sums{};
     Row low_sums{};
     int high_count = 0;
-    auto* words = reinterpret_cast<std::uint32_t*>(wire + header_bytes);
-    FUSEDSTEP_UNROLL_ON_DEVICE
-    for (int row = 0; row < wave.rows(count); ++row) {
-      const std::uint32_t bits = wave.ballot(held[row], is_high) & lanes_in_use(row, count);
-      if (wave.leader() && row * lanes < count) words[row] = bits;
-      wave.prefetch(residual, row + block / lanes);
-      high_count += count_bits(bits);
-      high_sums = map(add_high, high_sums, held[row]);
-      low_sums = map(add_low, low_sums, held[row]);
+    values.read([&](int row, const Row& x) FUSEDSTEP_INLINE_LAMBDA {
+      high_count += count_bits(put_bits(row, x));
+      high_sums = map(add_high, high_sums, x);
+      low_sums = map(add_low, low_sums, x);
+    });
+    Real high = rows.fold(high_sums, Plus{});
+    Real low = rows.fold(low_sums, Plus{});
+
+    if (values.rules.sign_mode == SignMode::means) {
+      high = mean(high, high_count);
+      low = mean(low, count - high_count);
+    } else {
+      threshold = mean(high + low, count);
+      const auto distance = [&](auto x)
+                                FUSEDSTEP_INLINE_LAMBDA { return magnitude(x - threshold); };
+      Row distances{};
+      values.reread([&](int row, const Row& x) FUSEDSTEP_INLINE_LAMBDA {
+        put_bits(row, x);
+        distances = distances + rows.trim(map(distance, x), row, count);
+      });
+      const Real deviation = mean(rows.fold(distances, Plus{}), count);
+      high = threshold + deviation;
+      low = threshold - deviation;
+    }
+    if (rows.leader()) {
+      levels[0] = high;
+      levels[1] = low;
     }
 
-    const float high = mean(wave.fold(high_sums), high_count);
-    const float low = mean(wave.fold(low_sums), count - high_count);
-    if (wave.leader()) {
-      reinterpret_cast<float*>(wire)[0] = high;
-      reinterpret_cast<float*>(wire)[1] = low;
-    }
-
-    const auto error = [=](auto x) FUSEDSTEP_INLINE_LAMBDA {
-      return flush_subnormal(x - (is_high(x) ? high : low));
+    if (!values.keeps_errors()) return;
+    const auto level = [&](auto x) FUSEDSTEP_INLINE_LAMBDA {
+      return is_high(x) ? splat<decltype(x)>(high) : splat<decltype(x)>(low);
     };
-    FUSEDSTEP_UNROLL_ON_DEVICE
-    for (int row = 0; row < wave.rows(count); ++row) {
-      source.prefetch(row + block / lanes);
-      wave.store(residual, row, count, map(error, held[row]));
-    }
+    values.reread([&](int row, const Row& x)
+                      FUSEDSTEP_INLINE_LAMBDA { values.keep_error(row, x, map(level, x)); });
   }
 
-  /// Gives zeros past `count`.
-  template <class Wave>
-  FUSEDSTEP_INLINE static typename Wave::Row decode(Wave wave, int count, const std::byte* wire,
+  template <class Rows>
+  FUSEDSTEP_INLINE static typename Rows::Row decode(Rows rows, int count, const std::byte* wire,
                                                     int row) {
-    const auto* means = reinterpret_cast<const float*>(wire);
-    const auto* words = reinterpret_cast<const std::uint32_t*>(wire + header_bytes);
-    const std::uint32_t bits = row * lanes < count ? words[row] : 0;
-    return wave.trim(wave.pick(bits, means[0], means[1]), row, count);
+    const auto* levels = reinterpret_cast<const typename Rows::Real*>(wire);
+    const std::uint32_t bits = reinterpret_cast<const std::uint32_t*>(levels + 2)[row];
+    return rows.trim(rows.pick(bits, levels[0], levels[1]), row, count);
   }
 
  private:
-  FUSEDSTEP_INLINE static float mean(float sum, int count) {
-    return count > 0 ? sum / static_cast<float>(count) : 0.0F;
+  template <class Real>
+  FUSEDSTEP_INLINE static Real mean(Real sum, int count) {
+    return count > 0 ? sum / static_cast<Real>(count) : Real{0};
   }
 };
 

@@ -3,60 +3,109 @@
 #include <cstddef>
 #include <cstdint>
 
-#include <fusedstep/kernels/core/chunks.hpp>
+#include <fusedstep/kernels/codec/encoding.hpp>
+#include <fusedstep/kernels/core/data_type.hpp>
+#include <fusedstep/kernels/core/scalar.hpp>
 
-// The three kernels of an exchange. Each works on a run of consecutive blocks.
+// The kernels of an exchange. Their item of work is a piece: whole blocks of one tensor, of about
+// 1,024 values together. Each kernel works on a run of consecutive pieces.
 namespace fusedstep::detail {
 
-/// Where a block starts, were all blocks laid end to end.
-struct alignas(16) BlockPlace {
-  std::int64_t value;  ///< In an arena of the tensors.
-  std::int64_t wire;   ///< In bytes, when encoded.
+/// Where something starts, were all tensors laid end to end.
+struct Place {
+  std::int64_t value = 0;  ///< As in an `Arena`.
+  std::int64_t wire = 0;   ///< In bytes, when encoded.
 };
 
-/// Residuals and messages given with a run start at its first block.
-struct BlockRun {
+/// How one tensor is cut up. A table of pieces would grow with the message.
+struct alignas(64) LayoutRow {
+  std::int64_t first_piece, size;
+  Place start;
+  std::int32_t tensor;
+  std::int32_t codec;
+  std::int32_t block, block_wire;  ///< What a codec is handed at once, in values and in bytes.
+  std::int32_t piece, piece_wire;
+
+  FUSEDSTEP_INLINE Place place_of(std::int64_t piece_index) const {
+    const std::int64_t within = piece_index - first_piece;
+    return {start.value + within * piece, start.wire + within * piece_wire};
+  }
+};
+
+/// Residuals and messages given with a run start at its first piece.
+struct PieceRun {
+  const LayoutRow* rows;  ///< Those that it touches.
+  std::int64_t row_count, first_piece, count;
+  Place start;
+  DataType type;
+  /// A launch takes the tensors of this codec, and passes over the others.
   int codec;
-  const Chunk* blocks;
-  const BlockPlace* places;
-  std::int64_t count;
-  BlockPlace start;
-  /// By tensor. The blocks of a null one are left out of all stages.
-  float* const* results;
+  /// Whether it takes all of them as exact instead, with messages that are laid out like values.
+  bool raw;
+  /// If given, it passes over the tensors that are null here.
+  void* const* present;
 };
 
-/// One array for each of several workers.
+/// One array for each of several senders.
 template <class Value>
 struct Strided {
-  Value* first;
-  std::int64_t stride;
+  Value* first = nullptr;
+  std::int64_t stride = 0;
 };
 
-/// Stage 1: each local worker encodes its gradient plus its residual.
-/// An item is one block of one worker.
+struct EncodeRules {
+  /// The sender of second stages, for the random numbers.
+  static constexpr int owner = (1 << 24) - 1;
+
+  SignMode sign_mode;
+  Rounding rounding;
+  std::uint64_t seed, step;
+  int first_sender;
+};
+
+/// Messages to add, in the order of their senders.
+struct Messages {
+  int count = 1, first_local = 0, local_count = 1;
+  Strided<const std::byte> local = {};   ///< Those that this rank encoded.
+  Strided<const std::byte> remote = {};  ///< The others.
+  double divisor = 1;
+};
+
+/// Each of some senders encodes its values plus its residual. An item is one sender's piece.
 struct EncodeArgs {
-  BlockRun run;
-  Strided<const float* const> gradients;  ///< By tensor. Null stands for zeros.
-  Strided<float> residuals;
+  PieceRun run;
+  EncodeRules rules;
+  Strided<void* const> tensors;  ///< By tensor. Null stands for zeros.
+  const std::byte* flat;  ///< If given, one sender's values instead, laid out like a residual.
+  Strided<std::byte> residuals;  ///< Null for none.
   Strided<std::byte> messages;
 };
 
-/// Stages 2 and 3: the owner adds all workers' messages, divides, and encodes again with the second
-/// residual. An item is a block.
+/// Adds messages, divides, and encodes again with the second residual. An item is a piece.
 struct ReduceArgs {
-  BlockRun run;
-  int workers, first_local, local_count;
-  Strided<const std::byte> local;   ///< The messages of this rank's workers.
-  Strided<const std::byte> remote;  ///< Those of the others, in order.
-  float divisor;
-  float* residual;
+  PieceRun run;
+  EncodeRules rules;
+  Messages messages;
+  std::byte* residual;  ///< Null for none.
   std::byte* message;
 };
 
-/// Stage 4: every rank decodes the owners' messages into the results. An item is a block.
+/// Adds messages, often just one, and divides, into tensors. An item is a piece.
 struct DecodeArgs {
-  BlockRun run;
-  const std::byte* message;
+  PieceRun run;
+  Messages messages;
+  void* const* results;
+  bool far;  ///< Whether to write them past the caches.
+};
+
+/// Looks for a value that is not a number or is beyond a limit. An item is one worker's piece.
+struct RangeCheckArgs {
+  PieceRun run;
+  Strided<void* const> tensors;
+  float limit;
+  /// Set to `stamp` if there is such a value. A new stamp for each call saves clearing it.
+  std::int64_t* verdict;
+  std::int64_t stamp;
 };
 
 }  // namespace fusedstep::detail

@@ -3,18 +3,31 @@
 
 namespace fusedstep {
 
+namespace {
+
+std::int64_t room_for(DataType type, std::int64_t size) {
+  return (byte_size(type, size) + 63) / 64 * 64;
+}
+
+}  // namespace
+
+std::int64_t Arena::padded(std::int64_t size, DataType type) {
+  return room_for(type, size) / byte_size(type, 1);
+}
+
 Arena::Arena(const Executor& executor, const std::string& label,
-             std::span<const std::int64_t> sizes, DataType type) {
+             std::span<const std::int64_t> sizes, DataType type)
+    : type_(type) {
   detail::require_valid_sizes(sizes);
-  const auto room = [&](std::int64_t size) { return (byte_size(type, size) + 63) / 64 * 64; };
+
   std::int64_t total = 0;
-  for (const std::int64_t size : sizes) total += room(size);
+  for (const std::int64_t size : sizes) total += room_for(type, size);
   buffer_ = Buffer(executor, label, total);
 
   auto* next = buffer_.as<std::byte>();
   for (const std::int64_t size : sizes) {
     tensors_.emplace_back(next, type, size);
-    next += room(size);
+    next += room_for(type, size);
   }
 }
 

@@ -17,13 +17,14 @@ class Arena {
         DataType type = DataType::f32);
 
   const std::vector<Tensor>& tensors() const { return tensors_; }
-  /// All tensors of an fp32 arena as one, the padding between them included.
-  Tensor flat() const { return {buffer_.as<float>(), buffer_.bytes() / sizeof(float)}; }
+  /// All tensors of a floating-point arena as one, the padding between them included.
+  Tensor flat() const { return {buffer_.as<void>(), type_, buffer_.bytes() / byte_size(type_, 1)}; }
 
-  /// The values that an fp32 tensor of `size` takes up in an arena.
-  static std::int64_t padded(std::int64_t size) { return (size + 15) / 16 * 16; }
+  /// The values that a floating-point tensor of `size` takes up in an arena.
+  static std::int64_t padded(std::int64_t size, DataType type = DataType::f32);
 
  private:
+  DataType type_;
   Buffer buffer_;
   std::vector<Tensor> tensors_;
 };

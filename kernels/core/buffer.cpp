@@ -39,7 +39,7 @@ Buffer::Buffer(const Executor& executor, const std::string& label, std::int64_t 
   } else {
     data_ = detail::allocate(executor, label, used);
   }
-  detail::fill_zero(executor, as<float>(), values);
+  detail::fill_zero(executor, as<std::uint32_t>(), values);
 }
 
 }  // namespace fusedstep

@@ -16,7 +16,13 @@ struct Bf16 {
   /// To the nearest, and to the even one of two.
   template <class Value>
   FUSEDSTEP_INLINE static auto narrow(Value x) {
-    return round_up_by(x, 0x7fffU + (bits_of(x) >> 16 & 1U));
+    return round_up_by(x, to_nearest(x));
+  }
+
+  /// The same for an `x` that is not NaN.
+  template <class Value>
+  FUSEDSTEP_INLINE static auto narrow_number(Value x) {
+    return bits_of(x) + to_nearest(x);
   }
 
   /// Away from zero if `dither`, which is below 2^16, carries into the bits that are kept. `x` must
@@ -31,6 +37,11 @@ struct Bf16 {
   }
 
  private:
+  template <class Value>
+  FUSEDSTEP_INLINE static auto to_nearest(Value x) {
+    return 0x7fffU + (bits_of(x) >> 16 & 1U);
+  }
+
   template <class Value, class Bits>
   FUSEDSTEP_INLINE static Bits round_up_by(Value x, Bits amount) {
     // NOLINTNEXTLINE(misc-redundant-expression): the carry could turn a NaN into a number
@@ -61,6 +72,11 @@ struct F16 {
     const Bits subnormal = bits_of(size + 0.5F) << 16;
     const Bits small = size < 0x1p-14F ? subnormal : splat<Bits>(0x7e000000U);
     return (size >= 0x1p-14F ? normal : small) | (bits_of(x) & 0x80000000U);
+  }
+
+  template <class Value>
+  FUSEDSTEP_INLINE static auto narrow_number(Value x) {
+    return narrow(x);
   }
 };
 

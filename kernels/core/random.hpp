@@ -31,9 +31,9 @@ FUSEDSTEP_INLINE std::uint64_t philox_key(std::uint64_t seed, std::uint32_t purp
 /// independent.
 class Dither {
  public:
-  /// `first` is the index in its tensor of the span's first value, a multiple of `span_length`.
-  FUSEDSTEP_INLINE Dither(std::uint64_t key, std::int64_t first)
-      : word_(key + static_cast<std::uint64_t>(first) / span_length * 0x9e3779b97f4a7c15) {
+  /// `span` tells it from the other spans of its tensor.
+  FUSEDSTEP_INLINE Dither(std::uint64_t key, std::uint64_t span)
+      : word_(key + span * 0x9e3779b97f4a7c15) {
     word_ = (word_ ^ word_ >> 30) * 0xbf58476d1ce4e5b9;
     word_ = (word_ ^ word_ >> 27) * 0x94d049bb133111eb;
     word_ ^= word_ >> 31;

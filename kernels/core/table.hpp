@@ -44,13 +44,12 @@ class Table {
 
 /// Checks a tensor that is given anew in each call, and enters its address, or null if it is
 /// absent.
-template <class Pointer>
-void bind_tensor(const Executor& executor, const Tensor& tensor, const Role& role,
-                 Table<Pointer>& table, std::size_t row) {
+inline void bind_tensor(const Executor& executor, const Tensor& tensor, const Role& role,
+                        Table<void*>& table, std::size_t row) {
   if (!tensor.absent()) require_fit(tensor, role);
-  if (table[row] == tensor.floats()) return;
+  if (table[row] == tensor.data()) return;
   require_reach(executor, tensor, role);
-  table.edit(row) = tensor.floats();
+  table.edit(row) = tensor.data();
 }
 
 }  // namespace fusedstep::detail

@@ -83,8 +83,8 @@ bool TrafficLoop::saw_mark() const {
   return seen != 0;
 }
 
-void fill_zero(const Executor& executor, float* values, std::int64_t size) {
-  const FillZeroArgs args{values, size, values_in_item(executor)};
+void fill_zero(const Executor& executor, std::uint32_t* words, std::int64_t size) {
+  const FillZeroArgs args{words, size, values_in_item(executor)};
   launch({executor, "fusedstep::zero", ceil_div(size, args.chunk_size)}, args);
 }
 

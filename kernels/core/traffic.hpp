@@ -72,10 +72,10 @@ class TrafficLoop {
 };
 
 struct FillZeroArgs {
-  float* values;
+  std::uint32_t* words;
   std::int64_t size, chunk_size;
 };
 
-void fill_zero(const Executor& executor, float* values, std::int64_t size);
+void fill_zero(const Executor& executor, std::uint32_t* words, std::int64_t size);
 
 }  // namespace fusedstep::detail

@@ -3,11 +3,6 @@
 
 namespace fusedstep::detail {
 
-/// The values in the chunk of a flat array that starts at `offset`.
-FUSEDSTEP_INLINE int flat_count(std::int64_t size, std::int64_t offset, std::int64_t chunk_size) {
-  return static_cast<int>(size - offset < chunk_size ? size - offset : chunk_size);
-}
-
 /// Bisects, since a table of chunks would be traffic of its own.
 FUSEDSTEP_INLINE const TrafficRow& row_of(const TrafficArgs& args, std::int64_t item) {
   const TrafficRow* row = args.rows;
@@ -79,8 +74,12 @@ struct FillZeroBody {
   template <class Wave>
   FUSEDSTEP_INLINE void operator()(Wave wave, std::int64_t chunk) const {
     const std::int64_t offset = chunk * args.chunk_size;
-    store_rows(wave, args.values + offset, flat_count(args.size, offset, args.chunk_size),
-               [](int /*first*/) FUSEDSTEP_INLINE_LAMBDA { return Batch<Wave>{}; });
+    each_span(flat_count(args.size, offset, args.chunk_size),
+              [&](int first, int count) FUSEDSTEP_INLINE_LAMBDA {
+                wave.each_pack(count, [&](auto pack) FUSEDSTEP_INLINE_LAMBDA {
+                  pack.store(args.words + offset + first, pack.sequence(0, 0));
+                });
+              });
   }
 };
 

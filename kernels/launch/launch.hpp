@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 #include <fusedstep/kernels/core/executor.hpp>
 
@@ -16,6 +17,8 @@ struct Work {
   std::int64_t items;
   /// If items differ in cost: `items + 1` running totals, in host memory.
   const std::int64_t* cost_before = nullptr;
+  /// With fewer items than this, a host thread is not worth waking.
+  std::int64_t least_share = 1;
 };
 
 struct Portable {};
@@ -48,6 +51,9 @@ void launch(const Work& work, const Args& args) {
       return run(Portable{}, work, args);
   }
 }
+
+/// A label as Kokkos takes it, without an allocation for each launch.
+const std::string& label_of(const Work& work);
 
 using ShareLoop = void (*)(const void* body, std::int64_t begin, std::int64_t end);
 

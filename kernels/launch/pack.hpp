@@ -52,6 +52,11 @@ FUSEDSTEP_INLINE void each_span(int count, const Action& action) {
   for (; first < count; first += span_length) action(first, smaller(count - first, span_length));
 }
 
+/// The values in the chunk of a flat array that starts at `offset`.
+FUSEDSTEP_INLINE int flat_count(std::int64_t size, std::int64_t offset, std::int64_t chunk_size) {
+  return static_cast<int>(smaller(size - offset, chunk_size));
+}
+
 /// A pack of one value.
 struct ScalarPack {
   std::int64_t index;

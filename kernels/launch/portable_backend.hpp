@@ -26,7 +26,7 @@ struct ThreadPerItem {
 template <class ExecutionSpace, class Body>
 void run_on(const ExecutionSpace& space, const Work& work, const Body& body) {
   using Policy = Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<std::int64_t>>;
-  Kokkos::parallel_for(work.label, Policy(space, 0, work.items), ThreadPerItem<Body>{body});
+  Kokkos::parallel_for(label_of(work), Policy(space, 0, work.items), ThreadPerItem<Body>{body});
 }
 
 #ifdef KOKKOS_ENABLE_CUDA
@@ -48,7 +48,7 @@ void run_on(const Kokkos::Cuda& space, const Work& work, const Body& body) {
   const auto policy =
       Kokkos::Experimental::require(Policy(space, 0, work.items * lanes),
                                     Kokkos::Experimental::WorkItemProperty::HintLightWeight);
-  Kokkos::parallel_for(work.label, policy, WarpPerItem<Body>{body});
+  Kokkos::parallel_for(label_of(work), policy, WarpPerItem<Body>{body});
 }
 #endif
 

@@ -5,7 +5,7 @@
 namespace fusedstep::detail {
 
 /// The values that one thread holds of a row or a pack. `Value` is a number or a vector of them, or
-/// for a `Batch`, a row.
+/// for a batch of rows, a row.
 template <class Value, int Parts>
 struct RowOf {
   static constexpr int parts = Parts;

@@ -2,6 +2,7 @@
 #include <array>
 #include <atomic>
 
+#include <fusedstep/kernels/core/scalar.hpp>
 #include <fusedstep/kernels/launch/float_mode.hpp>
 #include <fusedstep/kernels/launch/launch.hpp>
 #include <fusedstep/kernels/launch/space.hpp>
@@ -25,9 +26,23 @@ std::int64_t part_start(const Work& work, std::int64_t part, std::int64_t parts)
 
 }  // namespace
 
+const std::string& label_of(const Work& work) {
+  // Kokkos copies a label, which allocates unless it is short, and only a tool would read it.
+  thread_local std::string label;
+  return label.assign(Kokkos::Tools::profileLibraryLoaded() ? work.label : "fusedstep");
+}
+
 void run_shares(const Work& work, ShareLoop loop, const void* body) {
   const HostSpace& space = work.executor.space().host.value();
-  const std::int64_t shares = std::min({std::int64_t{space.concurrency()}, work.items, max_shares});
+  const std::int64_t shares = std::min(
+      {std::int64_t{space.concurrency()}, ceil_div(work.items, work.least_share), max_shares});
+  // A parallel region would take longer than a small launch, but a profiling tool must see one.
+  if (shares == 1 && !Kokkos::Tools::profileLibraryLoaded()) {
+    space.fence("fusedstep");
+    const IeeeFloatMode mode;
+    loop(body, 0, work.items);
+    return;
+  }
   const bool is_long =
       shares > 1 && work.items >= shares * parts_of_long_share * least_items_in_part;
   const std::int64_t parts = is_long ? parts_of_long_share : 1;
@@ -46,7 +61,7 @@ void run_shares(const Work& work, ShareLoop loop, const void* body) {
     }
   };
   using Policy = Kokkos::RangePolicy<HostSpace, Kokkos::IndexType<std::int64_t>>;
-  Kokkos::parallel_for(work.label, Policy(space, 0, shares, Kokkos::ChunkSize(1)), run_share);
+  Kokkos::parallel_for(label_of(work), Policy(space, 0, shares, Kokkos::ChunkSize(1)), run_share);
   space.fence("fusedstep");
 }
 

@@ -125,7 +125,6 @@ struct SimdPack {
       prefetch_line(span + first, prefetch_bytes + line);
   }
 
- private:
   template <std::size_t... Lane>
   FUSEDSTEP_INLINE static BitsVector count_from(int start, std::index_sequence<Lane...> /*all*/) {
     return BitsVector{static_cast<std::uint32_t>(start + Lane)...};
@@ -175,6 +174,7 @@ struct SimdPack {
 #endif
   }
 
+ private:
   /// For a byte, every value must fit in one.
   template <class Word, class Put>
   FUSEDSTEP_INLINE static void cut(Word* to, const Bits& values, Put put) {

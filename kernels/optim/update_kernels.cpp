@@ -101,7 +101,7 @@ class ChunkWork<Formula, Storage, std::index_sequence<State...>> {
   template <class Wave, class... States>
   FUSEDSTEP_INLINE void update_span(Wave wave, std::int64_t at, int count, States... states) const {
     const Stored<Storage::master> weights(row_.master, at);
-    const Dither dither(key_, at);
+    const Dither dither(key_, static_cast<std::uint64_t>(at) / span_length);
     // 8-bit state is held until its block's scale is known.
     // NOLINTNEXTLINE(misc-const-correctness): the other storages leave it unused
     [[maybe_unused]] typename Wave::template Held<std::uint32_t> held[coded ? sizeof...(State) : 1];

@@ -1,52 +1,56 @@
-#include <algorithm>
 #include <array>
-#include <span>
+#include <cmath>
 
-#include <fusedstep/reference/codec/sign.hpp>
+#include <fusedstep/reference/codec/blocks.hpp>
 
 namespace fusedstep::reference {
 namespace {
 
-constexpr std::size_t block_length = 1024;
-
-/// A mean whose sum has a fixed shape: value i joins column i mod 32, and the columns are halved.
-class Mean {
+/// A sum of a fixed shape: value i joins column i mod 32, and the columns are halved.
+template <class Real>
+class Sum {
  public:
-  void add(std::size_t i, float x) {
+  void add(std::size_t i, Real x) {
     columns_[i % columns_.size()] += x;
     ++count_;
   }
 
-  float value() const {
+  Real total() const {
     auto sums = columns_;
     for (std::size_t half = sums.size() / 2; half > 0; half /= 2) {
       for (std::size_t j = 0; j < half; ++j) sums[j] = sums[j] + sums[j + half];
     }
-    return count_ == 0 ? 0.0F : sums[0] / static_cast<float>(count_);
+    return sums[0];
   }
 
+  Real mean() const { return count_ == 0 ? 0 : total() / static_cast<Real>(count_); }
+
  private:
-  std::array<float, 32> columns_{};
+  std::array<Real, 32> columns_{};
   int count_ = 0;
 };
 
-void replace_by_means(std::span<float> block) {
-  const auto side = [](float x) { return x >= 0 ? 1 : 0; };
-  std::array<Mean, 2> means;
-  for (std::size_t i = 0; i < block.size(); ++i) means[side(block[i])].add(i, block[i]);
-  const std::array<float, 2> decoded{means[0].value(), means[1].value()};
-  for (float& x : block) x = decoded[side(x)];
-}
-
 }  // namespace
 
-Values through_sign(const Values& values) {
-  Values decoded = values;
-  for (std::size_t first = 0; first < values.size(); first += block_length) {
-    replace_by_means(
-        std::span(decoded).subspan(first, std::min(block_length, values.size() - first)));
+template <class Real>
+void through_sign(std::span<Real> block, const BlockRules& rules) {
+  Real threshold = 0;
+  const auto side = [&](Real x) { return x >= threshold ? 1 : 0; };
+  std::array<Sum<Real>, 2> sums;
+  for (std::size_t i = 0; i < block.size(); ++i) sums[side(block[i])].add(i, block[i]);
+  std::array<Real, 2> decoded{sums[0].mean(), sums[1].mean()};
+
+  if (rules.sign_mode == SignMode::deviation) {
+    threshold = (sums[0].total() + sums[1].total()) / static_cast<Real>(block.size());
+    Sum<Real> distances;
+    for (std::size_t i = 0; i < block.size(); ++i)
+      distances.add(i, std::fabs(block[i] - threshold));
+    decoded = {threshold - distances.mean(), threshold + distances.mean()};
   }
-  return decoded;
+  for (Real& x : block) x = decoded[side(x)];
 }
+
+template void through_sign(std::span<float>, const BlockRules&);
+template void through_sign(std::span<double>, const BlockRules&);
 
 }  // namespace fusedstep::reference

@@ -20,8 +20,19 @@ except ImportError:
     sys.exit(2)
 
 # Other modules take torch from here, so that a missing one is reported in one way.
-__all__ = ["Params", "Peer", "Step", "compare", "parse_arguments", "torch"]
+__all__ = [
+    "PROGRAM",
+    "SAMPLES",
+    "positive",
+    "Params",
+    "Peer",
+    "Step",
+    "compare",
+    "parse_arguments",
+    "torch",
+]
 
+PROGRAM = Path(__file__).resolve().parents[2] / "build/bin/fusedstep"
 SAMPLES = 9
 SAMPLE_SECONDS = 0.02
 # A slow peer gives fewer samples.
@@ -46,9 +57,7 @@ def parse_arguments(parser: argparse.ArgumentParser) -> argparse.Namespace:
     parser.add_argument("--rounds", type=positive, default=11)
     parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu")
     parser.add_argument("--layout", choices=["arena", "separate"], default="arena", help="of ours")
-    parser.add_argument(
-        "--program", type=Path, default=Path(__file__).resolve().parents[2] / "build/bin/fusedstep"
-    )
+    parser.add_argument("--program", type=Path, default=PROGRAM)
     arguments = parser.parse_args()
     if not arguments.program.is_file():
         parser.error(f"there is no program at {arguments.program}; run scripts/quickstart")

@@ -11,7 +11,8 @@ namespace fusedstep::suite {
 
 struct Verdict {
   std::string digest;
-  std::string fault;  ///< Empty if the result is right.
+  std::string fault;              ///< Empty if the result is right.
+  std::int64_t wrong_values = 0;  ///< Over all ranks.
 };
 
 /// One operation to time.
@@ -20,7 +21,7 @@ struct Contender {
   std::function<void()> run;
 };
 
-/// A case with its memory allocated. Every function but `metrics` is collective.
+/// A case with its memory allocated. Every function is collective.
 class Workload {
  public:
   Workload() = default;
@@ -35,8 +36,8 @@ class Workload {
   virtual void run() = 0;
   /// What to time in turns with `run`, by role: "limit" and "baseline".
   virtual std::map<std::string, Contender> companions() = 0;
-  /// Metrics beyond times and their ratios.
-  virtual std::map<std::string, results::Metric> metrics(double seconds) const = 0;
+  /// Adds what there is beyond times and their ratios. Call it last.
+  virtual void add_figures(double seconds, results::CaseResult& result) = 0;
 };
 
 /// A case whose settings have been checked, but that has allocated nothing yet.

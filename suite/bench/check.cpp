@@ -14,6 +14,8 @@ namespace {
 using reference::Array;
 
 constexpr std::int64_t batch_values = 1 << 21;
+/// After a fault, each of so many ranks compares everything, to count and place the wrong values.
+constexpr int most_ranks_recounted = 16;
 
 /// Each slice allocates and frees about a megabyte, which glibc would hand back to the system every
 /// time. Once it has seen a large block freed, it keeps twice as much.
@@ -92,24 +94,40 @@ std::string describe_value(const Array& array, std::size_t byte) {
                      2 * width);
 }
 
-std::string first_difference(const std::string& name, const Slice& slice, const Array& found,
-                             Array expected) {
-  if (found.type != expected.type || found.bytes.size() != expected.bytes.size()) {
-    return fmt::format("{} of tensor {} is not stored as in the reference", name, slice.tensor);
+/// The first difference in words, and how many values differ.
+struct Fault {
+  std::string text;
+  std::int64_t values = 0;
+
+  void add(const Fault& later) {
+    if (text.empty()) text = later.text;
+    values += later.values;
   }
-  const auto is_same = [&] {
-    return std::memcmp(found.bytes.data(), expected.bytes.data(), found.bytes.size()) == 0;
+};
+
+Fault compare(const std::string& name, const Slice& slice, const Array& found, Array expected) {
+  if (found.type != expected.type || found.bytes.size() != expected.bytes.size()) {
+    return {fmt::format("{} of tensor {} is not stored as in the reference", name, slice.tensor),
+            slice.count};
+  }
+  const auto is_same = [&](std::size_t first, std::size_t bytes) {
+    return std::memcmp(&found.bytes[first], &expected.bytes[first], bytes) == 0;
   };
-  if (is_same()) return "";
+  if (is_same(0, found.bytes.size())) return {};
   make_nans_plain(expected);
-  if (is_same()) return "";
+  if (is_same(0, found.bytes.size())) return {};
+  const bool coded = found.type == DataType::int8;
+  const std::int64_t width = coded ? 1 : byte_size(found.type, 1);
   const auto byte = std::ranges::mismatch(found.bytes, expected.bytes).in1 - found.bytes.begin();
-  const std::string place =
-      found.type == DataType::int8
-          ? fmt::format("byte {}", byte_size(found.type, slice.offset) + byte)
-          : fmt::format("value {}", slice.offset + byte / byte_size(found.type, 1));
-  return fmt::format("{} of tensor {}, {}: found {}, but the reference has {}", name, slice.tensor,
-                     place, describe_value(found, byte), describe_value(expected, byte));
+  const std::string place = coded
+                                ? fmt::format("byte {}", byte_size(found.type, slice.offset) + byte)
+                                : fmt::format("value {}", slice.offset + byte / width);
+  Fault fault{fmt::format("{} of tensor {}, {}: found {}, but the reference has {}", name,
+                          slice.tensor, place, describe_value(found, byte),
+                          describe_value(expected, byte))};
+  for (std::size_t first = 0; first < found.bytes.size(); first += width)
+    fault.values += is_same(first, width) ? 0 : 1;
+  return fault;
 }
 
 /// Flips the lowest bit of the last value. That would leave a NaN one, so it becomes 0.
@@ -125,12 +143,11 @@ void plant_fault(const Executor& executor, const CheckedArray& array, const Slic
   executor.upload(start_of(array.tensors, victim), value.bytes.data(), value.bytes.size());
 }
 
-Verdict compare_ranks(const Job& job, const std::string& my_fault,
-                      const std::vector<Reader>& readers) {
+Verdict compare_ranks(const Job& job, const Fault& my_fault, const std::vector<Reader>& readers) {
   Verdict verdict{readers.front().digest(), ""};
   std::string my_digests;
   for (const Reader& reader : readers) my_digests += reader.digest();
-  const std::vector<std::string> faults = job.ranks().gather(my_fault);
+  const std::vector<std::string> faults = job.ranks().gather(my_fault.text);
   const std::vector<std::string> digests = job.ranks().gather(my_digests);
   const std::vector<std::string> hosts = job.ranks().gather(job.placement().host);
 
@@ -143,6 +160,10 @@ Verdict compare_ranks(const Job& job, const std::string& my_fault,
     verdict.fault = fmt::format("rank {} on {} and rank {} on {} hold different results", rank,
                                 hosts[rank], rank + 1, hosts[rank + 1]);
   }
+  for (const std::int64_t values : detail::gather(*job.ranks().transport(), my_fault.values))
+    verdict.wrong_values += values;
+  if (!verdict.fault.empty())
+    verdict.wrong_values = std::max<std::int64_t>(verdict.wrong_values, 1);
   return verdict;
 }
 
@@ -193,38 +214,67 @@ std::vector<std::vector<double>> survey(
   return all;
 }
 
+std::vector<double> sum_over_slices(
+    const Job& job, std::span<const Tensor> tensors, std::size_t count,
+    const std::function<std::vector<double>(const Slice&, const reference::Values&)>& measure) {
+  const std::vector<Slice> all = detail::split_into_chunks(detail::sizes_of(tensors), 1 << 14);
+  std::vector<Slice> mine;
+  for (std::size_t i = job.ranks().rank(); i < all.size(); i += job.ranks().size())
+    mine.push_back(all[i]);
+  std::vector<double> sums(count * tensors.size());
+  job.ranks().agree([&] {
+    for_each_batch(mine, [&](std::span<const Slice> batch) {
+      std::vector<Array> parts(batch.size());
+      std::vector<std::vector<double>> numbers(batch.size());
+      for_each_transfer(job.executor(), std::ssize(batch), [&](std::int64_t i) {
+        download(job.executor(), tensors, batch[i], parts[i]);
+      });
+      parallel_for(std::ssize(batch), [&](std::int64_t i) {
+        numbers[i] = measure(batch[i], reference::values_of<float>(parts[i]));
+      });
+      for (std::size_t i = 0; i < batch.size(); ++i) {
+        for (std::size_t k = 0; k < count; ++k)
+          sums[count * batch[i].tensor + k] += numbers[i].at(k);
+      }
+    });
+  });
+  return sums;
+}
+
 Verdict check_arrays(const Job& job, const std::vector<CheckedArray>& arrays,
-                     std::int64_t slice_length, const Twin& twin, std::string my_fault) {
+                     std::int64_t slice_length, const Twin& twin, const std::string& my_fault) {
   const Ranks& ranks = job.ranks();
   const std::vector<Slice> slices =
       detail::split_into_chunks(detail::sizes_of(arrays.front().tensors), slice_length);
-  std::vector<Reader> readers(arrays.size());
-  std::string fault = std::move(my_fault);
-
-  const auto check_batch = [&](std::span<const Slice> batch) {
-    for (std::size_t a = 0; a < arrays.size(); ++a)
-      readers[a].read(job.executor(), arrays[a], batch);
-    std::vector<std::string> faults(batch.size());
-    parallel_for(fault.empty() ? std::ssize(faults) : 0, [&](std::int64_t i) {
-      const Slice& slice = batch[i];
-      if ((&slice - slices.data()) % ranks.size() != ranks.rank()) return;
-      std::vector<Array> expected = twin(slice);
-      for (std::size_t a = 0; a < arrays.size() && faults[i].empty(); ++a) {
-        faults[i] =
-            first_difference(arrays[a].name, slice, readers[a].part(i), std::move(expected.at(a)));
-      }
-    });
-    for (const std::string& found : faults) {
-      if (fault.empty()) fault = found;
-    }
-  };
   ranks.agree([&] {
-    if (job.options().faulty_rank == ranks.rank() && !slices.empty()) {
+    if (job.options().faulty_rank == ranks.rank() && !slices.empty())
       plant_fault(job.executor(), arrays.front(), slices.back());
-    }
-    for_each_batch(slices, check_batch);
   });
-  return compare_ranks(job, fault, readers);
+
+  const auto check = [&](bool shared_out) {
+    std::vector<Reader> readers(arrays.size());
+    Fault fault{my_fault};
+    const auto check_batch = [&](std::span<const Slice> batch) {
+      for (std::size_t a = 0; a < arrays.size(); ++a)
+        readers[a].read(job.executor(), arrays[a], batch);
+      std::vector<Fault> faults(batch.size());
+      parallel_for(std::ssize(faults), [&](std::int64_t i) {
+        const Slice& slice = batch[i];
+        if (shared_out && (&slice - slices.data()) % ranks.size() != ranks.rank()) return;
+        std::vector<Array> expected = twin(slice);
+        for (std::size_t a = 0; a < arrays.size(); ++a)
+          faults[i].add(
+              compare(arrays[a].name, slice, readers[a].part(i), std::move(expected.at(a))));
+      });
+      for (const Fault& found : faults) fault.add(found);
+    };
+    ranks.agree([&] { for_each_batch(slices, check_batch); });
+    return compare_ranks(job, fault, readers);
+  };
+  const Verdict verdict = check(true);
+  return verdict.fault.empty() || ranks.size() == 1 || ranks.size() > most_ranks_recounted
+             ? verdict
+             : check(false);
 }
 
 }  // namespace fusedstep::suite

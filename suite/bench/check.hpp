@@ -28,6 +28,12 @@ std::vector<std::vector<double>> survey(
     const Job& job, std::span<const Slice> slices,
     const std::function<std::vector<double>(const Slice&)>& measure);
 
+/// Collective. For each tensor, the sums over this rank's share of its slices of the `count`
+/// numbers that `measure` gives for their values.
+std::vector<double> sum_over_slices(
+    const Job& job, std::span<const Tensor> tensors, std::size_t count,
+    const std::function<std::vector<double>(const Slice&, const reference::Values&)>& measure);
+
 /// A result: a value for each of a model's, which must be the same on all ranks.
 struct CheckedArray {
   std::string name;
@@ -41,6 +47,6 @@ using Twin = std::function<std::vector<reference::Array>(const Slice&)>;
 /// digests of everything. The verdict's digest is that of the first array. Any NaN equals any
 /// other. `my_fault` is one that this rank has already found.
 Verdict check_arrays(const Job& job, const std::vector<CheckedArray>& arrays,
-                     std::int64_t slice_length, const Twin& twin, std::string my_fault = "");
+                     std::int64_t slice_length, const Twin& twin, const std::string& my_fault = "");
 
 }  // namespace fusedstep::suite

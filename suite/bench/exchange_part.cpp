@@ -1,73 +1,124 @@
 #include <algorithm>
-#include <functional>
+#include <chrono>
 
-#include <fusedstep/kernels/codec/codec_info.hpp>
+#include <fusedstep/kernels/codec/layout.hpp>
 #include <fusedstep/suite/bench/exchange_part.hpp>
 
 namespace fusedstep::suite {
+namespace {
+
+WorkerRange local_workers(const Ranks& ranks, const ExchangeRecipe& recipe) {
+  return recipe.sums() ? workers_of_rank(ranks.rank(), ranks.size(), recipe.options.workers)
+                       : WorkerRange{0, 1};
+}
+
+/// One rank's medians over some calls.
+struct Profile {
+  StageTimes stages;
+  double whole = 0;
+  std::int64_t senders = 0, bytes_sent = 0, buffer_bytes = 0;
+};
+
+Profile profile(const Job& job, Carrier& carrier, int calls) {
+  Collective* const collective = carrier.collective();
+  std::vector<double> whole;
+  std::vector<StageTimes> stages;
+  if (collective != nullptr) collective->time_stages(true);
+  job.ranks().max(0);
+  for (int call = 0; call < calls; ++call) {
+    const auto start = std::chrono::steady_clock::now();
+    carrier.run();
+    job.executor().fence();
+    whole.push_back(
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    if (collective != nullptr) stages.push_back(collective->stage_times());
+  }
+  if (collective == nullptr) return {{}, results::median(whole)};
+  collective->time_stages(false);
+
+  const auto median_of = [&](double StageTimes::* stage) {
+    std::vector<double> seconds(calls);
+    std::ranges::transform(stages, seconds.begin(), stage);
+    return results::median(seconds);
+  };
+  return {{median_of(&StageTimes::encode), median_of(&StageTimes::reduce),
+           median_of(&StageTimes::decode)},
+          results::median(whole),
+          collective->local_senders(),
+          collective->bytes_sent(),
+          collective->buffer_bytes()};
+}
+
+}  // namespace
 
 ExchangePart::ExchangePart(const Job& job, const ExchangeRecipe& recipe,
                            const std::vector<std::int64_t>& sizes)
-    : ranks_(job.ranks()),
-      options_(recipe.options),
-      workers_(workers_of_rank(ranks_.rank(), ranks_.size(), options_.workers)) {
-  ranks_.agree([&] {
-    for (int i = 0; i <= workers_.count; ++i)
-      arenas_.emplace_back(job.executor(), "gradients", sizes);
-    for (int i = 0; i < workers_.count; ++i) contributions_.push_back({gradients(i).tensors()});
+    : job_(job),
+      recipe_(recipe),
+      baseline_recipe_(recipe.uncompressed()),
+      workers_(local_workers(job.ranks(), recipe)) {
+  job.ranks().agree([&] {
+    result_.emplace_back(job.executor(), "result", sizes, recipe.options.type);
+    for (int i = 0; i < workers_.count; ++i)
+      sources_.emplace_back(job.executor(), "gradients", sizes, recipe.options.type);
   });
-  // It allocates only after its last collective call, so a rank that fails then can still agree.
-  ranks_.agree([&] {
-    if (!recipe.native) all_reduce_.emplace(job.executor(), ranks_.transport(), sizes, options_);
-  });
+  restart();
 }
 
 double ExchangePart::arrays_needed(const Ranks& ranks, const ExchangeRecipe& recipe) {
-  const double local = workers_of_rank(ranks.rank(), ranks.size(), recipe.options.workers).count;
-  const double residuals = find_codec(recipe.options.codec).lossy ? local + 1.0 / ranks.size() : 0;
-  return local + 1 + residuals;
+  const double local = local_workers(ranks, recipe).count;
+  const double residuals = find_codec(recipe.options.codec).lossy && recipe.options.residuals
+                               ? local + 1.0 / ranks.size()
+                               : 0;
+  const double wire = recipe.is_codec_alone() ? 1 : 0;
+  return (local + 1 + residuals + wire) * (recipe.options.type == DataType::f64 ? 2 : 1);
 }
 
-bool ExchangePart::run() {
-  if (all_reduce_) return !all_reduce_->run(contributions_, result().tensors()).skipped();
-  run_native();
-  return true;
+void ExchangePart::restart() {
+  carrier_.reset();
+  carrier_ = make_carrier(job_, recipe_, sources_, result());
 }
 
-void ExchangePart::run_native() {
-  const Tensor total = result().flat();
-  if (options_.workers == ranks_.size()) {
-    ranks_.transport()->native_sum(gradients(0).flat(), total);
-    return;
-  }
-  const auto values = [&](int worker) { return gradients(worker).flat().floats(); };
-  if (workers_.count == 0) std::fill_n(total.floats(), total.size(), 0.0F);
-  if (workers_.count == 1) std::copy_n(values(0), total.size(), total.floats());
-  for (int worker = 1; worker < workers_.count; ++worker) {
-    const float* so_far = worker == 1 ? values(0) : total.floats();
-    std::transform(so_far, so_far + total.size(), values(worker), total.floats(), std::plus());
-  }
-  ranks_.transport()->native_sum(total, total);
+std::optional<Contender> ExchangePart::baseline() {
+  baseline_recipe_.native = recipe_.op == Op::allreduce;
+  const bool has_one = baseline_recipe_.native
+                           ? job_.all_on_host() && !recipe_.native
+                           : !recipe_.is_codec_alone() && recipe_.options.codec != "exact";
+  if (!has_one) return std::nullopt;
+  if (baseline_recipe_.native) baseline_recipe_.options.guard = false;
+  baseline_ = make_carrier(job_, baseline_recipe_, sources_, result());
+  return Contender{baseline_recipe_.native ? "native" : "exact", [this] { baseline_->run(); }};
 }
 
-std::vector<detail::Traffic> ExchangePart::traffic() const {
-  using Use = detail::Stream::Use;
-  std::vector<detail::Traffic> passes;
-  for (int worker = 0; options_.guard && worker < workers_.count; ++worker) {
-    passes.push_back({{gradients(worker).flat(), Use::read}});
-  }
-  for (int worker = 0; worker < workers_.count; ++worker) {
-    passes.push_back({{gradients(worker).flat(), Use::read}});
-    if (all_reduce_) passes.back().push_back({all_reduce_->worker_residual(worker), Use::update});
-  }
-  if (passes.empty()) passes.emplace_back();
-  passes.back().push_back({result().flat(), Use::overwrite});
-  if (all_reduce_) passes.push_back({{all_reduce_->owner_residual(), Use::update}});
-  return passes;
-}
+void ExchangePart::add_figures(double seconds, results::CaseResult& result) const {
+  const int calls = static_cast<int>(std::clamp(0.02 / seconds, seconds < 1 ? 5.0 : 1.0, 51.0));
+  const std::vector<Profile> all =
+      detail::gather(*job_.ranks().transport(), profile(job_, *carrier_, calls));
+  // The ranks of a collective end together, so the slowest is the one that works longest.
+  const bool is_ours = carrier_->collective() != nullptr;
+  const auto slowest = std::ranges::max_element(
+      all, {}, [&](const Profile& one) { return is_ours ? one.stages.codec() : one.whole; });
+  result.details["slowest_rank"] = slowest - all.begin();
+  result.details["slowest_host"] =
+      job_.ranks().gather(job_.placement().host)[slowest - all.begin()];
 
-std::optional<std::int64_t> ExchangePart::bytes_sent() const {
-  return all_reduce_ ? std::optional(all_reduce_->bytes_sent()) : std::nullopt;
+  const auto add = [&](const char* name, auto value, const char* unit) {
+    result.metrics[name] = {static_cast<double>(value), unit, "lower"};
+  };
+  if (recipe_.native) return;
+  const AllReduceOptions& options = recipe_.options;
+  const detail::Layout layout(detail::sizes_of(this->result().tensors()), find_codec(options.codec),
+                              options.encoding, options.columns, options.type);
+  add("encoded_bytes", layout.extent(layout.all()).wire, "B");
+  add("codec_time", is_ours ? slowest->stages.codec() : seconds, "s");
+  if (!is_ours) return;
+  result.details["slowest_senders"] = slowest->senders;
+  add("encode_time", slowest->stages.encode, "s");
+  add("reduce_time", slowest->stages.reduce, "s");
+  add("decode_time", slowest->stages.decode, "s");
+  add("exchange_time", std::ranges::max(all, {}, &Profile::whole).whole, "s");
+  add("wire_bytes", all.front().bytes_sent, "B");
+  add("buffer_bytes", std::ranges::max(all, {}, &Profile::buffer_bytes).buffer_bytes, "B");
 }
 
 }  // namespace fusedstep::suite

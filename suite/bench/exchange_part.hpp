@@ -1,51 +1,45 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
-#include <fusedstep/comm/all_reduce.hpp>
-#include <fusedstep/kernels/core/arena.hpp>
-#include <fusedstep/kernels/core/traffic.hpp>
-#include <fusedstep/suite/job/job.hpp>
+#include <fusedstep/suite/bench/carrier.hpp>
+#include <fusedstep/suite/bench/case.hpp>
 
 namespace fusedstep::suite {
 
-struct ExchangeRecipe {
-  AllReduceOptions options;
-  /// Whether the library's own all-reduce stands in for ours. `options` then ask for an exact sum.
-  bool native = false;
-};
-
-/// The exchange of a case: the local workers' gradients, and their result.
+/// The exchange of a case: the local workers' gradients, their result, and what carries them there.
 class ExchangePart {
  public:
-  /// Collective.
+  /// Collective. The recipe must outlive it.
   ExchangePart(const Job& job, const ExchangeRecipe& recipe,
                const std::vector<std::int64_t>& sizes);
 
-  /// How many arrays of the model's size this rank needs.
+  /// How many fp32 arrays of the model's size this rank needs.
   static double arrays_needed(const Ranks& ranks, const ExchangeRecipe& recipe);
 
+  /// Unless they are summed, every rank has the values of worker 0.
   WorkerRange workers() const { return workers_; }
-  const Arena& gradients(int local_worker) const { return arenas_[1 + local_worker]; }
-  const Arena& result() const { return arenas_[0]; }
+  const Arena& gradients(int local_worker) const { return sources_[local_worker]; }
+  const Arena& result() const { return result_.front(); }
 
-  /// Returns whether there is a result, which the guard may deny.
-  bool run();
-  /// The baseline: all tensors in one call, with nothing encoded or divided.
-  void run_native();
+  Carrier& carrier() const { return *carrier_; }
+  /// Collective. Forgets the residuals.
+  void restart();
+  /// Collective. For an all-reduce, the native one; for the other collectives, ours with `exact`.
+  std::optional<Contender> baseline();
 
-  std::vector<detail::Traffic> traffic() const;
-  /// Unknown for the native all-reduce.
-  std::optional<std::int64_t> bytes_sent() const;
+  /// Collective. Adds what is sent, and from some more calls, where the time goes.
+  void add_figures(double seconds, results::CaseResult& result) const;
 
  private:
-  const Ranks& ranks_;
-  AllReduceOptions options_;
+  const Job& job_;
+  const ExchangeRecipe& recipe_;
+  ExchangeRecipe baseline_recipe_;
   WorkerRange workers_;
-  std::vector<Arena> arenas_;
-  std::vector<Contribution> contributions_;
-  std::optional<AllReduce> all_reduce_;
+  std::vector<Arena> sources_, result_;
+  std::unique_ptr<Carrier> carrier_, baseline_;
 };
 
 }  // namespace fusedstep::suite

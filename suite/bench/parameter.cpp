@@ -1,6 +1,8 @@
 #include <charconv>
 #include <cmath>
 
+#include <fmt/format.h>
+
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/suite/bench/parameter.hpp>
 #include <fusedstep/suite/models/model.hpp>
@@ -28,7 +30,36 @@ double parse_real(std::string_view text, std::string_view origin) {
   return number;
 }
 
+std::vector<std::int64_t> parse_list(std::string_view text, std::string_view origin) {
+  std::vector<std::int64_t> numbers;
+  for (std::size_t begin = 0; begin <= text.size();) {
+    const std::size_t end = std::min(text.find(',', begin), text.size());
+    numbers.push_back(static_cast<std::int64_t>(
+        parse_count(text.substr(begin, end - begin), origin, 0, INT64_MAX)));
+    begin = end + 1;
+  }
+  return numbers;
+}
+
+/// A list is kept as text, such as "3,1", and may also be given as an array or as one number.
+boost::json::string read_list(const results::Node& node) {
+  std::vector<std::int64_t> numbers;
+  if (node.value().is_string()) {
+    numbers = parse_list(node.text(), node.place());
+  } else {
+    for (const results::Node& item : node.value().is_array() ? node.items() : std::vector{node})
+      numbers.push_back(item.count());
+    if (numbers.empty()) node.fail("the list is empty");
+  }
+  return {fmt::to_string(fmt::join(numbers, ","))};
+}
+
 }  // namespace
+
+std::vector<std::int64_t> numbers_in(const boost::json::object& params, std::string_view key) {
+  const boost::json::value* list = params.if_contains(key);
+  return list != nullptr ? parse_list(list->as_string(), key) : std::vector<std::int64_t>();
+}
 
 std::uint64_t parse_count(std::string_view text, std::string_view origin, std::uint64_t least,
                           std::uint64_t most) {
@@ -73,6 +104,10 @@ boost::json::value read_parameter(Parameter::Type type, const results::Node& nod
       return as_text ? parse_size(node.text(), node.place()) : node.count();
     case Parameter::Type::real:
       return as_text ? parse_real(node.text(), node.place()) : node.number();
+    case Parameter::Type::list:
+      return read_list(node);
+    case Parameter::Type::path:
+      return boost::json::string(node.text());
     case Parameter::Type::flag:
       break;
   }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <fusedstep/results/json_node.hpp>
 
@@ -10,7 +11,7 @@ namespace fusedstep::suite {
 
 /// A setting of a kind of case. It is a flag of that kind's command, and a key in plans.
 struct Parameter {
-  enum class Type : std::uint8_t { name, model, count, size, real, flag };
+  enum class Type : std::uint8_t { name, model, count, size, real, flag, list, path };
 
   std::string name;
   Type type;
@@ -21,6 +22,9 @@ struct Parameter {
 
 /// The value in its one spelling. Numbers may be given as text, as they are on a command line.
 boost::json::value read_parameter(Parameter::Type type, const results::Node& node);
+
+/// The numbers of a parameter of the type `list`, or none if it is not there.
+std::vector<std::int64_t> numbers_in(const boost::json::object& params, std::string_view key);
 
 /// A whole number within bounds. `origin` names it in an error.
 std::uint64_t parse_count(std::string_view text, std::string_view origin, std::uint64_t least,

@@ -43,7 +43,11 @@ PlanEntry read_entry(const Node& typed) {
     const std::optional<Node> given = node.find(parameter.name);
     if (!given) continue;
     json::array& values = entry.axes[parameter.name].emplace_array();
-    for (const Node& value : given->value().is_array() ? given->items() : std::vector{*given}) {
+    const json::array* array = given->value().if_array();
+    const bool is_one_list = parameter.type == Parameter::Type::list && array != nullptr &&
+                             !array->empty() && array->front().is_number();
+    for (const Node& value :
+         array != nullptr && !is_one_list ? given->items() : std::vector{*given}) {
       values.push_back(read_parameter(parameter.type, value));
     }
     if (values.empty()) given->fail("the list is empty");

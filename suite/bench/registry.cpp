@@ -1,6 +1,5 @@
 #include <map>
 
-#include <fusedstep/kernels/codec/codec_info.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/kernels/optim/storage.hpp>
 #include <fusedstep/results/bad_input.hpp>
@@ -17,27 +16,21 @@ using results::bad_input;
 using Type = Parameter::Type;
 using Parameters = std::vector<Parameter>;
 
+constexpr const char* usual_model = "gpt2";
+
 Parameters operator+(Parameters left, const Parameters& right) {
   left.insert(left.end(), right.begin(), right.end());
   return left;
 }
 
-std::string codec_names() { return detail::names_of(codec_table()) + ", native"; }
-
 Parameters update_parameters() {
   const Parameters all{
       {"optimizer", Type::name, detail::names_of(rule_table()), "adamw", true},
       {"model", Type::model,
-       detail::names_of(presets()) + ", COUNTxSIZE, or a .safetensors or .json file", "gpt2",
+       detail::names_of(presets()) + ", COUNTxSIZE, or a .safetensors or .json file", usual_model,
        true}};
   return all + setting_parameters() + storage_parameters() + step_parameters() +
          Parameters{{"copy", Type::name, "Also write a copy of f32 weights: bf16, f16 or none"}};
-}
-
-Parameters exchange_parameters() {
-  return {{"codec", Type::name, codec_names(), "sign", true},
-          {"workers", Type::count, "Logical workers; by default one for each rank"},
-          {"transport", Type::name, "How bytes travel: mpi", "mpi"}};
 }
 
 Parameters guard_parameter() {
@@ -68,40 +61,40 @@ UpdateRecipe update_recipe(const Job& job, json::object& params) {
   return recipe;
 }
 
-ExchangeRecipe exchange_recipe(const Job& job, Case& definition, Reduction reduction) {
-  json::object& params = definition.params;
-  const std::int64_t workers =
-      params.emplace("workers", job.ranks().size()).first->value().as_int64();
+/// Gives `params` its workers, unless it has them.
+std::int64_t settle_workers(const Job& job, json::object& params) {
+  const std::vector<std::int64_t> groups = numbers_in(params, "groups");
+  std::int64_t usual = groups.empty() ? job.ranks().size() : 0;
+  for (const std::int64_t size : groups) usual += std::min<std::int64_t>(size, max_workers + 1);
+  const std::int64_t workers = params.emplace("workers", usual).first->value().as_int64();
   if (workers < 1 || workers > max_workers) {
     bad_input("workers is {}; it must be from 1 to {}", workers, max_workers);
   }
-  if (text_of(params, "transport") != "mpi") {
-    bad_input("unknown transport '{}'; choose from mpi", text_of(params, "transport"));
-  }
-  ExchangeRecipe recipe{{.codec = text_of(params, "codec"),
-                         .reduction = reduction,
-                         .workers = static_cast<int>(workers),
-                         .guard = params.at("guard").as_bool(),
-                         .bucket_bytes = job.options().bucket_bytes}};
-  if (recipe.options.codec == "native") {
-    if (recipe.options.guard) bad_input("the codec native has no guard");
-    if (!job.all_on_host()) definition.skip_reason = "native works on host memory only";
-    recipe.native = true;
-    recipe.options.codec = "exact";
-    recipe.options.reduction = Reduction::sum;
-  } else if (std::ranges::count(codec_table(), recipe.options.codec, &CodecInfo::name) == 0) {
-    bad_input("unknown codec '{}'; choose from {}", recipe.options.codec, codec_names());
-  }
+  return workers;
+}
+
+ExchangeRecipe exchange_in(const Job& job, Case& definition, Op op, const Model& model) {
+  ExchangeRecipe recipe = exchange_recipe(definition.params, op, model);
+  recipe.options.bucket_bytes = job.options().bucket_bytes;
+  recipe.options.encoding.seed = job.options().seed;
+  if (recipe.native && !job.all_on_host())
+    definition.skip_reason = "native works on host memory only";
   return recipe;
 }
 
-/// Cases of one plan that name one model share it.
+/// Cases of one plan that name one model, or one folder of gradients, share it.
+template <class Loaded, class Load>
+std::shared_ptr<const Loaded> shared(const std::string& name, const Load& load) {
+  static std::map<std::string, std::weak_ptr<const Loaded>> all;
+  std::shared_ptr<const Loaded> loaded = all[name].lock();
+  if (!loaded) all[name] = loaded = load(name);
+  return loaded;
+}
+
 std::shared_ptr<const Model> shared_model(const json::object& params) {
-  static std::map<std::string, std::weak_ptr<const Model>> loaded;
-  const std::string name = text_of(params, "model");
-  std::shared_ptr<const Model> model = loaded[name].lock();
-  if (!model) loaded[name] = model = std::make_shared<const Model>(load_model(name));
-  return model;
+  return shared<Model>(text_of(params, "model"), [](const std::string& name) {
+    return std::make_shared<const Model>(load_model(name));
+  });
 }
 
 void define_optim(const Job& job, Case& definition) {
@@ -118,24 +111,63 @@ void define_optim(const Job& job, Case& definition) {
 }
 
 void define_comm(const Job& job, Case& definition) {
-  const std::int64_t bytes = definition.params.at("bytes").as_int64();
-  const std::int64_t values = bytes / std::int64_t{sizeof(float)};
-  if (values == 0) bad_input("bytes is {}; a message holds at least one value of 4 bytes", bytes);
-  if (values > Model::max_values)
+  json::object& params = definition.params;
+  const Op op = settle_op(params);
+  const DataType type = type_in(params, "dtype").value_or(DataType::f32);
+  if (type != DataType::f32 && type != DataType::f64) {
+    bad_input("dtype is {}, but a message is f32 or f64; to send fewer bits, choose a codec",
+              to_string(type));
+  }
+  params["dtype"] = to_string(type);
+
+  const std::int64_t workers = settle_workers(job, params);
+  const std::int64_t shards = is_sharded(op) ? workers : 1;
+  const std::int64_t bytes = params.at("bytes").as_int64();
+  const std::int64_t values = bytes / byte_size(type, shards);
+  if (values == 0) {
+    bad_input("bytes is {}; a message holds at least one value of {} bytes{}", bytes,
+              byte_size(type, 1), shards > 1 ? " for each worker" : "");
+  }
+  if (values * shards > Model::max_values)
     bad_input("a message of {} bytes is too large for any memory", bytes);
-  definition.params["bytes"] = values * std::int64_t{sizeof(float)};
-  const auto message = std::make_shared<const Model>(Model{{{"message", {values}}}});
-  define_step_workload(
-      job, {.model = message, .exchange = exchange_recipe(job, definition, Reduction::sum)},
-      definition);
+  params["bytes"] = byte_size(type, values * shards);
+  const auto message =
+      std::make_shared<const Model>(Model{std::vector<ModelTensor>(shards, {"message", {values}})});
+  ExchangeRecipe exchange = exchange_in(job, definition, op, *message);
+  exchange.options.type = type;
+  define_step_workload(job, {.model = message, .exchange = exchange}, definition);
 }
 
 void define_step(const Job& job, Case& definition) {
-  define_step_workload(job,
-                       {.model = shared_model(definition.params),
-                        .exchange = exchange_recipe(job, definition, Reduction::mean),
-                        .update = update_recipe(job, definition.params)},
-                       definition);
+  json::object& params = definition.params;
+  StepRecipe recipe;
+  if (params.contains("grads")) {
+    recipe.gradients =
+        shared<GradientFiles>(text_of(params, "grads"), [&](const std::string& folder) {
+          auto files = std::make_shared<const GradientFiles>(folder);
+          files->require_in_range(job.ranks().rank(), job.ranks().size());
+          return files;
+        });
+    recipe.model = {recipe.gradients, &recipe.gradients->model()};
+    if (params.at("model") != usual_model)
+      bad_input("give either model or grads, whose files have the shapes");
+    params.erase("model");
+    const int workers = recipe.gradients->workers();
+    if (params.emplace("workers", workers).first->value() != workers) {
+      bad_input("workers is {}, but {} has the gradients of {}", params["workers"].as_int64(),
+                text_of(params, "grads"), workers);
+    }
+  } else {
+    recipe.model = shared_model(params);
+  }
+  settle_workers(job, params);
+  recipe.exchange = exchange_in(job, definition, Op::allreduce, *recipe.model);
+  if (!recipe.is_native()) recipe.exchange->options.reduction = Reduction::mean;
+  if (recipe.is_native() && recipe.gradients)
+    definition.skip_reason =
+        "native adds in its own order, so it cannot be checked on given gradients";
+  recipe.update = update_recipe(job, params);
+  define_step_workload(job, recipe, definition);
 }
 
 std::string id_of(const CaseKind& kind, const json::object& params) {
@@ -148,7 +180,9 @@ std::string id_of(const CaseKind& kind, const json::object& params) {
     if (value != nullptr && (parameter.always_in_id || *value != usual))
       shown[parameter.name] = *value;
   }
-  std::string id = fmt::format("{}/{}", kind.name, kind.operation);
+  shown.erase("op");
+  std::string id = fmt::format("{}/{}", kind.name,
+                               params.contains("op") ? text_of(params, "op") : kind.operation);
   for (const auto& [name, value] : shown)
     id += fmt::format("/{}={}", name, results::plain_text(value));
   return id;
@@ -164,14 +198,23 @@ const std::vector<CaseKind>& case_kinds() {
                        "arena, or separate for tensors allocated one by one and unaligned",
                        "arena"}},
        define_optim},
-      {"comm", "allreduce", "Check and time all-reduces",
+      {"comm", "allreduce", "Check and time collectives",
        "mpirun -n 2 fusedstep comm --codec exact,sign -b 1M -e 64M -f 4",
-       Parameters{{"bytes", Type::size, "Message size", 64 << 20, true}} + exchange_parameters() +
-           guard_parameter(),
+       Parameters{{"bytes", Type::size, "Message size", 64 << 20, true},
+                  op_parameter(),
+                  {"dtype", Type::name, "The values: f32 or f64", "f32"}} +
+           exchange_parameters() + guard_parameter(),
        define_comm},
       {"step", "whole", "Check and time exchange plus update on a model",
        "mpirun -n 2 fusedstep step --model resnet50 --codec sign --workers 4",
-       update_parameters() + exchange_parameters() + guard_parameter(), define_step}};
+       update_parameters() + exchange_parameters() + guard_parameter() +
+           Parameters{{"by_column", Type::flag,
+                       "Make each column of a matrix a block of sign, int4 or int8"},
+                      {"bucket_splits", Type::list,
+                       "Tensors, from 0, that each end a bucket, such as 19,35; changes no result"},
+                      {"grads", Type::path,
+                       "A folder of real gradients, a safetensors file for each step and worker"}},
+       define_step}};
   return kinds;
 }
 

@@ -6,6 +6,7 @@
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/results/json_node.hpp>
+#include <fusedstep/results/summary.hpp>
 #include <fusedstep/results/table.hpp>
 #include <fusedstep/suite/bench/runner.hpp>
 
@@ -37,7 +38,7 @@ void time_workload(const Job& job, Workload& workload, const TimingOptions& timi
   auto next = samples.begin();
   result.samples = *next++;
   const double seconds = results::median(result.samples);
-  result.metrics = workload.metrics(seconds);
+  workload.add_figures(seconds, result);
   result.metrics["time"] = {seconds, "s", "lower"};
   for (const auto& [role, companion] : companions) {
     const double theirs = results::median(*next);
@@ -62,7 +63,14 @@ CaseResult run_case(const Job& job, const Case& definition, const RunOptions& op
         workload = definition.allocate();
       }
       const Verdict verdict = workload->check();
-      if (!verdict.fault.empty()) return ended(Status::wrong, verdict.fault);
+      result.details["wrong_values"] = verdict.wrong_values;
+      if (!verdict.fault.empty()) {
+        return {.id = result.id,
+                .params = result.params,
+                .status = Status::wrong,
+                .reason = verdict.fault,
+                .details = result.details};
+      }
       result.digest = verdict.digest;
     }
     time_workload(job, *workload, options.timing, result);
@@ -143,7 +151,8 @@ ExitCode run_cases(const Job& job, const std::vector<Case>& cases, boost::json::
   ranks.on_root([&] {
     show_progress(cases.size(), cases.size(), "");
     report.complete = true;
-    std::string table = results::format_table(report.cases);
+    if (options.advice) report.advice = results::advise(report, *options.advice);
+    std::string table = results::format_report(report);
     if (job.oversubscribed())
       table += "\nThreads shared CPUs, so these times are not to be trusted.\n";
     // A table that cannot be printed must not cost the report.

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include <fusedstep/results/advice.hpp>
 #include <fusedstep/suite/bench/case.hpp>
 #include <fusedstep/suite/bench/timer.hpp>
 #include <fusedstep/suite/job/job.hpp>
@@ -17,6 +18,7 @@ struct RunOptions {
   std::string out;
   /// Whether to keep the right cases of the report that `out` already holds.
   bool resume = false;
+  std::optional<results::AdviceRequest> advice;
 };
 
 /// Collective. Checks and times each case, and prints the table.

@@ -14,9 +14,13 @@ reference::Values StepInputs::weights(const Slice& slice) const {
 }
 
 reference::Values StepInputs::gradient(int step, int worker, const Slice& slice) const {
+  reference::Values values(slice.count);
+  if (const auto& files = recipe_.gradients) {
+    files->read(step % files->steps(), worker, slice.tensor, slice.offset, values);
+    return values;
+  }
   // The native all-reduce adds in its own order, so it is given values for which none matters.
   const Purpose purpose = recipe_.is_native() ? Purpose::coarse_gradients : Purpose::gradients;
-  reference::Values values(slice.count);
   fill_random({seed_, purpose, slice.tensor, step, worker}, slice.offset, values);
   return values;
 }

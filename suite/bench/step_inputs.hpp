@@ -6,15 +6,16 @@
 
 #include <fusedstep/suite/bench/exchange_part.hpp>
 #include <fusedstep/suite/bench/update_part.hpp>
-#include <fusedstep/suite/models/model.hpp>
+#include <fusedstep/suite/models/gradient_files.hpp>
 
 namespace fusedstep::suite {
 
-/// An exchange, an update, or one after the other, on seeded gradients.
+/// An exchange, an update, or one after the other, on seeded gradients or on those of files.
 struct StepRecipe {
   std::shared_ptr<const Model> model;
   std::optional<ExchangeRecipe> exchange = {};
   std::optional<UpdateRecipe> update = {};
+  std::shared_ptr<const GradientFiles> gradients = {};
 
   bool is_native() const { return exchange && exchange->native; }
 };
@@ -25,6 +26,7 @@ class StepInputs {
   StepInputs(const StepRecipe& recipe, std::uint64_t seed) : recipe_(recipe), seed_(seed) {}
 
   reference::Values weights(const Slice& slice) const;
+  /// After their last step, files start again.
   reference::Values gradient(int step, int worker, const Slice& slice) const;
 
  private:

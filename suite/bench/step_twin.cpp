@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <fusedstep/kernels/codec/codec_info.hpp>
 #include <fusedstep/reference/optim/optimizer.hpp>
 #include <fusedstep/suite/bench/step_twin.hpp>
 
@@ -10,10 +9,18 @@ namespace fusedstep::suite {
 
 using reference::Array;
 using reference::array_of;
-using reference::Values;
+
+namespace {
+
+Array rounded(const Array& singles, DataType type) {
+  return type == DataType::f32 ? singles : array_of(singles.words<float>(), type);
+}
+
+}  // namespace
 
 StepTwin::StepTwin(const Job& job, const StepRecipe& recipe, const StepInputs& inputs)
     : recipe_(recipe), inputs_(inputs), tensor_norms_(recipe.model->tensors.size()) {
+  if (recipe.exchange) exchange_.emplace(recipe, inputs);
   if (!recipe.update) return;
   const std::vector<Slice> slices =
       detail::split_into_chunks(recipe.model->sizes(), slice_length(recipe));
@@ -28,7 +35,8 @@ std::int64_t StepTwin::slice_length(const StepRecipe& recipe) {
   }
   // Whole blocks, and the fewer the more workers' gradients must be held.
   const AllReduceOptions& options = recipe.exchange->options;
-  return std::int64_t{find_codec(options.codec).block} * std::clamp(256 / options.workers, 1, 16);
+  const std::int64_t block = ExchangeTwin::longest_block(options);
+  return block * std::max<std::int64_t>(1024 * std::clamp(256 / options.workers, 1, 16) / block, 1);
 }
 
 std::string StepTwin::fault_in(int step, const StepResult& result) const {
@@ -37,8 +45,8 @@ std::string StepTwin::fault_in(int step, const StepResult& result) const {
                      result.grad_norm(), grad_norms_[step]);
 }
 
-std::vector<Array> StepTwin::results(const Slice& slice) const {
-  const std::vector<Values> given = gradients(slice, steps);
+std::vector<Array> StepTwin::results(const Slice& slice, Deviation& last) const {
+  const std::vector<Array> given = gradients(slice, steps, &last);
   std::vector<Array> arrays;
   if (recipe_.update) {
     std::vector<double> unknown;
@@ -48,24 +56,15 @@ std::vector<Array> StepTwin::results(const Slice& slice) const {
     if (parameter.copy) arrays.push_back(std::move(*parameter.copy));
     std::ranges::move(parameter.state, std::back_inserter(arrays));
   }
-  if (recipe_.exchange) arrays.push_back(array_of(given.back()));
+  if (exchange_) arrays.push_back(given.back());
   return arrays;
 }
 
-std::vector<Values> StepTwin::gradients(const Slice& slice, int step_count) const {
-  std::vector<Values> all(step_count);
-  if (!recipe_.exchange) {
-    for (int step = 0; step < step_count; ++step) all[step] = inputs_.gradient(step, 0, slice);
-    return all;
-  }
-  const AllReduceOptions& options = recipe_.exchange->options;
-  reference::AllReduce exchange(options.codec, options.reduction == Reduction::mean, options.guard);
-  for (int step = 0; step < step_count; ++step) {
-    std::vector<reference::Worker> workers(options.workers);
-    for (int worker = 0; worker < options.workers; ++worker)
-      workers[worker].gradients.emplace_back(inputs_.gradient(step, worker, slice));
-    all[step] = exchange.run(std::move(workers)).value()[0].value();
-  }
+std::vector<Array> StepTwin::gradients(const Slice& slice, int step_count, Deviation* last) const {
+  if (exchange_) return exchange_->results(slice, step_count, last);
+  std::vector<Array> all(step_count);
+  for (int step = 0; step < step_count; ++step)
+    all[step] = array_of(inputs_.gradient(step, 0, slice));
   return all;
 }
 
@@ -73,8 +72,8 @@ void StepTwin::find_factors(const Job& job, std::span<const Slice> slices) {
   const UpdateRecipe& update = *recipe_.update;
   const auto measure = [&](const Slice& slice) {
     std::vector<double> norms;
-    for (const Values& gradient : gradients(slice, steps))
-      norms.push_back(block_norms(array_of(gradient, update.type)).at(0));
+    for (const Array& gradient : gradients(slice, steps))
+      norms.push_back(block_norms(rounded(gradient, update.type)).at(0));
     return norms;
   };
   const auto by_slice = survey(job, update.step.guard ? slices : slices.first(0), measure);
@@ -107,7 +106,7 @@ void StepTwin::find_tensor_norms(const Job& job, std::span<const Slice> slices) 
   }
 }
 
-reference::Parameter StepTwin::updated(const Slice& slice, const std::vector<Values>& gradients,
+reference::Parameter StepTwin::updated(const Slice& slice, const std::vector<Array>& gradients,
                                        std::vector<double>& unknown) const {
   const UpdateRecipe& update = *recipe_.update;
   reference::Parameter parameter{array_of(inputs_.weights(slice), update.type), update.settings(),
@@ -118,7 +117,7 @@ reference::Parameter StepTwin::updated(const Slice& slice, const std::vector<Val
     return asked < known.size() ? known[asked++] : unknown.emplace_back(norms.at(0));
   };
   for (std::size_t step = 0; step < gradients.size(); ++step) {
-    take_step(parameter, array_of(gradients[step], update.type),
+    take_step(parameter, rounded(gradients[step], update.type),
               {update.rule, factors_[step], update.step.seed, slice.tensor, whole_norm});
   }
   return parameter;

@@ -5,8 +5,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <fusedstep/comm/workers.hpp>
+#include <fusedstep/kernels/codec/codec_info.hpp>
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/files.hpp>
+#include <fusedstep/results/units.hpp>
 #include <fusedstep/suite/build_info.hpp>
 #include <fusedstep/suite/cli/command_line.hpp>
 #include <fusedstep/suite/text.hpp>
@@ -62,6 +65,10 @@ void add_job_options(CLI::App& app, CommandLine& line) {
            job.tuning.chunk_size);
   add_size(app, "--bucket-bytes", "Bytes of values that travel together; changes no result",
            job.bucket_bytes);
+  add_text(
+      app, "--timeout", "TIME",
+      "How long a rank waits for another before it ends the job (default 600 s; 0 for ever)",
+      [&](const std::string& text) { job.timeout = results::parse_duration(text, "--timeout"); });
   add_count(app, "--plant-fault", "Have this rank flip one bit of each result, to try the check",
             job.faulty_rank, 0, INT32_MAX);
 }
@@ -79,6 +86,48 @@ void add_timing_options(CLI::App& app, RunOptions& run) {
             run.checks, 0, 10'000);
 }
 
+void add_advice_options(CLI::App& app, std::optional<results::AdviceRequest>& advice) {
+  const auto asked = [&advice]() -> results::AdviceRequest& {
+    return advice ? *advice : advice.emplace();
+  };
+  add_text(app, "--link", "RATE", "Advice: the link to project to, each way, such as 10gbit",
+           [=](const std::string& text) { asked().link = results::parse_rate(text, "--link"); });
+  add_text(app, "--compute-time", "TIME",
+           "Advice: a step's forward and backward passes, such as 0.25 or 250ms",
+           [=](const std::string& text) {
+             asked().compute_time = results::parse_duration(text, "--compute-time");
+           });
+  add_text(app, "--project-ranks", "N",
+           "Advice: the ranks to project to, with a worker each (default: the workers)",
+           [=](const std::string& text) {
+             asked().ranks = static_cast<int>(parse_count(text, "--project-ranks", 1, max_workers));
+           });
+  add_text(app, "--max-error", "NUMBER", "Advice: recommend no codec with a larger relative error",
+           [=](const std::string& text) {
+             asked().max_error = read_parameter(Parameter::Type::real,
+                                                results::Node(json::string(text), "--max-error"))
+                                     .as_double();
+             if (const bool is_size = asked().max_error >= 0; !is_size)
+               bad_input("--max-error: '{}' is not 0 or more", text);
+           });
+  app.add_option_function<std::vector<std::string>>(
+         "--fit", [=](const std::vector<std::string>& paths) { asked().fit_reports = paths; },
+         "Advice: fit the model to this report of step on a known link; REPORT@RATE names the link")
+      ->type_name("REPORT")
+      ->allow_extra_args(false);
+}
+
+/// Gradients are studied with every codec, and advice needs the two that it compares with.
+void fill_codecs(json::object& axes, bool for_advice) {
+  const bool has_some = axes.contains("codec");
+  if (!for_advice && !axes.contains("grads")) return;
+  json::array& codecs = has_some ? axes["codec"].as_array() : axes["codec"].emplace_array();
+  for (const CodecInfo& codec : codec_table()) {
+    if (!has_some || (for_advice && (codec.name == "exact" || codec.name == "bf16")))
+      codecs.emplace_back(codec.name);
+  }
+}
+
 void add_parameter(CLI::App& app, const Parameter& parameter, json::object& axes) {
   using Type = Parameter::Type;
   std::string flag = "--" + parameter.name;
@@ -91,11 +140,10 @@ void add_parameter(CLI::App& app, const Parameter& parameter, json::object& axes
         ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
     return;
   }
-  static const std::map<Type, const char*> type_names{{Type::name, "NAME,..."},
-                                                      {Type::model, "MODEL"},
-                                                      {Type::count, "N,..."},
-                                                      {Type::size, "SIZE,..."},
-                                                      {Type::real, "NUMBER"}};
+  static const std::map<Type, const char*> type_names{
+      {Type::name, "NAME,..."}, {Type::model, "MODEL"}, {Type::count, "N,..."},
+      {Type::size, "SIZE,..."}, {Type::real, "NUMBER"}, {Type::list, "LIST"},
+      {Type::path, "DIR"}};
   const auto take = [&, flag](const std::vector<std::string>& texts) {
     json::array& values = axes[parameter.name].emplace_array();
     for (const std::string& text : texts) {
@@ -107,8 +155,9 @@ void add_parameter(CLI::App& app, const Parameter& parameter, json::object& axes
     help += fmt::format(" (default {})", results::plain_text(parameter.fallback));
   CLI::Option* option = app.add_option_function<std::vector<std::string>>(flag, take, help);
   option->type_name(type_names.at(parameter.type))->allow_extra_args(false);
-  // A path may hold a comma, and in a number it may be meant as a decimal point.
-  if (parameter.type != Type::model && parameter.type != Type::real) option->delimiter(',');
+  // A path or a list may hold a comma, and in a real number it may be meant as a decimal point.
+  if (parameter.type == Type::name || parameter.type == Type::count || parameter.type == Type::size)
+    option->delimiter(',');
 }
 
 /// Message sizes as nccl-tests takes them.
@@ -162,6 +211,7 @@ void add_commands(CLI::App& app, CommandLine& line, json::object& axes, SizeSwee
     CLI::App& command = add_command(app, kind.name, kind.help, kind.example, line);
     for (const Parameter& parameter : kind.parameters) add_parameter(command, parameter, axes);
     if (kind.name == "comm") sweep.add_options(command);
+    if (kind.name == "step") add_advice_options(command, line.run.advice);
     add_timing_options(command, line.run);
   }
 
@@ -232,6 +282,7 @@ CommandLine parse_command_line(int argc, const char* const* argv) {
 
   settle_defaults(line);
   if (line.command == "comm") sweep.fill(axes);
+  fill_codecs(axes, line.run.advice.has_value());
   for (const CaseKind& kind : case_kinds()) {
     if (kind.name == line.command) line.entry = PlanEntry{&kind, axes};
   }

@@ -9,6 +9,7 @@
 #include <fusedstep/suite/job/context.hpp>
 #include <fusedstep/suite/job/memory.hpp>
 #include <fusedstep/suite/replay/replay.hpp>
+#include <fusedstep/suite/text.hpp>
 
 namespace fusedstep::suite {
 namespace {
@@ -22,6 +23,12 @@ void require_safe_output(const Ranks& ranks, const CommandLine& line,
     for (const Case& definition : cases) {
       if (const auto* model = definition.params.if_contains("model"))
         inputs.insert(results::plain_text(*model));
+      if (definition.params.contains("grads") && folded(out).ends_with(".safetensors"))
+        inputs.insert(out);
+    }
+    if (line.run.advice) {
+      for (const std::string& report : line.run.advice->fit_reports)
+        inputs.insert({report, report.substr(0, report.rfind('@'))});
     }
     for (const std::string& input : inputs) {
       if (std::error_code absent; std::filesystem::equivalent(input, out, absent)) {
@@ -84,6 +91,14 @@ ExitCode benchmark(const Job& job, const CommandLine& line) {
     return ExitCode::ok;
   }
   require_safe_output(ranks, line, cases);
+  boost::json::object context = describe_context(job, line.words);
+  RunOptions run = line.run;
+  ranks.on_root([&] {
+    if (!run.advice) return;
+    std::vector<boost::json::object> params(cases.size());
+    std::ranges::transform(cases, params.begin(), &Case::params);
+    results::prepare_advice(*run.advice, context, params);
+  });
   fit_to_memory(job, cases, plan.built_in);
 
   std::set<std::string> told{""};
@@ -95,7 +110,7 @@ ExitCode benchmark(const Job& job, const CommandLine& line) {
         "warning: some CPUs have more than one thread to run, which spoils the times. Use "
         "fewer ranks or threads, or bind each rank to more CPUs (see docs/commands.md)");
   }
-  return run_cases(job, cases, describe_context(job, line.words), line.run);
+  return run_cases(job, cases, std::move(context), run);
 }
 
 }  // namespace

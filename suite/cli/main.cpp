@@ -7,10 +7,11 @@ namespace fusedstep::suite {
 namespace {
 
 ExitCode run_program(int argc, const char* const* argv) {
-  const Ranks ranks;
+  Ranks ranks;
   try {
     CommandLine line;
     ranks.agree([&] { line = parse_command_line(argc, argv); });
+    ranks.connect(line.job.timeout);
     return run_command(ranks, line);
   } catch (const SharedFailure& failure) {
     ranks.tell(std::string("error: ") + failure.what());

@@ -18,6 +18,7 @@ struct JobOptions {
   std::string device = "auto";
   Tuning tuning;
   std::int64_t bucket_bytes = 0;
+  double timeout = 600;  ///< Seconds, for `Ranks::connect`.
   /// This rank flips one bit of each result before it is checked.
   std::optional<int> faulty_rank;
 };

@@ -7,7 +7,7 @@
 #include <fmt/core.h>
 #include <sys/resource.h>
 
-#include <fusedstep/results/table.hpp>
+#include <fusedstep/results/units.hpp>
 #include <fusedstep/suite/job/memory.hpp>
 
 namespace fusedstep::suite {

@@ -41,7 +41,8 @@ SharedFailure classify(const std::exception& error) {
 
 }  // namespace
 
-Ranks::Ranks() : transport_(single_process_transport()) {
+Ranks::Ranks()
+    : transport_(single_process_transport()), watchdog_(std::make_unique<Watchdog>(0, 0, "")) {
 #ifdef FUSEDSTEP_HAS_MPI
   if (!under_launcher()) return;
   int provided = 0;
@@ -55,10 +56,43 @@ Ranks::Ranks() : transport_(single_process_transport()) {
 }
 
 Ranks::~Ranks() {
-  transport_.reset();
+  watchdog_->during("MPI_Finalize", [&] {
+    others_.clear();
+    transport_.reset();
 #ifdef FUSEDSTEP_HAS_MPI
-  if (started_mpi_) MPI_Finalize();
+    if (started_mpi_) MPI_Finalize();
 #endif
+  });
+}
+
+void Ranks::connect(double timeout) {
+  if (size() == 1) return;
+  timeout_ = timeout;
+  watchdog_ = std::make_unique<Watchdog>(
+      timeout, rank(), size() == 2 ? fmt::format("rank {}", 1 - rank()) : "another rank");
+#ifdef FUSEDSTEP_HAS_MPI
+  watchdog_->during("setting up the transport", [&] {
+    transport_ = shared_window_transport(MPI_COMM_WORLD, {.timeout = timeout});
+  });
+#endif
+}
+
+const std::shared_ptr<Transport>& Ranks::transport(const std::string& name) const {
+  if (name == "auto" || size() == 1) return transport_;
+  std::shared_ptr<Transport>& other = others_[name];
+#ifdef FUSEDSTEP_HAS_MPI
+  watchdog_->during("setting up the transport", [&] {
+    if (other != nullptr) return;
+    other = name == "mpi" ? mpi_transport(MPI_COMM_WORLD, {.timeout = timeout_})
+                          : shared_window_transport(MPI_COMM_WORLD, {.timeout = timeout_},
+                                                    {.required = true});
+  });
+#endif
+  return other;
+}
+
+void Ranks::native_sum(const Tensor& mine, const Tensor& result) const {
+  watchdog_->during("MPI_Allreduce", [&] { transport_->native_sum(mine, result); });
 }
 
 void Ranks::agree(const std::function<void()>& local_work) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -8,6 +9,7 @@
 
 #include <fusedstep/comm/transport.hpp>
 #include <fusedstep/suite/job/failure.hpp>
+#include <fusedstep/suite/job/watchdog.hpp>
 
 namespace fusedstep::suite {
 
@@ -20,7 +22,14 @@ class Ranks {
   Ranks(const Ranks&) = delete;
   Ranks& operator=(const Ranks&) = delete;
 
+  /// From here on, a rank waits for others for at most `timeout` seconds, or with 0 for ever.
+  void connect(double timeout);
+
   const std::shared_ptr<Transport>& transport() const { return transport_; }
+  /// One of those that `--transport` names.
+  const std::shared_ptr<Transport>& transport(const std::string& name) const;
+  /// `Transport::native_sum`, within the time-out.
+  void native_sum(const Tensor& mine, const Tensor& result) const;
   int rank() const { return transport_->rank(); }
   int size() const { return transport_->size(); }
   bool is_root() const { return rank() == 0; }
@@ -46,6 +55,9 @@ class Ranks {
  private:
   bool started_mpi_ = false;
   std::shared_ptr<Transport> transport_;
+  double timeout_ = 0;
+  mutable std::map<std::string, std::shared_ptr<Transport>> others_;
+  std::unique_ptr<Watchdog> watchdog_;
 };
 
 /// The MPI library's description of itself, or empty in a build without one.

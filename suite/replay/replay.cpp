@@ -12,6 +12,7 @@
 #include <fusedstep/reference/optim/optimizer.hpp>
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/suite/bench/check.hpp>
+#include <fusedstep/suite/bench/exchange_recipe.hpp>
 #include <fusedstep/suite/replay/replay.hpp>
 
 namespace fusedstep::suite {
@@ -32,6 +33,12 @@ bool has_samples(const std::vector<reference::Worker>& workers) {
   return std::ranges::any_of(workers, [](const auto& worker) { return worker.samples > 0; });
 }
 
+AllReduceOptions exchange_options(const ReplayCase& replay, const StepOptions& step_options) {
+  AllReduceOptions options = replay.exchange;
+  options.encoding.seed = step_options.seed;
+  return options;
+}
+
 Outcome run_reference(const ReplayCase& replay, const StepOptions& step_options) {
   std::vector<reference::Parameter> parameters;
   parameters.reserve(replay.params.size());
@@ -41,11 +48,11 @@ Outcome run_reference(const ReplayCase& replay, const StepOptions& step_options)
                           replay.options[i].state});
   }
   Outcome outcome;
-  reference::AllReduce exchange(replay.codec, true, true);
+  reference::Exchange<float> exchange(reference_rules(exchange_options(replay, step_options)));
   reference::Optimizer optimizer(replay.rule, step_options);
   for (std::int64_t step = 0; step < std::ssize(replay.steps); ++step) {
     const double scale = optimizer.grad_scale();
-    const auto means = exchange.run(replay.steps[step]);
+    const auto means = exchange.all_reduce(replay.steps[step]);
     std::vector<std::optional<Array>> gradients(parameters.size());
     for (std::size_t i = 0; means && i < gradients.size(); ++i) {
       if (const auto& mean = (*means)[i])
@@ -120,13 +127,9 @@ Outcome run_kernels(const Job& job, const ReplayCase& replay, const StepOptions&
     groups.push_back({.params = {weights[i]}, .options = replay.options[i]});
   }
   Optimizer optimizer(executor, groups, replay.rule, {}, step_options);
-  AllReduce all_reduce(
-      executor, job.ranks().transport(), sizes,
-      {.codec = replay.codec,
-       .reduction = Reduction::mean,
-       .workers = replay.steps.empty() ? 1 : static_cast<int>(replay.steps[0].size()),
-       .guard = true,
-       .bucket_bytes = job.options().bucket_bytes});
+  AllReduceOptions options = exchange_options(replay, step_options);
+  options.bucket_bytes = job.options().bucket_bytes;
+  AllReduce all_reduce(executor, job.ranks().transport(), sizes, options);
   const Arena room(executor, "means", sizes);
   const Room rounded(executor, "gradients", replay.params);
 

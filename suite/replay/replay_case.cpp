@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <fusedstep/comm/plan/spec.hpp>
 #include <fusedstep/comm/workers.hpp>
 #include <fusedstep/kernels/codec/codec_info.hpp>
 #include <fusedstep/kernels/optim/storage.hpp>
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/json_node.hpp>
+#include <fusedstep/suite/bench/exchange_recipe.hpp>
 #include <fusedstep/suite/bench/optimizer_parameters.hpp>
 #include <fusedstep/suite/replay/replay_case.hpp>
 #include <fusedstep/suite/text.hpp>
@@ -150,6 +152,24 @@ std::vector<reference::Worker> read_step(const Node& step, const ReplayCase& rep
   return workers;
 }
 
+/// A name, or an object with one and with settings.
+void read_codec(const Node& node, AllReduceOptions& options) {
+  static const std::vector<Parameter> settings = encoding_parameters();
+  json::object given;
+  if (node.value().is_object()) {
+    std::vector<std::string_view> keys{"name"};
+    read_parameters(node, settings, given, keys);
+    node.allow_only(keys);
+  }
+  options.codec = folded((node.value().is_object() ? node.at("name") : node).text());
+  results::at_place(node.place(), [&] {
+    read_encoding(given, options);
+    detail::require_valid_encoding(find_codec(options.codec), options.encoding);
+    detail::require_valid(detail::with_defaults({detail::Operation::all_reduce, {}, options}, 1),
+                          1);
+  });
+}
+
 Expectation read_expectation(const Node& node, const std::vector<reference::Array>& params) {
   node.allow_only({"params", "skipped", "rtol", "atol", "source", "about"});
   Expectation expect;
@@ -183,12 +203,10 @@ ReplayCase read_replay_case(const std::string& path) {
   ReplayCase replay;
   replay.file_hash = std::hash<boost::json::value>()(document);
   const TensorSettings common = read_optimizer(top.at("optimizer"), replay);
-  if (const auto codec = top.find("codec")) {
-    replay.codec = folded(codec->text());
-    results::at_place(path, [&] { find_codec(replay.codec); });
-  }
   read_params(top, common, replay);
   for (const Node& step : top.at("steps").items()) replay.steps.push_back(read_step(step, replay));
+  replay.exchange.workers = replay.steps.empty() ? 0 : static_cast<int>(replay.steps[0].size());
+  if (const auto codec = top.find("codec")) read_codec(*codec, replay.exchange);
   if (const auto expect = top.find("expect"))
     replay.expect = read_expectation(*expect, replay.params);
   return replay;

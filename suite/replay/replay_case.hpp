@@ -5,9 +5,10 @@
 #include <string>
 #include <vector>
 
+#include <fusedstep/comm/options.hpp>
 #include <fusedstep/kernels/optim/settings.hpp>
 #include <fusedstep/kernels/optim/step_options.hpp>
-#include <fusedstep/reference/comm/all_reduce.hpp>
+#include <fusedstep/reference/comm/exchange.hpp>
 #include <fusedstep/reference/core/array.hpp>
 
 namespace fusedstep::suite {
@@ -24,7 +25,7 @@ struct ReplayCase {
   std::string rule;
   StepOptions step;                  ///< With the guard, but without the seed.
   std::vector<RuleOptions> options;  ///< By tensor.
-  std::string codec = "exact";
+  AllReduceOptions exchange{.reduction = Reduction::mean, .guard = true};  ///< Without the seed.
   std::vector<reference::Array> params;
   std::vector<std::vector<reference::Worker>> steps;  ///< All have the same number of workers.
   Expectation expect;

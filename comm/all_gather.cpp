@@ -1,0 +1,31 @@
+#include <utility>
+
+#include <fusedstep/comm/all_gather.hpp>
+#include <fusedstep/comm/plan/spec.hpp>
+
+namespace fusedstep {
+
+AllGather::AllGather(const Executor& executor, std::shared_ptr<Transport> transport,
+                     std::vector<std::int64_t> sizes, std::vector<int> owners,
+                     const CopyOptions& options)
+    : Collective(executor, std::move(transport),
+                 {detail::Operation::all_gather, std::move(sizes), detail::in_full(options),
+                  std::move(owners)}) {}
+
+AllGather::AllGather(detail::ExchangeSpec spec, const Executor& executor,
+                     std::shared_ptr<Transport> transport)
+    : Collective(executor, std::move(transport), std::move(spec)) {}
+
+void AllGather::run(std::span<const Tensor> sources, std::span<const Tensor> results) {
+  const Contribution only{sources};
+  enter({&only, 1}, results);
+  wait();
+}
+
+void AllGather::start(std::span<const Tensor> sources, std::span<const Tensor> results) {
+  const Contribution only{sources};
+  enter({&only, 1}, results);
+  progress();
+}
+
+}  // namespace fusedstep

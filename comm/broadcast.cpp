@@ -1,0 +1,14 @@
+#include <utility>
+
+#include <fusedstep/comm/broadcast.hpp>
+#include <fusedstep/comm/plan/spec.hpp>
+
+namespace fusedstep {
+
+Broadcast::Broadcast(const Executor& executor, std::shared_ptr<Transport> transport,
+                     std::vector<std::int64_t> sizes, int root, const CopyOptions& options)
+    : AllGather(
+          {detail::Operation::broadcast, std::move(sizes), detail::in_full(options), {}, root},
+          executor, std::move(transport)) {}
+
+}  // namespace fusedstep

@@ -1,0 +1,64 @@
+#include <utility>
+
+#include <fusedstep/comm/collective.hpp>
+#include <fusedstep/comm/run/exchange.hpp>
+#include <fusedstep/kernels/core/error.hpp>
+
+namespace fusedstep {
+
+Collective::Collective(const Executor& executor, std::shared_ptr<Transport> transport,
+                       detail::ExchangeSpec spec) {
+  if (transport == nullptr) detail::refuse("the transport is null");
+  exchange_.reset(new detail::Exchange(executor, std::move(transport), std::move(spec)));
+}
+
+void Collective::Release::operator()(detail::Exchange* exchange) const {
+  // Messages on their way may still reach its buffers, which are therefore never freed.
+  if (exchange->in_flight()) return exchange->abandon();
+  delete exchange;
+}
+
+void Collective::enter(std::span<const Contribution> local, std::span<const Tensor> results) {
+  exchange_->enter(local, results);
+}
+
+bool Collective::progress() { return exchange_->carry_on(false); }
+
+ExchangeResult Collective::wait() {
+  exchange_->carry_on(true);
+  return ExchangeResult(exchange_->skipped());
+}
+
+Residuals Collective::save_residuals() const { return exchange_->idle_residuals().save(); }
+
+void Collective::load_residuals(std::span<const Residuals> saved) {
+  exchange_->idle_residuals().load(saved);
+}
+
+void Collective::rescale_residuals(double factor) { exchange_->idle_residuals().rescale(factor); }
+
+Tensor Collective::worker_residual(int local_worker) const {
+  if (local_worker < 0 || local_worker >= local_senders()) {
+    detail::refuse("there is no local worker ", local_worker, "; this rank hosts ",
+                   local_senders());
+  }
+  return exchange_->residuals().of_sender(local_worker);
+}
+
+Tensor Collective::owner_residual() const { return exchange_->residuals().of_owner(); }
+
+int Collective::local_senders() const { return exchange_->plan().routes().senders().count; }
+
+WorkerRange Collective::hosted_workers() const { return exchange_->plan().routes().workers(); }
+
+std::int64_t Collective::bytes_sent() const { return exchange_->plan().bytes_sent(); }
+
+std::int64_t Collective::buffer_bytes() const { return exchange_->plan().routes().buffer_bytes(); }
+
+std::int64_t Collective::bucket_count() const { return exchange_->plan().buckets().count(); }
+
+void Collective::time_stages(bool on) { exchange_->clock().turn(on); }
+
+StageTimes Collective::stage_times() const { return exchange_->clock().times; }
+
+}  // namespace fusedstep

@@ -1,0 +1,296 @@
+#include <algorithm>
+#include <chrono>
+#include <climits>
+#include <cstring>
+#include <exception>
+#include <optional>
+#include <thread>
+
+#include <fusedstep/comm/mpi/roll_call.hpp>
+#include <fusedstep/comm/mpi/shared_rings.hpp>
+#include <fusedstep/comm/mpi_transport.hpp>
+
+namespace fusedstep {
+namespace {
+
+using detail::check;
+using detail::concat;
+using detail::refuse;
+using Clock = std::chrono::steady_clock;
+
+/// The time that one wait has taken. A long pause between two looks was the caller's own, during
+/// which the other ranks may have been waiting for this one, so it counts only in part.
+class Stopwatch {
+ public:
+  double look(double longest_pause) {
+    const Clock::time_point now = Clock::now();
+    seconds_ +=
+        std::min(std::chrono::duration<double>(now - last_.value_or(now)).count(), longest_pause);
+    last_ = now;
+    return seconds_;
+  }
+
+ private:
+  std::optional<Clock::time_point> last_;
+  double seconds_ = 0;
+};
+
+/// One set of messages in flight.
+struct Channel {
+  std::vector<MPI_Request> requests;
+  std::vector<int> peers;          ///< Of the requests.
+  std::vector<std::byte> staging;  ///< For device memory: the receives, then the sends.
+  std::vector<Message> staged_receives;
+  Stopwatch waited;
+
+  void prepare_staging(std::span<const Message> sends, std::span<const Message> receives) {
+    std::size_t bytes = 0;
+    for (const auto messages : {sends, receives}) {
+      for (const Message& message : messages) bytes += message.bytes;
+    }
+    staging.resize(std::max(staging.size(), bytes));
+    staged_receives.assign(receives.begin(), receives.end());
+  }
+
+  MPI_Request* add_request(int peer) {
+    peers.push_back(peer);
+    return &requests.emplace_back(MPI_REQUEST_NULL);
+  }
+
+  bool requests_have_ended() {
+    if (requests.empty()) return true;
+    int done = 0;
+    check(
+        MPI_Testall(static_cast<int>(requests.size()), requests.data(), &done, MPI_STATUSES_IGNORE),
+        "MPI_Testall");
+    if (done == 0) return false;
+    requests.clear();
+    peers.clear();
+    return true;
+  }
+};
+
+class MpiTransport final : public Transport {
+ public:
+  MpiTransport(MPI_Comm original, const MpiOptions& options,
+               const std::optional<WindowOptions>& windows)
+      : max_bytes_(options.max_message_bytes), timeout_(options.timeout) {
+    int started = 0;
+    check(MPI_Initialized(&started), "MPI_Initialized");
+    if (started == 0) throw std::logic_error("MPI has not been initialised");
+    if (original == MPI_COMM_NULL) refuse("the communicator is MPI_COMM_NULL");
+    comm_.create("MPI_Comm_dup", [&](MPI_Comm* copy) { return MPI_Comm_dup(original, copy); });
+    check(MPI_Comm_set_errhandler(comm_.get(), MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
+    check(MPI_Comm_rank(comm_.get(), &rank_), "MPI_Comm_rank");
+    check(MPI_Comm_size(comm_.get(), &size_), "MPI_Comm_size");
+    for (Channel& channel : *channels_) {
+      channel.requests.reserve(4 * size_ + 256);
+      channel.peers.reserve(channel.requests.capacity());
+    }
+    agree_on(windows);
+    if (!windows) return;
+    rings_.emplace(comm_.get(), windows->bytes);
+    const std::vector<int> short_of_room =
+        detail::gather(*this, windows->required && rings_->lacks_room() ? 1 : 0);
+    if (const auto first = std::ranges::find(short_of_room, 1); first != short_of_room.end()) {
+      refuse("the node of rank ", first - short_of_room.begin(),
+             " has too little room in /dev/shm for shared windows");
+    }
+  }
+
+  ~MpiTransport() override {
+    if (failure_.empty() && std::uncaught_exceptions() <= exceptions_at_start_) return;
+    if (rings_) rings_->let_go();
+    comm_.let_go();
+    // Requests that are still open may write to these.
+    if (!failure_.empty())
+      static_cast<void>(channels_.release());  // NOLINT(bugprone-unused-return-value)
+  }
+  MpiTransport(const MpiTransport&) = delete;
+  MpiTransport& operator=(const MpiTransport&) = delete;
+
+  int rank() const override { return rank_; }
+  int size() const override { return size_; }
+
+  void start(const Executor& executor, int channel, std::span<const Message> sends,
+             std::span<const Message> receives) override {
+    Channel& state = working(channel);
+    state.waited = {};
+    const bool staged = !executor.on_host();
+    if (staged) state.prepare_staging(sends, receives);
+
+    std::byte* stage = state.staging.data();
+    for (const Message& message : receives) {
+      post(channel, {message.peer, staged ? stage : message.data, message.bytes}, false);
+      if (staged) stage += message.bytes;
+    }
+    for (const Message& message : sends) {
+      if (staged) executor.download(stage, message.data, message.bytes);
+      post(channel, {message.peer, staged ? stage : message.data, message.bytes}, true);
+      if (staged) stage += message.bytes;
+    }
+    // Messages advance only inside these calls, and the caller is about to compute.
+    poll(channel);
+  }
+
+  bool ready(int channel) override {
+    working(channel);
+    if (poll(channel)) return true;
+    be_patient(channel);
+    return false;
+  }
+
+  void finish(const Executor& executor, int channel) override {
+    Channel& state = working(channel);
+    wait_for(channel);
+    const std::byte* stage = state.staging.data();
+    for (const Message& message : state.staged_receives) {
+      executor.upload(message.data, stage, message.bytes);
+      stage += message.bytes;
+    }
+    state.staged_receives.clear();
+  }
+
+  void all_gather(const void* mine, void* all, int bytes) override {
+    Channel& state = working(own_channel);
+    if (bytes == 0) return;
+    // After a time-out the request stays open, so it must not hold the caller's memory.
+    state.waited = {};
+    state.staging.resize(static_cast<std::size_t>(bytes) * size_);
+    std::memcpy(&state.staging[static_cast<std::size_t>(bytes) * rank_], mine, bytes);
+    check(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, state.staging.data(), bytes, MPI_BYTE,
+                         comm_.get(), state.add_request(MPI_ANY_SOURCE)),
+          "MPI_Iallgather");
+    wait_for(own_channel);
+    std::memcpy(all, state.staging.data(), state.staging.size());
+  }
+
+  void native_sum(const Tensor& mine, const Tensor& result) override {
+    working(own_channel);
+    const std::int64_t value_bytes = byte_size(result.type(), 1);
+    const std::int64_t most = std::max<std::int64_t>(max_bytes_ / value_bytes, 1);
+    for (std::int64_t first = 0; first < result.size(); first += most) {
+      const auto at = [&](const Tensor& tensor) {
+        return static_cast<std::byte*>(tensor.data()) + first * value_bytes;
+      };
+      check(MPI_Allreduce(mine.data() == result.data() ? MPI_IN_PLACE : at(mine), at(result),
+                          static_cast<int>(std::min(most, result.size() - first)),
+                          result.type() == DataType::f64 ? MPI_DOUBLE : MPI_FLOAT, MPI_SUM,
+                          comm_.get()),
+            "MPI_Allreduce");
+    }
+  }
+
+ private:
+  /// For `all_gather`.
+  static constexpr int own_channel = channels;
+
+  void agree_on(const std::optional<WindowOptions>& windows) {
+    const std::vector<std::string> all = detail::gather_text(
+        *this,
+        concat(windows ? "shared windows" : "messages", " with max_message_bytes ", max_bytes_));
+    for (std::size_t rank = 1; rank < all.size(); ++rank) {
+      if (all[rank] != all[0])
+        refuse("ranks disagree on the transport: rank 0 has ", all[0], ", rank ", rank, " has ",
+               all[rank]);
+    }
+    if (max_bytes_ < 4 || max_bytes_ > INT_MAX) {
+      refuse("max_message_bytes is ", max_bytes_, "; it must be from 4 to ", INT_MAX);
+    }
+  }
+
+  Channel& working(int channel) {
+    if (!failure_.empty()) throw std::runtime_error(failure_);
+    return channels_->at(channel);
+  }
+
+  void post(int channel, const Message& message, bool is_send) {
+    if (message.peer < 0 || message.peer >= size_)
+      throw std::runtime_error(concat("there is no rank ", message.peer));
+    if (rings_ && rings_->reaches(message.peer)) return rings_->post(channel, message, is_send);
+    for (std::int64_t first = 0; first < message.bytes; first += max_bytes_) {
+      const auto bytes = static_cast<int>(std::min(max_bytes_, message.bytes - first));
+      MPI_Request* request = (*channels_)[channel].add_request(message.peer);
+      if (is_send) {
+        check(MPI_Isend(message.data + first, bytes, MPI_BYTE, message.peer, channel, comm_.get(),
+                        request),
+              "MPI_Isend");
+      } else {
+        check(MPI_Irecv(message.data + first, bytes, MPI_BYTE, message.peer, channel, comm_.get(),
+                        request),
+              "MPI_Irecv");
+      }
+    }
+  }
+
+  /// Moves messages along, and returns whether those of a channel have ended.
+  bool poll(int channel) {
+    if (rings_) rings_->pump();
+    return (*channels_)[channel].requests_have_ended() &&
+           (!rings_ || channel == own_channel || rings_->is_done(channel));
+  }
+
+  void wait_for(int channel) {
+    constexpr int polls_between_looks = 32;
+    for (int polls = 1; !poll(channel); polls = polls % polls_between_looks + 1) {
+      if (polls < polls_between_looks) continue;
+      be_patient(channel);
+      std::this_thread::yield();  // The rank that is waited for may need this core.
+    }
+  }
+
+  /// Throws once this rank or another has waited too long.
+  void be_patient(int channel) {
+    Channel& state = (*channels_)[channel];
+    const bool own_patience_is_over = timeout_ > 0 && state.waited.look(timeout_ / 4) > timeout_;
+    if (!own_patience_is_over && !detail::roll_is_called(comm_.get())) return;
+
+    std::vector<int> open;
+    for (std::size_t i = 0; i < state.requests.size(); ++i) {
+      int done = 0;
+      MPI_Test(&state.requests[i], &done, MPI_STATUS_IGNORE);
+      if (done == 0 && state.peers[i] != MPI_ANY_SOURCE) open.push_back(state.peers[i]);
+    }
+    if (rings_) rings_->list_open(channel, open);
+    const std::vector<int> silent = detail::call_roll(comm_.get());
+    failure_ = own_patience_is_over ? concat("timed out after ", timeout_, " s")
+                                    : "another rank timed out";
+    failure_ +=
+        silent.empty()
+            ? concat(", waiting for ", open.empty() ? "all ranks" : detail::name_ranks(open),
+                     "; all answer, so one came late or they are in different calls")
+            : concat(", waiting for ", detail::name_ranks(silent), ", which did not answer");
+    throw std::runtime_error(failure_);
+  }
+
+  detail::Communicator comm_;
+  std::optional<detail::SharedRings> rings_;
+  std::int64_t max_bytes_;
+  double timeout_;
+  int rank_ = 0;
+  int size_ = 1;
+  int exceptions_at_start_ = std::uncaught_exceptions();
+  std::unique_ptr<std::array<Channel, channels + 1>> channels_ =
+      std::make_unique<std::array<Channel, channels + 1>>();
+  std::string failure_;
+};
+
+std::shared_ptr<Transport> make_transport(MPI_Comm communicator, const MpiOptions& options,
+                                          const std::optional<WindowOptions>& windows) {
+  const bool is_time = options.timeout >= 0;
+  if (!is_time) refuse("the time-out is ", options.timeout, "; it must be 0 or more seconds");
+  return std::make_shared<MpiTransport>(communicator, options, windows);
+}
+
+}  // namespace
+
+std::shared_ptr<Transport> mpi_transport(MPI_Comm communicator, const MpiOptions& options) {
+  return make_transport(communicator, options, std::nullopt);
+}
+
+std::shared_ptr<Transport> shared_window_transport(MPI_Comm communicator, const MpiOptions& options,
+                                                   const WindowOptions& windows) {
+  return make_transport(communicator, options, windows);
+}
+
+}  // namespace fusedstep

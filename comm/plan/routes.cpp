@@ -1,0 +1,188 @@
+#include <algorithm>
+
+#include <fusedstep/comm/plan/routes.hpp>
+
+namespace fusedstep::detail {
+namespace {
+
+int end_of(WorkerRange range) { return range.first + range.count; }
+
+/// The place of `index` among the indices that are not in `own`.
+int without(int index, WorkerRange own) { return index < own.first ? index : index - own.count; }
+
+void add(std::vector<Transfer>& list, int peer, std::int64_t offset, std::int64_t bytes) {
+  if (bytes > 0) list.push_back({peer, offset, bytes});
+}
+
+/// Each rank starts with its neighbour, so that no rank is everybody's first.
+template <class Use>
+void each_other(RankRange among, int rank, const Use& use) {
+  for (int distance = 1; distance < among.count(); ++distance)
+    use(among.begin + (rank - among.begin + distance) % among.count());
+}
+
+}  // namespace
+
+Routes::Routes(const ExchangeSpec& spec, const Topology& topology, const BucketPlan& buckets,
+               int rank, bool direct)
+    : topology_(&topology),
+      rank_(rank),
+      ranks_(topology.ranks()),
+      root_(spec.operation == Operation::broadcast ? spec.root : -1),
+      direct_(direct),
+      value_bytes_(byte_size(spec.options.type, 1)),
+      workers_(topology.workers_on(rank)),
+      senders_(topology.senders_on(rank)),
+      own_senders_(senders_),
+      lag_(ranks_ == 1 || buckets.count() == 1 ? 0 : max_lag) {
+  // Only the first and the last can have workers on other ranks.
+  if (own_senders_.count > 0 && !slice(own_senders_.first).has(rank))
+    own_senders_ = {senders_.first + 1, senders_.count - 1};
+  if (own_senders_.count > 0 && !slice(end_of(own_senders_) - 1).has(rank)) --own_senders_.count;
+  choose_stages(spec.operation);
+  make_room(buckets);
+}
+
+void Routes::choose_stages(Operation operation) {
+  if (operation == Operation::broadcast) {
+    stages_ = {Stage::scatter, Stage::forward, Stage::decode};
+  } else if (operation == Operation::all_gather) {
+    stages_ = {Stage::offer, Stage::decode};
+  } else if (operation == Operation::reduce_scatter || direct_) {
+    stages_ = {Stage::encode, Stage::sum};
+  } else if (topology_->has_teams()) {
+    stages_ = {Stage::encode, Stage::reduce, Stage::relay, Stage::decode};
+  } else {
+    stages_ = {Stage::encode, Stage::reduce, Stage::decode};
+  }
+  if (topology_->grouped()) stages_.insert(stages_.begin(), Stage::pool);
+}
+
+void Routes::make_room(const BucketPlan& buckets) {
+  const auto room = [&](Area area) -> Room& { return rooms_[static_cast<int>(area)]; };
+  const auto has = [&](Stage stage) { return std::ranges::count(stages_, stage) > 0; };
+  const auto depth = [&](int hops) {
+    return std::clamp<std::int64_t>(buckets.count(), 1, hops * lag_ + 1);
+  };
+  const bool pools = has(Stage::pool) && senders_.count > 0;
+  if (pools) {
+    room(Area::pooled) = {workers_.count, depth(1)};
+    room(Area::pooled_in) = {pooled_index(end_of(topology_->workers_of(end_of(senders_) - 1))),
+                             depth(1)};
+    room(Area::summed) = {1};
+  }
+  if (has(Stage::encode)) {
+    room(Area::encoded) = {senders_.count, depth(1)};
+    room(Area::received) = {topology_->sender_count() - own_senders_.count, depth(1)};
+  }
+  if (has(Stage::decode))
+    room(Area::reduced) = {1, depth(has(Stage::relay) || has(Stage::forward) ? 2 : 1)};
+
+  const auto hold = [&](Area area, std::int64_t bytes) {
+    room(area).stride = std::max(room(area).stride, ceil_div(bytes, 128) * 128);
+  };
+  Bucket bucket(ranks_);
+  for (std::int64_t index = 0; index < buckets.count(); ++index) {
+    buckets.fill(index, bucket);
+    const Place whole = bucket.extent(bucket.all());
+    hold(Area::pooled, whole.value * value_bytes_);
+    hold(Area::encoded, whole.wire);
+    hold(Area::received, bucket.extent(summed()).wire);
+    hold(Area::reduced, whole.wire);
+    for (int sender = senders_.first; pools && sender < end_of(senders_); ++sender) {
+      const std::int64_t bytes = bucket.extent(slice(sender)).value * value_bytes_;
+      hold(Area::summed, bytes);
+      if (topology_->hosts_of(sender).count() > 1) hold(Area::pooled_in, bytes);
+    }
+  }
+  for (Room& next : rooms_) {
+    next.start = buffer_bytes_;
+    buffer_bytes_ += next.depth * next.arrays * next.stride;
+  }
+}
+
+int Routes::pooled_index(int worker) const {
+  return without(worker, workers_) - topology_->workers_of(senders_.first).first;
+}
+
+void Routes::list(Stage stage, const Bucket& bucket, Transfers& transfers) const {
+  transfers.sends.clear();
+  transfers.receives.clear();
+  if (stage == Stage::pool) {
+    list_pooling(bucket, transfers);
+  } else if (stage == Stage::encode) {
+    list_to_owners(bucket, transfers);
+  } else if (stage == Stage::scatter && rank_ == root_) {
+    each_other(bucket.all(), rank_,
+               [&](int peer) { add_reduced(transfers.sends, peer, bucket, {peer, peer + 1}); });
+  } else if (stage == Stage::scatter) {
+    add_reduced(transfers.receives, root_, bucket, summed());
+  } else if (stage == Stage::relay) {
+    const RankRange team = topology_->team_of(rank_);
+    each_other(team, rank_, [&](int peer) {
+      add_reduced(transfers.sends, peer, bucket, topology_->slice(team, rank_));
+      add_reduced(transfers.receives, peer, bucket, topology_->slice(team, peer));
+    });
+  } else if (stage != stages_.back()) {
+    list_from_owners(bucket, transfers);
+  }
+}
+
+void Routes::list_pooling(const Bucket& bucket, Transfers& transfers) const {
+  for (int sender = senders_.first; sender < end_of(senders_); ++sender) {
+    const RankRange hosts = topology_->hosts_of(sender);
+    const WorkerRange group = topology_->workers_of(sender);
+    for (int worker = group.first; hosts.count() > 1 && worker < end_of(group); ++worker) {
+      const int host = topology_->rank_of(worker);
+      if (host != rank_) {
+        add(transfers.receives, host, offset(Area::pooled_in, bucket, pooled_index(worker)),
+            bucket.extent(slice(sender)).value * value_bytes_);
+        continue;
+      }
+      each_other(hosts, rank_, [&](int peer) {
+        const RankRange theirs = topology_->slice(hosts, peer);
+        add(transfers.sends, peer,
+            offset(Area::pooled, bucket, worker - workers_.first) +
+                bucket.starts[theirs.begin].value * value_bytes_,
+            bucket.extent(theirs).value * value_bytes_);
+      });
+    }
+  }
+}
+
+void Routes::list_to_owners(const Bucket& bucket, Transfers& transfers) const {
+  for (int local = 0; local < senders_.count; ++local) {
+    const RankRange owners = slice(senders_.first + local);
+    each_other(bucket.all(), rank_, [&](int peer) {
+      if (!owners.has(peer)) return;
+      const RankRange theirs = direct_ ? bucket.all() : RankRange{peer, peer + 1};
+      add(transfers.sends, peer,
+          offset(Area::encoded, bucket, local) + bucket.starts[theirs.begin].wire,
+          bucket.extent(theirs).wire);
+    });
+  }
+  for (int sender = 0; sender < topology_->sender_count(); ++sender) {
+    const int peer = topology_->keeper(topology_->hosts_of(sender), rank_);
+    if (peer == rank_) continue;
+    add(transfers.receives, peer, offset(Area::received, bucket, without(sender, own_senders_)),
+        bucket.extent(summed()).wire);
+  }
+}
+
+void Routes::list_from_owners(const Bucket& bucket, Transfers& transfers) const {
+  const auto receives_from = [&](int rank, int owner) {
+    return rank != root_ && topology_->keeper(topology_->team_of(rank), owner) == rank;
+  };
+  each_other(bucket.all(), rank_, [&](int peer) {
+    if (receives_from(peer, rank_)) add_reduced(transfers.sends, peer, bucket, summed());
+    if (receives_from(rank_, peer)) add_reduced(transfers.receives, peer, bucket, {peer, peer + 1});
+  });
+}
+
+void Routes::add_reduced(std::vector<Transfer>& list, int peer, const Bucket& bucket,
+                         RankRange owners) const {
+  add(list, peer, offset(Area::reduced, bucket) + bucket.starts[owners.begin].wire,
+      bucket.extent(owners).wire);
+}
+
+}  // namespace fusedstep::detail

@@ -1,0 +1,187 @@
+#include <algorithm>
+#include <numeric>
+#include <span>
+
+#include <fusedstep/comm/plan/spec.hpp>
+#include <fusedstep/comm/workers.hpp>
+#include <fusedstep/kernels/core/error.hpp>
+#include <fusedstep/kernels/core/fields.hpp>
+#include <fusedstep/kernels/reduce/tree_sum.hpp>
+
+namespace fusedstep::detail {
+namespace {
+
+static_assert(max_workers <= max_tree_leaves);
+
+using Numbers = std::vector<std::int64_t>;
+
+/// A value, or a list of them.
+struct Setting {
+  const char* name;
+  bool shapes_residuals;
+  std::string text;
+  Numbers list = {};
+};
+
+std::uint64_t checksum_of(std::span<const std::int64_t> numbers) {
+  Checksum sum;
+  sum.add(std::as_bytes(numbers));
+  return sum.value();
+}
+
+template <class Number>
+Setting listed(const char* name, bool shapes_residuals, const std::vector<Number>& list) {
+  const Numbers numbers(list.begin(), list.end());
+  return {name, shapes_residuals,
+          concat(list.size(), " of them, with checksum ", std::hex, checksum_of(numbers)), numbers};
+}
+
+std::vector<Setting> settings_of(const ExchangeSpec& spec) {
+  constexpr const char* operations[] = {"all-reduce", "reduce-scatter", "all-gather", "broadcast"};
+  const auto on_off = [](bool on) { return on ? "on" : "off"; };
+  const AllReduceOptions& options = spec.options;
+  const Encoding& encoding = options.encoding;
+  return {{"the operation", true, operations[static_cast<int>(spec.operation)]},
+          listed("the tensor sizes", true, spec.sizes),
+          {"the type", true, std::string(to_string(options.type))},
+          {"the codec", true, options.codec},
+          {"the reduction", true, options.reduction == Reduction::sum ? "sum" : "mean"},
+          listed("the groups", true, options.groups),
+          {"the workers", true, concat(options.workers)},
+          {"the residuals", true, on_off(options.residuals)},
+          {"the block", true, concat(encoding.block)},
+          listed("the columns", true, options.columns),
+          {"the sign mode", true, encoding.sign_mode == SignMode::means ? "means" : "deviation"},
+          {"the rounding", true, encoding.rounding == Rounding::nearest ? "nearest" : "stochastic"},
+          {"the seed", true, concat(encoding.seed)},
+          {"exact_below", true, concat(encoding.exact_below)},
+          {"the guard", false, on_off(options.guard)},
+          {"bucket_bytes", false, concat(options.bucket_bytes)},
+          listed("bucket_splits", false, options.bucket_splits),
+          listed("the owners", false, spec.owners),
+          {"the root", false, concat(spec.root)}};
+}
+
+template <class Value>
+bool all_equal(const std::vector<Value>& values) {
+  return std::ranges::count(values, values[0]) == std::ssize(values);
+}
+
+void require_same_text(Transport& transport, const std::string& name, const std::string& mine) {
+  const std::vector<std::string> all = gather_text(transport, mine);
+  const auto other = std::ranges::find_if(all, [&](const auto& text) { return text != all[0]; });
+  if (other != all.end()) {
+    refuse("ranks disagree on ", name, ": rank 0 has ", all[0], ", rank ", other - all.begin(),
+           " has ", *other);
+  }
+}
+
+/// Bisects for the first difference, since a list may be long and the ranks many.
+void require_same_list(Transport& transport, const char* name, const Numbers& mine) {
+  require_same_text(transport, name, concat(mine.size(), " of them"));
+  std::size_t same = 0;
+  for (std::size_t most = mine.size(); same < most;) {
+    const std::size_t tried = most - (most - same) / 2;
+    if (all_equal(gather(transport, checksum_of(std::span(mine).first(tried))))) {
+      same = tried;
+    } else {
+      most = tried - 1;
+    }
+  }
+  if (same < mine.size())
+    require_same_text(transport, concat(name, ", at index ", same), concat(mine[same]));
+}
+
+std::int64_t workers_in(const std::vector<int>& groups) {
+  return std::accumulate(groups.begin(), groups.end(), std::int64_t{0});
+}
+
+void require_valid_workers(const AllReduceOptions& options) {
+  for (const int size : options.groups) {
+    if (size < 1) refuse("a group has ", size, " workers; it must have at least 1");
+  }
+  if (options.workers < 1 || options.workers > max_workers) {
+    refuse("workers is ", options.workers, "; it must be from 1 to ", max_workers);
+  }
+  if (!options.groups.empty() && workers_in(options.groups) != options.workers) {
+    refuse("the groups hold ", workers_in(options.groups), " workers, but there are ",
+           options.workers);
+  }
+}
+
+}  // namespace
+
+AllReduceOptions in_full(const CopyOptions& options) {
+  return {.codec = options.codec,
+          .workers = 1,
+          .bucket_bytes = options.bucket_bytes,
+          .type = options.type,
+          .encoding = options.encoding,
+          .residuals = options.residuals,
+          .columns = options.columns};
+}
+
+ExchangeSpec with_defaults(ExchangeSpec spec, int ranks) {
+  AllReduceOptions& options = spec.options;
+  if (options.workers == 0) {
+    options.workers =
+        options.groups.empty()
+            ? ranks
+            : static_cast<int>(std::min<std::int64_t>(workers_in(options.groups), INT32_MAX));
+  }
+  if (spec.has_owners() && spec.owners.empty()) {
+    for (std::size_t i = 0; i < spec.sizes.size(); ++i)
+      spec.owners.push_back(static_cast<int>(i % ranks));
+  }
+  return spec;
+}
+
+void require_valid(const ExchangeSpec& spec, int ranks) {
+  const AllReduceOptions& options = spec.options;
+  require_valid_workers(options);
+  if (options.bucket_bytes < 0) refuse("bucket_bytes is ", options.bucket_bytes, ", below 0");
+  std::int64_t before = -1;
+  for (const std::int64_t split : options.bucket_splits) {
+    if (spec.has_owners())
+      refuse(
+          "a reduce-scatter takes no bucket_splits: its buckets hold a part of each owner's "
+          "tensors");
+    if (split < 0 || split >= std::ssize(spec.sizes)) {
+      refuse("the bucket split ", split, " is not one of the ", spec.sizes.size(),
+             " tensors, counted from 0");
+    }
+    if (split <= before) refuse("bucket splits must rise, but ", split, " follows ", before);
+    before = split;
+  }
+  if (spec.has_owners() && spec.owners.size() != spec.sizes.size()) {
+    refuse("there are ", spec.owners.size(), " owners for ", spec.sizes.size(), " tensors");
+  }
+  const auto require_rank = [&](int rank, const char* role) {
+    if (rank < 0 || rank >= ranks)
+      refuse(role, " is ", rank, "; it must be a rank from 0 to ", ranks - 1);
+  };
+  for (const int owner : spec.owners) require_rank(owner, "an owner");
+  require_rank(spec.root, "the root");
+}
+
+void require_same(Transport& transport, const ExchangeSpec& spec) {
+  const std::vector<Setting> settings = settings_of(spec);
+  Checksum whole;
+  for (const Setting& setting : settings)
+    whole.add(std::as_bytes(std::span(std::string_view(setting.text + '\n'))));
+  if (all_equal(gather(transport, whole.value()))) return;
+  for (const Setting& setting : settings) {
+    require_same_list(transport, setting.name, setting.list);
+    require_same_text(transport, setting.name, setting.text);
+  }
+}
+
+std::string residual_settings(const ExchangeSpec& spec) {
+  std::string lines;
+  for (const Setting& setting : settings_of(spec)) {
+    if (setting.shapes_residuals) lines += concat(setting.name, ": ", setting.text, '\n');
+  }
+  return lines;
+}
+
+}  // namespace fusedstep::detail

@@ -1,0 +1,71 @@
+#include <algorithm>
+
+#include <fusedstep/comm/plan/topology.hpp>
+
+namespace fusedstep::detail {
+namespace {
+
+int last_start_up_to(const std::vector<int>& starts, int value) {
+  return static_cast<int>(std::ranges::upper_bound(starts, value) - starts.begin()) - 1;
+}
+
+}  // namespace
+
+Topology::Topology(const ExchangeSpec& spec, int ranks) : ranks_(ranks) {
+  for (int rank = 0; rank <= ranks; ++rank) {
+    // A broadcast's one worker is on its root, and in an all-gather only owners encode.
+    const int copying = spec.operation == Operation::broadcast && rank > spec.root ? 1 : 0;
+    worker_starts_.push_back(spec.sums() ? workers_of_rank(rank, ranks, spec.options.workers).first
+                                         : copying);
+  }
+  if (!spec.options.groups.empty()) group_starts_.push_back(0);
+  for (const int size : spec.options.groups) group_starts_.push_back(group_starts_.back() + size);
+
+  for (int rank = 0, group = -1; rank < ranks; ++rank) {
+    const WorkerRange workers = workers_on(rank);
+    if (grouped() && (workers.count == 0 || sender_of(workers.first) == group)) continue;
+    team_starts_.push_back(rank);
+    group = sender_of(workers.first);
+  }
+  team_starts_.push_back(ranks);
+}
+
+int Topology::rank_of(int worker) const { return last_start_up_to(worker_starts_, worker); }
+
+int Topology::sender_of(int worker) const {
+  return grouped() ? last_start_up_to(group_starts_, worker) : worker;
+}
+
+WorkerRange Topology::workers_of(int sender) const {
+  if (!grouped()) return {sender, 1};
+  return {group_starts_[sender], group_starts_[sender + 1] - group_starts_[sender]};
+}
+
+RankRange Topology::hosts_of(int sender) const {
+  const WorkerRange workers = workers_of(sender);
+  return {rank_of(workers.first), rank_of(workers.first + workers.count - 1) + 1};
+}
+
+WorkerRange Topology::senders_on(int rank) const {
+  // For a rank without workers, this is the group that has some on both sides of it, if any.
+  const int first = sender_of(worker_starts_[rank]);
+  return {first, sender_of(worker_starts_[rank + 1] - 1) + 1 - first};
+}
+
+RankRange Topology::team_of(int rank) const {
+  const int team = has_teams() ? last_start_up_to(team_starts_, rank) : rank;
+  return {team_starts_[team], team_starts_[team + 1]};
+}
+
+RankRange Topology::slice(RankRange among, int rank) const {
+  const auto start = [&](std::int64_t member) {
+    return static_cast<int>(member * ranks_ / among.count());
+  };
+  return {start(rank - among.begin), start(rank - among.begin + 1)};
+}
+
+int Topology::keeper(RankRange among, int owner) const {
+  return among.begin + static_cast<int>(((owner + std::int64_t{1}) * among.count() - 1) / ranks_);
+}
+
+}  // namespace fusedstep::detail

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include <fusedstep/comm/run/stage_work.hpp>
+
+namespace fusedstep::detail {
+
+/// Checks the tensors of each call, and keeps their addresses where kernels can read them.
+/// The plan must outlive it.
+class CallTensors {
+ public:
+  CallTensors(const Executor& executor, const ExchangePlan& plan);
+
+  /// Returns this rank's samples.
+  std::int64_t bind(std::span<const Contribution> local, std::span<const Tensor> results);
+  Operands operands() {
+    return {sources_.resident(), results_.resident(), 1, large_ && !in_place_};
+  }
+
+ private:
+  void bind_results(std::span<const Tensor> results);
+  void bind_sources(std::size_t worker, const Contribution& part, std::span<const Tensor> results);
+
+  Executor executor_;
+  const ExchangeSpec& spec_;
+  int rank_;
+  std::size_t workers_;
+  Table<void*> sources_, results_;
+  bool large_, in_place_ = false;
+};
+
+}  // namespace fusedstep::detail

@@ -1,0 +1,134 @@
+#include <algorithm>
+#include <utility>
+
+#include <fusedstep/comm/run/exchange.hpp>
+#include <fusedstep/kernels/core/error.hpp>
+
+namespace fusedstep::detail {
+namespace {
+
+constexpr int header_channel = Pipeline::channels;
+static_assert(header_channel < Transport::channels);
+
+/// A CPU wants shares that stay in its caches between stages, and a GPU few, large launches.
+std::int64_t usual_share_bytes(const Executor& executor) {
+  return executor.on_host() ? std::int64_t{executor.concurrency()} << 19 : std::int64_t{1} << 28;
+}
+
+/// Compares before it checks, so that all ranks throw or none does.
+ExchangeSpec agree_on(const Executor& executor, Transport& transport, ExchangeSpec spec) {
+  spec = with_defaults(std::move(spec), transport.size());
+  require_same(transport, spec);
+  require_valid(spec, transport.size());
+  if (spec.options.bucket_bytes == 0) {
+    spec.options.bucket_bytes =
+        std::ranges::min(gather(transport, usual_share_bytes(executor))) * transport.size();
+  }
+  return spec;
+}
+
+void require_working(const CallQueue& queue) {
+  if (!queue.failure.empty()) throw std::runtime_error(queue.failure);
+}
+
+}  // namespace
+
+Exchange::Exchange(const Executor& executor, std::shared_ptr<Transport> transport,
+                   ExchangeSpec spec)
+    : transport_(std::move(transport)),
+      plan_(agree_on(executor, *transport_, std::move(spec)), transport_->rank(),
+            transport_->size(),
+            [&](std::int64_t mine) { return std::ranges::max(gather(*transport_, mine)); }),
+      clock_(executor),
+      residuals_(executor, plan_),
+      tensors_(executor, plan_),
+      work_(executor, plan_, residuals_, clock_),
+      pipeline_(executor, *transport_, plan_, work_, clock_),
+      headers_(transport_->size()) {
+  const auto header_of = [&](int rank) { return reinterpret_cast<std::byte*>(&headers_[rank]); };
+  for (int distance = 1; distance < transport_->size(); ++distance) {
+    const int peer = (transport_->rank() + distance) % transport_->size();
+    header_sends_.push_back({peer, header_of(transport_->rank()), sizeof(Header)});
+    header_receives_.push_back({peer, header_of(peer), sizeof(Header)});
+  }
+}
+
+void Exchange::enter(std::span<const Contribution> local, std::span<const Tensor> results) {
+  CallQueue& queue = transport_->calls_;
+  require_working(queue);
+  if (in_flight()) refuse("a call was started before the last had ended; wait for that first");
+  headers_[transport_->rank()] = {tensors_.bind(local, results)};
+  (queue.first == nullptr ? queue.first : queue.last->next_) = this;
+  queue.last = this;
+  state_ = State::queued;
+  clock_.begin_call();
+}
+
+bool Exchange::carry_on(bool waits) {
+  CallQueue& queue = transport_->calls_;
+  while (in_flight()) {
+    require_working(queue);
+    try {
+      if (!queue.first->advance(waits)) return false;
+    } catch (const std::exception& error) {
+      queue.failure = error.what();
+      throw;
+    }
+    queue.first->state_ = State::idle;
+    queue.first = std::exchange(queue.first->next_, nullptr);
+  }
+  return true;
+}
+
+void Exchange::abandon() {
+  std::string& failure = transport_->calls_.failure;
+  if (failure.empty())
+    failure = "a collective on this transport was destroyed before its call had ended";
+}
+
+ResidualStore& Exchange::idle_residuals() {
+  if (in_flight())
+    refuse("the residuals are in use by a call that has not ended; wait for it first");
+  return residuals_;
+}
+
+bool Exchange::confers() const {
+  return plan_.spec().options.guard || plan_.spec().options.reduction == Reduction::mean;
+}
+
+bool Exchange::advance(bool waits) {
+  clock_.resume();
+  if (state_ == State::queued && confers()) {
+    const bool out_of_range =
+        plan_.spec().options.guard && work_.finds_value_out_of_range(tensors_.operands().sources);
+    headers_[transport_->rank()].out_of_range = out_of_range ? 1 : 0;
+    transport_->start(host_, header_channel, header_sends_, header_receives_);
+    state_ = State::conferring;
+  }
+  if (state_ == State::conferring) {
+    if (!waits && !transport_->ready(header_channel)) return false;
+    transport_->finish(host_, header_channel);
+    clock_.charge(&StageTimes::transport);
+  }
+  if (state_ != State::flowing) decide();
+  if (skipped_) return true;
+  if (!pipeline_.advance(waits)) return false;
+  ++residuals_.calls;
+  return true;
+}
+
+void Exchange::decide() {
+  Operands operands = tensors_.operands();
+  if (confers()) {
+    Header all;
+    for (const Header& header : headers_)
+      all = {all.samples + header.samples, all.out_of_range + header.out_of_range};
+    skipped_ = all.out_of_range > 0 || all.samples == 0;
+    if (plan_.spec().options.reduction == Reduction::mean)
+      operands.divisor = static_cast<double>(all.samples);
+  }
+  pipeline_.begin(operands);
+  state_ = State::flowing;
+}
+
+}  // namespace fusedstep::detail

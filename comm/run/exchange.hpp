@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include <fusedstep/comm/run/call_tensors.hpp>
+#include <fusedstep/comm/run/pipeline.hpp>
+
+namespace fusedstep::detail {
+
+/// The calls of one collective. Each waits its turn on the transport, has the ranks share their
+/// samples and the guard's verdict if need be, and then goes through the pipeline.
+class Exchange {
+ public:
+  /// Collective.
+  Exchange(const Executor& executor, std::shared_ptr<Transport> transport, ExchangeSpec spec);
+
+  void enter(std::span<const Contribution> local, std::span<const Tensor> results);
+  /// Works on this call and those before it. Returns whether it has ended, as it has if it `waits`.
+  bool carry_on(bool waits);
+  bool skipped() const { return skipped_; }
+
+  bool in_flight() const { return state_ != State::idle; }
+  /// Gives up a call in flight, after which the transport can run no other.
+  void abandon();
+
+  const ExchangePlan& plan() const { return plan_; }
+  const ResidualStore& residuals() const { return residuals_; }
+  /// Refuses while a call is in flight.
+  ResidualStore& idle_residuals();
+  StageClock& clock() { return clock_; }
+
+ private:
+  enum class State : std::uint8_t { idle, queued, conferring, flowing };
+
+  /// What ranks must learn from each other before any gradient travels.
+  struct Header {
+    std::int64_t samples = 0;
+    std::int64_t out_of_range = 0;
+  };
+
+  bool confers() const;
+  /// Only for the first in the queue.
+  bool advance(bool waits);
+  /// Begins the pipeline, unless the headers say to skip this call.
+  void decide();
+
+  Executor host_ = Executor::host();
+  std::shared_ptr<Transport> transport_;
+  ExchangePlan plan_;
+  StageClock clock_;
+  ResidualStore residuals_;
+  CallTensors tensors_;
+  StageWork work_;
+  Pipeline pipeline_;
+  std::vector<Header> headers_;  ///< By rank.
+  std::vector<Message> header_sends_, header_receives_;
+  State state_ = State::idle;
+  bool skipped_ = false;
+  Exchange* next_ = nullptr;
+};
+
+}  // namespace fusedstep::detail

@@ -1,0 +1,66 @@
+#include <fusedstep/comm/run/pipeline.hpp>
+
+namespace fusedstep::detail {
+
+Pipeline::Pipeline(const Executor& executor, Transport& transport, const ExchangePlan& plan,
+                   StageWork& work, StageClock& clock)
+    : executor_(executor),
+      transport_(transport),
+      plan_(plan),
+      work_(work),
+      clock_(clock),
+      stage_count_(static_cast<int>(plan.routes().stages().size())),
+      lag_(plan.routes().lag()),
+      buckets_((stage_count_ - 1) * lag_ + 1, Bucket(transport.size())) {
+  transfers_.sends.reserve(plan.most_transfers());
+  transfers_.receives.reserve(plan.most_transfers());
+  sends_.reserve(plan.most_transfers());
+  receives_.reserve(plan.most_transfers());
+}
+
+void Pipeline::begin(const Operands& operands) {
+  work_.begin(operands);
+  turn_ = 0;
+}
+
+bool Pipeline::advance(bool waits) {
+  const std::int64_t count = plan_.buckets().count();
+  for (; turn_ < count + std::ssize(buckets_) - 1; ++turn_, stage_ = 0) {
+    for (; stage_ < stage_count_; ++stage_) {
+      const std::int64_t index = turn_ - std::int64_t{stage_} * lag_;
+      if (index < 0 || index >= count) continue;
+      if (stage_ > 0) {
+        const int channel = channel_of(stage_ - 1, index);
+        const bool arrived = waits || transport_.ready(channel);
+        if (arrived) transport_.finish(executor_, channel);
+        clock_.charge(&StageTimes::transport);
+        if (!arrived) return false;
+      }
+      Bucket& bucket = buckets_[index % buckets_.size()];
+      plan_.buckets().fill(index, bucket);
+      work_.run(plan_.routes().stages()[stage_], bucket);
+      if (stage_ + 1 < stage_count_) send(stage_, bucket);
+    }
+  }
+  return true;
+}
+
+int Pipeline::channel_of(int stage, std::int64_t bucket) const {
+  return stage * (lag_ + 1) + static_cast<int>(bucket % (lag_ + 1));
+}
+
+void Pipeline::send(int stage, const Bucket& bucket) {
+  plan_.routes().list(plan_.routes().stages()[stage], bucket, transfers_);
+  const auto in_buffer = [&](const std::vector<Transfer>& transfers,
+                             std::vector<Message>& messages) {
+    messages.clear();
+    for (const Transfer& transfer : transfers)
+      messages.push_back({transfer.peer, work_.buffer() + transfer.offset, transfer.bytes});
+  };
+  in_buffer(transfers_.sends, sends_);
+  in_buffer(transfers_.receives, receives_);
+  transport_.start(executor_, channel_of(stage, bucket.index), sends_, receives_);
+  clock_.charge(&StageTimes::transport);
+}
+
+}  // namespace fusedstep::detail

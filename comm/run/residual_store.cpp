@@ -1,0 +1,186 @@
+#include <algorithm>
+#include <sstream>
+#include <tuple>
+
+#include <fusedstep/comm/run/residual_store.hpp>
+#include <fusedstep/kernels/codec/rescale.hpp>
+#include <fusedstep/kernels/core/error.hpp>
+
+namespace fusedstep::detail {
+namespace {
+
+void require_same_settings(const std::string& saved, const std::string& now) {
+  std::istringstream saved_lines(saved);
+  std::istringstream lines(now);
+  for (std::string line, saved_line; std::getline(lines, line);) {
+    if (!std::getline(saved_lines, saved_line) || saved_line != line) {
+      refuse("the residuals were saved with \"", saved_line, "\", but this has \"", line, '"');
+    }
+  }
+}
+
+template <class Part>
+auto start_of(const Part& part) {
+  return std::tuple(part.sender, part.tensor, part.offset);
+}
+
+/// The parts of all, in order, none of which overlap.
+std::vector<const ResidualPart*> sorted_parts(std::span<const Residuals> saved,
+                                              std::int64_t value_bytes) {
+  std::vector<const ResidualPart*> parts;
+  for (const Residuals& one : saved) {
+    for (const ResidualPart& part : one.parts) {
+      if (part.offset < 0 || part.bytes.empty() || part.bytes.size() % value_bytes != 0) {
+        refuse("the saved residuals of tensor ", part.tensor, " are not whole values");
+      }
+      parts.push_back(&part);
+    }
+  }
+  std::ranges::sort(parts, {}, [](const ResidualPart* part) { return start_of(*part); });
+  for (std::size_t i = 1; i < parts.size(); ++i) {
+    const ResidualPart& before = *parts[i - 1];
+    if (before.sender == parts[i]->sender && before.tensor == parts[i]->tensor &&
+        parts[i]->offset - before.offset < std::ssize(before.bytes) / value_bytes) {
+      refuse("residuals of tensor ", before.tensor, " were given twice");
+    }
+  }
+  return parts;
+}
+
+}  // namespace
+
+ResidualStore::ResidualStore(const Executor& executor, const ExchangePlan& plan)
+    : executor_(executor), plan_(plan), sender_values_(plan.routes().senders().count) {
+  const ExchangeSpec& spec = plan.spec();
+  if (!spec.options.residuals || !find_codec(spec.options.codec).lossy) return;
+  const std::int64_t value_bytes = plan.layout().value_bytes();
+  for (int local = 0; local < std::ssize(sender_values_); ++local) {
+    sender_values_[local] = plan.topology().grouped()
+                                ? count_values(plan.routes().senders().first + local)
+                                : plan.layout().extent(plan.layout().all()).value;
+    stride_ = std::max(stride_, sender_values_[local] * value_bytes);
+  }
+  senders_ = Buffer(executor, "fusedstep::worker_residuals", std::ssize(sender_values_) * stride_);
+  if (spec.operation == Operation::all_reduce || spec.operation == Operation::all_gather) {
+    owner_ = Buffer(executor, "fusedstep::owner_residual",
+                    count_values(ResidualPart::owner) * value_bytes);
+  }
+}
+
+RankRange ResidualStore::owners_for(int sender) const {
+  return sender == ResidualPart::owner ? plan_.routes().summed() : plan_.routes().slice(sender);
+}
+
+std::int64_t ResidualStore::count_values(int sender) const {
+  std::int64_t values = 0;
+  plan_.each_bucket(
+      [&](const Bucket& bucket) { values += bucket.extent(owners_for(sender)).value; });
+  return values;
+}
+
+Tensor ResidualStore::of_sender(int local) const {
+  return {senders_.as<std::byte>() + local * stride_, plan_.layout().type(), sender_values_[local]};
+}
+
+Tensor ResidualStore::of_owner() const {
+  return {owner_.as<void>(), plan_.layout().type(), owner_.bytes() / plan_.layout().value_bytes()};
+}
+
+std::vector<ResidualStore::Stretch> ResidualStore::stretches() const {
+  const Layout& layout = plan_.layout();
+  const std::int64_t value_bytes = layout.value_bytes();
+  std::vector<Stretch> all;
+  const auto add = [&](const Stretch& next) {
+    const bool follows_on =
+        !all.empty() && all.back().data + all.back().bytes == next.data &&
+        start_of(next) == std::tuple(all.back().sender, all.back().tensor,
+                                     all.back().offset + all.back().bytes / value_bytes);
+    if (!follows_on) return all.push_back(next);
+    all.back().bytes += next.bytes;
+  };
+  const auto walk = [&](int sender, const Tensor& residual) {
+    auto* next = static_cast<std::byte*>(residual.data());
+    const auto add_run = [&](PieceRange pieces, Place /*start*/) {
+      for (std::int64_t piece = pieces.begin, end = 0; piece < pieces.end; piece = end) {
+        const std::size_t index = layout.row_of(piece);
+        const LayoutRow& row = layout.rows()[index];
+        end = std::min(pieces.end, layout.rows()[index + 1].first_piece);
+        const std::int64_t offset = (piece - row.first_piece) * row.piece;
+        const std::int64_t room = layout.extent({piece, end}).value;
+        if (row.codec != 0)
+          add({sender, row.tensor, offset, std::min(room, row.size - offset) * value_bytes, next});
+        next += room * value_bytes;
+      }
+    };
+    if (residual.size() > 0)
+      plan_.each_bucket(
+          [&](const Bucket& bucket) { bucket.each_run(owners_for(sender), add_run); });
+  };
+  for (int local = 0; local < std::ssize(sender_values_); ++local)
+    walk(plan_.routes().senders().first + local, of_sender(local));
+  walk(ResidualPart::owner, of_owner());
+  return all;
+}
+
+Residuals ResidualStore::save() const {
+  Residuals saved{residual_settings(plan_.spec()), calls};
+  for (const Stretch& stretch : stretches()) {
+    saved.parts.push_back(
+        {stretch.sender, stretch.tensor, stretch.offset, std::vector<std::byte>(stretch.bytes)});
+    executor_.download(saved.parts.back().bytes.data(), stretch.data, stretch.bytes);
+  }
+  return saved;
+}
+
+void ResidualStore::load(std::span<const Residuals> saved) {
+  if (saved.empty()) refuse("there are no residuals to load");
+  const std::string settings = residual_settings(plan_.spec());
+  for (const Residuals& one : saved) {
+    require_same_settings(one.settings, settings);
+    if (one.calls != saved[0].calls) {
+      refuse("some residuals were saved after ", saved[0].calls, " calls, and some after ",
+             one.calls);
+    }
+  }
+  const std::int64_t value_bytes = plan_.layout().value_bytes();
+  const std::vector<const ResidualPart*> parts = sorted_parts(saved, value_bytes);
+
+  std::vector<std::pair<std::byte*, std::span<const std::byte>>> copies;
+  for (Stretch wanted : stretches()) {
+    while (wanted.bytes > 0) {
+      const auto after = std::ranges::upper_bound(
+          parts, start_of(wanted), {}, [](const ResidualPart* part) { return start_of(*part); });
+      const ResidualPart* part = after == parts.begin() ? nullptr : after[-1];
+      if (part == nullptr || part->sender != wanted.sender || part->tensor != wanted.tensor ||
+          (wanted.offset - part->offset) * value_bytes >= std::ssize(part->bytes)) {
+        refuse(wanted.sender == ResidualPart::owner
+                   ? "the second residual"
+                   : concat("the residual of sender ", wanted.sender),
+               " for tensor ", wanted.tensor, ", value ", wanted.offset,
+               ", is missing; give what all ranks saved");
+      }
+      const auto rest =
+          std::span(part->bytes).subspan((wanted.offset - part->offset) * value_bytes);
+      const std::int64_t bytes = std::min(wanted.bytes, std::ssize(rest));
+      copies.emplace_back(wanted.data, rest.first(bytes));
+      wanted = {wanted.sender, wanted.tensor, wanted.offset + bytes / value_bytes,
+                wanted.bytes - bytes, wanted.data + bytes};
+    }
+  }
+  for (const auto& [to, from] : copies) executor_.upload(to, from.data(), from.size());
+  calls = saved[0].calls;
+}
+
+void ResidualStore::rescale(double factor) {
+  const bool in_range = factor >= 1e-30 && factor <= 1e30;
+  if (!in_range) refuse("the residuals' factor is ", factor, "; it must be from 1e-30 to 1e30");
+  if (factor == 1) return;
+  for (const Buffer* buffer : {&senders_, &owner_}) {
+    const RescaleResidualArgs args{buffer->as<void>(), plan_.layout().type(),
+                                   buffer->bytes() / plan_.layout().value_bytes(),
+                                   executor_.chunk_size(), factor};
+    launch({executor_, "fusedstep::rescale", ceil_div(args.size, args.chunk_size)}, args);
+  }
+}
+
+}  // namespace fusedstep::detail

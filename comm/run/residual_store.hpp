@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <fusedstep/comm/plan/exchange_plan.hpp>
+#include <fusedstep/comm/residuals.hpp>
+#include <fusedstep/kernels/core/buffer.hpp>
+
+namespace fusedstep::detail {
+
+/// One rank's residuals: for each local sender and for itself as an owner, those of the pieces that
+/// it encodes, in the order in which it does. The plan must outlive it.
+class ResidualStore {
+ public:
+  ResidualStore(const Executor& executor, const ExchangePlan& plan);
+
+  Tensor of_sender(int local) const;
+  Tensor of_owner() const;
+  /// From one local sender's residual to the next, in bytes.
+  std::int64_t stride() const { return stride_; }
+
+  Residuals save() const;
+  void load(std::span<const Residuals> saved);
+  void rescale(double factor);
+
+  std::uint64_t calls = 0;
+
+ private:
+  /// A `ResidualPart` where it lives.
+  struct Stretch {
+    int sender;
+    std::int64_t tensor, offset, bytes;
+    std::byte* data;
+  };
+
+  std::vector<Stretch> stretches() const;
+  RankRange owners_for(int sender) const;
+  std::int64_t count_values(int sender) const;
+
+  Executor executor_;
+  const ExchangePlan& plan_;
+  std::vector<std::int64_t> sender_values_;
+  std::int64_t stride_ = 0;
+  Buffer senders_, owner_;
+};
+
+}  // namespace fusedstep::detail

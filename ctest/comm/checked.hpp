@@ -1,0 +1,158 @@
+#pragma once
+
+#include <type_traits>
+#include <vector>
+
+#include <fusedstep/comm/all_reduce.hpp>
+#include <fusedstep/comm/reduce_scatter.hpp>
+#include <fusedstep/ctest/comm/world.hpp>
+#include <fusedstep/ctest/support/encodings.hpp>
+#include <fusedstep/reference/comm/exchange.hpp>
+
+namespace fusedstep::test {
+
+using Sizes = std::vector<std::int64_t>;
+
+inline const Sizes awkward_sizes{1, 2, 0, 7, 33, 1023, 1024, 1025, 20'001, 32};
+
+/// A real sum beside the reference, on unaligned tensors between guards.
+template <class Real, class Sum = AllReduce>
+class CheckedSum {
+ public:
+  using Reals = std::vector<Real>;
+  using Workers = std::vector<reference::WorkerOf<Real>>;
+  static constexpr bool scatters = std::is_same_v<Sum, ReduceScatter>;
+
+  CheckedSum(const Executor& executor, const Sizes& sizes, const AllReduceOptions& options,
+             const std::shared_ptr<Transport>& transport = world(),
+             const std::vector<int>& owners = {})
+      : executor_(executor),
+        sizes_(sizes),
+        owners_(owners),
+        rank_(transport->rank()),
+        real_(build(transport, options)),
+        twin_({options.codec, options.reduction == Reduction::mean, options.guard, options.encoding,
+               options.residuals, options.groups, options.columns}) {}
+
+  /// Takes all workers, of which this rank uses its own. Returns the first result, or none if the
+  /// exchange is skipped. Every other call is started and polled.
+  Reals run(Workers workers) {
+    Arrays arrays(executor_);
+    const WorkerRange local = real_.local_workers();
+    std::vector<std::vector<Tensor>> gradients(local.count, std::vector<Tensor>(sizes_.size()));
+    std::vector<Tensor> results(sizes_.size());
+    for (std::size_t i = 0; i < sizes_.size(); ++i) {
+      // Only an all-reduce can leave a tensor out.
+      if (scatters && !workers[0].gradients[i]) workers[0].gradients[i] = Reals(sizes_[i]);
+      for (int w = 0; w < std::ssize(workers); ++w) {
+        const std::optional<Reals>& gradient = workers[w].gradients[i];
+        if (!gradient) continue;
+        if (results[i].absent())
+          results[i] = arrays.add_array(stored(Reals(sizes_[i], untouched)), w % 8);
+        if (w >= local.first && w < local.first + local.count)
+          gradients[w - local.first][i] = arrays.add_array(stored(*gradient), (w + sizes_[i]) % 8);
+      }
+    }
+    std::vector<Contribution> parts(local.count);
+    for (int w = 0; w < local.count; ++w)
+      parts[w] = {gradients[w], workers[local.first + w].samples};
+
+    const bool skipped = call(parts, results);
+    const auto expected = scatters ? twin_.reduce_scatter(workers) : twin_.all_reduce(workers);
+    EXPECT_EQ(skipped, !expected);
+    for (std::size_t i = 0; i < sizes_.size(); ++i) {
+      if (results[i].absent()) continue;
+      const Reals as_before(results[i].size(), untouched);
+      const bool is_written = expected && (!scatters || owners_[i] == rank_);
+      EXPECT_TRUE(same_array(arrays.stored(results[i]),
+                             stored(is_written ? (*expected)[i].value_or(as_before) : as_before)))
+          << "tensor " << i;
+    }
+    EXPECT_TRUE(arrays.guards_intact());
+    return skipped || results[0].absent() ? Reals()
+                                          : arrays.stored(results[0]).template words<Real>();
+  }
+
+  Sum& real() { return real_; }
+
+ private:
+  static constexpr Real untouched = 777;
+
+  static Array stored(const Reals& values) { return array_of(values, type_of<Real>); }
+
+  Sum build(const std::shared_ptr<Transport>& transport, AllReduceOptions options) const {
+    options.type = type_of<Real>;
+    if constexpr (scatters) {
+      return {executor_, transport, sizes_, owners_, options};
+    } else {
+      return {executor_, transport, sizes_, options};
+    }
+  }
+
+  bool call(std::span<const Contribution> parts, std::span<const Tensor> results) {
+    // Ranks take turns, so that the two ways also meet in one call.
+    if (++calls_ % 2 == rank_ % 2) return real_.run(parts, results).skipped();
+    real_.start(parts, results);
+    for (int polls = 0; polls < 100 && !real_.progress();) ++polls;
+    return real_.wait().skipped();
+  }
+
+  Executor executor_;
+  Sizes sizes_;
+  std::vector<int> owners_;
+  int rank_;
+  Sum real_;
+  reference::Exchange<Real> twin_;
+  int calls_ = 0;
+};
+
+template <class Real>
+std::vector<reference::WorkerOf<Real>> random_workers(int count, const Sizes& sizes,
+                                                      Random& random) {
+  std::vector<reference::WorkerOf<Real>> workers(count);
+  for (auto& worker : workers) {
+    worker.samples = random.below(6);
+    for (const std::int64_t size : sizes)
+      worker.gradients.push_back(
+          random.below(6) == 0 ? std::nullopt : std::optional(random_reals<Real>(size, random)));
+  }
+  return workers;
+}
+
+inline std::shared_ptr<Transport> random_transport(Random& random) {
+  const std::shared_ptr<Transport> transport = world(static_cast<Link>(random.below(4)));
+  return random.below(2) == 0 ? delayed(transport) : transport;
+}
+
+inline std::vector<int> random_owners(std::size_t tensors, Random& random) {
+  std::vector<int> owners(tensors);
+  for (int& owner : owners) owner = static_cast<int>(random.below(world()->size()));
+  return owners;
+}
+
+inline std::int64_t random_bucket_bytes(Random& random) {
+  return random.below(4) == 0 ? 0 : 4096 * (1 + random.below(12));
+}
+
+/// Three steps with random settings, which are the same on all ranks.
+template <class Real, class Sum>
+void check_random_sum(const Executor& executor, const CodecInfo& codec, int workers,
+                      Random& random) {
+  SCOPED_TRACE(testing::Message() << codec.name << ", " << workers << " workers");
+  const Sizes& sizes = awkward_sizes;
+  AllReduceOptions options{std::string(codec.name),
+                           random.below(2) == 0 ? Reduction::sum : Reduction::mean, workers,
+                           random.below(2) == 0, random_bucket_bytes(random)};
+  options.encoding = random_encoding(codec, random);
+  options.columns = random_columns(codec, sizes.size(), random);
+  options.residuals = random.below(4) != 0;
+  if (!CheckedSum<Real, Sum>::scatters && random.below(3) == 0) options.bucket_splits = {1, 2, 6};
+  for (int left = random.below(2) == 0 ? workers : 0; left > 0; left -= options.groups.back())
+    options.groups.push_back(static_cast<int>(1 + random.below(left)));
+  const std::shared_ptr<Transport> transport = random_transport(random);
+  CheckedSum<Real, Sum> sum(executor, sizes, options, transport,
+                            random_owners(sizes.size(), random));
+  for (int step = 0; step < 3; ++step) sum.run(random_workers<Real>(workers, sizes, random));
+}
+
+}  // namespace fusedstep::test

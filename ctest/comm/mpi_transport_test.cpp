@@ -1,0 +1,133 @@
+#include <chrono>
+#include <cstdlib>
+#include <thread>
+
+#include <gmock/gmock.h>
+
+#include <fusedstep/comm/mpi_transport.hpp>
+#include <fusedstep/ctest/comm/checked.hpp>
+#include <fusedstep/ctest/support/refusal.hpp>
+
+namespace fusedstep::test {
+namespace {
+
+using testing::Each;
+using testing::HasSubstr;
+
+class OnSeveralRanks : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (size == 1) GTEST_SKIP() << "this needs several ranks";
+  }
+
+  const int rank = world()->rank(), size = world()->size();
+};
+
+template <class Work>
+std::string failure_of(const Work& work) {
+  try {
+    work();
+  } catch (const std::runtime_error& error) {
+    return error.what();
+  }
+  return "nothing failed";
+}
+
+TEST_F(OnSeveralRanks, WorkOnAPartOfTheWorld) {
+  MPI_Comm half = MPI_COMM_NULL;
+  MPI_Comm_split(MPI_COMM_WORLD, rank % 2, -rank, &half);
+  const auto transport = shared_window_transport(half);
+  MPI_Comm_free(&half);
+  Values values(40'000, static_cast<float>(1 + rank % 2));
+  AllReduce(Executor::host(), transport, {40'000}).run({Tensor(values.data(), values.size())});
+  EXPECT_THAT(values, Each((1 + rank % 2) * ((size + 1 - rank % 2) / 2)));
+}
+
+TEST_F(OnSeveralRanks, FallBackToMessagesWithoutRoomForWindows) {
+  float value = 1;
+  AllReduce(Executor::host(), shared_window_transport(MPI_COMM_WORLD, {}, {.bytes = 100}), {1})
+      .run({Tensor(&value, 1)});
+  EXPECT_EQ(value, size);
+  EXPECT_THAT(refusal_of([] { return shared_window_transport(MPI_COMM_WORLD, {}, {100, true}); }),
+              HasSubstr("too little room"));
+}
+
+TEST_F(OnSeveralRanks, AllRefuseTransportsThatDiffer) {
+  EXPECT_THAT(refusal_of([&] {
+                return rank == 1 ? shared_window_transport(MPI_COMM_WORLD)
+                                 : mpi_transport(MPI_COMM_WORLD);
+              }),
+              HasSubstr("rank 1 has shared windows"));
+  EXPECT_THAT(refusal_of([&] { return mpi_transport(MPI_COMM_WORLD, {rank == 1 ? 2 : 100}); }),
+              HasSubstr("max_message_bytes 2"));
+}
+
+// With groups, most ranks wait for one that is itself waiting. A failed transport is never ended,
+// and MPI may end its window collectively, so the absent rank's must fail too.
+TEST_F(OnSeveralRanks, NameTheRankThatStalls) {
+  for (const bool windows : {false, true}) {
+    const MpiOptions options{.timeout = 1};
+    const auto transport = windows ? shared_window_transport(MPI_COMM_WORLD, options)
+                                   : mpi_transport(MPI_COMM_WORLD, options);
+    Values values(50'000);
+    AllReduce sum(Executor::host(), transport, {50'000},
+                  {.bucket_bytes = 8192, .groups = {1, size - 1}});
+    const auto run = [&] { sum.run({Tensor(values.data(), values.size())}); };
+    if (rank != size - 1) {
+      const std::string named =
+          "waiting for rank " + std::to_string(size - 1) + ", which did not answer";
+      EXPECT_THAT(failure_of(run), HasSubstr(named));
+      EXPECT_THAT(failure_of([&] { detail::gather(*transport, 0); }), HasSubstr(named));
+    }
+    detail::gather(*world(), 0);
+    if (rank == size - 1) {
+      EXPECT_THAT(failure_of(run), HasSubstr("timed out"));
+    }
+    detail::gather(*world(), 0);
+  }
+}
+
+TEST_F(OnSeveralRanks, DoNotCountTheCallersOwnTimeAsWaiting) {
+  const auto transport = mpi_transport(MPI_COMM_WORLD, {.timeout = 1});
+  Values values(50'000, 1);
+  AllReduce sum(Executor::host(), transport, {50'000}, {.bucket_bytes = 8192});
+  sum.start({Tensor(values.data(), values.size())});
+  std::this_thread::sleep_for(std::chrono::milliseconds(1200));
+  EXPECT_NO_THROW(sum.wait());
+  EXPECT_THAT(values, Each(size));
+}
+
+TEST_F(OnSeveralRanks, RunNothingAfterACallWasDropped) {
+  const auto transport = mpi_transport(MPI_COMM_WORLD);
+  float value = 1;
+  AllReduce later(Executor::host(), transport, {1});
+  auto dropped = std::make_unique<AllReduce>(Executor::host(), transport, Sizes{1});
+  if (rank != 0) return;
+  dropped->start({Tensor(&value, 1)});
+  dropped.reset();
+  EXPECT_THAT(failure_of([&] { later.run({Tensor(&value, 1)}); }),
+              HasSubstr("destroyed before its call had ended"));
+}
+
+TEST_F(OnSeveralRanks, MoveMoreThan2GiB) {
+  if (std::getenv("FUSEDSTEP_LARGE_TESTS") == nullptr || size != 2)
+    GTEST_SKIP() << "set FUSEDSTEP_LARGE_TESTS=1, for two ranks of 2.2 GB";
+  Values values((std::int64_t{1} << 29) + 5, static_cast<float>(rank + 1));
+  const Tensor tensor(values.data(), values.size());
+  const std::vector<Message> message{
+      {1 - rank, static_cast<std::byte*>(tensor.data()), tensor.bytes()}};
+  const std::vector<Message> none;
+  float expected = 1;
+  for (const Link link : {Link::messages, Link::windows}) {
+    values.back() = rank == 0 ? expected : -1;
+    world(link)->start(Executor::host(), 0, rank == 0 ? message : none, rank == 0 ? none : message);
+    world(link)->finish(Executor::host(), 0);
+    AllReduce sum(Executor::host(), world(link), {tensor.size()});
+    sum.run({tensor});
+    EXPECT_EQ(std::ranges::count(values, expected *= 2), tensor.size());
+    EXPECT_LT(sum.buffer_bytes(), 64 << 20);
+  }
+}
+
+}  // namespace
+}  // namespace fusedstep::test

@@ -1,0 +1,55 @@
+#include <fusedstep/kernels/codec/piece.hpp>
+
+namespace fusedstep::detail {
+
+/// The source of a block's values if they lie in an array.
+template <class Codec, class Rows>
+struct ArrayRows {
+  Rows rows;
+  const typename Rows::Real* values;
+  int count;
+
+  FUSEDSTEP_INLINE auto operator()(int first) const {
+    return make_batch<batch_of<Codec, Rows>>(
+        first, [&](int row) FUSEDSTEP_INLINE_LAMBDA { return rows.load(values, row, count); });
+  }
+  FUSEDSTEP_INLINE void prefetch(int row) const { rows.prefetch(values, row); }
+};
+
+template <class Codec, class Real>
+struct EncodeBody {
+  EncodeArgs args;
+
+  template <class Wave>
+  FUSEDSTEP_INLINE void operator()(Wave wave, std::int64_t item) const {
+    const std::int64_t sender = item < args.run.count ? 0 : item / args.run.count;
+    const Piece<Real> piece(args.run, item - sender * args.run.count);
+    if (!piece.taken) return;
+
+    const Real* values = nullptr;
+    if (args.flat != nullptr) {
+      values = reinterpret_cast<const Real*>(args.flat) + piece.whole.place.value;
+    } else if (const void* tensor =
+                   args.tensors.first[sender * args.tensors.stride + piece.tensor]) {
+      values = static_cast<const Real*>(tensor) + piece.whole.offset;
+    }
+    auto rows = rows_of<Real>(wave);
+    using Source = ArrayRows<Codec, decltype(rows)>;
+    const auto source_of = [&](const BlockAt& block) FUSEDSTEP_INLINE_LAMBDA {
+      if (values == nullptr) return Source{rows, nullptr, 0};
+      return Source{rows, values + (block.offset - piece.whole.offset), block.count};
+    };
+    encode_piece<Codec>(rows, piece, args.rules, args.rules.first_sender + static_cast<int>(sender),
+                        source_of, args.residuals.first + sender * args.residuals.stride,
+                        args.messages.first + sender * args.messages.stride);
+  }
+};
+
+template <class Action>
+void with_body(const EncodeArgs& args, const Action& action) {
+  with_codec_body<EncodeBody>(args, action);
+}
+
+template void run(ThisBackend, const Work&, const EncodeArgs&);
+
+}  // namespace fusedstep::detail

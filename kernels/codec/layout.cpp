@@ -1,0 +1,103 @@
+#include <algorithm>
+
+#include <fusedstep/kernels/codec/layout.hpp>
+#include <fusedstep/kernels/core/arena.hpp>
+#include <fusedstep/kernels/core/chunks.hpp>
+#include <fusedstep/kernels/core/error.hpp>
+
+namespace fusedstep::detail {
+namespace {
+
+constexpr int usual_piece = 1024;
+
+int block_length(const CodecInfo& codec, const Encoding& encoding, std::int64_t column) {
+  if (!codec.has_block_length) return usual_piece;
+
+  if (column > 0) return static_cast<int>(column);
+  return encoding.block > 0 ? static_cast<int>(encoding.block) : codec.block;
+}
+
+}  // namespace
+
+Layout::Layout(std::span<const std::int64_t> sizes, const CodecInfo& codec,
+               const Encoding& encoding, const Columns& columns, DataType type,
+               std::span<const std::size_t> order)
+    : type_(type), value_bytes_(byte_size(type, 1)) {
+  require_valid_sizes(sizes);
+  require_valid_encoding(codec, encoding, columns);
+  if (type != DataType::f32 && type != DataType::f64) {
+    refuse("a codec takes f32 or f64 values, not ", to_string(type));
+  }
+  if (!columns.empty() && columns.size() != sizes.size()) {
+    refuse("there are ", columns.size(), " column lengths for ", sizes.size(), " tensors");
+  }
+
+  rows_.reserve(sizes.size() + 1);
+  LayoutRow next{};
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    const std::size_t tensor = order.empty() ? i : order[i];
+    const CodecInfo& used = sizes[tensor] < encoding.exact_below ? codec_table().front() : codec;
+    const auto wire_bytes = type == DataType::f64 ? used.wire_bytes_f64 : used.wire_bytes;
+    LayoutRow& row = rows_.emplace_back(next);
+    row.size = sizes[tensor];
+    row.tensor = static_cast<std::int32_t>(tensor);
+    row.codec = used.index;
+    row.block = block_length(used, encoding, columns.empty() ? 0 : columns[tensor]);
+    row.block_wire = wire_bytes(row.block);
+    const int blocks = std::max(1, usual_piece / row.block);
+    row.piece = blocks * row.block;
+    row.piece_wire = blocks * row.block_wire;
+
+    const auto rest = static_cast<int>(row.size % row.block);
+    const std::int64_t wire =
+        row.size / row.block * row.block_wire + (rest > 0 ? wire_bytes(rest) : 0);
+    next.first_piece += ceil_div(row.size, row.piece);
+    next.start.value += Arena::padded(row.size, type);
+    next.start.wire += ceil_div(wire, value_bytes_) * value_bytes_;
+  }
+  next.piece = 1;
+  rows_.push_back(next);
+}
+
+std::size_t Layout::row_of(std::int64_t piece) const {
+  return std::ranges::upper_bound(rows_, piece, {}, &LayoutRow::first_piece) - rows_.begin() - 1;
+}
+
+Place Layout::extent(PieceRange range) const {
+  const Place begin = place(range.begin);
+  const Place end = place(range.end);
+  return {end.value - begin.value, end.wire - begin.wire};
+}
+
+std::int64_t Layout::piece_at(std::int64_t value) const {
+  const auto after = std::ranges::upper_bound(rows_, value, {},
+                                              [](const LayoutRow& row) { return row.start.value; });
+  if (after == rows_.end()) return all().end;
+  const LayoutRow& row = after[-1];
+  return row.first_piece + std::min(value - row.start.value, row.size - 1) / row.piece;
+}
+
+StageLauncher::StageLauncher(const Executor& executor, const Layout& layout)
+    : executor_(executor),
+      layout_(layout),
+      rows_(executor, "fusedstep::layout", layout.rows()),
+      exact_before_{0} {
+  for (const LayoutRow& row : layout.rows()) {
+    exact_before_.push_back(exact_before_.back() + (row.codec == 0 ? 1 : 0));
+    lossy_codec_ = std::max(lossy_codec_, row.codec);
+  }
+}
+
+std::pair<std::size_t, std::size_t> StageLauncher::place_run(PieceRange range, PieceRun& run) {
+  const std::size_t first = layout_.row_of(range.begin);
+  const std::size_t last = layout_.row_of(range.end - 1);
+  run.rows = rows_.resident() + first;
+  run.row_count = static_cast<std::int64_t>(last - first + 1);
+  run.first_piece = range.begin;
+  run.count = range.count();
+  run.start = rows_[first].place_of(range.begin);
+  run.type = layout_.type();
+  return {first, last};
+}
+
+}  // namespace fusedstep::detail

@@ -1,0 +1,146 @@
+#pragma once
+
+#include <fusedstep/kernels/codec/codecs.hpp>
+#include <fusedstep/kernels/launch/backend.hpp>
+#include <fusedstep/kernels/reduce/tree_sum.hpp>
+
+#if defined(FUSEDSTEP_SIMD_BACKEND)
+#include <fusedstep/kernels/launch/simd_rows.hpp>
+#else
+#include <fusedstep/kernels/launch/warp_rows.hpp>
+#endif
+
+// What the kernels of stages.hpp have in common.
+namespace fusedstep::detail {
+
+/// One block of a piece.
+struct BlockAt {
+  int count;
+  std::int64_t offset;  ///< In its tensor.
+  Place place;          ///< In its run.
+};
+
+template <class Real>
+class Piece {
+ public:
+  FUSEDSTEP_INLINE Piece(const PieceRun& run, std::int64_t index) {
+    const std::int64_t piece = run.first_piece + index;
+    const LayoutRow* found = run.rows;
+    for (std::int64_t rows = run.row_count; rows > 1; rows -= rows / 2) {
+      if (found[rows / 2].first_piece <= piece) found += rows / 2;
+    }
+    const LayoutRow row = *found;
+    const Place place = row.place_of(piece);
+    const std::int64_t offset = place.value - row.start.value;
+    const std::int64_t value = place.value - run.start.value;
+    tensor = row.tensor;
+    whole = {flat_count(row.size, offset, row.piece),
+             offset,
+             {value, run.raw ? value * std::int64_t{sizeof(Real)} : place.wire - run.start.wire}};
+    taken = (run.raw || row.codec == run.codec) &&
+            (run.present == nullptr || run.present[tensor] != nullptr);
+    block_ = row.block;
+    block_wire_ = row.block_wire;
+  }
+
+  template <class Codec, class Action>
+  FUSEDSTEP_INLINE void each_block(const Action& action) const {
+    if constexpr (Codec::has_block_length) {
+      BlockAt block = whole;
+      for (int left = whole.count; left > 0; left -= block_) {
+        block.count = smaller(left, block_);
+        action(block);
+        block.offset += block_;
+        block.place = {block.place.value + block_, block.place.wire + block_wire_};
+      }
+    } else {
+      action(whole);
+    }
+  }
+
+  int tensor;
+  BlockAt whole;
+  bool taken;  ///< Whether this launch is to work on it.
+
+ private:
+  int block_, block_wire_;
+};
+
+/// The source of a block's values if they are the sum of messages, divided.
+template <class Codec, class Rows>
+struct SummedRows {
+  Rows rows;
+  const Messages& messages;
+  const BlockAt& block;
+
+  FUSEDSTEP_INLINE auto decoded(const std::byte* message, int first) const {
+    constexpr int batch = batch_of<Codec, Rows>;
+    return make_batch<batch>(first, [&](int row) FUSEDSTEP_INLINE_LAMBDA {
+      // A batch may reach past the block. The last row then stands in, and no branch delays a load.
+      const int safe = batch == 1 ? row : smaller(row, row_count(block.count) - 1);
+      return Codec::decode(rows, block.count, message + block.place.wire, safe);
+    });
+  }
+
+  FUSEDSTEP_INLINE const std::byte* message_of(int sender) const {
+    const int local = sender - messages.first_local;
+    if (local >= 0 && local < messages.local_count)
+      return messages.local.first + local * messages.local.stride;
+    return messages.remote.first +
+           (local < 0 ? sender : sender - messages.local_count) * messages.remote.stride;
+  }
+
+  FUSEDSTEP_INLINE auto operator()(int first) const {
+    auto sums = tree_sum(messages.count, [&](int sender) FUSEDSTEP_INLINE_LAMBDA {
+      return decoded(message_of(sender), first);
+    });
+    const auto divisor = static_cast<typename Rows::Real>(messages.divisor);
+    if (divisor == 1) return sums;
+    const auto divide = [=](auto x) FUSEDSTEP_INLINE_LAMBDA { return x / divisor; };
+    return map([&](const auto& row) FUSEDSTEP_INLINE_LAMBDA { return map(divide, row); }, sums);
+  }
+
+  /// Messages have just been written or received, so they are in the caches.
+  FUSEDSTEP_INLINE void prefetch(int /*row*/) const {}
+};
+
+/// Encodes a piece. `source_of(block)` gives the source of each block's values.
+template <class Codec, class Rows, class SourceOf>
+FUSEDSTEP_INLINE void encode_piece(Rows rows, const Piece<typename Rows::Real>& piece,
+                                   const EncodeRules& rules, int sender, const SourceOf& source_of,
+                                   std::byte* residuals, std::byte* message) {
+  using Real = typename Rows::Real;
+  constexpr std::uint32_t purpose = 4;
+  const std::uint64_t key =
+      Codec::has_rounding && rules.rounding == Rounding::stochastic
+          ? philox_key(rules.seed, purpose | static_cast<std::uint32_t>(sender) << 8, piece.tensor,
+                       rules.step)
+          : 0;
+  piece.template each_block<Codec>([&](const BlockAt& block) FUSEDSTEP_INLINE_LAMBDA {
+    const auto source = source_of(block);
+    Real* const residual =
+        residuals != nullptr ? reinterpret_cast<Real*>(residuals) + block.place.value : nullptr;
+    BlockToEncode<Codec, Rows, decltype(source)> values(rows, block.count, rules, source, residual,
+                                                        key, block.offset);
+    Codec::encode(values, message + block.place.wire);
+  });
+}
+
+/// Calls `visitor.operator()<Real>()`. Only the portable backend has fp64.
+template <class Visitor>
+void visit_real([[maybe_unused]] DataType type, const Visitor& visitor) {
+#if !defined(FUSEDSTEP_SIMD_BACKEND)
+  if (type == DataType::f64) return visitor.template operator()<double>();
+#endif
+  visitor.template operator()<float>();
+}
+
+/// `with_body` for a stage.
+template <template <class, class> class Body, class Args, class Action>
+void with_codec_body(const Args& args, const Action& action) {
+  visit_real(args.run.type, [&]<class Real>() {
+    Codecs::visit(args.run.codec, [&]<class Codec>() { action(Body<Codec, Real>{args}); });
+  });
+}
+
+}  // namespace fusedstep::detail

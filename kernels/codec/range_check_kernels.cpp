@@ -1,0 +1,42 @@
+#include <fusedstep/kernels/codec/piece.hpp>
+
+namespace fusedstep::detail {
+
+template <class Real>
+struct RangeCheckBody {
+  RangeCheckArgs args;
+
+  template <class Wave>
+  FUSEDSTEP_INLINE void operator()(Wave wave, std::int64_t item) const {
+    const std::int64_t worker = item < args.run.count ? 0 : item / args.run.count;
+    const Piece<Real> piece(args.run, item - worker * args.run.count);
+    const void* tensor = args.tensors.first[worker * args.tensors.stride + piece.tensor];
+    if (tensor == nullptr) return;
+
+    auto rows = rows_of<Real>(wave);
+    using Rows = decltype(rows);
+    const Real* values = static_cast<const Real*>(tensor) + piece.whole.offset;
+    const auto load = [&](int row) FUSEDSTEP_INLINE_LAMBDA {
+      return rows.load(values, row, piece.whole.count);
+    };
+    const auto add = [](auto size, auto x)
+                         FUSEDSTEP_INLINE_LAMBDA { return larger(size, size_key(x)); };
+    typename Rows::Sizes sizes{};
+    stream_rows(
+        piece.whole.count,
+        [&](int first) FUSEDSTEP_INLINE_LAMBDA { return make_batch<Rows::batch>(first, load); },
+        [&](int /*row*/, const auto& x) FUSEDSTEP_INLINE_LAMBDA { sizes = map(add, sizes, x); });
+    // Several threads may store here, but all store the same value.
+    if (rows.fold(sizes, Larger{}) > size_key(static_cast<Real>(args.limit)) && rows.leader())
+      *static_cast<volatile std::int64_t*>(args.verdict) = args.stamp;
+  }
+};
+
+template <class Action>
+void with_body(const RangeCheckArgs& args, const Action& action) {
+  visit_real(args.run.type, [&]<class Real>() { action(RangeCheckBody<Real>{args}); });
+}
+
+template void run(ThisBackend, const Work&, const RangeCheckArgs&);
+
+}  // namespace fusedstep::detail

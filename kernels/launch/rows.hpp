@@ -1,0 +1,216 @@
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include <fusedstep/kernels/launch/wave.hpp>
+
+// `rows_of<Real>(wave)` takes an array a row at a time: row r is values 32 r to 32 r + 31, one for
+// each lane. Sums run down each lane and are then folded across the lanes, so their order is the
+// same on every backend.
+//
+//   Row, Codes, Sizes          a `Real`, a 32-bit word and a `size_key` for each lane
+//   batch                      how many rows are worth loading before the first is used
+//   to_visit(most, count)      how many of `most` rows to visit for `count` values; may be too many
+//   load(array, row, count)    zeros past `count`
+//   store(array, row, count, values, far)   if `far`, they are not expected to be read soon
+//   trim(values, row, count)   zeros past `count`
+//   ballot(values, test)       bit j is the test of lane j
+//   pick(bits, one, zero)      the reverse: a value for each bit
+//   fold(values, operation)    lane j with j + 16, then with j + 8, and so on
+//   load_codes(words, row), store_codes(words, row, codes)       widened as in a pack
+//   load_nibbles(bytes, row), store_nibbles(bytes, row, codes)   byte j has lanes j and j + 16
+//   sequence(start, stride), leader(), prefetch(array, row)
+namespace fusedstep::detail {
+
+/// A bit for each lane of a row that lies within `count` values.
+FUSEDSTEP_INLINE std::uint32_t lanes_in_use(int row, int count) {
+  const int left = count - row * lanes;
+  if (left >= lanes) return ~0U;
+  return left > 0 ? (1U << left) - 1 : 0;
+}
+
+FUSEDSTEP_INLINE int count_bits(std::uint32_t bits) {
+#ifdef __CUDA_ARCH__
+  return __popc(bits);
+#else
+  return __builtin_popcount(bits);
+#endif
+}
+
+FUSEDSTEP_INLINE int row_count(int count) {
+  return static_cast<int>(static_cast<unsigned>(count + lanes - 1) / lanes);
+}
+
+/// An integer that orders values by magnitude, with NaN as the largest. Unlike that of floats, its
+/// maximum does not depend on the order.
+FUSEDSTEP_INLINE std::int32_t size_key(float x) {
+  return __builtin_bit_cast(std::int32_t, magnitude(x));
+}
+FUSEDSTEP_INLINE std::int64_t size_key(double x) {
+  return __builtin_bit_cast(std::int64_t, magnitude(x));
+}
+#ifdef FUSEDSTEP_SIMD_BACKEND
+FUSEDSTEP_INLINE MaskVector size_key(FloatVector x) {
+  return reinterpret_cast<MaskVector>(magnitude(x));
+}
+#endif
+
+struct Plus {
+  template <class Value>
+  FUSEDSTEP_INLINE Value operator()(Value a, Value b) const {
+    return a + b;
+  }
+};
+
+struct Larger {
+  template <class Value>
+  FUSEDSTEP_INLINE Value operator()(Value a, Value b) const {
+    return larger(a, b);
+  }
+};
+
+/// The lower or upper four bits of a widened `Byte`, with a sign if that has one.
+template <class Byte, class Bits>
+FUSEDSTEP_INLINE Bits nibble(Bits byte, bool upper) {
+  if constexpr (std::is_signed_v<Byte>)
+    return upper ? shift_down(byte, 4) : shift_down(byte << 28, 28);
+  return upper ? byte >> 4 : byte & 15U;
+}
+
+template <class Bits>
+FUSEDSTEP_INLINE Bits two_nibbles(Bits lower, Bits upper) {
+  return (lower & 15U) | (upper << 4 & 0xf0U);
+}
+
+/// The rows that `row_at` gives from `first` on. Do not declare a local batch const: GCC then
+/// copies it through memory instead of keeping it in registers.
+template <int Batch, class RowAt>
+FUSEDSTEP_INLINE auto make_batch(int first, const RowAt& row_at) {
+  RowOf<decltype(row_at(0)), Batch> rows;
+  FUSEDSTEP_UNROLL_ON_DEVICE
+  for (int i = 0; i < Batch; ++i) rows.part[i] = row_at(first + i);
+  return rows;
+}
+
+/// Calls `use(row, values)` for each row of `count` values, which `batch_at(first_row)` gives.
+template <class BatchAt, class Use>
+FUSEDSTEP_INLINE void stream_rows(int count, const BatchAt& batch_at, const Use& use) {
+  constexpr int batch = decltype(batch_at(0))::parts;
+  const int end = row_count(count);
+  for (int first = 0; first < end; first += batch) {
+    auto rows = batch_at(first);
+    FUSEDSTEP_UNROLL_ON_DEVICE
+    for (int i = 0; i < batch; ++i) {
+      if (i == 0 || first + i < end) use(first + i, rows.part[i]);
+    }
+  }
+}
+
+/// What rows have in common whose lanes all belong to one thread.
+struct OneThreadRows {
+  static constexpr int batch = 1;
+
+  FUSEDSTEP_INLINE static bool leader() { return true; }
+  FUSEDSTEP_INLINE static int to_visit(int most, int count) {
+    return smaller(most, row_count(count));
+  }
+};
+
+template <class Number>
+struct SerialRows : OneThreadRows {
+  using Real = Number;
+  using Row = RowOf<Real, lanes>;
+  using Codes = RowOf<std::uint32_t, lanes>;
+  using Sizes = RowOf<decltype(size_key(Real{})), lanes>;
+
+  FUSEDSTEP_INLINE static void prefetch(const Real* /*array*/, int /*row*/) {}
+
+  FUSEDSTEP_INLINE static Row load(const Real* array, int row, int count) {
+    const int first = row * lanes;
+    Row values;
+    if (count - first >= lanes) {
+      for (int j = 0; j < lanes; ++j) values.part[j] = array[first + j];
+    } else {
+      for (int j = 0; j < lanes; ++j) values.part[j] = j < count - first ? array[first + j] : 0;
+    }
+    return values;
+  }
+
+  FUSEDSTEP_INLINE static void store(Real* array, int row, int count, const Row& values,
+                                     bool /*far*/ = false) {
+    const int first = row * lanes;
+    if (count - first >= lanes) {
+      for (int j = 0; j < lanes; ++j) array[first + j] = values.part[j];
+    } else {
+      for (int j = 0; j < count - first; ++j) array[first + j] = values.part[j];
+    }
+  }
+
+  FUSEDSTEP_INLINE static Row trim(const Row& values, int row, int count) {
+    return load(values.part, 0, count - row * lanes);
+  }
+
+  template <class Test>
+  FUSEDSTEP_INLINE static std::uint32_t ballot(const Row& values, Test test) {
+    std::uint32_t bits = 0;
+    for (int j = 0; j < lanes; ++j) bits |= (test(values.part[j]) ? 1U : 0U) << j;
+    return bits;
+  }
+
+  FUSEDSTEP_INLINE static Row pick(std::uint32_t bits, Real one, Real zero) {
+    const Real choices[] = {zero, one};
+    Row values;
+    for (int j = 0; j < lanes; ++j) values.part[j] = choices[bits >> j & 1U];
+    return values;
+  }
+
+  template <class Values, class Operation>
+  FUSEDSTEP_INLINE static auto fold(const Values& values, Operation operation) {
+    return combine_halves(values, operation);
+  }
+
+  template <class Word>
+  FUSEDSTEP_INLINE static Codes load_codes(const Word* words, int row) {
+    Codes codes;
+    for (int j = 0; j < lanes; ++j) codes.part[j] = widened(words[row * lanes + j]);
+    return codes;
+  }
+
+  template <class Word>
+  FUSEDSTEP_INLINE static void store_codes(Word* words, int row, const Codes& codes) {
+    for (int j = 0; j < lanes; ++j) words[row * lanes + j] = narrowed<Word>(codes.part[j]);
+  }
+
+  template <class Byte>
+  FUSEDSTEP_INLINE static Codes load_nibbles(const Byte* bytes, int row) {
+    Codes codes;
+    for (int j = 0; j < half; ++j) {
+      codes.part[j] = nibble<Byte>(widened(bytes[row * half + j]), false);
+      codes.part[j + half] = nibble<Byte>(widened(bytes[row * half + j]), true);
+    }
+    return codes;
+  }
+
+  template <class Byte>
+  FUSEDSTEP_INLINE static void store_nibbles(Byte* bytes, int row, const Codes& codes) {
+    for (int j = 0; j < half; ++j)
+      bytes[row * half + j] = narrowed<Byte>(two_nibbles(codes.part[j], codes.part[j + half]));
+  }
+
+  FUSEDSTEP_INLINE static Codes sequence(std::uint32_t start, std::uint32_t stride) {
+    Codes values;
+    for (int j = 0; j < lanes; ++j) values.part[j] = start + j * stride;
+    return values;
+  }
+
+ private:
+  static constexpr int half = lanes / 2;
+};
+
+template <class Real>
+FUSEDSTEP_INLINE SerialRows<Real> rows_of(SerialWave /*wave*/) {
+  return {};
+}
+
+}  // namespace fusedstep::detail

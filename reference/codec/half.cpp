@@ -1,0 +1,36 @@
+#include <algorithm>
+#include <cmath>
+
+#include <fusedstep/reference/codec/blocks.hpp>
+#include <fusedstep/reference/core/half.hpp>
+
+namespace fusedstep::reference {
+namespace {
+
+template <class Real, class Round>
+void saturate_and_round(std::span<Real> block, Real most, Round round) {
+  for (Real& x : block)
+    x = static_cast<Real>(std::isfinite(x) ? round(static_cast<float>(std::clamp(x, -most, most)))
+                                           : NAN);
+}
+
+}  // namespace
+
+template <class Real>
+void through_bf16(std::span<Real> block, const BlockRules& /*rules*/) {
+  saturate_and_round(block, static_cast<Real>(from_bf16(0x7f7f)),
+                     [](float x) { return from_bf16(to_bf16(x)); });
+}
+
+template <class Real>
+void through_f16(std::span<Real> block, const BlockRules& /*rules*/) {
+  saturate_and_round(block, static_cast<Real>(from_f16(0x7bff)),
+                     [](float x) { return from_f16(to_f16(x)); });
+}
+
+template void through_bf16(std::span<float>, const BlockRules&);
+template void through_bf16(std::span<double>, const BlockRules&);
+template void through_f16(std::span<float>, const BlockRules&);
+template void through_f16(std::span<double>, const BlockRules&);
+
+}  // namespace fusedstep::reference

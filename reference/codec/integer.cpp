@@ -1,0 +1,48 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include <fusedstep/reference/codec/blocks.hpp>
+
+namespace fusedstep::reference {
+namespace {
+
+template <class Real>
+void through_steps(std::span<Real> block, const Dithers& dithers, Real steps) {
+  Real top = 0;
+  for (const Real x : block) {
+    if (!std::isfinite(x))
+      return static_cast<void>(std::ranges::fill(block, std::numeric_limits<Real>::quiet_NaN()));
+    top = std::max(top, std::fabs(x));
+  }
+  if (top < 128 * std::numeric_limits<Real>::min())
+    return static_cast<void>(std::ranges::fill(block, 0));
+
+  const Real scale = top * (1 / steps);
+  const Real inverse = steps / top;
+  for (std::size_t i = 0; i < block.size(); ++i) {
+    Real y = block[i] * inverse;
+    if (!dithers.empty())
+      y = std::clamp(y + static_cast<Real>((dithers[i] - 32767.5) / 65536), -steps, steps);
+    block[i] = static_cast<Real>(std::lrint(y)) * scale;
+  }
+}
+
+}  // namespace
+
+template <class Real>
+void through_int4(std::span<Real> block, const BlockRules& rules) {
+  through_steps<Real>(block, rules.dithers, 7);
+}
+
+template <class Real>
+void through_int8(std::span<Real> block, const BlockRules& rules) {
+  through_steps<Real>(block, rules.dithers, 127);
+}
+
+template void through_int4(std::span<float>, const BlockRules&);
+template void through_int4(std::span<double>, const BlockRules&);
+template void through_int8(std::span<float>, const BlockRules&);
+template void through_int8(std::span<double>, const BlockRules&);
+
+}  // namespace fusedstep::reference

@@ -1,0 +1,58 @@
+#include <algorithm>
+#include <bit>
+#include <cfloat>
+#include <cmath>
+
+#include <fusedstep/reference/codec/blocks.hpp>
+
+namespace fusedstep::reference {
+namespace {
+
+struct SmallFloat {
+  float most;
+  float least_normal;
+  float steps_in_binade;
+};
+
+float nearest(float x, const SmallFloat& type) {
+  const float size = std::min(std::fabs(x), type.most);
+  const auto fraction_cleared =
+      std::bit_cast<float>(std::bit_cast<std::uint32_t>(size) >> 23 << 23);
+  const float binade = std::max(fraction_cleared, type.least_normal);
+  const float spacing = binade / type.steps_in_binade;
+  return std::copysign(static_cast<float>(std::lrint(size / spacing)) * spacing, x);
+}
+
+template <class Real>
+void through_scaled(std::span<Real> block, const SmallFloat& type) {
+  const auto single = [](Real x) {
+    return static_cast<float>(std::clamp<Real>(x, -FLT_MAX, FLT_MAX));
+  };
+  float top = 0;
+  for (const Real x : block) {
+    if (!std::isfinite(x)) return static_cast<void>(std::ranges::fill(block, NAN));
+    top = std::max(top, std::fabs(single(x)));
+  }
+  const int exponent = top == 0 ? -127 : std::max(std::ilogb(top) - std::ilogb(type.most), -127);
+  const float scale = std::ldexp(1.0F, exponent);
+  for (Real& x : block) x = static_cast<Real>(nearest(single(x) / scale, type) * scale);
+}
+
+}  // namespace
+
+template <class Real>
+void through_fp8(std::span<Real> block, const BlockRules& /*rules*/) {
+  through_scaled(block, {448, 1.0F / 64, 8});
+}
+
+template <class Real>
+void through_mxfp4(std::span<Real> block, const BlockRules& /*rules*/) {
+  through_scaled(block, {6, 1, 2});
+}
+
+template void through_fp8(std::span<float>, const BlockRules&);
+template void through_fp8(std::span<double>, const BlockRules&);
+template void through_mxfp4(std::span<float>, const BlockRules&);
+template void through_mxfp4(std::span<double>, const BlockRules&);
+
+}  // namespace fusedstep::reference

@@ -1,0 +1,134 @@
+#include <algorithm>
+#include <bit>
+#include <string_view>
+
+#include <fusedstep/reference/codec/blocks.hpp>
+#include <fusedstep/reference/comm/exchange.hpp>
+
+namespace fusedstep::reference {
+namespace {
+
+template <class Real>
+struct Twin {
+  std::int64_t block;
+  void (*through)(std::span<Real>, const BlockRules&);
+};
+
+template <class Real>
+const Twin<Real>& twin_of(std::string_view codec) {
+  static const std::map<std::string_view, Twin<Real>> twins{
+      {"sign", {1024, through_sign}}, {"int4", {128, through_int4}}, {"int8", {128, through_int8}},
+      {"bf16", {1024, through_bf16}}, {"f16", {1024, through_f16}},  {"fp8", {32, through_fp8}},
+      {"mxfp4", {32, through_mxfp4}}};
+  return twins.at(codec);
+}
+
+/// The left half of the tree takes the largest power of two that leaves some for the right.
+template <class Leaf>
+auto tree_sum(std::size_t begin, std::size_t end, const Leaf& leaf) -> decltype(leaf(begin)) {
+  if (end - begin == 1) return leaf(begin);
+  const std::size_t middle = begin + std::bit_floor(end - begin - 1);
+  auto left = tree_sum(begin, middle, leaf);
+  const auto right = tree_sum(middle, end, leaf);
+  for (std::size_t i = 0; i < left.size(); ++i) left[i] = left[i] + right[i];
+  return left;
+}
+
+}  // namespace
+
+template <class Real>
+Exchange<Real>::Exchange(ExchangeRules rules, std::optional<Excerpt> excerpt)
+    : rules_(std::move(rules)), excerpt_(excerpt) {}
+
+template <class Real>
+auto Exchange<Real>::reduce(Workers workers, bool encodes_again) -> std::optional<Tensors> {
+  std::int64_t samples = 0;
+  std::map<std::size_t, std::size_t> sizes;  // Of the tensors that take part.
+  Tensors results(workers.front().gradients.size());
+  for (WorkerOf<Real>& worker : workers) {
+    for (std::size_t tensor = 0; tensor < results.size(); ++tensor) {
+      std::optional<Tensor>& gradient = worker.gradients[tensor];
+      if (gradient) sizes[tensor] = gradient->size();
+      if (worker.samples == 0) gradient.reset();
+    }
+    if (rules_.guard && !all_within<Real>(worker.gradients, 0x1p100F)) return std::nullopt;
+    samples += worker.samples;
+  }
+  if (samples == 0 && (rules_.mean || rules_.guard)) return std::nullopt;
+
+  std::vector<std::size_t> starts{0};
+  for (const int size : rules_.groups.empty() ? std::vector<int>(workers.size(), 1) : rules_.groups)
+    starts.push_back(starts.back() + size);
+  for (const auto& entry : sizes) {
+    const std::size_t tensor = entry.first;
+    const auto gradient_of = [&](std::size_t worker) {
+      std::optional<Tensor>& gradient = workers[worker].gradients[tensor];
+      return gradient ? std::move(*gradient) : Tensor(entry.second);
+    };
+    Tensor total = tree_sum(0, starts.size() - 1, [&](std::size_t group) {
+      return send(group, tensor, tree_sum(starts[group], starts[group + 1], gradient_of));
+    });
+    if (rules_.mean) {
+      for (Real& x : total) x = x / static_cast<Real>(samples);
+    }
+    results[tensor] = encodes_again ? send(owner, tensor, std::move(total)) : std::move(total);
+  }
+  ++calls_;
+  return results;
+}
+
+template <class Real>
+auto Exchange<Real>::copy(std::size_t sender, Tensors tensors) -> Tensors {
+  for (std::size_t i = 0; i < tensors.size(); ++i) {
+    if (std::optional<Tensor>& tensor = tensors[i]) tensor = send(sender, i, std::move(*tensor));
+  }
+  ++calls_;
+  return tensors;
+}
+
+template <class Real>
+void Exchange<Real>::rescale_residuals(double factor) {
+  for (auto& [place, residual] : residuals_) {
+    for (Real& x : residual) x = without_subnormal(x * static_cast<Real>(factor));
+  }
+}
+
+template <class Real>
+auto Exchange<Real>::send(std::size_t sender, std::size_t tensor, Tensor values) -> Tensor {
+  const Excerpt place = excerpt_.value_or(Excerpt{tensor, 0, std::ssize(values)});
+  if (rules_.codec == "exact" || place.whole_size < rules_.encoding.exact_below) return values;
+  if (!rules_.residuals) return through_codec(sender, place, std::move(values));
+
+  Tensor& residual = residuals_[{sender, tensor}];
+  residual.resize(values.size());
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = values[i] + residual[i];
+  Tensor decoded = through_codec(sender, place, values);
+  for (std::size_t i = 0; i < values.size(); ++i)
+    residual[i] = without_subnormal(values[i] - decoded[i]);
+  return decoded;
+}
+
+template <class Real>
+auto Exchange<Real>::through_codec(std::size_t sender, const Excerpt& place, Tensor values) const
+    -> Tensor {
+  const Twin<Real>& twin = twin_of<Real>(rules_.codec);
+  const Encoding& encoding = rules_.encoding;
+  std::int64_t length = rules_.columns.empty() ? 0 : rules_.columns[place.tensor];
+  if (length == 0) length = encoding.block > 0 ? encoding.block : twin.block;
+
+  for (std::int64_t first = 0; first < std::ssize(values); first += length) {
+    const std::int64_t count = std::min(length, std::ssize(values) - first);
+    BlockRules rules{encoding.sign_mode};
+    if (encoding.rounding == Rounding::stochastic) {
+      rules.dithers =
+          codec_dithers(encoding.seed, sender, place.tensor, calls_, place.offset + first, count);
+    }
+    twin.through(std::span(values).subspan(first, count), rules);
+  }
+  return values;
+}
+
+template class Exchange<float>;
+template class Exchange<double>;
+
+}  // namespace fusedstep::reference

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <fusedstep/kernels/codec/encoding.hpp>
+#include <fusedstep/reference/values.hpp>
+
+namespace fusedstep::reference {
+
+template <class Real>
+struct WorkerOf {
+  GradientsOf<Real> gradients;
+  std::int64_t samples = 1;
+};
+using Worker = WorkerOf<float>;
+
+struct ExchangeRules {
+  std::string codec;
+  bool mean = false, guard = false;
+  Encoding encoding = {};
+  bool residuals = true;
+  std::vector<int> groups = {};
+  Columns columns = {};
+};
+
+/// Says that the one tensor given is a part of a longer one, which starts with a block.
+struct Excerpt {
+  std::size_t tensor;
+  std::int64_t offset, whole_size;
+};
+
+/// The collectives, with all workers in one place. One object serves one of them.
+template <class Real>
+class Exchange {
+ public:
+  using Tensor = std::vector<Real>;
+  using Tensors = GradientsOf<Real>;
+  using Workers = std::vector<WorkerOf<Real>>;
+
+  explicit Exchange(ExchangeRules rules, std::optional<Excerpt> excerpt = {});
+
+  /// The result for each tensor that some worker has a gradient for, or nothing if it is skipped.
+  std::optional<Tensors> all_reduce(Workers workers) { return reduce(std::move(workers), true); }
+  std::optional<Tensors> reduce_scatter(Workers workers) {
+    return reduce(std::move(workers), false);
+  }
+  Tensors all_gather(Tensors tensors) { return copy(owner, std::move(tensors)); }
+  Tensors broadcast(Tensors tensors) { return copy(0, std::move(tensors)); }
+  void rescale_residuals(double factor);
+
+ private:
+  static constexpr std::size_t owner = (1 << 24) - 1;
+
+  std::optional<Tensors> reduce(Workers workers, bool encodes_again);
+  Tensors copy(std::size_t sender, Tensors tensors);
+  /// What arrives when `sender` sends `values` for a tensor; updates the sender's residual.
+  Tensor send(std::size_t sender, std::size_t tensor, Tensor values);
+  Tensor through_codec(std::size_t sender, const Excerpt& place, Tensor values) const;
+
+  ExchangeRules rules_;
+  std::optional<Excerpt> excerpt_;
+  std::uint64_t calls_ = 0;
+  std::map<std::pair<std::size_t, std::size_t>, Tensor> residuals_;
+};
+
+}  // namespace fusedstep::reference

@@ -1,0 +1,201 @@
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+#include <set>
+
+#include <fusedstep/results/advice.hpp>
+#include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/results/columns.hpp>
+#include <fusedstep/results/units.hpp>
+
+namespace fusedstep::results {
+namespace {
+
+constexpr const char* rate_variable = "FUSEDSTEP_LINK_RATE";
+/// A lossier codec must shorten the whole step by more than this factor.
+constexpr double worthwhile = 1.05;
+
+std::optional<double> link_of(const json::object& context) {
+  const json::value* variables = context.if_contains("environment");
+  const json::value* rate = variables != nullptr && variables->is_object()
+                                ? variables->get_object().if_contains(rate_variable)
+                                : nullptr;
+  return rate != nullptr ? std::optional(parse_rate(plain_text(*rate), rate_variable))
+                         : std::nullopt;
+}
+
+std::vector<Observation> observations_in(const Report& report, double link) {
+  std::vector<Observation> all;
+  for (const CaseResult& result : report.cases) {
+    const Observation seen{
+        {result.metric("codec_time").value_or(0), result.metric("wire_bytes").value_or(0)},
+        link,
+        result.metric("exchange_time").value_or(0)};
+    if (seen.load.codec_time > 0 && seen.load.wire_bytes > 0 && seen.seconds > 0)
+      all.push_back(seen);
+  }
+  return all;
+}
+
+std::vector<Observation> read_observations(const std::string& given) {
+  std::error_code ignored;
+  const std::size_t at =
+      std::filesystem::exists(given, ignored) ? std::string::npos : given.rfind('@');
+  const std::string path = given.substr(0, at);
+  const Report report = read_report(path);
+  const std::optional<double> link =
+      at == std::string::npos ? link_of(report.context) : parse_rate(given.substr(at + 1), "--fit");
+  if (!link)
+    bad_input("--fit: {0} does not say what link it ran on; give it as in {0}@10gbit", path);
+  std::vector<Observation> all = observations_in(report, *link);
+  if (all.empty()) bad_input("--fit: {} has no exchange between several ranks", path);
+  return all;
+}
+
+struct Candidate {
+  const CaseResult* result;
+  std::string name;
+  Load load;
+  double step = 0;
+
+  /// An unchecked case has no error, and then fewer bytes stand for a larger one.
+  std::pair<double, double> loss() const {
+    return {result->metric("error").value_or(0), -load.wire_bytes};
+  }
+};
+
+std::vector<Candidate> candidates_in(const Report& report, int ranks) {
+  std::vector<const CaseResult*> timed;
+  for (const CaseResult& result : report.cases) {
+    if (result.metric("encode_time")) timed.push_back(&result);
+  }
+  const CaseNames names(timed);
+  std::vector<Candidate> all;
+  for (const CaseResult* result : timed) {
+    const auto metric = [&](const char* name) { return result->metric(name).value_or(0); };
+    const MeasuredStages stages{metric("encode_time"),
+                                metric("reduce_time"),
+                                metric("decode_time"),
+                                metric("encoded_bytes"),
+                                result->params.at("ranks").to_number<int>(),
+                                result->params.at("workers").to_number<int>(),
+                                result->details.at("slowest_senders").to_number<int>()};
+    all.push_back({result, names.each[all.size()], stages.projected(ranks)});
+  }
+  return all;
+}
+
+const Candidate* first_with(const std::vector<Candidate>& candidates, std::string_view codec) {
+  const auto found = std::ranges::find_if(
+      candidates, [&](const Candidate& one) { return one.result->param("codec") == codec; });
+  return found == candidates.end() ? nullptr : &*found;
+}
+
+/// The least lossy of those whose step is about the shortest.
+const Candidate& choose(const std::vector<Candidate>& candidates, const Candidate& exact,
+                        double max_error) {
+  const auto allowed = [&](const Candidate& one) {
+    return one.result->metric("error").value_or(INFINITY) <= max_error;
+  };
+  double shortest = exact.step;
+  for (const Candidate& one : candidates)
+    shortest = allowed(one) ? std::min(shortest, one.step) : shortest;
+  if (exact.step <= worthwhile * shortest) return exact;
+  const Candidate* best = nullptr;
+  for (const Candidate& one : candidates) {
+    if (allowed(one) && one.step <= worthwhile * shortest &&
+        (best == nullptr || one.loss() < best->loss()))
+      best = &one;
+  }
+  return best != nullptr ? *best : exact;
+}
+
+json::object describe_model(const LinkModel& model, const std::vector<Observation>& observations) {
+  std::set<double> links;
+  double worst = 0;
+  for (const Observation& seen : observations) {
+    links.insert(seen.link);
+    worst = std::max(worst, std::abs(model.seconds(seen.load, seen.link) / seen.seconds - 1));
+  }
+  return {{"efficiency", model.efficiency},
+          {"seconds_per_byte", model.seconds_per_byte},
+          {"fitted_links", json::array(links.begin(), links.end())},
+          {"worst_misfit", worst}};
+}
+
+}  // namespace
+
+void prepare_advice(AdviceRequest& request, const json::object& context,
+                    const std::vector<json::object>& params) {
+  const std::optional<double> own_link = link_of(context);
+  if (!request.link) request.link = own_link;
+  if (!request.link) bad_input("advice needs the link to project to, such as --link 10gbit");
+  for (const std::string& report : request.fit_reports)
+    std::ranges::copy(read_observations(report), std::back_inserter(request.observations));
+
+  const auto without_codec = [](json::object one) {
+    for (const char* key :
+         {"codec", "block", "by_column", "sign_mode", "rounding", "residuals", "exact_below"})
+      one.erase(key);
+    return one;
+  };
+  for (const json::object& one : params) {
+    if (one.contains("groups"))
+      bad_input("advice projects to ranks that each send for themselves, so it takes no groups");
+    if (without_codec(one) != without_codec(params.front())) {
+      bad_input("advice compares cases that differ only in their codec and its settings");
+    }
+  }
+  if (!request.ranks) request.ranks = params.front().at("workers").to_number<int>();
+}
+
+json::object advise(const Report& report, const AdviceRequest& request) {
+  const double link = request.link.value();
+  std::vector<Observation> observations = request.observations;
+  if (const auto own_link = link_of(report.context))
+    std::ranges::copy(observations_in(report, *own_link), std::back_inserter(observations));
+  const LinkModel model = fit_link_model(observations);
+
+  std::vector<Candidate> candidates = candidates_in(report, request.ranks.value());
+  const Candidate* const exact = first_with(candidates, "exact");
+  if (exact == nullptr) return {};
+  std::vector<double> updates;  // All cases have the same update.
+  updates.reserve(candidates.size());
+  for (const Candidate& one : candidates)
+    updates.push_back(one.result->metric("update_time").value_or(0));
+  for (Candidate& one : candidates)
+    one.step = request.compute_time + model.seconds(one.load, link) + median(updates);
+
+  json::array rows;
+  for (const Candidate& one : candidates) {
+    json::object limits;
+    for (const char* codec : {"exact", "bf16"}) {
+      const Candidate* other = first_with(candidates, codec);
+      if (other != nullptr && other != &one && &one != exact)
+        limits[codec] = model.break_even(one.load, other->load);
+    }
+    rows.push_back({{"id", one.result->id},
+                    {"name", one.name},
+                    {"error", one.result->metric("error").value_or(NAN)},
+                    {"wire_bytes", one.load.wire_bytes},
+                    {"exchange_time", model.seconds(one.load, link)},
+                    {"step_time", one.step},
+                    {"pays_up_to", std::move(limits)}});
+  }
+  const Candidate& chosen = choose(candidates, *exact, request.max_error);
+  return {{"projected", true},
+          {"link", link},
+          {"ranks", *request.ranks},
+          {"compute_time", request.compute_time},
+          {"update_time", median(updates)},
+          {"model", describe_model(model, observations)},
+          {"codecs", std::move(rows)},
+          {"recommendation",
+           {{"id", chosen.result->id},
+            {"name", chosen.name},
+            {"codec", chosen.result->param("codec")},
+            {"step_time", chosen.step},
+            {"speedup", exact->step / chosen.step}}}};
+}
+
+}  // namespace fusedstep::results

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <fusedstep/results/report.hpp>
+
+// What the tables for people have in common.
+namespace fusedstep::results {
+
+using TextRow = std::vector<std::string>;
+
+/// Lines the rows up. `sides` has < or > for each column, and its last serves any further ones.
+std::string format_columns(const std::vector<TextRow>& rows, std::string_view sides);
+
+/// "right", "unchecked", or the status.
+std::string verdict_of(const CaseResult& result);
+
+/// Such as " 1.25x native", or "-".
+std::string against_baseline(const CaseResult& result);
+
+/// The reason for each case that is not ok.
+std::string format_reasons(const std::vector<CaseResult>& cases);
+
+/// Names for cases: the codec, and the other parts of the id that not all share, apart from the
+/// size.
+struct CaseNames {
+  explicit CaseNames(const std::vector<const CaseResult*>& cases);
+
+  std::string shared;
+  std::vector<std::string> each;
+};
+
+}  // namespace fusedstep::results

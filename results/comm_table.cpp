@@ -1,0 +1,127 @@
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include <fmt/core.h>
+
+#include <fusedstep/results/columns.hpp>
+#include <fusedstep/results/comm_table.hpp>
+#include <fusedstep/results/table.hpp>
+#include <fusedstep/results/units.hpp>
+
+namespace fusedstep::results {
+namespace {
+
+constexpr std::string_view legend =
+    "result    right: the same bits as the plain reference; #wrong counts the values that differ\n"
+    "time      the median for one operation, on the slowest rank, codec included\n"
+    "algbw     size over time, in GB/s; busbw is what a link would carry uncompressed "
+    "(nccl-tests)\n"
+    "wire      what rank 0 sends\n"
+    "in codec  the time that the slowest rank spends encoding, adding and decoding\n"
+    "error     the result's distance from the exact one, over that one's norm\n"
+    "of limit  speed against a loop that only moves the same memory, with no link in between\n"
+    "baseline  above 1x, this case is the faster\n";
+
+double size_of(const CaseResult& result) { return result.params.at("bytes").to_number<double>(); }
+
+std::string short_size(double bytes) {
+  std::string text = format_bytes(bytes);
+  if (const std::size_t zeros = text.find(".00 "); zeros != std::string::npos) text.erase(zeros, 3);
+  return text;
+}
+
+TextRow row_of(const CaseResult& result, const std::string& name) {
+  const auto cell = [&](const char* metric, const auto& format) {
+    const std::optional<double> value = result.metric(metric);
+    return value ? format(*value) : "-";
+  };
+  const auto detail = [&](const char* key) {
+    return result.details.contains(key) ? printable(plain_text(result.details.at(key))) : "-";
+  };
+  const auto gigabytes = [](double rate) { return fmt::format("{:.2f}", rate / 1e9); };
+  return {result.param("bytes"),
+          name,
+          verdict_of(result),
+          detail("wrong_values"),
+          cell("time", format_seconds),
+          cell("algbw", gigabytes),
+          cell("busbw", gigabytes),
+          cell("wire_bytes", short_size),
+          cell("codec_time", format_seconds),
+          cell("error", [](double error) { return fmt::format("{:.1e}", error); }),
+          detail("slowest_rank"),
+          cell("limit_share", [](double share) { return fmt::format("{:.0f}%", share * 100); }),
+          against_baseline(result)};
+}
+
+/// By size: the other's time over this one's.
+using Ratios = std::map<double, double>;
+
+/// Such as "loses at 4 KiB to 64 KiB (0.40x at worst), wins at 128 KiB to 64 MiB (2.10x at best)".
+std::string in_words(const Ratios& ratios) {
+  std::string words;
+  for (auto first = ratios.begin(), end = first; first != ratios.end(); first = end) {
+    const bool wins = first->second > 1;
+    double extreme = first->second;
+    for (; end != ratios.end() && (end->second > 1) == wins; ++end)
+      extreme = wins ? std::max(extreme, end->second) : std::min(extreme, end->second);
+    const double last = std::prev(end)->first;
+    words += fmt::format("{}{} at {}", words.empty() ? "" : ", ", wins ? "wins" : "loses",
+                         short_size(first->first));
+    words += last == first->first ? fmt::format(" ({:.2f}x)", extreme)
+                                  : fmt::format(" to {} ({:.2f}x at {})", short_size(last), extreme,
+                                                wins ? "best" : "worst");
+  }
+  return words;
+}
+
+/// What a case shares with the same one without compression.
+std::string setting_of(const CaseResult& result) {
+  std::string setting;
+  for (const char* key : {"op", "bytes", "dtype", "workers", "groups", "transport", "guard"})
+    setting += result.param(key) + '/';
+  return setting;
+}
+
+std::string findings(const std::vector<CaseResult>& cases, const CaseNames& names) {
+  std::map<std::string, double> exact_times;
+  for (const CaseResult& result : cases) {
+    if (const auto time = result.metric("time"); time && result.param("codec") == "exact")
+      exact_times[setting_of(result)] = *time;
+  }
+  std::map<std::string, std::map<std::string, Ratios>> ratios;  // By opponent, then name.
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    const CaseResult& result = cases[i];
+    const std::optional<double> time = result.metric("time");
+    const std::optional<double> speedup = result.metric("speedup");
+    if (!time || !speedup || !result.companions.contains("baseline")) continue;
+    if (result.param("codec") != "exact" && exact_times.contains(setting_of(result)))
+      ratios["exact"][names.each[i]][size_of(result)] = exact_times.at(setting_of(result)) / *time;
+    ratios[printable(result.companions.at("baseline").name)][names.each[i]][size_of(result)] =
+        *speedup;
+  }
+  std::string out;
+  for (const auto& [opponent, by_name] : ratios) {
+    std::vector<TextRow> rows;
+    for (const auto& [name, by_size] : by_name) rows.push_back({"", name, in_words(by_size)});
+    out += fmt::format("\nAgainst {}:\n{}", opponent, format_columns(rows, "<"));
+  }
+  return out;
+}
+
+}  // namespace
+
+std::string format_comm_table(const std::vector<CaseResult>& cases) {
+  std::vector<const CaseResult*> all(cases.size());
+  std::ranges::transform(cases, all.begin(), [](const CaseResult& result) { return &result; });
+  const CaseNames names(all);
+  std::vector<TextRow> rows{{"size (B)", "codec", "result", "#wrong", "time", "algbw", "busbw",
+                             "wire", "in codec", "error", "slowest", "of limit",
+                             "against baseline"}};
+  for (std::size_t i = 0; i < cases.size(); ++i) rows.push_back(row_of(cases[i], names.each[i]));
+  return fmt::format("comm {}\n{}\n{}{}{}", names.shared, format_columns(rows, "><<>>>>>>>>><"),
+                     legend, findings(cases, names), format_reasons(cases));
+}
+
+}  // namespace fusedstep::results

@@ -1,0 +1,71 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include <fusedstep/results/link_model.hpp>
+
+namespace fusedstep::results {
+namespace {
+
+/// Of the norm that joins the two times: where they are level, the whole takes 12% longer.
+constexpr double sharpness = 6;
+
+double misfit(const LinkModel& model, std::span<const Observation> observations) {
+  // A slight pull towards the defaults settles what the observations leave open.
+  double sum =
+      1e-3 * std::pow(model.efficiency - LinkModel().efficiency, 2) + 1e3 * model.seconds_per_byte;
+  for (const Observation& seen : observations)
+    sum += std::pow(std::log(model.seconds(seen.load, seen.link) / seen.seconds), 2);
+  return sum;
+}
+
+}  // namespace
+
+Load MeasuredStages::projected(int other_ranks) const {
+  const double one_encode = encode / std::max(local_senders, 1);
+  // An owner decodes every sender's message for its share, and encodes once.
+  const auto owners_work = [&](double all_senders, double owners) {
+    return (all_senders * decode + one_encode) / owners;
+  };
+  const double now = owners_work(senders, ranks);
+  return {
+      one_encode + decode + (now > 0 ? reduce * owners_work(other_ranks, other_ranks) / now : 0),
+      2 * (1 - 1.0 / other_ranks) * encoded_bytes};
+}
+
+double LinkModel::seconds(const Load& load, double link) const {
+  const double processor = load.codec_time + seconds_per_byte * load.wire_bytes;
+  const double wire = load.wire_bytes / (efficiency * link);
+  return std::pow(std::pow(processor, sharpness) + std::pow(wire, sharpness), 1 / sharpness);
+}
+
+double LinkModel::break_even(const Load& load, const Load& other) const {
+  const auto pays = [&](double link) { return seconds(load, link) < seconds(other, link); };
+  double fast = 1e15;
+  double slow = 1;
+  if (pays(fast)) return std::numeric_limits<double>::infinity();
+  if (!pays(slow)) return 0;
+  while (fast > 1.0001 * slow) {
+    const double middle = std::sqrt(fast * slow);
+    (pays(middle) ? slow : fast) = middle;
+  }
+  return slow;
+}
+
+LinkModel fit_link_model(std::span<const Observation> observations) {
+  LinkModel best;
+  double least = misfit(best, observations);
+  for (int percent = 5; percent <= 100; ++percent) {
+    // From 1 ps to 60 ns a byte.
+    for (int step = 0; step < 280; ++step) {
+      const LinkModel model{percent / 100.0, step == 0 ? 0 : 1e-12 * std::pow(1.04, step)};
+      if (const double found = misfit(model, observations); found < least) {
+        least = found;
+        best = model;
+      }
+    }
+  }
+  return best;
+}
+
+}  // namespace fusedstep::results

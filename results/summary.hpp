@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include <fusedstep/results/report.hpp>
+
+namespace fusedstep::results {
+
+/// All that a run prints at its end: the table that suits its cases, then each tensor's errors and
+/// the advice, if it has those.
+std::string format_report(const Report& report);
+
+}  // namespace fusedstep::results

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+// Quantities as people type and read them. `origin` names a text in an error.
+namespace fusedstep::results {
+
+/// Seconds, from such as "0.25", "250ms" or "10 min".
+double parse_duration(std::string_view text, std::string_view origin);
+
+/// Bytes a second, from such as "10gbit", "25 Gbps", "100G" or "1.2 GB/s". Prefixes are decimal.
+double parse_rate(std::string_view text, std::string_view origin);
+
+/// Such as "1.50 GiB".
+std::string format_bytes(double bytes);
+/// Such as "12.50 ms".
+std::string format_seconds(double seconds);
+/// Bytes a second, as such as "2.5 Gbit/s".
+std::string format_rate(double rate);
+
+}  // namespace fusedstep::results

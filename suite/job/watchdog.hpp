@@ -1,0 +1,34 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <string>
+#include <thread>
+
+namespace fusedstep::suite {
+
+/// Ends the process, and with it the job, if one of MPI's own blocking calls outlasts the time-out.
+/// Its thread makes no MPI call.
+class Watchdog {
+ public:
+  /// `others` names those that this rank may wait for. With a time-out of 0 it does nothing.
+  Watchdog(double timeout, int rank, std::string others);
+
+  template <class Call>
+  void during(const char* name, const Call& call) {
+    struct Leave {
+      std::atomic<const char*>& current;
+      ~Leave() { current.store(nullptr, std::memory_order_relaxed); }
+    } const leave{current_};
+    calls_.store(calls_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+    current_.store(name, std::memory_order_release);
+    call();
+  }
+
+ private:
+  std::atomic<const char*> current_ = nullptr;
+  std::atomic<std::uint64_t> calls_ = 0;
+  std::jthread thread_;
+};
+
+}  // namespace fusedstep::suite
