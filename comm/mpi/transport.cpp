@@ -88,6 +88,7 @@ class MpiTransport final : public Transport {
       channel.peers.reserve(channel.requests.capacity());
     }
     agree_on(windows);
+    find_neighbours();
     if (!windows) return;
     rings_.emplace(comm_.get(), windows->bytes);
     const std::vector<int> short_of_room =
@@ -184,6 +185,18 @@ class MpiTransport final : public Transport {
  private:
   /// For `all_gather`.
   static constexpr int own_channel = channels;
+  /// Within a node, MPI libraries send up to about 4 KiB without first asking the receiver. A few
+  /// such messages arrive sooner than one that asks.
+  static constexpr std::int64_t eager_bytes = 3968;
+
+  void find_neighbours() {
+    std::array<char, MPI_MAX_PROCESSOR_NAME> name{};
+    int length = 0;
+    check(MPI_Get_processor_name(name.data(), &length), "MPI_Get_processor_name");
+    const std::vector<std::string> nodes =
+        detail::gather_text(*this, std::string(name.data(), length));
+    for (const std::string& node : nodes) on_this_node_.push_back(node == nodes[rank_]);
+  }
 
   void agree_on(const std::optional<WindowOptions>& windows) {
     const std::vector<std::string> all = detail::gather_text(
@@ -208,8 +221,10 @@ class MpiTransport final : public Transport {
     if (message.peer < 0 || message.peer >= size_)
       throw std::runtime_error(concat("there is no rank ", message.peer));
     if (rings_ && rings_->reaches(message.peer)) return rings_->post(channel, message, is_send);
-    for (std::int64_t first = 0; first < message.bytes; first += max_bytes_) {
-      const auto bytes = static_cast<int>(std::min(max_bytes_, message.bytes - first));
+    const bool goes_eagerly = on_this_node_[message.peer] && message.bytes <= 4 * eager_bytes;
+    const std::int64_t most = goes_eagerly ? std::min(eager_bytes, max_bytes_) : max_bytes_;
+    for (std::int64_t first = 0; first < message.bytes; first += most) {
+      const auto bytes = static_cast<int>(std::min(most, message.bytes - first));
       MPI_Request* request = (*channels_)[channel].add_request(message.peer);
       if (is_send) {
         check(MPI_Isend(message.data + first, bytes, MPI_BYTE, message.peer, channel, comm_.get(),
@@ -269,6 +284,7 @@ class MpiTransport final : public Transport {
   double timeout_;
   int rank_ = 0;
   int size_ = 1;
+  std::vector<bool> on_this_node_;  ///< By rank.
   int exceptions_at_start_ = std::uncaught_exceptions();
   std::unique_ptr<std::array<Channel, channels + 1>> channels_ =
       std::make_unique<std::array<Channel, channels + 1>>();

@@ -33,8 +33,10 @@ TEST_P(Limits, WriteEveryWordAndKeepTheUpdatedOnes) {
   EXPECT_THAT(arrays.read(updated), testing::Each(2.0F));
   loop.run(std::bit_cast<std::uint32_t>(-0.0F));
   EXPECT_THAT(arrays.read(updated), testing::Each(-2.0F));
-  EXPECT_TRUE(same_bits(arrays.read(written), Values(size, -0.0F)));
-  EXPECT_TRUE(same_bits(arrays.read(far), Values(size, -0.0F)));
+  EXPECT_TRUE(same_bits(arrays.read(written),
+                        Values(size, -std::bit_cast<float>(detail::TrafficArgs::filler))));
+  EXPECT_TRUE(same_bits(arrays.read(far),
+                        Values(size, -std::bit_cast<float>(detail::TrafficArgs::filler))));
   EXPECT_TRUE(arrays.guards_intact());
 }
 

@@ -35,7 +35,7 @@ import pytest
         ("optim --plant-fault 1", "last rank of this job is 0"),
         ("optim --model 1x1 --out no/report.json", "no/report.json"),
         ("optim --model 1x1 --out .", "it is a folder"),
-        ("comm --codec sign,zip", "unknown codec 'zip'; choose from exact, sign, native"),
+        ("comm --codec sign,zip", "unknown codec 'zip'; choose from exact, sign, int4"),
         ("comm --codec native --guard", "no guard"),
         ("comm --transport pigeon", "unknown transport 'pigeon'"),
         ("comm --workers 0", "workers is 0"),

@@ -39,6 +39,9 @@ struct TrafficRow {
 
 /// An item is some turns of one row.
 struct TrafficArgs {
+  /// Some processors write lines of zeros at twice the speed of any others.
+  static constexpr std::uint32_t filler = 0x3c003c00;
+
   const TrafficRow* rows;
   std::int64_t row_count, turns_in_item;
   std::uint32_t mark;  ///< Unknown to the compiler, so that no load or store can be dropped.
@@ -51,7 +54,7 @@ class TrafficLoop {
  public:
   TrafficLoop(const Executor& executor, std::span<const Traffic> passes);
 
-  /// Updated words have the bits of `mark` flipped, and overwritten ones are set to it.
+  /// Updated words have the bits of `mark` flipped, and overwritten ones are `filler` so flipped.
   void run(std::uint32_t mark = 0);
   /// Whether a word that was read has had a bit of the mark.
   bool saw_mark() const;

@@ -50,14 +50,14 @@ struct TrafficBody {
     const auto flip = [mark = args.mark](auto x) FUSEDSTEP_INLINE_LAMBDA { return x ^ mark; };
     wave.each_pack(count, [&](auto pack) FUSEDSTEP_INLINE_LAMBDA {
       if (use == Stream::Use::overwrite_far)
-        return pack.store_far(span, pack.sequence(args.mark, 0));
+        return pack.store_far(span, pack.sequence(args.mark ^ TrafficArgs::filler, 0));
       if (prefetches) pack.prefetch(span);
       if (use == Stream::Use::read) {
         pack.set(seen, map(Either{}, pack.get(seen), pack.load(span)));
       } else if (use == Stream::Use::update) {
         pack.store(span, map(flip, pack.load(span)));
       } else {
-        pack.store(span, pack.sequence(args.mark, 0));
+        pack.store(span, pack.sequence(args.mark ^ TrafficArgs::filler, 0));
       }
     });
   }

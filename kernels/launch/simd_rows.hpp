@@ -67,9 +67,14 @@ struct SimdRows : OneThreadRows {
   FUSEDSTEP_INLINE static Row pick(std::uint32_t bits, float one, float zero) {
     const auto ones = splat<FloatVector>(one);
     const auto zeros = splat<FloatVector>(zero);
-    return map([=](auto lane)
-                   FUSEDSTEP_INLINE_LAMBDA { return (1U << lane & bits) == 0 ? zeros : ones; },
-               sequence(0, 1));
+    const auto choose = [=](auto lane) FUSEDSTEP_INLINE_LAMBDA {
+#if FUSEDSTEP_VECTOR_BYTES >= 32
+      return reinterpret_cast<MaskVector>(bits << (31 - lane)) < 0 ? ones : zeros;
+#else
+      return ((BitsVector{1, 2, 4, 8} << lane[0]) & bits) == 0 ? zeros : ones;
+#endif
+    };
+    return map(choose, sequence(0, 1));
   }
 
   template <class Values, class Operation>
