@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <memory>
 #include <span>
 #include <vector>
@@ -25,6 +26,8 @@ class AllGather : public Collective {
   /// In place.
   void run(std::span<const Tensor> tensors) { run(tensors, tensors); }
   void start(std::span<const Tensor> tensors) { start(tensors, tensors); }
+  void run(std::initializer_list<Tensor> tensors) { run(std::span(tensors)); }
+  void start(std::initializer_list<Tensor> tensors) { start(std::span(tensors)); }
 
  protected:
   /// For `Broadcast`.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <memory>
 #include <span>
 #include <vector>
@@ -25,7 +26,13 @@ class ReduceScatter : public Collective {
 
   /// In place, for one worker on each rank.
   ExchangeResult run(std::span<const Tensor> tensors, std::int64_t samples = 1);
+  ExchangeResult run(std::initializer_list<Tensor> tensors, std::int64_t samples = 1) {
+    return run(std::span(tensors), samples);
+  }
   void start(std::span<const Tensor> tensors, std::int64_t samples = 1);
+  void start(std::initializer_list<Tensor> tensors, std::int64_t samples = 1) {
+    start(std::span(tensors), samples);
+  }
 
   WorkerRange local_workers() const { return hosted_workers(); }
 };

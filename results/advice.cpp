@@ -48,7 +48,8 @@ std::vector<Observation> read_observations(const std::string& given) {
   if (!link)
     bad_input("--fit: {0} does not say what link it ran on; give it as in {0}@10gbit", path);
   std::vector<Observation> all = observations_in(report, *link);
-  if (all.empty()) bad_input("--fit: {} has no exchange between several ranks", path);
+  if (all.empty())
+    bad_input("--fit: {} has no exchange_time on several ranks; run step there again", path);
   return all;
 }
 

@@ -23,14 +23,16 @@ double misfit(const LinkModel& model, std::span<const Observation> observations)
 
 Load MeasuredStages::projected(int other_ranks) const {
   const double one_encode = encode / std::max(local_senders, 1);
+  const double wire = 2 * (1 - 1.0 / other_ranks) * encoded_bytes;
+  // Without an owners' stage, each rank has added all messages as it decoded. A projected rank
+  // reads two, and reading one is taken to cost half of writing the result.
+  if (reduce == 0) return {one_encode + decode * 4 / (2 + senders), wire};
   // An owner decodes every sender's message for its share, and encodes once.
   const auto owners_work = [&](double all_senders, double owners) {
     return (all_senders * decode + one_encode) / owners;
   };
   const double now = owners_work(senders, ranks);
-  return {
-      one_encode + decode + (now > 0 ? reduce * owners_work(other_ranks, other_ranks) / now : 0),
-      2 * (1 - 1.0 / other_ranks) * encoded_bytes};
+  return {one_encode + decode + reduce * owners_work(other_ranks, other_ranks) / now, wire};
 }
 
 double LinkModel::seconds(const Load& load, double link) const {

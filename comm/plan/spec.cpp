@@ -4,6 +4,7 @@
 
 #include <fusedstep/comm/plan/spec.hpp>
 #include <fusedstep/comm/workers.hpp>
+#include <fusedstep/kernels/codec/codec_info.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/kernels/core/fields.hpp>
 #include <fusedstep/kernels/reduce/tree_sum.hpp>
@@ -128,6 +129,10 @@ ExchangeSpec with_defaults(ExchangeSpec spec, int ranks) {
         options.groups.empty()
             ? ranks
             : static_cast<int>(std::min<std::int64_t>(workers_in(options.groups), INT32_MAX));
+  }
+  for (const CodecInfo& codec : codec_table()) {
+    if (codec.name == options.codec && codec.block == options.encoding.block)
+      options.encoding.block = 0;
   }
   if (spec.has_owners() && spec.owners.empty()) {
     for (std::size_t i = 0; i < spec.sizes.size(); ++i)

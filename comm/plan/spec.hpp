@@ -29,7 +29,7 @@ struct ExchangeSpec {
 
 AllReduceOptions in_full(const CopyOptions& options);
 
-/// Fills in the defaults that depend on the number of ranks.
+/// Fills in the defaults that depend on the number of ranks, and gives each setting one spelling.
 ExchangeSpec with_defaults(ExchangeSpec spec, int ranks);
 
 /// Refuses workers, groups, owners and buckets that are not possible.

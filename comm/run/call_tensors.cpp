@@ -33,10 +33,13 @@ void CallTensors::bind_results(std::span<const Tensor> results) {
   const std::vector<std::int64_t>& sizes = spec_.sizes;
   if (results.size() != sizes.size())
     refuse("run got ", results.size(), " results for ", sizes.size(), " tensors");
+  left_out_ = 0;
   for (std::size_t i = 0; i < sizes.size(); ++i) {
     if (spec_.operation == Operation::reduce_scatter && spec_.owners[i] != rank_) continue;
-    if (results[i].absent() && sizes[i] > 0 && spec_.operation != Operation::all_reduce) {
-      refuse("result ", i, " is missing on rank ", rank_);
+    if (results[i].absent() && sizes[i] > 0) {
+      if (spec_.operation != Operation::all_reduce)
+        refuse("result ", i, " is missing on rank ", rank_);
+      left_out_ = left_out_ * 0x9e3779b97f4a7c15 + i + 1;
     }
     bind_tensor(executor_, results[i],
                 {"result", i, sizes[i], results[i].order(), true, spec_.options.type}, results_, i);

@@ -19,6 +19,9 @@ class CallTensors {
     return {sources_.resident(), results_.resident(), 1, large_ && !in_place_};
   }
 
+  /// Tells apart the sets of results that a call may leave out.
+  std::uint64_t left_out() const { return left_out_; }
+
  private:
   void bind_results(std::span<const Tensor> results);
   void bind_sources(std::size_t worker, const Contribution& part, std::span<const Tensor> results);
@@ -28,6 +31,7 @@ class CallTensors {
   int rank_;
   std::size_t workers_;
   Table<void*> sources_, results_;
+  std::uint64_t left_out_ = 0;
   bool large_, in_place_ = false;
 };
 

@@ -57,7 +57,7 @@ void Exchange::enter(std::span<const Contribution> local, std::span<const Tensor
   CallQueue& queue = transport_->calls_;
   require_working(queue);
   if (in_flight()) refuse("a call was started before the last had ended; wait for that first");
-  headers_[transport_->rank()] = {tensors_.bind(local, results)};
+  headers_[transport_->rank()] = {tensors_.bind(local, results), tensors_.left_out()};
   (queue.first == nullptr ? queue.first : queue.last->next_) = this;
   queue.last = this;
   state_ = State::queued;
@@ -76,6 +76,11 @@ bool Exchange::carry_on(bool waits) {
     }
     queue.first->state_ = State::idle;
     queue.first = std::exchange(queue.first->next_, nullptr);
+  }
+  if (const int odd = std::exchange(odd_rank_, 0); odd > 0) {
+    refuse("ranks 0 and ", odd,
+           " leave out different tensors; where a rank has no gradient, give it zeros or a result "
+           "apart");
   }
   return true;
 }
@@ -121,9 +126,13 @@ void Exchange::decide() {
   Operands operands = tensors_.operands();
   if (confers()) {
     Header all;
-    for (const Header& header : headers_)
-      all = {all.samples + header.samples, all.out_of_range + header.out_of_range};
-    skipped_ = all.out_of_range > 0 || all.samples == 0;
+    odd_rank_ = 0;
+    for (int rank = 0; rank < std::ssize(headers_); ++rank) {
+      all.samples += headers_[rank].samples;
+      all.out_of_range += headers_[rank].out_of_range;
+      if (odd_rank_ == 0 && headers_[rank].left_out != headers_[0].left_out) odd_rank_ = rank;
+    }
+    skipped_ = all.out_of_range > 0 || all.samples == 0 || odd_rank_ > 0;
     if (plan_.spec().options.reduction == Reduction::mean)
       operands.divisor = static_cast<double>(all.samples);
   }

@@ -38,6 +38,7 @@ class Exchange {
   /// What ranks must learn from each other before any gradient travels.
   struct Header {
     std::int64_t samples = 0;
+    std::uint64_t left_out = 0;
     std::int64_t out_of_range = 0;
   };
 
@@ -59,6 +60,7 @@ class Exchange {
   std::vector<Message> header_sends_, header_receives_;
   State state_ = State::idle;
   bool skipped_ = false;
+  int odd_rank_ = 0;  ///< One that left out other tensors than rank 0, if that is still to be told.
   Exchange* next_ = nullptr;
 };
 

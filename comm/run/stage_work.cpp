@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 
 #include <fusedstep/comm/run/stage_work.hpp>
 
@@ -13,6 +14,11 @@ constexpr PieceRun raw_run = [] {
   return run;
 }();
 
+double headroom_for(const AllReduceOptions& options) {
+  if (options.groups.empty() || !find_codec(options.codec).has_short_range) return 1;
+  return std::bit_ceil(static_cast<unsigned>(std::ranges::max(options.groups)));
+}
+
 }  // namespace
 
 StageWork::StageWork(const Executor& executor, const ExchangePlan& plan, ResidualStore& residuals,
@@ -24,6 +30,7 @@ StageWork::StageWork(const Executor& executor, const ExchangePlan& plan, Residua
       clock_(clock),
       tensor_count_(std::ssize(plan.spec().sizes)),
       value_bytes_(plan.layout().value_bytes()),
+      headroom_(headroom_for(plan.spec().options)),
       stages_(executor, plan.layout()),
       buffer_(executor, "fusedstep::wire", routes_.buffer_bytes()),
       verdict_(executor, "fusedstep::verdict", sizeof(std::int64_t)),
@@ -122,7 +129,8 @@ void StageWork::encode_group(const Bucket& bucket, int local) {
         {at(Area::pooled, bucket, first - mine.first) + start.value * value_bytes_,
          routes_.stride(Area::pooled)},
         {at(Area::pooled_in, bucket, routes_.pooled_index(first_remote)) + in_slice * value_bytes_,
-         routes_.stride(Area::pooled_in)}};
+         routes_.stride(Area::pooled_in)},
+        headroom_};
     launch("fusedstep::comm::sum_group", pieces,
            ReduceArgs{raw_run, rules_for(0), workers, nullptr, summed});
     launch("fusedstep::comm::encode", pieces,
@@ -190,7 +198,7 @@ Messages StageWork::messages_of_senders(const Bucket& bucket, Place start) const
           {at(Area::encoded, bucket, own.first - routes_.senders().first) + start.wire,
            routes_.stride(Area::encoded)},
           {at(Area::received, bucket), routes_.stride(Area::received)},
-          operands_.divisor};
+          operands_.divisor / headroom_};
 }
 
 }  // namespace fusedstep::detail

@@ -55,6 +55,7 @@ class StageWork {
   ResidualStore& residuals_;
   StageClock& clock_;
   std::int64_t tensor_count_, value_bytes_;
+  double headroom_;  ///< What a group's sum is divided by while it travels.
   StageLauncher stages_;
   Buffer buffer_, verdict_;
   std::int64_t stamp_ = 0;

@@ -77,6 +77,8 @@ TEST_P(Exchange, TakesTheMeanOverSamplesAndNotOverRanks) {
 TEST_P(Exchange, AddsSmallFloatsInFullPrecision) {
   Checked exchange(executor(), {1}, {"f16", Reduction::mean, 2});
   EXPECT_THAT(exchange.run(each_with({{40'000}, {40'000}})), ElementsAre(40'000));
+  Checked grouped(executor(), {1}, {.codec = "f16", .reduction = Reduction::mean, .groups = {2}});
+  EXPECT_THAT(grouped.run(each_with({{40'000}, {40'000}})), ElementsAre(40'000));
 }
 
 TEST_P(Exchange, SkipsWhatWouldOverflow) {
@@ -185,6 +187,21 @@ TEST(AllReduceRefusal, ReachesAllRanksIfOneDisagrees) {
     EXPECT_THAT(refusal_to_build({1}, odd ? options : AllReduceOptions()),
                 testing::AllOf(HasSubstr("ranks disagree"), HasSubstr(name)));
   }
+}
+
+TEST(AllReduceRefusal, ReachesAllRanksOfAMeanIfOneLeavesATensorOut) {
+  if (world()->size() == 1) GTEST_SKIP() << "this needs several ranks";
+  // The codec's own block is the same whether or not it is written out.
+  AllReduce mean(Executor::host(), world(), {1},
+                 {.codec = "sign",
+                  .reduction = Reduction::mean,
+                  .encoding = {.block = world()->rank() == 1 ? 1024 : 0}});
+  float value = 5;
+  const Tensor tensor(&value, 1);
+  EXPECT_THAT(refusal_of([&] { mean.run({world()->rank() == 1 ? Tensor() : tensor}); }),
+              HasSubstr("ranks 0 and 1 leave out different tensors"));
+  EXPECT_FALSE(mean.run({tensor}).skipped());
+  EXPECT_EQ(value, 5);
 }
 
 INSTANTIATE_TEST_SUITE_P(On, Exchange, every_backend(), backend_name);

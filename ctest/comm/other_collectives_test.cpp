@@ -101,7 +101,7 @@ TEST(CollectiveRefusal, NamesTheCause) {
               HasSubstr("an owner is -1"));
   EXPECT_THAT(refusal_of([&] { return ReduceScatter(host, world(), {1}, {0, 0}); }),
               HasSubstr("2 owners for 1 tensors"));
-  EXPECT_THAT(refusal_of([&] { AllGather(host, world(), {1}).run(std::vector<Tensor>(1)); }),
+  EXPECT_THAT(refusal_of([&] { AllGather(host, world(), {1}).run({Tensor()}); }),
               HasSubstr("result 0 is missing"));
 }
 

@@ -72,6 +72,17 @@ TEST(LinkModel, ProjectsTheWireAndKeepsWhatWasMeasured) {
   EXPECT_DOUBLE_EQ(stages.projected(1).wire_bytes, 0);
 }
 
+TEST(LinkModel, DoesNotDependOnHowManyWorkersWereMeasured) {
+  for (const int workers : {1, 2, 32}) {
+    const MeasuredStages direct{0.04 * workers, 0,      0.02 + 0.01 * workers, 1000, 1,
+                                workers,        workers};
+    EXPECT_DOUBLE_EQ(direct.projected(64).codec_time, 0.08);
+    const MeasuredStages owned{0.04 * workers, 0.02 + 0.01 * workers, 0.02, 1000, 1, workers,
+                               workers};
+    EXPECT_DOUBLE_EQ(owned.projected(2).codec_time, 0.08);
+  }
+}
+
 TEST(LinkModel, FindsWhereTwoCodecsBreakEven) {
   const LinkModel model;
   const Load plain{0.1, 400e6};

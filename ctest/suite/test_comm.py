@@ -35,6 +35,12 @@ def test_the_table_shows_sizes_and_where_a_codec_loses(program):
     assert "Against exact:\n  sign " in done.stdout
 
 
+def test_a_sweep_of_nccl_tests_starts_with_a_value_for_each_worker(program):
+    words = ("--op", "all_gather", "--workers", 3, "-b", 8, "-e", 64, "-f", 2, "-g", 1)
+    cases = program.report("comm", *words, "-d", "double")["cases"]
+    assert [case["params"]["bytes"] for case in cases] == [24, 48]
+
+
 def test_wrong_values_are_counted(program):
     done = program.run("comm", "--bytes", "4K", "--plant-fault", 0, *BRIEF, code=1)
     assert done.stdout.splitlines()[2].split()[:4] == ["4096", "sign", "wrong", "1"]
@@ -80,6 +86,21 @@ def test_a_plan_takes_lists_of_groups(program):
     ]
 
 
+def test_ids_name_mpi_only_to_tell_it_from_the_default(program):
+    entries = [{"command": "comm", "bytes": 8, "transport": ["mpi", "shm"]}]
+    entries += [
+        {"command": "comm", "bytes": 4},
+        {"command": "comm", "bytes": 4, "transport": "mpi"},
+    ]
+    listed = program.run("run", program.write("plan.json", {"cases": entries}), "--list").stdout
+    assert [line.split("ranks=1")[1] for line in listed.splitlines()] == [
+        "",
+        "/transport=shm",
+        "",
+        "/transport=mpi",
+    ]
+
+
 def test_a_replay_case_takes_a_codecs_settings(program):
     case = json.loads((ROOT / "ctest/vectors/comm-sign-two-workers.json").read_text())
     case["codec"] = {"name": "sign", "groups": [2], "block": 2}
@@ -102,7 +123,7 @@ def test_a_replay_case_takes_a_codecs_settings(program):
         ("comm --groups 2,1 --workers 4", "hold 3 workers, but there are 4"),
         ("comm --op broadcast --guard", "only a sum"),
         ("comm --op all_gather --codec native", "all-reduce only"),
-        ("comm --op all_gather --workers 4 --bytes 8", "for each worker"),
+        ("comm -g 8", "-g"),
         ("comm --timeout soon", "--timeout"),
         ("step --model 3x5 --bucket-splits 3", "not one of the 3 tensors"),
         ("step --model 3x5 --by-column --block 7", "either block or by_column"),

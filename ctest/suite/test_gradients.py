@@ -47,6 +47,7 @@ def test_errors_and_residuals_are_those_worked_out(program):
         "Step {s}/Worker {w}",
         "worker_{w}/iter_{s}",
         "{s}/{w}",
+        "step{s}/rank{w}/grads",
         "s{s}.w{w}",
     ],
 )

@@ -70,7 +70,7 @@ def test_bad_input_gets_one_message_and_exit_2_on_every_rank(program, words, cau
 
 
 @pytest.mark.parametrize(
-    ("odd_one", "cause"), [("absent.safetensors", "absent.safetensors"), ("2x9", "different")]
+    ("odd_one", "cause"), [("absent.safetensors", "absent.safetensors"), ("2x9", "model=2x9")]
 )
 def test_ranks_with_different_input_do_not_hang(program, odd_one, cause):
     script = (
@@ -134,7 +134,7 @@ def test_advice_is_fitted_to_reports_whose_link_is_known(program):
     [
         (3, "--transport shm", "STOP"),
         (3, "--transport mpi", "STOP"),
-        (2, "--codec native", "STOP"),
+        (3, "--codec native", "STOP"),
         (2, "--transport shm", "KILL"),
     ],
 )

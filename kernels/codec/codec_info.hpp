@@ -16,6 +16,8 @@ struct CodecInfo {
   int (*wire_bytes_f64)(int count) = nullptr;
   /// Which members of an `Encoding` it takes.
   bool has_block_length = false, has_sign_mode = false, has_rounding = false;
+  /// Whether it could saturate on the sum of a few values that it can each hold.
+  bool has_short_range = false;
 };
 
 const std::vector<CodecInfo>& codec_table();

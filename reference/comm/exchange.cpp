@@ -59,6 +59,14 @@ auto Exchange<Real>::reduce(Workers workers, bool encodes_again) -> std::optiona
   std::vector<std::size_t> starts{0};
   for (const int size : rules_.groups.empty() ? std::vector<int>(workers.size(), 1) : rules_.groups)
     starts.push_back(starts.back() + size);
+  Real headroom = 1;
+  for (const int size : rules_.groups) {
+    while (rules_.codec == "f16" && headroom < static_cast<Real>(size)) headroom *= 2;
+  }
+  const auto divided = [](Tensor values, Real divisor) {
+    for (Real& x : values) x = x / divisor;
+    return values;
+  };
   for (const auto& entry : sizes) {
     const std::size_t tensor = entry.first;
     const auto gradient_of = [&](std::size_t worker) {
@@ -66,11 +74,10 @@ auto Exchange<Real>::reduce(Workers workers, bool encodes_again) -> std::optiona
       return gradient ? std::move(*gradient) : Tensor(entry.second);
     };
     Tensor total = tree_sum(0, starts.size() - 1, [&](std::size_t group) {
-      return send(group, tensor, tree_sum(starts[group], starts[group + 1], gradient_of));
+      return send(group, tensor,
+                  divided(tree_sum(starts[group], starts[group + 1], gradient_of), headroom));
     });
-    if (rules_.mean) {
-      for (Real& x : total) x = x / static_cast<Real>(samples);
-    }
+    total = divided(std::move(total), static_cast<Real>(rules_.mean ? samples : 1) / headroom);
     results[tensor] = encodes_again ? send(owner, tensor, std::move(total)) : std::move(total);
   }
   ++calls_;

@@ -91,8 +91,8 @@ std::vector<Parameter> exchange_parameters() {
       {"codec", Type::name, codec_names(), "sign", true},
       {"workers", Type::count, "Logical workers; by default one for each rank"},
       {"transport", Type::name,
-       "mpi for messages; shm for shared windows within a node; auto for those if they fit",
-       "auto"}};
+       "mpi for messages; shm for shared windows within a node; auto (default) for those if they "
+       "fit"}};
   std::ranges::copy(encoding_parameters(), std::back_inserter(all));
   return all;
 }
@@ -134,8 +134,8 @@ ExchangeRecipe exchange_recipe(json::object& params, Op op, const Model& model) 
   ExchangeRecipe recipe{.options = {.codec = std::string(params.at("codec").as_string())},
                         .op = op};
   AllReduceOptions& options = recipe.options;
-  recipe.transport =
-      detail::find_named(transports, params.at("transport").as_string(), "transport").name;
+  if (const auto* transport = params.if_contains("transport"))
+    recipe.transport = detail::find_named(transports, transport->as_string(), "transport").name;
   recipe.native = options.codec == "native";
   if (recipe.native) options.codec = "exact";
   if (std::ranges::count(codec_table(), options.codec, &CodecInfo::name) == 0) {

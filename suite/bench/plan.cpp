@@ -1,5 +1,5 @@
 #include <filesystem>
-#include <set>
+#include <map>
 
 #include <regex.h>
 
@@ -122,13 +122,18 @@ Plan load_plan(const std::string& name) {
 std::vector<Case> cases_of(const Job& job, const Plan& plan, const std::string& filter) {
   const Filter wanted(filter);
   std::vector<Case> cases;
-  std::set<std::string> ids;
+  std::map<std::string, json::value> ids;  // With their transports.
   for (const PlanEntry& entry : plan.entries) {
     results::at_place(entry.place, [&] {
       for (const json::object& point :
            points_of(entry.axes, Plan::max_cases - std::min(ids.size(), Plan::max_cases))) {
         Case definition = define_case(job, *entry.kind, point);
-        const bool is_new = ids.insert(definition.id).second;
+        const json::value* given = definition.params.if_contains("transport");
+        const json::value transport = given != nullptr ? *given : nullptr;
+        if (const auto twin = ids.find(definition.id);
+            twin != ids.end() && twin->second != transport)
+          definition.id += "/transport=" + results::plain_text(transport);
+        const bool is_new = ids.emplace(definition.id, transport).second;
         if (is_new && wanted.matches(definition.id)) cases.push_back(std::move(definition));
       }
     });

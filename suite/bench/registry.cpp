@@ -123,10 +123,10 @@ void define_comm(const Job& job, Case& definition) {
   const std::int64_t workers = settle_workers(job, params);
   const std::int64_t shards = is_sharded(op) ? workers : 1;
   const std::int64_t bytes = params.at("bytes").as_int64();
-  const std::int64_t values = bytes / byte_size(type, shards);
-  if (values == 0) {
-    bad_input("bytes is {}; a message holds at least one value of {} bytes{}", bytes,
-              byte_size(type, 1), shards > 1 ? " for each worker" : "");
+  const std::int64_t values = std::max<std::int64_t>(bytes / byte_size(type, shards), 1);
+  if (bytes < byte_size(type, 1)) {
+    bad_input("bytes is {}; a message holds at least one value of {} bytes", bytes,
+              byte_size(type, 1));
   }
   if (values * shards > Model::max_values)
     bad_input("a message of {} bytes is too large for any memory", bytes);
@@ -181,6 +181,8 @@ std::string id_of(const CaseKind& kind, const json::object& params) {
       shown[parameter.name] = *value;
   }
   shown.erase("op");
+  // Stored reports have it so, and are compared by id.
+  if (params.contains("transport") && params.at("transport") == "mpi") shown.erase("transport");
   std::string id = fmt::format("{}/{}", kind.name,
                                params.contains("op") ? text_of(params, "op") : kind.operation);
   for (const auto& [name, value] : shown)
@@ -230,6 +232,7 @@ Case define_case(const Job& job, const CaseKind& kind, const json::object& given
   definition.params["threads"] = job.placement().threads;
   definition.params["device"] = job.all_on_host() ? "cpu" : "gpu";
   definition.id = id_of(kind, definition.params);
+  if (definition.params.contains("codec")) definition.params.emplace("transport", "auto");
   return definition;
 }
 

@@ -153,7 +153,9 @@ void add_parameter(CLI::App& app, const Parameter& parameter, json::object& axes
   std::string help = parameter.help;
   if (!parameter.fallback.is_null())
     help += fmt::format(" (default {})", results::plain_text(parameter.fallback));
-  CLI::Option* option = app.add_option_function<std::vector<std::string>>(flag, take, help);
+  const bool is_nccl_type = parameter.name == "dtype" && app.get_name() == "comm";
+  CLI::Option* option = app.add_option_function<std::vector<std::string>>(
+      is_nccl_type ? "-d,--datatype," + flag : flag, take, help);
   option->type_name(type_names.at(parameter.type))->allow_extra_args(false);
   // A path or a list may hold a comma, and in a real number it may be meant as a decimal point.
   if (parameter.type == Type::name || parameter.type == Type::count || parameter.type == Type::size)
@@ -163,12 +165,14 @@ void add_parameter(CLI::App& app, const Parameter& parameter, json::object& axes
 /// Message sizes as nccl-tests takes them.
 struct SizeSweep {
   std::optional<std::int64_t> least, most, step_factor;
+  int gpus = 1;
 
   void add_options(CLI::App& app) {
     add_size(app, "-b,--minbytes", "First message size of a sweep (default 64K)", least);
     add_size(app, "-e,--maxbytes", "Last message size of a sweep (default 64M)", most);
     add_count<std::int64_t>(app, "-f,--stepfactor", "Factor between sizes (default 2)", step_factor,
                             2, 1 << 30);
+    add_count(app, "-g,--ngpus", "Devices of each rank: 1", gpus, 1, 1);
   }
 
   void fill(json::object& axes) const {

@@ -39,25 +39,38 @@ void require_safe_output(const Ranks& ranks, const CommandLine& line,
   });
 }
 
-/// Ranks that were given different work would wait for each other for ever.
+/// Ranks that were given different work would wait for each other for ever. The error shows the
+/// first line in which they differ.
 void require_same(const Ranks& ranks, const std::string& mine, std::string_view what) {
   const auto hashes = detail::gather(*ranks.transport(), std::hash<std::string>()(mine));
-  if (std::ranges::count(hashes, hashes[0]) != ranks.size()) {
-    throw SharedFailure(ExitCode::bad_input,
-                        fmt::format("the ranks were given different {}", what));
-  }
+  const auto odd =
+      std::ranges::find_if(hashes, [&](std::size_t hash) { return hash != hashes[0]; });
+  if (odd == hashes.end()) return;
+  const std::vector<std::string> all = ranks.gather(mine);
+  const std::string& other = all[odd - hashes.begin()];
+  const std::string same(other.begin(), std::ranges::mismatch(other, all[0]).in1);
+  const auto line_of = [start = same.rfind('\n') + 1](const std::string& text) {
+    return start < text.size() ? text.substr(start, text.find('\n', start) - start) : "no more";
+  };
+  throw SharedFailure(
+      ExitCode::bad_input,
+      fmt::format("the ranks were given different {}: rank 0 has {}, rank {} has {}", what,
+                  line_of(all[0]), odd - hashes.begin(), line_of(other)));
 }
 
 void require_same_work(const Ranks& ranks, const CommandLine& line,
                        const std::vector<Case>& cases) {
   const TimingOptions& timing = line.run.timing;
   std::string work =
-      fmt::format("{} {} {} {} {} {} {} {}", line.answer, line.command, line.list, line.job.seed,
-                  line.run.checks, timing.samples, timing.iterations, timing.warmups);
+      fmt::format("the command {}\n--list {}\n--seed {}\n-c {}\n--samples {}\n-n {}\n-w {}\n{}\n",
+                  line.command, line.list, line.job.seed, line.run.checks, timing.samples,
+                  timing.iterations, timing.warmups, line.answer);
   for (const Case& definition : cases) {
-    work += definition.id;
-    if (const auto* shapes = definition.params.if_contains("shapes"))
-      work += results::plain_text(*shapes);
+    work += definition.id + '\n';
+    for (const char* key : {"shapes", "transport"}) {
+      if (const auto* value = definition.params.if_contains(key))
+        work += fmt::format("{} {}\n", key, results::plain_text(*value));
+    }
   }
   require_same(ranks, work, "commands, cases, models or seeds");
 }
@@ -131,7 +144,8 @@ ExitCode run_command(const Ranks& ranks, const CommandLine& line) {
   if (line.command == "replay") {
     ReplayCase replay_case;
     ranks.agree([&] { replay_case = read_replay_case(line.subject); });
-    require_same(ranks, std::to_string(replay_case.file_hash), "replay cases");
+    require_same(ranks, fmt::format("one with the hash {:x}", replay_case.file_hash),
+                 "replay cases");
     require_safe_output(ranks, line, {});
     return replay(job, replay_case, line.run.out);
   }

@@ -3,6 +3,8 @@
 #include <cstdlib>
 #include <new>
 
+#include <unistd.h>
+
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/results/table.hpp>
@@ -42,7 +44,8 @@ SharedFailure classify(const std::exception& error) {
 }  // namespace
 
 Ranks::Ranks()
-    : transport_(single_process_transport()), watchdog_(std::make_unique<Watchdog>(0, 0, "")) {
+    : transport_(single_process_transport()),
+      watchdog_(std::make_unique<Watchdog>(0, 0, std::vector<int>())) {
 #ifdef FUSEDSTEP_HAS_MPI
   if (!under_launcher()) return;
   int provided = 0;
@@ -68,8 +71,13 @@ Ranks::~Ranks() {
 void Ranks::connect(double timeout) {
   if (size() == 1) return;
   timeout_ = timeout;
-  watchdog_ = std::make_unique<Watchdog>(
-      timeout, rank(), size() == 2 ? fmt::format("rank {}", 1 - rank()) : "another rank");
+  std::array<char, 256> host{};
+  gethostname(host.data(), host.size() - 1);
+  const std::vector<std::string> hosts = gather(host.data());
+  std::vector<int> processes = detail::gather(*transport_, static_cast<int>(getpid()));
+  for (int other = 0; other < size(); ++other)
+    processes[other] *= hosts[other] == hosts[rank()] ? 1 : 0;
+  watchdog_ = std::make_unique<Watchdog>(timeout, rank(), std::move(processes));
 #ifdef FUSEDSTEP_HAS_MPI
   watchdog_->during("setting up the transport", [&] {
     transport_ = shared_window_transport(MPI_COMM_WORLD, {.timeout = timeout});

@@ -2,7 +2,9 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstdlib>
+#include <fstream>
 #include <mutex>
+#include <string>
 
 #include <fmt/core.h>
 
@@ -12,10 +14,32 @@
 
 namespace fusedstep::suite {
 
-Watchdog::Watchdog(double timeout, int rank, std::string others) {
+namespace {
+
+/// Whether a process is stopped, dead, or stuck in the kernel.
+bool cannot_run(int process) {
+  std::string line;
+  std::getline(std::ifstream(fmt::format("/proc/{}/stat", process)), line);
+  const std::size_t name_end = line.rfind(") ");
+  return name_end == std::string::npos || line.find_first_of("RS", name_end) != name_end + 2;
+}
+
+/// No MPI call can be made to ask, so only this host's ranks can be looked at.
+std::string who_is_missing(int rank, const std::vector<int>& processes) {
+  if (processes.size() == 2) return fmt::format("rank {}", 1 - rank);
+  for (int other = 0; other < std::ssize(processes); ++other) {
+    if (other != rank && processes[other] != 0 && cannot_run(processes[other]))
+      return fmt::format("rank {}, which is not running", other);
+  }
+  return "a rank that prints no such line";
+}
+
+}  // namespace
+
+Watchdog::Watchdog(double timeout, int rank, std::vector<int> processes) {
   if (timeout == 0) return;
-  thread_ =
-      std::jthread([this, timeout, rank, others = std::move(others)](const std::stop_token& stop) {
+  thread_ = std::jthread(
+      [this, timeout, rank, processes = std::move(processes)](const std::stop_token& stop) {
         // It counts its own looks, so that a job that was suspended as a whole loses no time.
         const double pause = std::clamp(timeout / 8, 0.01, 5.0);
         std::mutex mutex;
@@ -31,7 +55,9 @@ Watchdog::Watchdog(double timeout, int rank, std::string others) {
           if (waited < timeout) continue;
           results::print_aside(
               fmt::format("fusedstep: error: rank {}: timed out after {} s in {}, waiting for {}\n",
-                          rank, timeout, call, others));
+                          rank, timeout, call, who_is_missing(rank, processes)));
+          // The others get to say the same before the launcher ends them.
+          std::this_thread::sleep_for(std::chrono::duration<double>(2 * pause));
           std::_Exit(static_cast<int>(ExitCode::failure));
         }
       });

@@ -2,8 +2,8 @@
 
 #include <atomic>
 #include <cstdint>
-#include <string>
 #include <thread>
+#include <vector>
 
 namespace fusedstep::suite {
 
@@ -11,8 +11,9 @@ namespace fusedstep::suite {
 /// Its thread makes no MPI call.
 class Watchdog {
  public:
-  /// `others` names those that this rank may wait for. With a time-out of 0 it does nothing.
-  Watchdog(double timeout, int rank, std::string others);
+  /// With a time-out of 0 it does nothing. `processes` has the id of each rank's process if that is
+  /// on this host, and 0 otherwise.
+  Watchdog(double timeout, int rank, std::vector<int> processes);
 
   template <class Call>
   void during(const char* name, const Call& call) {

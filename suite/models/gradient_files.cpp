@@ -72,12 +72,11 @@ std::map<StepAndWorker, std::string> find_files(const std::string& folder) {
        !error && entry != end; entry.increment(error)) {
     const fs::path path = entry->path();
     const bool hidden = path.filename().string().starts_with('.');
-    if (hidden || entry.depth() > 0) entry.disable_recursion_pending();
+    if (hidden || entry.depth() > 1) entry.disable_recursion_pending();
     if (hidden || folded(path.extension().string()) != ".safetensors") continue;
-    const std::string within =
-        entry.depth() > 0 ? path.parent_path().filename().string() + '/' : "";
-    const auto [place, is_new] =
-        files.emplace(numbers_in(within + path.stem().string()), path.string());
+
+    const auto [place, is_new] = files.emplace(
+        numbers_in(path.lexically_relative(folder).replace_extension().string()), path.string());
     if (!is_new) {
       bad_input(
           "{} and {} both seem to be step {} of worker {}; name them like "
