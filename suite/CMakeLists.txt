@@ -24,6 +24,7 @@ fusedstep_add_layer(suite
   bench/plan.cpp
   bench/registry.cpp
   bench/runner.cpp
+  bench/slices.cpp
   bench/step_inputs.cpp
   bench/step_twin.cpp
   bench/step_workload.cpp
@@ -57,7 +58,8 @@ fusedstep_use_headers(fusedstep_runtime PRIVATE suite)
 target_link_libraries(fusedstep_runtime PRIVATE Kokkos::kokkos)
 target_sources(fusedstep_suite PRIVATE $<TARGET_OBJECTS:fusedstep_runtime>)
 
-add_executable(fusedstep cli/command_line.cpp cli/commands.cpp cli/info.cpp cli/main.cpp)
+add_executable(fusedstep
+  cli/advice_flags.cpp cli/command_line.cpp cli/commands.cpp cli/info.cpp cli/main.cpp)
 fusedstep_compile_options(fusedstep)
 target_link_libraries(fusedstep PRIVATE fusedstep_suite CLI11::CLI11)
 set_target_properties(fusedstep PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")

@@ -1,11 +1,11 @@
 #include <algorithm>
-#include <chrono>
 #include <climits>
 #include <cstring>
 #include <exception>
 #include <optional>
 #include <thread>
 
+#include <fusedstep/comm/mpi/channel.hpp>
 #include <fusedstep/comm/mpi/roll_call.hpp>
 #include <fusedstep/comm/mpi/shared_rings.hpp>
 #include <fusedstep/comm/mpi_transport.hpp>
@@ -13,62 +13,10 @@
 namespace fusedstep {
 namespace {
 
+using detail::Channel;
 using detail::check;
 using detail::concat;
 using detail::refuse;
-using Clock = std::chrono::steady_clock;
-
-/// The time that one wait has taken. A long pause between two looks was the caller's own, during
-/// which the other ranks may have been waiting for this one, so it counts only in part.
-class Stopwatch {
- public:
-  double look(double longest_pause) {
-    const Clock::time_point now = Clock::now();
-    seconds_ +=
-        std::min(std::chrono::duration<double>(now - last_.value_or(now)).count(), longest_pause);
-    last_ = now;
-    return seconds_;
-  }
-
- private:
-  std::optional<Clock::time_point> last_;
-  double seconds_ = 0;
-};
-
-/// One set of messages in flight.
-struct Channel {
-  std::vector<MPI_Request> requests;
-  std::vector<int> peers;          ///< Of the requests.
-  std::vector<std::byte> staging;  ///< For device memory: the receives, then the sends.
-  std::vector<Message> staged_receives;
-  Stopwatch waited;
-
-  void prepare_staging(std::span<const Message> sends, std::span<const Message> receives) {
-    std::size_t bytes = 0;
-    for (const auto messages : {sends, receives}) {
-      for (const Message& message : messages) bytes += message.bytes;
-    }
-    staging.resize(std::max(staging.size(), bytes));
-    staged_receives.assign(receives.begin(), receives.end());
-  }
-
-  MPI_Request* add_request(int peer) {
-    peers.push_back(peer);
-    return &requests.emplace_back(MPI_REQUEST_NULL);
-  }
-
-  bool requests_have_ended() {
-    if (requests.empty()) return true;
-    int done = 0;
-    check(
-        MPI_Testall(static_cast<int>(requests.size()), requests.data(), &done, MPI_STATUSES_IGNORE),
-        "MPI_Testall");
-    if (done == 0) return false;
-    requests.clear();
-    peers.clear();
-    return true;
-  }
-};
 
 class MpiTransport final : public Transport {
  public:
@@ -185,9 +133,17 @@ class MpiTransport final : public Transport {
  private:
   /// For `all_gather`.
   static constexpr int own_channel = channels;
-  /// Within a node, MPI libraries send up to about 4 KiB without first asking the receiver. A few
-  /// such messages arrive sooner than one that asks.
-  static constexpr std::int64_t eager_bytes = 3968;
+
+  /// MPI libraries send up to about 4 KiB within a node, and 64 KiB over TCP, without first asking
+  /// the receiver. Within a node, a few such messages arrive sooner than one that asks. Between
+  /// nodes, the answer would queue behind the data that goes the other way, and leave the link
+  /// idle.
+  std::int64_t longest_part(const Message& message) const {
+    constexpr std::int64_t within_node = 3968;
+    constexpr std::int64_t between_nodes = 63 << 10;
+    if (!on_this_node_[message.peer]) return between_nodes;
+    return message.bytes <= 4 * within_node ? within_node : message.bytes;
+  }
 
   void find_neighbours() {
     std::array<char, MPI_MAX_PROCESSOR_NAME> name{};
@@ -221,8 +177,7 @@ class MpiTransport final : public Transport {
     if (message.peer < 0 || message.peer >= size_)
       throw std::runtime_error(concat("there is no rank ", message.peer));
     if (rings_ && rings_->reaches(message.peer)) return rings_->post(channel, message, is_send);
-    const bool goes_eagerly = on_this_node_[message.peer] && message.bytes <= 4 * eager_bytes;
-    const std::int64_t most = goes_eagerly ? std::min(eager_bytes, max_bytes_) : max_bytes_;
+    const std::int64_t most = std::min(longest_part(message), max_bytes_);
     for (std::int64_t first = 0; first < message.bytes; first += most) {
       const auto bytes = static_cast<int>(std::min(most, message.bytes - first));
       MPI_Request* request = (*channels_)[channel].add_request(message.peer);

@@ -13,53 +13,8 @@ namespace {
 
 using reference::Array;
 
-constexpr std::int64_t batch_values = 1 << 21;
 /// After a fault, each of so many ranks compares everything, to count and place the wrong values.
 constexpr int most_ranks_recounted = 16;
-
-/// Each slice allocates and frees about a megabyte, which glibc would hand back to the system every
-/// time. Once it has seen a large block freed, it keeps twice as much.
-void keep_freed_memory() {
-  void* volatile block = ::operator new(16 << 20);
-  ::operator delete(block);
-}
-
-/// Gives `use` consecutive runs of slices, each of about `batch_values`.
-void for_each_batch(std::span<const Slice> slices,
-                    const std::function<void(std::span<const Slice>)>& use) {
-  keep_freed_memory();
-  while (!slices.empty()) {
-    std::size_t taken = 0;
-    for (std::int64_t values = 0; taken < slices.size() && values < batch_values; ++taken)
-      values += slices[taken].count;
-    use(slices.first(taken));
-    slices = slices.subspan(taken);
-  }
-}
-
-/// Threads may copy to and from host memory, but only one may talk to a device.
-void for_each_transfer(const Executor& executor, std::int64_t count,
-                       const std::function<void(std::int64_t)>& transfer) {
-  if (executor.on_host()) {
-    parallel_for(count, transfer);
-  } else {
-    for (std::int64_t i = 0; i < count; ++i) transfer(i);
-  }
-}
-
-std::byte* start_of(std::span<const Tensor> tensors, const Slice& slice) {
-  const Tensor& tensor = tensors[slice.tensor];
-  return static_cast<std::byte*>(tensor.data()) + byte_size(tensor.type(), slice.offset);
-}
-
-void download(const Executor& executor, std::span<const Tensor> tensors, const Slice& slice,
-              Array& to) {
-  to.type = tensors[slice.tensor].type();
-  to.size = slice.count;
-  to.bytes.resize(byte_size(to.type, to.size));
-  executor.download(to.bytes.data(), start_of(tensors, slice), to.bytes.size());
-  make_nans_plain(to);
-}
 
 /// One array's values on the host, a batch at a time, and the digest of all that have passed.
 class Reader {
@@ -168,78 +123,6 @@ Verdict compare_ranks(const Job& job, const Fault& my_fault, const std::vector<R
 }
 
 }  // namespace
-
-void fill_tensors(const Executor& executor, std::span<const Tensor> tensors,
-                  const std::function<reference::Values(const Slice&)>& make) {
-  const std::vector<Slice> slices = detail::split_into_chunks(detail::sizes_of(tensors), 1 << 14);
-  for_each_batch(slices, [&](std::span<const Slice> batch) {
-    std::vector<Array> staged(batch.size());
-    const auto upload = [&](std::int64_t i) {
-      const Array part = std::move(staged[i]);
-      executor.upload(start_of(tensors, batch[i]), part.bytes.data(), part.bytes.size());
-    };
-    parallel_for(std::ssize(batch), [&](std::int64_t i) {
-      staged[i] = reference::array_of(make(batch[i]), tensors[batch[i].tensor].type());
-      if (executor.on_host()) upload(i);
-    });
-    for (std::int64_t i = 0; !executor.on_host() && i < std::ssize(batch); ++i) upload(i);
-  });
-}
-
-std::vector<std::vector<double>> survey(
-    const Job& job, std::span<const Slice> slices,
-    const std::function<std::vector<double>(const Slice&)>& measure) {
-  const Ranks& ranks = job.ranks();
-  const auto share_of = [&](std::int64_t rank) {
-    return (std::ssize(slices) + ranks.size() - 1 - rank) / ranks.size();
-  };
-  std::vector<std::vector<double>> mine(share_of(ranks.rank()));
-  ranks.agree([&] {
-    parallel_for(std::ssize(mine), [&](std::int64_t i) {
-      mine[i] = measure(slices[i * ranks.size() + ranks.rank()]);
-    });
-  });
-  std::string message;
-  for (const std::vector<double>& numbers : mine)
-    message.append(reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(double));
-
-  const std::vector<std::string> messages = ranks.gather(message);
-  std::vector<std::vector<double>> all(slices.size());
-  for (std::int64_t i = 0; i < std::ssize(all); ++i) {
-    const std::string& theirs = messages[i % ranks.size()];
-    const std::size_t bytes = theirs.size() / share_of(i % ranks.size());
-    all[i].resize(bytes / sizeof(double));
-    theirs.copy(reinterpret_cast<char*>(all[i].data()), bytes, i / ranks.size() * bytes);
-  }
-  return all;
-}
-
-std::vector<double> sum_over_slices(
-    const Job& job, std::span<const Tensor> tensors, std::size_t count,
-    const std::function<std::vector<double>(const Slice&, const reference::Values&)>& measure) {
-  const std::vector<Slice> all = detail::split_into_chunks(detail::sizes_of(tensors), 1 << 14);
-  std::vector<Slice> mine;
-  for (std::size_t i = job.ranks().rank(); i < all.size(); i += job.ranks().size())
-    mine.push_back(all[i]);
-  std::vector<double> sums(count * tensors.size());
-  job.ranks().agree([&] {
-    for_each_batch(mine, [&](std::span<const Slice> batch) {
-      std::vector<Array> parts(batch.size());
-      std::vector<std::vector<double>> numbers(batch.size());
-      for_each_transfer(job.executor(), std::ssize(batch), [&](std::int64_t i) {
-        download(job.executor(), tensors, batch[i], parts[i]);
-      });
-      parallel_for(std::ssize(batch), [&](std::int64_t i) {
-        numbers[i] = measure(batch[i], reference::values_of<float>(parts[i]));
-      });
-      for (std::size_t i = 0; i < batch.size(); ++i) {
-        for (std::size_t k = 0; k < count; ++k)
-          sums[count * batch[i].tensor + k] += numbers[i].at(k);
-      }
-    });
-  });
-  return sums;
-}
 
 Verdict check_arrays(const Job& job, const std::vector<CheckedArray>& arrays,
                      std::int64_t slice_length, const Twin& twin, const std::string& my_fault) {

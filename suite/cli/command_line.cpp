@@ -5,12 +5,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <fusedstep/comm/workers.hpp>
-#include <fusedstep/kernels/codec/codec_info.hpp>
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/results/units.hpp>
 #include <fusedstep/suite/build_info.hpp>
+#include <fusedstep/suite/cli/advice_flags.hpp>
 #include <fusedstep/suite/cli/command_line.hpp>
 #include <fusedstep/suite/text.hpp>
 
@@ -87,44 +86,13 @@ void add_timing_options(CLI::App& app, RunOptions& run) {
 }
 
 void add_advice_options(CLI::App& app, std::optional<results::AdviceRequest>& advice) {
-  const auto asked = [&advice]() -> results::AdviceRequest& {
-    return advice ? *advice : advice.emplace();
-  };
-  add_text(app, "--link", "RATE", "Advice: the link to project to, each way, such as 10gbit",
-           [=](const std::string& text) { asked().link = results::parse_rate(text, "--link"); });
-  add_text(app, "--compute-time", "TIME",
-           "Advice: a step's forward and backward passes, such as 0.25 or 250ms",
-           [=](const std::string& text) {
-             asked().compute_time = results::parse_duration(text, "--compute-time");
-           });
-  add_text(app, "--project-ranks", "N",
-           "Advice: the ranks to project to, with a worker each (default: the workers)",
-           [=](const std::string& text) {
-             asked().ranks = static_cast<int>(parse_count(text, "--project-ranks", 1, max_workers));
-           });
-  add_text(app, "--max-error", "NUMBER", "Advice: recommend no codec with a larger relative error",
-           [=](const std::string& text) {
-             asked().max_error = read_parameter(Parameter::Type::real,
-                                                results::Node(json::string(text), "--max-error"))
-                                     .as_double();
-             if (const bool is_size = asked().max_error >= 0; !is_size)
-               bad_input("--max-error: '{}' is not 0 or more", text);
-           });
-  app.add_option_function<std::vector<std::string>>(
-         "--fit", [=](const std::vector<std::string>& paths) { asked().fit_reports = paths; },
-         "Advice: fit the model to this report of step on a known link; REPORT@RATE names the link")
-      ->type_name("REPORT")
-      ->allow_extra_args(false);
-}
-
-/// Gradients are studied with every codec, and advice needs the two that it compares with.
-void fill_codecs(json::object& axes, bool for_advice) {
-  const bool has_some = axes.contains("codec");
-  if (!for_advice && !axes.contains("grads")) return;
-  json::array& codecs = has_some ? axes["codec"].as_array() : axes["codec"].emplace_array();
-  for (const CodecInfo& codec : codec_table()) {
-    if (!has_some || (for_advice && (codec.name == "exact" || codec.name == "bf16")))
-      codecs.emplace_back(codec.name);
+  for (const AdviceFlag& flag : advice_flags(advice)) {
+    const auto take = [take = flag.take](const std::vector<std::string>& texts) {
+      std::ranges::for_each(texts, take);
+    };
+    app.add_option_function<std::vector<std::string>>(flag.name, take, flag.help)
+        ->type_name(flag.type)
+        ->allow_extra_args(false);
   }
 }
 

@@ -1,0 +1,52 @@
+#include <fusedstep/comm/workers.hpp>
+#include <fusedstep/kernels/codec/codec_info.hpp>
+#include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/results/units.hpp>
+#include <fusedstep/suite/bench/parameter.hpp>
+#include <fusedstep/suite/cli/advice_flags.hpp>
+
+namespace fusedstep::suite {
+namespace {
+
+double parse_error(const std::string& text) {
+  const double error =
+      read_parameter(Parameter::Type::real, results::Node(boost::json::string(text), "--max-error"))
+          .as_double();
+  if (const bool is_size = error >= 0; !is_size)
+    results::bad_input("--max-error: '{}' is not 0 or more", text);
+  return error;
+}
+
+}  // namespace
+
+std::vector<AdviceFlag> advice_flags(std::optional<results::AdviceRequest>& advice) {
+  const auto asked = [&advice]() -> results::AdviceRequest& {
+    return advice ? *advice : advice.emplace();
+  };
+  return {{"--link", "RATE", "Advice: the link to project to, each way, such as 10gbit",
+           [=](const std::string& text) { asked().link = results::parse_rate(text, "--link"); }},
+          {"--compute-time", "TIME", "Advice: a step's forward and backward passes, such as 250ms",
+           [=](const std::string& text) {
+             asked().compute_time = results::parse_duration(text, "--compute-time");
+           }},
+          {"--project-ranks", "N", "Advice: the ranks to project to (default: the workers)",
+           [=](const std::string& text) {
+             asked().ranks = static_cast<int>(parse_count(text, "--project-ranks", 1, max_workers));
+           }},
+          {"--max-error", "NUMBER", "Advice: recommend no codec with a larger relative error",
+           [=](const std::string& text) { asked().max_error = parse_error(text); }},
+          {"--fit", "REPORT", "Advice: fit the model to this report; REPORT@RATE names its link",
+           [=](const std::string& path) { asked().fit_reports.push_back(path); }}};
+}
+
+void fill_codecs(boost::json::object& axes, bool for_advice) {
+  const bool has_some = axes.contains("codec");
+  if (!for_advice && !axes.contains("grads")) return;
+  boost::json::array& codecs = has_some ? axes["codec"].as_array() : axes["codec"].emplace_array();
+  for (const CodecInfo& codec : codec_table()) {
+    if (!has_some || (for_advice && (codec.name == "exact" || codec.name == "bf16")))
+      codecs.emplace_back(codec.name);
+  }
+}
+
+}  // namespace fusedstep::suite

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <fusedstep/results/advice.hpp>
+
+namespace fusedstep::suite {
+
+struct AdviceFlag {
+  const char *name, *type, *help;
+  /// Called for each use of the flag.
+  std::function<void(const std::string&)> take;
+};
+
+/// Any of them begins a request in `advice`, which must outlive them.
+std::vector<AdviceFlag> advice_flags(std::optional<results::AdviceRequest>& advice);
+
+/// Gradients are studied with every codec, and advice needs the two that it compares with.
+void fill_codecs(boost::json::object& axes, bool for_advice);
+
+}  // namespace fusedstep::suite
