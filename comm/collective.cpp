@@ -14,8 +14,11 @@ Collective::Collective(const Executor& executor, std::shared_ptr<Transport> tran
 
 void Collective::Release::operator()(detail::Exchange* exchange) const {
   // Messages on their way may still reach its buffers, which are therefore never freed.
-  if (exchange->in_flight()) return exchange->abandon();
-  delete exchange;
+  if (exchange->in_flight()) {
+    exchange->abandon();
+  } else {
+    delete exchange;
+  }
 }
 
 void Collective::enter(std::span<const Contribution> local, std::span<const Tensor> results) {

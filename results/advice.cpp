@@ -93,8 +93,8 @@ const Candidate* first_with(const std::vector<Candidate>& candidates, std::strin
 }
 
 /// The least lossy of those whose step is about the shortest.
-const Candidate& choose(const std::vector<Candidate>& candidates, const Candidate& exact,
-                        double max_error) {
+Candidate choose(const std::vector<Candidate>& candidates, const Candidate& exact,
+                 double max_error) {
   const auto allowed = [&](const Candidate& one) {
     return one.result->metric("error").value_or(INFINITY) <= max_error;
   };
@@ -120,6 +120,7 @@ json::object describe_model(const LinkModel& model, const std::vector<Observatio
   }
   return {{"efficiency", model.efficiency},
           {"seconds_per_byte", model.seconds_per_byte},
+          {"codec_factor", model.codec_factor},
           {"fitted_links", json::array(links.begin(), links.end())},
           {"worst_misfit", worst}};
 }
@@ -183,7 +184,7 @@ json::object advise(const Report& report, const AdviceRequest& request) {
                     {"step_time", one.step},
                     {"pays_up_to", std::move(limits)}});
   }
-  const Candidate& chosen = choose(candidates, *exact, request.max_error);
+  const Candidate chosen = choose(candidates, *exact, request.max_error);
   return {{"projected", true},
           {"link", link},
           {"ranks", *request.ranks},

@@ -12,7 +12,7 @@
 namespace fusedstep::results {
 namespace {
 
-constexpr std::string_view legend =
+constexpr std::string_view comm_legend =
     "result    right: the same bits as the plain reference; #wrong counts the values that differ\n"
     "time      the median for one operation, on the slowest rank, codec included\n"
     "algbw     size over time, in GB/s; busbw is what a link would carry uncompressed "
@@ -121,7 +121,7 @@ std::string format_comm_table(const std::vector<CaseResult>& cases) {
                              "against baseline"}};
   for (std::size_t i = 0; i < cases.size(); ++i) rows.push_back(row_of(cases[i], names.each[i]));
   return fmt::format("comm {}\n{}\n{}{}{}", names.shared, format_columns(rows, "><<>>>>>>>>><"),
-                     legend, findings(cases, names), format_reasons(cases));
+                     comm_legend, findings(cases, names), format_reasons(cases));
 }
 
 }  // namespace fusedstep::results

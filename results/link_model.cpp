@@ -12,8 +12,8 @@ constexpr double sharpness = 6;
 
 double misfit(const LinkModel& model, std::span<const Observation> observations) {
   // A slight pull towards the defaults settles what the observations leave open.
-  double sum =
-      1e-3 * std::pow(model.efficiency - LinkModel().efficiency, 2) + 1e3 * model.seconds_per_byte;
+  double sum = 1e-3 * std::pow(model.efficiency - LinkModel().efficiency, 2) +
+               1e-3 * (model.codec_factor - 1) + 1e3 * model.seconds_per_byte;
   for (const Observation& seen : observations)
     sum += std::pow(std::log(model.seconds(seen.load, seen.link) / seen.seconds), 2);
   return sum;
@@ -36,7 +36,7 @@ Load MeasuredStages::projected(int other_ranks) const {
 }
 
 double LinkModel::seconds(const Load& load, double link) const {
-  const double processor = load.codec_time + seconds_per_byte * load.wire_bytes;
+  const double processor = codec_factor * load.codec_time + seconds_per_byte * load.wire_bytes;
   const double wire = load.wire_bytes / (efficiency * link);
   return std::pow(std::pow(processor, sharpness) + std::pow(wire, sharpness), 1 / sharpness);
 }
@@ -57,14 +57,17 @@ double LinkModel::break_even(const Load& load, const Load& other) const {
 LinkModel fit_link_model(std::span<const Observation> observations) {
   LinkModel best;
   double least = misfit(best, observations);
+  const auto consider = [&](const LinkModel& model) {
+    const double found = misfit(model, observations);
+    if (found < least) best = model;
+    least = std::min(least, found);
+  };
   for (int percent = 5; percent <= 100; ++percent) {
-    // From 1 ps to 60 ns a byte.
-    for (int step = 0; step < 280; ++step) {
-      const LinkModel model{percent / 100.0, step == 0 ? 0 : 1e-12 * std::pow(1.04, step)};
-      if (const double found = misfit(model, observations); found < least) {
-        least = found;
-        best = model;
-      }
+    // From 10 ps to 50 ns a byte.
+    for (int step = 0; step < 175; ++step) {
+      const double per_byte = step == 0 ? 0 : 1e-11 * std::pow(1.05, step);
+      for (int twentieths = 20; twentieths <= 30; ++twentieths)
+        consider({percent / 100.0, per_byte, twentieths / 20.0});
     }
   }
   return best;

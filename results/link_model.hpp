@@ -31,6 +31,7 @@ struct Observation {
 struct LinkModel {
   double efficiency = 0.95;     ///< The share of the link's rate that carries our bytes.
   double seconds_per_byte = 0;  ///< What the processor spends on sending and receiving one.
+  double codec_factor = 1;      ///< What ranks lose by not keeping in step.
 
   double seconds(const Load& load, double link) const;
 

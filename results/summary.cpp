@@ -73,7 +73,7 @@ std::string format_limit(const json::value& limits, const char* codec) {
   return number(*limit) == 0 ? "no link" : format_rate(number(*limit));
 }
 
-std::string format_fit(const json::value& model) {
+std::string format_fit(const json::value& model, double projected_link) {
   std::vector<std::string> links;
   for (const json::value& link : model.at("fitted_links").as_array())
     links.push_back(format_rate(number(link)));
@@ -81,8 +81,11 @@ std::string format_fit(const json::value& model) {
     return "The model is not fitted: it takes sending to cost no processor time, which flatters "
            "fast links. See --fit.\n";
   }
-  return fmt::format("The model is fitted at {}, where it is off by at most {:.0f}%.\n",
-                     fmt::join(links, " and "), 100 * number(model.at("worst_misfit")));
+  return fmt::format("The model is fitted at {}, where it is off by at most {:.0f}%.{}\n",
+                     fmt::join(links, " and "), 100 * number(model.at("worst_misfit")),
+                     projected_link > number(model.at("fitted_links").as_array().back())
+                         ? " On a link faster than these, it can be off by a third or more."
+                         : "");
 }
 
 std::string format_advice(const json::object& advice) {
@@ -115,16 +118,17 @@ std::string format_advice(const json::object& advice) {
       plain_text(advice.at("ranks")), format_rate(number(advice.at("link"))),
       format_seconds(number(advice.at("compute_time"))),
       format_seconds(number(advice.at("update_time"))), format_columns(rows, "<>"),
-      format_fit(advice.at("model")), verdict);
+      format_fit(advice.at("model"), number(advice.at("link"))), verdict);
 }
 
 }  // namespace
 
-std::string format_report(const Report& report) {
+std::string format_report(const Report& report, std::string_view caveat) {
   const bool all_comm = std::ranges::all_of(report.cases, [](const CaseResult& result) {
     return result.id.starts_with("comm/") && result.params.contains("bytes");
   });
   std::string out = all_comm ? format_comm_table(report.cases) : format_table(report.cases);
+  out += caveat;
 
   std::map<std::string, std::vector<const CaseResult*>> studies;
   for (const CaseResult& result : report.cases) {

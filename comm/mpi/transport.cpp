@@ -176,7 +176,10 @@ class MpiTransport final : public Transport {
   void post(int channel, const Message& message, bool is_send) {
     if (message.peer < 0 || message.peer >= size_)
       throw std::runtime_error(concat("there is no rank ", message.peer));
-    if (rings_ && rings_->reaches(message.peer)) return rings_->post(channel, message, is_send);
+    if (rings_ && rings_->reaches(message.peer)) {
+      rings_->post(channel, message, is_send);
+      return;
+    }
     const std::int64_t most = std::min(longest_part(message), max_bytes_);
     for (std::int64_t first = 0; first < message.bytes; first += most) {
       const auto bytes = static_cast<int>(std::min(most, message.bytes - first));

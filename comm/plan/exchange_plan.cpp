@@ -10,7 +10,8 @@ namespace {
 Layout layout_of(const ExchangeSpec& spec) {
   std::vector<std::size_t> order(spec.owners.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](std::size_t tensor) { return spec.owners[tensor]; });
+  std::ranges::sort(order, {},
+                    [&](std::size_t tensor) { return std::pair(spec.owners[tensor], tensor); });
   return {spec.sizes,
           find_codec(spec.options.codec),
           spec.options.encoding,

@@ -1,10 +1,12 @@
+#include <utility>
+
 #include <fusedstep/comm/run/pipeline.hpp>
 
 namespace fusedstep::detail {
 
-Pipeline::Pipeline(const Executor& executor, Transport& transport, const ExchangePlan& plan,
+Pipeline::Pipeline(Executor executor, Transport& transport, const ExchangePlan& plan,
                    StageWork& work, StageClock& clock)
-    : executor_(executor),
+    : executor_(std::move(executor)),
       transport_(transport),
       plan_(plan),
       work_(work),

@@ -15,8 +15,8 @@ class Pipeline {
   static constexpr int channels = 4 * (Routes::max_lag + 1);
 
   /// All that it is given must outlive it.
-  Pipeline(const Executor& executor, Transport& transport, const ExchangePlan& plan,
-           StageWork& work, StageClock& clock);
+  Pipeline(Executor executor, Transport& transport, const ExchangePlan& plan, StageWork& work,
+           StageClock& clock);
 
   void begin(const Operands& operands);
   /// Goes on until the call has ended, which it returns, or unless it `waits`, until it would have

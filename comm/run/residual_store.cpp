@@ -95,8 +95,11 @@ std::vector<ResidualStore::Stretch> ResidualStore::stretches() const {
         !all.empty() && all.back().data + all.back().bytes == next.data &&
         start_of(next) == std::tuple(all.back().sender, all.back().tensor,
                                      all.back().offset + all.back().bytes / value_bytes);
-    if (!follows_on) return all.push_back(next);
-    all.back().bytes += next.bytes;
+    if (follows_on) {
+      all.back().bytes += next.bytes;
+    } else {
+      all.push_back(next);
+    }
   };
   const auto walk = [&](int sender, const Tensor& residual) {
     auto* next = static_cast<std::byte*>(residual.data());

@@ -55,24 +55,16 @@ void StageWork::begin(const Operands& operands) {
 }
 
 void StageWork::run(Stage stage, const Bucket& bucket) {
-  switch (stage) {
-    case Stage::pool:
-      return pool(bucket);
-    case Stage::encode:
-      if (!plan_.topology().grouped()) return encode_workers(bucket, Area::encoded);
-      for (int local = 0; local < routes_.senders().count; ++local) encode_group(bucket, local);
-      return;
-    case Stage::scatter:
-      return encode_workers(bucket, Area::reduced);
-    case Stage::reduce:
-    case Stage::offer:
-      return reduce(bucket, stage == Stage::offer);
-    case Stage::decode:
-    case Stage::sum:
-      return decode(bucket, stage == Stage::sum);
-    case Stage::forward:
-    case Stage::relay:
-      return;
+  if (stage == Stage::pool) {
+    pool(bucket);
+  } else if (stage == Stage::encode && plan_.topology().grouped()) {
+    for (int local = 0; local < routes_.senders().count; ++local) encode_group(bucket, local);
+  } else if (stage == Stage::encode || stage == Stage::scatter) {
+    encode_workers(bucket, stage == Stage::encode ? Area::encoded : Area::reduced);
+  } else if (stage == Stage::reduce || stage == Stage::offer) {
+    reduce(bucket, stage == Stage::offer);
+  } else if (stage == Stage::decode || stage == Stage::sum) {
+    decode(bucket, stage == Stage::sum);
   }
 }
 

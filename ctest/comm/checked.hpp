@@ -23,11 +23,11 @@ class CheckedSum {
   using Workers = std::vector<reference::WorkerOf<Real>>;
   static constexpr bool scatters = std::is_same_v<Sum, ReduceScatter>;
 
-  CheckedSum(const Executor& executor, const Sizes& sizes, const AllReduceOptions& options,
+  CheckedSum(Executor executor, Sizes sizes, const AllReduceOptions& options,
              const std::shared_ptr<Transport>& transport = world(),
              const std::vector<int>& owners = {})
-      : executor_(executor),
-        sizes_(sizes),
+      : executor_(std::move(executor)),
+        sizes_(std::move(sizes)),
         owners_(owners),
         rank_(transport->rank()),
         real_(build(transport, options)),

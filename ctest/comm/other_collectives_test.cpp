@@ -108,8 +108,8 @@ TEST(CollectiveRefusal, NamesTheCause) {
 TEST(CollectiveRefusal, ReachesAllRanksIfOneBuildsAnother) {
   if (world()->size() == 1) GTEST_SKIP() << "this needs several ranks";
   const auto build = [] {
-    if (world()->rank() == 1) return static_cast<void>(Broadcast(Executor::host(), world(), {1}));
-    static_cast<void>(AllReduce(Executor::host(), world(), {1}));
+    return world()->rank() == 1 ? Broadcast(Executor::host(), world(), {1}).bytes_sent()
+                                : AllReduce(Executor::host(), world(), {1}).bytes_sent();
   };
   EXPECT_THAT(refusal_of(build), HasSubstr("rank 0 has all-reduce, rank 1 has broadcast"));
   EXPECT_THAT(refusal_of([] { return Broadcast(Executor::host(), world(), {1}, world()->rank()); }),

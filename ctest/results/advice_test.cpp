@@ -94,7 +94,7 @@ TEST(LinkModel, FindsWhereTwoCodecsBreakEven) {
 }
 
 TEST(LinkModel, FittedOnTwoLinksPredictsAThird) {
-  const LinkModel truth{0.8, 0.7e-9};
+  const LinkModel truth{0.8, 0.7e-9, 1.2};
   const Load loads[] = {{0.02, 64e6}, {0.03, 16e6}, {0.03, 2e6}};
   std::vector<Observation> seen;
   for (const double link : {gigabit, 20 * gigabit}) {

@@ -13,8 +13,14 @@ def test_each_codec_has_its_bytes_and_an_error_that_fits_them(program):
     found = {case["params"]["codec"]: values_of(case) for case in cases}
     per_1024 = {codec: metrics["encoded_bytes"] / 64 for codec, metrics in found.items()}
     assert per_1024 == {
-        **{"exact": 4096, "sign": 136, "int4": 544, "int8": 1056},
-        **{"bf16": 2048, "f16": 2048, "fp8": 1056, "mxfp4": 544},
+        "exact": 4096,
+        "sign": 136,
+        "int4": 544,
+        "int8": 1056,
+        "bf16": 2048,
+        "f16": 2048,
+        "fp8": 1056,
+        "mxfp4": 544,
     }
     errors = [found[codec]["error"] for codec in ("exact", "f16", "bf16", "int8", "fp8", "int4")]
     assert errors == sorted(errors)

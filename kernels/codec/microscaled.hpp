@@ -81,9 +81,9 @@ struct MicroscaledCodec : BlockCodec {
           const Bits size = code & (sign - 1);
           const auto normal = float_of((size << dropped) + ((127 - bias) << 23));
           // A subnormal code has no leading one, and only then is the second of these the smaller.
-          Bits value = bits_of(smaller(normal, normal + normal - smallest_normal));
-          if constexpr (MayBeNan) value = size == sign - 1 ? splat<Bits>(0x7fc00000U) : value;
-          return float_of(value | (code ^ size) << (32 - bits)) * scale;
+          const Bits number = bits_of(smaller(normal, normal + normal - smallest_normal));
+          const Bits marked = size == sign - 1 ? splat<Bits>(0x7fc00000U) : number;
+          return float_of((MayBeNan ? marked : number) | (code ^ size) << (32 - bits)) * scale;
         },
         codes));
   }

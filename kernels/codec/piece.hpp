@@ -120,6 +120,7 @@ FUSEDSTEP_INLINE void encode_piece(Rows rows, const Piece<typename Rows::Real>& 
     const auto source = source_of(block);
     Real* const residual =
         residuals != nullptr ? reinterpret_cast<Real*>(residuals) + block.place.value : nullptr;
+    // NOLINTNEXTLINE(misc-const-correctness): a codec of several passes changes it
     BlockToEncode<Codec, Rows, decltype(source)> values(rows, block.count, rules, source, residual,
                                                         key, block.offset);
     Codec::encode(values, message + block.place.wire);

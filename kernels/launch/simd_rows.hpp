@@ -35,10 +35,13 @@ struct SimdRows : OneThreadRows {
   FUSEDSTEP_INLINE static void store(float* array, int row, int count, const Row& values,
                                      bool far = false) {
     if (is_whole(row, count)) [[likely]] {
-      if (!far) return pack(row).store(array, values);
-      return pack(row).store_far(
-          reinterpret_cast<std::uint32_t*>(array),
-          map([](auto x) FUSEDSTEP_INLINE_LAMBDA { return bits_of(x); }, values));
+      if (far) {
+        pack(row).store_far(reinterpret_cast<std::uint32_t*>(array),
+                            map([](auto x) FUSEDSTEP_INLINE_LAMBDA { return bits_of(x); }, values));
+      } else {
+        pack(row).store(array, values);
+      }
+      return;
     }
     float padded[lanes];
     pack(0).store(padded, values);

@@ -10,13 +10,12 @@ namespace {
 template <class Real>
 void through_steps(std::span<Real> block, const Dithers& dithers, Real steps) {
   Real top = 0;
-  for (const Real x : block) {
-    if (!std::isfinite(x))
-      return static_cast<void>(std::ranges::fill(block, std::numeric_limits<Real>::quiet_NaN()));
-    top = std::max(top, std::fabs(x));
+  for (const Real x : block) top = std::max(top, std::fabs(x));
+  const bool finite = std::ranges::all_of(block, [](Real x) { return std::isfinite(x); });
+  if (!finite || top < 128 * std::numeric_limits<Real>::min()) {
+    std::ranges::fill(block, finite ? 0 : std::numeric_limits<Real>::quiet_NaN());
+    return;
   }
-  if (top < 128 * std::numeric_limits<Real>::min())
-    return static_cast<void>(std::ranges::fill(block, 0));
 
   const Real scale = top * (1 / steps);
   const Real inverse = steps / top;

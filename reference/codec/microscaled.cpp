@@ -2,6 +2,7 @@
 #include <bit>
 #include <cfloat>
 #include <cmath>
+#include <limits>
 
 #include <fusedstep/reference/codec/blocks.hpp>
 
@@ -25,14 +26,15 @@ float nearest(float x, const SmallFloat& type) {
 
 template <class Real>
 void through_scaled(std::span<Real> block, const SmallFloat& type) {
-  const auto single = [](Real x) {
-    return static_cast<float>(std::clamp<Real>(x, -FLT_MAX, FLT_MAX));
+  if (!std::ranges::all_of(block, [](Real x) { return std::isfinite(x); })) {
+    std::ranges::fill(block, std::numeric_limits<Real>::quiet_NaN());
+    return;
+  }
+  const auto single = [most = static_cast<Real>(FLT_MAX)](Real x) {
+    return static_cast<float>(std::clamp(x, -most, most));
   };
   float top = 0;
-  for (const Real x : block) {
-    if (!std::isfinite(x)) return static_cast<void>(std::ranges::fill(block, NAN));
-    top = std::max(top, std::fabs(single(x)));
-  }
+  for (const Real x : block) top = std::max(top, std::fabs(single(x)));
   const int exponent = top == 0 ? -127 : std::max(std::ilogb(top) - std::ilogb(type.most), -127);
   const float scale = std::ldexp(1.0F, exponent);
   for (Real& x : block) x = static_cast<Real>(nearest(single(x) / scale, type) * scale);

@@ -23,6 +23,13 @@ const Twin<Real>& twin_of(std::string_view codec) {
   return twins.at(codec);
 }
 
+template <class Real>
+std::vector<Real> divided(std::vector<Real> values, Real divisor) {
+  if (divisor == 1) return values;
+  for (Real& x : values) x = x / divisor;
+  return values;
+}
+
 /// The left half of the tree takes the largest power of two that leaves some for the right.
 template <class Leaf>
 auto tree_sum(std::size_t begin, std::size_t end, const Leaf& leaf) -> decltype(leaf(begin)) {
@@ -51,37 +58,39 @@ auto Exchange<Real>::reduce(Workers workers, bool encodes_again) -> std::optiona
       if (gradient) sizes[tensor] = gradient->size();
       if (worker.samples == 0) gradient.reset();
     }
-    if (rules_.guard && !all_within<Real>(worker.gradients, 0x1p100F)) return std::nullopt;
+    if (rules_.guard && !all_within(worker.gradients, static_cast<Real>(0x1p100)))
+      return std::nullopt;
     samples += worker.samples;
   }
   if (samples == 0 && (rules_.mean || rules_.guard)) return std::nullopt;
 
-  std::vector<std::size_t> starts{0};
-  for (const int size : rules_.groups.empty() ? std::vector<int>(workers.size(), 1) : rules_.groups)
-    starts.push_back(starts.back() + size);
-  Real headroom = 1;
-  for (const int size : rules_.groups) {
-    while (rules_.codec == "f16" && headroom < static_cast<Real>(size)) headroom *= 2;
-  }
-  const auto divided = [](Tensor values, Real divisor) {
-    for (Real& x : values) x = x / divisor;
-    return values;
-  };
-  for (const auto& entry : sizes) {
-    const std::size_t tensor = entry.first;
-    const auto gradient_of = [&](std::size_t worker) {
-      std::optional<Tensor>& gradient = workers[worker].gradients[tensor];
-      return gradient ? std::move(*gradient) : Tensor(entry.second);
-    };
-    Tensor total = tree_sum(0, starts.size() - 1, [&](std::size_t group) {
-      return send(group, tensor,
-                  divided(tree_sum(starts[group], starts[group + 1], gradient_of), headroom));
-    });
-    total = divided(std::move(total), static_cast<Real>(rules_.mean ? samples : 1) / headroom);
+  for (const auto& [tensor, size] : sizes) {
+    Tensor total = sum(workers, tensor, size, rules_.mean ? samples : 1);
     results[tensor] = encodes_again ? send(owner, tensor, std::move(total)) : std::move(total);
   }
   ++calls_;
   return results;
+}
+
+template <class Real>
+auto Exchange<Real>::sum(Workers& workers, std::size_t tensor, std::size_t size,
+                         std::int64_t divisor) -> Tensor {
+  std::vector<std::size_t> starts{0};
+  Real headroom = 1;
+  for (const int members :
+       rules_.groups.empty() ? std::vector<int>(workers.size(), 1) : rules_.groups) {
+    starts.push_back(starts.back() + members);
+    while (rules_.codec == "f16" && headroom < static_cast<Real>(members)) headroom *= 2;
+  }
+  const auto gradient_of = [&](std::size_t worker) {
+    std::optional<Tensor>& gradient = workers[worker].gradients[tensor];
+    return gradient ? std::move(*gradient) : Tensor(size);
+  };
+  const auto message_of = [&](std::size_t group) {
+    return send(group, tensor,
+                divided(tree_sum(starts[group], starts[group + 1], gradient_of), headroom));
+  };
+  return divided(tree_sum(0, starts.size() - 1, message_of), static_cast<Real>(divisor) / headroom);
 }
 
 template <class Real>

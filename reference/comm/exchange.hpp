@@ -57,6 +57,8 @@ class Exchange {
   static constexpr std::size_t owner = (1 << 24) - 1;
 
   std::optional<Tensors> reduce(Workers workers, bool encodes_again);
+  /// What an owner makes of the senders' messages for a tensor. It uses up their gradients.
+  Tensor sum(Workers& workers, std::size_t tensor, std::size_t size, std::int64_t divisor);
   Tensors copy(std::size_t sender, Tensors tensors);
   /// What arrives when `sender` sends `values` for a tensor; updates the sender's residual.
   Tensor send(std::size_t sender, std::size_t tensor, Tensor values);

@@ -23,12 +23,12 @@ except ImportError:
 __all__ = [
     "PROGRAM",
     "SAMPLES",
-    "positive",
     "Params",
     "Peer",
     "Step",
     "compare",
     "parse_arguments",
+    "positive",
     "torch",
 ]
 

@@ -114,6 +114,14 @@ bool still_holds(const CaseResult& earlier, const Case& definition) {
          results::format_json(earlier.params) == results::format_json(definition.params);
 }
 
+/// Adds the advice, if that was asked for, and returns all that is to be printed.
+std::string conclude(const Job& job, const RunOptions& options, results::Report& report) {
+  if (options.advice) report.advice = results::advise(report, *options.advice);
+  return results::format_report(
+      report,
+      job.oversubscribed() ? "\nThreads shared CPUs, so these times are not to be trusted.\n" : "");
+}
+
 ExitCode exit_code_of(const std::vector<CaseResult>& cases) {
   const auto any = [&](Status status) {
     return std::ranges::count(cases, status, &CaseResult::status) > 0;
@@ -151,10 +159,7 @@ ExitCode run_cases(const Job& job, const std::vector<Case>& cases, boost::json::
   ranks.on_root([&] {
     show_progress(cases.size(), cases.size(), "");
     report.complete = true;
-    if (options.advice) report.advice = results::advise(report, *options.advice);
-    std::string table = results::format_report(report);
-    if (job.oversubscribed())
-      table += "\nThreads shared CPUs, so these times are not to be trusted.\n";
+    const std::string table = conclude(job, options, report);
     // A table that cannot be printed must not cost the report.
     try {
       (options.out == results::standard_output ? results::print_aside : results::print)(table);

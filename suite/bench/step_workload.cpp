@@ -119,8 +119,8 @@ class StepWorkload final : public Workload {
     result.metrics["algbw"] = result.metrics["bandwidth"] = {algbw, "B/s", "higher"};
     if (exchange.is_codec_alone()) return;
     const double others = 1 - 1.0 / job_.ranks().size();
-    const double factor =
-        exchange.op == Op::broadcast ? 1 : (is_sharded(exchange.op) ? others : 2 * others);
+    const double rounds = is_sharded(exchange.op) ? 1 : 2;
+    const double factor = exchange.op == Op::broadcast ? 1 : rounds * others;
     result.metrics["busbw"] = {algbw * factor, "B/s", "higher"};
   }
 

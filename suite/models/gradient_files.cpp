@@ -149,8 +149,10 @@ void GradientFiles::read(int step, int worker, std::size_t tensor, std::int64_t 
   const std::shared_ptr<const Model> file = opened(index);
   const ModelTensor& wanted = model_.tensors[tensor];
   const auto found = std::ranges::lower_bound(file->tensors, wanted.name, {}, &ModelTensor::name);
-  if (found == file->tensors.end() || found->name != wanted.name)
-    return static_cast<void>(std::ranges::fill(out, 0));
+  if (found == file->tensors.end() || found->name != wanted.name) {
+    std::ranges::fill(out, 0);
+    return;
+  }
   if (found->shape != wanted.shape) bad_input("{} has changed while it was in use", paths_[index]);
   file->read_weights(found - file->tensors.begin(), offset, out);
 }
