@@ -9,6 +9,7 @@ fusedstep_add_layer(comm
   plan/spec.cpp
   plan/topology.cpp
   reduce_scatter.cpp
+  reducer.cpp
   residuals.cpp
   run/call_tensors.cpp
   run/exchange.cpp
@@ -25,6 +26,7 @@ set(public_headers
   collective.hpp
   options.hpp
   reduce_scatter.hpp
+  reducer.hpp
   residuals.hpp
   transport.hpp
   workers.hpp)

@@ -1,37 +1,19 @@
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
 #include <memory>
-#include <span>
 #include <vector>
 
-#include <fusedstep/comm/collective.hpp>
+#include <fusedstep/comm/reducer.hpp>
 
 namespace fusedstep {
 
-/// Gives every rank the sum or the mean of the workers' tensors.
-class AllReduce : public Collective {
+/// Gives every rank the sum or the mean of the workers' tensors. A tensor whose result is
+/// `Tensor()`, on all ranks, is left out of that call.
+class AllReduce : public Reducer {
  public:
   AllReduce(const Executor& executor, std::shared_ptr<Transport> transport,
             std::vector<std::int64_t> sizes, const AllReduceOptions& options = {});
-
-  /// Takes a contribution for each of `local_workers()`. A result may be one worker's gradient of
-  /// the same tensor. A tensor whose result is `Tensor()`, on all ranks, is left out of this call.
-  ExchangeResult run(std::span<const Contribution> local, std::span<const Tensor> results);
-  void start(std::span<const Contribution> local, std::span<const Tensor> results);
-
-  /// In place, for one worker on each rank.
-  ExchangeResult run(std::span<const Tensor> tensors, std::int64_t samples = 1);
-  ExchangeResult run(std::initializer_list<Tensor> tensors, std::int64_t samples = 1) {
-    return run(std::span(tensors.begin(), tensors.size()), samples);
-  }
-  void start(std::span<const Tensor> tensors, std::int64_t samples = 1);
-  void start(std::initializer_list<Tensor> tensors, std::int64_t samples = 1) {
-    start(std::span(tensors.begin(), tensors.size()), samples);
-  }
-
-  WorkerRange local_workers() const { return hosted_workers(); }
 };
 
 }  // namespace fusedstep

@@ -58,8 +58,6 @@ std::int64_t Collective::bytes_sent() const { return exchange_->plan().bytes_sen
 
 std::int64_t Collective::buffer_bytes() const { return exchange_->plan().routes().buffer_bytes(); }
 
-std::int64_t Collective::bucket_count() const { return exchange_->plan().buckets().count(); }
-
 void Collective::time_stages(bool on) { exchange_->clock().turn(on); }
 
 StageTimes Collective::stage_times() const { return exchange_->clock().times; }

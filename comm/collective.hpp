@@ -77,7 +77,6 @@ class Collective {
   std::int64_t bytes_sent() const;
   /// What it holds to stage messages.
   std::int64_t buffer_bytes() const;
-  std::int64_t bucket_count() const;
 
   /// While this is on, calls are timed. On a GPU they then wait for each kernel.
   void time_stages(bool on);

@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include <fusedstep/comm/transport.hpp>
+#include <fusedstep/kernels/core/error.hpp>
 
 namespace fusedstep {
 namespace {
@@ -45,6 +46,16 @@ std::vector<std::string> detail::gather_text(Transport& transport, std::string_v
   for (const std::size_t length : lengths)
     texts.push_back(all.substr(texts.size() * longest, length));
   return texts;
+}
+
+void detail::require_same_text(Transport& transport, const std::string& name,
+                               const std::string& mine) {
+  const std::vector<std::string> all = gather_text(transport, mine);
+  const auto other = std::ranges::find_if(all, [&](const auto& text) { return text != all[0]; });
+  if (other != all.end()) {
+    refuse("ranks disagree on ", name, ": rank 0 has ", all[0], ", rank ", other - all.begin(),
+           " has ", *other);
+  }
 }
 
 }  // namespace fusedstep

@@ -81,6 +81,9 @@ namespace detail {
 /// Every rank's text, in rank order.
 std::vector<std::string> gather_text(Transport& transport, std::string_view mine);
 
+/// If the ranks' texts differ, all refuse, and say that they disagree on `name`.
+void require_same_text(Transport& transport, const std::string& name, const std::string& mine);
+
 template <class Value>
 std::vector<Value> gather(Transport& transport, const Value& mine) {
   std::vector<Value> all(transport.size());

@@ -155,14 +155,9 @@ class MpiTransport final : public Transport {
   }
 
   void agree_on(const std::optional<WindowOptions>& windows) {
-    const std::vector<std::string> all = detail::gather_text(
-        *this,
+    detail::require_same_text(
+        *this, "the transport",
         concat(windows ? "shared windows" : "messages", " with max_message_bytes ", max_bytes_));
-    for (std::size_t rank = 1; rank < all.size(); ++rank) {
-      if (all[rank] != all[0])
-        refuse("ranks disagree on the transport: rank 0 has ", all[0], ", rank ", rank, " has ",
-               all[rank]);
-    }
     if (max_bytes_ < 4 || max_bytes_ > INT_MAX) {
       refuse("max_message_bytes is ", max_bytes_, "; it must be from 4 to ", INT_MAX);
     }

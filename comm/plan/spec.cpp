@@ -68,15 +68,6 @@ bool all_equal(const std::vector<Value>& values) {
   return std::ranges::count(values, values[0]) == std::ssize(values);
 }
 
-void require_same_text(Transport& transport, const std::string& name, const std::string& mine) {
-  const std::vector<std::string> all = gather_text(transport, mine);
-  const auto other = std::ranges::find_if(all, [&](const auto& text) { return text != all[0]; });
-  if (other != all.end()) {
-    refuse("ranks disagree on ", name, ": rank 0 has ", all[0], ", rank ", other - all.begin(),
-           " has ", *other);
-  }
-}
-
 /// Bisects for the first difference, since a list may be long and the ranks many.
 void require_same_list(Transport& transport, const char* name, const Numbers& mine) {
   require_same_text(transport, name, concat(mine.size(), " of them"));

@@ -14,11 +14,6 @@
 namespace fusedstep::suite {
 namespace {
 
-std::string host_name() {
-  std::array<char, 256> name{};
-  return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "unknown";
-}
-
 int threads_from_environment() {
   const char* text = std::getenv("OMP_NUM_THREADS");
   return text == nullptr

@@ -71,9 +71,8 @@ Ranks::~Ranks() {
 void Ranks::connect(double timeout) {
   if (size() == 1) return;
   timeout_ = timeout;
-  std::array<char, 256> host{};
-  gethostname(host.data(), host.size() - 1);
-  const std::vector<std::string> hosts = gather(host.data());
+
+  const std::vector<std::string> hosts = gather(host_name());
   std::vector<int> processes = detail::gather(*transport_, static_cast<int>(getpid()));
   for (int other = 0; other < size(); ++other)
     processes[other] *= hosts[other] == hosts[rank()] ? 1 : 0;
@@ -154,6 +153,11 @@ ExitCode Ranks::abandon(const std::exception& error) const {
   if (size() > 1) MPI_Abort(MPI_COMM_WORLD, static_cast<int>(failure.code()));
 #endif
   return failure.code();
+}
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "unknown";
 }
 
 std::string mpi_library() {

@@ -60,6 +60,9 @@ class Ranks {
   std::unique_ptr<Watchdog> watchdog_;
 };
 
+/// Of this process's host.
+std::string host_name();
+
 /// The MPI library's description of itself, or empty in a build without one.
 std::string mpi_library();
 

@@ -1,0 +1,32 @@
+#include <utility>
+
+#include <fusedstep/comm/plan/spec.hpp>
+#include <fusedstep/comm/reducer.hpp>
+
+namespace fusedstep {
+
+Reducer::Reducer(const Executor& executor, std::shared_ptr<Transport> transport,
+                 detail::ExchangeSpec spec)
+    : Collective(executor, std::move(transport), std::move(spec)) {}
+
+ExchangeResult Reducer::run(std::span<const Contribution> local, std::span<const Tensor> results) {
+  enter(local, results);
+  return wait();
+}
+
+void Reducer::start(std::span<const Contribution> local, std::span<const Tensor> results) {
+  enter(local, results);
+  progress();
+}
+
+ExchangeResult Reducer::run(std::span<const Tensor> tensors, std::int64_t samples) {
+  const Contribution only{tensors, samples};
+  return run({&only, 1}, tensors);
+}
+
+void Reducer::start(std::span<const Tensor> tensors, std::int64_t samples) {
+  const Contribution only{tensors, samples};
+  start({&only, 1}, tensors);
+}
+
+}  // namespace fusedstep
