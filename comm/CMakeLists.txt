@@ -3,6 +3,12 @@ fusedstep_add_layer(comm
   all_reduce.cpp
   broadcast.cpp
   collective.cpp
+  dealing.cpp
+  distributed_optimizer.cpp
+  optim/first_weights.cpp
+  optim/gradient_rooms.cpp
+  optim/settled.cpp
+  optim/tally.cpp
   plan/bucket_plan.cpp
   plan/exchange_plan.cpp
   plan/routes.cpp
@@ -24,10 +30,13 @@ set(public_headers
   all_reduce.hpp
   broadcast.hpp
   collective.hpp
+  dealing.hpp
+  distributed_optimizer.hpp
   options.hpp
   reduce_scatter.hpp
   reducer.hpp
   residuals.hpp
+  strategy.hpp
   transport.hpp
   workers.hpp)
 if(FUSEDSTEP_HAS_MPI)

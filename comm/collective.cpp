@@ -56,6 +56,11 @@ WorkerRange Collective::hosted_workers() const { return exchange_->plan().routes
 
 std::int64_t Collective::bytes_sent() const { return exchange_->plan().bytes_sent(); }
 
+std::int64_t Collective::encoded_bytes() const {
+  const detail::Layout& layout = exchange_->plan().layout();
+  return layout.extent(layout.all()).wire;
+}
+
 std::int64_t Collective::buffer_bytes() const { return exchange_->plan().routes().buffer_bytes(); }
 
 void Collective::time_stages(bool on) { exchange_->clock().turn(on); }

@@ -75,7 +75,9 @@ class Collective {
 
   /// What this rank sends to others in one call.
   std::int64_t bytes_sent() const;
-  /// What it holds to stage messages.
+  /// One sender's whole message, encoded.
+  std::int64_t encoded_bytes() const;
+  /// What this rank holds to stage messages.
   std::int64_t buffer_bytes() const;
 
   /// While this is on, calls are timed. On a GPU they then wait for each kernel.

@@ -19,8 +19,8 @@ struct AllReduceOptions {
   /// A name from `codec_table()`.
   std::string codec = "exact";
   Reduction reduction = Reduction::sum;
-  /// Logical workers, or 0 for those of `groups`, or else one per rank. They define the result;
-  /// ranks do not.
+  /// Logical workers, or 0 for those of `groups` or `deal`, or else one per rank. They define the
+  /// result; ranks do not.
   int workers = 0;
   /// Whether to read the gradients first, and skip the exchange on all ranks if any value is not a
   /// number or is beyond 2^100. Without it, such a value stays in the residuals for good.
@@ -37,6 +37,8 @@ struct AllReduceOptions {
   /// The sizes of groups of consecutive workers. Each is summed exactly, and only then encoded.
   std::vector<int> groups = {};
   Columns columns = {};
+  /// How many workers each rank hosts, if not an even share. It changes no result.
+  std::vector<int> deal = {};
 };
 
 /// For `AllGather` and `Broadcast`, with the meanings above.

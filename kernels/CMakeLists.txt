@@ -7,6 +7,9 @@ set(kernel_sources
   codec/rescale_kernels.cpp
   core/conversion_kernels.cpp
   core/traffic_kernels.cpp
+  dense/bowl_kernels.cpp
+  dense/product_kernels.cpp
+  dense/sample_kernels.cpp
   optim/prologue_kernels.cpp
   optim/update_kernels.cpp)
 
@@ -22,10 +25,13 @@ fusedstep_add_layer(kernels
   core/simd.cpp
   core/tensor.cpp
   core/traffic.cpp
+  dense/bowl.cpp
+  dense/perceptron.cpp
   optim/group_settings.cpp
   optim/multi_tensor_adam.cpp
   optim/optimizer.cpp
   optim/saved_state.cpp
+  optim/schedule.cpp
   optim/settings.cpp
   optim/step_options.cpp
   optim/step_plan.cpp
@@ -62,7 +68,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     set(interleave -fschedule-insns -fsched-pressure)
   endif()
-  fusedstep_add_instruction_set(avx2 Avx2 ${interleave} -mavx2 -mpopcnt)
+  fusedstep_add_instruction_set(avx2 Avx2 ${interleave} -mavx2 -mfma -mpopcnt)
   fusedstep_add_instruction_set(avx512 Avx512 ${interleave}
     -mavx512f -mavx512dq -mavx512bw -mavx512vl -mpopcnt -mprefer-vector-width=512)
 endif()
@@ -81,6 +87,7 @@ fusedstep_publish_layer(kernels HEADERS
   optim/multi_tensor_adam.hpp
   optim/optimizer.hpp
   optim/saved_state.hpp
+  optim/schedule.hpp
   optim/settings.hpp
   optim/step_options.hpp
   optim/step_result.hpp)

@@ -4,9 +4,12 @@ fusedstep_add_layer(reference
   codec/microscaled.cpp
   codec/sign.cpp
   comm/exchange.cpp
+  comm/strategy.cpp
   core/array.cpp
   core/half.cpp
   core/random.cpp
+  dense/bowl.cpp
+  dense/perceptron.cpp
   optim/adagrad.cpp
   optim/adam.cpp
   optim/int8_state.cpp

@@ -10,6 +10,8 @@ fusedstep_add_layer(results
   report.cpp
   summary.cpp
   table.cpp
+  trace.cpp
+  train_table.cpp
   units.cpp)
 target_link_libraries(fusedstep_results PUBLIC Boost::json fmt::fmt)
 install(FILES report.schema.json DESTINATION "${CMAKE_INSTALL_DATADIR}/fusedstep")

@@ -50,7 +50,7 @@ std::string format_columns(const std::vector<TextRow>& rows, std::string_view si
 
 std::string verdict_of(const CaseResult& result) {
   if (result.status != Status::ok) return std::string(to_string(result.status));
-  return result.digest.empty() ? "unchecked" : "right";
+  return result.checked() ? "right" : "unchecked";
 }
 
 std::string against_baseline(const CaseResult& result) {

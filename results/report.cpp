@@ -68,6 +68,10 @@ CaseResult read_case(const Node& node) {
 
 }  // namespace
 
+bool CaseResult::checked() const {
+  return !digest.empty() && !(details.contains("checked") && details.at("checked") == false);
+}
+
 std::optional<double> CaseResult::metric(const std::string& name) const {
   const auto found = metrics.find(name);
   return found != metrics.end() ? std::optional(found->second.value) : std::nullopt;

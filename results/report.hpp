@@ -39,6 +39,8 @@ struct CaseResult {
   std::map<std::string, Metric> metrics = {};
   json::object details = {};  ///< Findings that are no figures of merit, such as the slowest rank.
 
+  /// A training has a digest even if it was not.
+  bool checked() const;
   std::optional<double> metric(const std::string& name) const;
   /// As plain text, and empty if there is none.
   std::string param(std::string_view name) const;

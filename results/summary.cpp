@@ -7,6 +7,7 @@
 #include <fusedstep/results/comm_table.hpp>
 #include <fusedstep/results/summary.hpp>
 #include <fusedstep/results/table.hpp>
+#include <fusedstep/results/train_table.hpp>
 #include <fusedstep/results/units.hpp>
 
 namespace fusedstep::results {
@@ -127,7 +128,16 @@ std::string format_report(const Report& report, std::string_view caveat) {
   const bool all_comm = std::ranges::all_of(report.cases, [](const CaseResult& result) {
     return result.id.starts_with("comm/") && result.params.contains("bytes");
   });
+  std::vector<const CaseResult*> trainings;
+  for (const CaseResult& result : report.cases) {
+    if (result.id.starts_with("train/")) trainings.push_back(&result);
+  }
   std::string out = all_comm ? format_comm_table(report.cases) : format_table(report.cases);
+  if (!trainings.empty()) {
+    const std::string table = format_train_table(trainings);
+    out = trainings.size() == report.cases.size() ? table + format_reasons(report.cases)
+                                                  : out + '\n' + table;
+  }
   out += caveat;
 
   std::map<std::string, std::vector<const CaseResult*>> studies;

@@ -1,7 +1,8 @@
 # Plans are compiled in, so that the program needs no files beside it.
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
 file(READ plans/quick.json quick_plan)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS plans/quick.json)
+file(READ verify/digests.json published_digests)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS plans/quick.json verify/digests.json)
 string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
 string(STRIP "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}}" compiler_flags)
 configure_file(build_info.cpp.in "${generated}/build_info.cpp" @ONLY)
@@ -14,6 +15,7 @@ fusedstep_add_layer(suite
   "${generated}/build_info.cpp"
   "${generated}/commit.cpp"
   bench/carrier.cpp
+  bench/case_parts.cpp
   bench/check.cpp
   bench/exchange_part.cpp
   bench/exchange_recipe.cpp
@@ -42,12 +44,26 @@ fusedstep_add_layer(suite
   models/safetensors.cpp
   models/synthetic.cpp
   replay/replay.cpp
-  replay/replay_case.cpp)
+  replay/replay_case.cpp
+  train/agreement.cpp
+  train/bowl_task.cpp
+  train/classification_task.cpp
+  train/curves.cpp
+  train/data_files.cpp
+  train/data_set.cpp
+  train/idx.cpp
+  train/layers.cpp
+  train/monitor.cpp
+  train/train_case.cpp
+  train/train_check.cpp
+  train/trainer.cpp
+  train/training.cpp
+  verify/verify.cpp)
 add_dependencies(fusedstep_suite fusedstep_commit)
 target_compile_definitions(fusedstep_suite PRIVATE XXH_INLINE_ALL)
 target_link_libraries(fusedstep_suite
   PUBLIC fusedstep_comm fusedstep_reference fusedstep_results
-  PRIVATE benchmark::benchmark)
+  PRIVATE benchmark::benchmark ZLIB::ZLIB)
 target_include_directories(fusedstep_suite SYSTEM PRIVATE
   "${xxHash_INCLUDE_DIR}" "${Random123_INCLUDE_DIR}")
 

@@ -4,12 +4,21 @@
 #include <cctype>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace fusedstep::suite {
 
 inline std::string_view trimmed(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
   return text.substr(0, text.find_last_not_of(" \t") + 1);
+}
+
+/// The parts between any of the separators, empty ones included.
+inline std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> parts;
+  for (std::size_t begin = 0; begin <= text.size(); begin += parts.back().size() + 1)
+    parts.push_back(text.substr(begin, text.find_first_of(separators, begin) - begin));
+  return parts;
 }
 
 /// A name as the program spells it: trimmed, in lower case, and with underscores for dashes.

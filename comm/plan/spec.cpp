@@ -59,6 +59,7 @@ std::vector<Setting> settings_of(const ExchangeSpec& spec) {
           {"the guard", false, on_off(options.guard)},
           {"bucket_bytes", false, concat(options.bucket_bytes)},
           listed("bucket_splits", false, options.bucket_splits),
+          listed("the deal", false, options.deal),
           listed("the owners", false, spec.owners),
           {"the root", false, concat(spec.root)}};
 }
@@ -88,6 +89,17 @@ std::int64_t workers_in(const std::vector<int>& groups) {
   return std::accumulate(groups.begin(), groups.end(), std::int64_t{0});
 }
 
+void require_valid_deal(const AllReduceOptions& options, int ranks) {
+  const std::vector<int>& deal = options.deal;
+  if (deal.empty()) return;
+  if (std::ssize(deal) != ranks)
+    refuse("the deal has ", deal.size(), " counts for ", ranks, " ranks");
+  if (std::ranges::min(deal) < 0)
+    refuse("the deal gives a rank ", std::ranges::min(deal), " workers");
+  if (workers_in(deal) != options.workers)
+    refuse("the deal holds ", workers_in(deal), " workers, but there are ", options.workers);
+}
+
 void require_valid_workers(const AllReduceOptions& options) {
   for (const int size : options.groups) {
     if (size < 1) refuse("a group has ", size, " workers; it must have at least 1");
@@ -113,13 +125,20 @@ AllReduceOptions in_full(const CopyOptions& options) {
           .columns = options.columns};
 }
 
+AllReduceOptions uncompressed(AllReduceOptions options) {
+  options.codec = "exact";
+  options.encoding = {};
+  options.columns.clear();
+  return options;
+}
+
 ExchangeSpec with_defaults(ExchangeSpec spec, int ranks) {
   AllReduceOptions& options = spec.options;
   if (options.workers == 0) {
-    options.workers =
-        options.groups.empty()
-            ? ranks
-            : static_cast<int>(std::min<std::int64_t>(workers_in(options.groups), INT32_MAX));
+    const std::vector<int>& counts = options.groups.empty() ? options.deal : options.groups;
+    options.workers = counts.empty()
+                          ? ranks
+                          : static_cast<int>(std::min<std::int64_t>(workers_in(counts), INT32_MAX));
   }
   for (const CodecInfo& codec : codec_table()) {
     if (codec.name == options.codec && codec.block == options.encoding.block)
@@ -135,6 +154,7 @@ ExchangeSpec with_defaults(ExchangeSpec spec, int ranks) {
 void require_valid(const ExchangeSpec& spec, int ranks) {
   const AllReduceOptions& options = spec.options;
   require_valid_workers(options);
+  require_valid_deal(options, ranks);
   if (options.bucket_bytes < 0) refuse("bucket_bytes is ", options.bucket_bytes, ", below 0");
   std::int64_t before = -1;
   for (const std::int64_t split : options.bucket_splits) {

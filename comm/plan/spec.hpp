@@ -29,6 +29,9 @@ struct ExchangeSpec {
 
 AllReduceOptions in_full(const CopyOptions& options);
 
+/// The same with the codec `exact`.
+AllReduceOptions uncompressed(AllReduceOptions options);
+
 /// Fills in the defaults that depend on the number of ranks, and gives each setting one spelling.
 ExchangeSpec with_defaults(ExchangeSpec spec, int ranks);
 

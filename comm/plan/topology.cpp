@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include <fusedstep/comm/plan/topology.hpp>
 
@@ -18,12 +19,15 @@ Topology::Topology(const ExchangeSpec& spec, int ranks) : ranks_(ranks) {
     worker_starts_.push_back(spec.sums() ? workers_of_rank(rank, ranks, spec.options.workers).first
                                          : copying);
   }
+  const std::vector<int>& deal = spec.options.deal;
+  std::partial_sum(deal.begin(), deal.end(), worker_starts_.begin() + 1);
   if (!spec.options.groups.empty()) group_starts_.push_back(0);
   for (const int size : spec.options.groups) group_starts_.push_back(group_starts_.back() + size);
 
   for (int rank = 0, group = -1; rank < ranks; ++rank) {
     const WorkerRange workers = workers_on(rank);
-    if (grouped() && (workers.count == 0 || sender_of(workers.first) == group)) continue;
+    const bool joins = rank > 0 && (workers.count == 0 || sender_of(workers.first) == group);
+    if (grouped() && joins) continue;
     team_starts_.push_back(rank);
     group = sender_of(workers.first);
   }

@@ -3,6 +3,7 @@
 
 #include <fusedstep/comm/run/exchange.hpp>
 #include <fusedstep/kernels/core/error.hpp>
+#include <fusedstep/kernels/core/region.hpp>
 
 namespace fusedstep::detail {
 namespace {
@@ -111,6 +112,7 @@ bool Exchange::advance(bool waits) {
     state_ = State::conferring;
   }
   if (state_ == State::conferring) {
+    const Region region(regions::wait);
     if (!waits && !transport_->ready(header_channel)) return false;
     transport_->finish(host_, header_channel);
     clock_.charge(&StageTimes::transport);

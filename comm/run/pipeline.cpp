@@ -1,6 +1,7 @@
 #include <utility>
 
 #include <fusedstep/comm/run/pipeline.hpp>
+#include <fusedstep/kernels/core/region.hpp>
 
 namespace fusedstep::detail {
 
@@ -33,6 +34,7 @@ bool Pipeline::advance(bool waits) {
       if (index < 0 || index >= count) continue;
       if (stage_ > 0) {
         const int channel = channel_of(stage_ - 1, index);
+        const Region region(regions::wait);
         const bool arrived = waits || transport_.ready(channel);
         if (arrived) transport_.finish(executor_, channel);
         clock_.charge(&StageTimes::transport);
@@ -52,6 +54,7 @@ int Pipeline::channel_of(int stage, std::int64_t bucket) const {
 }
 
 void Pipeline::send(int stage, const Bucket& bucket) {
+  const Region region(regions::wait);
   plan_.routes().list(plan_.routes().stages()[stage], bucket, transfers_);
   const auto in_buffer = [&](const std::vector<Transfer>& transfers,
                              std::vector<Message>& messages) {

@@ -179,10 +179,10 @@ void ResidualStore::rescale(double factor) {
   if (!in_range) refuse("the residuals' factor is ", factor, "; it must be from 1e-30 to 1e30");
   if (factor == 1) return;
   for (const Buffer* buffer : {&senders_, &owner_}) {
-    const RescaleResidualArgs args{buffer->as<void>(), plan_.layout().type(),
-                                   buffer->bytes() / plan_.layout().value_bytes(),
-                                   executor_.chunk_size(), factor};
-    launch({executor_, "fusedstep::rescale", ceil_div(args.size, args.chunk_size)}, args);
+    const Layout& layout = plan_.layout();
+    detail::rescale(executor_,
+                    {buffer->as<void>(), layout.type(), buffer->bytes() / layout.value_bytes()},
+                    factor);
   }
 }
 

@@ -2,6 +2,7 @@
 #include <bit>
 
 #include <fusedstep/comm/run/stage_work.hpp>
+#include <fusedstep/kernels/core/region.hpp>
 
 namespace fusedstep::detail {
 namespace {
@@ -37,6 +38,7 @@ StageWork::StageWork(const Executor& executor, const ExchangePlan& plan, Residua
       senders_done_(plan.topology().grouped() ? routes_.senders().count : 1) {}
 
 bool StageWork::finds_value_out_of_range(void* const* sources) {
+  const Region region(regions::encode);
   auto* verdict = verdict_.as<std::int64_t>();
   stages_.launch(
       "fusedstep::comm::guard", plan_.layout().all(),
@@ -55,6 +57,7 @@ void StageWork::begin(const Operands& operands) {
 }
 
 void StageWork::run(Stage stage, const Bucket& bucket) {
+  const Region region(regions::encode);
   if (stage == Stage::pool) {
     pool(bucket);
   } else if (stage == Stage::encode && plan_.topology().grouped()) {

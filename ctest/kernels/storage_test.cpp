@@ -56,7 +56,9 @@ TEST_P(Storage, ConvertsEveryHalfAndTheValuesBetweenAsTheReferenceDoes) {
     const Tensor narrow = arrays.add_as(type, Values(values.size()));
     convert(executor(), std::vector{arrays.add(values)}, std::vector{narrow});
     EXPECT_TRUE(same_array(arrays.stored(narrow), array_of(values, type)));
-    EXPECT_THAT(refusal_of([&] { convert(executor(), std::vector{narrow}, std::vector{narrow}); }),
+    const Tensor half = arrays.add_as(DataType::bf16, values);
+    if (type == DataType::f32) continue;
+    EXPECT_THAT(refusal_of([&] { convert(executor(), std::vector{narrow}, std::vector{half}); }),
                 testing::HasSubstr("tensor 0 cannot be converted"));
   }
 }

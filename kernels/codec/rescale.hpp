@@ -2,7 +2,9 @@
 
 #include <cstdint>
 
-#include <fusedstep/kernels/core/data_type.hpp>
+#include <fusedstep/kernels/core/scalar.hpp>
+#include <fusedstep/kernels/core/tensor.hpp>
+#include <fusedstep/kernels/launch/launch.hpp>
 
 namespace fusedstep::detail {
 
@@ -13,5 +15,11 @@ struct RescaleResidualArgs {
   std::int64_t size, chunk_size;
   double factor;
 };
+
+inline void rescale(const Executor& executor, const Tensor& flat, double factor) {
+  const RescaleResidualArgs args{flat.data(), flat.type(), flat.size(), executor.chunk_size(),
+                                 factor};
+  launch({executor, "fusedstep::rescale", ceil_div(args.size, args.chunk_size)}, args);
+}
 
 }  // namespace fusedstep::detail

@@ -15,8 +15,9 @@ std::vector<ConvertRow> checked_pairs(const Executor& executor, std::span<const 
   for (std::size_t i = 0; i < from.size(); ++i) {
     if (from[i].absent() || to[i].absent()) continue;
     const DataType other = from[i].type() == DataType::f32 ? to[i].type() : from[i].type();
+    const bool both_f64 = from[i].type() == DataType::f64 && to[i].type() == DataType::f64;
     if (other == DataType::int8 ||
-        (from[i].type() != DataType::f32 && to[i].type() != DataType::f32)) {
+        (from[i].type() != DataType::f32 && to[i].type() != DataType::f32 && !both_f64)) {
       refuse("tensor ", i, " cannot be converted from ", to_string(from[i].type()), " to ",
              to_string(to[i].type()));
     }

@@ -37,6 +37,10 @@ struct ConvertBody {
     visit_float_type(to_other ? row.to_type : row.from_type,
                      [&]<DataType Other>() FUSEDSTEP_INLINE_LAMBDA {
                        if (to_other) return convert_chunk<DataType::f32, Other>(wave, row, chunk);
+                       if constexpr (Other == DataType::f64) {
+                         if (row.to_type == Other)
+                           return convert_chunk<Other, Other>(wave, row, chunk);
+                       }
                        convert_chunk<Other, DataType::f32>(wave, row, chunk);
                      });
   }

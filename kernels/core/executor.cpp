@@ -5,6 +5,7 @@
 #include <fusedstep/kernels/core/buffer.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/kernels/core/executor.hpp>
+#include <fusedstep/kernels/core/region.hpp>
 #include <fusedstep/kernels/launch/space.hpp>
 
 namespace fusedstep {
@@ -130,6 +131,14 @@ void Executor::download(void* to, const void* from, std::size_t bytes) const {
   }
   copy_on_device<Kokkos::HostSpace, DeviceSpace::memory_space>(*this, to, from, bytes);
   fence();
+}
+
+detail::Region::Region(const char* name) : seen_(Kokkos::Tools::profileLibraryLoaded()) {
+  if (seen_) Kokkos::Tools::pushRegion(name);
+}
+
+detail::Region::~Region() {
+  if (seen_) Kokkos::Tools::popRegion();
 }
 
 std::shared_ptr<std::byte> detail::allocate(const Executor& executor, const std::string& label,

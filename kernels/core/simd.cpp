@@ -14,7 +14,8 @@ std::vector<NamedBackend> detect_backends() {
   std::vector<NamedBackend> found{{"portable", Backend::portable}};
 #if defined(__x86_64__)
   found.push_back({"sse2", Backend::baseline});
-  if (__builtin_cpu_supports("avx2")) found.push_back({"avx2", Backend::avx2});
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+    found.push_back({"avx2", Backend::avx2});
   if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
       __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) {
     found.push_back({"avx512", Backend::avx512});

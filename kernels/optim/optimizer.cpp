@@ -117,6 +117,18 @@ void Optimizer::check_gradients(std::span<const Tensor> gradients) {
     parts.bind(i, parts.frozen[i] ? Tensor() : gradients[i]);
 }
 
+const Executor& Optimizer::executor() const { return parts_->executor; }
+
+const std::vector<Tensor>& Optimizer::params() const {
+  return parts_->arrays.list(WrittenArrays::weights);
+}
+
+const std::vector<Tensor>& Optimizer::copies() const {
+  return parts_->arrays.list(WrittenArrays::copy);
+}
+
+const StepOptions& Optimizer::step_options() const { return parts_->plan.options(); }
+
 std::size_t Optimizer::group_count() const { return parts_->settings.size(); }
 
 RuleSettings Optimizer::settings(std::size_t group) const { return parts_->settings.at(group); }
@@ -141,6 +153,8 @@ void Optimizer::set_frozen(std::size_t tensor, bool frozen) {
   parts_->frozen[tensor] = frozen;
 }
 
+bool Optimizer::is_frozen(std::size_t tensor) const { return parts_->frozen.at(tensor); }
+
 double Optimizer::grad_scale() const { return parts_->plan.loss_scale().scale; }
 
 void Optimizer::skip_step() { parts_->plan.skip(); }
@@ -154,9 +168,7 @@ const std::vector<Tensor>& Optimizer::masters() const {
   return parts_->arrays.list(WrittenArrays::master);
 }
 
-void Optimizer::refresh_masters() {
-  convert(parts_->executor, parts_->arrays.list(WrittenArrays::weights), masters());
-}
+void Optimizer::refresh_masters() { convert(executor(), params(), masters()); }
 
 const std::vector<Tensor>& Optimizer::state(std::size_t array) const {
   int states = parts_->settings.rule().states;

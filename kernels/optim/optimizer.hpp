@@ -82,6 +82,13 @@ class Optimizer {
   /// Refuses what `step` would refuse, and takes no step.
   void check_gradients(std::span<const Tensor> gradients);
 
+  const Executor& executor() const;
+  /// The weights of all groups, and their copies, of which a tensor without one has `Tensor()`.
+  const std::vector<Tensor>& params() const;
+  const std::vector<Tensor>& copies() const;
+  /// With `guard` and the first `grad_scale` settled.
+  const StepOptions& step_options() const;
+
   std::size_t group_count() const;
   RuleSettings settings(std::size_t group = 0) const;
   /// Sets the rate of every group.
@@ -91,6 +98,7 @@ class Optimizer {
   void set_options(std::size_t group, const RuleOptions& options);
   /// A frozen tensor keeps its state, and its gradient is ignored.
   void set_frozen(std::size_t tensor, bool frozen = true);
+  bool is_frozen(std::size_t tensor) const;
 
   /// What to multiply the next loss by. Waits for the device.
   double grad_scale() const;

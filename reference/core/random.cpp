@@ -30,8 +30,8 @@ std::uint16_t dither(std::uint64_t key, std::uint64_t span, std::uint64_t index)
 }  // namespace
 
 Dithers dithers(std::uint64_t seed, std::int64_t tensor, std::int64_t step, std::int64_t offset,
-                std::int64_t count) {
-  const std::uint64_t key = key_for(seed, 3, tensor, step);
+                std::int64_t count, std::uint64_t purpose) {
+  const std::uint64_t key = key_for(seed, purpose, tensor, step);
   Dithers bits(count);
   for (std::int64_t i = 0; i < count; ++i)
     bits[i] = dither(key, (offset + i) / 128, (offset + i) % 128);

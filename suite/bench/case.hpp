@@ -4,10 +4,13 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include <fusedstep/results/report.hpp>
 
 namespace fusedstep::suite {
+
+struct RunOptions;
 
 struct Verdict {
   std::string digest;
@@ -49,6 +52,15 @@ struct Case {
   std::string note = {};
   /// Why it cannot run in this job, if so.
   std::string skip_reason = {};
+  /// What this rank's machine lacks for it, if anything.
+  std::string lack = {};
+  /// The files that it reads, other than those in `params`.
+  std::vector<std::string> inputs = {};
+  /// What its defaults came to. They join `params`, but not the id.
+  boost::json::object settled = {};
+  /// In place of `allocate`, for a case that checks and times itself. Collective. Returns the
+  /// fault, if the result is wrong.
+  std::function<std::string(const RunOptions&, results::CaseResult&)> perform = {};
 };
 
 }  // namespace fusedstep::suite

@@ -21,11 +21,11 @@ class Reader {
  public:
   Reader() { XXH3_64bits_reset(&hash_); }
 
-  void read(const Executor& executor, const CheckedArray& array, std::span<const Slice> batch) {
+  void read(const Executor& executor, std::span<const Tensor> tensors,
+            std::span<const Slice> batch) {
     parts_.assign(batch.size(), {});
-    for_each_transfer(executor, std::ssize(batch), [&](std::int64_t i) {
-      download(executor, array.tensors, batch[i], parts_[i]);
-    });
+    for_each_transfer(executor, std::ssize(batch),
+                      [&](std::int64_t i) { download(executor, tensors, batch[i], parts_[i]); });
     for (const Array& part : parts_)
       XXH3_64bits_update(&hash_, part.bytes.data(), part.bytes.size());
   }
@@ -85,19 +85,6 @@ Fault compare(const std::string& name, const Slice& slice, const Array& found, A
   return fault;
 }
 
-/// Flips the lowest bit of the last value. That would leave a NaN one, so it becomes 0.
-void plant_fault(const Executor& executor, const CheckedArray& array, const Slice& last) {
-  const Slice victim{last.offset + last.count - 1, last.tensor, 1};
-  Array value;
-  download(executor, array.tensors, victim, value);
-  if (std::isnan(reference::values_of<double>(value)[0])) {
-    std::ranges::fill(value.bytes, std::byte{0});
-  } else {
-    value.bytes[0] ^= std::byte{1};
-  }
-  executor.upload(start_of(array.tensors, victim), value.bytes.data(), value.bytes.size());
-}
-
 Verdict compare_ranks(const Job& job, const Fault& my_fault, const std::vector<Reader>& readers) {
   Verdict verdict{readers.front().digest(), ""};
   std::string my_digests;
@@ -124,14 +111,40 @@ Verdict compare_ranks(const Job& job, const Fault& my_fault, const std::vector<R
 
 }  // namespace
 
+std::string digest_of(const Executor& executor, std::span<const Tensor> tensors) {
+  Reader reader;
+  for_each_batch(detail::split_into_chunks(detail::sizes_of(tensors), 1 << 16),
+                 [&](std::span<const Slice> batch) { reader.read(executor, tensors, batch); });
+  return reader.digest();
+}
+
+std::string digest_of(std::string_view text) {
+  return fmt::format("{:016x}", XXH3_64bits(text.data(), text.size()));
+}
+
+void plant_fault(const Executor& executor, std::span<const Tensor> tensors) {
+  while (!tensors.empty() && tensors.back().size() == 0)
+    tensors = tensors.first(tensors.size() - 1);
+  if (tensors.empty()) return;
+  const Slice victim{tensors.back().size() - 1, static_cast<std::int32_t>(tensors.size() - 1), 1};
+  Array value;
+  download(executor, tensors, victim, value);
+  if (std::isnan(reference::values_of<double>(value)[0])) {
+    std::ranges::fill(value.bytes, std::byte{0});
+  } else {
+    value.bytes[0] ^= std::byte{1};
+  }
+  executor.upload(start_of(tensors, victim), value.bytes.data(), value.bytes.size());
+}
+
 Verdict check_arrays(const Job& job, const std::vector<CheckedArray>& arrays,
                      std::int64_t slice_length, const Twin& twin, const std::string& my_fault) {
   const Ranks& ranks = job.ranks();
   const std::vector<Slice> slices =
       detail::split_into_chunks(detail::sizes_of(arrays.front().tensors), slice_length);
   ranks.agree([&] {
-    if (job.options().faulty_rank == ranks.rank() && !slices.empty())
-      plant_fault(job.executor(), arrays.front(), slices.back());
+    if (job.options().faulty_rank == ranks.rank())
+      plant_fault(job.executor(), arrays.front().tensors);
   });
 
   const auto check = [&](bool shared_out) {
@@ -139,7 +152,7 @@ Verdict check_arrays(const Job& job, const std::vector<CheckedArray>& arrays,
     Fault fault{my_fault};
     const auto check_batch = [&](std::span<const Slice> batch) {
       for (std::size_t a = 0; a < arrays.size(); ++a)
-        readers[a].read(job.executor(), arrays[a], batch);
+        readers[a].read(job.executor(), arrays[a].tensors, batch);
       std::vector<Fault> faults(batch.size());
       parallel_for(std::ssize(faults), [&](std::int64_t i) {
         const Slice& slice = batch[i];

@@ -69,9 +69,7 @@ std::vector<std::int64_t> columns_of(const Model& model) {
 
 ExchangeRecipe ExchangeRecipe::uncompressed() const {
   ExchangeRecipe plain = *this;
-  plain.options.codec = "exact";
-  plain.options.encoding = {};
-  plain.options.columns.clear();
+  plain.options = detail::uncompressed(options);
   return plain;
 }
 
@@ -98,6 +96,10 @@ std::vector<Parameter> exchange_parameters() {
 }
 
 Parameter op_parameter() { return {"op", Type::name, detail::names_of(ops), "allreduce"}; }
+
+Parameter by_column_parameter() {
+  return {"by_column", Type::flag, "Make each column of a matrix a block of sign, int4 or int8"};
+}
 
 Op settle_op(json::object& params) {
   const auto joined = [](std::string name) { return std::erase(name, '_'), name; };

@@ -36,6 +36,7 @@ std::vector<Parameter> encoding_parameters();
 /// Those, and the rest of what `comm` and `step` have in common.
 std::vector<Parameter> exchange_parameters();
 Parameter op_parameter();
+Parameter by_column_parameter();
 
 /// Takes the name of an operation in any usual spelling, and leaves ours in `params`.
 Op settle_op(boost::json::object& params);

@@ -21,23 +21,10 @@ bool take_number(std::string_view& text, Number& number) {
   return error == std::errc();
 }
 
-double parse_real(std::string_view text, std::string_view origin) {
-  double number = 0;
-  std::string_view rest = text;
-  if (!take_number(rest, number) || !rest.empty()) {
-    results::bad_input("{}: '{}' is not a number such as 0.001 or 1e-3", origin, text);
-  }
-  return number;
-}
-
 std::vector<std::int64_t> parse_list(std::string_view text, std::string_view origin) {
   std::vector<std::int64_t> numbers;
-  for (std::size_t begin = 0; begin <= text.size();) {
-    const std::size_t end = std::min(text.find(',', begin), text.size());
-    numbers.push_back(static_cast<std::int64_t>(
-        parse_count(text.substr(begin, end - begin), origin, 0, INT64_MAX)));
-    begin = end + 1;
-  }
+  for (const std::string_view word : split(text, ","))
+    numbers.push_back(static_cast<std::int64_t>(parse_count(word, origin, 0, INT64_MAX)));
   return numbers;
 }
 
@@ -54,6 +41,14 @@ boost::json::string read_list(const results::Node& node) {
   return {fmt::to_string(fmt::join(numbers, ","))};
 }
 
+boost::json::string read_words(const results::Node& node) {
+  std::vector<std::string> words;
+  for (const results::Node& item : node.value().is_array() ? node.items() : std::vector{node})
+    words.push_back(item.value().is_number() ? results::plain_text(item.value())
+                                             : std::string(trimmed(item.text())));
+  return {fmt::to_string(fmt::join(words, ","))};
+}
+
 }  // namespace
 
 std::vector<std::int64_t> numbers_in(const boost::json::object& params, std::string_view key) {
@@ -67,6 +62,15 @@ std::uint64_t parse_count(std::string_view text, std::string_view origin, std::u
   std::string_view rest = text;
   if (!take_number(rest, number) || !rest.empty() || number < least || number > most) {
     results::bad_input("{}: '{}' is not a whole number from {} to {}", origin, text, least, most);
+  }
+  return number;
+}
+
+double parse_real(std::string_view text, std::string_view origin) {
+  double number = 0;
+  std::string_view rest = text;
+  if (!take_number(rest, number) || !rest.empty()) {
+    results::bad_input("{}: '{}' is not a number such as 0.001 or 1e-3", origin, text);
   }
   return number;
 }
@@ -108,6 +112,8 @@ boost::json::value read_parameter(Parameter::Type type, const results::Node& nod
       return read_list(node);
     case Parameter::Type::path:
       return boost::json::string(node.text());
+    case Parameter::Type::words:
+      return read_words(node);
     case Parameter::Type::flag:
       break;
   }

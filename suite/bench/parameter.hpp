@@ -11,7 +11,8 @@ namespace fusedstep::suite {
 
 /// A setting of a kind of case. It is a flag of that kind's command, and a key in plans.
 struct Parameter {
-  enum class Type : std::uint8_t { name, model, count, size, real, flag, list, path };
+  /// `words` is text that its kind of case takes apart, and may be given as numbers too.
+  enum class Type : std::uint8_t { name, model, count, size, real, flag, list, path, words };
 
   std::string name;
   Type type;
@@ -29,6 +30,8 @@ std::vector<std::int64_t> numbers_in(const boost::json::object& params, std::str
 /// A whole number within bounds. `origin` names it in an error.
 std::uint64_t parse_count(std::string_view text, std::string_view origin, std::uint64_t least,
                           std::uint64_t most);
+
+double parse_real(std::string_view text, std::string_view origin);
 
 /// Bytes, such as "4096", "64M" or "1.5 GiB". K, M, G and T are powers of 1024, with or without a
 /// B or iB after them.

@@ -44,8 +44,10 @@ PlanEntry read_entry(const Node& typed) {
     if (!given) continue;
     json::array& values = entry.axes[parameter.name].emplace_array();
     const json::array* array = given->value().if_array();
-    const bool is_one_list = parameter.type == Parameter::Type::list && array != nullptr &&
-                             !array->empty() && array->front().is_number();
+    const bool takes_list =
+        parameter.type == Parameter::Type::list || parameter.type == Parameter::Type::words;
+    const bool is_one_list =
+        takes_list && array != nullptr && !array->empty() && array->front().is_number();
     for (const Node& value :
          array != nullptr && !is_one_list ? given->items() : std::vector{*given}) {
       values.push_back(read_parameter(parameter.type, value));
@@ -116,7 +118,11 @@ Plan load_plan(const std::string& name) {
   if (std::error_code ignored; !std::filesystem::exists(name, ignored)) {
     bad_input("unknown plan '{}'; give quick, or the path of a plan file", name);
   }
-  return {read_entries(results::read_json(name), name)};
+  return plan_of(results::read_json(name), name);
+}
+
+Plan plan_of(const json::value& document, const std::string& origin) {
+  return {read_entries(document, origin)};
 }
 
 std::vector<Case> cases_of(const Job& job, const Plan& plan, const std::string& filter) {

@@ -25,6 +25,7 @@ struct Plan {
 
 /// Takes "quick" or the path of a plan.
 Plan load_plan(const std::string& name);
+Plan plan_of(const boost::json::value& document, const std::string& origin);
 
 /// The plan's cases in order, each once. `filter` is a regular expression that an id must contain.
 std::vector<Case> cases_of(const Job& job, const Plan& plan, const std::string& filter);

@@ -1,12 +1,13 @@
 #include <map>
 
 #include <fusedstep/kernels/core/error.hpp>
-#include <fusedstep/kernels/optim/storage.hpp>
 #include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/suite/bench/case_parts.hpp>
 #include <fusedstep/suite/bench/optimizer_parameters.hpp>
 #include <fusedstep/suite/bench/registry.hpp>
 #include <fusedstep/suite/bench/step_workload.hpp>
 #include <fusedstep/suite/models/presets.hpp>
+#include <fusedstep/suite/train/train_case.hpp>
 
 namespace fusedstep::suite {
 namespace {
@@ -17,11 +18,6 @@ using Type = Parameter::Type;
 using Parameters = std::vector<Parameter>;
 
 constexpr const char* usual_model = "gpt2";
-
-Parameters operator+(Parameters left, const Parameters& right) {
-  left.insert(left.end(), right.begin(), right.end());
-  return left;
-}
 
 Parameters update_parameters() {
   const Parameters all{
@@ -36,65 +32,6 @@ Parameters update_parameters() {
 Parameters guard_parameter() {
   return {
       {"guard", Type::flag, "Read the gradients first, to skip a step that is not finite", false}};
-}
-
-std::string text_of(const json::object& params, const char* name) {
-  return std::string(params.at(name).as_string());
-}
-
-UpdateRecipe update_recipe(const Job& job, json::object& params) {
-  if (const json::value* copy = params.if_contains("copy"); copy != nullptr && *copy == "none") {
-    params.erase("copy");
-  }
-  UpdateRecipe recipe{text_of(params, "optimizer"), rule_options_of(params),
-                      resolve_step_options(step_options_of(params, job.options().seed)),
-                      weights_type_of(params), type_in(params, "copy")};
-  resolve_settings(find_rule(recipe.rule), recipe.options);
-  detail::find_storage(recipe.type, recipe.options.state);
-  if (recipe.copy) detail::require_valid_copy(recipe.type, *recipe.copy);
-
-  // One case has one id, however its types were spelled.
-  if (recipe.type != DataType::f32) params.emplace("dtype", to_string(recipe.type));
-  for (const char* key : {"dtype", "state", "copy"}) {
-    if (const auto type = type_in(params, key)) params[key] = to_string(*type);
-  }
-  return recipe;
-}
-
-/// Gives `params` its workers, unless it has them.
-std::int64_t settle_workers(const Job& job, json::object& params) {
-  const std::vector<std::int64_t> groups = numbers_in(params, "groups");
-  std::int64_t usual = groups.empty() ? job.ranks().size() : 0;
-  for (const std::int64_t size : groups) usual += std::min<std::int64_t>(size, max_workers + 1);
-  const std::int64_t workers = params.emplace("workers", usual).first->value().as_int64();
-  if (workers < 1 || workers > max_workers) {
-    bad_input("workers is {}; it must be from 1 to {}", workers, max_workers);
-  }
-  return workers;
-}
-
-ExchangeRecipe exchange_in(const Job& job, Case& definition, Op op, const Model& model) {
-  ExchangeRecipe recipe = exchange_recipe(definition.params, op, model);
-  recipe.options.bucket_bytes = job.options().bucket_bytes;
-  recipe.options.encoding.seed = job.options().seed;
-  if (recipe.native && !job.all_on_host())
-    definition.skip_reason = "native works on host memory only";
-  return recipe;
-}
-
-/// Cases of one plan that name one model, or one folder of gradients, share it.
-template <class Loaded, class Load>
-std::shared_ptr<const Loaded> shared(const std::string& name, const Load& load) {
-  static std::map<std::string, std::weak_ptr<const Loaded>> all;
-  std::shared_ptr<const Loaded> loaded = all[name].lock();
-  if (!loaded) all[name] = loaded = load(name);
-  return loaded;
-}
-
-std::shared_ptr<const Model> shared_model(const json::object& params) {
-  return shared<Model>(text_of(params, "model"), [](const std::string& name) {
-    return std::make_shared<const Model>(load_model(name));
-  });
 }
 
 void define_optim(const Job& job, Case& definition) {
@@ -210,13 +147,15 @@ const std::vector<CaseKind>& case_kinds() {
       {"step", "whole", "Check and time exchange plus update on a model",
        "mpirun -n 2 fusedstep step --model resnet50 --codec sign --workers 4",
        update_parameters() + exchange_parameters() + guard_parameter() +
-           Parameters{{"by_column", Type::flag,
-                       "Make each column of a matrix a block of sign, int4 or int8"},
+           Parameters{by_column_parameter(),
                       {"bucket_splits", Type::list,
                        "Tensors, from 0, that each end a bucket, such as 19,35; changes no result"},
                       {"grads", Type::path,
                        "A folder of real gradients, a safetensors file for each step and worker"}},
-       define_step}};
+       define_step},
+      {"train", "fit", "Train a perceptron on real data, or a model on a synthetic objective",
+       "mpirun -n 2 fusedstep train --workers 4 --codec exact,int8,sign", train_parameters(),
+       define_train}};
   return kinds;
 }
 
@@ -232,6 +171,7 @@ Case define_case(const Job& job, const CaseKind& kind, const json::object& given
   definition.params["threads"] = job.placement().threads;
   definition.params["device"] = job.all_on_host() ? "cpu" : "gpu";
   definition.id = id_of(kind, definition.params);
+  definition.params.insert(definition.settled.begin(), definition.settled.end());
   if (definition.params.contains("codec")) definition.params.emplace("transport", "auto");
   return definition;
 }

@@ -48,36 +48,23 @@ void time_workload(const Job& job, Workload& workload, const TimingOptions& timi
   }
 }
 
-CaseResult run_case(const Job& job, const Case& definition, const RunOptions& options) {
-  const auto ended = [&](Status status, const std::string& reason) {
-    return CaseResult{definition.id, definition.params, status, reason};
-  };
-  if (!definition.skip_reason.empty()) return ended(Status::skipped, definition.skip_reason);
-  try {
-    CaseResult result{definition.id, definition.params};
-    std::unique_ptr<Workload> workload = definition.allocate();
-    if (options.checks == 0) workload->prepare();
-    for (int check = 0; check < options.checks; ++check) {
-      if (check > 0) {
-        workload.reset();  // Before the next, so that there are never two.
-        workload = definition.allocate();
-      }
-      const Verdict verdict = workload->check();
-      result.details["wrong_values"] = verdict.wrong_values;
-      if (!verdict.fault.empty()) {
-        return {.id = result.id,
-                .params = result.params,
-                .status = Status::wrong,
-                .reason = verdict.fault,
-                .details = result.details};
-      }
-      result.digest = verdict.digest;
+/// Returns the fault, if the result is wrong.
+std::string check_and_time(const Job& job, const Case& definition, const RunOptions& options,
+                           CaseResult& result) {
+  std::unique_ptr<Workload> workload = definition.allocate();
+  if (options.checks == 0) workload->prepare();
+  for (int check = 0; check < options.checks; ++check) {
+    if (check > 0) {
+      workload.reset();  // Before the next, so that there are never two.
+      workload = definition.allocate();
     }
-    time_workload(job, *workload, options.timing, result);
-    return result;
-  } catch (const SharedFailure& failure) {
-    return ended(Status::failed, failure.what());
+    const Verdict verdict = workload->check();
+    result.details["wrong_values"] = verdict.wrong_values;
+    if (!verdict.fault.empty()) return verdict.fault;
+    result.digest = verdict.digest;
   }
+  if (options.timing.samples > 0) time_workload(job, *workload, options.timing, result);
+  return "";
 }
 
 /// What must be equal for two runs' cases to stand in one report. Hosts may differ.
@@ -110,7 +97,7 @@ std::vector<CaseResult> earlier_cases(const std::string& path, const boost::json
 
 /// Whether an earlier result was checked and right, on the input that the case has now.
 bool still_holds(const CaseResult& earlier, const Case& definition) {
-  return earlier.status == Status::ok && !earlier.digest.empty() &&
+  return earlier.status == Status::ok && earlier.checked() &&
          results::format_json(earlier.params) == results::format_json(definition.params);
 }
 
@@ -122,6 +109,34 @@ std::string conclude(const Job& job, const RunOptions& options, results::Report&
       job.oversubscribed() ? "\nThreads shared CPUs, so these times are not to be trusted.\n" : "");
 }
 
+}  // namespace
+
+std::string first_lack(const Ranks& ranks, const Case& definition) {
+  const std::vector<std::string> lacks = ranks.gather(definition.lack);
+  const auto first = std::ranges::find_if_not(lacks, &std::string::empty);
+  if (first == lacks.end()) return "";
+  return first == lacks.begin() ? *first
+                                : fmt::format("rank {}: {}", first - lacks.begin(), *first);
+}
+
+CaseResult run_case(const Job& job, const Case& definition, const RunOptions& options) {
+  const auto ended = [&](Status status, const std::string& reason) {
+    return CaseResult{definition.id, definition.params, status, reason};
+  };
+  if (!definition.skip_reason.empty()) return ended(Status::skipped, definition.skip_reason);
+  try {
+    CaseResult result{definition.id, definition.params};
+    const std::string fault = definition.perform ? definition.perform(options, result)
+                                                 : check_and_time(job, definition, options, result);
+    if (fault.empty()) return result;
+    CaseResult wrong = ended(Status::wrong, fault);
+    wrong.details = result.details;
+    return wrong;
+  } catch (const SharedFailure& failure) {
+    return ended(Status::failed, failure.what());
+  }
+}
+
 ExitCode exit_code_of(const std::vector<CaseResult>& cases) {
   const auto any = [&](Status status) {
     return std::ranges::count(cases, status, &CaseResult::status) > 0;
@@ -129,8 +144,6 @@ ExitCode exit_code_of(const std::vector<CaseResult>& cases) {
   if (any(Status::wrong)) return ExitCode::wrong;
   return any(Status::failed) ? ExitCode::failure : ExitCode::ok;
 }
-
-}  // namespace
 
 ExitCode run_cases(const Job& job, const std::vector<Case>& cases, boost::json::object context,
                    const RunOptions& options) {

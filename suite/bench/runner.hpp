@@ -7,19 +7,30 @@
 #include <fusedstep/suite/bench/case.hpp>
 #include <fusedstep/suite/bench/timer.hpp>
 #include <fusedstep/suite/job/job.hpp>
+#include <fusedstep/suite/train/watch.hpp>
 
 namespace fusedstep::suite {
 
 struct RunOptions {
-  TimingOptions timing;
+  /// With no samples, cases are only checked.
+  TimingOptions timing = {};
   /// How often each case is checked, each time from the start.
   int checks = 1;
   /// Where the report is saved, after each case. Empty for nowhere.
-  std::string out;
+  std::string out = {};
   /// Whether to keep the right cases of the report that `out` already holds.
   bool resume = false;
-  std::optional<results::AdviceRequest> advice;
+  std::optional<results::AdviceRequest> advice = {};
+  Watch watch = {};
 };
+
+/// Collective. What the first rank whose machine cannot run a case lacks. Empty if all can.
+std::string first_lack(const Ranks& ranks, const Case& definition);
+
+/// Collective.
+results::CaseResult run_case(const Job& job, const Case& definition, const RunOptions& options);
+
+ExitCode exit_code_of(const std::vector<results::CaseResult>& cases);
 
 /// Collective. Checks and times each case, and prints the table.
 ExitCode run_cases(const Job& job, const std::vector<Case>& cases, boost::json::object context,

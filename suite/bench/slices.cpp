@@ -72,16 +72,18 @@ void fill_tensors(const Executor& executor, std::span<const Tensor> tensors,
 
 std::vector<std::vector<double>> survey(
     const Job& job, std::span<const Slice> slices,
-    const std::function<std::vector<double>(const Slice&)>& measure) {
+    const std::function<std::vector<double>(const Slice&)>& measure, Threads threads) {
   const Ranks& ranks = job.ranks();
   const auto share_of = [&](std::int64_t rank) {
     return (std::ssize(slices) + ranks.size() - 1 - rank) / ranks.size();
   };
   std::vector<std::vector<double>> mine(share_of(ranks.rank()));
   ranks.agree([&] {
-    parallel_for(std::ssize(mine), [&](std::int64_t i) {
+    const auto take = [&](std::int64_t i) {
       mine[i] = measure(slices[i * ranks.size() + ranks.rank()]);
-    });
+    };
+    if (threads == Threads::all) parallel_for(std::ssize(mine), take);
+    for (std::int64_t i = 0; threads == Threads::one && i < std::ssize(mine); ++i) take(i);
   });
   std::string message;
   for (const std::vector<double>& numbers : mine)

@@ -20,11 +20,14 @@ using Slice = detail::Chunk;
 void fill_tensors(const Executor& executor, std::span<const Tensor> tensors,
                   const std::function<reference::Values(const Slice&)>& make);
 
+enum class Threads : std::uint8_t { all, one };
+
 /// Collective. What `measure` gives for each slice, of which each rank does its share. It must give
 /// as many numbers for one slice as for another.
 std::vector<std::vector<double>> survey(
     const Job& job, std::span<const Slice> slices,
-    const std::function<std::vector<double>(const Slice&)>& measure);
+    const std::function<std::vector<double>(const Slice&)>& measure,
+    Threads threads = Threads::all);
 
 /// Collective. For each tensor, the sums over this rank's share of its slices of the `count`
 /// numbers that `measure` gives for their values.

@@ -3,12 +3,12 @@
 
 namespace fusedstep::suite {
 
-reference::Values StepInputs::weights(const Slice& slice) const {
+reference::Values first_weights(const Model& model, std::uint64_t seed, const Slice& slice) {
   reference::Values values(slice.count);
-  if (recipe_.model->read_weights) {
-    recipe_.model->read_weights(slice.tensor, slice.offset, values);
+  if (model.read_weights) {
+    model.read_weights(slice.tensor, slice.offset, values);
   } else {
-    fill_random({seed_, Purpose::weights, slice.tensor}, slice.offset, values);
+    fill_random({seed, Purpose::weights, slice.tensor}, slice.offset, values);
   }
   return values;
 }

@@ -20,12 +20,17 @@ struct StepRecipe {
   bool is_native() const { return exchange && exchange->native; }
 };
 
+/// A model's own weights, or else generated ones.
+reference::Values first_weights(const Model& model, std::uint64_t seed, const Slice& slice);
+
 /// The values that the kernels and the reference both start from.
 class StepInputs {
  public:
   StepInputs(const StepRecipe& recipe, std::uint64_t seed) : recipe_(recipe), seed_(seed) {}
 
-  reference::Values weights(const Slice& slice) const;
+  reference::Values weights(const Slice& slice) const {
+    return first_weights(*recipe_.model, seed_, slice);
+  }
   /// After their last step, files start again.
   reference::Values gradient(int step, int worker, const Slice& slice) const;
 

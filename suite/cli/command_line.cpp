@@ -72,6 +72,30 @@ void add_job_options(CLI::App& app, CommandLine& line) {
             job.faulty_rank, 0, INT32_MAX);
 }
 
+void add_check_option(CLI::App& app, RunOptions& run) {
+  add_count(app, "-c,--check", "Checks of each case before timing (default 1; 0 for none)",
+            run.checks, 0, 10'000);
+}
+
+void add_watch_options(CLI::App& app, Watch& watch) {
+  add_text(app, "--trace", "FILE", "Write each tensor's digest after each step there, for diff",
+           [&](const std::string& path) {
+             if (path.empty() || path.starts_with('-'))
+               bad_input("--trace needs a path, not '{}'", path);
+             watch.trace = path;
+           });
+  add_count<std::int64_t>(app, "--monitor-every",
+                          "Steps between two lines of progress (default: a twentieth; 0 for none)",
+                          watch.monitor_every, 0, INT64_MAX);
+  add_count<std::int64_t>(
+      app, "--agree-every",
+      "Steps between comparisons of the ranks' weights (default 100; 0 for the end only)",
+      watch.agree_every, 0, INT64_MAX);
+  add_count<std::int64_t>(app, "--fault-step",
+                          "Have --plant-fault strike after this step, to try that comparison",
+                          watch.fault_step, 0, INT64_MAX);
+}
+
 void add_timing_options(CLI::App& app, RunOptions& run) {
   constexpr std::int64_t most = 1'000'000'000;
   add_count(app, "--samples", "Timed samples of each case (default 9)", run.timing.samples, 1,
@@ -81,8 +105,7 @@ void add_timing_options(CLI::App& app, RunOptions& run) {
                           run.timing.iterations, 1, most);
   add_count<std::int64_t>(app, "-w,--warmup-iters,--warmup_iters",
                           "Operations before timing (default 1)", run.timing.warmups, 0, most);
-  add_count(app, "-c,--check", "Checks of each case before timing (default 1; 0 for none)",
-            run.checks, 0, 10'000);
+  add_check_option(app, run);
 }
 
 void add_advice_options(CLI::App& app, std::optional<results::AdviceRequest>& advice) {
@@ -111,7 +134,7 @@ void add_parameter(CLI::App& app, const Parameter& parameter, json::object& axes
   static const std::map<Type, const char*> type_names{
       {Type::name, "NAME,..."}, {Type::model, "MODEL"}, {Type::count, "N,..."},
       {Type::size, "SIZE,..."}, {Type::real, "NUMBER"}, {Type::list, "LIST"},
-      {Type::path, "DIR"}};
+      {Type::path, "DIR"},      {Type::words, "TEXT"}};
   const auto take = [&, flag](const std::vector<std::string>& texts) {
     json::array& values = axes[parameter.name].emplace_array();
     for (const std::string& text : texts) {
@@ -184,13 +207,26 @@ void add_commands(CLI::App& app, CommandLine& line, json::object& axes, SizeSwee
     for (const Parameter& parameter : kind.parameters) add_parameter(command, parameter, axes);
     if (kind.name == "comm") sweep.add_options(command);
     if (kind.name == "step") add_advice_options(command, line.run.advice);
-    add_timing_options(command, line.run);
+    if (kind.name == "train") {
+      add_watch_options(command, line.run.watch);
+      add_check_option(command, line.run);
+    } else {
+      add_timing_options(command, line.run);
+    }
   }
 
   add_command(app, "replay", "Run explicit tensors through the real kernels and collectives",
               "fusedstep replay ctest/vectors/optim-adamw.json", line)
       .add_option("case", line.subject, "A replay case, as JSON")
       ->required();
+
+  add_command(app, "verify", "Check this machine against the reference and the published digests",
+              "srun --mpi=pmix fusedstep verify", line);
+
+  CLI::App& diff = add_command(app, "diff", "Find where the traces of two trainings part",
+                               "fusedstep diff one.trace other.trace", line);
+  diff.add_option("first", line.subject, "A file from train --trace")->required();
+  diff.add_option("second", line.other, "Another")->required();
 
   CLI::App& info = add_command(app, "info", "Describe this machine and what this build offers",
                                "fusedstep info", line);
@@ -201,7 +237,9 @@ void add_commands(CLI::App& app, CommandLine& line, json::object& axes, SizeSwee
 }
 
 void settle_defaults(CommandLine& line) {
-  if (line.job.faulty_rank && line.run.checks == 0)
+  const bool strikes_later = line.run.watch.fault_step.has_value();
+  if (strikes_later && !line.job.faulty_rank) bad_input("--fault-step needs --plant-fault");
+  if (line.job.faulty_rank && line.run.checks == 0 && !strikes_later)
     bad_input("--plant-fault needs the check that -c 0 turns off");
   if (line.command == "run") {
     if (line.subject.empty()) line.subject = "quick";

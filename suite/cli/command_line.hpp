@@ -19,10 +19,12 @@ struct CommandLine {
   std::string command;
   JobOptions job;
   RunOptions run;
-  /// The cases of `optim`, `comm` or `step`.
+  /// The cases of `optim`, `comm`, `step` or `train`.
   std::optional<PlanEntry> entry;
   /// The plan of `run`, the case of `replay`, or the model of `info`.
   std::string subject;
+  /// The second trace of `diff`, whose first is the subject.
+  std::string other;
   std::string filter;
   bool list = false;
   bool json = false;

@@ -5,37 +5,55 @@
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/results/table.hpp>
+#include <fusedstep/results/trace.hpp>
 #include <fusedstep/suite/cli/commands.hpp>
 #include <fusedstep/suite/job/context.hpp>
 #include <fusedstep/suite/job/memory.hpp>
 #include <fusedstep/suite/replay/replay.hpp>
 #include <fusedstep/suite/text.hpp>
+#include <fusedstep/suite/verify/verify.hpp>
 
 namespace fusedstep::suite {
 namespace {
 
+std::set<std::string> inputs_of(const CommandLine& line, const std::vector<Case>& cases) {
+  std::set<std::string> inputs{line.subject, line.other};
+  for (const Case& definition : cases) {
+    inputs.insert(definition.inputs.begin(), definition.inputs.end());
+    if (const auto* model = definition.params.if_contains("model"))
+      inputs.insert(results::plain_text(*model));
+    if (definition.params.contains("grads") && folded(line.run.out).ends_with(".safetensors"))
+      inputs.insert(line.run.out);
+  }
+  if (line.run.advice) {
+    for (const std::string& report : line.run.advice->fit_reports)
+      inputs.insert({report, report.substr(0, report.rfind('@'))});
+  }
+  return inputs;
+}
+
 void require_safe_output(const Ranks& ranks, const CommandLine& line,
                          const std::vector<Case>& cases) {
-  const std::string& out = line.run.out;
+  namespace fs = std::filesystem;
+  const auto require_safe = [&](const char* flag, const std::string& path) {
+    if (path.empty()) return;
+    for (const std::string& input : inputs_of(line, cases)) {
+      if (std::error_code absent; fs::equivalent(input, path, absent))
+        results::bad_input("{} {} would overwrite the input {}", flag, path, input);
+    }
+    results::require_writable(path);
+  };
   ranks.on_root([&] {
-    if (out.empty()) return;
-    std::set<std::string> inputs{line.subject};
-    for (const Case& definition : cases) {
-      if (const auto* model = definition.params.if_contains("model"))
-        inputs.insert(results::plain_text(*model));
-      if (definition.params.contains("grads") && folded(out).ends_with(".safetensors"))
-        inputs.insert(out);
-    }
-    if (line.run.advice) {
-      for (const std::string& report : line.run.advice->fit_reports)
-        inputs.insert({report, report.substr(0, report.rfind('@'))});
-    }
-    for (const std::string& input : inputs) {
-      if (std::error_code absent; std::filesystem::equivalent(input, out, absent)) {
-        results::bad_input("--out {} would overwrite the input {}", out, input);
-      }
-    }
-    results::require_writable(out);
+    const std::string& out = line.run.out;
+    const std::string& trace = line.run.watch.trace;
+    require_safe("--out", out);
+    require_safe("--trace", trace);
+    if (trace.empty()) return;
+    if (cases.size() > 1)
+      results::bad_input("--trace takes one training, but these flags give {}", cases.size());
+    if (!out.empty() &&
+        fs::weakly_canonical(fs::absolute(out)) == fs::weakly_canonical(fs::absolute(trace)))
+      results::bad_input("--trace and --out are both {}", out);
   });
 }
 
@@ -65,6 +83,9 @@ void require_same_work(const Ranks& ranks, const CommandLine& line,
       fmt::format("the command {}\n--list {}\n--seed {}\n-c {}\n--samples {}\n-n {}\n-w {}\n{}\n",
                   line.command, line.list, line.job.seed, line.run.checks, timing.samples,
                   timing.iterations, timing.warmups, line.answer);
+  const Watch& watch = line.run.watch;
+  work += fmt::format("--agree-every {}\n--fault-step {}\n--trace {}\n", watch.agree_every,
+                      watch.fault_step.value_or(-1), !watch.trace.empty());
   for (const Case& definition : cases) {
     work += definition.id + '\n';
     for (const char* key : {"shapes", "transport"}) {
@@ -75,9 +96,16 @@ void require_same_work(const Ranks& ranks, const CommandLine& line,
   require_same(ranks, work, "commands, cases, models or seeds");
 }
 
-void fit_to_memory(const Job& job, std::vector<Case>& cases, bool may_skip) {
+void fit_to_machines(const Job& job, std::vector<Case>& cases, bool may_skip) {
   const MemoryBudget budget(job);
   for (Case& definition : cases) {
+    if (const std::string lack = first_lack(job.ranks(), definition); !lack.empty()) {
+      if (!may_skip) throw SharedFailure(ExitCode::bad_input, lack);
+      definition.skip_reason = lack;
+      continue;
+    }
+    if (const auto* data = definition.params.if_contains("data_digest"))
+      require_same(job.ranks(), "the digest " + results::plain_text(*data), "data");
     const std::string shortage = budget.shortage(definition.memory_bytes);
     if (shortage.empty()) continue;
     if (!may_skip) {
@@ -112,7 +140,7 @@ ExitCode benchmark(const Job& job, const CommandLine& line) {
     std::ranges::transform(cases, params.begin(), &Case::params);
     results::prepare_advice(*run.advice, context, params);
   });
-  fit_to_memory(job, cases, plan.built_in);
+  fit_to_machines(job, cases, plan.built_in);
 
   std::set<std::string> told{""};
   for (const Case& definition : cases) {
@@ -126,6 +154,19 @@ ExitCode benchmark(const Job& job, const CommandLine& line) {
   return run_cases(job, cases, std::move(context), run);
 }
 
+ExitCode diff_traces(const Ranks& ranks, const CommandLine& line) {
+  require_safe_output(ranks, line, {});
+  bool same = true;
+  ranks.on_root([&] {
+    const results::TraceComparison found = results::compare_traces(line.subject, line.other);
+    const std::string& out = line.run.out;
+    if (!out.empty()) results::write_file(out, results::format_json(found.findings));
+    (out == results::standard_output ? results::print_aside : results::print)(found.text);
+    same = found.same;
+  });
+  return ranks.max(same ? 0 : 1) == 0 ? ExitCode::ok : ExitCode::wrong;
+}
+
 }  // namespace
 
 ExitCode run_command(const Ranks& ranks, const CommandLine& line) {
@@ -135,7 +176,12 @@ ExitCode run_command(const Ranks& ranks, const CommandLine& line) {
     return ExitCode::ok;
   }
   ranks.require_one_world();
+  if (line.command == "diff") return diff_traces(ranks, line);
   const Job job(ranks, line.job);
+  if (line.command == "verify") {
+    require_safe_output(ranks, line, {});
+    return verify(job, describe_context(job, line.words), line.run.out);
+  }
   if (line.command == "info") {
     require_safe_output(ranks, line, {});
     print_info(job, line);

@@ -21,6 +21,14 @@ Executor choose_executor(const JobOptions& options) {
   return executor;
 }
 
+JobOptions own_options(const Job& whole, const std::string& simd) {
+  JobOptions options = whole.options();
+  options.tuning.simd = simd;
+  options.faulty_rank.reset();
+  if (whole.options().faulty_rank == whole.ranks().rank()) options.faulty_rank = 0;
+  return options;
+}
+
 }  // namespace
 
 Job::Job(const Ranks& ranks, const JobOptions& options)
@@ -30,6 +38,14 @@ Job::Job(const Ranks& ranks, const JobOptions& options)
       executor_(start_kokkos()),
       all_on_host_(ranks.max(executor_.on_host() ? 0 : 1) == 0),
       oversubscribed_(ranks.max(placement_.oversubscribed ? 1 : 0) > 0) {}
+
+Job::Job(const Job& whole, const Ranks& alone, const std::string& simd)
+    : ranks_(alone),
+      options_(own_options(whole, simd)),
+      placement_(whole.placement()),
+      executor_(choose_executor(options_)),
+      all_on_host_(executor_.on_host()),
+      oversubscribed_(placement_.oversubscribed) {}
 
 Executor Job::start_kokkos() {
   std::vector<Executor> chosen;

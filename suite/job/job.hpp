@@ -27,6 +27,8 @@ struct JobOptions {
 class Job {
  public:
   Job(const Ranks& ranks, const JobOptions& options);
+  /// One rank of `whole`, which must outlive it, as a job of its own on that instruction set.
+  Job(const Job& whole, const Ranks& alone, const std::string& simd);
 
   const Ranks& ranks() const { return ranks_; }
   const JobOptions& options() const { return options_; }

@@ -43,9 +43,11 @@ SharedFailure classify(const std::exception& error) {
 
 }  // namespace
 
-Ranks::Ranks()
+Ranks::Ranks(Alone /*tag*/)
     : transport_(single_process_transport()),
-      watchdog_(std::make_unique<Watchdog>(0, 0, std::vector<int>())) {
+      watchdog_(std::make_unique<Watchdog>(0, 0, std::vector<int>())) {}
+
+Ranks::Ranks() : Ranks(Alone{}) {
 #ifdef FUSEDSTEP_HAS_MPI
   if (!under_launcher()) return;
   int provided = 0;

@@ -17,7 +17,11 @@ namespace fusedstep::suite {
 /// Unless it says otherwise, each function is collective.
 class Ranks {
  public:
+  /// Stands for this process by itself, whatever job it is in.
+  struct Alone {};
+
   Ranks();
+  explicit Ranks(Alone /*tag*/);
   ~Ranks();
   Ranks(const Ranks&) = delete;
   Ranks& operator=(const Ranks&) = delete;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <numeric>
 
 #include <Random123/philox.h>
 
@@ -15,6 +16,7 @@ constexpr std::int64_t values_per_counter = 8;
 float to_value(std::uint32_t bits, Purpose purpose) {
   const auto whole = static_cast<std::int32_t>(bits);
   if (purpose == Purpose::coarse_gradients) return static_cast<float>(whole >> 24) * 0x1p-12F;
+  if (purpose >= Purpose::layers) return static_cast<float>(whole >> 8) * 0x1p-23F;
   const std::uint32_t exponent = (purpose == Purpose::weights ? 23 : 28) + (bits & 7);
   return static_cast<float>(whole >> 8) * std::bit_cast<float>((127 - exponent) << 23);
 }
@@ -38,6 +40,17 @@ void fill_random(const RandomStream& stream, std::int64_t offset, std::span<floa
       out[i - offset] = to_value(bits[i - first], stream.purpose);
     }
   }
+}
+
+std::vector<std::int32_t> shuffled(std::uint64_t seed, std::int64_t epoch, std::int64_t count) {
+  const r123::Philox4x64::key_type key{{seed, static_cast<std::uint64_t>(Purpose::order)}};
+  std::vector<std::int32_t> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  for (std::uint64_t i = 1; i < order.size(); ++i) {
+    const auto words = r123::Philox4x64()({{i, 0, 0, static_cast<std::uint64_t>(epoch)}}, key);
+    std::swap(order[i], order[words[0] % (i + 1)]);
+  }
+  return order;
 }
 
 }  // namespace fusedstep::suite

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
 namespace fusedstep::suite {
 
@@ -9,7 +10,11 @@ enum class Purpose : std::uint8_t {
   weights,
   gradients,
   /// Gradients of 8 bits, whose sum over any number of workers is exact in any order.
-  coarse_gradients
+  coarse_gradients,
+  /// These two are spread evenly from -1 to 1.
+  layers,
+  samples,
+  order
 };
 
 /// Names one sequence of random values. Any part of it can be made without the rest.
@@ -23,5 +28,8 @@ struct RandomStream {
 
 /// The stream's values from index `offset` on.
 void fill_random(const RandomStream& stream, std::int64_t offset, std::span<float> out);
+
+/// The numbers below `count`, in that epoch's order.
+std::vector<std::int32_t> shuffled(std::uint64_t seed, std::int64_t epoch, std::int64_t count);
 
 }  // namespace fusedstep::suite

@@ -1,0 +1,299 @@
+#include <exception>
+#include <utility>
+
+#include <fusedstep/comm/distributed_optimizer.hpp>
+#include <fusedstep/comm/optim/first_weights.hpp>
+#include <fusedstep/comm/optim/gradient_rooms.hpp>
+#include <fusedstep/comm/optim/phase_clock.hpp>
+#include <fusedstep/comm/optim/settled.hpp>
+#include <fusedstep/comm/optim/tally.hpp>
+#include <fusedstep/comm/plan/spec.hpp>
+#include <fusedstep/kernels/core/error.hpp>
+#include <fusedstep/kernels/core/region.hpp>
+
+namespace fusedstep {
+
+using Due = Position::Due;
+
+struct DistributedOptimizer::Parts {
+  /// One step's gradients, from the workers to the update. Asynchronous steps use two in turns.
+  struct Lane {
+    detail::MeanRoom means;
+    std::vector<detail::WorkerRoom> rooms;
+  };
+
+  Parts(Optimizer optimizer, const std::shared_ptr<Transport>& transport, const Strategy& asked)
+      : inner(std::move(optimizer)),
+        strategy(detail::settled(asked, inner, transport.get())),
+        coded(inner.executor(), transport, detail::sizes_of(inner.params()), strategy.exchange),
+        tally(transport, strategy.exchange),
+        clock(inner.executor()),
+        position{.grad_scale = inner.grad_scale()} {
+    const std::vector<std::int64_t> sizes = detail::sizes_of(inner.params());
+    AllReduceOptions plain = detail::uncompressed(strategy.exchange);
+    if (strategy.exact_steps > 0) exact.emplace(inner.executor(), transport, sizes, plain);
+    if (strategy.distribute_after_samples > 0) {
+      plain.workers = 1;
+      plain.groups.clear();
+      plain.deal.clear();
+      alone.emplace(inner.executor(), single_process_transport(), sizes, plain);
+      own_tally.emplace(single_process_transport(), plain);
+    }
+    for (int lane = 0; lane < (strategy.asynchronous ? 2 : 1); ++lane) {
+      lanes.push_back({{inner.executor(), inner.params(), plain.type}, {}});
+      for (int worker = 0; worker < std::max(coded.local_workers().count, 1); ++worker)
+        lanes.back().rooms.emplace_back(inner.executor(), inner.params(), plain.type);
+    }
+
+    detail::broadcast_weights(inner, transport);
+  }
+
+  /// Ending with a call in flight would spoil the transport for others.
+  ~Parts() {
+    try {
+      if (std::uncaught_exceptions() <= exceptions_at_start) land();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the transport remembers it
+    }
+  }
+  Parts(const Parts&) = delete;
+  Parts& operator=(const Parts&) = delete;
+
+  bool distributed() const { return position.samples >= strategy.distribute_after_samples; }
+
+  AllReduce& next_exchange() {
+    if (!distributed()) return *alone;
+    return position.exchanges < strategy.exact_steps ? *exact : coded;
+  }
+
+  void want_all_but(const std::vector<std::size_t>& left_out) {
+    wanted.assign(inner.params().size(), true);
+    for (const std::size_t tensor : left_out) {
+      if (tensor >= wanted.size())
+        detail::refuse("there is no parameter ", tensor, "; the optimizer has ", wanted.size());
+      wanted[tensor] = false;
+    }
+  }
+
+  void leave_out_frozen() {
+    for (std::size_t i = 0; i < wanted.size(); ++i) wanted[i] = wanted[i] && !inner.is_frozen(i);
+  }
+
+  bool step(std::span<const WorkerBatch> local) {
+    AllReduce& exchange = next_exchange();
+    detail::require_valid_batches(local, exchange.local_workers(), inner, strategy.exchange.type);
+    const bool lags = strategy.asynchronous && distributed();
+    land();
+    BatchSums all;
+    clock.charge(&PhaseTimes::wait,
+                 [&] { all = (distributed() ? tally : *own_tally).add_up(local, wanted); });
+    last = {};
+    if (all.samples == 0) return false;
+    const auto samples = static_cast<double>(all.samples);
+    last = {all.samples, all.loss / samples, all.metric / samples};
+
+    const Due earlier = std::exchange(position.due, Due::nothing);
+    const double earlier_scale = position.grad_scale;
+    send(exchange, local, lags);
+    position.exchanges += distributed() ? 1 : 0;
+    position.samples += all.samples;
+    ++position.steps;
+    if (lags) {
+      std::swap(lanes.front(), lanes.back());
+
+      apply(earlier, lanes.front(), earlier_scale);
+      progress();
+    } else {
+      land();
+      apply(std::exchange(position.due, Due::nothing), lanes.front(), position.grad_scale);
+    }
+    return true;
+  }
+
+  void send(AllReduce& exchange, std::span<const WorkerBatch> local, bool lags) {
+    Lane& lane = lanes.front();
+    clock.charge(&PhaseTimes::encode, [&] {
+      const detail::Region region(detail::regions::encode);
+      contributions.clear();
+      for (std::size_t i = 0; i < local.size(); ++i) {
+        const std::int64_t samples = local[i].sums.samples;
+        const auto given = samples > 0 ? local[i].gradients : std::span<const Tensor>();
+        contributions.push_back({lane.rooms[i].admit(given, wanted, lags), samples});
+      }
+      const double scale = inner.grad_scale();
+      coded.rescale_residuals(scale / std::exchange(position.grad_scale, scale));
+    });
+    exchange.time_stages(clock.on);
+    clock.charge(&PhaseTimes::wait,
+                 [&] { exchange.start(contributions, lane.means.choose(wanted)); });
+    in_flight = &exchange;
+    if (!distributed()) return;
+    bytes_sent += exchange.bytes_sent();
+    encoded_bytes += exchange.encoded_bytes();
+  }
+
+  void progress() {
+    if (in_flight != nullptr) clock.charge(&PhaseTimes::wait, [&] { in_flight->progress(); });
+  }
+
+  /// Ends the exchange in flight, whose outcome is then due.
+  void land() {
+    AllReduce* const exchange = std::exchange(in_flight, nullptr);
+    if (exchange == nullptr) return;
+    clock.charge(&PhaseTimes::wait,
+                 [&] { position.due = exchange->wait().skipped() ? Due::overflow : Due::mean; });
+    clock.credit_codec(exchange->stage_times());
+    if (exchange != &coded || position.due != Due::mean) return;
+    clock.charge(&PhaseTimes::encode, [&] {
+      const detail::Region region(detail::regions::encode);
+      coded.rescale_residuals(strategy.residual_decay);
+    });
+  }
+
+  /// `scale` is the loss scale that the lane's gradients were computed with.
+  void apply(Due due, Lane& lane, double scale) {
+    clock.charge(&PhaseTimes::update, [&] {
+      const detail::Region region(detail::regions::update);
+      last.overflowed = due == Due::overflow;
+      if (due == Due::overflow) inner.skip_step();
+      if (due == Due::mean)
+        last.update = inner.step(lane.means.gradients(inner.grad_scale() / scale));
+    });
+  }
+
+  Optimizer inner;
+  Strategy strategy;
+  AllReduce coded;
+  std::optional<AllReduce> exact, alone;
+  detail::Tally tally;
+  std::optional<detail::Tally> own_tally;
+  detail::PhaseClock clock;
+  Position position;
+  std::vector<Lane> lanes;  ///< The first is the next step's.
+  AllReduce* in_flight = nullptr;
+  StepSummary last;
+  std::int64_t bytes_sent = 0, encoded_bytes = 0;
+  int exceptions_at_start = std::uncaught_exceptions();
+  // Kept, so that only the first step allocates them:
+  std::vector<bool> wanted;
+  std::vector<Contribution> contributions;
+  std::vector<WorkerBatch> batches;
+  std::vector<Tensor> offered;
+};
+
+DistributedOptimizer::DistributedOptimizer(Optimizer inner,
+                                           const std::shared_ptr<Transport>& transport,
+                                           const Strategy& strategy)
+    : parts_(std::make_unique<Parts>(std::move(inner), transport, strategy)) {}
+
+DistributedOptimizer::DistributedOptimizer(DistributedOptimizer&& other) noexcept = default;
+DistributedOptimizer& DistributedOptimizer::operator=(DistributedOptimizer&& other) noexcept =
+    default;
+DistributedOptimizer::~DistributedOptimizer() = default;
+
+Optimizer& DistributedOptimizer::inner() { return parts_->inner; }
+
+const Optimizer& DistributedOptimizer::inner() const { return parts_->inner; }
+
+bool DistributedOptimizer::distributed() const { return parts_->distributed(); }
+
+int DistributedOptimizer::workers() const {
+  return distributed() ? parts_->strategy.exchange.workers : 1;
+}
+
+WorkerRange DistributedOptimizer::local_workers() const {
+  return parts_->next_exchange().local_workers();
+}
+
+std::span<const Tensor> DistributedOptimizer::gradients(int local_worker) {
+  if (local_worker < 0 || local_worker >= local_workers().count) {
+    detail::refuse("there is no local worker ", local_worker, "; this rank hosts ",
+                   local_workers().count);
+  }
+  return parts_->lanes.front().rooms[local_worker].tensors();
+}
+
+bool DistributedOptimizer::step(std::span<const WorkerBatch> local) {
+  parts_->want_all_but({});
+  parts_->leave_out_frozen();
+  return parts_->step(local);
+}
+
+bool DistributedOptimizer::step(std::span<const Tensor> gradients, const BatchSums& sums) {
+  const WorkerBatch only{gradients, sums};
+  return step({&only, 1});
+}
+
+bool DistributedOptimizer::minimize(const Backward& backward,
+                                    const std::vector<std::size_t>& left_alone) {
+  Parts& parts = *parts_;
+  parts.want_all_but(left_alone);
+  parts.leave_out_frozen();
+  parts.batches.clear();
+  const WorkerRange local = local_workers();
+  for (int i = 0; i < local.count; ++i) {
+    const std::span<const Tensor> room = gradients(i);
+    parts.offered.assign(room.size(), Tensor());
+    for (std::size_t tensor = 0; tensor < room.size(); ++tensor) {
+      if (parts.wanted[tensor]) parts.offered[tensor] = room[tensor];
+    }
+    parts.clock.charge(&PhaseTimes::compute, [&] {
+      const detail::Region region(detail::regions::compute);
+      parts.batches.push_back({room, backward(local.first + i, parts.offered)});
+    });
+    parts.progress();
+  }
+  return parts.step(parts.batches);
+}
+
+void DistributedOptimizer::progress() { parts_->progress(); }
+
+void DistributedOptimizer::finish() {
+  Parts& parts = *parts_;
+  parts.land();
+  parts.last = {};
+  parts.apply(std::exchange(parts.position.due, Due::nothing), parts.lanes.back(),
+              parts.position.grad_scale);
+}
+
+const StepSummary& DistributedOptimizer::last() const { return parts_->last; }
+
+void DistributedOptimizer::time_phases(bool on) {
+  parts_->land();  // Its stages are timed as they were when it started.
+  parts_->clock.on = on;
+}
+
+PhaseTimes DistributedOptimizer::phase_times() const { return parts_->clock.times; }
+
+std::int64_t DistributedOptimizer::bytes_sent() const { return parts_->bytes_sent; }
+
+std::int64_t DistributedOptimizer::encoded_bytes() const { return parts_->encoded_bytes; }
+
+Position DistributedOptimizer::position() {
+  parts_->land();
+  Position position = parts_->position;
+  const std::span<const Tensor> chosen = parts_->lanes.back().means.chosen();
+  for (std::size_t i = 0; position.due == Due::mean && i < chosen.size(); ++i) {
+    if (chosen[i].absent()) position.left_out.push_back(i);
+  }
+  return position;
+}
+
+void DistributedOptimizer::resume(const Position& position) {
+  Parts& parts = *parts_;
+  detail::require_valid_position(position, parts.strategy);
+  if (parts.in_flight != nullptr)
+    detail::refuse("gradients still travel; ask for the position, or finish, before resuming");
+  parts.want_all_but(position.left_out);
+  if (position.due == Due::mean) parts.lanes.back().means.choose(parts.wanted);
+  parts.position = position;
+  parts.position.left_out.clear();
+}
+
+AllReduce& DistributedOptimizer::exchange() { return parts_->coded; }
+
+std::span<const Tensor> DistributedOptimizer::due_mean() {
+  if (!parts_->strategy.asynchronous) return {};
+  return parts_->lanes.back().means.tensors();
+}
+
+}  // namespace fusedstep

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include <fusedstep/comm/transport.hpp>
+#include <fusedstep/kernels/optim/optimizer.hpp>
+
+namespace fusedstep::detail {
+
+/// Collective. Gives all ranks rank 0's weights, masters and copies, apart from read-only ones.
+void broadcast_weights(const Optimizer& optimizer, const std::shared_ptr<Transport>& transport);
+
+}  // namespace fusedstep::detail

@@ -1,0 +1,55 @@
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include <fusedstep/results/columns.hpp>
+#include <fusedstep/results/train_table.hpp>
+#include <fusedstep/results/units.hpp>
+
+namespace fusedstep::results {
+namespace {
+
+constexpr std::string_view train_legend =
+    "result     right: its first steps have the bits of the plain reference, and all ranks agree\n"
+    "accuracy   and loss, of the final weights on the test samples\n"
+    "bytes      that a worker sent, against exact in every step\n"
+    "compute .. the shares of a step on the rank that waited least\n";
+
+TextRow train_row(const std::string& name, const CaseResult& result) {
+  TextRow row{name, verdict_of(result)};
+  if (result.status != Status::ok) return row;
+  const auto metric = [&](const char* key) { return result.metric(key).value_or(NAN); };
+  row.insert(
+      row.end(),
+      {fmt::format("{:.2f}%", 100 * metric("accuracy")), fmt::format("{:.4g}", metric("loss")),
+       fmt::format("{:.1f}%", 100 * metric("bytes_share")), format_seconds(metric("time")),
+       fmt::format("{:.0f}", metric("samples_per_second"))});
+  const std::vector<double> phases{metric("compute_time"), metric("encode_time"),
+                                   metric("wait_time"), metric("update_time")};
+  for (const double phase : phases)
+    row.push_back(
+        fmt::format("{:.0f}%", 100 * phase / (phases[0] + phases[1] + phases[2] + phases[3])));
+  row.push_back(result.digest);
+  return row;
+}
+
+}  // namespace
+
+std::string format_train_table(const std::vector<const CaseResult*>& cases) {
+  const CaseNames names(cases);
+  std::vector<TextRow> rows{{"codec", "result", "accuracy", "loss", "bytes", "step", "samples/s",
+                             "compute", "encode", "wait", "update", "digest"}};
+  std::string warnings;
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    rows.push_back(train_row(names.each[i], *cases[i]));
+    if (const double skipped = cases[i]->metric("skipped_steps").value_or(0); skipped > 0) {
+      warnings +=
+          fmt::format("{}: {} of {} steps were skipped, as their gradients were out of range\n",
+                      names.each[i], skipped, cases[i]->param("steps"));
+    }
+  }
+  return fmt::format("train {}\n{}{}\n{}", names.shared, format_columns(rows, "<<>"), warnings,
+                     train_legend);
+}
+
+}  // namespace fusedstep::results

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <fusedstep/results/report.hpp>
+
+namespace fusedstep::results {
+
+/// Trainings as a table for people, with a legend.
+std::string format_train_table(const std::vector<const CaseResult*>& cases);
+
+}  // namespace fusedstep::results

@@ -1,0 +1,87 @@
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/suite/text.hpp>
+#include <fusedstep/suite/train/data_files.hpp>
+
+namespace fusedstep::suite {
+namespace {
+
+namespace fs = std::filesystem;
+using results::bad_input;
+
+/// Which of the `DataFiles` a folded name is, or -1.
+int role_of(const std::string& name) {
+  const auto last = [&](std::string_view word) { return name.rfind(word) + 1; };  // 0 for none
+  constexpr std::array others{".md5", ".sha1", ".sha256", ".txt", ".part", ".tmp", ".bak", "~"};
+  if (name.starts_with('.') ||
+      std::ranges::any_of(others, [&](const char* end) { return name.ends_with(end); }))
+    return -1;
+  const std::size_t test = std::max(last("t10k"), last("test"));
+  if (test == last("train") || last("image") == last("label")) return -1;
+  return (test > last("train") ? 2 : 0) + (last("label") > last("image") ? 1 : 0);
+}
+
+/// The same for a file and its gzipped copy, and for the two usual spellings of its ending.
+std::string stem_of(std::string name) {
+  if (name.ends_with(".gz")) name.resize(name.size() - 3);
+  std::ranges::replace(name, '.', '_');
+  return name;
+}
+
+std::vector<fs::path> files_at(const fs::path& place) {
+  std::error_code error;
+  const bool is_folder = fs::is_directory(place, error);
+  if (fs::is_regular_file(place, error))
+    bad_input("{} is a file; give the folder that has a data set's four", place.string());
+  const fs::path folder = is_folder ? place : place.parent_path();
+  const std::string start = is_folder ? "" : place.filename().string();
+  std::vector<fs::path> files;
+  for (const auto& entry : fs::directory_iterator(folder.empty() ? "." : folder, error)) {
+    std::error_code unknown;
+    const std::string name = entry.path().filename();
+    if (name.starts_with(start) && !entry.is_directory(unknown)) files.push_back(folder / name);
+  }
+  if (error && error != std::errc::no_such_file_or_directory)
+    bad_input("cannot read the folder {}: {}", folder.string(), error.message());
+  if (files.empty() && !is_folder) {
+    bad_input("there is no data at {}. {}", place.string(),
+              place == usual_data ? "Install Debian's dataset-fashion-mnist, or give --data FOLDER "
+                                    "or --data synthetic"
+                                  : "Give a folder of IDX files, or synthetic");
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+}  // namespace
+
+DataFiles find_data_files(const std::string& place) {
+  constexpr std::array usual{"train-images-idx3-ubyte", "train-labels-idx1-ubyte",
+                             "t10k-images-idx3-ubyte", "t10k-labels-idx1-ubyte"};
+  std::array<std::map<std::string, std::string>, 4> found;
+  for (const fs::path& file : files_at(place)) {
+    const std::string name = folded(file.filename().string());
+    if (const int role = role_of(name); role >= 0) found[role].emplace(stem_of(name), file);
+  }
+  DataFiles files;
+  for (std::size_t role = 0; role < files.size(); ++role) {
+    const std::string what =
+        fmt::format("{} {}", role < 2 ? "training" : "test", role % 2 == 0 ? "images" : "labels");
+    if (found[role].empty())
+      bad_input("{} has no {}, such as {} or {}.gz", place, what, usual[role], usual[role]);
+    files[role] = found[role].begin()->second;
+    if (found[role].size() > 1) {
+      bad_input("both {} and {} could be the {}; give the folder with the start of one set's names",
+                files[role], found[role].rbegin()->second, what);
+    }
+  }
+  return files;
+}
+
+}  // namespace fusedstep::suite

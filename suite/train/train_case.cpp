@@ -1,0 +1,276 @@
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include <fusedstep/comm/dealing.hpp>
+#include <fusedstep/comm/optim/settled.hpp>
+#include <fusedstep/kernels/codec/codec_info.hpp>
+#include <fusedstep/kernels/core/error.hpp>
+#include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/suite/bench/case_parts.hpp>
+#include <fusedstep/suite/bench/optimizer_parameters.hpp>
+#include <fusedstep/suite/bench/runner.hpp>
+#include <fusedstep/suite/text.hpp>
+#include <fusedstep/suite/train/data_files.hpp>
+#include <fusedstep/suite/train/layers.hpp>
+#include <fusedstep/suite/train/train_case.hpp>
+#include <fusedstep/suite/train/train_check.hpp>
+#include <fusedstep/suite/train/trainer.hpp>
+#include <fusedstep/suite/train/training.hpp>
+
+namespace fusedstep::suite {
+namespace {
+
+namespace json = boost::json;
+using results::bad_input;
+
+constexpr std::int64_t max_steps = std::int64_t{1} << 40;
+
+/// What a codec trains with where nothing else is given. docs/performance.md has the evidence.
+json::object usual_recipe(const std::string& codec) {
+  if (codec == "sign")
+    return {{"exact_below", 4096}, {"exact_steps", "15%"}, {"residual_decay", 0.9}};
+  return {{"exact_steps", "0"}, {"residual_decay", 1.0}};
+}
+
+std::int64_t count_in(const json::object& params, const char* key, std::int64_t least,
+                      std::int64_t most) {
+  const std::int64_t count = params.at(key).as_int64();
+  if (count < least || count > most)
+    bad_input("{} is {}; it must be from {} to {}", key, count, least, most);
+  return count;
+}
+
+/// A number of steps, or a share of them such as "15%", rounded down.
+std::int64_t steps_in(std::string_view text, const char* key, std::int64_t steps) {
+  if (!text.ends_with('%')) return static_cast<std::int64_t>(parse_count(text, key, 0, max_steps));
+  const double percent = parse_real(text.substr(0, text.size() - 1), key);
+  const bool in_range = percent >= 0 && percent <= 100;
+  if (!in_range) bad_input("{} is {}; a share must be from 0% to 100%", key, text);
+  return static_cast<std::int64_t>(percent * static_cast<double>(steps) / 100);
+}
+
+void require_fitting(const std::vector<std::int64_t>& widths, const DataSet& data) {
+  if (widths.front() != data.train.width()) {
+    bad_input("widths starts with {}, but {} has {} values in a sample", widths.front(),
+              data.files[0], data.train.width());
+  }
+  if (widths.back() < data.classes) {
+    bad_input("widths ends with {}, but the labels of {} and {} go up to {}", widths.back(),
+              data.files[1], data.files[3], data.classes - 1);
+  }
+}
+
+/// Without Debian's data, the rest of the case is still checked, and it says what it lacks.
+void choose_perceptron(const Job& job, Case& definition, TrainRecipe& recipe) {
+  json::object& params = definition.params;
+  const std::string place = params.contains("data") ? text_of(params, "data") : usual_data;
+  const bool has_widths = params.contains("widths");
+  recipe.widths = parse_widths(has_widths ? text_of(params, "widths") : "784-512-256-10");
+  std::vector<std::int64_t>& widths = recipe.widths;
+  if (place == "synthetic") {
+    recipe.data =
+        shared<DataSet>(fmt::format("\n{} {}", widths.front(), widths.back()), [&](auto&) {
+          return std::make_shared<const DataSet>(synthetic_data_set(widths.front(), widths.back()));
+        });
+  } else {
+    try {
+      recipe.data = shared<DataSet>(
+          place, [&](auto&) { return std::make_shared<const DataSet>(load_data_set(place)); });
+    } catch (const std::invalid_argument& error) {
+      if (params.contains("data")) throw;
+      definition.lack = error.what();
+    }
+  }
+  if (recipe.data && !recipe.data->files.empty()) {
+    if (!has_widths) widths = {recipe.data->train.width(), 512, 256, recipe.data->classes};
+    require_fitting(widths, *recipe.data);
+    definition.inputs = recipe.data->files;
+  }
+  (has_widths ? params : definition.settled)["widths"] = fmt::to_string(fmt::join(widths, "-"));
+  definition.settled["data"] = place;
+  if (recipe.data) definition.settled["data_digest"] = recipe.data->digest;
+  recipe.model = std::make_shared<const Model>(perceptron_model(widths, job.options().seed));
+}
+
+void choose_task(const Job& job, Case& definition, TrainRecipe& recipe) {
+  json::object& params = definition.params;
+  if (params.contains("data") && folded(text_of(params, "data")) == "synthetic")
+    params["data"] = "synthetic";
+  if (!params.contains("model")) {
+    choose_perceptron(job, definition, recipe);
+    return;
+  }
+  if (params.emplace("data", "synthetic").first->value() != "synthetic" ||
+      params.contains("widths"))
+    bad_input("model has a synthetic objective, and so takes neither a data set nor widths");
+  recipe.model = shared_model(params);
+  if (recipe.model->values() == 0) bad_input("the model has no values to train");
+  if (!recipe.model->modified.empty())
+    definition.settled["model_modified"] = recipe.model->modified;
+  definition.note = recipe.model->note;
+}
+
+void choose_update(const Job& job, Case& definition, TrainRecipe& recipe) {
+  json::object& params = definition.params;
+  const DataType type = weights_type_of(params);
+  if (type == DataType::f64 || type == DataType::int8)
+    bad_input("dtype is {}, but layers are f32, bf16 or f16", to_string(type));
+  json::object complete = params;
+  if (type == DataType::f16 && !params.contains("grad_scale") &&
+      complete.emplace("dynamic_scale", true).first->value() == true)
+    complete["grad_scale"] = 1024.0;
+  recipe.update = update_recipe(job, complete);
+  for (const auto& member : complete)
+    (params.contains(member.key()) || member.key() == "dtype" ? params
+                                                              : definition.settled)[member.key()] =
+        member.value();
+  // What passes the exchange's guard is finite in any other type.
+  recipe.update.step.guard |= type == DataType::f16 && params.at("guard").as_bool();
+  params["guard"] = params.at("guard").as_bool() || recipe.update.step.guard;
+
+  recipe.types = tensor_types(*recipe.model, type, text_of(params, "fp32_layers"));
+  if (type == DataType::f32) params.erase("fp32_layers");
+}
+
+void choose_length(Case& definition, TrainRecipe& recipe) {
+  const json::object& params = definition.params;
+  recipe.batches = {recipe.data ? recipe.data->train.count() : synthetic_samples,
+                    count_in(params, "batch", 1, INT32_MAX)};
+  const std::int64_t usual_epochs = recipe.widths.empty() ? 1 : 5;
+  recipe.steps = params.contains("steps") ? count_in(params, "steps", 1, max_steps) : max_steps;
+  if (params.contains("epochs") || !params.contains("steps")) {
+    const std::int64_t epochs =
+        params.contains("epochs") ? count_in(params, "epochs", 1, INT32_MAX) : usual_epochs;
+    recipe.steps = std::min(recipe.steps, epochs * recipe.batches.in_epoch());
+  }
+
+  const std::string schedule = text_of(params, "schedule");
+  if (schedule != "constant" && schedule != "cosine" && schedule != "warmup")
+    bad_input("unknown schedule '{}'; choose from constant, warmup, cosine", schedule);
+  const char* const usual_warmup = schedule == "warmup" ? "10%" : "0";
+  recipe.schedule = {
+      recipe.update.settings().lr,
+      steps_in(params.contains("warmup_steps") ? text_of(params, "warmup_steps") : usual_warmup,
+               "warmup_steps", recipe.steps),
+      schedule == "cosine" ? recipe.steps : 0};
+  definition.settled["steps"] = recipe.steps;
+  definition.settled["lr"] = recipe.schedule.lr;
+  definition.settled["warmup_steps"] = recipe.schedule.warmup_steps;
+}
+
+void choose_strategy(const Job& job, Case& definition, TrainRecipe& recipe) {
+  json::object& params = definition.params;
+  const std::string codec = text_of(params, "codec");
+  if (codec == "native") bad_input("train takes no codec native, whose sums have no fixed order");
+  json::object usual = usual_recipe(codec);
+  if (params.contains("by_column") && params["by_column"] == true) usual.erase("block");
+  json::object chosen;
+  for (const auto& member : usual)
+    chosen[member.key()] = params.emplace(member.key(), member.value()).first->value();
+
+  settle_workers(job, params);
+  const ExchangeRecipe exchange = exchange_in(job, definition, Op::allreduce, *recipe.model);
+  Strategy& strategy = recipe.strategy;
+  strategy = {exchange.options, count_in(params, "distribute_after_samples", 0, INT64_MAX),
+              steps_in(text_of(chosen, "exact_steps"), "exact_steps", recipe.steps),
+              chosen["residual_decay"].as_double(), params.at("async").as_bool()};
+  strategy.exchange.reduction = Reduction::mean;
+  detail::require_valid_strategy(strategy);
+  recipe.crew.transport = exchange.transport;
+
+  const bool lossy = find_codec(codec).lossy;
+  if (!lossy) strategy.exact_steps = 0;
+  // An id shows only what departs from the codec's recipe.
+  for (const auto& member : chosen) {
+    params[member.key()] = member.value();
+    if (!lossy || member.value() == usual[member.key()]) params.erase(member.key());
+    if (lossy) definition.settled[member.key()] = member.value();
+  }
+  if (lossy) definition.settled["exact_steps"] = strategy.exact_steps;
+}
+
+void choose_crew(const Ranks& ranks, json::object& params, TrainRecipe& recipe) {
+  Crew& crew = recipe.crew;
+  const std::string speeds = text_of(params, "speeds");
+  crew.measures_speeds = folded(speeds) == "auto" || folded(speeds) == "measured";
+  if (!crew.measures_speeds && folded(speeds) != "even") {
+    for (const std::string_view word : split(speeds, ","))
+      crew.speeds.push_back(parse_real(word, "speeds (even, auto, or one for each rank)"));
+    if (std::ssize(crew.speeds) != ranks.size())
+      bad_input("there are {} speeds for {} ranks", crew.speeds.size(), ranks.size());
+    deal_by_speed(recipe.strategy.exchange.workers, crew.speeds);
+  }
+  if (!params.contains("slow_rank")) {
+    if (params.contains("slowdown")) bad_input("slowdown needs slow_rank");
+    return;
+  }
+  const double slowdown = params.emplace("slowdown", 3.0).first->value().as_double();
+  const bool in_range = slowdown >= 1 && slowdown <= 1000;
+  if (!in_range) bad_input("slowdown is {}; it must be from 1 to 1000", slowdown);
+  if (count_in(params, "slow_rank", 0, ranks.size() - 1) == ranks.rank()) crew.slowdown = slowdown;
+}
+
+std::string perform_training(const Job& job, const TrainRecipe& recipe, const RunOptions& options,
+                             results::CaseResult& result) {
+  const Watch& watch = options.watch;
+  for (int check = 0; check < options.checks && !watch.fault_step; ++check) {
+    const Verdict verdict = check_training(job, recipe);
+    result.details["wrong_values"] = verdict.wrong_values;
+    if (!verdict.fault.empty()) return verdict.fault;
+  }
+  if (!result.details.contains("wrong_values")) result.details["checked"] = false;
+  return train(job, recipe, watch, result);
+}
+
+}  // namespace
+
+std::vector<Parameter> train_parameters() {
+  using Type = Parameter::Type;
+  using Parameters = std::vector<Parameter>;
+  const Parameters what{
+      {"data", Type::path, "A folder of IDX files (default: Debian's Fashion-MNIST), or synthetic"},
+      {"widths", Type::words, "Of the perceptron (default 784-512-256-10, or the data's own ends)"},
+      {"model", Type::model, "Train these tensors on a synthetic objective instead"},
+      {"batch", Type::count, "Samples in a step, of all workers together", 256},
+      {"steps", Type::count, "Stop after so many steps"},
+      {"epochs", Type::count, "Stop after so many epochs (default 5, or with --model 1)"},
+      {"schedule", Type::name, "Of the rate: constant, warmup (and then constant), cosine",
+       "cosine"},
+      {"warmup_steps", Type::words, "The rate rises for so many steps, or a share such as 5%"},
+      {"optimizer", Type::name, detail::names_of(rule_table()), "adamw", true}};
+  const Parameters storage{
+      {"dtype", Type::name, "Of the layers: f32 (default), bf16, f16"},
+      {"fp32_layers", Type::words, "Kept in f32: names, numbers from 0, first, last or none",
+       "last"},
+      {"state", Type::name, "The optimizer's state: f32 (default), bf16, int8"}};
+  const Parameters how{
+      by_column_parameter(),
+      {"guard", Type::flag, "Skip a step whose gradients are not finite", true},
+      {"exact_steps", Type::words, "Exchange exactly for so many steps, or a share such as 15%"},
+      {"residual_decay", Type::real, "Multiply the residuals by this after each step"},
+      {"distribute_after_samples", Type::count, "Until then each rank takes whole batches alone",
+       0},
+      {"async", Type::flag, "Apply the last step's gradients while this step's travel", false},
+      {"speeds", Type::words, "Deal workers by these, such as 3,1; auto measures them", "even"},
+      {"slow_rank", Type::count, "Have this rank work more slowly, to try --speeds"},
+      {"slowdown", Type::real, "How many times as long it takes (default 3)"}};
+  return what + setting_parameters() + storage + step_parameters() + exchange_parameters() + how;
+}
+
+void define_train(const Job& job, Case& definition) {
+  TrainRecipe recipe;
+  choose_task(job, definition, recipe);
+  choose_update(job, definition, recipe);
+  choose_length(definition, recipe);
+  choose_strategy(job, definition, recipe);
+  choose_crew(job.ranks(), definition.params, recipe);
+  definition.settled["shapes"] = recipe.model->shapes_digest();
+  definition.memory_bytes =
+      Trainer::bytes_needed(job.ranks(), recipe) + check_bytes_needed(job, recipe);
+  definition.perform = [&job, recipe](const RunOptions& options, results::CaseResult& result) {
+    return perform_training(job, recipe, options, result);
+  };
+}
+
+}  // namespace fusedstep::suite

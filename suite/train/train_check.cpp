@@ -1,0 +1,174 @@
+#include <limits>
+#include <numeric>
+
+#include <fmt/format.h>
+
+#include <fusedstep/kernels/optim/storage.hpp>
+#include <fusedstep/reference/comm/strategy.hpp>
+#include <fusedstep/reference/optim/parameter.hpp>
+#include <fusedstep/suite/bench/exchange_twin.hpp>
+#include <fusedstep/suite/bench/step_inputs.hpp>
+#include <fusedstep/suite/train/train_check.hpp>
+#include <fusedstep/suite/train/trainer.hpp>
+
+namespace fusedstep::suite {
+namespace {
+
+/// One step of each earlier stage, and two that show whether residuals carry over.
+TrainRecipe shortened(TrainRecipe recipe) {
+  Strategy& strategy = recipe.strategy;
+  strategy.distribute_after_samples = std::min<std::int64_t>(strategy.distribute_after_samples, 1);
+  strategy.exact_steps = std::min<std::int64_t>(strategy.exact_steps, 1);
+  recipe.steps = strategy.distribute_after_samples + strategy.exact_steps + 2;
+  recipe.schedule = {recipe.schedule.lr};
+  recipe.crew.measures_speeds = false;
+  recipe.crew.slowdown = 1;
+  return recipe;
+}
+
+/// Whole blocks of the codec and of the state, or whole tensors where a norm or columns span them.
+std::int64_t checked_slice_length(const TrainRecipe& recipe) {
+  const AllReduceOptions& options = recipe.strategy.exchange;
+  if (recipe.update.scaled_by_tensor() || !options.columns.empty()) return INT32_MAX;
+  const std::int64_t unit = std::lcm(ExchangeTwin::longest_block(options), detail::int8_block);
+  return std::min<std::int64_t>(unit * detail::ceil_div(8192, unit), INT32_MAX);
+}
+
+/// The steps of the real training, as far as a slice needs them. What depends on all slices, the
+/// gradients' norm and whether they overflowed, is taken from that training.
+class Record {
+ public:
+  Record(const Job& job, const TrainRecipe& recipe, Trainer& trainer) : job_(job), recipe_(recipe) {
+    DistributedOptimizer& optimizer = trainer.optimizer();
+    while (trainer.steps_done() < recipe.steps) {
+      const std::int64_t step = trainer.steps_done();
+      const int first_local = optimizer.local_workers().first;
+      Step& taken = steps_.emplace_back();
+      taken.shares = recipe.batches.shares(step, {0, optimizer.workers()}, optimizer.workers());
+      taken.scale = optimizer.inner().grad_scale();
+      job.ranks().agree([&] {
+        taken.twin = trainer.task().twin(step, taken.shares, static_cast<float>(taken.scale));
+      });
+      note(trainer.step());
+      compare_sums(trainer.batches(), first_local);
+    }
+    last_scale_ = optimizer.inner().grad_scale();
+    note(trainer.finish());
+  }
+
+  std::vector<reference::Array> weights_after(const Slice& slice) const {
+    const Strategy& asked = recipe_.strategy;
+    reference::Strategy strategy(
+        {reference_rules(asked.exchange), asked.distribute_after_samples, asked.exact_steps,
+         asked.residual_decay, asked.asynchronous},
+        reference::Excerpt{static_cast<std::size_t>(slice.tensor), slice.offset,
+                           size_of(recipe_.model->tensors[slice.tensor].shape)});
+    const DataType type = recipe_.types[slice.tensor];
+    reference::Parameter parameter{
+        reference::array_of(first_weights(*recipe_.model, job_.options().seed, slice), type),
+        recipe_.update.settings(),
+        recipe_.state_of(slice.tensor),
+        {},
+        slice.offset};
+    auto update = updates_.begin();
+    const auto apply = [&](const std::optional<reference::Strategy::Delivery>& due) {
+      if (!due) return;
+      const Update& taken = *update++;
+      if (!due->means || taken.skipped) return;
+      take_step(parameter, reference::array_of(due->means->front().value(), type),
+                {recipe_.update.rule, taken.clip / due->scale, job_.options().seed, slice.tensor});
+    };
+    for (std::size_t i = 0; i < steps_.size(); ++i) {
+      const reference::Values weights = reference::values_of<float>(parameter.weights);
+      apply(strategy.step(workers_in(i, slice, weights), steps_[i].scale));
+    }
+    apply(strategy.finish(last_scale_));
+    const bool has_master =
+        detail::storage_at(detail::find_storage(type, parameter.state_type)).has_master();
+    const reference::Array unstepped =
+        has_master ? reference::array_of(reference::values_of<float>(parameter.weights))
+                   : parameter.weights;
+    return {parameter.master.value_or(unstepped), parameter.weights};
+  }
+
+  std::string fault;
+
+ private:
+  struct Step {
+    std::vector<Share> shares;
+    double scale = 1;
+    TaskTwin twin;
+  };
+
+  /// What became of a step's gradients.
+  struct Update {
+    bool overflowed, skipped;
+    double clip;
+  };
+
+  void note(const StepSummary& summary) {
+    if (!summary.update && !summary.overflowed) return;
+    const std::optional<double> most = recipe_.update.step.clip_norm;
+    const bool clips = most && !summary.skipped();
+    updates_.push_back({summary.overflowed, summary.skipped(),
+                        clips ? std::min(1.0, *most / (summary.update->grad_norm() + 1e-6)) : 1});
+  }
+
+  void compare_sums(const std::vector<WorkerBatch>& local, std::size_t first) {
+    const std::vector<BatchSums>& expected = steps_.back().twin.sums;
+    for (std::size_t i = 0; i < local.size() && !expected.empty() && fault.empty(); ++i) {
+      const BatchSums& found = local[i].sums;
+      const BatchSums& right = expected[first + i];
+      if (std::isnan(found.loss) && std::isnan(right.loss)) continue;
+      if (found.loss == right.loss && found.metric == right.metric) continue;
+      fault = fmt::format(
+          "worker {} has the loss {} and {} right in step {}, but the reference has {} and {}",
+          first + i, found.loss, found.metric, steps_.size(), right.loss, right.metric);
+    }
+  }
+
+  std::vector<reference::Worker> workers_in(std::size_t step, const Slice& slice,
+                                            const reference::Values& weights) const {
+    std::vector<reference::Worker> workers;
+    for (const Share& share : steps_[step].shares)
+      workers.push_back(
+          {{steps_[step].twin.gradient(workers.size(), slice, weights)}, share.count});
+    if (updates_.at(step).overflowed)
+      workers[0].gradients[0]->front() = std::numeric_limits<float>::infinity();
+    return workers;
+  }
+
+  const Job& job_;
+  const TrainRecipe& recipe_;
+  std::vector<Step> steps_;
+  std::vector<Update> updates_;
+  double last_scale_ = 1;
+};
+
+}  // namespace
+
+Verdict check_training(const Job& job, const TrainRecipe& recipe) {
+  const TrainRecipe brief = shortened(recipe);
+  Trainer trainer(job, brief);
+  const Record record(job, brief, trainer);
+  return check_arrays(
+      job, {{"weights", trainer.digested()}, {"stored weights", trainer.weights()}},
+      checked_slice_length(brief), [&](const Slice& slice) { return record.weights_after(slice); },
+      record.fault);
+}
+
+double check_bytes_needed(const Job& job, const TrainRecipe& recipe) {
+  const auto slice = static_cast<double>(
+      std::min(checked_slice_length(recipe), std::ranges::max(recipe.model->sizes())));
+  double values = slice * (2 * recipe.strategy.exchange.workers + 12) * job.placement().threads;
+  if (recipe.data) {
+    const auto samples =
+        static_cast<double>(std::min(recipe.batches.size, recipe.batches.epoch_samples));
+    values += 3 * static_cast<double>(recipe.model->values()) +
+              2 * samples * static_cast<double>(shortened(recipe).steps) *
+                  std::accumulate(recipe.widths.begin(), recipe.widths.end(), 0.0);
+  }
+  return values * sizeof(float);
+}
+
+}  // namespace fusedstep::suite

@@ -1,0 +1,182 @@
+#include <chrono>
+
+#include <fusedstep/comm/dealing.hpp>
+#include <fusedstep/kernels/codec/codec_info.hpp>
+#include <fusedstep/kernels/core/region.hpp>
+#include <fusedstep/kernels/dense/perceptron.hpp>
+#include <fusedstep/suite/bench/step_inputs.hpp>
+#include <fusedstep/suite/train/trainer.hpp>
+
+namespace fusedstep::suite {
+namespace {
+
+double seconds_now() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+/// Stands in for a slower processor, which would have been busy for longer.
+void drag(const Crew& crew, double worked) {
+  if (crew.slowdown == 1) return;
+  for (const double end = seconds_now() + (crew.slowdown - 1) * worked; seconds_now() < end;) {
+  }
+}
+
+/// That a rank with so many workers takes in one step.
+std::int64_t most_samples(const TrainRecipe& recipe, int workers) {
+  const std::int64_t batch = std::min(recipe.batches.size, recipe.batches.epoch_samples);
+  if (recipe.strategy.distribute_after_samples > 0) return batch;
+  return detail::ceil_div(batch * workers, recipe.strategy.exchange.workers);
+}
+
+std::vector<int> given_deal(const Ranks& ranks, const TrainRecipe& recipe) {
+  const int workers = recipe.strategy.exchange.workers;
+  if (!recipe.crew.speeds.empty()) return deal_by_speed(workers, recipe.crew.speeds);
+  std::vector<int> deal(ranks.size());
+  for (int rank = 0; rank < ranks.size(); ++rank)
+    deal[rank] = workers_of_rank(rank, ranks.size(), workers).count;
+  return deal;
+}
+
+}  // namespace
+
+Trainer::Trainer(const Job& job, const TrainRecipe& recipe)
+    : job_(job),
+      recipe_(recipe),
+      weights_(allocate_weights()),
+      deal_(choose_deal()),
+      optimizer_(make_optimizer()) {
+  job.ranks().agree([&] {
+    task_ = make_task({job, recipe, weights_, most_samples(recipe, deal_[job.ranks().rank()]),
+                       [this] { optimizer_.progress(); }});
+  });
+  optimizer_.time_phases(true);
+}
+
+double Trainer::bytes_needed(const Ranks& ranks, const TrainRecipe& recipe) {
+  const Strategy& strategy = recipe.strategy;
+  // A measured deal is taken to give no rank over four times its even share.
+  const int workers =
+      std::min(strategy.exchange.workers,
+               given_deal(ranks, recipe)[ranks.rank()] * (recipe.crew.measures_speeds ? 4 : 1));
+  const bool has_residuals =
+      find_codec(strategy.exchange.codec).lossy && strategy.exchange.residuals;
+  const double lanes = strategy.asynchronous ? 2 : 1;
+  UpdateRecipe widest = recipe.update;
+  widest.options.state.reset();
+  const double arrays = UpdatePart::arrays_needed(widest, true) +
+                        lanes * (std::max(workers, 1) + (widest.type == DataType::f32 ? 1 : 1.5)) +
+                        (has_residuals ? workers + 1.0 / ranks.size() : 0);
+  double bytes = 200e6 + 1.01 * arrays *
+                             (static_cast<double>(recipe.model->values()) * sizeof(float) +
+                              static_cast<double>(recipe.types.size()) * 256);
+  if (recipe.data) {
+    bytes += detail::Perceptron::bytes_needed(
+        recipe.widths, std::max<std::int64_t>(most_samples(recipe, workers), 256));
+  }
+  return bytes;
+}
+
+std::vector<Tensor> Trainer::allocate_weights() {
+  const std::vector<std::int64_t> sizes = recipe_.model->sizes();
+  std::vector<Tensor> weights(sizes.size());
+  job_.ranks().agree([&] {
+    for (const DataType type : {DataType::f32, DataType::bf16, DataType::f16}) {
+      std::vector<std::int64_t> of_type(sizes.size());
+      for (std::size_t i = 0; i < sizes.size(); ++i)
+        of_type[i] = recipe_.types[i] == type ? sizes[i] : 0;
+      const Arena& arena = arenas_.emplace_back(job_.executor(), "weights", of_type, type);
+      for (std::size_t i = 0; i < sizes.size(); ++i) {
+        if (recipe_.types[i] == type) weights[i] = arena.tensors()[i];
+      }
+    }
+    fill_tensors(job_.executor(), weights, [&](const Slice& slice) {
+      return first_weights(*recipe_.model, job_.options().seed, slice);
+    });
+  });
+  return weights;
+}
+
+std::vector<int> Trainer::choose_deal() const {
+  const Ranks& ranks = job_.ranks();
+  if (!recipe_.crew.measures_speeds || ranks.size() == 1) return given_deal(ranks, recipe_);
+  const int workers = recipe_.strategy.exchange.workers;
+  const std::vector<Share> share = recipe_.batches.shares(0, {0, 1}, workers);
+  const std::unique_ptr<Task> task = make_task({job_, recipe_, weights_, share[0].count, [] {}});
+  const Arena gradients(job_.executor(), "gradients", recipe_.model->sizes());
+  WorkerBatch batch{gradients.tensors()};
+  return deal_by_speed(workers, measure_speeds(*ranks.transport(), [&] {
+                         const double start = seconds_now();
+                         task->compute(0, share, 1, {&batch, 1});
+                         job_.executor().fence();
+                         drag(recipe_.crew, seconds_now() - start);
+                       }));
+}
+
+DistributedOptimizer Trainer::make_optimizer() const {
+  std::vector<ParamGroup> groups;
+  for (std::size_t i = 0; i < weights_.size(); ++i) {
+    if (i == 0 || recipe_.types[i] != recipe_.types[i - 1])
+      groups.push_back({.options = {.state = recipe_.state_of(i)}});
+    groups.back().params.push_back(weights_[i]);
+  }
+  const UpdateRecipe& update = recipe_.update;
+  Strategy strategy = recipe_.strategy;
+  strategy.exchange.deal = deal_;
+  return {Optimizer(job_.executor(), groups, update.rule, update.options, update.step),
+          job_.ranks().transport(recipe_.crew.transport), strategy};
+}
+
+void Trainer::set_rate() { optimizer_.inner().set_lr(recipe_.schedule.at(steps_applied_)); }
+
+const StepSummary& Trainer::step() {
+  const double start = seconds_now();
+  const std::vector<Share> shares =
+      recipe_.batches.shares(steps_done_, optimizer_.local_workers(), optimizer_.workers());
+  batches_.clear();
+  for (int i = 0; i < std::ssize(shares); ++i) batches_.push_back({optimizer_.gradients(i)});
+  {
+    const detail::Region region(detail::regions::compute);
+    task_->compute(steps_done_, shares, static_cast<float>(optimizer_.inner().grad_scale()),
+                   batches_);
+    job_.executor().fence();
+    drag(recipe_.crew, seconds_now() - start);
+  }
+  const auto own_work = [&] {
+    return optimizer_.phase_times().encode + optimizer_.phase_times().update;
+  };
+  const double worked_before = own_work();
+  set_rate();
+  optimizer_.step(batches_);
+  drag(recipe_.crew, own_work() - worked_before);
+
+  const StepSummary& summary = optimizer_.last();
+  ++steps_done_;
+  steps_applied_ += summary.update || summary.overflowed ? 1 : 0;
+  seconds_ += seconds_now() - start;
+  return summary;
+}
+
+const StepSummary& Trainer::finish() {
+  const double start = seconds_now();
+  set_rate();
+  optimizer_.finish();
+  steps_applied_ = steps_done_;
+  seconds_ += seconds_now() - start;
+  return optimizer_.last();
+}
+
+std::vector<Tensor> Trainer::digested() const {
+  std::vector<Tensor> tensors = optimizer_.inner().masters();
+  for (std::size_t i = 0; i < tensors.size(); ++i) {
+    if (tensors[i].absent()) tensors[i] = weights_[i];
+  }
+  return tensors;
+}
+
+PhaseTimes Trainer::phases() const {
+  PhaseTimes times = optimizer_.phase_times();
+  times.compute += seconds_ - times.total();
+  return times;
+}
+
+}  // namespace fusedstep::suite
