@@ -31,14 +31,14 @@ endfunction()
 fusedstep_add_tests(reference SOURCES exchange_test.cpp worked_values_test.cpp
   LINK fusedstep_reference GTest::gmock_main)
 fusedstep_add_tests(kernels
-  SOURCES codec_test.cpp kokkos_test.cpp
+  SOURCES codec_test.cpp dense_test.cpp kokkos_test.cpp
           multi_tensor_adam_test.cpp optimizer_refusal_test.cpp optimizer_test.cpp
           optimizer_twin_test.cpp saved_state_test.cpp scaling_test.cpp storage_test.cpp
           traffic_test.cpp
   LINK fusedstep_test_support Kokkos::kokkos)
 fusedstep_add_tests(comm
-  SOURCES all_reduce_test.cpp calls_test.cpp other_collectives_test.cpp plan_test.cpp residuals_test.cpp
-          world.cpp
+  SOURCES all_reduce_test.cpp calls_test.cpp distributed_optimizer_test.cpp
+          distributed_twin_test.cpp other_collectives_test.cpp plan_test.cpp residuals_test.cpp world.cpp
   LINK fusedstep_test_support fusedstep_comm)
 if(FUSEDSTEP_HAS_MPI)
   target_sources(comm_tests PRIVATE comm/mpi_transport_test.cpp)
@@ -80,6 +80,8 @@ endif()
 fusedstep_add_tests(results SOURCES advice_test.cpp files_test.cpp json_test.cpp report_test.cpp
   LINK fusedstep_results GTest::gmock_main)
 
+add_library(region_tool MODULE suite/region_tool.cpp)
+
 # One pytest file. It counts as skipped if none of its cases could run. Its files go in the build
 # folder, which ranks on other nodes can see.
 function(fusedstep_add_pytest folder name)
@@ -96,14 +98,15 @@ function(fusedstep_add_pytest folder name)
   endif()
   set_tests_properties(${folder}.${name} PROPERTIES LABELS "${folder};${ARGN}" TIMEOUT 900
     SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in "
-    ENVIRONMENT "${environment};FUSEDSTEP=$<TARGET_FILE:fusedstep>")
+    ENVIRONMENT "${environment};FUSEDSTEP=$<TARGET_FILE:fusedstep>;FUSEDSTEP_REGION_TOOL=$<TARGET_FILE:region_tool>")
 endfunction()
 
-foreach(name bad_input benchmarks comm gradients models optimizers plans replay)
+foreach(name bad_input benchmarks comm gradients models optimizers plans replay train train_data verify)
   fusedstep_add_pytest(suite ${name})
 endforeach()
 fusedstep_add_pytest(scripts setup)
 if(FUSEDSTEP_HAS_MPI)
   fusedstep_add_pytest(suite ranks mpi)
+  fusedstep_add_pytest(suite train_ranks mpi)
   fusedstep_add_pytest(scripts shaped_link mpi)
 endif()

@@ -14,7 +14,9 @@ ROOT = Path(__file__).resolve().parent.parent
 VECTORS = sorted((ROOT / "ctest/vectors").glob("*.json"))
 BRIEF = ("--samples", "1", "-n", "1", "-w", "0")
 CODECS = "exact,sign,int4,int8,bf16,f16,fp8,mxfp4"
-RULES = "adam,adamw,sgd,adagrad,lion,lamb"
+FASHION = Path("/usr/share/datasets/fashion-mnist")
+SMALL_TRAINING = ("--data=synthetic", "--widths=70-65-9-5", "--batch=37")
+RULES =  "adam,adamw,sgd,adagrad,lion,lamb"
 
 
 def strict_json(text):
@@ -72,6 +74,13 @@ class Program:
 
     def digests(self, *words, **options):
         return [case["digest"] for case in self.report(*words, **options)["cases"]]
+
+    def trained(self, *words, **options):
+        self.run("train", *words, "--out", "report.json", **options)
+        return self.read_report()["cases"]
+
+    def trained_digests(self, *words, **options):
+        return [case["digest"] for case in self.trained(*words, **options)]
 
     def refusal(self, *words, **options):
         """The one line that bad input gets. Nothing else may be printed or written."""

@@ -130,6 +130,22 @@ inline std::vector<int> random_owners(std::size_t tensors, Random& random) {
   return owners;
 }
 
+/// Or none.
+inline std::vector<int> random_groups(int workers, Random& random) {
+  std::vector<int> groups;
+  for (int left = random.below(2) == 0 ? workers : 0; left > 0; left -= groups.back())
+    groups.push_back(static_cast<int>(1 + random.below(left)));
+  return groups;
+}
+
+/// Or none.
+inline std::vector<int> random_deal(int workers, Random& random) {
+  std::vector<int> deal(random.below(2) * world()->size());
+  for (int worker = 0; worker < workers && !deal.empty(); ++worker)
+    ++deal[random.below(world()->size())];
+  return deal;
+}
+
 inline std::int64_t random_bucket_bytes(Random& random) {
   return random.below(4) == 0 ? 0 : 4096 * (1 + random.below(12));
 }
@@ -147,8 +163,8 @@ void check_random_sum(const Executor& executor, const CodecInfo& codec, int work
   options.columns = random_columns(codec, sizes.size(), random);
   options.residuals = random.below(4) != 0;
   if (!CheckedSum<Real, Sum>::scatters && random.below(3) == 0) options.bucket_splits = {1, 2, 6};
-  for (int left = random.below(2) == 0 ? workers : 0; left > 0; left -= options.groups.back())
-    options.groups.push_back(static_cast<int>(1 + random.below(left)));
+  options.groups = random_groups(workers, random);
+  options.deal = random_deal(workers, random);
   const std::shared_ptr<Transport> transport = random_transport(random);
   CheckedSum<Real, Sum> sum(executor, sizes, options, transport,
                             random_owners(sizes.size(), random));

@@ -56,9 +56,7 @@ TEST_P(Storage, ConvertsEveryHalfAndTheValuesBetweenAsTheReferenceDoes) {
     const Tensor narrow = arrays.add_as(type, Values(values.size()));
     convert(executor(), std::vector{arrays.add(values)}, std::vector{narrow});
     EXPECT_TRUE(same_array(arrays.stored(narrow), array_of(values, type)));
-    const Tensor half = arrays.add_as(DataType::bf16, values);
-    if (type == DataType::f32) continue;
-    EXPECT_THAT(refusal_of([&] { convert(executor(), std::vector{narrow}, std::vector{half}); }),
+    EXPECT_THAT(refusal_of([&] { convert(executor(), std::vector{narrow}, std::vector{narrow}); }),
                 testing::HasSubstr("tensor 0 cannot be converted"));
   }
 }

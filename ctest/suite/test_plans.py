@@ -8,7 +8,7 @@ SMALL = {"cases": [{"command": "optim", "model": ["1x10", "2x10", "3x10"]}]}
 
 def test_the_quick_plan_has_every_kind_of_case(program):
     ids = program.run("run", "--list").stdout.split()
-    assert {name.split("/")[0] for name in ids} == {"optim", "comm", "step"}
+    assert {name.split("/")[0] for name in ids} == {"optim", "comm", "step", "train"}
     assert not list(program.folder.iterdir())
 
 

@@ -7,23 +7,19 @@ faster. Gloo sums in place, which costs it less memory traffic than ours and MPI
 
 import argparse
 import json
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+from launch import join_gloo, launch
 from rounds import PROGRAM, SAMPLES, positive, torch
 
 
 def be_a_rank(folder: Path, size: int) -> None:
-    # The two ranks talk only over the shaped link, or else over loopback.
-    os.environ["GLOO_SOCKET_IFNAME"] = "wire" if "FUSEDSTEP_LINK_RATE" in os.environ else "lo"
-    rank = int(os.environ["OMPI_COMM_WORLD_RANK"])
+    rank = join_gloo(folder)
     group = torch.distributed
-    group.init_process_group("gloo", (folder / "meeting").as_uri(), world_size=2, rank=rank)
     values = torch.zeros(size // 4)
     samples = []
     for _ in range(1 + SAMPLES):
@@ -37,16 +33,6 @@ def be_a_rank(folder: Path, size: int) -> None:
     if rank == 0:
         (folder / "gloo").write_text(repr(statistics.median(samples[1:])), encoding="utf-8")
     group.destroy_process_group()
-
-
-def launch(rate: str | None, *command: object) -> None:
-    shaped = [Path(__file__).resolve().parents[1] / "shaped-link", "--rate", rate]
-    launcher = shaped if rate else ["mpirun", "-n", "2"]
-    words = [str(word) for word in (*launcher, *command)]
-    done = subprocess.run(words, capture_output=True, text=True, check=False)
-    if done.returncode != 0:
-        print(done.stdout + done.stderr, end="", file=sys.stderr)
-        sys.exit(done.returncode)
 
 
 def one_round(given: argparse.Namespace, checks: bool) -> dict[str, tuple[float, float, float]]:

@@ -1,0 +1,188 @@
+// The distributed optimizer beside the reference, with any strategy.
+#include <sstream>
+
+#include <gmock/gmock.h>
+
+#include <fusedstep/comm/distributed_optimizer.hpp>
+#include <fusedstep/ctest/comm/checked.hpp>
+#include <fusedstep/ctest/support/backends.hpp>
+#include <fusedstep/reference/comm/strategy.hpp>
+#include <fusedstep/reference/optim/optimizer.hpp>
+
+namespace fusedstep::test {
+namespace {
+
+class Distributed : public OnEveryBackend {};
+
+const Sizes trained_sizes{7, 1, 2500, 0, 130};
+
+struct Trial {
+  Strategy strategy;
+  StepOptions step;
+  std::vector<Array> weights;
+};
+
+Trial random_trial(Random& random) {
+  const CodecInfo& codec = codec_table()[random.below(std::ssize(codec_table()))];
+  Trial trial{};
+  Strategy& strategy = trial.strategy;
+  strategy.exchange.codec = codec.name;
+  strategy.exchange.workers = static_cast<int>(1 + random.below(6));
+  strategy.exchange.encoding = random_encoding(codec, random);
+  strategy.exchange.groups = random_groups(strategy.exchange.workers, random);
+  strategy.distribute_after_samples = random.below(2) * random.below(8);
+  strategy.exact_steps = random.below(3);
+  strategy.residual_decay = random.below(2) == 0 ? 1 : 0.9;
+  strategy.asynchronous = random.below(2) == 0;
+  trial.step.guard = true;
+  if (random.below(2) == 0) trial.step.clip_norm = 1;
+  if (random.below(2) == 0) trial.step.dynamic_scale = DynamicScale{.growth_interval = 2};
+  for (const std::int64_t size : trained_sizes) {
+    trial.weights.push_back(
+        array_of(random.values(size), random.below(3) == 0 ? DataType::bf16 : DataType::f32));
+  }
+  return trial;
+}
+
+/// One placement of a trial on the ranks.
+struct RealRun {
+  RealRun(const Executor& executor, Trial trial, Random& random) : arrays(executor) {
+    const std::shared_ptr<Transport> transport = random_transport(random);
+    trial.strategy.exchange.deal = random_deal(trial.strategy.exchange.workers, random);
+    trial.strategy.exchange.bucket_bytes = random_bucket_bytes(random);
+    for (const Array& array : trial.weights) {
+      weights.push_back(transport->rank() == 0 ? arrays.add_array(array)
+                                               : arrays.add_as(array.type, Values(array.size, 5)));
+    }
+    optimizer.emplace(Optimizer(executor, weights, "adamw", {.lr = 0.1}, trial.step), transport,
+                      trial.strategy);
+  }
+
+  bool step(const std::vector<reference::Worker>& workers) {
+    const WorkerRange local = optimizer->local_workers();
+    std::vector<std::vector<Tensor>> gradients(local.count);
+    std::vector<WorkerBatch> batches;
+    for (int i = 0; i < local.count; ++i) {
+      const reference::Worker& worker = workers[local.first + i];
+      for (const auto& values : worker.gradients)
+        gradients[i].push_back(values ? arrays.add(*values) : Tensor());
+      batches.push_back({gradients[i], {worker.samples}});
+    }
+    const bool had_samples = optimizer->step(batches);
+    for (const std::vector<Tensor>& list : gradients) {
+      for (const Tensor& used : list) arrays.write(used, Values(used.size(), NAN));
+    }
+    return had_samples;
+  }
+
+  /// As a checkpoint would carry it over.
+  void take_over(RealRun& earlier) {
+    const Position position = earlier.optimizer->position();
+    for (std::size_t i = 0; i < weights.size(); ++i) {
+      const Array values = earlier.arrays.stored(earlier.weights[i]);
+      optimizer->inner().executor().upload(weights[i].data(), values.bytes.data(),
+                                           values.bytes.size());
+    }
+    for (std::size_t i = 0; i < optimizer->due_mean().size(); ++i)
+      arrays.write(optimizer->due_mean()[i], arrays.read(earlier.optimizer->due_mean()[i]));
+    optimizer->inner().load(earlier.optimizer->inner().save());
+    std::ostringstream mine;
+    write_residuals(mine, earlier.optimizer->exchange().save_residuals());
+    std::vector<Residuals> all;
+    for (const std::string& theirs : detail::gather_text(*world(), mine.str())) {
+      std::istringstream stream(theirs);
+      all.push_back(read_residuals(stream));
+    }
+    optimizer->exchange().load_residuals(all);
+    optimizer->resume(position);
+    EXPECT_EQ(optimizer->position(), position);
+  }
+
+  Arrays arrays;
+  std::vector<Tensor> weights;
+  std::optional<DistributedOptimizer> optimizer;
+};
+
+struct TwinRun {
+  explicit TwinRun(const Trial& trial)
+      : strategy(rules_of(trial.strategy)), optimizer("adamw", resolve_step_options(trial.step)) {
+    for (const Array& array : trial.weights)
+      parameters.push_back({array, resolve_settings(find_rule("adamw"), {.lr = 0.1})});
+  }
+
+  static reference::StrategyRules rules_of(const Strategy& asked) {
+    const AllReduceOptions& options = asked.exchange;
+    return {{options.codec, true, true, options.encoding, true, options.groups},
+            asked.distribute_after_samples,
+            asked.exact_steps,
+            asked.residual_decay,
+            asked.asynchronous};
+  }
+
+  /// Returns whether an update was skipped.
+  bool apply(const std::optional<reference::Strategy::Delivery>& due) {
+    if (!due) return false;
+    if (!due->means) {
+      optimizer.skip_step();
+      return true;
+    }
+    std::vector<std::optional<Array>> gradients(parameters.size());
+    for (std::size_t i = 0; i < gradients.size(); ++i) {
+      if (const auto& mean = (*due->means)[i])
+        gradients[i] = array_of(*mean, parameters[i].weights.type);
+    }
+    return !optimizer.step(parameters, gradients);
+  }
+
+  reference::Strategy strategy;
+  reference::Optimizer optimizer;
+  std::vector<reference::Parameter> parameters;
+};
+
+std::vector<reference::Worker> random_step(int count, Random& random) {
+  std::vector<reference::Worker> workers = random_workers<float>(count, trained_sizes, random);
+  const bool overflows = random.below(8) == 0;
+  for (reference::Worker& worker : workers) {
+    if (overflows) worker.gradients[1] = Values{INFINITY};
+    if (worker.samples == 0) std::ranges::fill(worker.gradients, std::nullopt);
+  }
+  return workers;
+}
+
+TEST_P(Distributed, MatchesTheReferenceAndResumesOnAnotherDeal) {
+  Random random(11);
+  for (int round = 0; round < 12; ++round) {
+    SCOPED_TRACE(round);
+    const Trial trial = random_trial(random);
+    auto real = std::make_unique<RealRun>(executor(), trial, random);
+    TwinRun twin(trial);
+    const std::int64_t pause = random.below(9);
+    for (int step = 0; step < 9; ++step) {
+      if (step == pause) {
+        real->optimizer->position();
+        auto next = std::make_unique<RealRun>(executor(), trial, random);
+        next->take_over(*real);
+        real = std::move(next);
+      }
+      ASSERT_EQ(real->optimizer->distributed(), twin.strategy.distributed());
+      const auto workers = random_step(real->optimizer->workers(), random);
+      const bool has_samples =
+          std::ranges::any_of(workers, [](const auto& worker) { return worker.samples > 0; });
+      ASSERT_EQ(real->step(workers), has_samples);
+      if (!has_samples) continue;
+      EXPECT_EQ(real->optimizer->last().skipped(),
+                twin.apply(twin.strategy.step(workers, twin.optimizer.grad_scale())));
+    }
+    real->optimizer->finish();
+    twin.apply(twin.strategy.finish(twin.optimizer.grad_scale()));
+    EXPECT_EQ(real->optimizer->inner().grad_scale(), twin.optimizer.grad_scale());
+    for (std::size_t i = 0; i < trained_sizes.size(); ++i)
+      EXPECT_TRUE(same_array(real->arrays.stored(real->weights[i]), twin.parameters[i].weights))
+          << i;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(On, Distributed, every_backend(), backend_name);
+
+}  // namespace
+}  // namespace fusedstep::test
