@@ -56,7 +56,7 @@ def test_each_setting_is_checked_and_changes_the_digest(program):
         "--block 100",
         "--exact-below 0",
         "--exact-steps 3",
-        "--residual-decay 1",
+        "--residual-decay 0.9",
         "--distribute-after-samples 40",
         "--schedule constant",
         "--schedule warmup --warmup-steps 3",

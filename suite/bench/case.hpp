@@ -56,7 +56,7 @@ struct Case {
   std::string lack = {};
   /// The files that it reads, other than those in `params`.
   std::vector<std::string> inputs = {};
-  /// What its defaults came to. They join `params`, but not the id.
+  /// What its defaults and shares came to. They enter `params` once the id is made.
   boost::json::object settled = {};
   /// In place of `allocate`, for a case that checks and times itself. Collective. Returns the
   /// fault, if the result is wrong.

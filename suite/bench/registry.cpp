@@ -171,7 +171,7 @@ Case define_case(const Job& job, const CaseKind& kind, const json::object& given
   definition.params["threads"] = job.placement().threads;
   definition.params["device"] = job.all_on_host() ? "cpu" : "gpu";
   definition.id = id_of(kind, definition.params);
-  definition.params.insert(definition.settled.begin(), definition.settled.end());
+  for (const auto& member : definition.settled) definition.params[member.key()] = member.value();
   if (definition.params.contains("codec")) definition.params.emplace("transport", "auto");
   return definition;
 }

@@ -28,9 +28,12 @@ constexpr std::int64_t max_steps = std::int64_t{1} << 40;
 
 /// What a codec trains with where nothing else is given. docs/performance.md has the evidence.
 json::object usual_recipe(const std::string& codec) {
-  if (codec == "sign")
-    return {{"exact_below", 4096}, {"exact_steps", "15%"}, {"residual_decay", 0.9}};
-  return {{"exact_steps", "0"}, {"residual_decay", 1.0}};
+  json::object recipe{{"exact_steps", "0"}, {"residual_decay", 1.0}};
+  if (codec != "sign") return recipe;
+  recipe["block"] = 128;
+  recipe["exact_below"] = 4096;
+  recipe["exact_steps"] = "15%";
+  return recipe;
 }
 
 std::int64_t count_in(const json::object& params, const char* key, std::int64_t least,
@@ -247,7 +250,9 @@ std::vector<Parameter> train_parameters() {
   const Parameters how{
       by_column_parameter(),
       {"guard", Type::flag, "Skip a step whose gradients are not finite", true},
-      {"exact_steps", Type::words, "Exchange exactly for so many steps, or a share such as 15%"},
+      {"exact_steps", Type::words,
+       "The first exchanges are exact: so many, or a share. With sign, the defaults are 15%, "
+       "--block 128 and --exact-below 4096"},
       {"residual_decay", Type::real, "Multiply the residuals by this after each step"},
       {"distribute_after_samples", Type::count, "Until then each rank takes whole batches alone",
        0},

@@ -147,7 +147,7 @@ class Verification {
   }
 
   std::string summary() {
-    constexpr std::size_t most_reasons = 10;
+    constexpr std::size_t most_reasons = 4;
     std::vector<results::TextRow> rows{{"checked", "right", "wrong", "failed", "skipped"}};
     for (auto& [name, counts] : rounds_) {
       rows.push_back({name});
