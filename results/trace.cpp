@@ -153,7 +153,8 @@ void TraceWriter::add(std::int64_t step, const std::vector<std::string>& digests
 
 void TraceWriter::write(const json::object& line) {
   std::string text = format_json(line);
-  std::erase(text, '\n');
+  for (std::size_t at = text.find('\n'); at != std::string::npos; at = text.find('\n', at))
+    text.erase(at, text.find_first_not_of(' ', at + 1) - at);
   if (!(file_ << text << '\n' << std::flush))
     throw std::runtime_error(fmt::format("cannot write {}: {}", path_, std::strerror(errno)));
 }

@@ -78,12 +78,35 @@ struct ProductBody {
   }
 
   template <class Wave>
-  FUSEDSTEP_INLINE void operator()(Wave wave, std::int64_t item) const {
+  FUSEDSTEP_INLINE void make_item(Wave wave, std::int64_t item) const {
     const std::int64_t row = item % args.row_tiles() * rows;
     const std::int64_t begin = item / args.row_tiles() * args.item_columns;
     Strip::each(wave, smaller(args.columns - begin, args.item_columns),
                 [&](std::int64_t first) FUSEDSTEP_INLINE_LAMBDA { make_tile(row, begin + first); });
   }
+
+#if defined(__x86_64__) && !defined(__FMA__) && !defined(__AVX512F__) && !defined(__CUDACC__) && \
+    !defined(__HIPCC__) && !defined(SYCL_LANGUAGE_VERSION)
+  // Otherwise each multiply-add would be a call to the C library, for the same instruction.
+  template <class Wave>
+  __attribute__((target("fma"))) void make_item_with_fma(Wave wave, std::int64_t item) const {
+    make_item(wave, item);
+  }
+
+  template <class Wave>
+  FUSEDSTEP_INLINE void operator()(Wave wave, std::int64_t item) const {
+    if (__builtin_cpu_supports("fma")) {
+      make_item_with_fma(wave, item);
+    } else {
+      make_item(wave, item);
+    }
+  }
+#else
+  template <class Wave>
+  FUSEDSTEP_INLINE void operator()(Wave wave, std::int64_t item) const {
+    make_item(wave, item);
+  }
+#endif
 };
 
 template <class Action>
