@@ -154,7 +154,8 @@ struct DistributedOptimizer::Parts {
     clock.charge(&PhaseTimes::update, [&] {
       const detail::Region region(detail::regions::update);
       last.overflowed = due == Due::overflow;
-      if (due == Due::overflow) inner.skip_step();
+      // A stale overflow may be from before the scale last backed off.
+      if (due == Due::overflow && scale <= inner.grad_scale()) inner.skip_step();
       if (due == Due::mean)
         last.update = inner.step(lane.means.gradients(inner.grad_scale() / scale));
     });

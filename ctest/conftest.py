@@ -16,7 +16,7 @@ BRIEF = ("--samples", "1", "-n", "1", "-w", "0")
 CODECS = "exact,sign,int4,int8,bf16,f16,fp8,mxfp4"
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 SMALL_TRAINING = ("--data=synthetic", "--widths=70-65-9-5", "--batch=37")
-RULES =  "adam,adamw,sgd,adagrad,lion,lamb"
+RULES = "adam,adamw,sgd,adagrad,lion,lamb"
 
 
 def strict_json(text):

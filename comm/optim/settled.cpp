@@ -24,7 +24,19 @@ Strategy settled(Strategy strategy, const Optimizer& inner, Transport* transport
   require_same("exact_steps", strategy.exact_steps);
   require_same("residual_decay", strategy.residual_decay);
   require_same("asynchronous", strategy.asynchronous);
+  require_same("the optimizer", inner.rule().name);
   require_same("grad_scale", inner.grad_scale());
+  require_same("clip_norm", inner.step_options().clip_norm.value_or(0));
+  require_same("the optimizer's seed", inner.step_options().seed);
+  const auto in_each_group = [&](const auto& info) {
+    std::string values;
+    for (std::size_t group = 0; group < inner.group_count(); ++group)
+      values +=
+          concat(group > 0 ? ", " : "", std::setprecision(17), inner.settings(group).*info.setting);
+    require_same_text(*transport, std::string(info.name), values);
+  };
+  std::ranges::for_each(setting_table(), in_each_group);
+  std::ranges::for_each(switch_table(), in_each_group);
   require_valid_strategy(strategy);
 
   const std::vector<Tensor>& weights = inner.params();
@@ -34,6 +46,10 @@ Strategy settled(Strategy strategy, const Optimizer& inner, Transport* transport
   AllReduceOptions& options = strategy.exchange;
   options.type = wide ? DataType::f64 : DataType::f32;
   options.reduction = Reduction::mean;
+  if (options.guard && !inner.step_options().guard &&
+      std::ranges::count(weights, DataType::f16, &Tensor::type) > 0)
+    refuse(
+        "a mean may overflow f16 after the exchange's guard; give the inner optimizer a guard too");
   options.guard = options.guard || inner.step_options().guard;
   options = with_defaults({Operation::all_reduce, {}, options}, transport->size()).options;
   return strategy;

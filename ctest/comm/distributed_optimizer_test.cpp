@@ -72,6 +72,36 @@ TEST(DistributedOptimizer, IsStaleByExactlyOneStepAndKeepsDoublesWhole) {
   EXPECT_EQ(weight[0] - 0x1p-40, -111 - 0x1p-30);
 }
 
+TEST(DistributedOptimizer, BacksOffOnceForOverflowsAtOneScale) {
+  Values weight{0};
+  const StepOptions dynamic{.grad_scale = 1024, .dynamic_scale = DynamicScale{}};
+  DistributedOptimizer optimizer(
+      Optimizer(Executor::host(), {Tensor(weight.data(), 1)}, "sgd", {.lr = 1}, dynamic), world(),
+      {.asynchronous = true});
+  for (int step = 0; step < 5; ++step) {
+    const float gradient = optimizer.inner().grad_scale() > 512 ? INFINITY : 512;
+    optimizer.step({Tensor(&gradient, 1)});
+  }
+  optimizer.finish();
+  EXPECT_EQ(optimizer.inner().grad_scale(), 512);
+  EXPECT_THAT(weight, ElementsAre(-3));
+}
+
+TEST(DistributedOptimizer, RefusesInnerOptimizersThatWouldGoWrong) {
+  Arrays arrays(Executor::host());
+  const auto refusal_for = [&](DataType type, double lr) {
+    return refusal_of([&] {
+      DistributedOptimizer(
+          Optimizer(Executor::host(), {arrays.add_as(type, {1})}, "sgd", {.lr = lr}), world(),
+          {.exchange = {.guard = true}});
+    });
+  };
+  EXPECT_THAT(refusal_for(DataType::f16, 1), HasSubstr("may overflow f16"));
+  if (world()->size() > 1) {
+    EXPECT_THAT(refusal_for(DataType::f32, world()->rank()), HasSubstr("disagree on lr"));
+  }
+}
+
 TEST(DistributedOptimizer, MayEndWithGradientsOnTheirWay) {
   Values weight{0};
   const float gradient = 1;

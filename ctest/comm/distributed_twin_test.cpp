@@ -123,7 +123,7 @@ struct TwinRun {
   bool apply(const std::optional<reference::Strategy::Delivery>& due) {
     if (!due) return false;
     if (!due->means) {
-      optimizer.skip_step();
+      if (due->scale <= optimizer.grad_scale()) optimizer.skip_step();
       return true;
     }
     std::vector<std::optional<Array>> gradients(parameters.size());

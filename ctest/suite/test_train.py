@@ -130,6 +130,7 @@ def test_fashion_mnist_is_the_default_and_is_learnt(program):
         ("--epochs 0", "epochs is 0"),
         ("--widths 7", "widths is '7'"),
         ("--widths 7--3", "widths"),
+        ("--widths 7-3,7-4", "once for each"),
         ("--schedule linear", "unknown schedule 'linear'"),
         ("--warmup-steps 101%", "from 0% to 100%"),
         ("--exact-steps many", "exact_steps"),
@@ -179,7 +180,9 @@ class TestTraces:
         assert "step 1, in tensor 0, fc1.weight" in text
         assert "lr: 0.001 against 0.5" in text
         killed = program.write("killed", (program.folder / base).read_bytes()[:-30])
-        assert "to step 3, but only base goes on" in program.run("diff", killed, base, code=1).stdout
+        assert (
+            "to step 3, but only base goes on" in program.run("diff", killed, base, code=1).stdout
+        )
 
     def test_what_is_no_trace_is_refused(self, program):
         base = self.trace(program, "base", "--steps", 3)

@@ -18,7 +18,9 @@ def idx(shape, values, kind="B"):
 
 def data_set(program, folder="data", names=NAMES, kind="B", pack=bytes):
     (program.folder / folder).mkdir(exist_ok=True)
-    for name, content in zip(names, [idx((5, 2, 3), PIXELS, kind), idx((5,), LABELS, kind)] * 2, strict=True):
+    for name, content in zip(
+        names, [idx((5, 2, 3), PIXELS, kind), idx((5,), LABELS, kind)] * 2, strict=True
+    ):
         program.write(f"{folder}/{name}", pack(content))
     return folder
 
@@ -37,6 +39,21 @@ def test_every_type_packing_and_naming_gives_one_digest(program):
     assert digest(program, data_set(program, "unzipped on the way", zipped)) == plain
     dotted = [name.replace("-idx", ".idx").upper() for name in NAMES]
     assert digest(program, data_set(program, "dotted", dotted)) == plain
+
+
+def test_stray_files_and_torchvisions_folder_do_no_harm(program):
+    plain = digest(program, data_set(program))
+    data_set(program, "data/raw")
+    for name in NAMES:
+        (program.folder / "data" / name).unlink()
+        program.write(f"data/raw/{name}:Zone.Identifier", "[ZoneTransfer]")
+    program.write("data/raw/train_images.png", b"\x89PNG")
+    assert digest(program, "data") == plain
+
+
+def test_files_of_two_sets_are_not_mixed(program):
+    data_set(program, names=[f"{'ab'[i // 2]}-{name}" for i, name in enumerate(NAMES)])
+    assert "different data sets" in program.refusal("train", "--data", "data")
 
 
 def test_one_of_several_sets_is_chosen_by_the_start_of_its_names(program):

@@ -34,8 +34,12 @@ def test_a_digest_that_is_not_the_published_one_is_wrong(program):
     with open(program.path, "rb") as file:
         binary = file.read()
     assert binary.count(b"3ecd3dec388a2562") == 1
-    altered = program.folder / program.write("altered", binary.replace(b"3ecd3dec388a2562", b"0" * 16))
+    altered = program.folder / program.write(
+        "altered", binary.replace(b"3ecd3dec388a2562", b"0" * 16)
+    )
     altered.chmod(0o755)
-    done = program.launch([altered, "verify", "--simd", program.offers()["simd"][-1], "--device", "cpu"])
+    done = program.launch(
+        [altered, "verify", "--simd", program.offers()["simd"][-1], "--device", "cpu"]
+    )
     assert done.returncode == 1
     assert "is 3ecd3dec388a2562, but the published one is 0000" in done.stdout

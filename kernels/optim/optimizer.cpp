@@ -119,6 +119,8 @@ void Optimizer::check_gradients(std::span<const Tensor> gradients) {
 
 const Executor& Optimizer::executor() const { return parts_->executor; }
 
+const RuleInfo& Optimizer::rule() const { return parts_->settings.rule(); }
+
 const std::vector<Tensor>& Optimizer::params() const {
   return parts_->arrays.list(WrittenArrays::weights);
 }

@@ -83,6 +83,7 @@ class Optimizer {
   void check_gradients(std::span<const Tensor> gradients);
 
   const Executor& executor() const;
+  const RuleInfo& rule() const;
   /// The weights of all groups, and their copies, of which a tensor without one has `Tensor()`.
   const std::vector<Tensor>& params() const;
   const std::vector<Tensor>& copies() const;

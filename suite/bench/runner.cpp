@@ -133,6 +133,7 @@ CaseResult run_case(const Job& job, const Case& definition, const RunOptions& op
     wrong.details = result.details;
     return wrong;
   } catch (const SharedFailure& failure) {
+    if (definition.perform && failure.code() == ExitCode::bad_input) throw;
     return ended(Status::failed, failure.what());
   }
 }

@@ -8,6 +8,7 @@
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/suite/text.hpp>
 #include <fusedstep/suite/train/data_files.hpp>
+#include <fusedstep/suite/train/idx.hpp>
 
 namespace fusedstep::suite {
 namespace {
@@ -18,10 +19,7 @@ using results::bad_input;
 /// Which of the `DataFiles` a folded name is, or -1.
 int role_of(const std::string& name) {
   const auto last = [&](std::string_view word) { return name.rfind(word) + 1; };  // 0 for none
-  constexpr std::array others{".md5", ".sha1", ".sha256", ".txt", ".part", ".tmp", ".bak", "~"};
-  if (name.starts_with('.') ||
-      std::ranges::any_of(others, [&](const char* end) { return name.ends_with(end); }))
-    return -1;
+  if (name.starts_with('.')) return -1;
   const std::size_t test = std::max(last("t10k"), last("test"));
   if (test == last("train") || last("image") == last("label")) return -1;
   return (test > last("train") ? 2 : 0) + (last("label") > last("image") ? 1 : 0);
@@ -59,6 +57,27 @@ std::vector<fs::path> files_at(const fs::path& place) {
   return files;
 }
 
+/// Among several with fitting names, those that are no IDX files do not count, such as checksums.
+std::string choose_among(std::map<std::string, std::string> by_stem, const std::string& what) {
+  const std::string first = by_stem.begin()->second;
+  if (by_stem.size() > 1)
+    std::erase_if(by_stem, [](const auto& file) { return !looks_like_idx(file.second); });
+  if (by_stem.size() > 1) {
+    bad_input("both {} and {} could be the {}; give the folder with the start of one set's names",
+              by_stem.begin()->second, by_stem.rbegin()->second, what);
+  }
+  return by_stem.empty() ? first : by_stem.begin()->second;
+}
+
+/// What a name has before it says which file it is, such as "emnist_digits_".
+std::string set_of(const fs::path& file) {
+  const std::string name = folded(file.filename().string());
+  std::size_t end = name.size();
+  for (const char* word : {"train", "test", "t10k", "image", "label"})
+    end = std::min(end, name.find(word));
+  return name.substr(0, end);
+}
+
 }  // namespace
 
 DataFiles find_data_files(const std::string& place) {
@@ -69,17 +88,18 @@ DataFiles find_data_files(const std::string& place) {
     const std::string name = folded(file.filename().string());
     if (const int role = role_of(name); role >= 0) found[role].emplace(stem_of(name), file);
   }
+  // As torchvision keeps them.
+  if (std::error_code absent; found[0].empty() && fs::is_directory(fs::path(place) / "raw", absent))
+    return find_data_files(fs::path(place) / "raw");
   DataFiles files;
   for (std::size_t role = 0; role < files.size(); ++role) {
     const std::string what =
         fmt::format("{} {}", role < 2 ? "training" : "test", role % 2 == 0 ? "images" : "labels");
     if (found[role].empty())
       bad_input("{} has no {}, such as {} or {}.gz", place, what, usual[role], usual[role]);
-    files[role] = found[role].begin()->second;
-    if (found[role].size() > 1) {
-      bad_input("both {} and {} could be the {}; give the folder with the start of one set's names",
-                files[role], found[role].rbegin()->second, what);
-    }
+    files[role] = choose_among(found[role], what);
+    if (set_of(files[role]) != set_of(files[0]))
+      bad_input("by their names, {} and {} are of different data sets", files[0], files[role]);
   }
   return files;
 }

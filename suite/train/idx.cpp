@@ -76,16 +76,21 @@ Shape read_dimensions(Unzipper& file, std::int64_t rank) {
   return shape;
 }
 
-IdxArray read_array(Unzipper file) {
+/// Of a value, in bytes, by a file's first four. 0 if those are not IDX's.
+int width_in(const std::vector<std::uint8_t>& magic) {
   static const std::map<int, int> widths{{u8, 1}, {i8, 1}, {i16, 2}, {i32, 4}, {f32, 4}, {f64, 8}};
+  const bool fits = magic.size() == 4 && magic[0] == 0 && magic[1] == 0 && magic[3] > 0;
+  return fits && widths.contains(magic[2]) ? widths.at(magic[2]) : 0;
+}
+
+IdxArray read_array(Unzipper file) {
   const std::vector<std::uint8_t> magic = file.read(4);
   if (magic.empty()) bad_input("the file is empty");
-  if (magic.size() < 4 || magic[0] != 0 || magic[1] != 0 || !widths.contains(magic[2]) ||
-      magic[3] == 0) {
+  const std::int64_t width = width_in(magic);
+  if (width == 0)
     bad_input("this is no IDX file: those start with two zero bytes, a type and a rank");
-  }
   IdxArray array{read_dimensions(file, magic[3])};
-  const std::int64_t width = widths.at(magic[2]);
+
   const std::int64_t count = size_of(array.shape);
   std::vector<std::uint8_t> bytes = file.read(count * width);
   if (std::ssize(bytes) < count * width)
@@ -103,6 +108,14 @@ IdxArray read_array(Unzipper file) {
 }
 
 }  // namespace
+
+bool looks_like_idx(const std::string& path) {
+  try {
+    return width_in(Unzipper(path).read(4)) > 0;
+  } catch (const std::invalid_argument&) {
+    return false;
+  }
+}
 
 IdxArray read_idx(const std::string& path) {
   return results::at_place(path, [&] { return read_array(Unzipper(path)); });

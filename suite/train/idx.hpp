@@ -17,6 +17,9 @@ struct IdxArray {
   std::vector<float> floats = {};        ///< Those of any other type, rounded.
 };
 
+/// Whether a file starts as one does.
+bool looks_like_idx(const std::string& path);
+
 /// Reads a file, gzipped or not. Throws `std::invalid_argument` if it is missing or damaged.
 IdxArray read_idx(const std::string& path);
 

@@ -35,6 +35,9 @@ std::vector<std::int64_t> parse_widths(const std::string& text) {
   std::vector<std::int64_t> widths;
   for (const std::string_view word : split(text, "-,xX"))
     widths.push_back(static_cast<std::int64_t>(parse_count(word, "widths", 1, 1 << 20)));
+  const bool lists_several =
+      text.find(',') != std::string::npos && text.find_first_of("-xX") != std::string::npos;
+  if (lists_several) bad_input("widths is '{}'; for several networks, give it once for each", text);
   if (widths.size() < 2 || widths.size() > max_layers + 1) {
     bad_input(
         "widths is '{}'; give the inputs, up to {} hidden widths and the outputs, such as "

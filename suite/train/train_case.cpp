@@ -217,6 +217,9 @@ void choose_crew(const Ranks& ranks, json::object& params, TrainRecipe& recipe) 
 std::string perform_training(const Job& job, const TrainRecipe& recipe, const RunOptions& options,
                              results::CaseResult& result) {
   const Watch& watch = options.watch;
+  if (watch.fault_step > recipe.steps)
+    throw SharedFailure(ExitCode::bad_input,
+                        fmt::format("--fault-step is after the last step, {}", recipe.steps));
   for (int check = 0; check < options.checks && !watch.fault_step; ++check) {
     const Verdict verdict = check_training(job, recipe);
     result.details["wrong_values"] = verdict.wrong_values;
