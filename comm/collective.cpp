@@ -38,6 +38,16 @@ void Collective::load_residuals(std::span<const Residuals> saved) {
   exchange_->idle_residuals().load(saved);
 }
 
+std::vector<LiveResiduals> Collective::list_residuals() const {
+  return exchange_->idle_residuals().list();
+}
+
+std::uint64_t Collective::completed_calls() const { return exchange_->idle_residuals().calls; }
+
+void Collective::set_completed_calls(std::uint64_t calls) {
+  exchange_->idle_residuals().calls = calls;
+}
+
 void Collective::rescale_residuals(double factor) { exchange_->idle_residuals().rescale(factor); }
 
 Tensor Collective::worker_residual(int local_worker) const {

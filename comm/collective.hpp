@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include <fusedstep/comm/options.hpp>
 #include <fusedstep/comm/residuals.hpp>
@@ -62,6 +63,10 @@ class Collective {
   /// threads and buckets are as they were; otherwise give those of all ranks. Not collective.
   void load_residuals(std::span<const Residuals> saved);
   void load_residuals(const Residuals& saved) { load_residuals({&saved, 1}); }
+  /// For saving and loading without a copy: this rank's residuals, and `Residuals::calls`.
+  std::vector<LiveResiduals> list_residuals() const;
+  std::uint64_t completed_calls() const;
+  void set_completed_calls(std::uint64_t calls);
   /// Multiplies this rank's residuals by `factor`. When the loss scale changes, every rank calls it
   /// with the new scale over the old.
   void rescale_residuals(double factor);

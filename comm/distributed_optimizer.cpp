@@ -195,6 +195,8 @@ Optimizer& DistributedOptimizer::inner() { return parts_->inner; }
 
 const Optimizer& DistributedOptimizer::inner() const { return parts_->inner; }
 
+const Strategy& DistributedOptimizer::strategy() const { return parts_->strategy; }
+
 bool DistributedOptimizer::distributed() const { return parts_->distributed(); }
 
 int DistributedOptimizer::workers() const {

@@ -80,6 +80,8 @@ class DistributedOptimizer {
 
   Optimizer& inner();
   const Optimizer& inner() const;
+  /// With its defaults filled in.
+  const Strategy& strategy() const;
 
   /// Whether the next step exchanges. Until then, each rank is the only worker that there is.
   bool distributed() const;

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include <fusedstep/kernels/core/tensor.hpp>
+
 namespace fusedstep {
 
 /// Consecutive residuals of one tensor, in host memory.
@@ -18,6 +20,13 @@ struct ResidualPart {
   std::vector<std::byte> bytes;
 
   bool operator==(const ResidualPart& other) const = default;
+};
+
+/// The same where a collective keeps them, in the executor's memory.
+struct LiveResiduals {
+  int sender;
+  std::int64_t tensor, offset;
+  Tensor values;
 };
 
 /// What one rank of a collective carries from call to call. No part is tied to a rank, so those of

@@ -68,6 +68,10 @@ class Transport {
   /// either on all ranks or on none. Blocks.
   virtual void native_sum(const Tensor& mine, const Tensor& result) = 0;
 
+  /// The address of an `MPI_Comm` of these ranks, for libraries that need one. Null if there is
+  /// none.
+  virtual const void* mpi_communicator() const { return nullptr; }
+
  private:
   friend class detail::Exchange;
   detail::CallQueue calls_;

@@ -44,6 +44,11 @@ if(FUSEDSTEP_HAS_MPI)
   target_sources(comm_tests PRIVATE comm/mpi_transport_test.cpp)
 endif()
 
+if(FUSEDSTEP_HAS_HDF5)
+  fusedstep_add_tests(checkpoint SOURCES folder_test.cpp state_test.cpp ../comm/world.cpp
+    LINK fusedstep_test_support fusedstep_checkpoint)
+endif()
+
 get_property(instruction_sets GLOBAL PROPERTY fusedstep_instruction_sets)
 foreach(set IN LISTS instruction_sets)
   add_test(NAME kernels.own_symbols.${set}
@@ -53,19 +58,27 @@ foreach(set IN LISTS instruction_sets)
   set_tests_properties(kernels.own_symbols.${set} PROPERTIES LABELS kernels)
 endforeach()
 
-if(FUSEDSTEP_HAS_MPI)
-  foreach(ranks 2 3 4 8)
-    add_test(NAME comm.ranks_${ranks}
+# Runs a GoogleTest program on each of some numbers of ranks.
+function(fusedstep_test_on_ranks label)
+  foreach(ranks IN LISTS ARGN)
+    add_test(NAME ${label}.ranks_${ranks}
              COMMAND "${MPIEXEC_EXECUTABLE}" ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${preflags}
-                     $<TARGET_FILE:comm_tests> ${postflags} --gtest_brief=1 --gtest_filter=-Plan*)
-    set_tests_properties(comm.ranks_${ranks} PROPERTIES LABELS "comm;mpi" PROCESSORS ${ranks}
+                     $<TARGET_FILE:${label}_tests> ${postflags} --gtest_brief=1 --gtest_filter=-Plan*)
+    set_tests_properties(${label}.ranks_${ranks} PROPERTIES LABELS "${label};mpi" PROCESSORS ${ranks}
       TIMEOUT 300 ENVIRONMENT "${launcher_environment};FUSEDSTEP_TEST_RANKS=${ranks}")
   endforeach()
+endfunction()
+
+if(FUSEDSTEP_HAS_MPI)
+  fusedstep_test_on_ranks(comm 2 3 4 8)
+  if(FUSEDSTEP_HAS_HDF5)
+    fusedstep_test_on_ranks(checkpoint 2 3)
+  endif()
 endif()
 
 # Built only on request. It puts the consumer's source before the linter.
 add_executable(consumer_in_tree EXCLUDE_FROM_ALL consumer/main.cpp)
-target_link_libraries(consumer_in_tree PRIVATE fusedstep::comm)
+target_link_libraries(consumer_in_tree PRIVATE fusedstep::checkpoint)
 
 add_test(NAME package.consumer
          COMMAND "${CMAKE_COMMAND}" "-DBUILD=${PROJECT_BINARY_DIR}" "-DCXX=${CMAKE_CXX_COMPILER}"
@@ -105,6 +118,17 @@ foreach(name bad_input benchmarks comm gradients models optimizers plans replay 
   fusedstep_add_pytest(suite ${name})
 endforeach()
 fusedstep_add_pytest(scripts setup)
+if(FUSEDSTEP_HAS_HDF5)
+  fusedstep_add_pytest(checkpoint resume)
+  fusedstep_add_pytest(checkpoint damage)
+  fusedstep_add_pytest(checkpoint files)
+  if(FUSEDSTEP_HAS_MPI)
+    fusedstep_add_pytest(checkpoint other_ranks mpi)
+    fusedstep_add_pytest(checkpoint kills mpi)
+  endif()
+else()
+  fusedstep_add_pytest(checkpoint no_hdf5)
+endif()
 if(FUSEDSTEP_HAS_MPI)
   fusedstep_add_pytest(suite ranks mpi)
   fusedstep_add_pytest(suite train_ranks mpi)

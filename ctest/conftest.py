@@ -16,6 +16,8 @@ BRIEF = ("--samples", "1", "-n", "1", "-w", "0")
 CODECS = "exact,sign,int4,int8,bf16,f16,fp8,mxfp4"
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 SMALL_TRAINING = ("--data=synthetic", "--widths=70-65-9-5", "--batch=37")
+# For a shell that a launcher has started.
+RANK = "${OMPI_COMM_WORLD_RANK:-${PMIX_RANK:-$PMI_RANK}}"
 RULES = "adam,adamw,sgd,adagrad,lion,lamb"
 
 
@@ -28,25 +30,29 @@ def safetensors(header, data=b""):
     return struct.pack("<Q", len(text)) + text + data
 
 
+def on_ranks(command, ranks):
+    command = [str(word) for word in command]
+    if ranks is None:
+        return command
+    return [
+        os.environ["MPIEXEC_EXECUTABLE"],
+        os.environ["MPIEXEC_NUMPROC_FLAG"],
+        str(ranks),
+        *shlex.split(os.environ.get("MPIEXEC_PREFLAGS", "")),
+        command[0],
+        *shlex.split(os.environ.get("MPIEXEC_POSTFLAGS", "")),
+        *command[1:],
+    ]
+
+
 class Program:
     def __init__(self, folder):
         self.folder = folder
         self.path = os.environ["FUSEDSTEP"]
 
     def launch(self, command, ranks=None, env=None, **options):
-        command = [str(word) for word in command]
-        if ranks is not None:
-            command = [
-                os.environ["MPIEXEC_EXECUTABLE"],
-                os.environ["MPIEXEC_NUMPROC_FLAG"],
-                str(ranks),
-                *shlex.split(os.environ.get("MPIEXEC_PREFLAGS", "")),
-                command[0],
-                *shlex.split(os.environ.get("MPIEXEC_POSTFLAGS", "")),
-                *command[1:],
-            ]
         return subprocess.run(
-            command,
+            on_ranks(command, ranks),
             cwd=self.folder,
             env={**os.environ, **(env or {})},
             stdin=subprocess.DEVNULL,

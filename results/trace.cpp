@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <filesystem>
 #include <optional>
 #include <set>
 
@@ -52,6 +53,9 @@ class TraceReader {
     return true;
   }
 
+  /// Where the next line starts, or -1 if the last had no end.
+  std::int64_t position() { return file_.tellg(); }
+
   std::string path;
   json::object settings;
   std::vector<std::string> tensors, digests;
@@ -76,6 +80,20 @@ class TraceReader {
   std::ifstream file_;
   std::int64_t lines_ = 0;
 };
+
+/// How much of a file is a trace of those tensors that ends just before `step`. 0 or less for none.
+std::int64_t bytes_before(const std::string& path, const std::vector<std::string>& tensors,
+                          std::int64_t step) {
+  if (std::error_code absent; step == 0 || !std::filesystem::is_regular_file(path, absent))
+    return 0;
+  try {
+    TraceReader trace(path);
+    for (bool more = true; more && trace.step < step - 1;) more = trace.advance();
+    return trace.tensors == tensors && trace.step == step - 1 ? trace.position() : 0;
+  } catch (const std::invalid_argument&) {
+    return 0;
+  }
+}
 
 void require_same_tensors(const TraceReader& a, const TraceReader& b) {
   if (a.tensors == b.tensors) return;
@@ -140,8 +158,14 @@ TraceComparison compare_steps(TraceReader& a, TraceReader& b) {
 }  // namespace
 
 TraceWriter::TraceWriter(std::string path, const json::object& settings,
-                         const std::vector<std::string>& tensors)
-    : path_(std::move(path)), file_(path_, std::ios::binary) {
+                         const std::vector<std::string>& tensors, std::int64_t first_step)
+    : path_(std::move(path)) {
+  if (const std::int64_t kept = bytes_before(path_, tensors, first_step); kept > 0) {
+    std::filesystem::resize_file(path_, kept);
+    file_.open(path_, std::ios::binary | std::ios::app);
+    return;
+  }
+  file_.open(path_, std::ios::binary);
   write({{"schema", trace_schema},
          {"tensors", json::array(tensors.begin(), tensors.end())},
          {"settings", settings}});

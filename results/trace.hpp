@@ -16,8 +16,10 @@ inline constexpr std::string_view trace_schema = "fusedstep-trace/1";
 /// Writes a line at a time, so that a training that is killed leaves what it had.
 class TraceWriter {
  public:
+  /// If the file is a trace of these tensors that reaches up to `first_step`, its earlier steps
+  /// stay.
   TraceWriter(std::string path, const json::object& settings,
-              const std::vector<std::string>& tensors);
+              const std::vector<std::string>& tensors, std::int64_t first_step = 0);
 
   void add(std::int64_t step, const std::vector<std::string>& digests);
 

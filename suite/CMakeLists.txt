@@ -17,12 +17,14 @@ fusedstep_add_layer(suite
   bench/carrier.cpp
   bench/case_parts.cpp
   bench/check.cpp
+  bench/checkpoint_case.cpp
   bench/exchange_part.cpp
   bench/exchange_recipe.cpp
   bench/exchange_twin.cpp
   bench/gradient_study.cpp
   bench/optimizer_parameters.cpp
   bench/parameter.cpp
+  bench/plain_file.cpp
   bench/plan.cpp
   bench/registry.cpp
   bench/runner.cpp
@@ -37,6 +39,7 @@ fusedstep_add_layer(suite
   job/memory.cpp
   job/placement.cpp
   job/ranks.cpp
+  job/stop_signal.cpp
   job/watchdog.cpp
   models/gradient_files.cpp
   models/model.cpp
@@ -52,6 +55,7 @@ fusedstep_add_layer(suite
   train/data_files.cpp
   train/data_set.cpp
   train/idx.cpp
+  train/keeper.cpp
   train/layers.cpp
   train/monitor.cpp
   train/train_case.cpp
@@ -62,7 +66,7 @@ fusedstep_add_layer(suite
 add_dependencies(fusedstep_suite fusedstep_commit)
 target_compile_definitions(fusedstep_suite PRIVATE XXH_INLINE_ALL)
 target_link_libraries(fusedstep_suite
-  PUBLIC fusedstep_comm fusedstep_reference fusedstep_results
+  PUBLIC fusedstep_checkpoint fusedstep_reference fusedstep_results
   PRIVATE benchmark::benchmark ZLIB::ZLIB)
 target_include_directories(fusedstep_suite SYSTEM PRIVATE
   "${xxHash_INCLUDE_DIR}" "${Random123_INCLUDE_DIR}")
@@ -75,7 +79,8 @@ target_link_libraries(fusedstep_runtime PRIVATE Kokkos::kokkos)
 target_sources(fusedstep_suite PRIVATE $<TARGET_OBJECTS:fusedstep_runtime>)
 
 add_executable(fusedstep
-  cli/advice_flags.cpp cli/command_line.cpp cli/commands.cpp cli/info.cpp cli/main.cpp)
+  cli/advice_flags.cpp cli/command_line.cpp cli/commands.cpp cli/info.cpp cli/inspect.cpp
+  cli/main.cpp)
 fusedstep_compile_options(fusedstep)
 target_link_libraries(fusedstep PRIVATE fusedstep_suite CLI11::CLI11)
 set_target_properties(fusedstep PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")

@@ -35,7 +35,7 @@ class Owned {
     check(make(&handle_), call);
     owned_ = true;
   }
-  Handle get() const { return handle_; }
+  const Handle& get() const { return handle_; }
   /// Freeing is collective, so it could wait for ever for a rank that has failed.
   void let_go() { owned_ = false; }
 

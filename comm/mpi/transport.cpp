@@ -60,6 +60,7 @@ class MpiTransport final : public Transport {
 
   int rank() const override { return rank_; }
   int size() const override { return size_; }
+  const void* mpi_communicator() const override { return &comm_.get(); }
 
   void start(const Executor& executor, int channel, std::span<const Message> sends,
              std::span<const Message> receives) override {

@@ -125,6 +125,16 @@ std::vector<ResidualStore::Stretch> ResidualStore::stretches() const {
   return all;
 }
 
+std::vector<LiveResiduals> ResidualStore::list() const {
+  const Layout& layout = plan_.layout();
+  std::vector<LiveResiduals> all;
+  for (const Stretch& stretch : stretches()) {
+    all.push_back({stretch.sender, stretch.tensor, stretch.offset,
+                   Tensor(stretch.data, layout.type(), stretch.bytes / layout.value_bytes())});
+  }
+  return all;
+}
+
 Residuals ResidualStore::save() const {
   Residuals saved{residual_settings(plan_.spec()), calls};
   for (const Stretch& stretch : stretches()) {

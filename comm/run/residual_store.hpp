@@ -21,6 +21,7 @@ class ResidualStore {
   /// From one local sender's residual to the next, in bytes.
   std::int64_t stride() const { return stride_; }
 
+  std::vector<LiveResiduals> list() const;
   Residuals save() const;
   void load(std::span<const Residuals> saved);
   void rescale(double factor);

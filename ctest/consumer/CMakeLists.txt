@@ -2,10 +2,10 @@
 cmake_minimum_required(VERSION 3.22)
 project(consumer LANGUAGES CXX)
 
-find_package(fusedstep 0.1 REQUIRED COMPONENTS kernels comm)
+find_package(fusedstep 0.1 REQUIRED COMPONENTS kernels comm checkpoint)
 
 add_executable(consumer main.cpp)
-target_link_libraries(consumer PRIVATE fusedstep::comm)
+target_link_libraries(consumer PRIVATE fusedstep::checkpoint)
 # The user's flags must not reach the library's arithmetic.
 target_compile_options(consumer PRIVATE -ffast-math)
 target_link_options(consumer PRIVATE -ffast-math)
@@ -13,7 +13,7 @@ target_link_options(consumer PRIVATE -ffast-math)
 # Each installed header compiles alone.
 file(GLOB_RECURSE headers "${fusedstep_ROOT}/include/*.hpp")
 add_library(headers OBJECT)
-target_link_libraries(headers PRIVATE fusedstep::kernels fusedstep::comm)
+target_link_libraries(headers PRIVATE fusedstep::checkpoint)
 foreach(header IN LISTS headers)
   cmake_path(GET header STEM name)
   file(WRITE "${CMAKE_BINARY_DIR}/alone/${name}.cpp" "#include \"${header}\"\n")

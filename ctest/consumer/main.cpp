@@ -2,11 +2,13 @@
 #include <cstdint>
 #include <cstdio>
 #include <exception>
+#include <filesystem>
 
 #include <Kokkos_Core.hpp>
 
 #include <fusedstep/comm/all_reduce.hpp>
 #include <fusedstep/kernels/optim/optimizer.hpp>
+#include <fusedstep/suite/checkpoint/checkpoint.hpp>
 
 namespace {
 
@@ -35,15 +37,30 @@ bool keeps_subnormals(const char* simd) {
   return std::bit_cast<std::int32_t>(weight) == 7;
 }
 
+/// True also in a build without HDF5.
+bool resumes(const std::string& path) {
+  if (fusedstep::checkpoint::hdf5_library().empty()) return true;
+  const auto transport = fusedstep::single_process_transport();
+  float weight = 3;
+  fusedstep::DistributedOptimizer optimizer(
+      fusedstep::Optimizer(fusedstep::Executor::host(), {{&weight, 1}}, "adamw"), transport);
+  std::filesystem::remove_all(path);
+  fusedstep::checkpoint::Folder folder(path, transport);
+  folder.save(1, optimizer);
+  weight = 0;
+  return folder.resume(optimizer) && weight == 3;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
   const Kokkos::ScopeGuard kokkos(argc, argv);
   const float weight = weight_after_a_step();
   const bool subnormals = keeps_subnormals("auto") && keeps_subnormals("portable");
-  std::printf("weight %g, subnormals %s\n", static_cast<double>(weight),
-              subnormals ? "kept" : "lost");
-  return Kokkos::abs(weight - 0.85F) < 1e-6F && subnormals ? 0 : 1;
+  const bool resumed = resumes(std::string(argv[0]) + ".checkpoints");
+  std::printf("weight %g, subnormals %s, checkpoint %s\n", static_cast<double>(weight),
+              subnormals ? "kept" : "lost", resumed ? "fine" : "wrong");
+  return Kokkos::abs(weight - 0.85F) < 1e-6F && subnormals && resumed ? 0 : 1;
 } catch (const std::exception& error) {
   std::puts(error.what());
   return 1;

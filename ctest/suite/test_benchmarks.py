@@ -189,6 +189,7 @@ def test_a_report_on_standard_output_stands_alone(program):
 
 
 def test_every_command_has_help_with_an_example(program):
-    for command in ("run", "optim", "comm", "step", "train", "verify", "diff", "replay", "info"):
+    timed = ("run", "optim", "comm", "step", "train", "checkpoint")
+    for command in (*timed, "verify", "diff", "replay", "inspect", "info"):
         assert command in program.run("--help").stdout
         assert f"fusedstep {command}" in program.run(command, "--help").stdout.split("Example")[1]

@@ -1,7 +1,7 @@
 import socket
 
 import pytest
-from conftest import SMALL_TRAINING
+from conftest import RANK, SMALL_TRAINING
 from test_train_data import NAMES, data_set, idx
 
 # 37 samples do not divide among 8 workers, and the epoch's last batch has 15.
@@ -69,7 +69,7 @@ def test_ranks_with_different_data_are_refused(program):
         (program.folder / folder).mkdir()
         data_set(program, f"{folder}/data")
     program.write(f"1/data/{NAMES[1]}", idx((5,), [2, 2, 2, 2, 2]))
-    script = 'cd "${OMPI_COMM_WORLD_RANK:-${PMIX_RANK:-$PMI_RANK}}" && exec "$0" train --data data'
+    script = f'cd "{RANK}" && exec "$0" train --data data'
     done = program.launch(["/bin/sh", "-c", script, program.path], ranks=2)
     assert done.returncode == 2
     assert "different data" in done.stderr

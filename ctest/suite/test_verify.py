@@ -1,4 +1,5 @@
 import socket
+from pathlib import Path
 
 from conftest import FASHION
 
@@ -31,8 +32,7 @@ def test_a_fault_names_the_host(program):
 
 
 def test_a_digest_that_is_not_the_published_one_is_wrong(program):
-    with open(program.path, "rb") as file:
-        binary = file.read()
+    binary = Path(program.path).read_bytes()
     assert binary.count(b"3ecd3dec388a2562") == 1
     altered = program.folder / program.write(
         "altered", binary.replace(b"3ecd3dec388a2562", b"0" * 16)

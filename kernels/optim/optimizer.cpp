@@ -27,6 +27,11 @@ void require_valid_counts(std::span<const std::int64_t> counts, std::size_t tens
 
 void require_valid_scale(double scale) { resolve_step_options({.grad_scale = scale}); }
 
+void require_valid_good_steps(std::int64_t steps) {
+  if (steps < 0 || steps > max_steps)
+    refuse("good_steps is ", steps, "; it must be from 0 to 2^62");
+}
+
 std::string describe(std::size_t tensor, std::string_view name, DataType type, std::int64_t size) {
   return detail::concat(name, " of parameter ", tensor, " (", size, " values of ", to_string(type),
                         ')');
@@ -166,6 +171,13 @@ void Optimizer::set_grad_scale(double scale) {
   parts_->plan.set_loss_scale({scale, 0});
 }
 
+std::int64_t Optimizer::good_steps() const { return parts_->plan.loss_scale().good_steps; }
+
+void Optimizer::set_good_steps(std::int64_t steps) {
+  require_valid_good_steps(steps);
+  parts_->plan.set_loss_scale({grad_scale(), steps});
+}
+
 const std::vector<Tensor>& Optimizer::masters() const {
   return parts_->arrays.list(WrittenArrays::master);
 }
@@ -229,9 +241,7 @@ void Optimizer::load(const SavedState& saved) {
   require_same_arrays(saved.arrays, kept);
   if (saved.dynamic_scale && parts_->plan.options().dynamic_scale) {
     require_valid_scale(*saved.dynamic_scale);
-    if (saved.good_steps < 0 || saved.good_steps > max_steps) {
-      refuse("good_steps is ", saved.good_steps, "; it must be from 0 to 2^62");
-    }
+    require_valid_good_steps(saved.good_steps);
     parts_->plan.set_loss_scale({*saved.dynamic_scale, saved.good_steps});
   }
   parts_->plan.set_step_counts(saved.step_counts);

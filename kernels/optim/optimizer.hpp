@@ -108,6 +108,9 @@ class Optimizer {
   void skip_step();
   /// A dynamic scale goes on from there, and counts its good steps afresh.
   void set_grad_scale(double scale);
+  /// The steps since a dynamic scale last changed. Waits for the device.
+  std::int64_t good_steps() const;
+  void set_good_steps(std::int64_t steps);
 
   /// The `f32` master of each tensor, or `Tensor()` for one that has none.
   const std::vector<Tensor>& masters() const;

@@ -26,9 +26,13 @@ function(fusedstep_add_layer folder)
 endfunction()
 
 # Offers a layer to consumers as fusedstep::FOLDER, with Kokkos's flags. The project's own targets
-# link the bare layer, which keeps files that launch nothing away from the device compiler.
+# link the bare layer, which keeps files that launch nothing away from the device compiler. FOLDER
+# says where the headers are, if not in a top-level folder of that name.
 function(fusedstep_publish_layer folder)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" HEADERS)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" FOLDER HEADERS)
+  if(NOT arg_FOLDER)
+    set(arg_FOLDER ${folder})
+  endif()
   add_library(fusedstep_${folder}_public INTERFACE)
   add_library(fusedstep::${folder} ALIAS fusedstep_${folder}_public)
   target_link_libraries(fusedstep_${folder}_public INTERFACE fusedstep_${folder} Kokkos::kokkos)
@@ -40,6 +44,6 @@ function(fusedstep_publish_layer folder)
           DESTINATION "${CMAKE_INSTALL_LIBDIR}/cmake/fusedstep")
   foreach(header IN LISTS arg_HEADERS)
     cmake_path(GET header PARENT_PATH within)
-    install(FILES ${header} DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/fusedstep/${folder}/${within}")
+    install(FILES ${header} DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/fusedstep/${arg_FOLDER}/${within}")
   endforeach()
 endfunction()

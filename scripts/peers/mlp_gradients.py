@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints a small perceptron with PyTorch's loss and gradients, as ctest/kernels/torch_mlp.inc has it.
+"""Prints a small perceptron with PyTorch's loss and gradients: ctest/kernels/torch_mlp.inc.
 
 Inputs and weights are exact in fp32, and PyTorch computes in double.
 """

@@ -45,10 +45,10 @@ class Workload {
 
 /// A case whose settings have been checked, but that has allocated nothing yet.
 struct Case {
-  std::string id;
-  boost::json::object params;
-  double memory_bytes;                                  ///< On this rank.
-  std::function<std::unique_ptr<Workload>()> allocate;  ///< Collective.
+  std::string id = {};
+  boost::json::object params = {};
+  double memory_bytes = 0;                                   ///< On this rank.
+  std::function<std::unique_ptr<Workload>()> allocate = {};  ///< Collective.
   std::string note = {};
   /// Why it cannot run in this job, if so.
   std::string skip_reason = {};

@@ -3,6 +3,7 @@
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/suite/bench/case_parts.hpp>
+#include <fusedstep/suite/bench/checkpoint_case.hpp>
 #include <fusedstep/suite/bench/optimizer_parameters.hpp>
 #include <fusedstep/suite/bench/registry.hpp>
 #include <fusedstep/suite/bench/step_workload.hpp>
@@ -155,7 +156,10 @@ const std::vector<CaseKind>& case_kinds() {
        define_step},
       {"train", "fit", "Train a perceptron on real data, or a model on a synthetic objective",
        "mpirun -n 2 fusedstep train --workers 4 --codec exact,int8,sign", train_parameters(),
-       define_train}};
+       define_train},
+      {"checkpoint", "write", "Check and time writing and reading a checkpoint",
+       "fusedstep checkpoint --model gpt2 --dir $SCRATCH --samples 3", checkpoint_parameters(),
+       define_checkpoint}};
   return kinds;
 }
 

@@ -134,7 +134,10 @@ CaseResult run_case(const Job& job, const Case& definition, const RunOptions& op
     return wrong;
   } catch (const SharedFailure& failure) {
     if (definition.perform && failure.code() == ExitCode::bad_input) throw;
-    return ended(Status::failed, failure.what());
+    if (failure.code() != ExitCode::stopped) return ended(Status::failed, failure.what());
+    CaseResult stopped = ended(Status::skipped, failure.what());
+    stopped.details["stopped"] = true;
+    return stopped;
   }
 }
 
@@ -143,6 +146,7 @@ ExitCode exit_code_of(const std::vector<CaseResult>& cases) {
     return std::ranges::count(cases, status, &CaseResult::status) > 0;
   };
   if (any(Status::wrong)) return ExitCode::wrong;
+  if (!cases.empty() && cases.back().details.contains("stopped")) return ExitCode::stopped;
   return any(Status::failed) ? ExitCode::failure : ExitCode::ok;
 }
 
@@ -150,8 +154,9 @@ ExitCode run_cases(const Job& job, const std::vector<Case>& cases, boost::json::
                    const RunOptions& options) {
   const Ranks& ranks = job.ranks();
   results::Report report{std::move(context)};  // Only rank 0 keeps its cases.
+  bool has_ended = false;
   const auto save = [&] {
-    if (options.out.empty() || (results::is_stream(options.out) && !report.complete)) return;
+    if (options.out.empty() || (results::is_stream(options.out) && !has_ended)) return;
     results::write_file(options.out, results::format_json(to_json(report)));
   };
   ranks.on_root([&] {
@@ -172,7 +177,8 @@ ExitCode run_cases(const Job& job, const std::vector<Case>& cases, boost::json::
 
   ranks.on_root([&] {
     show_progress(cases.size(), cases.size(), "");
-    report.complete = true;
+    has_ended = true;
+    report.complete = exit_code_of(report.cases) != ExitCode::stopped;
     const std::string table = conclude(job, options, report);
     // A table that cannot be printed must not cost the report.
     try {

@@ -11,6 +11,8 @@
 
 namespace fusedstep::suite {
 
+class Keeper;
+
 struct RunOptions {
   /// With no samples, cases are only checked.
   TimingOptions timing = {};
@@ -22,6 +24,8 @@ struct RunOptions {
   bool resume = false;
   std::optional<results::AdviceRequest> advice = {};
   Watch watch = {};
+  /// Where the one training is saved, if anywhere.
+  Keeper* keeper = nullptr;
 };
 
 /// Collective. What the first rank whose machine cannot run a case lacks. Empty if all can.

@@ -96,6 +96,31 @@ void add_watch_options(CLI::App& app, Watch& watch) {
                           watch.fault_step, 0, INT64_MAX);
 }
 
+void add_saving_options(CLI::App& app, SavingOptions& saving) {
+  CLI::Option* const folder =
+      add_text(app, "--checkpoint-dir", "DIR",
+               "Save there: at the end, at intervals, and on SIGUSR1 or SIGTERM",
+               [&](const std::string& path) {
+                 if (path.empty() || path.starts_with("--"))
+                   bad_input("--checkpoint-dir needs a path, not '{}'", path);
+                 saving.folder = path;
+               });
+  add_count<std::int64_t>(app, "--checkpoint-every",
+                          "Steps between checkpoints (default: an epoch; 0 for none)",
+                          saving.every_steps, 0, INT64_MAX);
+  add_count<std::int64_t>(app, "--checkpoint-epochs", "Epochs between checkpoints",
+                          saving.every_epochs, 0, INT64_MAX);
+  add_count(app, "--keep", "Keep the newest so many (default 2; 0 for all)", saving.layout.keep, 0,
+            INT32_MAX);
+  app.add_flag("--per-rank", saving.layout.per_rank,
+               "Give each rank a folder ckpt_<rank>, in place of one shared file");
+  app.add_flag("--resume", saving.resume,
+               "Go on from the newest whole checkpoint, if there is one");
+  for (const char* flag :
+       {"--checkpoint-every", "--checkpoint-epochs", "--keep", "--per-rank", "--resume"})
+    app.get_option(flag)->needs(folder);
+}
+
 void add_timing_options(CLI::App& app, RunOptions& run) {
   constexpr std::int64_t most = 1'000'000'000;
   add_count(app, "--samples", "Timed samples of each case (default 9)", run.timing.samples, 1,
@@ -208,6 +233,7 @@ void add_commands(CLI::App& app, CommandLine& line, json::object& axes, SizeSwee
     if (kind.name == "comm") sweep.add_options(command);
     if (kind.name == "step") add_advice_options(command, line.run.advice);
     if (kind.name == "train") {
+      add_saving_options(command, line.saving);
       add_watch_options(command, line.run.watch);
       add_check_option(command, line.run);
     } else {
@@ -228,6 +254,11 @@ void add_commands(CLI::App& app, CommandLine& line, json::object& axes, SizeSwee
   diff.add_option("first", line.subject, "A file from train --trace")->required();
   diff.add_option("second", line.other, "Another")->required();
 
+  CLI::App& inspect = add_command(app, "inspect", "Describe and check a checkpoint",
+                                  "fusedstep inspect checkpoints/step_00000100.h5", line);
+  inspect.add_option("file", line.subject, "A checkpoint, or a folder of them")->required();
+  inspect.add_flag("--json", line.json, "Print JSON");
+
   CLI::App& info = add_command(app, "info", "Describe this machine and what this build offers",
                                "fusedstep info", line);
   info.add_flag("--json", line.json, "Print JSON");
@@ -245,8 +276,8 @@ void settle_defaults(CommandLine& line) {
     if (line.subject.empty()) line.subject = "quick";
     if (line.run.out.empty() && !line.list) line.run.out = "fusedstep-report.json";
   }
-  // These two can print their JSON themselves.
-  if ((line.command == "info" || line.command == "replay") &&
+  // These can print their JSON themselves.
+  if ((line.command == "info" || line.command == "inspect" || line.command == "replay") &&
       line.run.out == results::standard_output) {
     line.run.out.clear();
     line.json = true;
@@ -263,7 +294,9 @@ CommandLine parse_command_line(int argc, const char* const* argv) {
   CLI::App app("Checks and times what follows the backward pass of data-parallel training.",
                "fusedstep");
   app.set_version_flag("--version", fmt::format("fusedstep {}", build::version));
-  app.footer("Exit codes: 0 fine, 1 wrong result, 2 bad usage or input, 4 run-time failure.");
+  app.footer(
+      "Exit codes: 0 fine, 1 wrong result, 2 bad usage or input, 4 run-time failure, 75 saved and "
+      "stopped.");
   app.require_subcommand(0, 1);
   add_commands(app, line, axes, sweep);
 
@@ -292,6 +325,7 @@ CommandLine parse_command_line(int argc, const char* const* argv) {
 
   settle_defaults(line);
   if (line.command == "comm") sweep.fill(axes);
+  if (line.command == "checkpoint") axes.emplace("op", json::array{"write", "read"});
   fill_codecs(axes, line.run.advice.has_value());
   for (const CaseKind& kind : case_kinds()) {
     if (kind.name == line.command) line.entry = PlanEntry{&kind, axes};

@@ -7,6 +7,7 @@
 #include <fusedstep/suite/bench/plan.hpp>
 #include <fusedstep/suite/bench/runner.hpp>
 #include <fusedstep/suite/job/job.hpp>
+#include <fusedstep/suite/train/saving_options.hpp>
 
 namespace fusedstep::suite {
 
@@ -19,9 +20,10 @@ struct CommandLine {
   std::string command;
   JobOptions job;
   RunOptions run;
-  /// The cases of `optim`, `comm`, `step` or `train`.
+  SavingOptions saving;
+  /// The cases of a command that is a kind of case.
   std::optional<PlanEntry> entry;
-  /// The plan of `run`, the case of `replay`, or the model of `info`.
+  /// The plan of `run`, the case of `replay`, the model of `info`, or the file of `inspect`.
   std::string subject;
   /// The second trace of `diff`, whose first is the subject.
   std::string other;

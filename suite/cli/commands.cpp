@@ -11,6 +11,7 @@
 #include <fusedstep/suite/job/memory.hpp>
 #include <fusedstep/suite/replay/replay.hpp>
 #include <fusedstep/suite/text.hpp>
+#include <fusedstep/suite/train/keeper.hpp>
 #include <fusedstep/suite/verify/verify.hpp>
 
 namespace fusedstep::suite {
@@ -24,6 +25,11 @@ std::set<std::string> inputs_of(const CommandLine& line, const std::vector<Case>
       inputs.insert(results::plain_text(*model));
     if (definition.params.contains("grads") && folded(line.run.out).ends_with(".safetensors"))
       inputs.insert(line.run.out);
+  }
+  for (const std::string& folder :
+       {line.saving.folder, line.command == "inspect" ? line.subject : ""}) {
+    if (folder.empty()) continue;
+    for (const std::string& file : checkpoint::list_files(folder)) inputs.insert(file);
   }
   if (line.run.advice) {
     for (const std::string& report : line.run.advice->fit_reports)
@@ -86,6 +92,11 @@ void require_same_work(const Ranks& ranks, const CommandLine& line,
   const Watch& watch = line.run.watch;
   work += fmt::format("--agree-every {}\n--fault-step {}\n--trace {}\n", watch.agree_every,
                       watch.fault_step.value_or(-1), !watch.trace.empty());
+  const SavingOptions& saving = line.saving;
+  work += fmt::format(
+      "--checkpoint-dir {}\n--checkpoint-every {}\n--checkpoint-epochs {}\n--resume {}\n",
+      !saving.folder.empty(), saving.every_steps.value_or(-1), saving.every_epochs.value_or(-1),
+      saving.resume);
   for (const Case& definition : cases) {
     work += definition.id + '\n';
     for (const char* key : {"shapes", "transport"}) {
@@ -116,6 +127,23 @@ void fit_to_machines(const Job& job, std::vector<Case>& cases, bool may_skip) {
   }
 }
 
+/// Opens the folder, and defines the training anew with what its checkpoints have fixed.
+std::unique_ptr<Keeper> open_checkpoints(const Job& job, const CommandLine& line,
+                                         std::vector<Case>& cases) {
+  if (line.saving.folder.empty()) return nullptr;
+  if (cases.size() > 1) {
+    throw SharedFailure(
+        ExitCode::bad_input,
+        fmt::format("--checkpoint-dir takes one training, but these flags give {}", cases.size()));
+  }
+  auto keeper = std::make_unique<Keeper>(job.ranks(), line.saving);
+  PlanEntry entry = line.entry.value();
+  keeper->adopt_into(entry.axes);
+  job.ranks().agree([&] { cases = cases_of(job, Plan{{entry}}, ""); });
+  fit_to_machines(job, cases, false);
+  return keeper;
+}
+
 ExitCode benchmark(const Job& job, const CommandLine& line) {
   const Ranks& ranks = job.ranks();
   Plan plan;
@@ -141,6 +169,8 @@ ExitCode benchmark(const Job& job, const CommandLine& line) {
     results::prepare_advice(*run.advice, context, params);
   });
   fit_to_machines(job, cases, plan.built_in);
+  const std::unique_ptr<Keeper> keeper = open_checkpoints(job, line, cases);
+  run.keeper = keeper.get();
 
   std::set<std::string> told{""};
   for (const Case& definition : cases) {
@@ -176,6 +206,12 @@ ExitCode run_command(const Ranks& ranks, const CommandLine& line) {
     return ExitCode::ok;
   }
   ranks.require_one_world();
+  if (line.command == "inspect") {
+    require_safe_output(ranks, line, {});
+    bool whole = true;
+    ranks.on_root([&] { whole = print_inspection(line); });
+    return ranks.max(whole ? 0 : 1) == 0 ? ExitCode::ok : ExitCode::wrong;
+  }
   if (line.command == "diff") return diff_traces(ranks, line);
   const Job job(ranks, line.job);
   if (line.command == "verify") {

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <fusedstep/suite/build_info.hpp>
+#include <fusedstep/suite/checkpoint/checkpoint.hpp>
 #include <fusedstep/suite/job/context.hpp>
 #include <fusedstep/suite/job/memory.hpp>
 
@@ -41,7 +42,7 @@ json::object describe_build() {
   return {{"version", build::version},   {"type", build::type},
           {"compiler", build::compiler}, {"flags", build::flags},
           {"kokkos", build::kokkos},     {"kokkos_backends", build::kokkos_backends},
-          {"mpi", mpi_library()}};
+          {"mpi", mpi_library()},        {"hdf5", checkpoint::hdf5_library()}};
 }
 
 json::object describe_machine(const Job& job) {

@@ -6,7 +6,7 @@
 
 namespace fusedstep::suite {
 
-enum class ExitCode : std::uint8_t { ok = 0, wrong = 1, bad_input = 2, failure = 4 };
+enum class ExitCode : std::uint8_t { ok = 0, wrong = 1, bad_input = 2, failure = 4, stopped = 75 };
 
 /// A failure that all ranks know of and throw together, so that they can leave in step.
 class SharedFailure : public std::runtime_error {

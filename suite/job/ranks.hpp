@@ -34,6 +34,10 @@ class Ranks {
   const std::shared_ptr<Transport>& transport(const std::string& name) const;
   /// `Transport::native_sum`, within the time-out.
   void native_sum(const Tensor& mine, const Tensor& result) const;
+  /// Runs a call that may block in another library, within the time-out.
+  void watched(const char* name, const std::function<void()>& call) const {
+    watchdog_->during(name, call);
+  }
   int rank() const { return transport_->rank(); }
   int size() const { return transport_->size(); }
   bool is_root() const { return rank() == 0; }

@@ -33,6 +33,8 @@ struct TrainRecipe {
   Schedule schedule;
   Batches batches;
   std::int64_t steps = 0;
+  /// What the schedule and shares of steps were laid out for, if anything depends on that.
+  std::optional<std::int64_t> schedule_steps;
   Crew crew;
 
   /// Layers that are kept in fp32 cannot have bf16 state.

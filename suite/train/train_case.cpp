@@ -44,13 +44,22 @@ std::int64_t count_in(const json::object& params, const char* key, std::int64_t 
   return count;
 }
 
+/// The steps that the schedule is laid out for. Asking for them notes that they matter.
+std::int64_t planned_steps(const json::object& params, TrainRecipe& recipe) {
+  return recipe.schedule_steps.emplace(params.contains("schedule_steps")
+                                           ? count_in(params, "schedule_steps", 1, max_steps)
+                                           : recipe.steps);
+}
+
 /// A number of steps, or a share of them such as "15%", rounded down.
-std::int64_t steps_in(std::string_view text, const char* key, std::int64_t steps) {
+std::int64_t steps_in(std::string_view text, const char* key, const json::object& params,
+                      TrainRecipe& recipe) {
   if (!text.ends_with('%')) return static_cast<std::int64_t>(parse_count(text, key, 0, max_steps));
   const double percent = parse_real(text.substr(0, text.size() - 1), key);
   const bool in_range = percent >= 0 && percent <= 100;
   if (!in_range) bad_input("{} is {}; a share must be from 0% to 100%", key, text);
-  return static_cast<std::int64_t>(percent * static_cast<double>(steps) / 100);
+  return static_cast<std::int64_t>(percent * static_cast<double>(planned_steps(params, recipe)) /
+                                   100);
 }
 
 void require_fitting(const std::vector<std::int64_t>& widths, const DataSet& data) {
@@ -155,8 +164,8 @@ void choose_length(Case& definition, TrainRecipe& recipe) {
   recipe.schedule = {
       recipe.update.settings().lr,
       steps_in(params.contains("warmup_steps") ? text_of(params, "warmup_steps") : usual_warmup,
-               "warmup_steps", recipe.steps),
-      schedule == "cosine" ? recipe.steps : 0};
+               "warmup_steps", params, recipe),
+      schedule == "cosine" ? planned_steps(params, recipe) : 0};
   definition.settled["steps"] = recipe.steps;
   definition.settled["lr"] = recipe.schedule.lr;
   definition.settled["warmup_steps"] = recipe.schedule.warmup_steps;
@@ -176,7 +185,7 @@ void choose_strategy(const Job& job, Case& definition, TrainRecipe& recipe) {
   const ExchangeRecipe exchange = exchange_in(job, definition, Op::allreduce, *recipe.model);
   Strategy& strategy = recipe.strategy;
   strategy = {exchange.options, count_in(params, "distribute_after_samples", 0, INT64_MAX),
-              steps_in(text_of(chosen, "exact_steps"), "exact_steps", recipe.steps),
+              steps_in(text_of(chosen, "exact_steps"), "exact_steps", params, recipe),
               chosen["residual_decay"].as_double(), params.at("async").as_bool()};
   strategy.exchange.reduction = Reduction::mean;
   detail::require_valid_strategy(strategy);
@@ -226,7 +235,7 @@ std::string perform_training(const Job& job, const TrainRecipe& recipe, const Ru
     if (!verdict.fault.empty()) return verdict.fault;
   }
   if (!result.details.contains("wrong_values")) result.details["checked"] = false;
-  return train(job, recipe, watch, result);
+  return train(job, recipe, watch, options.keeper, result);
 }
 
 }  // namespace
@@ -243,6 +252,8 @@ std::vector<Parameter> train_parameters() {
       {"epochs", Type::count, "Stop after so many epochs (default 5, or with --model 1)"},
       {"schedule", Type::name, "Of the rate: constant, warmup (and then constant), cosine",
        "cosine"},
+      {"schedule_steps", Type::count,
+       "Lay the schedule and shares out for so many steps (default: all)"},
       {"warmup_steps", Type::words, "The rate rises for so many steps, or a share such as 5%"},
       {"optimizer", Type::name, detail::names_of(rule_table()), "adamw", true}};
   const Parameters storage{
@@ -266,7 +277,7 @@ std::vector<Parameter> train_parameters() {
   return what + setting_parameters() + storage + step_parameters() + exchange_parameters() + how;
 }
 
-void define_train(const Job& job, Case& definition) {
+TrainRecipe train_recipe(const Job& job, Case& definition) {
   TrainRecipe recipe;
   choose_task(job, definition, recipe);
   choose_update(job, definition, recipe);
@@ -274,6 +285,13 @@ void define_train(const Job& job, Case& definition) {
   choose_strategy(job, definition, recipe);
   choose_crew(job.ranks(), definition.params, recipe);
   definition.settled["shapes"] = recipe.model->shapes_digest();
+  if (recipe.schedule_steps.value_or(recipe.steps) == recipe.steps)
+    definition.params.erase("schedule_steps");
+  return recipe;
+}
+
+void define_train(const Job& job, Case& definition) {
+  const TrainRecipe recipe = train_recipe(job, definition);
   definition.memory_bytes =
       Trainer::bytes_needed(job.ranks(), recipe) + check_bytes_needed(job, recipe);
   definition.perform = [&job, recipe](const RunOptions& options, results::CaseResult& result) {

@@ -5,11 +5,15 @@
 #include <fusedstep/suite/bench/case.hpp>
 #include <fusedstep/suite/bench/parameter.hpp>
 #include <fusedstep/suite/job/job.hpp>
+#include <fusedstep/suite/train/recipe.hpp>
 
 // The kind of case `train`.
 namespace fusedstep::suite {
 
 std::vector<Parameter> train_parameters();
+
+/// Checks complete `params`, and fills in all of the case but its work and its memory.
+TrainRecipe train_recipe(const Job& job, Case& definition);
 
 void define_train(const Job& job, Case& definition);
 

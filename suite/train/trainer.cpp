@@ -126,6 +126,12 @@ DistributedOptimizer Trainer::make_optimizer() const {
           job_.ranks().transport(recipe_.crew.transport), strategy};
 }
 
+void Trainer::follow_optimizer() {
+  const Position position = optimizer_.position();
+  steps_done_ = position.steps;
+  steps_applied_ = position.steps - (position.due == Position::Due::nothing ? 0 : 1);
+}
+
 void Trainer::set_rate() { optimizer_.inner().set_lr(recipe_.schedule.at(steps_applied_)); }
 
 const StepSummary& Trainer::step() {

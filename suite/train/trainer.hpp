@@ -16,6 +16,9 @@ class Trainer {
   /// An upper estimate.
   static double bytes_needed(const Ranks& ranks, const TrainRecipe& recipe);
 
+  const TrainRecipe& recipe() const { return recipe_; }
+  /// Goes on from where the optimizer is, after it has been resumed.
+  void follow_optimizer();
   std::int64_t steps_done() const { return steps_done_; }
   const StepSummary& step();
   /// Applies what an asynchronous training has left.

@@ -1,0 +1,151 @@
+// Which files a folder keeps, and what it refuses.
+#include <fstream>
+#include <iterator>
+
+#include <sys/resource.h>
+
+#include <fusedstep/ctest/checkpoint/shared_folder.hpp>
+#include <fusedstep/ctest/support/refusal.hpp>
+
+namespace fusedstep::test {
+namespace {
+
+namespace fs = std::filesystem;
+using checkpoint::Folder;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class Folders : public WithSharedFolder {
+ protected:
+  std::vector<float> weights{1, 2, 3};
+  DistributedOptimizer optimizer = descent_on(weights);
+};
+
+TEST_F(Folders, KeepTheLatestStepsWhateverTheFilesTimes) {
+  Folder folder(path, world(), {.keep = 2});
+  for (const int step : {8, 9, 10}) {
+    on_one_rank([&] {
+      for (const std::string& file : checkpoint::list_files(path))
+        fs::last_write_time(file, fs::file_time_type::clock::now() + std::chrono::hours(1));
+    });
+    folder.save(step, optimizer);
+  }
+  EXPECT_THAT(saved_steps(), ElementsAre(9, 10));
+}
+
+TEST_F(Folders, OrderStepsAsNumbersAndCanKeepAll) {
+  Folder folder(path, world(), {.keep = 0});
+  for (const std::int64_t step : {0, 99'999'999, 100'000'000}) folder.save(step, optimizer);
+  EXPECT_THAT(saved_steps(), ElementsAre(0, 99'999'999, 100'000'000));
+  EXPECT_EQ(folder.peek().value_or(checkpoint::Found{}).step, 100'000'000);
+}
+
+TEST_F(Folders, KeepTheOnlyCheckpointWhenTheNextFailsOnOneRank) {
+  for (const bool per_rank : {false, true}) {
+    weights = {1, 2, 3};
+    Folder folder(path + (per_rank ? "/each" : "/one"), world(), {.keep = 1, .per_rank = per_rank});
+    folder.save(1, optimizer);
+    weights = {7, 7, 7};
+    rlimit usual{};
+    getrlimit(RLIMIT_FSIZE, &usual);
+    const rlimit tight{1000, usual.rlim_max};
+    if (world()->rank() == (per_rank ? world()->size() - 1 : 0)) setrlimit(RLIMIT_FSIZE, &tight);
+    const auto save = [&] { folder.save(2, optimizer); };
+    std::string failure;
+    try {
+      save();
+    } catch (const checkpoint::Failure& error) {
+      failure = error.what();
+    }
+    setrlimit(RLIMIT_FSIZE, &usual);
+    EXPECT_THAT(failure, HasSubstr("File too large"));
+    EXPECT_EQ(folder.resume(optimizer).value_or(checkpoint::Found{}).step, 1);
+    EXPECT_THAT(weights, ElementsAre(1, 2, 3));
+    EXPECT_NO_THROW(save());
+  }
+}
+
+TEST_F(Folders, LeaveAnotherRunsCheckpointsAlone) {
+  Folder(path, world()).save(5, optimizer, {.settings = {{"data", "cats"}}});
+  weights = {7, 7, 7};
+  Folder folder(path, world(), {.keep = 1});
+  const checkpoint::Run run{.settings = {{"data", "dogs"}}};
+  EXPECT_THAT(refusal_of([&] { folder.resume(optimizer, run); }),
+              HasSubstr("data was cats, and is now dogs"));
+  EXPECT_THAT(refusal_of([&] { folder.save(6, optimizer, run); }), HasSubstr("another run's"));
+  EXPECT_THAT(saved_steps(), ElementsAre(5));
+  EXPECT_THAT(weights, ElementsAre(7, 7, 7));
+}
+
+TEST_F(Folders, RefuseMistakesAndGoOn) {
+  EXPECT_THAT(refusal_of([&] { Folder(path, world(), {.keep = -1}); }), HasSubstr("keep is -1"));
+  EXPECT_THAT(refusal_of([&] { Folder("", world()); }), HasSubstr("path is empty"));
+  EXPECT_THAT(refusal_of([&] { Folder("/dev/null/a", world()); }), HasSubstr("/dev/null/a"));
+  Folder folder(path, world());
+  EXPECT_FALSE(folder.resume(optimizer));
+  const auto refusal_for = [&](std::int64_t step, const checkpoint::Run& run) {
+    return refusal_of([&] { folder.save(step, optimizer, run); });
+  };
+  EXPECT_THAT(refusal_for(1, {{{"a"}, {"b"}}}), HasSubstr("2 names for 1 tensors"));
+  EXPECT_THAT(refusal_for(1, {{{"a", {2, 2}}}}), HasSubstr("the shape of a"));
+  EXPECT_THAT(refusal_for(-1, {}), HasSubstr("0 or later"));
+  if (world()->size() > 1) {
+    EXPECT_THAT(refusal_for(world()->rank(), {}), HasSubstr("disagree on the step"));
+  }
+  folder.save(1, optimizer, {{{"a"}}}, {{"cursor", "größe/1"}});
+  EXPECT_THAT(refusal_for(1, {}), HasSubstr("2 or later"));
+  EXPECT_THAT(refusal_of([&] { folder.resume(optimizer, {{{"b"}}}); }),
+              HasSubstr("it has no weights/b"));
+  EXPECT_THAT(refusal_of([&] { folder.resume(optimizer, {{{"a", {1, 3}}}}); }),
+              HasSubstr("is 3 of f32, but this run's is 1x3"));
+  EXPECT_EQ(folder.resume(optimizer, {{{"a"}}}).value_or(checkpoint::Found{}).notes["cursor"],
+            "größe/1");
+}
+
+TEST_F(Folders, AreOpenedByOneJobAtATime) {
+  const Folder first(path, world());
+  EXPECT_THAT(refusal_of([&] { Folder(path, world()); }), HasSubstr("in use by another job"));
+}
+
+std::string content_of(const std::string& file) {
+  std::ifstream stream(file, std::ios::binary);
+  return {std::istreambuf_iterator<char>(stream), {}};
+}
+
+TEST_F(Folders, HoldTheSameBytesWhetherRanksWriteAtOnceOrInTurns) {
+  std::vector<float> many(1'000'003);
+  for (std::size_t i = 0; i < many.size(); ++i) many[i] = static_cast<float>(i % 1009);
+  DistributedOptimizer large = descent_on(many, {.exchange = {.codec = "sign", .workers = 3}});
+  step_with(large, std::vector(many));
+  const std::string at_once = Folder(path + "/a", world()).save(1, large);
+  const std::string in_turns = Folder(path + "/b", world(), {.parallel = false}).save(1, large);
+  EXPECT_GT(fs::file_size(at_once), 20'000'000);
+  EXPECT_TRUE(content_of(at_once) == content_of(in_turns));
+}
+
+/// Of a file's bytes, only those that HDF5 never reads may change unnoticed.
+TEST_F(Folders, NeverLoadAChangedValueWhicheverByteIsFlipped) {
+  if (world()->size() > 1) GTEST_SKIP() << "one rank is enough";
+  Folder folder(path, world());
+  const std::string file = folder.save(1, optimizer, {}, {{"cursor", "12"}});
+  const std::string whole = content_of(file);
+  std::size_t unnoticed = 0;
+  for (std::size_t at = 0; at < whole.size(); ++at) {
+    std::string flipped = whole;
+    flipped[at] = static_cast<char>(flipped[at] ^ (1 << at % 8));
+    std::fstream(file, std::ios::binary | std::ios::in | std::ios::out) << flipped;
+    std::optional<checkpoint::Found> found;
+    const std::string refusal = refusal_of([&] { found = folder.resume(optimizer); });
+    if (!found) {
+      ASSERT_THAT(refusal, HasSubstr("is damaged")) << at;
+      continue;
+    }
+    ++unnoticed;
+    ASSERT_THAT(weights, ElementsAre(1, 2, 3)) << at;
+    ASSERT_EQ(found->notes["cursor"], "12") << at;
+  }
+  EXPECT_EQ(unnoticed, 0) << "of " << whole.size();
+}
+
+}  // namespace
+}  // namespace fusedstep::test

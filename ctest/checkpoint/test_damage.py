@@ -1,0 +1,78 @@
+"""Files that are not as they were written, and disks that are full."""
+
+import pytest
+from conftest import strict_json
+from saving import SAVED, SIGN, SMALL, content, digest, flip_byte, saved_files
+
+WORDS = (*SMALL, *SIGN, "--steps=12")
+NEWEST = "saved/step_00000012.h5"
+
+HARMS = {
+    "a flipped value": lambda path: flip_byte(path, path.stat().st_size // 2),
+    "a flipped record": lambda path: flip_byte(path, 60),
+    "truncated": lambda path: path.write_bytes(path.read_bytes()[:-1]),
+    "halved": lambda path: path.write_bytes(path.read_bytes()[: path.stat().st_size // 2]),
+    "empty": lambda path: path.write_bytes(b""),
+    "text": lambda path: path.write_text("not HDF5\n" * 999),
+    "another step's": lambda path: path.write_bytes(path.with_stem("step_00000010").read_bytes()),
+}
+
+
+@pytest.mark.parametrize("harm", HARMS)
+def test_a_damaged_checkpoint_is_passed_over_with_a_warning(program, harm):
+    unbroken = digest(program, *WORDS, *SAVED, "--checkpoint-every=5")
+    whole = content(program)
+    HARMS[harm](program.folder / NEWEST)
+    done = program.run("train", *WORDS, *SAVED, "--resume")
+    assert f"warning: {NEWEST} is damaged" in done.stderr
+    assert "falling back to step 10" in done.stderr
+    assert "HDF5-DIAG" not in done.stderr
+    assert unbroken in done.stdout
+    assert content(program) == whole
+
+
+def test_it_stops_if_all_are_damaged(program):
+    program.trained(*WORDS, *SAVED, "--checkpoint-every=5")
+    for name in saved_files(program):
+        HARMS["a flipped value"](program.folder / "saved" / name)
+    before = content(program)
+    done = program.run("train", *WORDS, *SAVED, "--resume", code=2)
+    assert "every checkpoint in saved is damaged" in done.stderr
+    assert content(program) == before
+
+
+def test_inspect_describes_and_checks(program):
+    program.trained(*WORDS, *SAVED, "--checkpoint-every=5")
+    text = program.run("inspect", NEWEST).stdout
+    assert "weights/fc1.weight" in text
+    assert text.endswith("step 12, whole\n")
+    found = strict_json(program.run("inspect", NEWEST, "--json").stdout)
+    assert (found["step"], found["settings"]["codec"]) == (12, "sign")
+
+    HARMS["a flipped value"](program.folder / NEWEST)
+    assert "DAMAGED" in program.run("inspect", NEWEST, code=1).stdout
+    lines = program.run("inspect", "saved", code=1).stdout.splitlines()
+    assert [line.endswith("whole") for line in lines] == [True, False]
+    HARMS["halved"](program.folder / NEWEST)
+    assert f"{NEWEST} is damaged" in program.refusal("inspect", NEWEST)
+    assert "No such file" in program.refusal("inspect", "absent.h5")
+    assert "holds no checkpoint" in program.refusal("inspect", ".")
+
+
+def test_a_full_disk_fails_the_job_and_costs_no_checkpoint(program):
+    (program.folder / "saved").mkdir()
+    mount = "mount -t tmpfs -o size=300k none saved"
+    private = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+    if program.launch([*private, mount]).returncode != 0:
+        pytest.skip("a small disk cannot be mounted here")
+    # One checkpoint fits, and a second beside it does not.
+    script = f"""{mount} || exit 9
+        "$0" "$@"; echo "exit $?"; ls -A saved
+        mount -o remount,size=9m saved && "$0" "$@" """
+    words = ("train", *WORDS, *SAVED, "--checkpoint-every=5", "--keep=1", "--resume")
+    done = program.launch([*private, script, program.path, *words])
+    assert "cannot save step 10 in saved" in done.stdout
+    assert "No space left on device" in done.stdout
+    assert "exit 4\n.lock\nstep_00000005.h5\n" in done.stdout
+    assert "resumed from saved/step_00000005.h5" in done.stderr
+    assert digest(program, *WORDS) in done.stdout

@@ -1,0 +1,193 @@
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+
+#include <fmt/format.h>
+#include <malloc.h>
+
+#include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/suite/bench/case_parts.hpp>
+#include <fusedstep/suite/bench/checkpoint_case.hpp>
+#include <fusedstep/suite/bench/plain_file.hpp>
+#include <fusedstep/suite/job/memory.hpp>
+#include <fusedstep/suite/train/keeper.hpp>
+#include <fusedstep/suite/train/train_case.hpp>
+
+namespace fusedstep::suite {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A new folder, under one name on all ranks, that goes with all that it holds.
+class ScratchFolder {
+ public:
+  ScratchFolder(const Ranks& ranks, const std::string& within)
+      : path(within + "/fusedstep-scratch-XXXXXX") {
+    ranks.on_root([&] {
+      if (mkdtemp(path.data()) == nullptr)
+        throw std::runtime_error(
+            fmt::format("cannot write in {}: {}", within, std::strerror(errno)));
+    });
+    path = ranks.gather(path)[0];
+    ranks.agree([&] { fs::create_directories(path); });
+  }
+  ~ScratchFolder() {
+    std::error_code ignored;
+    fs::remove_all(path, ignored);
+  }
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+
+  std::string path;
+};
+
+class CheckpointWorkload final : public Workload {
+ public:
+  CheckpointWorkload(const Job& job, TrainRecipe recipe, const boost::json::object& params)
+      : job_(job),
+        ranks_(job.ranks()),
+        recipe_(std::move(recipe)),
+        writes_(params.at("op") == "write"),
+        per_rank_(params.at("per_rank").as_bool()),
+        trainer_(job, recipe_),
+        scratch_(ranks_, text_of(params, "dir")),
+        keeper_(ranks_, {.folder = scratch_.path, .layout = {.keep = 1, .per_rank = per_rank_}}),
+        plain_(fmt::format("{}/plain{}", scratch_.path, writes_ || per_rank_ ? ranks_.rank() : 0)) {
+  }
+
+  void prepare() override {
+    for (int step = 0; step < 2; ++step) trainer_.step();
+    write();
+  }
+
+  /// The step after a checkpoint shows whether all that it depends on came back.
+  Verdict check() override {
+    prepare();
+    const auto digest_after_a_step = [&] {
+      trainer_.step();
+      return digest_of(job_.executor(), trainer_.digested());
+    };
+    const std::string unbroken = digest_after_a_step();
+    keeper_.resume(trainer_);
+    if (job_.options().faulty_rank == ranks_.rank())
+      plant_fault(job_.executor(), trainer_.digested());
+    const std::string resumed = digest_after_a_step();
+    const std::vector<std::string> faults = ranks_.gather(
+        resumed == unbroken
+            ? ""
+            : fmt::format("rank {} on {}: the step after resuming gives {}, but without a break {}",
+                          ranks_.rank(), job_.placement().host, resumed, unbroken));
+    const auto fault = std::ranges::find_if_not(faults, &std::string::empty);
+    return fault == faults.end() ? Verdict{unbroken, ""} : Verdict{unbroken, *fault, 1};
+  }
+
+  void run() override {
+    if (writes_) {
+      write();
+      return;
+    }
+    ranks_.agree([&] { drop_from_cache(own_file_); });
+    keeper_.resume(trainer_);
+  }
+
+  std::map<std::string, Contender> companions() override {
+    const std::int64_t mine = writes_ && !per_rank_ ? file_bytes_ / ranks_.size() : file_bytes_;
+    if (writes_)
+      return {{"limit", {"plain synced write", [this, mine] {
+                           ranks_.agree([&] { plain_.write(mine); });
+                         }}}};
+    ranks_.agree([&] {
+      if (per_rank_ || ranks_.is_root()) plain_.write(mine);
+    });
+    const auto read = [this, mine] {
+      ranks_.agree([&] { drop_from_cache(plain_.path()); });
+      ranks_.agree([&] { plain_.read(mine); });
+    };
+    return {{"limit", {"plain read", read}}};
+  }
+
+  void add_figures(double seconds, results::CaseResult& result) override {
+    double bytes = 0;
+    for (const std::int64_t theirs : detail::gather(*ranks_.transport(), file_bytes_))
+      bytes = static_cast<double>(theirs) + (per_rank_ ? bytes : 0);
+    result.metrics["file_bytes"] = {bytes, "B", "lower"};
+    result.metrics["bandwidth"] = {bytes / seconds, "B/s", "higher"};
+    if (const double extra = ranks_.max(extra_memory()); extra >= 0)
+      result.metrics["extra_memory"] = {extra, "B", "lower"};
+  }
+
+ private:
+  void write() {
+    keeper_.save_as(trainer_, ++label_);
+    own_file_ = keeper_.last_path();
+    ranks_.agree([&] { file_bytes_ = static_cast<std::int64_t>(fs::file_size(own_file_)); });
+  }
+
+  /// How far one operation raises the resident size, or -1 if the system does not say.
+  double extra_memory() {
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
+    const bool was_reset = (std::ofstream("/proc/self/clear_refs") << "5" << std::flush).good();
+    const std::optional<double> before = read_counter("/proc/self/status", "VmRSS:");
+    run();
+    const std::optional<double> peak = read_counter("/proc/self/status", "VmHWM:");
+    return was_reset && before && peak ? 1024 * std::max(*peak - *before, 0.0) : -1;
+  }
+
+  const Job& job_;
+  const Ranks& ranks_;
+  TrainRecipe recipe_;
+  bool writes_, per_rank_;
+  Trainer trainer_;
+  ScratchFolder scratch_;
+  Keeper keeper_;
+  PlainFile plain_;
+  std::int64_t label_ = 0, file_bytes_ = 0;
+  std::string own_file_;
+};
+
+}  // namespace
+
+std::vector<Parameter> checkpoint_parameters() {
+  using Type = Parameter::Type;
+  std::vector<Parameter> all{
+      {"model", Type::model, "As for optim", "gpt2", true},
+      {"op", Type::name, "write or read; as a command, both", "write"},
+      {"dir", Type::path, "Where to write, in a folder that is removed again", "."},
+      {"per_rank", Type::flag, "A folder for each rank, not one shared file", false},
+      {"codec", Type::name, "Whose residuals are saved", "exact"}};
+  for (const Parameter& parameter : train_parameters()) {
+    constexpr std::array shared{"optimizer", "dtype", "state", "workers", "async"};
+    if (std::ranges::count(shared, parameter.name) > 0) all.push_back(parameter);
+  }
+  return all;
+}
+
+void define_checkpoint(const Job& job, Case& definition) {
+  boost::json::object& params = definition.params;
+  if (params.at("op") != "write" && params.at("op") != "read")
+    results::bad_input("unknown operation '{}'; choose from write, read", text_of(params, "op"));
+  if (std::error_code ignored;
+      job.ranks().is_root() && !fs::is_directory(text_of(params, "dir"), ignored))
+    results::bad_input("dir: there is no folder {}", text_of(params, "dir"));
+  Case training{.params = params};
+  training.params["schedule"] = "constant";
+  training.params["exact_steps"] = "0";
+  for (const Parameter& parameter : train_parameters()) {
+    if (!parameter.fallback.is_null()) training.params.emplace(parameter.name, parameter.fallback);
+  }
+  const TrainRecipe recipe = train_recipe(job, training);
+  for (const char* key : {"workers", "dtype", "state"}) {
+    if (training.params.contains(key)) params[key] = training.params[key];
+  }
+  definition.settled["shapes"] = recipe.model->shapes_digest();
+  definition.memory_bytes = Trainer::bytes_needed(job.ranks(), recipe);
+  if (checkpoint::hdf5_library().empty())
+    definition.lack = "this build has no HDF5, which checkpoints need";
+  definition.allocate = [&job, recipe, params] {
+    return std::make_unique<CheckpointWorkload>(job, recipe, params);
+  };
+}
+
+}  // namespace fusedstep::suite

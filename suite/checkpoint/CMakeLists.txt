@@ -1,0 +1,27 @@
+# A library of its own, which needs none of the program's dependencies.
+add_library(fusedstep_checkpoint STATIC
+  checksum.cpp
+  disk.cpp
+  folder.cpp
+  reader.cpp
+  relay.cpp
+  settings.cpp
+  shelf.cpp
+  source.cpp
+  state.cpp
+  together.cpp
+  writer.cpp)
+fusedstep_compile_options(fusedstep_checkpoint)
+fusedstep_use_headers(fusedstep_checkpoint PUBLIC suite)
+target_link_libraries(fusedstep_checkpoint PUBLIC fusedstep_comm)
+
+if(FUSEDSTEP_HAS_HDF5)
+  target_sources(fusedstep_checkpoint PRIVATE hdf5/file.cpp hdf5/handles.cpp hdf5/header_io.cpp)
+  target_include_directories(fusedstep_checkpoint SYSTEM PRIVATE ${HDF5_INCLUDE_DIRS})
+  # By path, so that a consumer links the same HDF5 without finding it again.
+  target_link_libraries(fusedstep_checkpoint PRIVATE ${HDF5_LIBRARIES})
+else()
+  target_sources(fusedstep_checkpoint PRIVATE no_hdf5.cpp)
+endif()
+
+fusedstep_publish_layer(checkpoint FOLDER suite/checkpoint HEADERS checkpoint.hpp)

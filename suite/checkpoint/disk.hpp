@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+// What is asked of the file system. A failure throws `std::runtime_error`, which names the path.
+namespace fusedstep::checkpoint {
+
+/// An open file or folder.
+class Descriptor {
+ public:
+  Descriptor(std::string path, int flags);
+  ~Descriptor();
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+
+  int get() const { return descriptor_; }
+  void sync() const;
+  /// Lets the disk work while more is being written.
+  void start_writing_back() const;
+  /// Has the disk set so much aside, where it can, so that no later write finds it full.
+  void reserve(std::int64_t bytes) const;
+  /// Throws unless the disk, and this process's limit on a file's size, allow so much.
+  void require_room(std::int64_t bytes) const;
+
+  enum class Locking : std::uint8_t { got, busy, unsupported };
+  /// For as long as this lives, or the process does.
+  Locking try_lock() const;
+
+ private:
+  [[noreturn]] void fail(int code) const;
+
+  std::string path_;
+  int descriptor_;
+};
+
+/// Returns once the new name would survive a loss of power.
+void rename_for_good(const std::string& from, const std::string& to);
+
+}  // namespace fusedstep::checkpoint

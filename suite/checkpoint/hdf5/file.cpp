@@ -1,0 +1,128 @@
+#include <algorithm>
+
+#include <fusedstep/kernels/core/error.hpp>
+#include <fusedstep/suite/checkpoint/file.hpp>
+#include <fusedstep/suite/checkpoint/hdf5/handles.hpp>
+
+namespace fusedstep::checkpoint {
+
+struct File::Parts {
+  /// Runs `work` in silence, and says what a failure means for this file.
+  template <class Work>
+  auto attempt(const Work& work) {
+    const h5::Quiet quiet;
+    try {
+      return work();
+    } catch (const h5::Error& error) {
+      if (access == Access::read)
+        throw Damaged(detail::concat("HDF5 cannot read it (", error.what(), ')'));
+      throw;
+    }
+  }
+
+  void choose(const std::string& array) {
+    if (array == chosen) return;
+    dataset = h5::Id(H5Dopen2(file, array.c_str(), H5P_DEFAULT));
+    type = h5::Id(H5Dget_type(dataset));
+    space = h5::Id(H5Dget_space(dataset));
+    shape.resize(h5::checked(H5Sget_simple_extent_ndims(space)));
+    h5::checked(H5Sget_simple_extent_dims(space, shape.data(), nullptr));
+    chosen = array;
+  }
+
+  /// Selects as many of `count` values, from `first` on, as form a box. Returns its shape.
+  std::vector<hsize_t> select(hsize_t first, hsize_t count) const {
+    std::vector<hsize_t> start(shape.size());
+    std::vector<hsize_t> box(shape.size(), 1);
+    bool is_whole = true;  // Along all faster axes.
+    for (std::size_t axis = shape.size(); axis-- > 0; first /= shape[axis], count /= shape[axis]) {
+      start[axis] = first % shape[axis];
+      if (is_whole) box[axis] = std::min(count, shape[axis] - start[axis]);
+      is_whole = is_whole && box[axis] == shape[axis];
+    }
+    if (!shape.empty())
+      h5::checked(
+          H5Sselect_hyperslab(space, H5S_SELECT_SET, start.data(), nullptr, box.data(), nullptr));
+    return box;
+  }
+
+  template <class Byte, class Move>
+  void transfer(const std::string& array, std::int64_t offset, std::span<Byte> bytes, Move move) {
+    attempt([&] {
+      choose(array);
+      const std::size_t width = H5Tget_size(type);
+      for (std::size_t done = 0; done < bytes.size();) {
+        const std::vector<hsize_t> box =
+            select((offset + done) / width, (bytes.size() - done) / width);
+        const h5::Id memory(H5Screate_simple(static_cast<int>(box.size()), box.data(), nullptr));
+        const hssize_t values = H5Sget_simple_extent_npoints(memory);
+        if (values < 1) throw h5::Error("a part of a value was asked for");
+        h5::checked(move(dataset, type, memory, space, H5P_DEFAULT, &bytes[done]));
+        done += values * width;
+      }
+    });
+  }
+
+  Access access;
+  h5::Id file = {}, dataset = {}, type = {}, space = {};
+  std::string chosen = {};
+  std::vector<hsize_t> shape = {};
+};
+
+std::string hdf5_library() {
+#ifdef H5_HAVE_PARALLEL
+  const char* const kind = "parallel";
+#else
+  const char* const kind = "serial";
+#endif
+  return detail::concat(H5_VERS_MAJOR, '.', H5_VERS_MINOR, '.', H5_VERS_RELEASE, ", ", kind);
+}
+
+bool can_write_together([[maybe_unused]] const Transport& transport) {
+#ifdef H5_HAVE_PARALLEL
+  return transport.size() > 1 && transport.mpi_communicator() != nullptr;
+#else
+  return false;
+#endif
+}
+
+File::File(const std::string& path, Access access, [[maybe_unused]] const Transport* together)
+    : parts_(std::make_unique<Parts>(Parts{access})) {
+  parts_->attempt([&] {
+    const h5::Id list = h5::file_access();
+#ifdef H5_HAVE_PARALLEL
+    if (together != nullptr) {
+      h5::checked(H5Pset_fapl_mpio(
+          list, *static_cast<const MPI_Comm*>(together->mpi_communicator()), MPI_INFO_NULL));
+    }
+#endif
+    parts_->file =
+        h5::Id(H5Fopen(path.c_str(), access == Access::read ? H5F_ACC_RDONLY : H5F_ACC_RDWR, list));
+  });
+}
+
+File::~File() {
+  const h5::Quiet quiet;
+  parts_.reset();
+}
+
+Header File::read_header() {
+  return parts_->attempt([&] { return h5::read_header(parts_->file); });
+}
+
+void File::read(const std::string& array, std::int64_t offset, std::span<std::byte> bytes) {
+  parts_->transfer(array, offset, bytes, H5Dread);
+}
+
+void File::write(const std::string& array, std::int64_t offset, std::span<const std::byte> bytes) {
+  parts_->transfer(array, offset, bytes, H5Dwrite);
+}
+
+void File::close() {
+  parts_->attempt([&] {
+    parts_->dataset = {};
+    h5::checked(H5Fclose(parts_->file.release()));
+  });
+}
+
+}  // namespace fusedstep::checkpoint

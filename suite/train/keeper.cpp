@@ -1,0 +1,118 @@
+#include <set>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include <fusedstep/suite/bench/parameter.hpp>
+#include <fusedstep/suite/train/keeper.hpp>
+
+namespace fusedstep::suite {
+namespace {
+
+/// What the optimizer cannot know of a training.
+checkpoint::Run run_of(const TrainRecipe& recipe) {
+  checkpoint::Run run;
+  std::set<std::string> names;
+  std::size_t narrow = 0;
+  for (const ModelTensor& tensor : recipe.model->tensors) {
+    std::string name = tensor.name;
+    while (!names.insert(name).second) name += fmt::format("#{}", run.tensors.size());
+    narrow += recipe.types[run.tensors.size()] != DataType::f32 ? 1 : 0;
+    run.tensors.push_back({name, tensor.shape});
+  }
+  run.settings = {
+      {"data", recipe.data ? "digest " + recipe.data->digest : "the synthetic objective"},
+      {recipe.data ? "widths" : "model", recipe.data ? fmt::to_string(fmt::join(recipe.widths, "-"))
+                                                     : "shapes " + recipe.model->shapes_digest()},
+      {"batch", fmt::to_string(recipe.batches.size)},
+      {"lr", fmt::to_string(recipe.schedule.lr)},
+      {"warmup_steps", fmt::to_string(recipe.schedule.warmup_steps)},
+      {"schedule", recipe.schedule.cosine_end > 0
+                       ? fmt::format("cosine over {} steps", recipe.schedule.cosine_end)
+                       : "constant"},
+      {"dtype", std::string(to_string(recipe.update.type))},
+      {"state", std::string(to_string(recipe.update.options.state.value_or(DataType::f32)))},
+      {"fp32_layers", fmt::format("{} tensors", run.tensors.size() - narrow)}};
+  return run;
+}
+
+}  // namespace
+
+template <class Call>
+void Keeper::guarded(const char* name, const Call& call) {
+  try {
+    ranks_.watched(name, call);
+  } catch (const checkpoint::Refusal& refusal) {
+    throw SharedFailure(ExitCode::bad_input, refusal.what());
+  } catch (const checkpoint::Failure& failure) {
+    throw SharedFailure(ExitCode::failure, failure.what());
+  }
+  for (const std::string& warning : folder_->take_warnings()) ranks_.tell("warning: " + warning);
+}
+
+Keeper::Keeper(const Ranks& ranks, SavingOptions options)
+    : ranks_(ranks), options_(std::move(options)) {
+  if (!options_.every_steps && !options_.every_epochs) options_.every_epochs = 1;
+  guarded("opening the checkpoints",
+          [&] { folder_.emplace(options_.folder, ranks.transport(), options_.layout); });
+  if (!options_.resume && !folder_->empty()) {
+    throw SharedFailure(
+        ExitCode::bad_input,
+        fmt::format(
+            "{} already holds checkpoints, which may be another run's; give --resume to go on from "
+            "them, or another folder",
+            options_.folder));
+  }
+}
+
+void Keeper::adopt_into(boost::json::object& axes) {
+  std::optional<checkpoint::Found> found;
+  guarded("reading a checkpoint", [&] { found = folder_->peek(); });
+  if (!found) return;
+  const auto adopt = [&](const char* axis, const checkpoint::Settings& texts, const char* key) {
+    if (axes.contains(axis) || !texts.contains(key)) return;
+    const std::uint64_t count = parse_count(texts.at(key), found->path + ": " + key, 1, INT64_MAX);
+    axes[axis].emplace_array().emplace_back(static_cast<std::int64_t>(count));
+  };
+  ranks_.agree([&] {
+    if (!axes.contains("groups")) adopt("workers", found->settings, "workers");
+    adopt("schedule_steps", found->notes, "schedule_steps");
+    if (!axes.contains("epochs")) adopt("steps", found->notes, "schedule_steps");
+  });
+}
+
+std::optional<std::string> Keeper::resume(Trainer& trainer) {
+  std::optional<checkpoint::Found> found;
+  guarded("reading a checkpoint",
+          [&] { found = folder_->resume(trainer.optimizer(), run_of(trainer.recipe())); });
+  if (!found) return std::nullopt;
+  trainer.follow_optimizer();
+  last_step_ = found->step;
+  return last_path_ = found->path;
+}
+
+bool Keeper::is_due(const Trainer& trainer) const {
+  const std::int64_t step = trainer.steps_done();
+  const std::int64_t in_epoch = trainer.recipe().batches.in_epoch();
+  const auto ends = [](std::int64_t count, std::optional<std::int64_t> every) {
+    return every > 0 && count % *every == 0;
+  };
+  return step != last_step_ && step > 0 &&
+         (step == trainer.recipe().steps || ends(step, options_.every_steps) ||
+          (step % in_epoch == 0 && ends(step / in_epoch, options_.every_epochs)));
+}
+
+void Keeper::save_as(Trainer& trainer, std::int64_t label) {
+  const TrainRecipe& recipe = trainer.recipe();
+  const std::int64_t step = trainer.steps_done();
+
+  checkpoint::Settings notes{
+      {"epoch", fmt::to_string(recipe.batches.epoch_of(step))},
+      {"samples_in_epoch", fmt::to_string(step % recipe.batches.in_epoch() * recipe.batches.size)}};
+  if (recipe.schedule_steps) notes["schedule_steps"] = fmt::to_string(*recipe.schedule_steps);
+  guarded("writing a checkpoint",
+          [&] { last_path_ = folder_->save(label, trainer.optimizer(), run_of(recipe), notes); });
+  last_step_ = label;
+}
+
+}  // namespace fusedstep::suite

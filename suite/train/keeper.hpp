@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include <fusedstep/suite/train/saving_options.hpp>
+#include <fusedstep/suite/train/trainer.hpp>
+
+namespace fusedstep::suite {
+
+/// A training's folder of checkpoints. Its functions are collective, and throw `SharedFailure`.
+class Keeper {
+ public:
+  /// Refuses a folder that has checkpoints, unless it is to be resumed.
+  Keeper(const Ranks& ranks, SavingOptions options);
+
+  /// Gives the axes of a training what they leave open and a checkpoint has fixed: the workers, and
+  /// the steps that lengths are shares of.
+  void adopt_into(boost::json::object& axes);
+  /// Returns the path of what it loaded, or nothing if there is no checkpoint.
+  std::optional<std::string> resume(Trainer& trainer);
+  /// Not collective. The last step always is.
+  bool is_due(const Trainer& trainer) const;
+  /// Does nothing if that step is saved already.
+  void save(Trainer& trainer) {
+    if (trainer.steps_done() != last_step_) save_as(trainer, trainer.steps_done());
+  }
+  void save_as(Trainer& trainer, std::int64_t label);
+  const std::string& last_path() const { return last_path_; }
+
+ private:
+  template <class Call>
+  void guarded(const char* name, const Call& call);
+
+  const Ranks& ranks_;
+  SavingOptions options_;
+  std::optional<checkpoint::Folder> folder_;
+  std::int64_t last_step_ = -1;
+  std::string last_path_;
+};
+
+}  // namespace fusedstep::suite

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include <fusedstep/suite/checkpoint/checkpoint.hpp>
+
+namespace fusedstep::suite {
+
+/// When and where a training is saved.
+struct SavingOptions {
+  std::string folder = {};  ///< Or empty, for never.
+  /// Each may be 0, for never. If neither is set, it is after every epoch.
+  std::optional<std::int64_t> every_steps = {}, every_epochs = {};
+  checkpoint::FolderOptions layout = {};
+  bool resume = false;
+};
+
+}  // namespace fusedstep::suite
