@@ -123,28 +123,18 @@ TEST_F(Folders, HoldTheSameBytesWhetherRanksWriteAtOnceOrInTurns) {
   EXPECT_TRUE(content_of(at_once) == content_of(in_turns));
 }
 
-/// Of a file's bytes, only those that HDF5 never reads may change unnoticed.
-TEST_F(Folders, NeverLoadAChangedValueWhicheverByteIsFlipped) {
+TEST_F(Folders, AreFoundDamagedWhicheverByteIsFlipped) {
   if (world()->size() > 1) GTEST_SKIP() << "one rank is enough";
   Folder folder(path, world());
   const std::string file = folder.save(1, optimizer, {}, {{"cursor", "12"}});
   const std::string whole = content_of(file);
-  std::size_t unnoticed = 0;
+  checkpoint::silence_hdf5();
   for (std::size_t at = 0; at < whole.size(); ++at) {
     std::string flipped = whole;
     flipped[at] = static_cast<char>(flipped[at] ^ (1 << at % 8));
     std::fstream(file, std::ios::binary | std::ios::in | std::ios::out) << flipped;
-    std::optional<checkpoint::Found> found;
-    const std::string refusal = refusal_of([&] { found = folder.resume(optimizer); });
-    if (!found) {
-      ASSERT_THAT(refusal, HasSubstr("is damaged")) << at;
-      continue;
-    }
-    ++unnoticed;
-    ASSERT_THAT(weights, ElementsAre(1, 2, 3)) << at;
-    ASSERT_EQ(found->notes["cursor"], "12") << at;
+    ASSERT_THAT(refusal_of([&] { folder.resume(optimizer); }), HasSubstr("is damaged")) << at;
   }
-  EXPECT_EQ(unnoticed, 0) << "of " << whole.size();
 }
 
 }  // namespace

@@ -7,13 +7,14 @@ import subprocess
 import time
 from pathlib import Path
 
+import pytest
 from conftest import SMALL_TRAINING, on_ranks
 
 SAVED = ("--checkpoint-dir", "saved")
 SMALL = (*SMALL_TRAINING, "--workers=4")
 SIGN = ("--codec=sign", "--exact-below=99", "--exact-steps=2")
 MODES = {
-    "exact": (),
+    "exact": ("--codec=exact",),
     "sign": SIGN,
     "async": (*SIGN, "--async"),
     "int8_state": ("--state=int8", "--codec=int8"),
@@ -32,6 +33,12 @@ def saved_files(program, folder="saved"):
 
 def content(program):
     return {name: (program.folder / "saved" / name).read_bytes() for name in saved_files(program)}
+
+
+def flip_value(path):
+    with pytest.importorskip("h5py").File(path) as file:
+        at = file["weights/fc1.weight"].id.get_offset()
+    flip_byte(path, at + 5)
 
 
 def flip_byte(path, at):

@@ -43,9 +43,9 @@ class WithSharedFolder : public testing::Test {
 /// Plain SGD with a rate of 1.
 inline DistributedOptimizer descent_on(std::vector<float>& weights, const Strategy& strategy = {},
                                        const std::shared_ptr<Transport>& transport = world()) {
-  return {Optimizer(Executor::host(), {Tensor(weights.data(), std::ssize(weights))}, "sgd",
-                    {.lr = 1}),
-          transport, strategy};
+  return {
+      Optimizer(Executor::host(), {Tensor(weights.data(), std::ssize(weights))}, "sgd", {.lr = 1}),
+      transport, strategy};
 }
 
 /// A step in which every worker has those gradients.

@@ -58,8 +58,8 @@ struct Trainee {
   Trainee(const Kind& kind, const std::shared_ptr<Transport>& transport)
       : weights{arrays.add_as(kind.type, Random(1).values(5003)),
                 arrays.add_as(kind.type, Random(2).values(7)), arrays.add_as(kind.type, {})},
-        optimizer(Optimizer(Executor::preferred(), weights, kind.rule, kind.options, kind.step), transport,
-                  kind.strategy) {}
+        optimizer(Optimizer(Executor::preferred(), weights, kind.rule, kind.options, kind.step),
+                  transport, kind.strategy) {}
 
   void train(int from, int to) {
     for (int step = from; step < to; ++step) {
@@ -95,24 +95,23 @@ struct Trainee {
 std::vector<Trainee::Kind> kinds_of_training() {
   const StepOptions dynamic{.grad_scale = 8, .dynamic_scale = DynamicScale{.growth_interval = 3}};
   const Encoding stochastic{.rounding = Rounding::stochastic, .exact_below = 0};
-  return {
-      {DataType::bf16, "adamw", {}, {}, {.exchange = {.workers = 2}}},
-      {DataType::f32,
-       "adamw",
-       {.state = DataType::int8},
-       {},
-       {.exchange = {.codec = "int4", .workers = 3, .encoding = stochastic}}},
-      {DataType::f32,
-       "lamb",
-       {},
-       dynamic,
-       {.exchange = {.codec = "sign", .workers = 3, .guard = true}, .asynchronous = true}},
-      {DataType::f32,
-       "lion",
-       {.state = DataType::bf16},
-       {},
-       {.exchange = {.codec = "int8", .groups = {2, 1}}, .exact_steps = 3}},
-      {DataType::f64, "adagrad", {}, {}, {.exchange = {.workers = 4}, .asynchronous = true}}};
+  return {{DataType::bf16, "adamw", {}, {}, {.exchange = {.workers = 2}}},
+          {DataType::f32,
+           "adamw",
+           {.state = DataType::int8},
+           {},
+           {.exchange = {.codec = "int4", .workers = 3, .encoding = stochastic}}},
+          {DataType::f32,
+           "lamb",
+           {},
+           dynamic,
+           {.exchange = {.codec = "sign", .workers = 3, .guard = true}, .asynchronous = true}},
+          {DataType::bf16,
+           "lion",
+           {.state = DataType::bf16},
+           {},
+           {.exchange = {.codec = "int8", .groups = {2, 1}}, .exact_steps = 3}},
+          {DataType::f64, "adagrad", {}, {}, {.exchange = {.workers = 4}, .asynchronous = true}}};
 }
 
 TEST_F(State, GoesOnToTheSameBitsFromEveryStepOnTheseRanksOrOne) {

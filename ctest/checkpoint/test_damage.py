@@ -2,14 +2,17 @@
 
 import pytest
 from conftest import strict_json
-from saving import SAVED, SIGN, SMALL, content, digest, flip_byte, saved_files
+from saving import SAVED, SIGN, SMALL, content, digest, flip_byte, flip_value, saved_files
 
 WORDS = (*SMALL, *SIGN, "--steps=12")
 NEWEST = "saved/step_00000012.h5"
 
 HARMS = {
-    "a flipped value": lambda path: flip_byte(path, path.stat().st_size // 2),
+    "a flipped value": flip_value,
     "a flipped record": lambda path: flip_byte(path, 60),
+    "a flipped record of a dataset": lambda path: flip_byte(
+        path, path.read_bytes().rindex(b"OHDR") + 9
+    ),
     "truncated": lambda path: path.write_bytes(path.read_bytes()[:-1]),
     "halved": lambda path: path.write_bytes(path.read_bytes()[: path.stat().st_size // 2]),
     "empty": lambda path: path.write_bytes(b""),
@@ -27,6 +30,7 @@ def test_a_damaged_checkpoint_is_passed_over_with_a_warning(program, harm):
     assert f"warning: {NEWEST} is damaged" in done.stderr
     assert "falling back to step 10" in done.stderr
     assert "HDF5-DIAG" not in done.stderr
+    assert "closing library" not in done.stderr
     assert unbroken in done.stdout
     assert content(program) == whole
 

@@ -19,7 +19,7 @@ def test_version_1_resumes(program, layout):
     shutil.copytree(ROOT / "ctest/checkpoint/version_1" / layout, program.folder / "saved")
     (case,) = program.trained(*VERSION_1, *SAVED, "--resume")
     assert case["details"]["resumed_step"] == 7
-    assert case["digest"] == digest(program, *VERSION_1) == "@DIGEST@"
+    assert case["digest"] == digest(program, *VERSION_1) == "ffe839e21e271c13"
 
 
 def test_equal_state_gives_an_equal_file(program):
@@ -37,13 +37,24 @@ def test_h5py_reads_tensors_by_name(program, dtype, error):
     with opened(program.folder / "saved/step_00000003.h5") as file:
         assert file.attrs["format"] == b"fusedstep-checkpoint/1"
         assert file["settings"].attrs["codec"] == b"sign"
-        weight = file["weights/fc1.weight"][...]
+        weight = file["optimizer/master/fc1.weight"][...]
         assert weight.shape == file["optimizer/exp_avg/fc1.weight"].shape == (65, 70)
         assert list(file["optimizer/step_counts"]) == [3] * 6
         assert list(file["residuals/first"]) == ["0", "1", "2", "3"]
         assert file["residuals/second/fc1.weight"].shape == (65 * 70,)
-        narrow = file["copies/fc1.weight"][...]
+        narrow = file["weights/fc1.weight"][...]
     assert 0 < abs(narrow - weight).max() <= error * abs(weight).max()
+
+
+def test_a_dataset_that_a_tool_has_compressed_resumes(program):
+    unbroken = digest(program, *TINY, "--steps=9")
+    program.trained(*TINY, "--steps=4", "--schedule-steps=9", *SAVED)
+    with opened(program.folder / "saved/step_00000004.h5", "r+") as file:
+        values, attributes = file["weights/fc1.weight"][...], dict(file["weights/fc1.weight"].attrs)
+        del file["weights/fc1.weight"]
+        packed = file.create_dataset("weights/fc1.weight", data=values, compression="gzip")
+        packed.attrs.update(attributes)
+    assert digest(program, *TINY, "--steps=9", *SAVED, "--resume") == unbroken
 
 
 def test_the_checksum_is_as_documented(program):

@@ -9,7 +9,7 @@ import pytest
 from saving import MODES, SAVED, Job, digest
 
 KILLS = int(os.environ.get("FUSEDSTEP_KILLS", "3"))
-WORDS = ("--data=synthetic", "--widths=200-300-5", "--batch=37", "--workers=4", "--no-check")
+WORDS = ("--data=synthetic", "--widths=200-300-5", "--batch=37", "--workers=4", "-c0")
 
 
 def was_saving(program):

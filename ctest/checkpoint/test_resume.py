@@ -63,7 +63,7 @@ def test_it_saves_at_intervals_and_keeps_the_newest(program, words, steps):
     [
         ("--lr=0.5", "lr was 0.001, and is now 0.5"),
         ("--seed=9", "seed was"),
-        ("--codec=int8", "codec was exact, and is now int8"),
+        ("--codec=int8", "codec was sign, and is now int8"),
         ("--optimizer=lion", "optimizer was adamw"),
         ("--weight-decay=0.3", "weight_decay was"),
         ("--schedule=constant", "schedule was cosine"),

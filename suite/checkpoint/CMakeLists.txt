@@ -1,5 +1,6 @@
 # A library of its own, which needs none of the program's dependencies.
 add_library(fusedstep_checkpoint STATIC
+  bulk_read.cpp
   checksum.cpp
   disk.cpp
   folder.cpp

@@ -114,4 +114,8 @@ std::vector<std::string> list_files(const std::string& folder);
 /// Such as "1.10.8, parallel". Empty in a build without HDF5, in which all else here refuses.
 std::string hdf5_library();
 
+/// Turns HDF5's own printing off for this thread. Calls here print nothing in any case, but HDF5
+/// 1.10 leaks a record that it finds damaged, and complains of that as the program ends.
+void silence_hdf5();
+
 }  // namespace fusedstep::checkpoint

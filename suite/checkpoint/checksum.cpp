@@ -3,8 +3,10 @@
 #include <fusedstep/suite/checkpoint/checksum.hpp>
 
 namespace fusedstep::checkpoint {
+namespace {
 
-std::uint64_t checksum_of(std::span<const std::byte> bytes, std::int64_t offset) {
+[[gnu::always_inline]] inline std::uint64_t sum_words(std::span<const std::byte> bytes,
+                                                      std::int64_t offset) {
   constexpr std::uint32_t mask_step = 0x9e3779b1;
   constexpr std::uint32_t factor_step = 0x85ebca76;  // Even, so that the factor stays odd.
   const auto first = static_cast<std::uint32_t>(offset / 4 + 1);
@@ -21,6 +23,23 @@ std::uint64_t checksum_of(std::span<const std::byte> bytes, std::int64_t offset)
   std::uint32_t last = 0;
   std::memcpy(&last, &bytes[4 * words], bytes.size() % 4);
   return sum + std::uint64_t{last ^ mask} * factor;
+}
+
+#ifdef __x86_64__
+/// With SSE2 alone, this is slower than a fast disk.
+[[gnu::target("avx2")]] std::uint64_t sum_words_widely(std::span<const std::byte> bytes,
+                                                       std::int64_t offset) {
+  return sum_words(bytes, offset);
+}
+#endif
+
+}  // namespace
+
+std::uint64_t checksum_of(std::span<const std::byte> bytes, std::int64_t offset) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2")) return sum_words_widely(bytes, offset);
+#endif
+  return sum_words(bytes, offset);
 }
 
 }  // namespace fusedstep::checkpoint

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -35,6 +36,8 @@ class File {
 
   /// Throws `Refusal` for a later version of the format.
   Header read_header();
+  /// Where in the file a dataset's values lie in one run. One that a tool has compressed has none.
+  std::optional<std::int64_t> position_of(const std::string& array);
   /// `offset` is within the dataset.
   void read(const std::string& array, std::int64_t offset, std::span<std::byte> bytes);
   void write(const std::string& array, std::int64_t offset, std::span<const std::byte> bytes);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <fusedstep/suite/checkpoint/bulk_read.hpp>
 #include <fusedstep/suite/checkpoint/checksum.hpp>
 #include <fusedstep/suite/checkpoint/reader.hpp>
 #include <fusedstep/suite/checkpoint/relay.hpp>
@@ -109,14 +110,17 @@ class Loader {
       about(path_of(part), [&] {
         Source source(path_of(part));
         require_belonging(source.header, part);
-        lacking = read_from(source, state, lacking);
+        BulkRead bulk;
+        lacking = read_from(source, state, lacking, bulk);
+        bulk.run(state.executor(), path_of(part));
       });
     }
     return lacking;
   }
 
-  /// Returns what the file does not have.
-  std::vector<Piece> read_from(Source& source, State& state, const std::vector<Piece>& wanted) {
+  /// Leaves to `bulk` what that can read. Returns what the file does not have.
+  std::vector<Piece> read_from(Source& source, State& state, const std::vector<Piece>& wanted,
+                               BulkRead& bulk) {
     std::vector<Piece> rest;
     for (const Piece& piece : wanted) {
       std::int64_t next = piece.offset;
@@ -130,11 +134,16 @@ class Loader {
         skip_to(match.extent.offset);
         next = match.extent.offset + match.extent.bytes;
         Sums& sums = sums_.emplace(piece.path, Sums{entry.checksum}).first->second;
-        state.copy_in(
-            piece.part(match.extent), [&](std::span<std::byte> bytes, std::int64_t offset) {
-              source.file.read(piece.path, match.stored + offset - match.extent.offset, bytes);
-              sums.found += checksum_of(bytes, offset);
-            });
+        const Piece part = piece.part(match.extent);
+        if (const auto position = source.file.position_of(piece.path); position && piece.on_host) {
+          bulk.add(*position + match.stored, std::span(part.data, part.bytes), part.offset,
+                   sums.found);
+          continue;
+        }
+        state.copy_in(part, [&](std::span<std::byte> bytes, std::int64_t offset) {
+          source.file.read(piece.path, match.stored + offset - part.offset, bytes);
+          sums.found += checksum_of(bytes, offset);
+        });
       }
       skip_to(piece.offset + piece.bytes);
     }

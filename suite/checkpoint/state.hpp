@@ -59,6 +59,8 @@ class State {
                });
   }
 
+  const Executor& executor() const { return executor_; }
+
   Settings settings, progress;
   std::map<std::string, Form> forms;  ///< By path, of the whole arrays that this rank has some of.
   std::vector<Piece> common;          ///< Whole arrays, which are the same on all ranks.

@@ -122,6 +122,7 @@ Outcome inspect_folder(const std::string& folder) {
 }  // namespace
 
 bool print_inspection(const CommandLine& line) {
+  checkpoint::silence_hdf5();
   std::error_code ignored;
   const Outcome outcome = std::filesystem::is_directory(line.subject, ignored)
                               ? inspect_folder(line.subject)

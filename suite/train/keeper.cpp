@@ -53,6 +53,7 @@ void Keeper::guarded(const char* name, const Call& call) {
 Keeper::Keeper(const Ranks& ranks, SavingOptions options)
     : ranks_(ranks), options_(std::move(options)) {
   if (!options_.every_steps && !options_.every_epochs) options_.every_epochs = 1;
+  checkpoint::silence_hdf5();
   guarded("opening the checkpoints",
           [&] { folder_.emplace(options_.folder, ranks.transport(), options_.layout); });
   if (!options_.resume && !folder_->empty()) {

@@ -78,6 +78,8 @@ std::string hdf5_library() {
   return detail::concat(H5_VERS_MAJOR, '.', H5_VERS_MINOR, '.', H5_VERS_RELEASE, ", ", kind);
 }
 
+void silence_hdf5() { H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr); }
+
 bool can_write_together([[maybe_unused]] const Transport& transport) {
 #ifdef H5_HAVE_PARALLEL
   return transport.size() > 1 && transport.mpi_communicator() != nullptr;
@@ -108,6 +110,15 @@ File::~File() {
 
 Header File::read_header() {
   return parts_->attempt([&] { return h5::read_header(parts_->file); });
+}
+
+std::optional<std::int64_t> File::position_of(const std::string& array) {
+  return parts_->attempt([&]() -> std::optional<std::int64_t> {
+    parts_->choose(array);
+    const haddr_t position = H5Dget_offset(parts_->dataset);
+    if (position > std::uint64_t{1} << 62) return std::nullopt;
+    return static_cast<std::int64_t>(position);
+  });
 }
 
 void File::read(const std::string& array, std::int64_t offset, std::span<std::byte> bytes) {

@@ -57,7 +57,7 @@ Id add_group(hid_t file, const std::string& path) {
 
 void add_dataset(hid_t file, const std::string& path, const Entry& entry) {
   const Id list = creation(H5P_DATASET_CREATE);
-  checked(H5Pset_alloc_time(list, H5D_ALLOC_TIME_EARLY));
+  checked(H5Pset_alloc_time(list, H5D_ALLOC_TIME_LATE));
   checked(H5Pset_fill_time(list, H5D_FILL_TIME_NEVER));
   const Id dataset(H5Dcreate2(file, path.c_str(), h5::type_of(entry.form.element),
                               space_of(entry.form.shape), H5P_DEFAULT, list, H5P_DEFAULT));
@@ -69,6 +69,17 @@ void add_dataset(hid_t file, const std::string& path, const Entry& entry) {
   for (const Extent& run : entry.runs)
     runs.insert(runs.end(), {run.offset / width, run.bytes / width});
   put(dataset, "runs", H5T_STD_I64LE, runs.data(), {std::ssize(entry.runs), 2});
+}
+
+/// HDF5 sets room aside for all of a dataset once one value is written.
+void place_values(hid_t file, const std::string& path, const Form& form) {
+  if (form.bytes() == 0) return;
+  const Id dataset(H5Dopen2(file, path.c_str(), H5P_DEFAULT));
+  const Id space = space_of(form.shape);
+  const std::vector<hsize_t> first(form.shape.size());
+  if (!first.empty()) checked(H5Sselect_elements(space, H5S_SELECT_SET, 1, first.data()));
+  const std::uint64_t zero = 0;
+  checked(H5Dwrite(dataset, h5::type_of(form.element), space_of({}), space, H5P_DEFAULT, &zero));
 }
 
 bool has(hid_t owner, const char* name) { return checked(H5Aexists(owner, name)) > 0; }
@@ -167,6 +178,8 @@ void lay_out_file(const std::string& path, const Header& header) {
     }
     add_dataset(file, name, entry);
   }
+  // After all records, which a reader then gets in one stretch, and not in a seek for each.
+  for (const auto& [name, entry] : header.entries) place_values(file, name, entry.form);
   checked(H5Fclose(file.release()));
 }
 
