@@ -1,4 +1,4 @@
-"""SIGKILL at seeded random moments. FUSEDSTEP_KILLS sets how many each mode gets; -s shows a count."""
+"""SIGKILL at seeded random moments, FUSEDSTEP_KILLS times in each mode. -s shows a count."""
 
 import os
 import random
