@@ -27,7 +27,7 @@ TEST(DistributedOptimizer, TakesFiveSamplesOnTwoWorkersInThreeSteps) {
   DistributedOptimizer optimizer = descent(weight, 2);
   std::size_t first = 0;
   const auto backward = [&](int worker, std::span<const Tensor> gradients) -> BatchSums {
-    if (first + worker >= samples.size()) return {0, NAN};
+    if (first + worker >= samples.size()) return {0, std::nan("")};
     const double sample = *gradients[0].floats() = samples[first + worker];
     return {1, sample, 0.5};
   };

@@ -9,7 +9,7 @@
 namespace fusedstep::detail {
 
 /// A matrix of floats that is laid out by its strides. Without data, there is none.
-struct Strided {
+struct MatrixView {
   float* data = nullptr;
   std::int64_t row_stride = 0, column_stride = 1;
 
@@ -34,12 +34,12 @@ struct ProductArgs {
   static constexpr int overrun = 32;
 
   std::int64_t rows, columns, depth;
-  Strided left, right, out;
+  MatrixView left, right, out;
   const float* bias = nullptr;  ///< Where each row's chains start, if not at 0.
   DataType rounding = DataType::f32;
-  bool rectify = false;     ///< Whether a result below 0 becomes 0.
-  Strided gate = {};        ///< A result is 0 wherever this is not above 0.
-  Strided second_out = {};  ///< Gets the results too, in a layout of its own.
+  bool rectify = false;        ///< Whether a result below 0 becomes 0.
+  MatrixView gate = {};        ///< A result is 0 wherever this is not above 0.
+  MatrixView second_out = {};  ///< Gets the results too, in a layout of its own.
   std::int64_t item_columns = 0;
 
   FUSEDSTEP_INLINE std::int64_t row_tiles() const { return ceil_div(rows, tile_rows); }
@@ -61,7 +61,7 @@ struct PickArgs {
   const std::int32_t* picks;
   std::int64_t samples, width;
   DataType rounding;
-  Strided by_feature, by_sample;  ///< Each has a row for each feature.
+  MatrixView by_feature, by_sample;  ///< Each has a row for each feature.
 };
 
 struct SampleScore {
@@ -73,8 +73,8 @@ struct SampleScore {
 struct LossArgs {
   const std::int32_t *labels, *picks;
   std::int64_t samples, classes;
-  Strided outputs;  ///< A row for each class.
-  Strided slopes;   ///< Gets the loss's gradient, times `scale`.
+  MatrixView outputs;  ///< A row for each class.
+  MatrixView slopes;   ///< Gets the loss's gradient, times `scale`.
   float scale;
   DataType rounding;
   SampleScore* scores;

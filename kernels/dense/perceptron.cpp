@@ -65,9 +65,9 @@ Perceptron::Perceptron(const Executor& executor, std::vector<std::int64_t> width
                       byte_size(DataType::f32, 2 * by_feature + by_sample + ProductArgs::overrun));
     auto* const start = room.as<float>();
     levels_.push_back({widths[i], before != DataType::f32 ? before : after, room,
-                       Strided{start, stride_for(capacity)},
-                       Strided{start + 2 * by_feature, 1, stride_for(widths[i])},
-                       Strided{start + by_feature, stride_for(capacity)}});
+                       MatrixView{start, stride_for(capacity)},
+                       MatrixView{start + 2 * by_feature, 1, stride_for(widths[i])},
+                       MatrixView{start + by_feature, stride_for(capacity)}});
   }
 }
 
@@ -105,7 +105,7 @@ std::span<const SampleScore> Perceptron::forward(const SampleSet& set,
                                            .bias = weights_[2 * layer + 1].floats(),
                                            .rounding = out.rounding,
                                            .rectify = hidden,
-                                           .second_out = hidden ? out.by_sample : Strided{}});
+                                           .second_out = hidden ? out.by_sample : MatrixView{}});
   }
   const Level& outputs = levels_.back();
   launch({executor_, "fusedstep::dense::loss", ceil_div(samples_, lanes)},
@@ -147,8 +147,8 @@ void Perceptron::sum_gradients(std::int64_t first, std::int64_t count,
               .columns = columns,
               .depth = count,
               .left = {out.slopes.at(0, first), out.slopes.row_stride},
-              .right = is_bias ? Strided{ones_.as<float>()}
-                               : Strided{in.by_sample.at(0, first), in.by_sample.column_stride},
+              .right = is_bias ? MatrixView{ones_.as<float>()}
+                               : MatrixView{in.by_sample.at(0, first), in.by_sample.column_stride},
               .out = {gradients[i].floats(), columns}});
   }
 }

@@ -38,7 +38,7 @@ class Perceptron {
     std::int64_t width;
     DataType rounding;  ///< That of a narrow layer on either side.
     Buffer room;
-    Strided values, by_sample, slopes;
+    MatrixView values, by_sample, slopes;
   };
 
   void multiply(const char* label, ProductArgs args);

@@ -50,7 +50,7 @@ struct ProductBody {
     return x;
   }
 
-  FUSEDSTEP_INLINE static void write(const Strided& to, std::int64_t row, std::int64_t column,
+  FUSEDSTEP_INLINE static void write(const MatrixView& to, std::int64_t row, std::int64_t column,
                                      const float* values, std::int64_t count) {
     if (to.column_stride == 1 && count == width) {
       for (int first = 0; first < width; first += Strip::part_width)

@@ -182,6 +182,7 @@ const std::vector<Tensor>& Optimizer::masters() const {
   return parts_->arrays.list(WrittenArrays::master);
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it writes the optimizer's arrays
 void Optimizer::refresh_masters() { convert(executor(), params(), masters()); }
 
 const std::vector<Tensor>& Optimizer::state(std::size_t array) const {

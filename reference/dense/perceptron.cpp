@@ -37,7 +37,10 @@ float log_of(float x) {
   if (std::isnan(x)) return x;
   float m = x;
   float n = 0;
-  for (; m >= 1.5F; m /= 2) ++n;
+  while (m >= 1.5F) {
+    m /= 2;
+    ++n;
+  }
   const float s = (m - 1) / (m + 1);
   float series = 0;
   for (const float k : {9.0F, 7.0F, 5.0F, 3.0F, 1.0F}) series = series * (s * s) + 2 / k;

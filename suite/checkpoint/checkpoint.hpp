@@ -61,7 +61,8 @@ struct Found {
 class Folder {
  public:
   /// Makes the folder if need be.
-  Folder(std::string path, std::shared_ptr<Transport> transport, const FolderOptions& options = {});
+  Folder(const std::string& path, std::shared_ptr<Transport> transport,
+         const FolderOptions& options = {});
   Folder(Folder&& other) noexcept;
   Folder& operator=(Folder&& other) noexcept;
   ~Folder();

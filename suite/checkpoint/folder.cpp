@@ -35,7 +35,7 @@ Transport& usable(const std::shared_ptr<Transport>& transport, const std::string
 }  // namespace
 
 struct Folder::Parts {
-  Parts(std::string path, std::shared_ptr<Transport> on, const FolderOptions& asked)
+  Parts(const std::string& path, std::shared_ptr<Transport> on, const FolderOptions& asked)
       : transport(std::move(on)),
         options(asked),
         shelf(path, usable(transport, path, asked), warnings),
@@ -69,8 +69,9 @@ struct Folder::Parts {
   std::set<std::int64_t> damaged;
 };
 
-Folder::Folder(std::string path, std::shared_ptr<Transport> transport, const FolderOptions& options)
-    : parts_(std::make_unique<Parts>(std::move(path), std::move(transport), options)) {}
+Folder::Folder(const std::string& path, std::shared_ptr<Transport> transport,
+               const FolderOptions& options)
+    : parts_(std::make_unique<Parts>(path, std::move(transport), options)) {}
 
 Folder::Folder(Folder&& other) noexcept = default;
 Folder& Folder::operator=(Folder&& other) noexcept = default;

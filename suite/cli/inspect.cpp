@@ -64,6 +64,7 @@ std::string format_arrays(const std::vector<ArrayInfo>& arrays) {
     bytes += array.bytes;
   }
   std::vector<results::TextRow> sums;
+  sums.reserve(groups.size());
   for (const auto& [group, sum] : groups) {
     sums.push_back({"  " + results::printable(group), fmt::to_string(sum.first),
                     results::format_bytes(static_cast<double>(sum.second))});

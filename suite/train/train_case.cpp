@@ -23,6 +23,8 @@ namespace {
 
 namespace json = boost::json;
 using results::bad_input;
+using Type = Parameter::Type;
+using Parameters = std::vector<Parameter>;
 
 constexpr std::int64_t max_steps = std::int64_t{1} << 40;
 
@@ -241,8 +243,6 @@ std::string perform_training(const Job& job, const TrainRecipe& recipe, const Ru
 }  // namespace
 
 std::vector<Parameter> train_parameters() {
-  using Type = Parameter::Type;
-  using Parameters = std::vector<Parameter>;
   const Parameters what{
       {"data", Type::path, "A folder of IDX files (default: Debian's Fashion-MNIST), or synthetic"},
       {"widths", Type::words, "Of the perceptron (default 784-512-256-10, or the data's own ends)"},

@@ -36,9 +36,10 @@ std::int64_t checked_slice_length(const TrainRecipe& recipe) {
 
 /// The steps of the real training, as far as a slice needs them. What depends on all slices, the
 /// gradients' norm and whether they overflowed, is taken from that training.
-class Record {
+class Capture {
  public:
-  Record(const Job& job, const TrainRecipe& recipe, Trainer& trainer) : job_(job), recipe_(recipe) {
+  Capture(const Job& job, const TrainRecipe& recipe, Trainer& trainer)
+      : job_(job), recipe_(recipe) {
     DistributedOptimizer& optimizer = trainer.optimizer();
     while (trainer.steps_done() < recipe.steps) {
       const std::int64_t step = trainer.steps_done();
@@ -150,7 +151,7 @@ class Record {
 Verdict check_training(const Job& job, const TrainRecipe& recipe) {
   const TrainRecipe brief = shortened(recipe);
   Trainer trainer(job, brief);
-  const Record record(job, brief, trainer);
+  const Capture record(job, brief, trainer);
   return check_arrays(
       job, {{"weights", trainer.digested()}, {"stored weights", trainer.weights()}},
       checked_slice_length(brief), [&](const Slice& slice) { return record.weights_after(slice); },
