@@ -28,8 +28,8 @@ TEST(DistributedOptimizer, TakesFiveSamplesOnTwoWorkersInThreeSteps) {
   std::size_t first = 0;
   const auto backward = [&](int worker, std::span<const Tensor> gradients) -> BatchSums {
     if (first + worker >= samples.size()) return {0, std::nan("")};
-    const double sample = *gradients[0].floats() = samples[first + worker];
-    return {1, sample, 0.5};
+    const float sample = *gradients[0].floats() = samples[first + worker];
+    return {1, static_cast<double>(sample), 0.5};
   };
   std::vector<double> losses;
   for (; optimizer.minimize(backward); first += 2) {

@@ -62,7 +62,7 @@ struct ProductBody {
 
   FUSEDSTEP_INLINE void make_tile(std::int64_t row, std::int64_t column) const {
     const Tile sums = multiply(row, column);
-    const std::int64_t count = smaller<std::int64_t>(args.columns - column, width);
+    const auto count = smaller<std::int64_t>(args.columns - column, width);
     FUSEDSTEP_UNROLL
     for (int r = 0; r < rows; ++r) {
       if (row + r >= args.rows) continue;
