@@ -15,8 +15,10 @@ enum class Syntax : std::uint8_t {
   typed  ///< As people type and save it: also a byte-order mark, comments and trailing commas.
 };
 
-/// Rounds numbers correctly and refuses a repeated key. An error names `origin` and the line.
-json::value parse_json(std::string_view text, std::string_view origin, Syntax syntax);
+/// Rounds numbers correctly and refuses a repeated key. An error names `origin` and the line,
+/// counted from `first_line`.
+json::value parse_json(std::string_view text, std::string_view origin, Syntax syntax,
+                       std::int64_t first_line = 1);
 
 /// Reads a typed file of at most 256 MiB.
 json::value read_json(const std::string& path);

@@ -115,7 +115,8 @@ class Builder {
 
 }  // namespace
 
-json::value parse_json(std::string_view text, std::string_view origin, Syntax syntax) {
+json::value parse_json(std::string_view text, std::string_view origin, Syntax syntax,
+                       std::int64_t first_line) {
   json::parse_options options;
   if (syntax == Syntax::typed) {
     options.allow_comments = options.allow_trailing_commas = options.allow_invalid_utf8 = true;
@@ -136,7 +137,8 @@ json::value parse_json(std::string_view text, std::string_view origin, Syntax sy
   if (text.substr(used).starts_with("NaN") || text.substr(used).starts_with("Infinity")) {
     fault = R"(JSON has no NaN or Infinity; where one is allowed, write "nan", "inf" or "-inf")";
   }
-  bad_input("{}, line {}: {}", origin, 1 + std::ranges::count(text.substr(0, used), '\n'), fault);
+  bad_input("{}, line {}: {}", origin, first_line + std::ranges::count(text.substr(0, used), '\n'),
+            fault);
 }
 
 json::value read_json(const std::string& path) {

@@ -2,10 +2,13 @@
 cmake_minimum_required(VERSION 3.22)
 project(consumer LANGUAGES CXX)
 
-find_package(fusedstep 0.1 REQUIRED COMPONENTS kernels comm checkpoint)
+find_package(fusedstep 0.1 REQUIRED COMPONENTS kernels comm OPTIONAL_COMPONENTS checkpoint)
 
 add_executable(consumer main.cpp)
 target_link_libraries(consumer PRIVATE fusedstep::checkpoint)
+if(fusedstep_checkpoint_FOUND)
+  target_compile_definitions(consumer PRIVATE HAS_CHECKPOINTS)
+endif()
 # The user's flags must not reach the library's arithmetic.
 target_compile_options(consumer PRIVATE -ffast-math)
 target_link_options(consumer PRIVATE -ffast-math)

@@ -37,9 +37,15 @@ bool keeps_subnormals(const char* simd) {
   return std::bit_cast<std::int32_t>(weight) == 7;
 }
 
-/// True also in a build without HDF5.
+#ifdef HAS_CHECKPOINTS
+constexpr bool has_checkpoints = true;
+#else
+constexpr bool has_checkpoints = false;
+#endif
+
+/// Whether it resumes, or else the package has said that it cannot.
 bool resumes(const std::string& path) {
-  if (fusedstep::checkpoint::hdf5_library().empty()) return true;
+  if (fusedstep::checkpoint::hdf5_library().empty()) return !has_checkpoints;
   const auto transport = fusedstep::single_process_transport();
   float weight = 3;
   fusedstep::DistributedOptimizer optimizer(
@@ -48,7 +54,7 @@ bool resumes(const std::string& path) {
   fusedstep::checkpoint::Folder folder(path, transport);
   folder.save(1, optimizer);
   weight = 0;
-  return folder.resume(optimizer) && weight == 3;
+  return has_checkpoints && folder.resume(optimizer) && weight == 3;
 }
 
 }  // namespace

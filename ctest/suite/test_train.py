@@ -194,7 +194,7 @@ class TestTraces:
             ([head.replace("fc2", "other"), *steps], "different models"),
             ([head, steps[0], steps[2]], "step 2 follows step 0"),
             ([head, json.dumps({"step": 0, "digests": []})], "0 digests for 6 tensors"),
-            ([head, "{", *steps], "line 2"),
+            ([head, "{", *steps], "line 2: not valid JSON"),
         ]:
             assert cause in program.refusal("diff", base, program.write("bad", "\n".join(lines)))
         assert "absent" in program.refusal("diff", base, "absent")
