@@ -1,7 +1,10 @@
 """Files that are not as they were written, and disks that are full."""
 
+import os
+import shutil
+
 import pytest
-from conftest import strict_json
+from conftest import ROOT, strict_json
 from saving import SAVED, SIGN, SMALL, content, digest, flip_byte, flip_value, saved_files
 
 WORDS = (*SMALL, *SIGN, "--steps=12")
@@ -43,6 +46,38 @@ def test_it_stops_if_all_are_damaged(program):
     done = program.run("train", *WORDS, *SAVED, "--resume", code=2)
     assert "every checkpoint in saved is damaged" in done.stderr
     assert content(program) == before
+
+
+def test_what_is_no_file_is_no_checkpoint(program):
+    unbroken = digest(program, *WORDS, *SAVED)
+    os.mkfifo(program.folder / "saved/step_00000013.h5")
+    (program.folder / "saved/step_00000014.h5").mkdir()
+    done = program.run("train", *WORDS, *SAVED, "--resume")
+    assert unbroken in done.stdout
+    assert "damaged" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "folder"),
+    [("--per-rank", "--keep=1", ""), ("--keep=2", "--per-rank", "ckpt_0/")],
+)
+def test_a_damaged_checkpoint_goes_when_another_layout_replaces_it(program, first, then, folder):
+    program.trained(*WORDS, *SAVED, "--checkpoint-every=5", first)
+    (newest,) = (program.folder / "saved").glob("**/step_00000012.h5")
+    HARMS["halved"](newest)
+    program.trained(*WORDS, *SAVED, "--resume", then)
+    assert [name for name in saved_files(program) if "12" in name] == [f"{folder}step_00000012.h5"]
+
+
+def test_inspect_names_what_is_missing_or_misplaced(program):
+    saved = program.folder / "saved"
+    shutil.copytree(ROOT / "ctest/checkpoint/version_1/per_rank", saved)
+    program.run("inspect", "saved")
+    program.run("inspect", "saved/ckpt_0")
+    (saved / "ckpt_1/step_00000007.h5").rename(saved / "ckpt_1/step_00000008.h5")
+    text = program.run("inspect", "saved", code=1).stdout
+    assert "needs saved/ckpt_1/step_00000007.h5" in text
+    assert "step_00000008.h5 is not where it was written" in text
 
 
 def test_inspect_describes_and_checks(program):

@@ -37,6 +37,30 @@ def test_more_steps_follow_the_stored_schedule(program):
     assert longer != digest(program, *words, "--steps=40")
 
 
+@pytest.mark.parametrize(
+    "launches",
+    [
+        [("--schedule=warmup", "--schedule-steps=12")],
+        [("--schedule=constant", "--codec=exact", "--steps=12")],
+        [("--steps=4",), ("--steps=12",)],
+    ],
+)
+def test_the_length_comes_from_the_checkpoint(program, launches):
+    for words in launches:
+        unbroken = digest(program, *SMALL, *words, *SAVED, "--resume", "--checkpoint-every=5")
+    (program.folder / "saved/step_00000012.h5").unlink()
+    rest = [word for word in words if not word.startswith("--steps")]
+    assert digest(program, *SMALL, *rest, *SAVED, "--resume") == unbroken
+    assert saved_files(program)[-1] == "step_00000012.h5"
+
+
+def test_other_layers_in_fp32_are_refused_by_name(program):
+    words = (*SMALL, "--steps=3", "--dtype=bf16", *SAVED, "--resume")
+    program.trained(*words, "--fp32-layers=0")
+    for other in ("1", "last"):
+        assert "fp32_layers" in program.run("train", *words, "--fp32-layers", other, code=2).stderr
+
+
 def test_the_workers_come_from_the_checkpoint(program):
     program.trained(*SMALL, *SIGN, *FIRST_PART, *SAVED)
     resumed = digest(program, *SMALL_TRAINING, *SIGN, *WHOLE, *SAVED, "--resume")

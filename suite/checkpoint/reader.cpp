@@ -69,8 +69,11 @@ class Loader {
   std::string path_of(int part) const { return FileName{found.step, part}.path_in(shelf_.root()); }
 
   void require_all_parts() {
-    if ((parts_ == 0) != readers_.contains(shared_part))
-      throw Damaged(found.path + " is not where it was written");
+    if ((parts_ == 0) != readers_.contains(shared_part)) {
+      throw Damaged(detail::concat(
+          found.path, " is not where it was written",
+          parts_ == 0 ? "" : ": it is one rank's part, so give the folder that holds ckpt_0"));
+    }
     // Further ones are left from a job of more ranks.
     std::erase_if(readers_, [&](const auto& file) { return file.first >= parts_; });
     for (int part = 0; part < parts_; ++part) {

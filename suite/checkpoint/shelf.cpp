@@ -50,6 +50,8 @@ Listing::Listing(const std::string& root) {
     const std::string folder = FileName{0, part}.folder_in(root);
     std::error_code unreadable;
     for (const auto& entry : fs::directory_iterator(folder, unreadable)) {
+      // Opening a pipe would wait for ever. A broken link stays, to be named as unreadable.
+      if (std::error_code unknown; entry.is_other(unknown) || entry.is_directory(unknown)) continue;
       const std::string name = entry.path().filename();
       const FileName file{number_after<std::int64_t>("step_", name), part};
       const std::string path = detail::concat(folder, '/', name);
@@ -164,6 +166,12 @@ void Shelf::commit(const std::string& written, FileName name) {
       rename_for_good(shared ? written : name.staged_in(root_), name.path_in(root_));
   });
   clear_scratch(name.part);
+  // A damaged checkpoint of this step may have had another layout, or more ranks.
+  remove_files([&](const FileName& old) {
+    const bool is_replaced =
+        shared ? old.part == shared_part : old.part >= 0 && old.part < transport_.size();
+    return old.step == name.step && !is_replaced;
+  });
   if (shared) {
     std::vector<int>& all = readers_[name] = std::vector<int>(transport_.size());
     std::iota(all.begin(), all.end(), 0);
@@ -179,11 +187,15 @@ void Shelf::clear_scratch(int part) const {
 }
 
 void Shelf::prune(std::int64_t first_kept) {
+  remove_files([&](const FileName& name) { return name.step < first_kept; });
+}
+
+void Shelf::remove_files(const std::function<bool(const FileName&)>& goes) {
   std::erase_if(readers_, [&](const auto& file) {
     const auto& [name, readers] = file;
-    if (name.step < first_kept && !readers.empty() && readers[0] == transport_.rank())
+    if (goes(name) && !readers.empty() && readers[0] == transport_.rank())
       unlink(name.path_in(root_).c_str());
-    return name.step < first_kept;
+    return goes(name);
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -67,6 +68,7 @@ class Shelf {
  private:
   void lock(std::vector<std::string>& warnings);
   void survey(const Listing& mine);
+  void remove_files(const std::function<bool(const FileName&)>& goes);
   bool writes(int part) const { return part != shared_part || transport_.rank() == 0; }
 
   std::string root_;

@@ -1,4 +1,5 @@
 #include <filesystem>
+#include <set>
 
 #include <boost/json/value_from.hpp>
 #include <fmt/format.h>
@@ -9,6 +10,7 @@
 #include <fusedstep/results/table.hpp>
 #include <fusedstep/results/units.hpp>
 #include <fusedstep/suite/checkpoint/checkpoint.hpp>
+#include <fusedstep/suite/checkpoint/shelf.hpp>
 #include <fusedstep/suite/cli/commands.hpp>
 
 namespace fusedstep::suite {
@@ -101,11 +103,30 @@ Outcome inspect_file(const std::string& path) {
           findings_of(inspection), is_whole(inspection)};
 }
 
+/// Refuses a file that is whole in itself, but from which `--resume` could not go on here.
+void require_in_place(const Inspection& inspection, const std::string& folder,
+                      const std::set<std::string>& listed) {
+  using checkpoint::FileName;
+  const checkpoint::Found& found = inspection.found;
+  // A rank's own folder can be inspected too.
+  if (found.path == FileName{found.step, checkpoint::shared_part}.path_in(folder)) return;
+  if (inspection.parts == 0 || found.path != FileName{found.step, inspection.part}.path_in(folder))
+    results::bad_input("{} is not where it was written: it holds step {}", found.path, found.step);
+  for (int part = 0; part < inspection.parts; ++part) {
+    const std::string other = FileName{found.step, part}.path_in(folder);
+    if (!listed.contains(other))
+      results::bad_input("{} needs {}, which is missing or on another node", found.path, other);
+  }
+}
+
 Outcome inspect_folder(const std::string& folder) {
   Outcome outcome{"", boost::json::array()};
-  for (const std::string& path : checkpoint::list_files(folder)) {
+  const std::vector<std::string> paths = checkpoint::list_files(folder);
+  const std::set<std::string> listed(paths.begin(), paths.end());
+  for (const std::string& path : paths) {
     try {
       const Inspection inspection = checkpoint::inspect(path);
+      if (is_whole(inspection)) require_in_place(inspection, folder, listed);
       outcome.text += verdict_line(inspection);
       outcome.findings.as_array().push_back(findings_of(inspection));
       outcome.whole = outcome.whole && is_whole(inspection);

@@ -4,20 +4,32 @@
 #include <fmt/format.h>
 
 #include <fusedstep/suite/bench/parameter.hpp>
+#include <fusedstep/suite/checkpoint/checksum.hpp>
 #include <fusedstep/suite/train/keeper.hpp>
 
 namespace fusedstep::suite {
 namespace {
 
+/// How many tensors are in fp32, and which, unless they are the last ones.
+std::string describe_fp32_tensors(const TrainRecipe& recipe) {
+  std::vector<std::uint32_t> wide;
+  for (std::uint32_t i = 0; i < recipe.types.size(); ++i) {
+    if (recipe.types[i] == DataType::f32) wide.push_back(i);
+  }
+  if (wide.empty() || wide[0] + wide.size() == recipe.types.size())
+    return fmt::format("{} tensors", wide.size());
+  return fmt::format("{} tensors from {:.200}, digest {:x}", wide.size(),
+                     recipe.model->tensors[wide[0]].name,
+                     checkpoint::checksum_of(std::as_bytes(std::span(wide)), 0));
+}
+
 /// What the optimizer cannot know of a training.
 checkpoint::Run run_of(const TrainRecipe& recipe) {
   checkpoint::Run run;
   std::set<std::string> names;
-  std::size_t narrow = 0;
   for (const ModelTensor& tensor : recipe.model->tensors) {
     std::string name = tensor.name;
     while (!names.insert(name).second) name += fmt::format("#{}", run.tensors.size());
-    narrow += recipe.types[run.tensors.size()] != DataType::f32 ? 1 : 0;
     run.tensors.push_back({name, tensor.shape});
   }
   run.settings = {
@@ -32,7 +44,7 @@ checkpoint::Run run_of(const TrainRecipe& recipe) {
                        : "constant"},
       {"dtype", std::string(to_string(recipe.update.type))},
       {"state", std::string(to_string(recipe.update.options.state.value_or(DataType::f32)))},
-      {"fp32_layers", fmt::format("{} tensors", run.tensors.size() - narrow)}};
+      {"fp32_layers", describe_fp32_tensors(recipe)}};
   return run;
 }
 
@@ -78,7 +90,7 @@ void Keeper::adopt_into(boost::json::object& axes) {
   ranks_.agree([&] {
     if (!axes.contains("groups")) adopt("workers", found->settings, "workers");
     adopt("schedule_steps", found->notes, "schedule_steps");
-    if (!axes.contains("epochs")) adopt("steps", found->notes, "schedule_steps");
+    if (!axes.contains("epochs")) adopt("steps", found->notes, "final_step");
   });
 }
 
@@ -108,6 +120,7 @@ void Keeper::save_as(Trainer& trainer, std::int64_t label) {
   const std::int64_t step = trainer.steps_done();
 
   checkpoint::Settings notes{
+      {"final_step", fmt::to_string(recipe.final_step)},
       {"epoch", fmt::to_string(recipe.batches.epoch_of(step))},
       {"samples_in_epoch", fmt::to_string(step % recipe.batches.in_epoch() * recipe.batches.size)}};
   if (recipe.schedule_steps) notes["schedule_steps"] = fmt::to_string(*recipe.schedule_steps);

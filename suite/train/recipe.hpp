@@ -35,6 +35,8 @@ struct TrainRecipe {
   std::int64_t steps = 0;
   /// What the schedule and shares of steps were laid out for, if anything depends on that.
   std::optional<std::int64_t> schedule_steps;
+  /// Where a resumed run ends unless it is told: `steps`, or the end of a longer schedule.
+  std::int64_t final_step = 0;
   Crew crew;
 
   /// Layers that are kept in fp32 cannot have bf16 state.

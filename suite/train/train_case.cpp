@@ -152,12 +152,16 @@ void choose_length(Case& definition, TrainRecipe& recipe) {
   recipe.batches = {recipe.data ? recipe.data->train.count() : synthetic_samples,
                     count_in(params, "batch", 1, INT32_MAX)};
   const std::int64_t usual_epochs = recipe.widths.empty() ? 1 : 5;
+  const std::int64_t laid_out =
+      params.contains("schedule_steps") ? count_in(params, "schedule_steps", 1, max_steps) : 0;
   recipe.steps = params.contains("steps") ? count_in(params, "steps", 1, max_steps) : max_steps;
-  if (params.contains("epochs") || !params.contains("steps")) {
-    const std::int64_t epochs =
-        params.contains("epochs") ? count_in(params, "epochs", 1, INT32_MAX) : usual_epochs;
+  if (params.contains("epochs")) {
+    const std::int64_t epochs = count_in(params, "epochs", 1, INT32_MAX);
     recipe.steps = std::min(recipe.steps, epochs * recipe.batches.in_epoch());
+  } else if (!params.contains("steps")) {
+    recipe.steps = laid_out > 0 ? laid_out : usual_epochs * recipe.batches.in_epoch();
   }
+  recipe.final_step = std::max(recipe.steps, laid_out);
 
   const std::string schedule = text_of(params, "schedule");
   if (schedule != "constant" && schedule != "cosine" && schedule != "warmup")
@@ -253,7 +257,7 @@ std::vector<Parameter> train_parameters() {
       {"schedule", Type::name, "Of the rate: constant, warmup (and then constant), cosine",
        "cosine"},
       {"schedule_steps", Type::count,
-       "Lay the schedule and shares out for so many steps (default: all)"},
+       "Lay the schedule and shares out for so many steps, by default also the run's length"},
       {"warmup_steps", Type::words, "The rate rises for so many steps, or a share such as 5%"},
       {"optimizer", Type::name, detail::names_of(rule_table()), "adamw", true}};
   const Parameters storage{
@@ -285,8 +289,10 @@ TrainRecipe train_recipe(const Job& job, Case& definition) {
   choose_strategy(job, definition, recipe);
   choose_crew(job.ranks(), definition.params, recipe);
   definition.settled["shapes"] = recipe.model->shapes_digest();
-  if (recipe.schedule_steps.value_or(recipe.steps) == recipe.steps)
-    definition.params.erase("schedule_steps");
+  json::object& params = definition.params;
+  if (params.contains("schedule_steps") && !params.contains("epochs"))
+    params["steps"] = recipe.steps;
+  if (recipe.schedule_steps.value_or(recipe.steps) == recipe.steps) params.erase("schedule_steps");
   return recipe;
 }
 
