@@ -5,6 +5,8 @@ set(test_environment
   OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
   PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_mpi_yield_when_idle=1
   OMP_WAIT_POLICY=passive)
+list(APPEND test_environment
+  "LSAN_OPTIONS=print_suppressions=0:suppressions='${CMAKE_CURRENT_SOURCE_DIR}/support/known_leaks.txt'")
 # MPI libraries leak by design, so only tests without a launcher look for leaks.
 set(launcher_environment ${test_environment} ASAN_OPTIONS=detect_leaks=0)
 separate_arguments(preflags UNIX_COMMAND "${MPIEXEC_PREFLAGS}")
