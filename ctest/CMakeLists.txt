@@ -5,8 +5,9 @@ set(test_environment
   OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
   PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_mpi_yield_when_idle=1
   OMP_WAIT_POLICY=passive)
-list(APPEND test_environment
+set(known_leaks
   "LSAN_OPTIONS=print_suppressions=0:suppressions='${CMAKE_CURRENT_SOURCE_DIR}/support/known_leaks.txt'")
+list(APPEND test_environment "${known_leaks}")
 # MPI libraries leak by design, so only tests without a launcher look for leaks.
 set(launcher_environment ${test_environment} ASAN_OPTIONS=detect_leaks=0)
 separate_arguments(preflags UNIX_COMMAND "${MPIEXEC_PREFLAGS}")
@@ -27,7 +28,8 @@ function(fusedstep_add_tests label)
   fusedstep_use_headers(${label}_tests PRIVATE ctest)
   target_link_libraries(${label}_tests PRIVATE ${arg_LINK})
   gtest_discover_tests(${label}_tests TEST_PREFIX ${label}. NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
-                       DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${label} TIMEOUT 300)
+                       DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${label} TIMEOUT 300
+                       ENVIRONMENT "${known_leaks}")
 endfunction()
 
 fusedstep_add_tests(reference SOURCES exchange_test.cpp worked_values_test.cpp
