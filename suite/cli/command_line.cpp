@@ -28,6 +28,16 @@ CLI::Option* add_text(CLI::App& app, const std::string& flags, const char* type,
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
 }
 
+/// Refuses a path that starts like a flag, since the real one was then left out.
+CLI::Option* add_path(CLI::App& app, const char* flag, const char* type, const std::string& help,
+                      std::string& target, std::string_view flag_start = "--") {
+  return add_text(app, flag, type, help, [=, &target](const std::string& path) {
+    if (path.empty() || path.starts_with(flag_start))
+      bad_input("{} needs a path, not '{}'", flag, path);
+    target = path;
+  });
+}
+
 template <class Number, class Target>
 void add_count(CLI::App& app, const std::string& flags, const std::string& help, Target& target,
                Number least, Number most) {
@@ -44,12 +54,8 @@ void add_size(CLI::App& app, const std::string& flags, const std::string& help, 
 
 void add_job_options(CLI::App& app, CommandLine& line) {
   JobOptions& job = line.job;
-  add_text(app, "--out", "FILE", "Write the result there as JSON; - for standard output",
-           [&](const std::string& path) {
-             if (path.empty() || path.starts_with("--"))
-               bad_input("--out needs a path, not '{}'", path);
-             line.run.out = path == "-" ? results::standard_output : path;
-           });
+  add_path(app, "--out", "FILE", "Write the result there as JSON; - for standard output",
+           line.run.out);
   add_count<std::uint64_t>(app, "--seed", "Seed of all random values (default 0)", job.seed, 0,
                            UINT64_MAX);
   add_count(app, "--threads",
@@ -78,12 +84,8 @@ void add_check_option(CLI::App& app, RunOptions& run) {
 }
 
 void add_watch_options(CLI::App& app, Watch& watch) {
-  add_text(app, "--trace", "FILE", "Write each tensor's digest after each step there, for diff",
-           [&](const std::string& path) {
-             if (path.empty() || path.starts_with('-'))
-               bad_input("--trace needs a path, not '{}'", path);
-             watch.trace = path;
-           });
+  add_path(app, "--trace", "FILE", "Write each tensor's digest after each step there, for diff",
+           watch.trace, "-");
   add_count<std::int64_t>(app, "--monitor-every",
                           "Steps between two lines of progress (default: a twentieth; 0 for none)",
                           watch.monitor_every, 0, INT64_MAX);
@@ -98,13 +100,8 @@ void add_watch_options(CLI::App& app, Watch& watch) {
 
 void add_saving_options(CLI::App& app, SavingOptions& saving) {
   CLI::Option* const folder =
-      add_text(app, "--checkpoint-dir", "DIR",
-               "Save there: at the end, at intervals, and on SIGUSR1 or SIGTERM",
-               [&](const std::string& path) {
-                 if (path.empty() || path.starts_with("--"))
-                   bad_input("--checkpoint-dir needs a path, not '{}'", path);
-                 saving.folder = path;
-               });
+      add_path(app, "--checkpoint-dir", "DIR",
+               "Save there: at the end, at intervals, and on SIGUSR1 or SIGTERM", saving.folder);
   add_count<std::int64_t>(app, "--checkpoint-every",
                           "Steps between checkpoints (default: an epoch; 0 for none)",
                           saving.every_steps, 0, INT64_MAX);
@@ -268,6 +265,7 @@ void add_commands(CLI::App& app, CommandLine& line, json::object& axes, SizeSwee
 }
 
 void settle_defaults(CommandLine& line) {
+  if (line.run.out == "-") line.run.out = results::standard_output;
   const bool strikes_later = line.run.watch.fault_step.has_value();
   if (strikes_later && !line.job.faulty_rank) bad_input("--fault-step needs --plant-fault");
   if (line.job.faulty_rank && line.run.checks == 0 && !strikes_later)
