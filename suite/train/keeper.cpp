@@ -120,7 +120,7 @@ void Keeper::save_as(Trainer& trainer, std::int64_t label) {
   const std::int64_t step = trainer.steps_done();
 
   checkpoint::Settings notes{
-      {"final_step", fmt::to_string(recipe.final_step)},
+      {"final_step", fmt::to_string(recipe.final_step())},
       {"epoch", fmt::to_string(recipe.batches.epoch_of(step))},
       {"samples_in_epoch", fmt::to_string(step % recipe.batches.in_epoch() * recipe.batches.size)}};
   if (recipe.schedule_steps) notes["schedule_steps"] = fmt::to_string(*recipe.schedule_steps);

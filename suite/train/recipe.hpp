@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
@@ -35,9 +36,11 @@ struct TrainRecipe {
   std::int64_t steps = 0;
   /// What the schedule and shares of steps were laid out for, if anything depends on that.
   std::optional<std::int64_t> schedule_steps;
-  /// Where a resumed run ends unless it is told: `steps`, or the end of a longer schedule.
-  std::int64_t final_step = 0;
+  std::optional<std::int64_t> given_schedule_steps;
   Crew crew;
+
+  /// Where a resumed run ends unless it is told: `steps`, or the end of a longer schedule.
+  std::int64_t final_step() const { return std::max(steps, given_schedule_steps.value_or(0)); }
 
   /// Layers that are kept in fp32 cannot have bf16 state.
   std::optional<DataType> state_of(std::size_t tensor) const {

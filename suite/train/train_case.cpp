@@ -47,21 +47,17 @@ std::int64_t count_in(const json::object& params, const char* key, std::int64_t 
 }
 
 /// The steps that the schedule is laid out for. Asking for them notes that they matter.
-std::int64_t planned_steps(const json::object& params, TrainRecipe& recipe) {
-  return recipe.schedule_steps.emplace(params.contains("schedule_steps")
-                                           ? count_in(params, "schedule_steps", 1, max_steps)
-                                           : recipe.steps);
+std::int64_t planned_steps(TrainRecipe& recipe) {
+  return recipe.schedule_steps.emplace(recipe.given_schedule_steps.value_or(recipe.steps));
 }
 
 /// A number of steps, or a share of them such as "15%", rounded down.
-std::int64_t steps_in(std::string_view text, const char* key, const json::object& params,
-                      TrainRecipe& recipe) {
+std::int64_t steps_in(std::string_view text, const char* key, TrainRecipe& recipe) {
   if (!text.ends_with('%')) return static_cast<std::int64_t>(parse_count(text, key, 0, max_steps));
   const double percent = parse_real(text.substr(0, text.size() - 1), key);
   const bool in_range = percent >= 0 && percent <= 100;
   if (!in_range) bad_input("{} is {}; a share must be from 0% to 100%", key, text);
-  return static_cast<std::int64_t>(percent * static_cast<double>(planned_steps(params, recipe)) /
-                                   100);
+  return static_cast<std::int64_t>(percent * static_cast<double>(planned_steps(recipe)) / 100);
 }
 
 void require_fitting(const std::vector<std::int64_t>& widths, const DataSet& data) {
@@ -152,16 +148,15 @@ void choose_length(Case& definition, TrainRecipe& recipe) {
   recipe.batches = {recipe.data ? recipe.data->train.count() : synthetic_samples,
                     count_in(params, "batch", 1, INT32_MAX)};
   const std::int64_t usual_epochs = recipe.widths.empty() ? 1 : 5;
-  const std::int64_t laid_out =
-      params.contains("schedule_steps") ? count_in(params, "schedule_steps", 1, max_steps) : 0;
+  if (params.contains("schedule_steps"))
+    recipe.given_schedule_steps = count_in(params, "schedule_steps", 1, max_steps);
   recipe.steps = params.contains("steps") ? count_in(params, "steps", 1, max_steps) : max_steps;
   if (params.contains("epochs")) {
     const std::int64_t epochs = count_in(params, "epochs", 1, INT32_MAX);
     recipe.steps = std::min(recipe.steps, epochs * recipe.batches.in_epoch());
   } else if (!params.contains("steps")) {
-    recipe.steps = laid_out > 0 ? laid_out : usual_epochs * recipe.batches.in_epoch();
+    recipe.steps = recipe.given_schedule_steps.value_or(usual_epochs * recipe.batches.in_epoch());
   }
-  recipe.final_step = std::max(recipe.steps, laid_out);
 
   const std::string schedule = text_of(params, "schedule");
   if (schedule != "constant" && schedule != "cosine" && schedule != "warmup")
@@ -170,8 +165,8 @@ void choose_length(Case& definition, TrainRecipe& recipe) {
   recipe.schedule = {
       recipe.update.settings().lr,
       steps_in(params.contains("warmup_steps") ? text_of(params, "warmup_steps") : usual_warmup,
-               "warmup_steps", params, recipe),
-      schedule == "cosine" ? planned_steps(params, recipe) : 0};
+               "warmup_steps", recipe),
+      schedule == "cosine" ? planned_steps(recipe) : 0};
   definition.settled["steps"] = recipe.steps;
   definition.settled["lr"] = recipe.schedule.lr;
   definition.settled["warmup_steps"] = recipe.schedule.warmup_steps;
@@ -191,7 +186,7 @@ void choose_strategy(const Job& job, Case& definition, TrainRecipe& recipe) {
   const ExchangeRecipe exchange = exchange_in(job, definition, Op::allreduce, *recipe.model);
   Strategy& strategy = recipe.strategy;
   strategy = {exchange.options, count_in(params, "distribute_after_samples", 0, INT64_MAX),
-              steps_in(text_of(chosen, "exact_steps"), "exact_steps", params, recipe),
+              steps_in(text_of(chosen, "exact_steps"), "exact_steps", recipe),
               chosen["residual_decay"].as_double(), params.at("async").as_bool()};
   strategy.exchange.reduction = Reduction::mean;
   detail::require_valid_strategy(strategy);
