@@ -19,9 +19,11 @@ fusedstep_add_layer(comm
   residuals.cpp
   run/call_tensors.cpp
   run/exchange.cpp
+  run/guard.cpp
   run/pipeline.cpp
   run/residual_store.cpp
   run/stage_work.cpp
+  staging.cpp
   transport.cpp)
 target_link_libraries(fusedstep_comm PUBLIC fusedstep_kernels)
 
@@ -32,6 +34,7 @@ set(public_headers
   collective.hpp
   dealing.hpp
   distributed_optimizer.hpp
+  nccl_transport.hpp
   options.hpp
   reduce_scatter.hpp
   reducer.hpp
@@ -40,9 +43,18 @@ set(public_headers
   transport.hpp
   workers.hpp)
 if(FUSEDSTEP_HAS_MPI)
-  target_sources(fusedstep_comm PRIVATE mpi/roll_call.cpp mpi/shared_rings.cpp mpi/transport.cpp)
+  target_sources(fusedstep_comm PRIVATE
+    mpi/device_pointers.cpp mpi/roll_call.cpp mpi/shared_rings.cpp mpi/transport.cpp)
   target_link_libraries(fusedstep_comm PUBLIC MPI::MPI_CXX)
   target_compile_definitions(fusedstep_comm PUBLIC FUSEDSTEP_HAS_MPI)
   list(APPEND public_headers mpi_transport.hpp)
+endif()
+
+if(FUSEDSTEP_HAS_NCCL)
+  target_sources(fusedstep_comm PRIVATE nccl/communicator.cpp nccl/library.cpp nccl/transport.cpp)
+  target_include_directories(fusedstep_comm SYSTEM PRIVATE ${nccl_include_folders})
+  target_link_libraries(fusedstep_comm PRIVATE "${NCCL_LIBRARY}" -pthread)
+else()
+  target_sources(fusedstep_comm PRIVATE nccl/no_nccl.cpp)
 endif()
 fusedstep_publish_layer(comm HEADERS ${public_headers})

@@ -29,7 +29,7 @@ bool Collective::progress() { return exchange_->carry_on(false); }
 
 ExchangeResult Collective::wait() {
   exchange_->carry_on(true);
-  return ExchangeResult(exchange_->skipped());
+  return exchange_->result();
 }
 
 Residuals Collective::save_residuals() const { return exchange_->idle_residuals().save(); }
@@ -42,13 +42,17 @@ std::vector<LiveResiduals> Collective::list_residuals() const {
   return exchange_->idle_residuals().list();
 }
 
-std::uint64_t Collective::completed_calls() const { return exchange_->idle_residuals().calls; }
+std::uint64_t Collective::completed_calls() const { return exchange_->idle_residuals().calls(); }
 
 void Collective::set_completed_calls(std::uint64_t calls) {
-  exchange_->idle_residuals().calls = calls;
+  exchange_->idle_residuals().set_calls(calls);
 }
 
-void Collective::rescale_residuals(double factor) { exchange_->idle_residuals().rescale(factor); }
+void Collective::rescale_residuals(double factor) { rescale_residuals_by({factor}); }
+
+void Collective::rescale_residuals_by(const detail::Factor& factor) {
+  exchange_->idle_residuals().rescale(factor);
+}
 
 Tensor Collective::worker_residual(int local_worker) const {
   if (local_worker < 0 || local_worker >= local_senders()) {

@@ -2,13 +2,17 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include <fusedstep/comm/options.hpp>
 #include <fusedstep/comm/residuals.hpp>
 #include <fusedstep/comm/transport.hpp>
 #include <fusedstep/comm/workers.hpp>
+#include <fusedstep/kernels/core/verdict.hpp>
+#include <fusedstep/kernels/optim/step_result.hpp>
 
 namespace fusedstep {
 
@@ -23,13 +27,23 @@ struct Contribution {
 class ExchangeResult {
  public:
   explicit ExchangeResult(bool skipped) : skipped_(skipped) {}
+  /// Of a call whose guard decides on the device.
+  ExchangeResult(StepResult vote, const detail::Verdict& overflow)
+      : vote_(std::move(vote)), overflow_(overflow) {}
 
   /// Whether results and residuals were left as they were, because the guard found a value out of
-  /// range, or because a mean or a guarded sum had no samples. The same on all ranks.
-  bool skipped() const { return skipped_; }
+  /// range, or because a mean or a guarded sum had no samples. The same on all ranks. With a
+  /// guard, reading it waits for the device.
+  bool skipped() const { return vote_ ? vote_->skipped() : skipped_; }
+
+  /// For a step that must not wait: what the host knows already, and what only kernels can read.
+  bool skipped_by_host() const { return skipped_; }
+  const detail::Verdict& overflow() const { return overflow_; }
 
  private:
-  bool skipped_;
+  bool skipped_ = false;
+  std::optional<StepResult> vote_;
+  detail::Verdict overflow_;
 };
 
 /// The seconds that this rank spent in each stage of a call.
@@ -70,6 +84,8 @@ class Collective {
   /// Multiplies this rank's residuals by `factor`. When the loss scale changes, every rank calls it
   /// with the new scale over the old.
   void rescale_residuals(double factor);
+  /// The same by a factor that kernels work out.
+  void rescale_residuals_by(const detail::Factor& factor);
   /// The first residual of a local worker, laid out like an `Arena` of the tensors; with groups,
   /// the parts of a local group's that this rank encodes. Empty if none is kept.
   Tensor worker_residual(int local_worker) const;

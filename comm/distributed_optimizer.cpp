@@ -5,6 +5,7 @@
 #include <fusedstep/comm/optim/first_weights.hpp>
 #include <fusedstep/comm/optim/gradient_rooms.hpp>
 #include <fusedstep/comm/optim/phase_clock.hpp>
+#include <fusedstep/comm/optim/scale_history.hpp>
 #include <fusedstep/comm/optim/settled.hpp>
 #include <fusedstep/comm/optim/tally.hpp>
 #include <fusedstep/comm/plan/spec.hpp>
@@ -28,7 +29,7 @@ struct DistributedOptimizer::Parts {
         coded(inner.executor(), transport, detail::sizes_of(inner.params()), strategy.exchange),
         tally(transport, strategy.exchange),
         clock(inner.executor()),
-        position{.grad_scale = inner.grad_scale()} {
+        scales(inner.executor(), inner.resident_scale()) {
     const std::vector<std::int64_t> sizes = detail::sizes_of(inner.params());
     AllReduceOptions plain = detail::uncompressed(strategy.exchange);
     if (strategy.exact_steps > 0) exact.emplace(inner.executor(), transport, sizes, plain);
@@ -86,25 +87,23 @@ struct DistributedOptimizer::Parts {
     BatchSums all;
     clock.charge(&PhaseTimes::wait,
                  [&] { all = (distributed() ? tally : *own_tally).add_up(local, wanted); });
-    last = {};
+    clear_last();
     if (all.samples == 0) return false;
     const auto samples = static_cast<double>(all.samples);
     last = {all.samples, all.loss / samples, all.metric / samples};
 
-    const Due earlier = std::exchange(position.due, Due::nothing);
-    const double earlier_scale = position.grad_scale;
+    const std::optional<ExchangeResult> earlier = std::exchange(due, {});
     send(exchange, local, lags);
     position.exchanges += distributed() ? 1 : 0;
     position.samples += all.samples;
     ++position.steps;
     if (lags) {
       std::swap(lanes.front(), lanes.back());
-
-      apply(earlier, lanes.front(), earlier_scale);
+      apply(earlier, lanes.front(), scales.earlier());
       progress();
     } else {
       land();
-      apply(std::exchange(position.due, Due::nothing), lanes.front(), position.grad_scale);
+      apply(std::exchange(due, {}), lanes.front(), scales.latest());
     }
     return true;
   }
@@ -119,8 +118,8 @@ struct DistributedOptimizer::Parts {
         const auto given = samples > 0 ? local[i].gradients : std::span<const Tensor>();
         contributions.push_back({lane.rooms[i].admit(given, wanted, lags), samples});
       }
-      const double scale = inner.grad_scale();
-      coded.rescale_residuals(scale / std::exchange(position.grad_scale, scale));
+      scales.add(inner.resident_scale());
+      coded.rescale_residuals_by({.new_scale = scales.latest(), .old_scale = scales.earlier()});
     });
     exchange.time_stages(clock.on);
     clock.charge(&PhaseTimes::wait,
@@ -139,26 +138,46 @@ struct DistributedOptimizer::Parts {
   void land() {
     AllReduce* const exchange = std::exchange(in_flight, nullptr);
     if (exchange == nullptr) return;
-    clock.charge(&PhaseTimes::wait,
-                 [&] { position.due = exchange->wait().skipped() ? Due::overflow : Due::mean; });
+    clock.charge(&PhaseTimes::wait, [&] { due = exchange->wait(); });
     clock.credit_codec(exchange->stage_times());
-    if (exchange != &coded || position.due != Due::mean) return;
+    if (exchange != &coded || due->skipped_by_host()) return;
     clock.charge(&PhaseTimes::encode, [&] {
       const detail::Region region(detail::regions::encode);
-      coded.rescale_residuals(strategy.residual_decay);
+      coded.rescale_residuals_by({strategy.residual_decay, nullptr, nullptr, due->overflow()});
     });
   }
 
   /// `scale` is the loss scale that the lane's gradients were computed with.
-  void apply(Due due, Lane& lane, double scale) {
+  void apply(const std::optional<ExchangeResult>& exchanged, Lane& lane, const double* scale) {
+    if (!exchanged) return;
     clock.charge(&PhaseTimes::update, [&] {
       const detail::Region region(detail::regions::update);
-      last.overflowed = due == Due::overflow;
-      // A stale overflow may be from before the scale last backed off.
-      if (due == Due::overflow && scale <= inner.grad_scale()) inner.skip_step();
-      if (due == Due::mean)
-        last.update = inner.step(lane.means.gradients(inner.grad_scale() / scale));
+      last.overflowed = exchanged->skipped_by_host();
+      if (last.overflowed) {
+        inner.skip_step_at(scale);
+        return;
+      }
+      const detail::Verdict& overflow = exchanged->overflow();
+      last.update = inner.step_unless(
+          {overflow, scale}, lane.means.gradients({1, inner.resident_scale(), scale, overflow}));
+      unread = exchanged;
     });
+    if (inner.executor().on_host()) read_last();
+  }
+
+  void clear_last() {
+    last = {};
+    unread.reset();
+  }
+
+  /// Waits for the device, if its guard had the say.
+  const StepSummary& read_last() {
+    if (unread && unread->skipped()) {
+      last.overflowed = true;
+      last.update.reset();
+    }
+    unread.reset();
+    return last;
   }
 
   Optimizer inner;
@@ -168,10 +187,14 @@ struct DistributedOptimizer::Parts {
   detail::Tally tally;
   std::optional<detail::Tally> own_tally;
   detail::PhaseClock clock;
-  Position position;
+  Position position;  ///< Its counts alone.
+  detail::ScaleHistory scales;
+  std::optional<ExchangeResult>
+      due;                  ///< Of the exchange that has ended and is still to be applied.
   std::vector<Lane> lanes;  ///< The first is the next step's.
   AllReduce* in_flight = nullptr;
   StepSummary last;
+  std::optional<ExchangeResult> unread;  ///< What `last` has yet to take in.
   std::int64_t bytes_sent = 0, encoded_bytes = 0;
   int exceptions_at_start = std::uncaught_exceptions();
   // Kept, so that only the first step allocates them:
@@ -253,12 +276,11 @@ void DistributedOptimizer::progress() { parts_->progress(); }
 void DistributedOptimizer::finish() {
   Parts& parts = *parts_;
   parts.land();
-  parts.last = {};
-  parts.apply(std::exchange(parts.position.due, Due::nothing), parts.lanes.back(),
-              parts.position.grad_scale);
+  parts.clear_last();
+  parts.apply(std::exchange(parts.due, {}), parts.lanes.back(), parts.scales.latest());
 }
 
-const StepSummary& DistributedOptimizer::last() const { return parts_->last; }
+const StepSummary& DistributedOptimizer::last() const { return parts_->read_last(); }
 
 void DistributedOptimizer::time_phases(bool on) {
   parts_->land();  // Its stages are timed as they were when it started.
@@ -274,6 +296,8 @@ std::int64_t DistributedOptimizer::encoded_bytes() const { return parts_->encode
 Position DistributedOptimizer::position() {
   parts_->land();
   Position position = parts_->position;
+  position.grad_scale = parts_->scales.read_latest();
+  if (parts_->due) position.due = parts_->due->skipped() ? Due::overflow : Due::mean;
   const std::span<const Tensor> chosen = parts_->lanes.back().means.chosen();
   for (std::size_t i = 0; position.due == Due::mean && i < chosen.size(); ++i) {
     if (chosen[i].absent()) position.left_out.push_back(i);
@@ -288,8 +312,10 @@ void DistributedOptimizer::resume(const Position& position) {
     detail::refuse("gradients still travel; ask for the position, or finish, before resuming");
   parts.want_all_but(position.left_out);
   if (position.due == Due::mean) parts.lanes.back().means.choose(parts.wanted);
-  parts.position = position;
-  parts.position.left_out.clear();
+  parts.position = {position.steps, position.samples, position.exchanges};
+  parts.scales.set_latest(position.grad_scale);
+  parts.due.reset();
+  if (position.due != Due::nothing) parts.due.emplace(position.due == Due::overflow);
 }
 
 AllReduce& DistributedOptimizer::exchange() { return parts_->coded; }

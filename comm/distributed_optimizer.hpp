@@ -106,7 +106,7 @@ class DistributedOptimizer {
   void progress();
   /// Applies what an asynchronous step has left. Call it after the last.
   void finish();
-  /// Of the last step, or `finish`.
+  /// Of the last step, or `finish`. With a guard this waits for the device, as no step does.
   const StepSummary& last() const;
 
   /// While this is on, time is added to the phases. On a GPU, steps then wait for each kernel.

@@ -16,11 +16,14 @@ struct MpiOptions {
   /// learn which ranks do not answer, a call throws, as do all later ones. `native_sum` has no
   /// limit.
   double timeout = 0;
+  /// Whether a GPU's bytes go through pinned host memory even if MPI says that it takes pointers to
+  /// them.
+  bool always_stage = false;
 };
 
 /// A transport of MPI messages, over its own duplicate of `communicator`. Creating and ending it
-/// are collective. It calls MPI only from the calling thread, and stages device memory through the
-/// host.
+/// are collective. It calls MPI only from the calling thread, and waits for the device before it
+/// sends.
 std::shared_ptr<Transport> mpi_transport(MPI_Comm communicator, const MpiOptions& options = {});
 
 struct WindowOptions {

@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include <fusedstep/comm/transport.hpp>
+#include <fusedstep/kernels/core/device.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 
 namespace fusedstep {
@@ -27,11 +28,54 @@ class SingleProcess final : public Transport {
     if (mine.data() != result.data() && mine.size() > 0)
       std::memcpy(result.data(), mine.data(), mine.bytes());
   }
+
+  void native_sum_on(const Executor& executor, const Tensor& mine, const Tensor& result) override {
+    if (mine.data() != result.data())
+      detail::copy_in_order(executor, result.data(), mine.data(), mine.bytes());
+  }
 };
 
 }  // namespace
 
+void Transport::native_sum_on(const Executor& executor, const Tensor& mine, const Tensor& result) {
+  if (executor.on_host()) {
+    native_sum(mine, result);
+    return;
+  }
+  // In place or not as the caller has it, since a rank on a CPU must do the same.
+  const std::int64_t apart = mine.data() == result.data() ? 0 : mine.bytes();
+  std::byte* const room = native_room_.reserve(executor, apart + mine.bytes());
+  detail::copy_in_order(executor, room, mine.data(), mine.bytes());
+  executor.fence();
+  native_sum({room, mine.type(), mine.size()}, {room + apart, mine.type(), mine.size()});
+  detail::copy_in_order(executor, result.data(), room + apart, mine.bytes());
+}
+
+std::byte* detail::PinnedRoom::reserve(const Executor& executor, std::size_t bytes) {
+  if (bytes > bytes_) {
+    bytes_ = 0;
+    memory_.reset();
+    memory_ = allocate_pinned(executor, bytes);
+    bytes_ = bytes;
+  }
+  return memory_.get();
+}
+
 std::shared_ptr<Transport> single_process_transport() { return std::make_shared<SingleProcess>(); }
+
+void detail::require_valid_timeout(double seconds) {
+  const bool is_time = seconds >= 0;
+  if (!is_time) refuse("the time-out is ", seconds, "; it must be 0 or more seconds");
+}
+
+void detail::list_all_to_all(const Transport& transport, std::byte* all, std::int64_t bytes,
+                             std::vector<Message>& sends, std::vector<Message>& receives) {
+  for (int distance = 1; distance < transport.size(); ++distance) {
+    const int peer = (transport.rank() + distance) % transport.size();
+    sends.push_back({peer, all + transport.rank() * bytes, bytes});
+    receives.push_back({peer, all + peer * bytes, bytes});
+  }
+}
 
 std::vector<std::string> detail::gather_text(Transport& transport, std::string_view mine) {
   const std::vector<std::size_t> lengths = gather(transport, mine.size());

@@ -31,6 +31,16 @@ struct CallQueue {
   std::string failure;  ///< Why no more can run, if so.
 };
 
+/// Pinned host memory that only grows.
+class PinnedRoom {
+ public:
+  std::byte* reserve(const Executor& executor, std::size_t bytes);
+
+ private:
+  std::shared_ptr<std::byte> memory_;
+  std::size_t bytes_ = 0;
+};
+
 }  // namespace detail
 
 /// Moves bytes between the ranks of a job. It does no arithmetic that a result depends on.
@@ -67,6 +77,9 @@ class Transport {
   /// an order of its choosing. Both are f32 or f64, of one size, in host memory, and are one tensor
   /// either on all ranks or on none. Blocks.
   virtual void native_sum(const Tensor& mine, const Tensor& result) = 0;
+  /// The same in an executor's memory, in order with its kernels. Unless a transport knows better,
+  /// a device's values go through pinned host memory.
+  virtual void native_sum_on(const Executor& executor, const Tensor& mine, const Tensor& result);
 
   /// The address of an `MPI_Comm` of these ranks, for libraries that need one. Null if there is
   /// none.
@@ -75,12 +88,19 @@ class Transport {
  private:
   friend class detail::Exchange;
   detail::CallQueue calls_;
+  detail::PinnedRoom native_room_;
 };
 
 /// The transport of a job that is one process. It needs no MPI.
 std::shared_ptr<Transport> single_process_transport();
 
 namespace detail {
+
+void require_valid_timeout(double seconds);
+
+/// The messages that give all ranks each one's part of `all`, which has `bytes` for each.
+void list_all_to_all(const Transport& transport, std::byte* all, std::int64_t bytes,
+                     std::vector<Message>& sends, std::vector<Message>& receives);
 
 /// Every rank's text, in rank order.
 std::vector<std::string> gather_text(Transport& transport, std::string_view mine);

@@ -1,4 +1,4 @@
-# Each of these is compiled once for Kokkos and once for each instruction set.
+# Each of these is compiled for Kokkos, for each instruction set, and for the emulated GPU.
 set(kernel_sources
   codec/decode_kernels.cpp
   codec/encode_kernels.cpp
@@ -27,6 +27,9 @@ fusedstep_add_layer(kernels
   core/traffic.cpp
   dense/bowl.cpp
   dense/perceptron.cpp
+  emulator/fiber.cpp
+  emulator/gpu.cpp
+  emulator/lanes.cpp
   optim/group_settings.cpp
   optim/multi_tensor_adam.cpp
   optim/optimizer.cpp
@@ -47,12 +50,15 @@ function(fusedstep_add_kernel_objects target)
 endfunction()
 
 # The only files of the library that include Kokkos.
-fusedstep_add_kernel_objects(fusedstep_portable core/executor.cpp launch/shares.cpp ${kernel_sources})
-target_link_libraries(fusedstep_portable PRIVATE Kokkos::kokkos)
+fusedstep_add_kernel_objects(fusedstep_portable
+  core/device.cpp core/executor.cpp launch/shares.cpp ${kernel_sources})
+fusedstep_use_kokkos(fusedstep_portable)
 target_link_libraries(fusedstep_kernels PRIVATE $<LINK_ONLY:Kokkos::kokkos>)
-if("CUDA" IN_LIST Kokkos_DEVICES AND NOT CMAKE_CXX_COMPILER_ID MATCHES "Clang")
-  target_compile_options(fusedstep_portable PRIVATE --fmad=false --expt-relaxed-constexpr)
-endif()
+
+# A misaligned access stops it, as it would a GPU.
+fusedstep_add_kernel_objects(fusedstep_emulated ${kernel_sources})
+target_compile_definitions(fusedstep_emulated PRIVATE FUSEDSTEP_EMULATED_WARPS)
+target_compile_options(fusedstep_emulated PRIVATE -O1 -fsanitize=alignment -fsanitize-undefined-trap-on-error)
 
 # Always optimised: a helper left out of line could be shared with another instruction set's build.
 function(fusedstep_add_instruction_set name backend)
@@ -84,6 +90,7 @@ fusedstep_publish_layer(kernels HEADERS
   core/executor.hpp
   core/simd.hpp
   core/tensor.hpp
+  core/verdict.hpp
   optim/multi_tensor_adam.hpp
   optim/optimizer.hpp
   optim/saved_state.hpp

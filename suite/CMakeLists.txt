@@ -35,6 +35,9 @@ fusedstep_add_layer(suite
   bench/timer.cpp
   bench/update_part.cpp
   job/context.cpp
+  job/device_names.cpp
+  job/devices.cpp
+  job/gpu_choice.cpp
   job/job.cpp
   job/memory.cpp
   job/placement.cpp
@@ -71,17 +74,22 @@ target_link_libraries(fusedstep_suite
 target_include_directories(fusedstep_suite SYSTEM PRIVATE
   "${xxHash_INCLUDE_DIR}" "${Random123_INCLUDE_DIR}")
 
-# The only file of the program that includes Kokkos.
-add_library(fusedstep_runtime OBJECT job/runtime.cpp)
+# The only files of the program that include Kokkos.
+add_library(fusedstep_runtime OBJECT bench/plain_cuda.cpp job/cuda_devices.cpp job/runtime.cpp)
 fusedstep_compile_options(fusedstep_runtime)
 fusedstep_use_headers(fusedstep_runtime PRIVATE suite)
-target_link_libraries(fusedstep_runtime PRIVATE Kokkos::kokkos)
+fusedstep_use_headers(fusedstep_runtime PRIVATE kernels)
+fusedstep_use_kokkos(fusedstep_runtime)
 target_sources(fusedstep_suite PRIVATE $<TARGET_OBJECTS:fusedstep_runtime>)
 
-add_executable(fusedstep
+# The tests link these again, to a stand-in for NCCL.
+add_library(fusedstep_cli OBJECT
   cli/advice_flags.cpp cli/command_line.cpp cli/commands.cpp cli/info.cpp cli/inspect.cpp
   cli/main.cpp)
-fusedstep_compile_options(fusedstep)
-target_link_libraries(fusedstep PRIVATE fusedstep_suite CLI11::CLI11)
+fusedstep_compile_options(fusedstep_cli)
+target_link_libraries(fusedstep_cli PUBLIC fusedstep_suite CLI11::CLI11)
+
+add_executable(fusedstep)
+target_link_libraries(fusedstep PRIVATE fusedstep_cli)
 set_target_properties(fusedstep PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 install(TARGETS fusedstep)

@@ -6,9 +6,11 @@
 #include <thread>
 
 #include <fusedstep/comm/mpi/channel.hpp>
+#include <fusedstep/comm/mpi/device_pointers.hpp>
 #include <fusedstep/comm/mpi/roll_call.hpp>
 #include <fusedstep/comm/mpi/shared_rings.hpp>
 #include <fusedstep/comm/mpi_transport.hpp>
+#include <fusedstep/kernels/core/device.hpp>
 
 namespace fusedstep {
 namespace {
@@ -22,7 +24,9 @@ class MpiTransport final : public Transport {
  public:
   MpiTransport(MPI_Comm original, const MpiOptions& options,
                const std::optional<WindowOptions>& windows)
-      : max_bytes_(options.max_message_bytes), timeout_(options.timeout) {
+      : max_bytes_(options.max_message_bytes),
+        timeout_(options.timeout),
+        always_stages_(options.always_stage) {
     int started = 0;
     check(MPI_Initialized(&started), "MPI_Initialized");
     if (started == 0) throw std::logic_error("MPI has not been initialised");
@@ -66,19 +70,13 @@ class MpiTransport final : public Transport {
              std::span<const Message> receives) override {
     Channel& state = working(channel);
     state.waited = {};
-    const bool staged = !executor.on_host();
-    if (staged) state.prepare_staging(sends, receives);
-
-    std::byte* stage = state.staging.data();
-    for (const Message& message : receives) {
-      post(channel, {message.peer, staged ? stage : message.data, message.bytes}, false);
-      if (staged) stage += message.bytes;
+    if (!executor.on_host()) {
+      state.staging.begin(executor, sends, receives, direct_peers(executor));
+      sends = state.staging.sends();
+      receives = state.staging.receives();
     }
-    for (const Message& message : sends) {
-      if (staged) executor.download(stage, message.data, message.bytes);
-      post(channel, {message.peer, staged ? stage : message.data, message.bytes}, true);
-      if (staged) stage += message.bytes;
-    }
+    for (const Message& message : receives) post(channel, message, false);
+    for (const Message& message : sends) post(channel, message, true);
     // Messages advance only inside these calls, and the caller is about to compute.
     poll(channel);
   }
@@ -93,12 +91,7 @@ class MpiTransport final : public Transport {
   void finish(const Executor& executor, int channel) override {
     Channel& state = working(channel);
     wait_for(channel);
-    const std::byte* stage = state.staging.data();
-    for (const Message& message : state.staged_receives) {
-      executor.upload(message.data, stage, message.bytes);
-      stage += message.bytes;
-    }
-    state.staged_receives.clear();
+    state.staging.end(executor);
   }
 
   void all_gather(const void* mine, void* all, int bytes) override {
@@ -106,13 +99,13 @@ class MpiTransport final : public Transport {
     if (bytes == 0) return;
     // After a time-out the request stays open, so it must not hold the caller's memory.
     state.waited = {};
-    state.staging.resize(static_cast<std::size_t>(bytes) * size_);
-    std::memcpy(&state.staging[static_cast<std::size_t>(bytes) * rank_], mine, bytes);
-    check(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, state.staging.data(), bytes, MPI_BYTE,
+    state.gathered.resize(static_cast<std::size_t>(bytes) * size_);
+    std::memcpy(&state.gathered[static_cast<std::size_t>(bytes) * rank_], mine, bytes);
+    check(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, state.gathered.data(), bytes, MPI_BYTE,
                          comm_.get(), state.add_request(MPI_ANY_SOURCE)),
           "MPI_Iallgather");
     wait_for(own_channel);
-    std::memcpy(all, state.staging.data(), state.staging.size());
+    std::memcpy(all, state.gathered.data(), state.gathered.size());
   }
 
   void native_sum(const Tensor& mine, const Tensor& result) override {
@@ -131,6 +124,15 @@ class MpiTransport final : public Transport {
     }
   }
 
+  void native_sum_on(const Executor& executor, const Tensor& mine, const Tensor& result) override {
+    if (passes_pointers(executor)) {
+      executor.fence();
+      native_sum(mine, result);
+    } else {
+      Transport::native_sum_on(executor, mine, result);
+    }
+  }
+
  private:
   /// For `all_gather`.
   static constexpr int own_channel = channels;
@@ -144,6 +146,18 @@ class MpiTransport final : public Transport {
     constexpr std::int64_t between_nodes = 63 << 10;
     if (!on_this_node_[message.peer]) return between_nodes;
     return message.bytes <= 4 * within_node ? within_node : message.bytes;
+  }
+
+  bool passes_pointers(const Executor& executor) const {
+    return !always_stages_ && detail::is_cuda(executor) && detail::mpi_takes_cuda_pointers();
+  }
+
+  /// By rank: whether its messages need no staging. A ring is copied to by the host.
+  const std::vector<bool>& direct_peers(const Executor& executor) {
+    direct_.assign(size_, passes_pointers(executor));
+    for (int peer = 0; rings_ && peer < size_; ++peer)
+      direct_[peer] = direct_[peer] && !rings_->reaches(peer);
+    return direct_;
   }
 
   void find_neighbours() {
@@ -211,7 +225,7 @@ class MpiTransport final : public Transport {
   /// Throws once this rank or another has waited too long.
   void be_patient(int channel) {
     Channel& state = (*channels_)[channel];
-    const bool own_patience_is_over = timeout_ > 0 && state.waited.look(timeout_ / 4) > timeout_;
+    const bool own_patience_is_over = state.waited.is_past(timeout_);
     if (!own_patience_is_over && !detail::roll_is_called(comm_.get())) return;
 
     std::vector<int> open;
@@ -236,9 +250,11 @@ class MpiTransport final : public Transport {
   std::optional<detail::SharedRings> rings_;
   std::int64_t max_bytes_;
   double timeout_;
+  bool always_stages_;
   int rank_ = 0;
   int size_ = 1;
   std::vector<bool> on_this_node_;  ///< By rank.
+  std::vector<bool> direct_;
   int exceptions_at_start_ = std::uncaught_exceptions();
   std::unique_ptr<std::array<Channel, channels + 1>> channels_ =
       std::make_unique<std::array<Channel, channels + 1>>();
@@ -247,8 +263,7 @@ class MpiTransport final : public Transport {
 
 std::shared_ptr<Transport> make_transport(MPI_Comm communicator, const MpiOptions& options,
                                           const std::optional<WindowOptions>& windows) {
-  const bool is_time = options.timeout >= 0;
-  if (!is_time) refuse("the time-out is ", options.timeout, "; it must be 0 or more seconds");
+  detail::require_valid_timeout(options.timeout);
   return std::make_shared<MpiTransport>(communicator, options, windows);
 }
 

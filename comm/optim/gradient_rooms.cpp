@@ -62,8 +62,8 @@ std::span<const Tensor> MeanRoom::choose(const std::vector<bool>& wanted) {
   return chosen_;
 }
 
-std::span<const Tensor> MeanRoom::gradients(double factor) {
-  if (factor != 1 && !tensors().empty()) rescale(executor(), flat(), factor);
+std::span<const Tensor> MeanRoom::gradients(const Factor& factor) {
+  if (!tensors().empty()) rescale(executor(), flat(), factor);
   if (rounding_) rounding_->run();
   return gradients_;
 }

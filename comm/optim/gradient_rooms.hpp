@@ -7,6 +7,7 @@
 
 #include <fusedstep/kernels/core/arena.hpp>
 #include <fusedstep/kernels/core/conversion.hpp>
+#include <fusedstep/kernels/core/verdict.hpp>
 
 // Where a distributed optimizer keeps gradients on their way into an exchange and out of it.
 namespace fusedstep::detail {
@@ -54,7 +55,7 @@ class MeanRoom : public LikeWeights {
   std::span<const Tensor> choose(const std::vector<bool>& wanted);
   std::span<const Tensor> chosen() const { return chosen_; }
   /// The chosen means times `factor`, each rounded to the type of its weights.
-  std::span<const Tensor> gradients(double factor);
+  std::span<const Tensor> gradients(const Factor& factor);
 
  private:
   std::vector<Buffer> buffers_;

@@ -9,7 +9,7 @@ namespace fusedstep::detail {
 namespace {
 
 constexpr int header_channel = Pipeline::channels;
-static_assert(header_channel < Transport::channels);
+static_assert(header_channel < Guard::channel && Guard::channel < Transport::channels - 1);
 
 /// A CPU wants shares that stay in its caches between stages, and a GPU few, large launches.
 std::int64_t usual_share_bytes(const Executor& executor) {
@@ -40,18 +40,17 @@ Exchange::Exchange(const Executor& executor, std::shared_ptr<Transport> transpor
       plan_(agree_on(executor, *transport_, std::move(spec)), transport_->rank(),
             transport_->size(),
             [&](std::int64_t mine) { return std::ranges::max(gather(*transport_, mine)); }),
+      votes_(plan_.spec().options.guard &&
+             std::ranges::max(gather(*transport_, executor.on_host() ? 0 : 1)) > 0),
       clock_(executor),
       residuals_(executor, plan_),
       tensors_(executor, plan_),
       work_(executor, plan_, residuals_, clock_),
       pipeline_(executor, *transport_, plan_, work_, clock_),
       headers_(transport_->size()) {
-  const auto header_of = [&](int rank) { return reinterpret_cast<std::byte*>(&headers_[rank]); };
-  for (int distance = 1; distance < transport_->size(); ++distance) {
-    const int peer = (transport_->rank() + distance) % transport_->size();
-    header_sends_.push_back({peer, header_of(transport_->rank()), sizeof(Header)});
-    header_receives_.push_back({peer, header_of(peer), sizeof(Header)});
-  }
+  list_all_to_all(*transport_, reinterpret_cast<std::byte*>(headers_.data()), sizeof(Header),
+                  header_sends_, header_receives_);
+  if (plan_.spec().options.guard) guard_.emplace(executor, *transport_, work_, residuals_, clock_);
 }
 
 void Exchange::enter(std::span<const Contribution> local, std::span<const Tensor> results) {
@@ -104,40 +103,57 @@ bool Exchange::confers() const {
 
 bool Exchange::advance(bool waits) {
   clock_.resume();
-  if (state_ == State::queued && confers()) {
-    const bool out_of_range =
-        plan_.spec().options.guard && work_.finds_value_out_of_range(tensors_.operands().sources);
-    headers_[transport_->rank()].out_of_range = out_of_range ? 1 : 0;
-    transport_->start(host_, header_channel, header_sends_, header_receives_);
-    state_ = State::conferring;
+  if (state_ == State::queued) {
+    result_ = ExchangeResult(false);
+    if (confers()) start_conferring();
   }
   if (state_ == State::conferring) {
-    const Region region(regions::wait);
-    if (!waits && !transport_->ready(header_channel)) return false;
-    transport_->finish(host_, header_channel);
-    clock_.charge(&StageTimes::transport);
+    {
+      const Region region(regions::wait);
+      if (!waits && !transport_->ready(header_channel)) return false;
+      transport_->finish(host_, header_channel);
+      clock_.charge(&StageTimes::transport);
+    }
+    if (headers_say_skip()) {
+      result_ = ExchangeResult(true);
+      return true;
+    }
+    if (votes_) {
+      result_ = guard_->start_vote(tensors_.operands().sources);
+      state_ = State::voting;
+    }
   }
-  if (state_ != State::flowing) decide();
-  if (skipped_) return true;
+  if (state_ == State::voting && !guard_->end_vote(waits)) return false;
+  if (state_ != State::flowing) begin_flow();
   if (!pipeline_.advance(waits)) return false;
-  ++residuals_.calls;
+  residuals_.count_call();
   return true;
 }
 
-void Exchange::decide() {
-  Operands operands = tensors_.operands();
-  if (confers()) {
-    Header all;
-    odd_rank_ = 0;
-    for (int rank = 0; rank < std::ssize(headers_); ++rank) {
-      all.samples += headers_[rank].samples;
-      all.out_of_range += headers_[rank].out_of_range;
-      if (odd_rank_ == 0 && headers_[rank].left_out != headers_[0].left_out) odd_rank_ = rank;
-    }
-    skipped_ = all.out_of_range > 0 || all.samples == 0 || odd_rank_ > 0;
-    if (plan_.spec().options.reduction == Reduction::mean)
-      operands.divisor = static_cast<double>(all.samples);
+void Exchange::start_conferring() {
+  const bool overflow = guard_ && !votes_ && guard_->finds_overflow(tensors_.operands().sources);
+  headers_[transport_->rank()].out_of_range = overflow ? 1 : 0;
+  transport_->start(host_, header_channel, header_sends_, header_receives_);
+  state_ = State::conferring;
+}
+
+bool Exchange::headers_say_skip() {
+  bool overflow = false;
+  samples_ = 0;
+  odd_rank_ = 0;
+  for (int rank = 0; rank < std::ssize(headers_); ++rank) {
+    samples_ += headers_[rank].samples;
+    overflow = overflow || headers_[rank].out_of_range != 0;
+    if (odd_rank_ == 0 && headers_[rank].left_out != headers_[0].left_out) odd_rank_ = rank;
   }
+  return overflow || samples_ == 0 || odd_rank_ > 0;
+}
+
+void Exchange::begin_flow() {
+  Operands operands = tensors_.operands();
+  if (plan_.spec().options.reduction == Reduction::mean)
+    operands.divisor = static_cast<double>(samples_);
+  operands.overflow = result_.overflow();
   pipeline_.begin(operands);
   state_ = State::flowing;
 }

@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include <fusedstep/comm/run/call_tensors.hpp>
+#include <fusedstep/comm/run/guard.hpp>
 #include <fusedstep/comm/run/pipeline.hpp>
 
 namespace fusedstep::detail {
@@ -20,7 +22,7 @@ class Exchange {
   void enter(std::span<const Contribution> local, std::span<const Tensor> results);
   /// Works on this call and those before it. Returns whether it has ended, as it has if it `waits`.
   bool carry_on(bool waits);
-  bool skipped() const { return skipped_; }
+  const ExchangeResult& result() const { return result_; }
 
   bool in_flight() const { return state_ != State::idle; }
   /// Gives up a call in flight, after which the transport can run no other.
@@ -33,7 +35,7 @@ class Exchange {
   StageClock& clock() { return clock_; }
 
  private:
-  enum class State : std::uint8_t { idle, queued, conferring, flowing };
+  enum class State : std::uint8_t { idle, queued, conferring, voting, flowing };
 
   /// What ranks must learn from each other before any gradient travels.
   struct Header {
@@ -45,21 +47,26 @@ class Exchange {
   bool confers() const;
   /// Only for the first in the queue.
   bool advance(bool waits);
-  /// Begins the pipeline, unless the headers say to skip this call.
-  void decide();
+  void start_conferring();
+  /// Whether the headers say to skip this call.
+  bool headers_say_skip();
+  void begin_flow();
 
   Executor host_ = Executor::host();
   std::shared_ptr<Transport> transport_;
   ExchangePlan plan_;
+  bool votes_;  ///< See `Guard`.
   StageClock clock_;
   ResidualStore residuals_;
   CallTensors tensors_;
   StageWork work_;
   Pipeline pipeline_;
+  std::optional<Guard> guard_;
   std::vector<Header> headers_;  ///< By rank.
   std::vector<Message> header_sends_, header_receives_;
   State state_ = State::idle;
-  bool skipped_ = false;
+  ExchangeResult result_{false};
+  std::int64_t samples_ = 0;  ///< Of all ranks, if they confer.
   int odd_rank_ = 0;  ///< One that left out other tensors than rank 0, if that is still to be told.
   Exchange* next_ = nullptr;
 };

@@ -50,7 +50,10 @@ std::vector<const ResidualPart*> sorted_parts(std::span<const Residuals> saved,
 }  // namespace
 
 ResidualStore::ResidualStore(const Executor& executor, const ExchangePlan& plan)
-    : executor_(executor), plan_(plan), sender_values_(plan.routes().senders().count) {
+    : executor_(executor),
+      plan_(plan),
+      sender_values_(plan.routes().senders().count),
+      skipped_calls_(executor, "fusedstep::skipped_calls", sizeof(std::uint64_t)) {
   const ExchangeSpec& spec = plan.spec();
   if (!spec.options.residuals || !find_codec(spec.options.codec).lossy) return;
   const std::int64_t value_bytes = plan.layout().value_bytes();
@@ -136,7 +139,7 @@ std::vector<LiveResiduals> ResidualStore::list() const {
 }
 
 Residuals ResidualStore::save() const {
-  Residuals saved{residual_settings(plan_.spec()), calls};
+  Residuals saved{residual_settings(plan_.spec()), calls()};
   for (const Stretch& stretch : stretches()) {
     saved.parts.push_back(
         {stretch.sender, stretch.tensor, stretch.offset, std::vector<std::byte>(stretch.bytes)});
@@ -181,13 +184,25 @@ void ResidualStore::load(std::span<const Residuals> saved) {
     }
   }
   for (const auto& [to, from] : copies) executor_.upload(to, from.data(), from.size());
-  calls = saved[0].calls;
+  set_calls(saved[0].calls);
 }
 
-void ResidualStore::rescale(double factor) {
-  const bool in_range = factor >= 1e-30 && factor <= 1e30;
-  if (!in_range) refuse("the residuals' factor is ", factor, "; it must be from 1e-30 to 1e30");
-  if (factor == 1) return;
+std::uint64_t ResidualStore::calls() const {
+  std::uint64_t skipped = 0;
+  executor_.download(&skipped, skipped_calls(), sizeof(skipped));
+  return counted_calls_ - skipped;
+}
+
+void ResidualStore::set_calls(std::uint64_t calls) {
+  const std::uint64_t none = 0;
+  executor_.upload(skipped_calls(), &none, sizeof(none));
+  counted_calls_ = calls;
+}
+
+void ResidualStore::rescale(const Factor& factor) {
+  const double known = executor_.on_host() ? value_of(factor) : factor.constant;
+  const bool in_range = known >= 1e-30 && known <= 1e30;
+  if (!in_range) refuse("the residuals' factor is ", known, "; it must be from 1e-30 to 1e30");
   for (const Buffer* buffer : {&senders_, &owner_}) {
     const Layout& layout = plan_.layout();
     detail::rescale(executor_,

@@ -7,6 +7,7 @@
 #include <fusedstep/comm/plan/exchange_plan.hpp>
 #include <fusedstep/comm/residuals.hpp>
 #include <fusedstep/kernels/core/buffer.hpp>
+#include <fusedstep/kernels/core/verdict.hpp>
 
 namespace fusedstep::detail {
 
@@ -24,9 +25,15 @@ class ResidualStore {
   std::vector<LiveResiduals> list() const;
   Residuals save() const;
   void load(std::span<const Residuals> saved);
-  void rescale(double factor);
+  void rescale(const Factor& factor);
 
-  std::uint64_t calls = 0;
+  /// The calls that were not skipped. Reading waits for the device.
+  std::uint64_t calls() const;
+  void set_calls(std::uint64_t calls);
+  /// The host counts each call that it sends on its way, and kernels those that a vote then skips.
+  void count_call() { ++counted_calls_; }
+  std::uint64_t counted_calls() const { return counted_calls_; }
+  std::uint64_t* skipped_calls() const { return skipped_calls_.as<std::uint64_t>(); }
 
  private:
   /// A `ResidualPart` where it lives.
@@ -44,7 +51,8 @@ class ResidualStore {
   const ExchangePlan& plan_;
   std::vector<std::int64_t> sender_values_;
   std::int64_t stride_ = 0;
-  Buffer senders_, owner_;
+  Buffer senders_, owner_, skipped_calls_;
+  std::uint64_t counted_calls_ = 0;
 };
 
 }  // namespace fusedstep::detail

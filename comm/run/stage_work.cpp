@@ -34,20 +34,15 @@ StageWork::StageWork(const Executor& executor, const ExchangePlan& plan, Residua
       headroom_(headroom_for(plan.spec().options)),
       stages_(executor, plan.layout()),
       buffer_(executor, "fusedstep::wire", routes_.buffer_bytes()),
-      verdict_(executor, "fusedstep::verdict", sizeof(std::int64_t)),
       senders_done_(plan.topology().grouped() ? routes_.senders().count : 1) {}
 
-bool StageWork::finds_value_out_of_range(void* const* sources) {
+void StageWork::check_range(void* const* sources, std::int64_t* verdict, std::int64_t stamp) {
   const Region region(regions::encode);
-  auto* verdict = verdict_.as<std::int64_t>();
   stages_.launch(
       "fusedstep::comm::guard", plan_.layout().all(),
-      RangeCheckArgs{raw_run, {sources, tensor_count_}, largest_exchanged, verdict, ++stamp_},
+      RangeCheckArgs{raw_run, {sources, tensor_count_}, largest_exchanged, verdict, stamp},
       routes_.workers().count);
-  std::int64_t found = 0;
-  executor_.download(&found, verdict, sizeof(found));
   clock_.charge(&StageTimes::encode);
-  return found == stamp_;
 }
 
 void StageWork::begin(const Operands& operands) {
@@ -172,6 +167,7 @@ void StageWork::decode(const Bucket& bucket, bool from_senders) {
 template <class Args>
 void StageWork::launch(const char* label, PieceRange pieces, Args args, std::int64_t senders) {
   if (plan_.spec().operation == Operation::all_reduce) args.run.present = operands_.results;
+  args.run.overflow = operands_.overflow;
   stages_.launch(label, pieces, args, senders);
 }
 
@@ -182,7 +178,8 @@ std::byte* StageWork::within(const Tensor& residual, std::int64_t done) const {
 
 EncodeRules StageWork::rules_for(int first_sender) const {
   const Encoding& encoding = plan_.spec().options.encoding;
-  return {encoding.sign_mode, encoding.rounding, encoding.seed, residuals_.calls, first_sender};
+  return {encoding.sign_mode,         encoding.rounding, encoding.seed,
+          residuals_.counted_calls(), first_sender,      residuals_.skipped_calls()};
 }
 
 Messages StageWork::messages_of_senders(const Bucket& bucket, Place start) const {

@@ -14,6 +14,7 @@ struct Operands {
   void* const* results = nullptr;
   double divisor = 1;
   bool far = false;  ///< Whether results are written past the caches.
+  Verdict overflow = {};
 };
 
 /// Launches the kernels of each stage, between the tensors, the residuals and the buffer.
@@ -24,8 +25,8 @@ class StageWork {
 
   std::byte* buffer() const { return buffer_.as<std::byte>(); }
 
-  /// Whether a source has a value that is not a number or is beyond 2^100. Waits for the device.
-  bool finds_value_out_of_range(void* const* sources);
+  /// Launches the `Guard`'s pass.
+  void check_range(void* const* sources, std::int64_t* verdict, std::int64_t stamp);
 
   void begin(const Operands& operands);
   /// Each stage must be given the buckets in order.
@@ -57,8 +58,7 @@ class StageWork {
   std::int64_t tensor_count_, value_bytes_;
   double headroom_;  ///< What a group's sum is divided by while it travels.
   StageLauncher stages_;
-  Buffer buffer_, verdict_;
-  std::int64_t stamp_ = 0;
+  Buffer buffer_;
   Operands operands_;
   std::vector<std::int64_t> senders_done_;  ///< Values of each residual that this call has passed.
   std::int64_t owner_done_ = 0;

@@ -99,21 +99,23 @@ int allocations = 0;
 
 /// The launches and the allocations of `work`.
 template <class Work>
-std::pair<int, int> counted(const Work& work) {
+std::pair<int, int> counted(const Executor& executor, const Work& work) {
   namespace tools = Kokkos::Tools::Experimental;
+  executor.fence();
   launches = allocations = 0;
   tools::set_begin_parallel_for_callback(
       [](const char*, std::uint32_t, std::uint64_t*) { ++launches; });
   tools::set_allocate_data_callback(
       [](Kokkos::Tools::SpaceHandle, const char*, const void*, std::uint64_t) { ++allocations; });
   work();
+  executor.fence();
   tools::set_begin_parallel_for_callback(nullptr);
   tools::set_allocate_data_callback(nullptr);
   return {launches, allocations};
 }
 
 TEST_P(Steps, LaunchAFixedNumberOfKernelsAndAllocateNothing) {
-  ASSERT_EQ(counted([] { return Buffer(executor(), "noticed", 4); }), std::pair(1, 1));
+  ASSERT_EQ(counted(executor(), [] { return Buffer(executor(), "noticed", 4); }), std::pair(1, 1));
   for (const int tensors : {1, 10'000}) {
     const auto of_step = [&](DataType type, const char* rule, const RuleOptions& options,
                              const StepOptions& step) {
@@ -121,7 +123,7 @@ TEST_P(Steps, LaunchAFixedNumberOfKernelsAndAllocateNothing) {
       const Arena weights(executor(), "weights", sizes, type);
       const Arena gradients(executor(), "gradients", sizes, type);
       Optimizer optimizer(executor(), weights.tensors(), rule, options, step);
-      return counted([&] {
+      return counted(executor(), [&] {
         optimizer.set_lr(0.5);
         optimizer.step(gradients.tensors());
       });

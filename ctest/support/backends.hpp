@@ -13,6 +13,7 @@ namespace fusedstep::test {
 class OnEveryBackend : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
+    if (GetParam() == "emulated") return;
     const bool present = GetParam() == "gpu" ? !Executor::preferred().on_host()
                                              : std::ranges::count(available_simd(), GetParam()) > 0;
     if (!present) GTEST_SKIP() << "there is no " << GetParam() << " here";
@@ -20,15 +21,16 @@ class OnEveryBackend : public testing::TestWithParam<std::string> {
 
   static Executor executor(std::int64_t chunk_size = 0) {
     if (GetParam() == "gpu") return Executor::preferred({.chunk_size = chunk_size});
+    if (GetParam() == "emulated") return Executor::emulated_gpu({.chunk_size = chunk_size});
     return Executor::host({GetParam(), chunk_size});
   }
 };
 
 inline auto every_backend() {
 #if defined(__x86_64__)
-  return testing::Values("portable", "sse2", "avx2", "avx512", "gpu");
+  return testing::Values("portable", "sse2", "avx2", "avx512", "emulated", "gpu");
 #else
-  return testing::Values("portable", std::string(available_simd().back()), "gpu");
+  return testing::Values("portable", std::string(available_simd().back()), "emulated", "gpu");
 #endif
 }
 

@@ -49,7 +49,8 @@ class StageLauncher {
  public:
   StageLauncher(const Executor& executor, const Layout& layout);
 
-  /// Fills in `args.run`, but for its `raw` and `present`. Each of `senders` has the whole range.
+  /// Fills in `args.run`, but for its `raw`, `present` and `overflow`. Each of `senders` has the
+  /// whole range.
   template <class Args>
   void launch(const char* label, PieceRange range, Args args, std::int64_t senders = 1) {
     if (range.count() == 0 || senders == 0) return;
@@ -58,7 +59,7 @@ class StageLauncher {
     const Work work{executor_, label, range.count() * senders, nullptr, least_share};
     const auto launch_for = [&](int codec) {
       args.run.codec = codec;
-      if (args.run.type == DataType::f64) return run(Portable{}, work, args);
+      if (args.run.type == DataType::f64 && executor_.on_host()) return run(Portable{}, work, args);
       detail::launch(work, args);
     };
     if (args.run.raw || exact > 0) launch_for(0);

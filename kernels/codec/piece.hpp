@@ -38,7 +38,7 @@ class Piece {
              offset,
              {value, run.raw ? value * std::int64_t{sizeof(Real)} : place.wire - run.start.wire}};
     taken = (run.raw || row.codec == run.codec) &&
-            (run.present == nullptr || run.present[tensor] != nullptr);
+            (run.present == nullptr || run.present[tensor] != nullptr) && !holds(run.overflow);
     block_ = row.block;
     block_wire_ = row.block_wire;
   }
@@ -114,7 +114,7 @@ FUSEDSTEP_INLINE void encode_piece(Rows rows, const Piece<typename Rows::Real>& 
   const std::uint64_t key =
       Codec::has_rounding && rules.rounding == Rounding::stochastic
           ? philox_key(rules.seed, purpose | static_cast<std::uint32_t>(sender) << 8, piece.tensor,
-                       rules.step)
+                       rules.step - (rules.skipped_calls != nullptr ? *rules.skipped_calls : 0))
           : 0;
   piece.template each_block<Codec>([&](const BlockAt& block) FUSEDSTEP_INLINE_LAMBDA {
     const auto source = source_of(block);
@@ -127,7 +127,7 @@ FUSEDSTEP_INLINE void encode_piece(Rows rows, const Piece<typename Rows::Real>& 
   });
 }
 
-/// Calls `visitor.operator()<Real>()`. Only the portable backend has fp64.
+/// Calls `visitor.operator()<Real>()`. The builds for an instruction set have no fp64.
 template <class Visitor>
 void visit_real([[maybe_unused]] DataType type, const Visitor& visitor) {
 #if !defined(FUSEDSTEP_SIMD_BACKEND)

@@ -37,6 +37,26 @@ void with_body(const RangeCheckArgs& args, const Action& action) {
   visit_real(args.run.type, [&]<class Real>() { action(RangeCheckBody<Real>{args}); });
 }
 
+struct JoinVerdictsBody {
+  JoinVerdictsArgs args;
+
+  template <class Wave>
+  FUSEDSTEP_INLINE void operator()(Wave wave, std::int64_t /*item*/) const {
+    if (!wave.leader()) return;
+    bool any = false;
+    for (int rank = 0; rank < args.ranks; ++rank) any |= args.verdicts[rank] == args.stamp;
+    if (!any) return;
+    *args.joined = args.stamp;
+    ++*args.skipped_calls;
+  }
+};
+
+template <class Action>
+void with_body(const JoinVerdictsArgs& args, const Action& action) {
+  action(JoinVerdictsBody{args});
+}
+
 template void run(ThisBackend, const Work&, const RangeCheckArgs&);
+template void run(ThisBackend, const Work&, const JoinVerdictsArgs&);
 
 }  // namespace fusedstep::detail

@@ -9,10 +9,12 @@ struct RescaleResidualBody {
 
   template <class Wave>
   FUSEDSTEP_INLINE void operator()(Wave wave, std::int64_t chunk) const {
+    const double wide = value_of(args.factor);
+    if (wide == 1) return;
+    const auto factor = static_cast<Real>(wide);
     const std::int64_t offset = chunk * args.chunk_size;
-    const auto rescale = [&](auto x) FUSEDSTEP_INLINE_LAMBDA {
-      return flush_subnormal(x * static_cast<Real>(args.factor));
-    };
+    const auto rescale = [&](auto x)
+                             FUSEDSTEP_INLINE_LAMBDA { return flush_subnormal(x * factor); };
     each_span(flat_count(args.size, offset, args.chunk_size),
               [&](int first, int count) FUSEDSTEP_INLINE_LAMBDA {
                 Real* const span = static_cast<Real*>(args.values) + offset + first;

@@ -5,7 +5,7 @@
 
 #include <fusedstep/kernels/codec/encoding.hpp>
 #include <fusedstep/kernels/core/data_type.hpp>
-#include <fusedstep/kernels/core/scalar.hpp>
+#include <fusedstep/kernels/core/read_verdict.hpp>
 
 // The kernels of an exchange. Their item of work is a piece: whole blocks of one tensor, of about
 // 1,024 values together. Each kernel works on a run of consecutive pieces.
@@ -44,6 +44,8 @@ struct PieceRun {
   bool raw;
   /// If given, it passes over the tensors that are null here.
   void* const* present;
+  /// If it holds, it passes over all.
+  Verdict overflow;
 };
 
 /// One array for each of several senders.
@@ -61,6 +63,8 @@ struct EncodeRules {
   Rounding rounding;
   std::uint64_t seed, step;
   int first_sender;
+  /// If given, so many of the calls that `step` counts were skipped.
+  const std::uint64_t* skipped_calls = nullptr;
 };
 
 /// Messages to add, in the order of their senders.
@@ -106,6 +110,15 @@ struct RangeCheckArgs {
   /// Set to `stamp` if there is such a value. A new stamp for each call saves clearing it.
   std::int64_t* verdict;
   std::int64_t stamp;
+};
+
+/// Joins the ranks' verdicts of a range check. There is one item.
+struct JoinVerdictsArgs {
+  const std::int64_t* verdicts;
+  int ranks;
+  std::int64_t stamp;
+  std::int64_t* joined;
+  std::uint64_t* skipped_calls;  ///< Counts the call if any verdict holds.
 };
 
 }  // namespace fusedstep::detail

@@ -1,16 +1,19 @@
-
 #include <cstring>
 #include <type_traits>
+#include <vector>
 
 #include <fusedstep/kernels/core/buffer.hpp>
+#include <fusedstep/kernels/core/device.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/kernels/core/executor.hpp>
 #include <fusedstep/kernels/core/region.hpp>
+#include <fusedstep/kernels/emulator/gpu.hpp>
 #include <fusedstep/kernels/launch/space.hpp>
 
 namespace fusedstep {
 namespace {
 
+using detail::copy_on_device;
 using detail::DeviceSpace;
 using detail::HostSpace;
 
@@ -36,15 +39,6 @@ detail::Backend choose_backend(const std::string& simd, bool on_host) {
 
 void require_kokkos() {
   if (!Kokkos::is_initialized()) throw std::logic_error("Kokkos has not been initialised");
-}
-
-template <class ToMemory, class FromMemory>
-void copy_on_device(const Executor& executor, void* to, const void* from, std::size_t bytes) {
-  using Unmanaged = Kokkos::MemoryTraits<Kokkos::Unmanaged>;
-  Kokkos::deep_copy(
-      executor.space().device.value(),
-      Kokkos::View<char*, ToMemory, Unmanaged>(static_cast<char*>(to), bytes),
-      Kokkos::View<const char*, FromMemory, Unmanaged>(static_cast<const char*>(from), bytes));
 }
 
 }  // namespace
@@ -78,6 +72,14 @@ Executor Executor::preferred(const Tuning& tuning) {
   return {DeviceSpace(), tuning};
 }
 
+Executor Executor::emulated_gpu(const Tuning& tuning) {
+  choose_backend(tuning.simd, false);
+  Executor executor = host();
+  executor.on_host_ = false;
+  executor.backend_ = detail::Backend::emulated;
+  return executor.with_chunk_size(tuning.chunk_size);
+}
+
 Executor Executor::with_chunk_size(std::int64_t chunk_size) const {
   Executor copy = *this;
   copy.chunk_size_ = choose_chunk_size(chunk_size, on_host_);
@@ -85,6 +87,7 @@ Executor Executor::with_chunk_size(std::int64_t chunk_size) const {
 }
 
 std::string_view Executor::name() const {
+  if (is_emulated()) return "EmulatedGpu";
   return detail::with_space(*this, [](const auto& space) { return space.name(); });
 }
 
@@ -92,8 +95,9 @@ int Executor::concurrency() const {
   return detail::with_space(*this, [](const auto& space) { return space.concurrency(); });
 }
 
-// NOLINTNEXTLINE(readability-convert-member-functions-to-static): only without a GPU
-bool Executor::can_reach([[maybe_unused]] const void* address) const {
+bool Executor::can_reach(const void* address) const {
+  if (detail::emulator::owns(address) != is_emulated()) return false;
+  if (is_emulated()) return true;
 #ifdef KOKKOS_ENABLE_CUDA
   cudaPointerAttributes attributes{};
   if (cudaPointerGetAttributes(&attributes, address) != cudaSuccess) return on_host_;
@@ -104,13 +108,22 @@ bool Executor::can_reach([[maybe_unused]] const void* address) const {
 }
 
 void Executor::fence() const {
+  if (is_emulated()) detail::emulator::wait();
   detail::with_space(*this, [](const auto& space) { space.fence("fusedstep"); });
+  if (!on_host_) detail::FenceCheck::run_all();
 }
 
 void Executor::upload(void* to, const void* from, std::size_t bytes) const {
   if (bytes == 0) return;
   if (on_host_) {
     std::memcpy(to, from, bytes);
+    return;
+  }
+  if (is_emulated()) {
+    const auto* const first = static_cast<const std::byte*>(from);
+    detail::emulator::enqueue([to, staged = std::vector(first, first + bytes)] {
+      return detail::emulator::copy(to, staged.data(), staged.size()), true;
+    });
     return;
   }
   copy_on_device<DeviceSpace::memory_space, Kokkos::HostSpace>(*this, to, from, bytes);
@@ -129,7 +142,11 @@ void Executor::download(void* to, const void* from, std::size_t bytes) const {
     std::memcpy(to, from, bytes);
     return;
   }
-  copy_on_device<Kokkos::HostSpace, DeviceSpace::memory_space>(*this, to, from, bytes);
+  if (is_emulated()) {
+    detail::emulator::enqueue_copy(to, from, bytes);
+  } else {
+    copy_on_device<Kokkos::HostSpace, DeviceSpace::memory_space>(*this, to, from, bytes);
+  }
   fence();
 }
 
@@ -143,6 +160,7 @@ detail::Region::~Region() {
 
 std::shared_ptr<std::byte> detail::allocate(const Executor& executor, const std::string& label,
                                             std::size_t bytes) {
+  if (executor.is_emulated()) return emulator::allocate(label, bytes);
   return with_space(executor, [&]<class ExecutionSpace>(const ExecutionSpace& space) {
     using Bytes = Kokkos::View<char*, typename ExecutionSpace::memory_space>;
     const auto view = std::make_shared<Bytes>(

@@ -34,8 +34,12 @@ class Executor {
   static Executor host(const Tuning& tuning = {});
   /// The default instance of `Kokkos::DefaultExecutionSpace`: the GPU, where Kokkos has one.
   static Executor preferred(const Tuning& tuning = {});
+  /// For tests: a GPU's kernels, stream and memory, slowly, on the host. Work starts only when it
+  /// is waited for, and touching its memory (a `Buffer` or an `Arena`) from the host is a fault.
+  static Executor emulated_gpu(const Tuning& tuning = {});
 
   bool on_host() const { return on_host_; }
+  bool is_emulated() const { return backend_ == detail::Backend::emulated; }
   /// Kokkos's name for the execution space, such as "OpenMP".
   std::string_view name() const;
   std::string_view simd() const { return detail::to_string(backend_); }
@@ -45,7 +49,7 @@ class Executor {
   int concurrency() const;
   bool can_reach(const void* address) const;
 
-  /// Waits for all work on this instance.
+  /// Waits for all work on this instance. Throws `std::runtime_error` if NCCL had to give some up.
   void fence() const;
   /// Copies from host memory, in order with the kernels. `from` is free again on return.
   void upload(void* to, const void* from, std::size_t bytes) const;

@@ -11,8 +11,9 @@ std::vector<std::string_view> available_simd();
 
 namespace detail {
 
-/// A build of the kernels: plain Kokkos, or the tuned loops for one instruction set.
-enum class Backend : std::uint8_t { portable, baseline, avx2, avx512 };
+/// A build of the kernels: plain Kokkos, the tuned loops for one instruction set, or a GPU's warps
+/// on the host.
+enum class Backend : std::uint8_t { portable, baseline, avx2, avx512, emulated };
 
 /// Resolves "auto", and refuses a name that is unknown or that this processor lacks.
 Backend select_backend(std::string_view simd);

@@ -38,9 +38,7 @@ struct PickBody {
         standardise(wave, static_cast<const float*>(args.set.values) + first, to);
       }
     }
-#ifdef __CUDA_ARCH__
-    __syncwarp();  // A lane goes on to read what others have written.
-#endif
+    wave.synchronise();
     wave.each_lane([&](int lane) FUSEDSTEP_INLINE_LAMBDA {
       const std::int64_t last = args.width * (lane + 1) / lanes;
       for (std::int64_t feature = args.width * lane / lanes; feature < last; ++feature) {

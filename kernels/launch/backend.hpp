@@ -1,8 +1,10 @@
 #pragma once
 
 // Defines `ThisBackend` and its `run`, for the backend that this file is being compiled for.
-#ifdef FUSEDSTEP_SIMD_BACKEND
+#if defined(FUSEDSTEP_SIMD_BACKEND)
 #include <fusedstep/kernels/launch/simd_backend.hpp>
+#elif defined(FUSEDSTEP_EMULATED_WARPS)
+#include <fusedstep/kernels/launch/emulated_backend.hpp>
 #else
 #include <fusedstep/kernels/launch/portable_backend.hpp>
 #endif

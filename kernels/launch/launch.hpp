@@ -25,6 +25,7 @@ struct Portable {};
 struct Baseline {};
 struct Avx2 {};
 struct Avx512 {};
+struct Emulated {};
 
 template <class Args>
 void run(Portable /*backend*/, const Work& work, const Args& args);
@@ -34,6 +35,8 @@ template <class Args>
 void run(Avx2 /*backend*/, const Work& work, const Args& args);
 template <class Args>
 void run(Avx512 /*backend*/, const Work& work, const Args& args);
+template <class Args>
+void run(Emulated /*backend*/, const Work& work, const Args& args);
 
 template <class Args>
 void launch(const Work& work, const Args& args) {
@@ -47,6 +50,8 @@ void launch(const Work& work, const Args& args) {
 #endif
     case Backend::baseline:
       return run(Baseline{}, work, args);
+    case Backend::emulated:
+      return run(Emulated{}, work, args);
     default:
       return run(Portable{}, work, args);
   }

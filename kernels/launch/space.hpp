@@ -15,7 +15,7 @@ namespace fusedstep::detail {
 using HostSpace = Kokkos::DefaultHostExecutionSpace;
 using DeviceSpace = Kokkos::DefaultExecutionSpace;
 
-/// The instance behind an `Executor`. Exactly one member is set.
+/// The instance behind an `Executor`. Exactly one member is set: for the emulated GPU, the host.
 struct Space {
   std::optional<HostSpace> host;
   std::optional<DeviceSpace> device;
@@ -25,9 +25,18 @@ struct Space {
 template <class Action>
 auto with_space(const Executor& executor, const Action& action) {
 #ifdef FUSEDSTEP_HAS_DEVICE
-  if (!executor.on_host()) return action(executor.space().device.value());
+  if (executor.space().device) return action(executor.space().device.value());
 #endif
   return action(executor.space().host.value());
+}
+
+template <class ToMemory, class FromMemory>
+void copy_on_device(const Executor& executor, void* to, const void* from, std::size_t bytes) {
+  using Unmanaged = Kokkos::MemoryTraits<Kokkos::Unmanaged>;
+  Kokkos::deep_copy(
+      executor.space().device.value(),
+      Kokkos::View<char*, ToMemory, Unmanaged>(static_cast<char*>(to), bytes),
+      Kokkos::View<const char*, FromMemory, Unmanaged>(static_cast<const char*>(from), bytes));
 }
 
 }  // namespace fusedstep::detail

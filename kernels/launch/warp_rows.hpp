@@ -7,7 +7,7 @@
 
 namespace fusedstep::detail {
 
-#ifdef __CUDA_ARCH__
+#ifdef FUSEDSTEP_HAS_WARPS
 /// Rows with a value in each thread of a warp.
 template <class Number>
 struct WarpRows {
@@ -39,7 +39,7 @@ struct WarpRows {
 
   template <class Test>
   FUSEDSTEP_INLINE static std::uint32_t ballot(const Row& values, Test test) {
-    return __ballot_sync(WarpWave::whole_warp, test(values.part[0]));
+    return warp::ballot(test(values.part[0]));
   }
 
   FUSEDSTEP_INLINE Row pick(std::uint32_t bits, Real one, Real zero) const {
@@ -50,13 +50,12 @@ struct WarpRows {
   template <class Values, class Operation>
   FUSEDSTEP_INLINE static auto fold(const Values& values, Operation operation) {
     auto x = values.part[0];
-#if __CUDA_ARCH__ >= 800
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
     if constexpr (std::is_same_v<Operation, Larger> && std::is_same_v<decltype(x), int>) {
-      x = __reduce_max_sync(WarpWave::whole_warp, x);
+      x = __reduce_max_sync(warp::all_lanes, x);
     } else
 #endif
-      for (int half = lanes / 2; half > 0; half /= 2)
-        x = operation(x, __shfl_xor_sync(WarpWave::whole_warp, x, half));
+      for (int half = lanes / 2; half > 0; half /= 2) x = operation(x, warp::from_partner(x, half));
     return x;
   }
 
@@ -77,7 +76,7 @@ struct WarpRows {
 
   template <class Byte>
   FUSEDSTEP_INLINE void store_nibbles(Byte* bytes, int row, const Codes& codes) const {
-    const std::uint32_t upper = __shfl_down_sync(WarpWave::whole_warp, codes.part[0], 16);
+    const std::uint32_t upper = warp::from_partner(codes.part[0], 16);
     if (lane < 16) (bytes + lane)[row * 16] = narrowed<Byte>(two_nibbles(codes.part[0], upper));
   }
 

@@ -2,22 +2,22 @@
 
 #include <cstdint>
 
+#include <fusedstep/kernels/launch/warp_calls.hpp>
 #include <fusedstep/kernels/launch/warp_pack.hpp>
 #include <fusedstep/kernels/launch/wave.hpp>
 
 namespace fusedstep::detail {
 
-#ifdef __CUDA_ARCH__
+#ifdef FUSEDSTEP_HAS_WARPS
 /// A wave that is a CUDA warp, with a thread for each lane.
 struct WarpWave {
-  static constexpr unsigned whole_warp = 0xffffffffU;
-
   template <class Number>
   using Held = RowOf<Number, WarpPack::length>;
 
   int lane;
 
   FUSEDSTEP_INLINE bool leader() const { return lane == 0; }
+  FUSEDSTEP_INLINE static void synchronise() { warp::synchronise(); }
 
   template <class Action>
   FUSEDSTEP_INLINE void each_lane(const Action& action) const {
@@ -34,7 +34,7 @@ struct WarpWave {
   FUSEDSTEP_INLINE static Number combine(Held<Number> held, View view, Operation operation) {
     held = map(view, held);
     for (int half = lanes / 2; half > 0; half /= 2) {
-      for (Number& x : held.part) x = operation(x, __shfl_xor_sync(whole_warp, x, half));
+      for (Number& x : held.part) x = operation(x, warp::from_partner(x, half));
     }
     return combine_halves(held, operation);
   }

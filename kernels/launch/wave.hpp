@@ -9,6 +9,7 @@
 //
 //   Held, each_pack, combine   for streaming through arrays of any type: see pack.hpp
 //   each_lane(action), leader()
+//   synchronise()              after which a lane sees what the others have stored
 //
 // A codec takes its values a row at a time instead: see rows.hpp.
 namespace fusedstep::detail {
@@ -21,6 +22,7 @@ struct OneThreadWave {
   using Held = HeldSpan<Number>;
 
   FUSEDSTEP_INLINE static bool leader() { return true; }
+  FUSEDSTEP_INLINE static void synchronise() {}
 
   template <class Action>
   FUSEDSTEP_INLINE static void each_lane(const Action& action) {

@@ -108,9 +108,11 @@ Optimizer::Optimizer(Optimizer&& other) noexcept = default;
 Optimizer& Optimizer::operator=(Optimizer&& other) noexcept = default;
 Optimizer::~Optimizer() = default;
 
-StepResult Optimizer::step(std::span<const Tensor> gradients) {
+StepResult Optimizer::step(std::span<const Tensor> gradients) { return step_unless({}, gradients); }
+
+StepResult Optimizer::step_unless(const detail::Veto& veto, std::span<const Tensor> gradients) {
   check_gradients(gradients);
-  return parts_->plan.run(parts_->gradients.resident(), parts_->settings.resident());
+  return parts_->plan.run(parts_->gradients.resident(), parts_->settings.resident(), veto);
 }
 
 void Optimizer::check_gradients(std::span<const Tensor> gradients) {
@@ -164,7 +166,11 @@ bool Optimizer::is_frozen(std::size_t tensor) const { return parts_->frozen.at(t
 
 double Optimizer::grad_scale() const { return parts_->plan.loss_scale().scale; }
 
-void Optimizer::skip_step() { parts_->plan.skip(); }
+void Optimizer::skip_step() { skip_step_at(nullptr); }
+
+void Optimizer::skip_step_at(const double* resident_scale) { parts_->plan.skip(resident_scale); }
+
+const double* Optimizer::resident_scale() const { return parts_->plan.resident_scale(); }
 
 void Optimizer::set_grad_scale(double scale) {
   require_valid_scale(scale);

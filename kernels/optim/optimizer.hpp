@@ -10,6 +10,7 @@
 
 #include <fusedstep/kernels/core/executor.hpp>
 #include <fusedstep/kernels/core/tensor.hpp>
+#include <fusedstep/kernels/core/verdict.hpp>
 #include <fusedstep/kernels/optim/saved_state.hpp>
 #include <fusedstep/kernels/optim/settings.hpp>
 #include <fusedstep/kernels/optim/step_options.hpp>
@@ -130,6 +131,11 @@ class Optimizer {
   SavedState save() const;
   /// Takes what an optimizer with the same rule, sizes and types has saved, on any executor.
   void load(const SavedState& saved);
+
+  // For a distributed optimizer, whose decisions stay on the device.
+  StepResult step_unless(const detail::Veto& veto, std::span<const Tensor> gradients);
+  void skip_step_at(const double* resident_scale);
+  const double* resident_scale() const;
 
  private:
   struct Parts;

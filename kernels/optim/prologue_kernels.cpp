@@ -53,11 +53,13 @@ struct PrologueBody {
 
   template <class Wave>
   FUSEDSTEP_INLINE void operator()(Wave wave, std::int64_t item) const {
+    const bool vetoed = args.skips || holds(args.veto.overflow);
     if (item == 0) {
       const double norm = norm_of<DataType::f64>(wave, args.norms, 0, args.norm_count).value();
-      if (wave.leader()) begin_step(norm);
+      if (wave.leader()) begin_step(norm, vetoed);
       return;
     }
+    if (vetoed) return;
     wave.each_lane([&](int lane) FUSEDSTEP_INLINE_LAMBDA {
       const std::int64_t tensor = (item - 1) * lanes + lane;
       if (tensor < args.tensor_count && is_updated(args.tables, tensor)) begin_tensor(tensor);
@@ -65,7 +67,8 @@ struct PrologueBody {
   }
 
  private:
-  FUSEDSTEP_INLINE void begin_step(double scaled_norm) const {
+  FUSEDSTEP_INLINE void begin_step(double scaled_norm, bool vetoed) const {
+    if (vetoed) args.tables.record->verdict = args.tables.stamp;
     const double scale = args.loss_scale->scale;
     const double norm = scaled_norm / scale;
     const double clip = args.clip_norm > 0 ? smaller(args.clip_norm / (norm + 1e-6), 1.0) : 1;
@@ -75,7 +78,9 @@ struct PrologueBody {
                             {1, factor}};
     args.tables.record->grad_norm = norm;
     args.tables.record->grad_scale = scale;
-    if (args.dynamic.growth_interval > 0) move_scale(*args.loss_scale);
+    // A stale overflow may be from before the scale last backed off.
+    const bool answered = vetoed && args.veto.scale != nullptr && *args.veto.scale > scale;
+    if (args.dynamic.growth_interval > 0 && !answered) move_scale(*args.loss_scale);
   }
 
   FUSEDSTEP_INLINE void move_scale(LossScale& loss) const {

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include <fusedstep/kernels/core/chunks.hpp>
+#include <fusedstep/kernels/core/read_verdict.hpp>
 #include <fusedstep/kernels/optim/rule.hpp>
 #include <fusedstep/kernels/optim/step_options.hpp>
 #include <fusedstep/kernels/optim/step_result.hpp>
@@ -85,6 +86,8 @@ struct PrologueArgs {
   double clip_norm;  ///< 0 for none.
   LossScale* loss_scale;
   DynamicScale dynamic;  ///< Applies unless its interval is 0.
+  Veto veto;
+  bool skips;  ///< Whether the host knows of an overflow.
 };
 
 /// A pass over the tensors of one rule and storage.

@@ -88,22 +88,21 @@ void StepPlan::add_pass(const RuleForm& form, int storage, std::span<const std::
   pass.first_blocks.emplace(executor_, "fusedstep::first_blocks", std::move(first_blocks));
 }
 
-StepResult StepPlan::run(const void* const* gradients, const RuleSettings* groups) {
+StepResult StepPlan::run(const void* const* gradients, const RuleSettings* groups,
+                         const Veto& veto) {
   StepLog::Entry entry = log_.next(options_.guard);
   const StepTables tables = tables_for(entry, gradients, groups);
   if (guard_) {
     launch(guard_->table.work("fusedstep::optim::guard"),
            GuardArgs{tables, guard_->table.resident(), guard_->norms.as<double>()});
   }
-  run_prologue(tables);
+  run_prologue(tables, veto, false);
   for (Pass& pass : passes_) run_pass(pass, tables);
   return std::move(entry.result);
 }
 
-void StepPlan::skip() {
-  const StepLog::Entry entry = log_.next(false);
-  executor_.upload(&entry.record->verdict, &entry.stamp, sizeof(entry.stamp));
-  run_prologue(tables_for(entry, nullptr, nullptr));
+void StepPlan::skip(const double* scale) {
+  run_prologue(tables_for(log_.next(false), nullptr, nullptr), {.scale = scale}, true);
 }
 
 StepTables StepPlan::tables_for(const StepLog::Entry& entry, const void* const* gradients,
@@ -118,12 +117,13 @@ StepTables StepPlan::tables_for(const StepLog::Entry& entry, const void* const* 
           entry.stamp};
 }
 
-void StepPlan::run_prologue(const StepTables& tables) {
+void StepPlan::run_prologue(const StepTables& tables, const Veto& veto, bool skips) {
   launch({executor_, "fusedstep::optim::prologue", 1 + ceil_div(count_, lanes)},
          PrologueArgs{tables, count_, options_.seed, guard_ ? guard_->norms.as<double>() : nullptr,
                       guard_ ? static_cast<int>(guard_->table.size()) : 0,
                       options_.clip_norm.value_or(0), loss_scale_.as<LossScale>(),
-                      options_.dynamic_scale.value_or(DynamicScale{.growth_interval = 0})});
+                      options_.dynamic_scale.value_or(DynamicScale{.growth_interval = 0}), veto,
+                      skips});
 }
 
 void StepPlan::run_pass(Pass& pass, const StepTables& tables) {

@@ -18,9 +18,10 @@ class StepPlan {
            const StepOptions& options);
 
   const StepOptions& options() const { return options_; }
-  StepResult run(const void* const* gradients, const RuleSettings* groups);
-  /// Moves the loss scale as a skipped step does.
-  void skip();
+  StepResult run(const void* const* gradients, const RuleSettings* groups, const Veto& veto);
+  /// Moves the loss scale as a skipped step does. `scale` is as in a `Veto`.
+  void skip(const double* scale);
+  const double* resident_scale() const { return &loss_scale_.as<LossScale>()->scale; }
 
   // Reading waits for the device.
   std::vector<std::int64_t> step_counts() const;
@@ -49,7 +50,7 @@ class StepPlan {
   void add_pass(const RuleForm& form, int storage, std::span<const std::int64_t> sizes);
   StepTables tables_for(const StepLog::Entry& entry, const void* const* gradients,
                         const RuleSettings* groups);
-  void run_prologue(const StepTables& tables);
+  void run_prologue(const StepTables& tables, const Veto& veto, bool skips);
   void run_pass(Pass& pass, const StepTables& tables);
 
   Executor executor_;

@@ -55,6 +55,28 @@ macro(fusedstep_find_hdf5 with_mpi)
   endif()
 endmacro()
 
+# Sets nccl_found, NCCL_LIBRARY and nccl_include_folders. NCCL has no CMake package of its own, and its
+# Python package has no libnccl.so.
+function(fusedstep_find_nccl)
+  find_program(nvcc nvcc NO_CACHE)
+  cmake_path(SET beside_nvcc NORMALIZE "${nvcc}/../..")
+  set(roots ${NCCL_ROOT} $ENV{NCCL_ROOT} $ENV{NCCL_HOME} ${CUDAToolkit_ROOT} $ENV{CUDAToolkit_ROOT}
+            $ENV{CUDA_HOME} ${beside_nvcc} /usr/local/cuda)
+  find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${roots} PATH_SUFFIXES include)
+  find_path(NCCL_CUDA_INCLUDE_DIR cuda_runtime.h HINTS ${roots} PATH_SUFFIXES include)
+  find_library(NCCL_LIBRARY NAMES nccl libnccl.so.2 NAMES_PER_DIR HINTS ${roots} PATH_SUFFIXES lib lib64)
+  if(NOT NCCL_INCLUDE_DIR OR NOT NCCL_CUDA_INCLUDE_DIR OR NOT NCCL_LIBRARY)
+    return()
+  endif()
+  file(STRINGS "${NCCL_INCLUDE_DIR}/nccl.h" version REGEX "^#define NCCL_M(AJ|IN)OR ")
+  list(TRANSFORM version REPLACE "[^0-9]" "")
+  list(JOIN version . version)
+  if(version VERSION_GREATER_EQUAL minimum_NCCL)
+    set(nccl_found ON PARENT_SCOPE)
+    set(nccl_include_folders "${NCCL_INCLUDE_DIR}" "${NCCL_CUDA_INCLUDE_DIR}" PARENT_SCOPE)
+  endif()
+endfunction()
+
 macro(fusedstep_find_for_reference)
   find_path(Random123_INCLUDE_DIR Random123/philox.h)
   fusedstep_require(Random123 Random123_INCLUDE_DIR)

@@ -8,6 +8,14 @@ function(fusedstep_compile_options target)
     -fno-fast-math -ffp-contract=off -fno-math-errno -fno-trapping-math)
 endfunction()
 
+# For objects that include Kokkos, which sends them to the device's compiler.
+function(fusedstep_use_kokkos target)
+  target_link_libraries(${target} PRIVATE Kokkos::kokkos)
+  if("CUDA" IN_LIST Kokkos_DEVICES AND NOT CMAKE_CXX_COMPILER_ID MATCHES "Clang")
+    target_compile_options(${target} PRIVATE --fmad=false --expt-relaxed-constexpr)
+  endif()
+endfunction()
+
 # Makes the headers of a top-level folder includable as <fusedstep/FOLDER/...>. Each folder has its
 # own include root, so an include that points up the layers does not compile.
 function(fusedstep_use_headers target scope folder)

@@ -23,9 +23,7 @@ struct Ends {
   const Arena& result;
   std::vector<std::int64_t> sizes = detail::sizes_of(result.tensors());
 
-  const std::shared_ptr<Transport>& transport() const {
-    return job.ranks().transport(recipe.transport);
-  }
+  const std::shared_ptr<Transport>& transport() const { return job.transport(recipe.transport); }
   Use writing() const {
     return detail::outgrows_caches(sizes) ? Use::overwrite_far : Use::overwrite;
   }
@@ -80,16 +78,20 @@ struct Ends {
 /// All tensors in one call, with nothing encoded or divided.
 class NativeCarrier final : public Carrier {
  public:
-  explicit NativeCarrier(Ends ends) : ends_(std::move(ends)) {}
+  explicit NativeCarrier(Ends ends)
+      : ends_(std::move(ends)),
+        transport_(ends_.job.all_on_host() ? *ends_.job.transport() : *ends_.transport()) {}
 
-  bool run() override {
+  ExchangeResult run() override {
     const Ranks& ranks = ends_.job.ranks();
     const Tensor total = ends_.result.flat();
     const bool one_each = ends_.recipe.options.workers == ranks.size();
-    if (!one_each)
-      total.type() == DataType::f64 ? add_local<double>(total) : add_local<float>(total);
-    ranks.native_sum(one_each ? ends_.sources[0].flat() : total, total);
-    return true;
+    if (!one_each) add_local(total);
+    ranks.watched("MPI_Allreduce", [&] {
+      transport_.native_sum_on(ends_.job.executor(), one_each ? ends_.sources[0].flat() : total,
+                               total);
+    });
+    return ExchangeResult(false);
   }
 
   std::vector<Traffic> traffic() const override {
@@ -97,8 +99,24 @@ class NativeCarrier final : public Carrier {
   }
 
  private:
+  void add_local(const Tensor& result) {
+    if (ends_.job.executor().on_host()) {
+      result.type() == DataType::f64 ? add_on_host<double>(result) : add_on_host<float>(result);
+      return;
+    }
+    if (!on_device_) {
+      flat_ = ends_.flat_sources();
+      for (const Tensor& source : flat_) parts_.push_back({{&source, 1}});
+      if (parts_.empty()) parts_.push_back({.samples = 0});
+      on_device_.emplace(
+          ends_.job.executor(), single_process_transport(), std::vector{result.size()},
+          AllReduceOptions{.workers = static_cast<int>(parts_.size()), .type = result.type()});
+    }
+    on_device_->run(parts_, {&result, 1});
+  }
+
   template <class Real>
-  void add_local(const Tensor& result) const {
+  void add_on_host(const Tensor& result) const {
     auto* const total = static_cast<Real*>(result.data());
     const auto values = [&](std::size_t worker) {
       return static_cast<const Real*>(ends_.sources[worker].flat().data());
@@ -112,6 +130,11 @@ class NativeCarrier final : public Carrier {
   }
 
   Ends ends_;
+  Transport& transport_;
+  // To add a GPU's local workers:
+  std::vector<Tensor> flat_;
+  std::vector<Contribution> parts_;
+  std::optional<AllReduce> on_device_;
 };
 
 template <class Sum>
@@ -125,10 +148,10 @@ class SumCarrier final : public Carrier {
     for (const Arena& source : ends_.sources) parts_.push_back({source.tensors()});
   }
 
-  bool run() override { return !sum_.run(parts_, ends_.result.tensors()).skipped(); }
+  ExchangeResult run() override { return sum_.run(parts_, ends_.result.tensors()); }
 
   bool run_whole() override {
-    const bool has_result = run();
+    const bool has_result = !run().skipped();
     if (scatters) {
       AllGather(ends_.job.executor(), ends_.transport(), ends_.sizes, ends_.owners(),
                 {.type = ends_.recipe.options.type})
@@ -161,9 +184,9 @@ class CopyCarrier final : public Carrier {
         copy_(ends_.job.executor(), ends_.transport(), ends_.sizes, owners, ends_.copy_options()),
         read_(read) {}
 
-  bool run() override {
+  ExchangeResult run() override {
     copy_.run(ends_.sources[0].tensors(), ends_.result.tensors());
-    return true;
+    return ExchangeResult(false);
   }
   std::vector<Traffic> traffic() const override {
     return ends_.traffic(&copy_, {read_}, ends_.result.flat());
@@ -187,10 +210,10 @@ class CodecCarrier final : public Carrier {
       residual_.emplace(ends_.job.executor(), "residual", ends_.sizes, options_.type);
   }
 
-  bool run() override {
+  ExchangeResult run() override {
     if (ends_.recipe.op == Op::encode || calls_ == 0) encode();
     if (ends_.recipe.op == Op::decode) codec_.decode(wire(), ends_.result.tensors());
-    return true;
+    return ExchangeResult(false);
   }
 
   bool run_whole() override {

@@ -19,10 +19,11 @@ class Carrier {
   Carrier& operator=(const Carrier&) = delete;
   virtual ~Carrier() = default;
 
-  /// What is timed. Returns whether there is a result, which the guard may deny.
-  virtual bool run() = 0;
-  /// The same, and whatever else it takes for every rank to hold the whole result.
-  virtual bool run_whole() { return run(); }
+  /// What is timed.
+  virtual ExchangeResult run() = 0;
+  /// The same, and whatever else it takes for every rank to hold the whole result. Returns whether
+  /// there is one, which the guard may deny.
+  virtual bool run_whole() { return !run().skipped(); }
   /// The passes over memory that `run` cannot do without.
   virtual std::vector<detail::Traffic> traffic() const = 0;
   /// Null if it is not one of ours.

@@ -52,8 +52,7 @@ ExchangeRecipe exchange_in(const Job& job, Case& definition, Op op, const Model&
   ExchangeRecipe recipe = exchange_recipe(definition.params, op, model);
   recipe.options.bucket_bytes = job.options().bucket_bytes;
   recipe.options.encoding.seed = job.options().seed;
-  if (recipe.native && !job.all_on_host())
-    definition.skip_reason = "native works on host memory only";
+  job.require_transport(recipe.transport);
   return recipe;
 }
 

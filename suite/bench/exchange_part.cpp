@@ -82,7 +82,7 @@ void ExchangePart::restart() {
 std::optional<Contender> ExchangePart::baseline() {
   baseline_recipe_.native = recipe_.op == Op::allreduce;
   const bool has_one = baseline_recipe_.native
-                           ? job_.all_on_host() && !recipe_.native
+                           ? !recipe_.native
                            : !recipe_.is_codec_alone() && recipe_.options.codec != "exact";
   if (!has_one) return std::nullopt;
   if (baseline_recipe_.native) baseline_recipe_.options.guard = false;

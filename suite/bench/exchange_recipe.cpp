@@ -34,7 +34,7 @@ constexpr auto sign_modes = std::to_array<Named<SignMode>>(
 constexpr auto roundings = std::to_array<Named<Rounding>>(
     {{"nearest", Rounding::nearest}, {"stochastic", Rounding::stochastic}});
 constexpr auto transports =
-    std::to_array<Named<bool>>({{"auto", true}, {"mpi", true}, {"shm", true}});
+    std::to_array<Named<bool>>({{"auto", true}, {"mpi", true}, {"shm", true}, {"nccl", true}});
 
 std::string codec_names() { return detail::names_of(codec_table()) + ", native"; }
 
@@ -89,8 +89,9 @@ std::vector<Parameter> exchange_parameters() {
       {"codec", Type::name, codec_names(), "sign", true},
       {"workers", Type::count, "Logical workers; by default one for each rank"},
       {"transport", Type::name,
-       "mpi for messages; shm for shared windows within a node; auto (default) for those if they "
-       "fit"}};
+       "mpi for messages; shm for shared windows within a node; nccl between GPUs; auto (default) "
+       "for the "
+       "best that serves"}};
   std::ranges::copy(encoding_parameters(), std::back_inserter(all));
   return all;
 }

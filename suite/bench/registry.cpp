@@ -173,7 +173,7 @@ Case define_case(const Job& job, const CaseKind& kind, const json::object& given
   kind.define(job, definition);
   definition.params["ranks"] = job.ranks().size();
   definition.params["threads"] = job.placement().threads;
-  definition.params["device"] = job.all_on_host() ? "cpu" : "gpu";
+  definition.params["device"] = job.fleet().kind;
   definition.id = id_of(kind, definition.params);
   for (const auto& member : definition.settled) definition.params[member.key()] = member.value();
   if (definition.params.contains("codec")) definition.params.emplace("transport", "auto");

@@ -65,7 +65,8 @@ class StepWorkload final : public Workload {
   }
 
   void run() override {
-    if ((!exchange_ || exchange_->carrier().run()) && update_) update_->run();
+    const ExchangeResult result = exchange_ ? exchange_->carrier().run() : ExchangeResult(false);
+    if (update_ && !result.skipped_by_host()) update_->run(result.overflow());
   }
 
   std::map<std::string, Contender> companions() override {
@@ -73,6 +74,9 @@ class StepWorkload final : public Workload {
     all["limit"] = {"same-traffic loop", [this] { limit_->run(); }};
     if (!exchange_) {
       if (job_.all_on_host()) all["baseline"] = update_->portable();
+      // All ranks time the same contenders.
+      const std::optional<Contender> plain = update_->plain_cuda();
+      if (job_.ranks().max(plain ? 0 : 1) == 0) all["baseline"] = *plain;
     } else if (const std::optional<Contender> theirs = exchange_->baseline()) {
       all["baseline"] =
           !update_ ? *theirs : Contender{theirs->name, [this, exchange = theirs->run] {

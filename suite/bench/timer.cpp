@@ -1,9 +1,12 @@
 #include <chrono>
 #include <cmath>
+#include <optional>
 #include <string>
 
 #include <benchmark/benchmark.h>
 
+#include <fusedstep/kernels/core/device.hpp>
+#include <fusedstep/kernels/core/traffic.hpp>
 #include <fusedstep/suite/bench/timer.hpp>
 
 namespace fusedstep::suite {
@@ -11,21 +14,54 @@ namespace {
 
 constexpr double sample_seconds = 0.02;
 
-/// The slowest rank's time for `iterations` operations, started together.
-double time_batch(const Job& job, const Contender& contender, std::int64_t iterations) {
-  job.executor().fence();
-  job.ranks().max(0);
-  const auto start = std::chrono::steady_clock::now();
-  for (std::int64_t i = 0; i < iterations; ++i) contender.run();
-  job.executor().fence();
-  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-  return job.ranks().max(elapsed.count());
-}
+/// Times operations as suits the job's devices.
+class BatchClock {
+ public:
+  explicit BatchClock(const Job& job) : job_(job) {
+    if (job.all_on_host()) return;
+    job.ranks().agree([&] {
+      const Executor& executor = job.executor();
+      if (executor.on_host()) return;
+      filler_ = Buffer(executor, "cache filler", 4 * detail::cache_bytes(executor));
+      const detail::Traffic reading{
+          {{filler_.as<float>(), static_cast<std::size_t>(filler_.bytes() / 4)},
+           detail::Stream::Use::read}};
+      flush_.emplace(executor, std::span(&reading, 1));
+    });
+  }
+
+  /// The slowest rank's time for `iterations` operations. With a GPU in the job each is timed by
+  /// itself, after that has read enough to empty its cache.
+  double time(const Contender& contender, std::int64_t iterations) {
+    if (job_.all_on_host()) return time_together(contender, iterations);
+    double seconds = 0;
+    for (std::int64_t i = 0; i < iterations; ++i) {
+      if (flush_) flush_->run();
+      seconds += time_together(contender, 1);
+    }
+    return seconds;
+  }
+
+ private:
+  double time_together(const Contender& contender, std::int64_t iterations) const {
+    job_.executor().fence();
+    job_.ranks().max(0);
+    const auto start = std::chrono::steady_clock::now();
+    for (std::int64_t i = 0; i < iterations; ++i) contender.run();
+    job_.executor().fence();
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+    return job_.ranks().max(elapsed.count());
+  }
+
+  const Job& job_;
+  Buffer filler_;
+  std::optional<detail::TrafficLoop> flush_;
+};
 
 /// All ranks see the same times, and so arrive at the same count.
-std::int64_t choose_iterations(const Job& job, const Contender& contender) {
+std::int64_t choose_iterations(BatchClock& clock, const Contender& contender) {
   for (std::int64_t trial = 1;; trial *= 4) {
-    const double seconds = time_batch(job, contender, trial);
+    const double seconds = clock.time(contender, trial);
     if (seconds < sample_seconds / 8) continue;
     return static_cast<std::int64_t>(
         std::ceil(sample_seconds / seconds * static_cast<double>(trial)));
@@ -72,11 +108,12 @@ void pin_settings() {
 std::vector<std::vector<double>> time_in_turns(const Job& job,
                                                const std::vector<Contender>& contenders,
                                                const TimingOptions& options) {
+  BatchClock clock(job);
   std::vector<std::int64_t> iterations;
   for (const Contender& contender : contenders) {
-    time_batch(job, contender, options.warmups);
+    clock.time(contender, options.warmups);
     iterations.push_back(options.iterations > 0 ? options.iterations
-                                                : choose_iterations(job, contender));
+                                                : choose_iterations(clock, contender));
   }
 
   pin_settings();
@@ -85,9 +122,8 @@ std::vector<std::vector<double>> time_in_turns(const Job& job,
   for (std::size_t turn = 0; turn < turns; ++turn) {
     const Contender& contender = contenders[turn % contenders.size()];
     const std::int64_t batch = iterations[turn % contenders.size()];
-    const auto sample = [&job, &contender, batch](benchmark::State& state) {
-      while (state.KeepRunningBatch(batch))
-        state.SetIterationTime(time_batch(job, contender, batch));
+    const auto sample = [&clock, &contender, batch](benchmark::State& state) {
+      while (state.KeepRunningBatch(batch)) state.SetIterationTime(clock.time(contender, batch));
     };
     benchmark::RegisterBenchmark(contender.name.c_str(), sample)
         ->Iterations(batch)

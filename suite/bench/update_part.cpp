@@ -1,5 +1,7 @@
+#include <fusedstep/kernels/core/device.hpp>
 #include <fusedstep/kernels/optim/rules.hpp>
 #include <fusedstep/kernels/optim/storage.hpp>
+#include <fusedstep/suite/bench/plain_cuda.hpp>
 #include <fusedstep/suite/bench/update_part.hpp>
 
 namespace fusedstep::suite {
@@ -117,9 +119,9 @@ std::int64_t UpdatePart::state_bytes() const {
   return bytes;
 }
 
-StepResult UpdatePart::run() {
+StepResult UpdatePart::run(const detail::Verdict& overflow) {
   if (rounding_) rounding_->run();
-  return optimizer_.step(gradients_);
+  return optimizer_.step_unless({overflow}, gradients_);
 }
 
 Contender UpdatePart::portable() const {
@@ -127,6 +129,20 @@ Contender UpdatePart::portable() const {
                                                  std::vector(1, whole_group()), recipe_.rule,
                                                  recipe_.options, recipe_.step);
   return {"plain Kokkos", [this, plain] { plain->step(gradients_); }};
+}
+
+std::optional<Contender> UpdatePart::plain_cuda() const {
+  const RuleSettings settings = recipe_.settings();
+  const bool is_plain = recipe_.rule == "adamw" && !settings.amsgrad && !recipe_.step.guard &&
+                        recipe_.type == DataType::f32 &&
+                        storage_of(recipe_).state == DataType::f32 && !recipe_.copy &&
+                        !recipe_.separate;
+  if (!is_plain || !detail::is_cuda(executor_)) return std::nullopt;
+  const FlatAdamW arrays{spanning(gradients_), spanning(group_.params),
+                         spanning(optimizer_.state(0)), spanning(optimizer_.state(1))};
+  return Contender{"plain CUDA", [this, arrays, settings, step = std::int64_t{0}]() mutable {
+                     plain_cuda_adamw(executor_, arrays, settings, ++step);
+                   }};
 }
 
 std::vector<detail::Traffic> UpdatePart::traffic() const {

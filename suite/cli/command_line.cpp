@@ -61,7 +61,9 @@ void add_job_options(CLI::App& app, CommandLine& line) {
   add_count(app, "--threads",
             "Threads of each rank (default: OMP_NUM_THREADS, or its share of the CPUs)",
             job.threads, 1, max_threads);
-  add_text(app, "--device", "NAME", "cpu, gpu or auto (default)",
+  add_text(app, "--device", "NAME",
+           "cpu, gpu, auto (default), or emulated to try the GPU's code slowly; a list goes to "
+           "each host's ranks in turn",
            [&](const std::string& name) { job.device = folded(name); });
   add_text(app, "--simd", "NAME",
            fmt::format("auto (default), {}", fmt::join(available_simd(), ", ")),

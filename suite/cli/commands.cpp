@@ -214,6 +214,7 @@ ExitCode run_command(const Ranks& ranks, const CommandLine& line) {
   }
   if (line.command == "diff") return diff_traces(ranks, line);
   const Job job(ranks, line.job);
+  if (!job.fleet().sharing.empty()) ranks.tell(job.fleet().sharing);
   if (line.command == "verify") {
     require_safe_output(ranks, line, {});
     return verify(job, describe_context(job, line.words), line.run.out);

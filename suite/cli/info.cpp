@@ -1,10 +1,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <fusedstep/comm/nccl_transport.hpp>
 #include <fusedstep/kernels/codec/codec_info.hpp>
 #include <fusedstep/kernels/optim/settings.hpp>
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/results/table.hpp>
+#include <fusedstep/suite/build_info.hpp>
 #include <fusedstep/suite/cli/commands.hpp>
 #include <fusedstep/suite/job/context.hpp>
 #include <fusedstep/suite/models/presets.hpp>
@@ -33,13 +35,17 @@ json::array names_in(const Rows& rows) {
 json::object describe_offers() {
   const std::vector<std::string_view> simd = available_simd();
   json::array devices{"cpu", "gpu"};
-  if (Executor::preferred().on_host()) devices.pop_back();
+  if (!has_gpu_backend()) devices.pop_back();
   json::array codecs = names_in(codec_table());
   codecs.emplace_back("native");
   json::object offers{{"devices", devices},
                       {"simd", json::array(simd.begin(), simd.end())},
                       {"optimizers", names_in(rule_table())},
                       {"codecs", codecs}};
+  json::object& backends = offers["backends"].emplace_object();
+  for (const auto& [name, status] :
+       backend_statuses(build::kokkos_backends, !nccl_library().empty()))
+    backends[name] = status;
   json::object& models = offers["models"].emplace_object();
   for (const Preset& preset : presets()) {
     const Model model{preset.tensors()};
@@ -74,12 +80,14 @@ std::string format_section(std::string_view title, const json::object& members) 
 std::string format_info(json::object info) {
   json::object& offers = info["offers"].as_object();
   const json::object models = offers["models"].as_object();
+  const json::object backends = offers["backends"].as_object();
   offers.erase("models");
+  offers.erase("backends");
   info["build"].as_object()["commit"] = info["commit"];
   std::string text = format_section("Build", info["build"].as_object()) +
                      format_section("Machine", info["machine"].as_object()) +
-                     format_section("Offers", offers) + format_section("Models", models) +
-                     "Ranks\n";
+                     format_section("Offers", offers) + format_section("Back ends", backends) +
+                     format_section("Models", models) + "Ranks\n";
   for (const json::value& rank : info["ranks"].as_array()) text += "  " + in_words(rank) + '\n';
   return text;
 }

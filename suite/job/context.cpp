@@ -7,6 +7,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <fusedstep/comm/nccl_transport.hpp>
 #include <fusedstep/suite/build_info.hpp>
 #include <fusedstep/suite/checkpoint/checkpoint.hpp>
 #include <fusedstep/suite/job/context.hpp>
@@ -38,11 +39,14 @@ json::object variables(std::initializer_list<const char*> names) {
   return found;
 }
 
+std::string cuda_version(int code) { return fmt::format("{}.{}", code / 1000, code % 1000 / 10); }
+
 json::object describe_build() {
   return {{"version", build::version},   {"type", build::type},
           {"compiler", build::compiler}, {"flags", build::flags},
           {"kokkos", build::kokkos},     {"kokkos_backends", build::kokkos_backends},
-          {"mpi", mpi_library()},        {"hdf5", checkpoint::hdf5_library()}};
+          {"mpi", mpi_library()},        {"hdf5", checkpoint::hdf5_library()},
+          {"nccl", nccl_library()}};
 }
 
 json::object describe_machine(const Job& job) {
@@ -60,20 +64,32 @@ json::object describe_machine(const Job& job) {
       {"kernel", std::string(system.release)}};
   if (const std::optional<Gpu> gpu = current_gpu()) {
     machine["gpu"] = gpu->name;
-    machine["cuda_driver"] = fmt::format("{}.{}", gpu->driver / 1000, gpu->driver % 1000 / 10);
+    machine["gpu_memory_bytes"] = gpu->bytes;
+    machine["gpu_driver"] = read_field("/sys/module/nvidia/version", "", "", '\n');
+    machine["cuda_driver"] = cuda_version(gpu->driver);
+    machine["cuda_runtime"] = cuda_version(gpu->runtime);
   }
   return machine;
 }
 
+std::string auto_transport(const Job& job) {
+  if (job.ranks().size() == 1) return "none";
+  return job.fleet().transport == "auto" ? "shm" : job.fleet().transport;
+}
+
 json::array describe_ranks(const Job& job) {
   const Placement& placement = job.placement();
-  const json::object mine{{"rank", job.ranks().rank()},
-                          {"host", placement.host},
-                          {"cpus", format_cpus(placement.cpus)},
-                          {"threads", placement.threads},
-                          {"oversubscribed", placement.oversubscribed},
-                          {"device", job.executor().on_host() ? "cpu" : "gpu"},
-                          {"simd", job.executor().simd()}};
+  json::object mine{{"rank", job.ranks().rank()},
+                    {"host", placement.host},
+                    {"cpus", format_cpus(placement.cpus)},
+                    {"threads", placement.threads},
+                    {"oversubscribed", placement.oversubscribed},
+                    {"device", to_string(job.device())},
+                    {"simd", job.executor().simd()}};
+  if (const std::optional<Gpu> gpu = current_gpu(); gpu && job.device() == Device::gpu) {
+    mine["gpu"] = gpu->name;
+    mine["gpu_id"] = gpu->id;
+  }
   json::array all;
   for (const std::string& text : job.ranks().gather(results::format_json(mine))) {
     all.push_back(results::parse_json(text, "a rank's description", results::Syntax::strict));
@@ -94,14 +110,18 @@ json::object describe_context(const Job& job, const std::vector<std::string>& co
       {"tuning", json::object{{"chunk_size", job.executor().chunk_size()},
                               {"bucket_bytes", job.options().bucket_bytes}}},
       {"ranks", describe_ranks(job)},
+      {"auto_transport", auto_transport(job)},
       {"slurm", variables({"SLURM_CLUSTER_NAME", "SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_JOB_NAME",
                            "SLURM_JOB_PARTITION", "SLURM_JOB_NODELIST", "SLURM_NTASKS",
                            "SLURM_CPUS_PER_TASK", "SLURM_ARRAY_JOB_ID", "SLURM_ARRAY_TASK_ID"})},
       {"environment",
-       variables({"OMP_NUM_THREADS", "OMP_PROC_BIND", "OMP_PLACES", "OMP_WAIT_POLICY",
-                  "GOMP_SPINCOUNT", "KOKKOS_TOOLS_LIBS", "CUDA_VISIBLE_DEVICES", "OMPI_MCA_pml",
-                  "OMPI_MCA_btl", "OMPI_MCA_coll", "UCX_TLS", "FI_PROVIDER", "LD_PRELOAD",
-                  "LOADEDMODULES", "FUSEDSTEP_LINK_RATE"})}};
+       variables({"OMP_NUM_THREADS",      "OMP_PROC_BIND",    "OMP_PLACES",
+                  "OMP_WAIT_POLICY",      "GOMP_SPINCOUNT",   "KOKKOS_TOOLS_LIBS",
+                  "CUDA_VISIBLE_DEVICES", "OMPI_MCA_pml",     "OMPI_MCA_btl",
+                  "OMPI_MCA_coll",        "UCX_TLS",          "FI_PROVIDER",
+                  "LD_PRELOAD",           "NCCL_ALGO",        "NCCL_PROTO",
+                  "NCCL_P2P_DISABLE",     "NCCL_SHM_DISABLE", "NCCL_IB_DISABLE",
+                  "NCCL_SOCKET_IFNAME",   "LOADEDMODULES",    "FUSEDSTEP_LINK_RATE"})}};
 }
 
 }  // namespace fusedstep::suite

@@ -1,24 +1,18 @@
 #include <vector>
 
+#include <fusedstep/comm/nccl_transport.hpp>
 #include <fusedstep/results/bad_input.hpp>
-#include <fusedstep/suite/build_info.hpp>
 #include <fusedstep/suite/job/job.hpp>
 
 namespace fusedstep::suite {
 namespace {
 
-Executor choose_executor(const JobOptions& options) {
-  const std::string& device = options.device;
-  if (device == "cpu") return Executor::host(options.tuning);
-  if (device != "gpu" && device != "auto") {
-    results::bad_input("unknown device '{}'; choose from cpu, gpu, auto", device);
-  }
-  Executor executor = Executor::preferred(options.tuning);
-  if (device == "gpu" && executor.on_host()) {
-    results::bad_input("--device gpu: this build's Kokkos has no GPU back end, only {}",
-                       build::kokkos_backends);
-  }
-  return executor;
+Executor executor_for(Device device, const JobOptions& options) {
+  if (device == Device::cpu) return Executor::host(options.tuning);
+  Tuning tuning = options.tuning;
+  // Beside a list of devices, an instruction set is meant for the CPUs.
+  if (options.device.find(',') != std::string::npos) tuning.simd = "auto";
+  return device == Device::gpu ? Executor::preferred(tuning) : Executor::emulated_gpu(tuning);
 }
 
 JobOptions own_options(const Job& whole, const std::string& simd) {
@@ -35,17 +29,32 @@ Job::Job(const Ranks& ranks, const JobOptions& options)
     : ranks_(ranks),
       options_(options),
       placement_(find_placement(ranks, options.threads)),
+      choice_(choose_device(ranks, placement_.host, options.device)),
       executor_(start_kokkos()),
-      all_on_host_(ranks.max(executor_.on_host() ? 0 : 1) == 0),
+      fleet_(survey_fleet(ranks, placement_.host, choice_.device, executor_)),
       oversubscribed_(ranks.max(placement_.oversubscribed ? 1 : 0) > 0) {}
 
 Job::Job(const Job& whole, const Ranks& alone, const std::string& simd)
     : ranks_(alone),
       options_(own_options(whole, simd)),
       placement_(whole.placement()),
-      executor_(choose_executor(options_)),
-      all_on_host_(executor_.on_host()),
+      choice_(whole.choice_),
+      executor_(executor_for(choice_.device, options_)),
+      fleet_(survey_fleet(alone, placement_.host, choice_.device, executor_)),
       oversubscribed_(placement_.oversubscribed) {}
+
+const std::shared_ptr<Transport>& Job::transport(const std::string& asked) const {
+  const std::string& name = asked == "auto" ? fleet_.transport : asked;
+  if (name != "nccl") return ranks_.transport(name);
+  if (nccl_ == nullptr)
+    nccl_ = nccl_transport(ranks_.transport(), executor_, {.timeout = options_.timeout});
+  return nccl_;
+}
+
+void Job::require_transport(const std::string& name) const {
+  if (name == "nccl" && !fleet_.against_nccl.empty())
+    results::bad_input("the transport nccl cannot be used: {}", fleet_.against_nccl);
+}
 
 Executor Job::start_kokkos() {
   std::vector<Executor> chosen;
@@ -53,9 +62,9 @@ Executor Job::start_kokkos() {
     if (options_.faulty_rank >= ranks_.size()) {
       results::bad_input("--plant-fault: the last rank of this job is {}", ranks_.size() - 1);
     }
-    kokkos_.emplace(placement_.threads);
+    kokkos_.emplace(placement_.threads, choice_.gpu);
     placement_.threads = Executor::host().concurrency();
-    chosen.push_back(choose_executor(options_));
+    chosen.push_back(executor_for(choice_.device, options_));
   });
   return chosen.front();
 }

@@ -5,6 +5,7 @@
 #include <string>
 
 #include <fusedstep/kernels/core/executor.hpp>
+#include <fusedstep/suite/job/devices.hpp>
 #include <fusedstep/suite/job/placement.hpp>
 #include <fusedstep/suite/job/ranks.hpp>
 #include <fusedstep/suite/job/runtime.hpp>
@@ -35,9 +36,16 @@ class Job {
   const Placement& placement() const { return placement_; }
   const Executor& executor() const { return executor_; }
   /// Whether no rank computes on a GPU.
-  bool all_on_host() const { return all_on_host_; }
+  bool all_on_host() const { return fleet_.kind == "cpu"; }
+  Device device() const { return choice_.device; }
+  const Fleet& fleet() const { return fleet_; }
   /// Whether any rank is.
   bool oversubscribed() const { return oversubscribed_; }
+
+  /// For the executor's memory: one of those that `--transport` names. Collective.
+  const std::shared_ptr<Transport>& transport(const std::string& asked = "auto") const;
+  /// Refuses one that these ranks cannot have.
+  void require_transport(const std::string& name) const;
 
  private:
   Executor start_kokkos();
@@ -45,10 +53,12 @@ class Job {
   const Ranks& ranks_;
   JobOptions options_;
   Placement placement_;
+  DeviceChoice choice_;
   std::optional<KokkosRuntime> kokkos_;
   Executor executor_;
-  bool all_on_host_;
+  Fleet fleet_;
   bool oversubscribed_;
+  mutable std::shared_ptr<Transport> nccl_;  ///< Unlike the others, it must end before Kokkos.
 };
 
 }  // namespace fusedstep::suite

@@ -77,7 +77,7 @@ MemoryBudget::MemoryBudget(const Job& job)
     : ranks_(job.ranks()), pool_bytes_(host_bytes()), process_bytes_(left_under_ulimit()) {
   std::string pool = job.placement().host;
   if (const std::optional<Gpu> gpu = current_gpu(); gpu && !job.executor().on_host()) {
-    pool = fmt::format("GPU {} of {}", gpu->id, pool);
+    pool = gpu->label(pool);
     pool_bytes_ = static_cast<double>(gpu->free_bytes);
     process_bytes_ = unlimited;
   }

@@ -100,10 +100,6 @@ const std::shared_ptr<Transport>& Ranks::transport(const std::string& name) cons
   return other;
 }
 
-void Ranks::native_sum(const Tensor& mine, const Tensor& result) const {
-  watchdog_->during("MPI_Allreduce", [&] { transport_->native_sum(mine, result); });
-}
-
 void Ranks::agree(const std::function<void()>& local_work) const {
   std::string mine;  // Empty, or the exit code as one byte and then the message.
   try {

@@ -30,10 +30,8 @@ class Ranks {
   void connect(double timeout);
 
   const std::shared_ptr<Transport>& transport() const { return transport_; }
-  /// One of those that `--transport` names.
+  /// "auto", "mpi" or "shm".
   const std::shared_ptr<Transport>& transport(const std::string& name) const;
-  /// `Transport::native_sum`, within the time-out.
-  void native_sum(const Tensor& mine, const Tensor& result) const;
   /// Runs a call that may block in another library, within the time-out.
   void watched(const char* name, const std::function<void()>& call) const {
     watchdog_->during(name, call);

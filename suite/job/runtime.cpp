@@ -1,7 +1,6 @@
 #include <array>
 #include <exception>
 #include <mutex>
-#include <stdexcept>
 #include <vector>
 
 #include <Kokkos_Core.hpp>
@@ -11,18 +10,12 @@
 
 namespace fusedstep::suite {
 
-KokkosRuntime::KokkosRuntime(int threads) {
-#ifdef KOKKOS_ENABLE_CUDA
-  // Kokkos would abort here, even if only the CPU is wanted.
-  int devices = 0;
-  if (const cudaError_t error = cudaGetDeviceCount(&devices); error != cudaSuccess) {
-    throw std::invalid_argument(std::string("this build's Kokkos needs a CUDA GPU to start: ") +
-                                cudaGetErrorString(error));
-  }
-#endif
+KokkosRuntime::KokkosRuntime(int threads, std::optional<int> gpu) {
+  Kokkos::InitializationSettings settings;
   // The program gives its own warnings about binding.
-  Kokkos::initialize(
-      Kokkos::InitializationSettings().set_num_threads(threads).set_disable_warnings(true));
+  settings.set_num_threads(threads).set_disable_warnings(true);
+  if (gpu) settings.set_device_id(*gpu);
+  Kokkos::initialize(settings);
 }
 
 KokkosRuntime::~KokkosRuntime() { Kokkos::finalize(); }
@@ -62,26 +55,6 @@ std::set<int> allowed_cpus() {
     if (CPU_ISSET_S(cpu, bytes, mask.data())) cpus.insert(static_cast<int>(cpu));
   }
   return cpus;
-}
-
-std::optional<Gpu> current_gpu() {
-#ifdef KOKKOS_ENABLE_CUDA
-  const Kokkos::Cuda space;
-  const cudaDeviceProp& properties = space.cuda_device_prop();
-  std::size_t free = 0;
-  std::size_t total = 0;
-  int driver = 0;
-  if (cudaMemGetInfo(&free, &total) != cudaSuccess ||
-      cudaDriverGetVersion(&driver) != cudaSuccess) {
-    throw std::runtime_error(std::string("the GPU does not answer: ") +
-                             cudaGetErrorString(cudaGetLastError()));
-  }
-  const std::string id =
-      std::to_string(properties.pciDomainID) + ':' + std::to_string(properties.pciBusID);
-  return Gpu{properties.name, id, driver, static_cast<std::int64_t>(free)};
-#else
-  return std::nullopt;
-#endif
 }
 
 }  // namespace fusedstep::suite

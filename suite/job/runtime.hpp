@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 // All that the program itself asks of Kokkos, OpenMP and CUDA.
 namespace fusedstep::suite {
@@ -12,7 +13,7 @@ namespace fusedstep::suite {
 /// Kokkos is initialised while this lives.
 class KokkosRuntime {
  public:
-  explicit KokkosRuntime(int threads);
+  KokkosRuntime(int threads, std::optional<int> gpu);
   ~KokkosRuntime();
   KokkosRuntime(const KokkosRuntime&) = delete;
   KokkosRuntime& operator=(const KokkosRuntime&) = delete;
@@ -24,10 +25,29 @@ void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& w
 /// The CPUs that this process's threads may run on.
 std::set<int> allowed_cpus();
 
+bool has_gpu_backend();
+/// Whether Kokkos has CUDA, and so cannot start without a GPU.
+bool needs_cuda_gpu();
+
+/// A CUDA device before Kokkos has started.
+struct VisibleGpu {
+  std::string name, id;
+  std::string fault = {};  ///< Why it cannot be used, if that is known.
+};
+
+/// By their numbers in this process. Throws `std::runtime_error` if CUDA cannot start.
+std::vector<VisibleGpu> visible_gpus();
+/// Makes a context on one. Returns why that failed, or nothing.
+std::string open_gpu(int number);
+
 struct Gpu {
   std::string name, id;
-  int driver;
-  std::int64_t free_bytes;
+  int driver, runtime;  ///< Versions of CUDA, such as 13000.
+  std::int64_t bytes, free_bytes;
+
+  std::string label(const std::string& host) const {
+    return "GPU " + id.substr(0, 8) + " of " + host;
+  }
 };
 
 /// The CUDA device that Kokkos uses, in a build that has one.

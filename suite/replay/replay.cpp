@@ -129,7 +129,7 @@ Outcome run_kernels(const Job& job, const ReplayCase& replay, const StepOptions&
   Optimizer optimizer(executor, groups, replay.rule, {}, step_options);
   AllReduceOptions options = exchange_options(replay, step_options);
   options.bucket_bytes = job.options().bucket_bytes;
-  AllReduce all_reduce(executor, job.ranks().transport(), sizes, options);
+  AllReduce all_reduce(executor, job.transport(), sizes, options);
   const Arena room(executor, "means", sizes);
   const Room rounded(executor, "gradients", replay.params);
 

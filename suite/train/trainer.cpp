@@ -123,7 +123,7 @@ DistributedOptimizer Trainer::make_optimizer() const {
   Strategy strategy = recipe_.strategy;
   strategy.exchange.deal = deal_;
   return {Optimizer(job_.executor(), groups, update.rule, update.options, update.step),
-          job_.ranks().transport(recipe_.crew.transport), strategy};
+          job_.transport(recipe_.crew.transport), strategy};
 }
 
 void Trainer::follow_optimizer() {

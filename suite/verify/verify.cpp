@@ -105,7 +105,8 @@ class Verification {
   void check_alone(const std::string& simd, std::size_t round) {
     const Ranks alone{Ranks::Alone{}};
     const Job own(job_, alone, simd);
-    begin(fmt::format("alone, {}", own.executor().on_host() ? own.executor().simd() : "gpu"));
+    begin(fmt::format("alone, {}",
+                      own.executor().on_host() ? own.executor().simd() : to_string(own.device())));
     for (const Published& published : held_ = published_cases(own)) {
       add(joined(job_, verified(own, published), faulty_), fmt::format("alone{}", round), own);
     }

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <fusedstep/kernels/core/buffer.hpp>
+#include <fusedstep/kernels/core/device.hpp>
+
+namespace fusedstep::detail {
+
+/// The loss scales of the last two sets of gradients that were sent, where kernels run.
+class ScaleHistory {
+ public:
+  ScaleHistory(const Executor& executor, const double* first)
+      : executor_(executor), scales_(executor, "fusedstep::loss_scales", 2 * sizeof(double)) {
+    add(first);
+  }
+
+  const double* latest() const { return scales_.as<double>() + latest_; }
+  const double* earlier() const { return scales_.as<double>() + (1 - latest_); }
+
+  /// `scale` is in the executor's memory.
+  void add(const double* scale) {
+    latest_ = 1 - latest_;
+    copy_in_order(executor_, scales_.as<double>() + latest_, scale, sizeof(double));
+  }
+
+  /// Waits for the device.
+  double read_latest() const {
+    double scale = 0;
+    executor_.download(&scale, latest(), sizeof(scale));
+    return scale;
+  }
+  void set_latest(double scale) {
+    executor_.upload(scales_.as<double>() + latest_, &scale, sizeof(scale));
+  }
+
+ private:
+  Executor executor_;
+  Buffer scales_;
+  int latest_ = 0;
+};
+
+}  // namespace fusedstep::detail

@@ -1,0 +1,171 @@
+#include <atomic>
+#include <cstring>
+#include <mutex>
+#include <stdexcept>
+#include <utility>
+
+#include <fusedstep/kernels/core/device.hpp>
+#include <fusedstep/kernels/core/error.hpp>
+#include <fusedstep/kernels/emulator/gpu.hpp>
+#include <fusedstep/kernels/launch/space.hpp>
+
+namespace fusedstep::detail {
+namespace {
+
+/// Small, so that an emulated run can afford to flush it.
+constexpr std::int64_t emulated_cache_bytes = 16 << 10;
+/// Taken for a device that cannot be asked.
+constexpr std::int64_t large_cache_bytes = 256 << 20;
+
+struct FenceChecks {
+  std::mutex mutex;
+  std::list<std::function<void()>> all;
+};
+
+/// Never destroyed, since a check may belong to an object that is static too.
+FenceChecks& fence_checks() {
+  static auto* const checks = new FenceChecks;
+  return *checks;
+}
+
+#ifdef KOKKOS_ENABLE_CUDA
+void check_cuda(cudaError_t code, const char* call) {
+  if (code != cudaSuccess)
+    throw std::runtime_error(concat(call, " failed: ", cudaGetErrorString(code)));
+}
+
+const Kokkos::Cuda& cuda_of(const Executor& executor) { return executor.space().device.value(); }
+#endif
+
+}  // namespace
+
+bool is_cuda(const Executor& executor) { return executor.name() == "Cuda"; }
+
+void* cuda_stream([[maybe_unused]] const Executor& executor) {
+#ifdef KOKKOS_ENABLE_CUDA
+  if (is_cuda(executor)) return cuda_of(executor).cuda_stream();
+#endif
+  return nullptr;
+}
+
+CurrentDevice::CurrentDevice([[maybe_unused]] const Executor& executor) {
+#ifdef KOKKOS_ENABLE_CUDA
+  if (!is_cuda(executor)) return;
+  check_cuda(cudaGetDevice(&before_), "cudaGetDevice");
+  check_cuda(cudaSetDevice(cuda_of(executor).cuda_device()), "cudaSetDevice");
+#endif
+}
+
+CurrentDevice::~CurrentDevice() {
+  if (before_ < 0) return;
+#ifdef KOKKOS_ENABLE_CUDA
+  cudaSetDevice(before_);
+#endif
+}
+
+std::int64_t cache_bytes(const Executor& executor) {
+#ifdef KOKKOS_ENABLE_CUDA
+  if (is_cuda(executor)) return cuda_of(executor).cuda_device_prop().l2CacheSize;
+#endif
+  return executor.is_emulated() ? emulated_cache_bytes : large_cache_bytes;
+}
+
+std::shared_ptr<std::byte> allocate_pinned(const Executor& executor, std::size_t bytes) {
+#ifdef KOKKOS_ENABLE_CUDA
+  if (is_cuda(executor)) {
+    const CurrentDevice device(executor);
+    void* pinned = nullptr;
+    check_cuda(cudaHostAlloc(&pinned, bytes, cudaHostAllocPortable), "cudaHostAlloc");
+    return {static_cast<std::byte*>(pinned),
+            [ordinal = cuda_of(executor).cuda_device()](void* freed) {
+              int before = ordinal;
+              cudaGetDevice(&before);
+              cudaSetDevice(ordinal);
+              cudaDeviceSynchronize();
+              cudaFreeHost(freed);
+              cudaSetDevice(before);
+            }};
+  }
+#endif
+  return {new std::byte[bytes], [emulated = executor.is_emulated()](const std::byte* freed) {
+            if (emulated) emulator::wait_before_freeing();
+            delete[] freed;
+          }};
+}
+
+void copy_in_order(const Executor& executor, void* to, const void* from, std::size_t bytes) {
+  if (bytes == 0) return;
+  if (executor.on_host()) {
+    std::memcpy(to, from, bytes);
+  } else if (executor.is_emulated()) {
+    emulator::enqueue_copy(to, from, bytes);
+  } else {
+#ifdef KOKKOS_ENABLE_CUDA
+    const CurrentDevice device(executor);
+    check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, cuda_of(executor).cuda_stream()),
+               "cudaMemcpyAsync");
+#else
+    // HIP and SYCL tell the kinds of memory apart by address. Theirs is not pinned, so this waits.
+    copy_on_device<DeviceSpace::memory_space, DeviceSpace::memory_space>(executor, to, from, bytes);
+    executor.fence();
+#endif
+  }
+}
+
+Marker::Marker(const Executor& executor) : executor_(executor) {
+#ifdef KOKKOS_ENABLE_CUDA
+  if (is_cuda(executor)) {
+    const CurrentDevice device(executor);
+    cudaEvent_t event = nullptr;
+    check_cuda(cudaEventCreateWithFlags(&event, cudaEventDisableTiming),
+               "cudaEventCreateWithFlags");
+    handle_ = std::shared_ptr<CUevent_st>(event, cudaEventDestroy);
+    return;
+  }
+#endif
+  if (!executor.is_emulated()) refuse("the stream of ", executor.name(), " takes no markers");
+  handle_ = std::make_shared<std::atomic<int>>(0);  // How often it stands in the stream.
+}
+
+void Marker::place() {
+#ifdef KOKKOS_ENABLE_CUDA
+  if (is_cuda(executor_)) {
+    const CurrentDevice device(executor_);
+    check_cuda(
+        cudaEventRecord(static_cast<cudaEvent_t>(handle_.get()), cuda_of(executor_).cuda_stream()),
+        "cudaEventRecord");
+    return;
+  }
+#endif
+  const auto ahead = std::static_pointer_cast<std::atomic<int>>(handle_);
+  ++*ahead;
+  emulator::enqueue([ahead] { return --*ahead, true; });
+}
+
+bool Marker::reached() const {
+#ifdef KOKKOS_ENABLE_CUDA
+  if (is_cuda(executor_)) {
+    const cudaError_t state = cudaEventQuery(static_cast<cudaEvent_t>(handle_.get()));
+    if (state != cudaErrorNotReady) check_cuda(state, "cudaEventQuery");
+    return state == cudaSuccess;
+  }
+#endif
+  return *static_cast<const std::atomic<int>*>(handle_.get()) == 0;
+}
+
+FenceCheck::FenceCheck(std::function<void()> check) {
+  const std::scoped_lock lock(fence_checks().mutex);
+  place_ = fence_checks().all.insert(fence_checks().all.end(), std::move(check));
+}
+
+FenceCheck::~FenceCheck() {
+  const std::scoped_lock lock(fence_checks().mutex);
+  fence_checks().all.erase(place_);
+}
+
+void FenceCheck::run_all() {
+  const std::scoped_lock lock(fence_checks().mutex);
+  for (const auto& check : fence_checks().all) check();
+}
+
+}  // namespace fusedstep::detail

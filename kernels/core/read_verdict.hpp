@@ -1,0 +1,19 @@
+#pragma once
+
+#include <fusedstep/kernels/core/scalar.hpp>
+#include <fusedstep/kernels/core/verdict.hpp>
+
+// Only for kernels, or on the host if they run there.
+namespace fusedstep::detail {
+
+FUSEDSTEP_INLINE bool holds(const Verdict& verdict) {
+  return verdict.word != nullptr && *verdict.word == verdict.stamp;
+}
+
+FUSEDSTEP_INLINE double value_of(const Factor& factor) {
+  if (holds(factor.overflow)) return 1;
+  return factor.new_scale == nullptr ? factor.constant
+                                     : *factor.new_scale / *factor.old_scale * factor.constant;
+}
+
+}  // namespace fusedstep::detail

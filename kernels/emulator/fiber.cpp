@@ -1,0 +1,42 @@
+#include <utility>
+
+#include <fusedstep/kernels/emulator/fiber.hpp>
+
+// `swapcontext` makes a system call, and takes thirty times as long as the compiler's own jump. But
+// AddressSanitizer and shadow stacks cannot follow that one, and clang has it for few processors.
+#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__) && !defined(__CET__)
+#define FUSEDSTEP_QUICK_FIBERS
+#endif
+#if defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#undef FUSEDSTEP_QUICK_FIBERS
+#endif
+#endif
+
+namespace fusedstep::detail::emulator {
+
+void Fiber::prepare(void (*entry)()) {
+  constexpr std::size_t stack_bytes = 256 << 10;
+  stack_ = std::make_unique_for_overwrite<std::byte[]>(stack_bytes);
+  getcontext(&context_);
+  context_.uc_stack.ss_sp = stack_.get();
+  context_.uc_stack.ss_size = stack_bytes;
+  makecontext(&context_, entry, 0);
+  is_new_ = true;
+}
+
+#ifdef FUSEDSTEP_QUICK_FIBERS
+__attribute__((noinline)) void Fiber::pass_to(Fiber& next) {
+  if (__builtin_setjmp(stopped_at_) == 0) next.resume();
+}
+
+/// The jump must not be in the function that it returns to.
+__attribute__((noinline)) void Fiber::resume() {
+  if (std::exchange(is_new_, false)) setcontext(&context_);
+  __builtin_longjmp(stopped_at_, 1);
+}
+#else
+void Fiber::pass_to(Fiber& next) { swapcontext(&context_, &next.context_); }
+#endif
+
+}  // namespace fusedstep::detail::emulator

@@ -1,0 +1,158 @@
+#include <atomic>
+#include <cstring>
+#include <deque>
+#include <map>
+#include <stdexcept>
+#include <thread>
+#include <utility>
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <fusedstep/kernels/core/buffer.hpp>
+#include <fusedstep/kernels/core/error.hpp>
+#include <fusedstep/kernels/emulator/gpu.hpp>
+
+namespace fusedstep::detail::emulator {
+namespace {
+
+/// A GPU's queue is bounded too.
+constexpr std::size_t most_tasks = 1024;
+
+/// The bytes of each allocation.
+using Pages = std::map<std::byte*, std::size_t, std::less<>>;
+
+struct Gpu {
+  std::deque<Task> tasks;
+  Pages pages;
+  std::int64_t waits = 0;
+  bool running = false;
+  bool all_open = false;
+  std::string fault;  ///< For the next wait to report.
+};
+
+Gpu& gpu() {
+  static Gpu only;
+  return only;
+}
+
+const Pages::value_type* allocation_at(const void* address) {
+  const auto* const byte = static_cast<const std::byte*>(address);
+  auto found = gpu().pages.upper_bound(byte);
+  if (found == gpu().pages.begin()) return nullptr;
+  --found;
+  return std::less<>()(byte, found->first + found->second) ? &*found : nullptr;
+}
+
+void set_open(const Pages::value_type* allocation, bool open) {
+  if (allocation != nullptr)
+    mprotect(allocation->first, allocation->second, open ? PROT_READ | PROT_WRITE : PROT_NONE);
+}
+
+void set_all_open(bool open) {
+  if (std::exchange(gpu().all_open, open) == open) return;
+  for (const auto& allocation : gpu().pages) set_open(&allocation, open);
+}
+
+/// Tasks run while this lives.
+class Running {
+ public:
+  Running() { gpu().running = true; }
+  ~Running() {
+    gpu().running = false;
+    set_all_open(false);
+  }
+  Running(const Running&) = delete;
+  Running& operator=(const Running&) = delete;
+};
+
+void drain() {
+  while (!advance()) std::this_thread::yield();
+}
+
+struct KernelRun {
+  LaneBody lane_body;
+  const void* body;
+  std::atomic<bool>* diverged;
+};
+
+void run_items(const void* erased, std::int64_t begin, std::int64_t end) {
+  const auto& kernel = *static_cast<const KernelRun*>(erased);
+  // Backwards, since a GPU promises no order.
+  for (std::int64_t item = end - 1; item >= begin; --item) {
+    if (!run_lanes(kernel.lane_body, kernel.body, item)) *kernel.diverged = true;
+  }
+}
+
+}  // namespace
+
+void enqueue(Task task) {
+  if (gpu().tasks.size() >= most_tasks) drain();
+  gpu().tasks.push_back(std::move(task));
+}
+
+void enqueue_kernel(const Work& work, LaneBody lane_body, std::shared_ptr<const void> body) {
+  enqueue([label = work.label, items = work.items, lane_body, body = std::move(body)] {
+    set_all_open(true);
+    std::atomic<bool> diverged = false;
+    const KernelRun kernel{lane_body, body.get(), &diverged};
+    run_shares({Executor::host(), label, items, nullptr, 16}, &run_items, &kernel);
+    if (diverged) gpu().fault = concat("in ", label, ", the lanes of a warp did not all meet");
+    return true;
+  });
+}
+
+void enqueue_copy(void* to, const void* from, std::size_t bytes) {
+  enqueue([=] { return copy(to, from, bytes), true; });
+}
+
+void copy(void* to, const void* from, std::size_t bytes) {
+  const auto set_both_open = [&](bool open) {
+    if (gpu().all_open) return;
+    set_open(allocation_at(to), open);
+    set_open(allocation_at(from), open);
+  };
+  set_both_open(true);
+  std::memcpy(to, from, bytes);
+  set_both_open(false);
+}
+
+bool advance() {
+  std::deque<Task>& tasks = gpu().tasks;
+  if (tasks.empty() || gpu().running) return tasks.empty();
+  const Running running;
+  while (!tasks.empty() && tasks.front()()) tasks.pop_front();
+  return tasks.empty();
+}
+
+void wait_before_freeing() {
+  ++gpu().waits;
+  drain();
+}
+
+void wait() {
+  wait_before_freeing();
+  if (!gpu().fault.empty()) throw std::runtime_error(std::exchange(gpu().fault, ""));
+}
+
+std::int64_t wait_count() { return gpu().waits; }
+
+std::shared_ptr<std::byte> allocate(const std::string& label, std::size_t bytes) {
+  const std::size_t page = sysconf(_SC_PAGESIZE);
+  const std::size_t whole = (bytes / page + 1) * page;
+  const std::shared_ptr<std::byte> room = detail::allocate(Executor::host(), label, whole + page);
+  std::byte* const first = room.get() + -reinterpret_cast<std::uintptr_t>(room.get()) % page;
+  std::memset(first, 0xff, whole);
+  if (mprotect(first, whole, PROT_NONE) != 0)
+    throw std::runtime_error("the emulated GPU has too many allocations for vm.max_map_count");
+  gpu().pages[first] = whole;
+  return {first, [room, whole](std::byte* freed) {
+            wait_before_freeing();
+            gpu().pages.erase(freed);
+            mprotect(freed, whole, PROT_READ | PROT_WRITE);
+          }};
+}
+
+bool owns(const void* address) { return allocation_at(address) != nullptr; }
+
+}  // namespace fusedstep::detail::emulator

@@ -1,0 +1,65 @@
+#include <stdexcept>
+
+#include <Kokkos_Macros.hpp>
+
+#include <fusedstep/kernels/core/device.hpp>
+#include <fusedstep/kernels/optim/adam.hpp>
+#include <fusedstep/suite/bench/plain_cuda.hpp>
+
+namespace fusedstep::suite {
+
+#ifdef KOKKOS_ENABLE_CUDA
+namespace {
+
+using Rule = detail::AdamRule<detail::Decay::decoupled, false>;
+using Formula = detail::AdamFormula<float, detail::Decay::decoupled, false>;
+
+constexpr int threads_in_block = 256;
+
+/// A thread takes four values.
+__global__ void __launch_bounds__(threads_in_block)
+    plain_adamw(Formula formula, const float* __restrict__ gradients, float* __restrict__ weights,
+                float* __restrict__ means, float* __restrict__ squares, std::int64_t size) {
+  const std::int64_t first = 4 * (std::int64_t{blockIdx.x} * threads_in_block + threadIdx.x);
+  const detail::Keep<true> keep;
+  if (first + 4 > size) {
+    for (std::int64_t i = first; i < size; ++i)
+      formula(keep, gradients[i], weights[i], means[i], squares[i]);
+    return;
+  }
+  const float4 g = *reinterpret_cast<const float4*>(gradients + first);
+  float4 p = *reinterpret_cast<float4*>(weights + first);
+  float4 m = *reinterpret_cast<float4*>(means + first);
+  float4 v = *reinterpret_cast<float4*>(squares + first);
+  formula(keep, g.x, p.x, m.x, v.x);
+  formula(keep, g.y, p.y, m.y, v.y);
+  formula(keep, g.z, p.z, m.z, v.z);
+  formula(keep, g.w, p.w, m.w, v.w);
+  *reinterpret_cast<float4*>(weights + first) = p;
+  *reinterpret_cast<float4*>(means + first) = m;
+  *reinterpret_cast<float4*>(squares + first) = v;
+}
+
+}  // namespace
+
+void plain_cuda_adamw(const Executor& executor, const FlatAdamW& arrays,
+                      const RuleSettings& settings, std::int64_t step) {
+  const std::int64_t size = arrays.weights.size();
+  if (size == 0) return;
+  const auto blocks = static_cast<unsigned>(detail::ceil_div(size, 4 * threads_in_block));
+  const auto stream = static_cast<cudaStream_t>(detail::cuda_stream(executor));
+  plain_adamw<<<blocks, threads_in_block, 0, stream>>>(
+      Rule::prepare<float>(settings, step), arrays.gradients.floats(), arrays.weights.floats(),
+      arrays.means.floats(), arrays.squares.floats(), size);
+  if (const cudaError_t error = cudaGetLastError(); error != cudaSuccess)
+    throw std::runtime_error(std::string("plain CUDA's AdamW failed: ") +
+                             cudaGetErrorString(error));
+}
+#else
+void plain_cuda_adamw(const Executor& /*executor*/, const FlatAdamW& /*arrays*/,
+                      const RuleSettings& /*settings*/, std::int64_t /*step*/) {
+  throw std::logic_error("this build has no CUDA");
+}
+#endif
+
+}  // namespace fusedstep::suite

@@ -1,0 +1,93 @@
+// The parts of runtime.hpp that ask CUDA.
+#include <algorithm>
+#include <stdexcept>
+
+#include <Kokkos_Core.hpp>
+
+#include <fusedstep/suite/job/runtime.hpp>
+
+namespace fusedstep::suite {
+
+bool has_gpu_backend() {
+  return !std::is_same_v<Kokkos::DefaultExecutionSpace, Kokkos::DefaultHostExecutionSpace>;
+}
+
+#ifdef KOKKOS_ENABLE_CUDA
+namespace {
+
+/// Unlike a bus address, this tells the slices of one GPU apart.
+std::string identity_of(const cudaDeviceProp& properties) {
+  std::string id;
+  for (const char byte : properties.uuid.bytes) {
+    for (const int shift : {4, 0}) id += "0123456789abcdef"[byte >> shift & 15];
+  }
+  return id;
+}
+
+VisibleGpu look_at(int number) {
+  cudaDeviceProp properties{};
+  int mode = cudaComputeModeDefault;
+  cudaError_t error = cudaGetDeviceProperties(&properties, number);
+  if (error == cudaSuccess) error = cudaDeviceGetAttribute(&mode, cudaDevAttrComputeMode, number);
+  if (error != cudaSuccess) {
+    cudaGetLastError();
+    return {"unknown", "", std::string("does not answer: ") + cudaGetErrorString(error)};
+  }
+  VisibleGpu gpu{properties.name, identity_of(properties)};
+  if (mode == cudaComputeModeProhibited) gpu.fault = "is in the compute mode 'prohibited'";
+#ifdef __CUDA_ARCH_LIST__
+  const int built_for = std::min({__CUDA_ARCH_LIST__}) / 10;
+  if (const int has = 10 * properties.major + properties.minor; has < built_for) {
+    gpu.fault =
+        "is sm_" + std::to_string(has) + ", but this build is for sm_" + std::to_string(built_for);
+  }
+#endif
+  return gpu;
+}
+
+}  // namespace
+
+bool needs_cuda_gpu() { return true; }
+
+std::vector<VisibleGpu> visible_gpus() {
+  int count = 0;
+  if (const cudaError_t error = cudaGetDeviceCount(&count); error != cudaSuccess)
+    throw std::runtime_error(cudaGetErrorString(error));
+  std::vector<VisibleGpu> all;
+  for (int number = 0; number < count; ++number) all.push_back(look_at(number));
+  return all;
+}
+
+std::string open_gpu(int number) {
+  cudaError_t error = cudaSetDevice(number);
+  if (error == cudaSuccess) error = cudaFree(nullptr);  // Before CUDA 12, this makes the context.
+  if (error == cudaSuccess) return "";
+  cudaGetLastError();
+  return std::string("does not open: ") + cudaGetErrorString(error);
+}
+
+std::optional<Gpu> current_gpu() {
+  const Kokkos::Cuda space;
+  const cudaDeviceProp& properties = space.cuda_device_prop();
+  std::size_t free = 0;
+  std::size_t total = 0;
+  int driver = 0;
+  if (cudaMemGetInfo(&free, &total) != cudaSuccess ||
+      cudaDriverGetVersion(&driver) != cudaSuccess) {
+    throw std::runtime_error(std::string("the GPU does not answer: ") +
+                             cudaGetErrorString(cudaGetLastError()));
+  }
+  return Gpu{properties.name, identity_of(properties),          driver,
+             CUDART_VERSION,  static_cast<std::int64_t>(total), static_cast<std::int64_t>(free)};
+}
+#else
+bool needs_cuda_gpu() { return false; }
+
+std::vector<VisibleGpu> visible_gpus() { return {}; }
+
+std::string open_gpu(int /*number*/) { return "is not CUDA's"; }
+
+std::optional<Gpu> current_gpu() { return std::nullopt; }
+#endif
+
+}  // namespace fusedstep::suite

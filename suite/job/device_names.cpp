@@ -1,0 +1,84 @@
+#include <algorithm>
+#include <array>
+#include <sstream>
+
+#include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/suite/build_info.hpp>
+#include <fusedstep/suite/job/device_names.hpp>
+#include <fusedstep/suite/text.hpp>
+
+namespace fusedstep::suite {
+namespace {
+
+/// A device for which Kokkos has no back end, and what people call it.
+struct ForeignDevice {
+  std::string_view word, name;
+};
+
+constexpr auto foreign_devices = std::to_array<ForeignDevice>({{"ascend", "an Ascend NPU"},
+                                                               {"cann", "an Ascend NPU"},
+                                                               {"npu", "an NPU, such as Ascend"},
+                                                               {"tpu", "a TPU"},
+                                                               {"hpu", "a Gaudi HPU"},
+                                                               {"gaudi", "a Gaudi HPU"},
+                                                               {"ipu", "an IPU"},
+                                                               {"fpga", "an FPGA"},
+                                                               {"mps", "Apple's GPU"},
+                                                               {"metal", "Apple's GPU"}});
+constexpr auto gpu_words = std::to_array<std::string_view>({"gpu", "cuda", "hip", "rocm", "sycl"});
+
+Device device_named(const std::string& name, bool has_gpu_backend) {
+  if (name == "cpu") return Device::cpu;
+  if (name == "gpu") return Device::gpu;
+  if (name == "emulated") return Device::emulated;
+  if (name == "auto") return has_gpu_backend ? Device::gpu : Device::cpu;
+  for (const ForeignDevice& foreign : foreign_devices) {
+    if (!name.starts_with(foreign.word)) continue;
+    results::bad_input("--device {}: Kokkos has no back end for {}, so fusedstep cannot run on one",
+                       name, foreign.name);
+  }
+  const bool means_gpu =
+      std::ranges::any_of(gpu_words, [&](std::string_view word) { return name.starts_with(word); });
+  results::bad_input(
+      "unknown device '{}'; choose from cpu, gpu, auto, emulated{}", name,
+      means_gpu ? ". Each rank is given a GPU; CUDA_VISIBLE_DEVICES narrows the choice" : "");
+}
+
+}  // namespace
+
+std::string_view to_string(Device device) {
+  constexpr auto names = std::to_array<std::string_view>({"cpu", "gpu", "emulated"});
+  return names.at(static_cast<std::size_t>(device));
+}
+
+Device device_in(const std::string& names, int local_rank, bool has_gpu_backend) {
+  std::vector<Device> devices;
+  std::istringstream list(names + ',');
+  for (std::string name; std::getline(list, name, ',');) {
+    devices.push_back(device_named(folded(name), has_gpu_backend));
+  }
+  const Device mine = devices[std::min<std::size_t>(local_rank, devices.size() - 1)];
+  if (mine == Device::gpu && !has_gpu_backend) {
+    results::bad_input(
+        "--device gpu: this build's Kokkos has no GPU back end, only {}; see docs/gpus.md",
+        build::kokkos_backends);
+  }
+  return mine;
+}
+
+std::vector<BackendStatus> backend_statuses(std::string_view kokkos_backends, bool has_nccl) {
+  const auto status = [](bool present, std::string_view standing) {
+    return fmt::format("{}; {}", present ? "in this build" : "not in this build", standing);
+  };
+  const auto has = [&](std::string_view name) {
+    return kokkos_backends.find(name) != std::string_view::npos;
+  };
+  return {{"CPU", status(true, "tuned and tested")},
+          {"CUDA", status(has("CUDA"), "compiled and emulated, but never run on a GPU")},
+          {"NCCL", status(has_nccl, "linked and tested against a stand-in, but never run")},
+          {"HIP", status(has("HIP"), "gets the plain kernels, untested")},
+          {"SYCL", status(has("SYCL"), "gets the plain kernels, untested")},
+          {"others", "refused: Kokkos has no back end for an Ascend NPU, a TPU and their like"}};
+}
+
+}  // namespace fusedstep::suite

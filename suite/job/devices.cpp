@@ -1,0 +1,96 @@
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include <fusedstep/comm/nccl_transport.hpp>
+#include <fusedstep/kernels/core/device.hpp>
+#include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/suite/job/devices.hpp>
+#include <fusedstep/suite/job/gpu_choice.hpp>
+
+#ifdef FUSEDSTEP_HAS_MPI
+#include <fusedstep/comm/mpi/device_pointers.hpp>
+#endif
+
+namespace fusedstep::suite {
+namespace {
+
+bool kokkos_was_told_a_gpu() {
+  constexpr std::array variables{"KOKKOS_DEVICE_ID", "KOKKOS_VISIBLE_DEVICES",
+                                 "KOKKOS_MAP_DEVICE_ID_BY"};
+  return std::ranges::any_of(variables,
+                             [](const char* name) { return std::getenv(name) != nullptr; });
+}
+
+/// Kokkos would abort without a GPU, even if only the CPU is wanted.
+[[noreturn]] void refuse_for_lack_of_gpu(Device device, const std::string& host,
+                                         const std::string& reason) {
+  results::bad_input("there is no usable GPU on {}: {}. {}", host, reason,
+                     device == Device::gpu
+                         ? "For the CPU, use a build whose Kokkos has no CUDA"
+                         : "A Kokkos with CUDA needs one even so; use a build without");
+}
+
+struct Member {
+  Device device;
+  bool is_cuda, has_nccl, mpi_reaches;
+};
+
+std::string against_nccl(const std::vector<Member>& members) {
+  for (std::size_t rank = 0; rank < members.size(); ++rank) {
+    const std::string who = members.size() > 1 ? fmt::format("rank {}", rank) : "this job";
+    if (!members[rank].has_nccl) return fmt::format("the build that {} runs has no NCCL", who);
+    if (members[rank].device == Device::cpu) return fmt::format("{} computes on a CPU", who);
+  }
+  return "";
+}
+
+}  // namespace
+
+DeviceChoice choose_device(const Ranks& ranks, const std::string& host, const std::string& names) {
+  const std::vector<std::string> hosts = ranks.gather(host);
+  const auto local_rank = std::count(hosts.begin(), hosts.begin() + ranks.rank(), host);
+  DeviceChoice choice;
+  std::vector<VisibleGpu> visible;
+  ranks.agree([&] {
+    choice.device = device_in(names, static_cast<int>(local_rank), has_gpu_backend());
+    try {
+      visible = visible_gpus();
+    } catch (const std::runtime_error& error) {
+      refuse_for_lack_of_gpu(choice.device, host, error.what());
+    }
+  });
+  const bool chooses = needs_cuda_gpu() && !kokkos_was_told_a_gpu();
+  if (!chooses) visible.clear();
+  choice.gpu =
+      choose_gpu(*ranks.transport(), host, choice.device == Device::gpu, visible, &open_gpu);
+  ranks.agree([&] {
+    if (chooses && !choice.gpu)
+      refuse_for_lack_of_gpu(choice.device, host, explain_no_gpu(visible));
+  });
+  return choice;
+}
+
+Fleet survey_fleet(const Ranks& ranks, const std::string& host, Device device,
+                   const Executor& executor) {
+  Member mine{device, detail::is_cuda(executor), !nccl_library().empty(), false};
+#ifdef FUSEDSTEP_HAS_MPI
+  mine.mpi_reaches = mine.is_cuda && ranks.size() > 1 && detail::mpi_takes_cuda_pointers();
+#endif
+  const std::vector<Member> members = detail::gather(*ranks.transport(), mine);
+  const std::optional<Gpu> gpu = mine.is_cuda ? current_gpu() : std::nullopt;
+
+  const bool alike = std::ranges::count(members, device, &Member::device) == ranks.size();
+  Fleet fleet{std::string(alike ? to_string(device) : "mixed"),
+              warn_of_sharing(ranks.gather(gpu ? gpu->label(host) : "")), "auto",
+              against_nccl(members),
+              std::ranges::count(members, Device::emulated, &Member::device) > 0};
+  if (std::ranges::all_of(members, &Member::mpi_reaches)) fleet.transport = "mpi";
+  if (ranks.size() > 1 && fleet.against_nccl.empty() && fleet.sharing.empty() &&
+      std::ranges::all_of(members, &Member::is_cuda)) {
+    fleet.transport = "nccl";
+  }
+  return fleet;
+}
+
+}  // namespace fusedstep::suite
