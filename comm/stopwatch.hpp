@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <optional>
 
 namespace fusedstep::detail {
 
@@ -14,8 +13,8 @@ class Stopwatch {
   bool is_past(double timeout) {
     if (timeout == 0) return false;
     const Clock::time_point now = Clock::now();
-    seconds_ +=
-        std::min(std::chrono::duration<double>(now - last_.value_or(now)).count(), timeout / 4);
+    if (last_ != Clock::time_point())
+      seconds_ += std::min(std::chrono::duration<double>(now - last_).count(), timeout / 4);
     last_ = now;
     return seconds_ > timeout;
   }
@@ -23,7 +22,7 @@ class Stopwatch {
  private:
   using Clock = std::chrono::steady_clock;
 
-  std::optional<Clock::time_point> last_;
+  Clock::time_point last_;
   double seconds_ = 0;
 };
 

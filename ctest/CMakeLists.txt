@@ -21,13 +21,17 @@ target_link_libraries(fusedstep_test_support
 
 # A GoogleTest program, whose cases carry the name of their folder as a label.
 function(fusedstep_add_tests label)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" NAME "SOURCES;LINK")
+  if(NOT arg_NAME)
+    set(arg_NAME ${label})
+  endif()
+  set(program ${arg_NAME}_tests)
   list(TRANSFORM arg_SOURCES PREPEND ${label}/)
-  add_executable(${label}_tests ${arg_SOURCES})
-  fusedstep_compile_options(${label}_tests)
-  fusedstep_use_headers(${label}_tests PRIVATE ctest)
-  target_link_libraries(${label}_tests PRIVATE ${arg_LINK})
-  gtest_discover_tests(${label}_tests TEST_PREFIX ${label}. NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
+  add_executable(${program} ${arg_SOURCES})
+  fusedstep_compile_options(${program})
+  fusedstep_use_headers(${program} PRIVATE ctest)
+  target_link_libraries(${program} PRIVATE ${arg_LINK})
+  gtest_discover_tests(${program} TEST_PREFIX ${label}. NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
                        DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${label} TIMEOUT 300
                        ENVIRONMENT "${known_leaks}")
 endfunction()
@@ -35,13 +39,13 @@ endfunction()
 fusedstep_add_tests(reference SOURCES exchange_test.cpp worked_values_test.cpp
   LINK fusedstep_reference GTest::gmock_main)
 fusedstep_add_tests(kernels
-  SOURCES codec_test.cpp dense_test.cpp kokkos_test.cpp
+  SOURCES codec_test.cpp dense_test.cpp emulator_test.cpp kokkos_test.cpp
           multi_tensor_adam_test.cpp optimizer_refusal_test.cpp optimizer_test.cpp
           optimizer_twin_test.cpp saved_state_test.cpp scaling_test.cpp storage_test.cpp
           traffic_test.cpp
   LINK fusedstep_test_support Kokkos::kokkos)
 fusedstep_add_tests(comm
-  SOURCES all_reduce_test.cpp calls_test.cpp distributed_optimizer_test.cpp
+  SOURCES all_reduce_test.cpp calls_test.cpp device_test.cpp distributed_optimizer_test.cpp
           distributed_twin_test.cpp other_collectives_test.cpp plan_test.cpp residuals_test.cpp world.cpp
   LINK fusedstep_test_support fusedstep_comm)
 if(FUSEDSTEP_HAS_MPI)
@@ -62,23 +66,29 @@ foreach(set IN LISTS instruction_sets)
   set_tests_properties(kernels.own_symbols.${set} PROPERTIES LABELS kernels)
 endforeach()
 
-# Runs a GoogleTest program on each of some numbers of ranks.
-function(fusedstep_test_on_ranks label)
+# Runs a GoogleTest program on each of some numbers of ranks, without the tests that match `but`.
+function(fusedstep_test_on_ranks label but)
   foreach(ranks IN LISTS ARGN)
     add_test(NAME ${label}.ranks_${ranks}
              COMMAND "${MPIEXEC_EXECUTABLE}" ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${preflags}
-                     $<TARGET_FILE:${label}_tests> ${postflags} --gtest_brief=1 --gtest_filter=-Plan*)
+                     $<TARGET_FILE:${label}_tests> ${postflags} --gtest_brief=1 --gtest_filter=-${but})
     set_tests_properties(${label}.ranks_${ranks} PROPERTIES LABELS "${label};mpi" PROCESSORS ${ranks}
       TIMEOUT 300 ENVIRONMENT "${launcher_environment};FUSEDSTEP_TEST_RANKS=${ranks}")
   endforeach()
 endfunction()
 
 if(FUSEDSTEP_HAS_MPI)
-  fusedstep_test_on_ranks(comm 2 3 4 8)
+  fusedstep_test_on_ranks(comm Plan* 3)
+  # The emulated GPU is slow, so these keep only the tests that are about it.
+  set(emulated_in_full On/Exchange.*/emulated:On/Collectives.*/emulated)
+  fusedstep_test_on_ranks(comm Plan*:${emulated_in_full} 2 4)
+  fusedstep_test_on_ranks(comm Plan*:*/emulated 8)
   if(FUSEDSTEP_HAS_HDF5)
-    fusedstep_test_on_ranks(checkpoint 2 3)
+    fusedstep_test_on_ranks(checkpoint "" 2 3)
   endif()
 endif()
+
+include(nccl/Tests.cmake)
 
 # Built only on request. It puts the consumer's source before the linter.
 add_executable(consumer_in_tree EXCLUDE_FROM_ALL consumer/main.cpp)
@@ -96,6 +106,12 @@ endif()
 
 fusedstep_add_tests(results SOURCES advice_test.cpp files_test.cpp json_test.cpp report_test.cpp
   LINK fusedstep_results GTest::gmock_main)
+
+fusedstep_add_tests(suite SOURCES gpu_choice_test.cpp plain_cuda_test.cpp ../comm/world.cpp
+  LINK fusedstep_test_support fusedstep_suite)
+if(FUSEDSTEP_HAS_MPI)
+  fusedstep_test_on_ranks(suite "" 5)
+endif()
 
 add_library(region_tool MODULE suite/region_tool.cpp)
 
@@ -118,9 +134,10 @@ function(fusedstep_add_pytest folder name)
     ENVIRONMENT "${environment};FUSEDSTEP=$<TARGET_FILE:fusedstep>;FUSEDSTEP_REGION_TOOL=$<TARGET_FILE:region_tool>")
 endfunction()
 
-foreach(name bad_input benchmarks comm gradients models optimizers plans replay train train_data verify)
+foreach(name bad_input benchmarks comm devices gradients models optimizers plans replay train train_data verify)
   fusedstep_add_pytest(suite ${name})
 endforeach()
+fusedstep_add_pytest(scripts check_ptx)
 fusedstep_add_pytest(scripts setup)
 if(FUSEDSTEP_HAS_HDF5)
   fusedstep_add_pytest(checkpoint resume)
@@ -134,6 +151,11 @@ else()
   fusedstep_add_pytest(checkpoint no_hdf5)
 endif()
 if(FUSEDSTEP_HAS_MPI)
+  fusedstep_add_pytest(suite device_ranks mpi)
+  if(TARGET fusedstep_on_stand_in)
+    set_property(TEST suite.device_ranks APPEND PROPERTY ENVIRONMENT
+                 "FUSEDSTEP_ON_STAND_IN=$<TARGET_FILE:fusedstep_on_stand_in>")
+  endif()
   fusedstep_add_pytest(suite ranks mpi)
   fusedstep_add_pytest(suite train_ranks mpi)
   fusedstep_add_pytest(scripts shaped_link mpi)

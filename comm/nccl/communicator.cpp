@@ -134,7 +134,7 @@ void NcclCommunicator::mark_stream() {
 }
 
 bool NcclCommunicator::look() {
-  const CurrentDevice device(executor_);
+  make_current(executor_);
   check_nccl(state_of(comm_), "NCCL");
   bool moved = open_.empty();
   for (; !open_.empty() && open_.front().reached(); moved = true)

@@ -32,7 +32,7 @@ std::span<const Tensor> WorkerRoom::admit(std::span<const Tensor> gradients,
   }
   if (!copies) return admitted_;
   if (!copy_ || copied_ != planned_) {
-    copy_.emplace(executor(), copied_, tensors());
+    if (!copy_ || !copy_->rebind(copied_, tensors())) copy_.emplace(executor(), copied_, tensors());
     planned_ = copied_;
   }
   copy_->run();

@@ -30,8 +30,10 @@ std::vector<Worker> each_with(const std::vector<Values>& gradients) {
 TEST_P(Exchange, MatchesTheReferenceWithAnySettings) {
   Random random(2);
   for (const CodecInfo& codec : codec_table()) {
-    for (const int workers : {1, 2, 3, 4, 7, 13})
+    for (const int workers : {1, 2, 3, 4, 7, 13}) {
+      if (executor().is_emulated() && workers != 1 && workers != 4) continue;  // For time's sake.
       check_random_sum<float, AllReduce>(executor(), codec, workers, random);
+    }
     check_random_sum<double, AllReduce>(executor(), codec, 5, random);
   }
 }

@@ -150,10 +150,10 @@ inline std::int64_t random_bucket_bytes(Random& random) {
   return random.below(4) == 0 ? 0 : 4096 * (1 + random.below(12));
 }
 
-/// Three steps with random settings, which are the same on all ranks.
+/// Three steps with random settings, which are the same on all ranks, and by default a random transport.
 template <class Real, class Sum>
 void check_random_sum(const Executor& executor, const CodecInfo& codec, int workers,
-                      Random& random) {
+                      Random& random, std::shared_ptr<Transport> transport = nullptr) {
   SCOPED_TRACE(testing::Message() << codec.name << ", " << workers << " workers");
   const Sizes& sizes = awkward_sizes;
   AllReduceOptions options{std::string(codec.name),
@@ -165,7 +165,7 @@ void check_random_sum(const Executor& executor, const CodecInfo& codec, int work
   if (!CheckedSum<Real, Sum>::scatters && random.below(3) == 0) options.bucket_splits = {1, 2, 6};
   options.groups = random_groups(workers, random);
   options.deal = random_deal(workers, random);
-  const std::shared_ptr<Transport> transport = random_transport(random);
+  if (transport == nullptr) transport = random_transport(random);
   CheckedSum<Real, Sum> sum(executor, sizes, options, transport,
                             random_owners(sizes.size(), random));
   for (int step = 0; step < 3; ++step) sum.run(random_workers<Real>(workers, sizes, random));

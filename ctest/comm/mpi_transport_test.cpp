@@ -23,16 +23,6 @@ class OnSeveralRanks : public testing::Test {
   const int rank = world()->rank(), size = world()->size();
 };
 
-template <class Work>
-std::string failure_of(const Work& work) {
-  try {
-    work();
-  } catch (const std::runtime_error& error) {
-    return error.what();
-  }
-  return "nothing failed";
-}
-
 TEST_F(OnSeveralRanks, WorkOnAPartOfTheWorld) {
   MPI_Comm half = MPI_COMM_NULL;
   MPI_Comm_split(MPI_COMM_WORLD, rank % 2, -rank, &half);

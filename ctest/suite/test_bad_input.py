@@ -10,7 +10,7 @@ import pytest
         ("trian", "unknown command 'trian'"),
         ("optim --fast", "'--fast'"),
         ("optim --model", "--model"),
-        ("optim --device npu", "unknown device 'npu'"),
+        ("optim --device abacus", "unknown device 'abacus'"),
         ("optim --device cpu --simd mmx", "'mmx'"),
         ("optim --optimizer adan", "unknown optimizer 'adan'"),
         ("optim --model gpt3", "unknown model 'gpt3'"),

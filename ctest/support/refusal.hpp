@@ -16,4 +16,15 @@ std::string refusal_of(const Work& work) {
   return "nothing was refused";
 }
 
+/// The same for a failure.
+template <class Work>
+std::string failure_of(const Work& work) {
+  try {
+    work();
+  } catch (const std::runtime_error& error) {
+    return error.what();
+  }
+  return "nothing failed";
+}
+
 }  // namespace fusedstep::test

@@ -40,8 +40,17 @@ std::vector<std::int64_t> paired_sizes(std::span<const Tensor> from, std::span<c
 
 Conversion::Conversion(const Executor& executor, std::span<const Tensor> from,
                        std::span<const Tensor> to)
-    : rows_(executor, "fusedstep::conversion", checked_pairs(executor, from, to)),
-      chunks_(executor, paired_sizes(from, to), executor.chunk_size()) {}
+    : executor_(executor),
+      rows_(executor, "fusedstep::conversion", checked_pairs(executor, from, to)),
+      sizes_(paired_sizes(from, to)),
+      chunks_(executor, sizes_, executor.chunk_size()) {}
+
+bool Conversion::rebind(std::span<const Tensor> from, std::span<const Tensor> to) {
+  const std::vector<ConvertRow> rows = checked_pairs(executor_, from, to);
+  if (paired_sizes(from, to) != sizes_) return false;
+  for (std::size_t i = 0; i < rows.size(); ++i) rows_.edit(i) = rows[i];
+  return true;
+}
 
 void Conversion::run() {
   launch(chunks_.work("fusedstep::convert"), ConvertArgs{chunks_.resident(), rows_.resident()});

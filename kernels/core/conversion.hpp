@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
+#include <vector>
 
 #include <fusedstep/kernels/core/chunk_table.hpp>
 
@@ -23,10 +25,15 @@ class Conversion {
  public:
   Conversion(const Executor& executor, std::span<const Tensor> from, std::span<const Tensor> to);
 
+  /// Takes other tensors in place of the first, if they have the same sizes, and returns whether
+  /// they have. Unlike planning anew, this does not wait for the device.
+  bool rebind(std::span<const Tensor> from, std::span<const Tensor> to);
   void run();
 
  private:
+  Executor executor_;
   Table<ConvertRow> rows_;
+  std::vector<std::int64_t> sizes_;
   ChunkTable chunks_;
 };
 

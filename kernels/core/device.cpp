@@ -48,12 +48,17 @@ void* cuda_stream([[maybe_unused]] const Executor& executor) {
   return nullptr;
 }
 
-CurrentDevice::CurrentDevice([[maybe_unused]] const Executor& executor) {
+void make_current([[maybe_unused]] const Executor& executor) {
 #ifdef KOKKOS_ENABLE_CUDA
-  if (!is_cuda(executor)) return;
-  check_cuda(cudaGetDevice(&before_), "cudaGetDevice");
-  check_cuda(cudaSetDevice(cuda_of(executor).cuda_device()), "cudaSetDevice");
+  if (is_cuda(executor)) check_cuda(cudaSetDevice(cuda_of(executor).cuda_device()), "cudaSetDevice");
 #endif
+}
+
+CurrentDevice::CurrentDevice(const Executor& executor) {
+#ifdef KOKKOS_ENABLE_CUDA
+  if (is_cuda(executor)) check_cuda(cudaGetDevice(&before_), "cudaGetDevice");
+#endif
+  make_current(executor);
 }
 
 CurrentDevice::~CurrentDevice() {

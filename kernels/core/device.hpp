@@ -17,7 +17,11 @@ bool is_cuda(const Executor& executor);
 /// The executor's `cudaStream_t`, or null if it is not CUDA's.
 void* cuda_stream(const Executor& executor);
 
-/// While this lives, the calling thread's CUDA calls go to the executor's GPU.
+/// Has the calling thread's CUDA calls go to the executor's GPU.
+void make_current(const Executor& executor);
+
+/// The same for as long as this lives. A new thread must not use it: going back to GPU 0 would open
+/// that.
 class CurrentDevice {
  public:
   explicit CurrentDevice(const Executor& executor);

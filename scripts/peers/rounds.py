@@ -102,21 +102,34 @@ def build_steps(arguments: argparse.Namespace, peers: Mapping[str, Peer]) -> dic
     return steps
 
 
-def time_peer(step: Step, wait: Step) -> list[float]:
-    """Times of one step, sampled as fusedstep samples its own."""
+def batch_on_cpu(step: Step, iterations: int) -> float:
+    start = time.perf_counter()
+    for _ in range(iterations):
+        step()
+    return (time.perf_counter() - start) / iterations
 
-    def batch(iterations: int) -> float:
-        wait()
+
+def batch_on_gpu(step: Step, iterations: int) -> float:
+    """Each step by itself, after reading enough to empty the cache."""
+    filler = torch.ones(torch.cuda.get_device_properties(0).L2_cache_size, device="cuda")
+    seconds = 0.0
+    for _ in range(iterations):
+        filler.sum()
+        torch.cuda.synchronize()
         start = time.perf_counter()
-        for _ in range(iterations):
-            step()
-        wait()
-        return (time.perf_counter() - start) / iterations
+        step()
+        torch.cuda.synchronize()
+        seconds += time.perf_counter() - start
+    return seconds / iterations
 
-    warm = batch(1)
+
+def time_peer(step: Step, device: str) -> list[float]:
+    """Times of one step, sampled as fusedstep samples its own."""
+    batch = batch_on_gpu if device == "gpu" else batch_on_cpu
+    warm = batch(step, 1)
     iterations = math.ceil(SAMPLE_SECONDS / warm)
     samples = min(SAMPLES, math.ceil(SET_SECONDS / warm))
-    return [batch(iterations) for _ in range(samples)]
+    return [batch(step, iterations) for _ in range(samples)]
 
 
 def show(name: object, row: Sequence[float], widths: Sequence[int]) -> None:
@@ -146,16 +159,15 @@ def compare(
     widths = [len(head) for head in heads]
     print(" round", *heads, "  ours ms", *["  ratio"] * len(steps), " of limit")
 
-    wait = torch.cuda.synchronize if arguments.device == "gpu" else lambda: None
     # The order of the peers turns round, so that each is as close to our run as the others.
     order = list(steps)
-    after = {name: time_peer(steps[name], wait) for name in order}
+    after = {name: time_peer(steps[name], arguments.device) for name in order}
     rows: list[list[float]] = []
     for turn in range(arguments.rounds):
         timing = (f"--samples={SAMPLES}", f"--check={int(turn == 0)}")
         report = run_program(arguments.program, "optim", *timing, *common, *flags)
         order.reverse()
-        before, after = after, {name: time_peer(steps[name], wait) for name in order}
+        before, after = after, {name: time_peer(steps[name], arguments.device) for name in order}
         metrics = report["cases"][0]["metrics"]
         ours = metrics["time"]["value"]
         medians = [statistics.median(before[name] + after[name]) for name in steps]

@@ -1,0 +1,73 @@
+// The emulated GPU must catch the faults that it is there to catch.
+#include <array>
+
+#include <gmock/gmock.h>
+
+#include <fusedstep/ctest/support/arrays.hpp>
+#include <fusedstep/ctest/support/refusal.hpp>
+#include <fusedstep/kernels/core/device.hpp>
+#include <fusedstep/kernels/emulator/gpu.hpp>
+#include <fusedstep/kernels/optim/optimizer.hpp>
+
+namespace fusedstep::test {
+namespace {
+
+namespace emulator = detail::emulator;
+
+TEST(EmulatedGpu, KeepsTheHostOutOfItsMemory) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const Executor gpu = Executor::emulated_gpu();
+  Arrays arrays(gpu);
+  const Tensor values = arrays.add({1});
+  ASSERT_EQ(arrays.read(values), Values{1});
+  EXPECT_DEATH(*static_cast<volatile float*>(values.data()) = 2, "");
+
+  float on_host = 0;
+  EXPECT_THAT(refusal_of([&] { return Optimizer(gpu, {Tensor(&on_host, 1)}, "sgd"); }),
+              testing::HasSubstr("is in memory that EmulatedGpu cannot reach"));
+  EXPECT_FALSE(Executor::host().can_reach(values.data()));
+}
+
+TEST(EmulatedGpu, WorksOnlyWhenItIsWaitedFor) {
+  const Executor gpu = Executor::emulated_gpu();
+  Arrays arrays(gpu);
+  float copy = 0;
+  detail::copy_in_order(gpu, &copy, arrays.add({1}).data(), sizeof(copy));
+  detail::Marker marker(gpu);
+  marker.place();
+  EXPECT_EQ(copy, 0);
+  EXPECT_FALSE(marker.reached());
+  gpu.fence();
+  EXPECT_EQ(copy, 1);
+  EXPECT_TRUE(marker.reached());
+}
+
+TEST(EmulatedGpu, LetsLanesReadEachOtherInEitherOrder) {
+  using Seen = std::array<std::uint64_t, 32>;
+  const auto pass_round = [](const void* seen, int lane, std::int64_t /*item*/) {
+    std::uint64_t word = lane;
+    for (int turn = 0; turn < 5; ++turn) word = emulator::meet(word).words[(lane + 1) % 32];
+    (**static_cast<Seen* const*>(seen))[lane] = word;
+  };
+  for (const std::int64_t item : {0, 1}) {
+    Seen seen{};
+    Seen* const place = &seen;
+    ASSERT_TRUE(emulator::run_lanes(pass_round, &place, item));
+    for (int lane = 0; lane < 32; ++lane) EXPECT_EQ(seen[lane], (lane + 5) % 32);
+  }
+}
+
+TEST(EmulatedGpu, ReportsALaneThatMissesAMeeting) {
+  const Executor gpu = Executor::emulated_gpu();
+  const auto without_one = [](const void* absent, int lane, std::int64_t /*item*/) {
+    if (lane != *static_cast<const int*>(absent)) emulator::meet(0);
+  };
+  for (const int absent : {0, 7, 31}) {
+    emulator::enqueue_kernel({gpu, "faulty", 1}, without_one, std::make_shared<int>(absent));
+    EXPECT_EQ(failure_of([&] { gpu.fence(); }), "in faulty, the lanes of a warp did not all meet");
+  }
+  EXPECT_NO_THROW(gpu.fence());
+}
+
+}  // namespace
+}  // namespace fusedstep::test

@@ -1,0 +1,87 @@
+#include <set>
+
+#include <gmock/gmock.h>
+
+#include <fusedstep/ctest/comm/world.hpp>
+#include <fusedstep/suite/job/gpu_choice.hpp>
+
+namespace fusedstep::suite {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+/// A rank is a letter for each GPU that it can use, after a '-' if it computes on its CPU. The result
+/// has each rank's letter, or a '.' for none.
+std::string dealt(const std::vector<std::string>& ranks) {
+  std::vector<GpuSeeker> seekers;
+  for (const std::string& letters : ranks) {
+    GpuSeeker& seeker = seekers.emplace_back(GpuSeeker{!letters.starts_with('-'), {}});
+    for (const char letter : letters.substr(seeker.computes ? 0 : 1))
+      seeker.usable.emplace_back(1, letter);
+  }
+  std::string result;
+  for (const auto& place : deal_gpus(seekers))
+    result += place ? seekers[result.size()].usable[*place] : ".";
+  return result;
+}
+
+TEST(GpuDeal, GoesInOrderWhereAllSeeAll) {
+  EXPECT_EQ(dealt({"abcd", "abcd", "abcd"}), "abc");
+  EXPECT_EQ(dealt({"ab", "ab", "ab", "ab", "ab"}), "ababa");
+}
+
+TEST(GpuDeal, FollowsSlurmsBinding) {
+  EXPECT_EQ(dealt({"c", "a", "d", "b"}), "cadb");
+  EXPECT_EQ(dealt({"ab", "cd", "ab", "cd"}), "acbd");
+}
+
+TEST(GpuDeal, SharesOnlyWhereItMust) {
+  EXPECT_EQ(dealt({"ab", "bc", "a"}), "bca");
+  EXPECT_EQ(dealt({"abc", "a", "a"}), "baa");
+  EXPECT_EQ(dealt({"a", "", "a"}), "a.a");
+}
+
+TEST(GpuDeal, ServesCpuRanksLast) { EXPECT_EQ(dealt({"-abc", "abc", "-abc", "abc"}), "caab"); }
+
+TEST(GpuChoice, PassesOverGpusThatAreUnfitOrDoNotOpen) {
+  const auto world = test::world();
+  // Two hosts, whose GPUs have the same identities.
+  const std::string host = world->rank() % 2 == 0 ? "even" : "odd";
+  std::vector<VisibleGpu> visible{{"old", "0", "is too old"}};
+  for (int number = 1; number < 2 + world->size(); ++number)
+    visible.push_back({"new", std::to_string(number)});
+  std::vector<int> opened;
+  const auto open = [&](int number) -> std::string {
+    if (number == 1) return "is busy";
+    opened.push_back(number);
+    return "";
+  };
+  const int mine = choose_gpu(*world, host, true, visible, open).value_or(-1);
+  EXPECT_THAT(opened, ElementsAre(mine));
+  const std::vector<int> all = detail::gather(*world, mine);
+  std::set<int> on_this_host;
+  for (int rank = world->rank() % 2; rank < world->size(); rank += 2) {
+    EXPECT_THAT(all[rank], testing::AllOf(testing::Ge(2), testing::Le(2 + (world->size() - 1) / 2)));
+    EXPECT_TRUE(on_this_host.insert(all[rank]).second);
+  }
+}
+
+TEST(GpuChoice, SaysWhyNoneServes) {
+  std::vector<VisibleGpu> visible{{"K80", "a", "is too old"}, {"H100", "b"}};
+  EXPECT_EQ(choose_gpu(*test::world(), "host", true, visible, [](int) { return "is busy"; }),
+            std::nullopt);
+  EXPECT_EQ(explain_no_gpu(visible), "GPU 0 (K80) is too old; GPU 1 (H100) is busy");
+  EXPECT_EQ(explain_no_gpu({}), "none is visible");
+}
+
+TEST(GpuChoice, WarnsOfRanksThatShare) {
+  using Gpus = std::vector<std::string>;
+  EXPECT_EQ(warn_of_sharing(Gpus{"a of x", "", "", "a of y"}), "");
+  EXPECT_THAT(warn_of_sharing(Gpus{"b of x", "a of x", "b of x"}),
+              HasSubstr("ranks 0, 2 share b of x, which"));
+  EXPECT_THAT(warn_of_sharing(Gpus{"b", "a", "a", "b"}), HasSubstr("ranks 0, 3 share b, and others share too"));
+}
+
+}  // namespace
+}  // namespace fusedstep::suite

@@ -1,0 +1,17 @@
+# shellcheck shell=bash disable=SC2154  # common.sh sets prefix and root
+# shellcheck source=scripts/lib/python-tools.sh
+source "$root/scripts/lib/python-tools.sh"
+
+# Puts nvcc on PATH, and NCCL where CMake looks. If either is missing, it installs NVIDIA's Python
+# packages of both.
+provide_cuda() {
+  local place packages
+  if have nvcc; then
+    for place in "${NCCL_ROOT:-}" "${NCCL_HOME:-}" "$(dirname "$(command -v nvcc)")/.." /usr; do
+      if [[ -n $place && -f $place/include/nccl.h ]]; then return; fi
+    done
+  fi
+  python_tools cuda 'cuda-toolkit[nvcc,cccl,cudart,crt,nvvm]==13.0.*' 'nvidia-nccl-cu13==2.28.*'
+  packages=$(echo "$prefix"/cuda/lib/python*/site-packages/nvidia)
+  export PATH=$packages/cu13/bin:$PATH NCCL_ROOT=$packages/nccl
+}
