@@ -95,7 +95,7 @@ TEST_F(Nccl, GivesUpOnARankThatNeverComes) {
   Arrays arrays(gpu);
   const Tensor values = arrays.add(Values(1001, 1));
   // A real NCCL takes seconds to connect.
-  const auto transport = connect(gpu.is_emulated() ? 0.5 : 15);
+  const auto transport = connect(gpu.is_emulated() ? 1 : 15);
   const auto sum = [&] {
     transport->native_sum_on(gpu, values, values);
     gpu.fence();
