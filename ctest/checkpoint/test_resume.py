@@ -157,3 +157,11 @@ def test_the_benchmark_checks_and_times_both_directions(program):
         assert {"limit_share", "bandwidth"} <= set(case["metrics"])
     assert [path.name for path in program.folder.iterdir()] == ["report.json"]
     assert "after resuming" in program.run(*words, "--plant-fault=0", code=1).stdout
+
+
+@pytest.mark.parametrize("mode", [MODES["async"], ("--dtype=f16", "--async", "--codec=int8")])
+def test_a_training_moves_between_gpu_and_cpu(program, mode):
+    words = (*SMALL, *mode, "--schedule-steps=9", *SAVED, "--resume")
+    for steps, device in ((3, "emulated"), (6, "cpu"), (9, "emulated")):
+        resumed = digest(program, *words, f"--steps={steps}", f"--device={device}")
+    assert resumed == digest(program, *SMALL, *mode, "--steps=9", "--device=cpu")

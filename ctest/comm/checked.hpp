@@ -150,10 +150,11 @@ inline std::int64_t random_bucket_bytes(Random& random) {
   return random.below(4) == 0 ? 0 : 4096 * (1 + random.below(12));
 }
 
-/// Three steps with random settings, which are the same on all ranks, and by default a random transport.
+/// Three steps with random settings, which are the same on all ranks, and by default a random
+/// transport.
 template <class Real, class Sum>
-void check_random_sum(const Executor& executor, const CodecInfo& codec, int workers,
-                      Random& random, std::shared_ptr<Transport> transport = nullptr) {
+void check_random_sum(const Executor& executor, const CodecInfo& codec, int workers, Random& random,
+                      std::shared_ptr<Transport> transport = nullptr) {
   SCOPED_TRACE(testing::Message() << codec.name << ", " << workers << " workers");
   const Sizes& sizes = awkward_sizes;
   AllReduceOptions options{std::string(codec.name),

@@ -83,7 +83,8 @@ INSTANTIATE_TEST_SUITE_P(On, GpuRanks, testing::Values("emulated", "gpu"), backe
 
 TEST(Steps, NeverWaitForTheGpu) {
   for (const bool asynchronous : {false, true})
-    EXPECT_EQ(run_scaled(Executor::emulated_gpu(), single_process_transport(), asynchronous).waits, 0);
+    EXPECT_EQ(run_scaled(Executor::emulated_gpu(), single_process_transport(), asynchronous).waits,
+              0);
 }
 
 TEST(Steps, WaitForTheGpuOnlyWhenTheirResultIsRead) {

@@ -48,7 +48,8 @@ inline ScaledRun run_scaled(const Executor& executor, const std::shared_ptr<Tran
   }
   optimizer.finish();
   waits = detail::emulator::wait_count() - waits;
-  return {arrays.read(weights), optimizer.position(), optimizer.exchange().completed_calls(), waits};
+  return {arrays.read(weights), optimizer.position(), optimizer.exchange().completed_calls(),
+          waits};
 }
 
 inline void expect_same_run(const ScaledRun& found, const ScaledRun& expected) {

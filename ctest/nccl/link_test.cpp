@@ -14,9 +14,10 @@ TEST(RealNccl, TellsItsVersion) {
 }
 
 TEST(RealNccl, IsNotGivenTheEmulatedGpu) {
-  EXPECT_THAT(
-      refusal_of([] { return nccl_transport(single_process_transport(), Executor::emulated_gpu()); }),
-      testing::HasSubstr("rank 0 runs on EmulatedGpu"));
+  EXPECT_THAT(refusal_of([] {
+                return nccl_transport(single_process_transport(), Executor::emulated_gpu());
+              }),
+              testing::HasSubstr("rank 0 runs on EmulatedGpu"));
 }
 
 }  // namespace

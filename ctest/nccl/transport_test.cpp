@@ -85,7 +85,8 @@ TEST_F(Nccl, TrainsAsCpusDoAndNeverWaitsForTheGpu) {
 
 TEST_F(Nccl, IsRefusedByAllIfOneRankHasNoGpu) {
   EXPECT_THAT(
-      refusal_of([&] { return nccl_transport(world(), rank == size - 1 ? Executor::host() : gpu); }),
+      refusal_of(
+          [&] { return nccl_transport(world(), rank == size - 1 ? Executor::host() : gpu); }),
       HasSubstr("NCCL needs a CUDA GPU on every rank, but rank " + std::to_string(size - 1)));
   EXPECT_THAT(refusal_of([&] { return connect(-1); }), HasSubstr("the time-out is -1"));
 }

@@ -11,8 +11,8 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-/// A rank is a letter for each GPU that it can use, after a '-' if it computes on its CPU. The result
-/// has each rank's letter, or a '.' for none.
+/// A rank is a letter for each GPU that it can use, after a '-' if it computes on its CPU. The
+/// result has each rank's letter, or a '.' for none.
 std::string dealt(const std::vector<std::string>& ranks) {
   std::vector<GpuSeeker> seekers;
   for (const std::string& letters : ranks) {
@@ -62,7 +62,8 @@ TEST(GpuChoice, PassesOverGpusThatAreUnfitOrDoNotOpen) {
   const std::vector<int> all = detail::gather(*world, mine);
   std::set<int> on_this_host;
   for (int rank = world->rank() % 2; rank < world->size(); rank += 2) {
-    EXPECT_THAT(all[rank], testing::AllOf(testing::Ge(2), testing::Le(2 + (world->size() - 1) / 2)));
+    EXPECT_THAT(all[rank],
+                testing::AllOf(testing::Ge(2), testing::Le(2 + (world->size() - 1) / 2)));
     EXPECT_TRUE(on_this_host.insert(all[rank]).second);
   }
 }
@@ -80,7 +81,8 @@ TEST(GpuChoice, WarnsOfRanksThatShare) {
   EXPECT_EQ(warn_of_sharing(Gpus{"a of x", "", "", "a of y"}), "");
   EXPECT_THAT(warn_of_sharing(Gpus{"b of x", "a of x", "b of x"}),
               HasSubstr("ranks 0, 2 share b of x, which"));
-  EXPECT_THAT(warn_of_sharing(Gpus{"b", "a", "a", "b"}), HasSubstr("ranks 0, 3 share b, and others share too"));
+  EXPECT_THAT(warn_of_sharing(Gpus{"b", "a", "a", "b"}),
+              HasSubstr("ranks 0, 3 share b, and others share too"));
 }
 
 }  // namespace

@@ -14,7 +14,9 @@ def test_the_gpus_way_of_dividing_work_gives_the_published_digests(program):
 
 @pytest.mark.parametrize("vector", VECTORS, ids=lambda vector: vector.stem)
 def test_replay_gives_the_cpus_bits(program, vector):
-    emulated, cpu = (program.run("replay", vector, "--device", name) for name in ("emulated", "cpu"))
+    emulated, cpu = (
+        program.run("replay", vector, "--device", name) for name in ("emulated", "cpu")
+    )
     assert emulated.stdout == cpu.stdout
 
 

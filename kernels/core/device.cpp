@@ -50,7 +50,8 @@ void* cuda_stream([[maybe_unused]] const Executor& executor) {
 
 void make_current([[maybe_unused]] const Executor& executor) {
 #ifdef KOKKOS_ENABLE_CUDA
-  if (is_cuda(executor)) check_cuda(cudaSetDevice(cuda_of(executor).cuda_device()), "cudaSetDevice");
+  if (is_cuda(executor))
+    check_cuda(cudaSetDevice(cuda_of(executor).cuda_device()), "cudaSetDevice");
 #endif
 }
 

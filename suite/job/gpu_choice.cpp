@@ -124,8 +124,7 @@ std::string warn_of_sharing(std::span<const std::string> gpus) {
   return fmt::format(
       "warning: ranks {} share {}{}, which spoils the times. Start one rank for each GPU, or "
       "give the others --device cpu",
-      fmt::join(ranks, ", "), gpu,
-      users.size() > 1 ? ", and others share too" : "");
+      fmt::join(ranks, ", "), gpu, users.size() > 1 ? ", and others share too" : "");
 }
 
 }  // namespace fusedstep::suite
