@@ -18,6 +18,8 @@ struct NcclOptions {
 /// carries what hosts tell each other. Creating and ending it are collective, and it must end
 /// before Kokkos.
 ///
+/// A collective's `start` puts the whole call on the stream, for which it may wait for other hosts.
+///
 /// A thread watches for NCCL's errors and for the time-out, and then aborts, which ends any wait
 /// for the stream. The next `Executor::fence` or read of a result throws, as do all later calls.
 ///

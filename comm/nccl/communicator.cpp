@@ -40,7 +40,7 @@ void check_nccl(ncclResult_t code, const char* call) {
 }
 
 NcclCommunicator::NcclCommunicator(Transport& host, const Executor& executor, double timeout)
-    : executor_(executor), timeout_(timeout), fence_check_([this] {
+    : executor_(executor), timeout_(timeout), marks_(executor), fence_check_([this] {
         if (!told_) require_working();
       }) {
   const CurrentDevice device(executor);
@@ -87,8 +87,10 @@ void NcclCommunicator::enqueue(const Calls& calls) {
       fail(error.what());
     }
   }
+  while (!marks_.has_room() && !failed_) std::this_thread::sleep_for(between_looks);
   require_working();
-  mark_stream();
+  // Without the mutex, since a launch blocks while the stream's queue is full.
+  marks_.place();
 }
 
 void NcclCommunicator::require_working() {
@@ -121,39 +123,22 @@ void NcclCommunicator::await(const char* call) {
   check_nccl(state, call);
 }
 
-/// Placing a marker blocks while the stream's queue is full, so the watcher is not locked out then.
-void NcclCommunicator::mark_stream() {
-  std::list<Marker> one;
-  std::unique_lock lock(mutex_);
-  if (!spare_.empty()) one.splice(one.end(), spare_, spare_.begin());
-  lock.unlock();
-  if (one.empty()) one.emplace_back(executor_);
-  one.front().place();
-  lock.lock();
-  open_.splice(open_.end(), one);
-}
-
-bool NcclCommunicator::look() {
-  make_current(executor_);
-  check_nccl(state_of(comm_), "NCCL");
-  bool moved = open_.empty();
-  for (; !open_.empty() && open_.front().reached(); moved = true)
-    spare_.splice(spare_.end(), open_, open_.begin());
-  return moved;
-}
-
 void NcclCommunicator::watch(const std::stop_token& stop) {
-  Stopwatch waited;
-  while (!stop.stop_requested() && !failed_) {
-    std::this_thread::sleep_for(between_looks);
-    const std::scoped_lock lock(mutex_);
-    try {
-      if (failed_ || look()) waited = {};
-      if (waited.is_past(timeout_))
-        fail(concat("timed out after ", timeout_, " s, waiting for other ranks in NCCL"));
-    } catch (const std::exception& error) {
-      fail(error.what());
+  try {
+    make_current(executor_);
+    for (Stopwatch waited; !stop.stop_requested(); std::this_thread::sleep_for(between_looks)) {
+      if (marks_.look()) waited = {};
+      if (waited.is_past(timeout_)) {
+        throw std::runtime_error(
+            concat("timed out after ", timeout_, " s, waiting for other ranks in NCCL"));
+      }
+      const std::scoped_lock lock(mutex_);
+      if (failed_) return;
+      check_nccl(state_of(comm_), "NCCL");
     }
+  } catch (const std::exception& error) {
+    const std::scoped_lock lock(mutex_);
+    fail(error.what());
   }
 }
 

@@ -3,13 +3,13 @@
 #include <atomic>
 #include <exception>
 #include <functional>
-#include <list>
 #include <mutex>
 #include <string>
 #include <thread>
 
 #include <nccl.h>
 
+#include <fusedstep/comm/nccl/stream_marks.hpp>
 #include <fusedstep/comm/transport.hpp>
 #include <fusedstep/kernels/core/device.hpp>
 
@@ -41,11 +41,8 @@ class NcclCommunicator {
   void enqueue_group(const Calls& calls);
   /// Polls until the last call has done all that it does on the host.
   void await(const char* call);
-  /// Returns whether the stream has moved on, or has nothing of NCCL's to do.
-  bool look();
   void fail(const std::string& reason);
 
-  void mark_stream();
   void watch(const std::stop_token& stop);
 
   Executor executor_;
@@ -53,8 +50,8 @@ class NcclCommunicator {
   int exceptions_at_start_ = std::uncaught_exceptions();
   std::mutex mutex_;
   ncclComm_t comm_ = nullptr;
-  std::list<Marker> open_, spare_;  ///< One behind each unfinished group; the rest.
-  std::string failure_;             ///< Written once, before `failed_`.
+  StreamMarks marks_;    ///< One behind each group.
+  std::string failure_;  ///< Written once, before `failed_`.
   std::atomic<bool> failed_ = false, told_ = false;
   FenceCheck fence_check_;
   std::jthread watcher_;

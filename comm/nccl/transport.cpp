@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <bitset>
 #include <utility>
 
 #include <fusedstep/comm/nccl/communicator.hpp>
@@ -21,7 +20,6 @@ class NcclTransport final : public Transport {
   void start(const Executor& executor, int channel, std::span<const Message> sends,
              std::span<const Message> receives) override {
     nccl_.require_working();
-    on_host_.set(channel, executor.on_host());
     if (executor.on_host()) {
       host_->start(executor, channel, sends, receives);
       return;
@@ -39,14 +37,16 @@ class NcclTransport final : public Transport {
     });
   }
 
-  bool ready(int channel) override {
+  /// Even for the host's messages, so that every rank puts a whole call on its stream at once. If
+  /// one held a part back, another could wait for its GPU while the first waits for that host.
+  bool ready(int /*channel*/) override {
     nccl_.require_working();
-    return !on_host_.test(channel) || host_->ready(channel);
+    return true;
   }
 
   void finish(const Executor& executor, int channel) override {
     nccl_.require_working();
-    if (on_host_.test(channel)) host_->finish(executor, channel);
+    if (executor.on_host()) host_->finish(executor, channel);
   }
 
   void all_gather(const void* mine, void* all, int bytes) override {
@@ -82,7 +82,6 @@ class NcclTransport final : public Transport {
   std::shared_ptr<Transport> host_;
   Executor executor_;
   NcclCommunicator nccl_;
-  std::bitset<channels> on_host_;  ///< Whether a channel's last messages were the host's.
 };
 
 }  // namespace

@@ -33,13 +33,9 @@ TEST(EmulatedGpu, WorksOnlyWhenItIsWaitedFor) {
   Arrays arrays(gpu);
   float copy = 0;
   detail::copy_in_order(gpu, &copy, arrays.add({1}).data(), sizeof(copy));
-  detail::Marker marker(gpu);
-  marker.place();
   EXPECT_EQ(copy, 0);
-  EXPECT_FALSE(marker.reached());
   gpu.fence();
   EXPECT_EQ(copy, 1);
-  EXPECT_TRUE(marker.reached());
 }
 
 TEST(EmulatedGpu, LetsLanesReadEachOtherInEitherOrder) {

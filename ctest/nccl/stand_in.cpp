@@ -129,8 +129,9 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* made, int size, ncclUniqueId id,
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* state) {
   if (comm->ended) std::abort();  // The real one has been freed.
-  if (comm->polls_to_go > 0 && std::this_thread::get_id() == comm->owner &&
-      --comm->polls_to_go == 0 && comm->waiting != nullptr) {
+  const bool moves = comm->polls_to_go > 0 && std::this_thread::get_id() == comm->owner;
+  if (moves) --comm->polls_to_go;
+  if (moves && comm->polls_to_go == 0 && comm->waiting != nullptr) {
     emulator::enqueue([comm, group = std::move(comm->waiting)] { return work_on(*comm, group); });
   }
   *state = comm->polls_to_go > 0 ? ncclInProgress : comm->error.load();

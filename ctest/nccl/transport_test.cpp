@@ -1,4 +1,10 @@
 // The NCCL transport: on GPUs in a build that has it, and otherwise against the stand-in.
+#include <array>
+#include <chrono>
+#include <cstdlib>
+#include <set>
+#include <thread>
+
 #include <gmock/gmock.h>
 
 #include <fusedstep/comm/nccl_transport.hpp>
@@ -8,6 +14,9 @@
 
 #ifdef FUSEDSTEP_NCCL_STAND_IN
 #include <fusedstep/ctest/nccl/stand_in.hpp>
+#else
+#include <cuda_runtime_api.h>
+#include <unistd.h>
 #endif
 
 namespace fusedstep::test {
@@ -25,6 +34,19 @@ class Nccl : public testing::Test {
 #ifdef FUSEDSTEP_NCCL_STAND_IN
   const Executor gpu = Executor::emulated_gpu();
 #else
+  void SetUp() override {
+    if (std::getenv("NCCL_HOSTID") != nullptr) return;
+    int device = 0;
+    std::array<char, 32> bus{};
+    std::array<char, 256> host{};
+    ASSERT_EQ(cudaGetDevice(&device), cudaSuccess);
+    ASSERT_EQ(cudaDeviceGetPCIBusId(bus.data(), static_cast<int>(bus.size()), device), cudaSuccess);
+    ASSERT_EQ(gethostname(host.data(), host.size() - 1), 0);
+    const auto all = detail::gather_text(*world(), std::string(host.data()) + bus.data());
+    if (std::set(all.begin(), all.end()).size() < all.size())
+      GTEST_SKIP() << "ranks share a GPU; scripts/check-gpu gets round that";
+  }
+
   const Executor gpu = Executor::preferred();
 #endif
   const int rank = world()->rank(), size = world()->size();
@@ -81,6 +103,18 @@ TEST_F(Nccl, TrainsAsCpusDoAndNeverWaitsForTheGpu) {
     expect_same_run(found, run_scaled(Executor::host(), world(), asynchronous));
     EXPECT_EQ(found.waits, 0);
   }
+}
+
+TEST_F(Nccl, LetsAHostWaitForItsGpuAndThenForOtherHostsAfterAStart) {
+  Arrays arrays(gpu);
+  const Tensor values = arrays.add(Values(1001, 1));
+  AllReduce sum(gpu, connect(30), {values.size()}, {.guard = true});
+  if (rank == size - 1) std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  sum.start({values});
+  gpu.fence();
+  detail::gather(*world(), 0);
+  EXPECT_FALSE(sum.wait().skipped());
+  EXPECT_THAT(arrays.read(values), Each(size));
 }
 
 TEST_F(Nccl, IsRefusedByAllIfOneRankHasNoGpu) {

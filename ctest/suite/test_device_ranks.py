@@ -38,6 +38,7 @@ def test_each_rank_may_be_given_its_own(program):
 @pytest.mark.parametrize("devices", ["emulated", "cpu,emulated"])
 def test_native_is_checked_with_any_workers(program, devices):
     words = ("comm", "--codec=native", "--bytes=16K", "--workers=1,2,5", "--device", devices)
+    words += ("--always-stage",)
     assert [case["status"] for case in program.report(*words, ranks=2)["cases"]] == ["ok"] * 3
 
 
@@ -48,8 +49,9 @@ def test_nccl_carries_steps_and_trainings(on_stand_in, ranks):
     assert report["context"]["build"]["nccl"] == "a stand-in for NCCL"
     assert {case["baseline"]["name"] for case in report["cases"]} == {"native"}
     assert [c["digest"] for c in report["cases"]] == on_stand_in.digests(*STEP, "--device=cpu")
-    trained = on_stand_in.trained_digests(*TRAINING, *nccl, ranks=ranks)
-    assert trained == on_stand_in.trained_digests(*TRAINING, "--device=cpu")
+    for mode in ((), ("--async", "--agree-every=1")):
+        trained = on_stand_in.trained_digests(*TRAINING, *mode, *nccl, "--timeout=60", ranks=ranks)
+        assert trained == on_stand_in.trained_digests(*TRAINING, *mode, "--device=cpu")
 
 
 def test_nccl_is_refused_in_a_mixed_job(on_stand_in):

@@ -1,4 +1,3 @@
-#include <atomic>
 #include <cstring>
 #include <mutex>
 #include <stdexcept>
@@ -116,47 +115,6 @@ void copy_in_order(const Executor& executor, void* to, const void* from, std::si
     executor.fence();
 #endif
   }
-}
-
-Marker::Marker(const Executor& executor) : executor_(executor) {
-#ifdef KOKKOS_ENABLE_CUDA
-  if (is_cuda(executor)) {
-    const CurrentDevice device(executor);
-    cudaEvent_t event = nullptr;
-    check_cuda(cudaEventCreateWithFlags(&event, cudaEventDisableTiming),
-               "cudaEventCreateWithFlags");
-    handle_ = std::shared_ptr<CUevent_st>(event, cudaEventDestroy);
-    return;
-  }
-#endif
-  if (!executor.is_emulated()) refuse("the stream of ", executor.name(), " takes no markers");
-  handle_ = std::make_shared<std::atomic<int>>(0);  // How often it stands in the stream.
-}
-
-void Marker::place() {
-#ifdef KOKKOS_ENABLE_CUDA
-  if (is_cuda(executor_)) {
-    const CurrentDevice device(executor_);
-    check_cuda(
-        cudaEventRecord(static_cast<cudaEvent_t>(handle_.get()), cuda_of(executor_).cuda_stream()),
-        "cudaEventRecord");
-    return;
-  }
-#endif
-  const auto ahead = std::static_pointer_cast<std::atomic<int>>(handle_);
-  ++*ahead;
-  emulator::enqueue([ahead] { return --*ahead, true; });
-}
-
-bool Marker::reached() const {
-#ifdef KOKKOS_ENABLE_CUDA
-  if (is_cuda(executor_)) {
-    const cudaError_t state = cudaEventQuery(static_cast<cudaEvent_t>(handle_.get()));
-    if (state != cudaErrorNotReady) check_cuda(state, "cudaEventQuery");
-    return state == cudaSuccess;
-  }
-#endif
-  return *static_cast<const std::atomic<int>*>(handle_.get()) == 0;
 }
 
 FenceCheck::FenceCheck(std::function<void()> check) {

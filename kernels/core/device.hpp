@@ -44,21 +44,6 @@ std::shared_ptr<std::byte> allocate_pinned(const Executor& executor, std::size_t
 /// is pinned.
 void copy_in_order(const Executor& executor, void* to, const void* from, std::size_t bytes);
 
-/// A place in the stream of a CUDA or emulated GPU.
-class Marker {
- public:
-  explicit Marker(const Executor& executor);
-
-  /// Moves it behind all that has been launched.
-  void place();
-  /// Any thread may ask. Throws `std::runtime_error` if the device has failed.
-  bool reached() const;
-
- private:
-  Executor executor_;
-  std::shared_ptr<void> handle_;
-};
-
 /// Has each wait of an executor for a device end with `check`, for as long as this lives. What
 /// gives up work on a stream throws from there, so that its results are not taken for right.
 class FenceCheck {

@@ -62,8 +62,8 @@ void add_job_options(CLI::App& app, CommandLine& line) {
             "Threads of each rank (default: OMP_NUM_THREADS, or its share of the CPUs)",
             job.threads, 1, max_threads);
   add_text(app, "--device", "NAME",
-           "cpu, gpu, auto (default), or emulated to try the GPU's code slowly; a list goes to "
-           "each host's ranks in turn",
+           "cpu, gpu, auto (default), or emulated to try a GPU's code slowly. gpu,cpu gives each "
+           "host's first rank a GPU",
            [&](const std::string& name) { job.device = folded(name); });
   add_text(app, "--simd", "NAME",
            fmt::format("auto (default), {}", fmt::join(available_simd(), ", ")),
@@ -76,6 +76,8 @@ void add_job_options(CLI::App& app, CommandLine& line) {
       app, "--timeout", "TIME",
       "How long a rank waits for another before it ends the job (default 600 s; 0 for ever)",
       [&](const std::string& text) { job.timeout = results::parse_duration(text, "--timeout"); });
+  app.add_flag("--always-stage", job.always_stage,
+               "Take a GPU's bytes through the host even if MPI says that it needs no help");
   add_count(app, "--plant-fault", "Have this rank flip one bit of each result, to try the check",
             job.faulty_rank, 0, INT32_MAX);
 }

@@ -13,7 +13,7 @@ ExitCode run_program(int argc, const char* const* argv) {
     CommandLine line;
     ranks.agree([&] { line = parse_command_line(argc, argv); });
     if (!line.saving.folder.empty()) catch_stop_signals();
-    ranks.connect(line.job.timeout);
+    ranks.connect(line.job.timeout, line.job.always_stage);
     return run_command(ranks, line);
   } catch (const SharedFailure& failure) {
     ranks.tell(std::string("error: ") + failure.what());

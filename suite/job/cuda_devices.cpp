@@ -77,8 +77,16 @@ std::optional<Gpu> current_gpu() {
     throw std::runtime_error(std::string("the GPU does not answer: ") +
                              cudaGetErrorString(cudaGetLastError()));
   }
-  return Gpu{properties.name, identity_of(properties),          driver,
-             CUDART_VERSION,  static_cast<std::int64_t>(total), static_cast<std::int64_t>(free)};
+  const std::string bus = std::to_string(properties.pciDomainID) + ':' +
+                          std::to_string(properties.pciBusID) + ':' +
+                          std::to_string(properties.pciDeviceID);
+  return Gpu{properties.name,
+             identity_of(properties),
+             bus,
+             driver,
+             CUDART_VERSION,
+             static_cast<std::int64_t>(total),
+             static_cast<std::int64_t>(free)};
 }
 #else
 bool needs_cuda_gpu() { return false; }

@@ -75,7 +75,8 @@ Fleet survey_fleet(const Ranks& ranks, const std::string& host, Device device,
                    const Executor& executor) {
   Member mine{device, detail::is_cuda(executor), !nccl_library().empty(), false};
 #ifdef FUSEDSTEP_HAS_MPI
-  mine.mpi_reaches = mine.is_cuda && ranks.size() > 1 && detail::mpi_takes_cuda_pointers();
+  mine.mpi_reaches = mine.is_cuda && ranks.size() > 1 && !ranks.always_stages() &&
+                     detail::mpi_takes_cuda_pointers();
 #endif
   const std::vector<Member> members = detail::gather(*ranks.transport(), mine);
   const std::optional<Gpu> gpu = mine.is_cuda ? current_gpu() : std::nullopt;
@@ -86,7 +87,9 @@ Fleet survey_fleet(const Ranks& ranks, const std::string& host, Device device,
               against_nccl(members),
               std::ranges::count(members, Device::emulated, &Member::device) > 0};
   if (std::ranges::all_of(members, &Member::mpi_reaches)) fleet.transport = "mpi";
-  if (ranks.size() > 1 && fleet.against_nccl.empty() && fleet.sharing.empty() &&
+  // NCCL takes two slices of one GPU for the same.
+  const std::vector<std::string> boards = ranks.gather(gpu ? host + ' ' + gpu->bus : "");
+  if (ranks.size() > 1 && fleet.against_nccl.empty() && warn_of_sharing(boards).empty() &&
       std::ranges::all_of(members, &Member::is_cuda)) {
     fleet.transport = "nccl";
   }

@@ -20,6 +20,7 @@ struct JobOptions {
   Tuning tuning;
   std::int64_t bucket_bytes = 0;
   double timeout = 600;  ///< Seconds, for `Ranks::connect`.
+  bool always_stage = false;
   /// This rank flips one bit of each result before it is checked.
   std::optional<int> faulty_rank;
 };

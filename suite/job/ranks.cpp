@@ -70,9 +70,10 @@ Ranks::~Ranks() {
   });
 }
 
-void Ranks::connect(double timeout) {
+void Ranks::connect(double timeout, bool always_stage) {
   if (size() == 1) return;
   timeout_ = timeout;
+  always_stages_ = always_stage;
 
   const std::vector<std::string> hosts = gather(host_name());
   std::vector<int> processes = detail::gather(*transport_, static_cast<int>(getpid()));
@@ -81,7 +82,8 @@ void Ranks::connect(double timeout) {
   watchdog_ = std::make_unique<Watchdog>(timeout, rank(), std::move(processes));
 #ifdef FUSEDSTEP_HAS_MPI
   watchdog_->during("setting up the transport", [&] {
-    transport_ = shared_window_transport(MPI_COMM_WORLD, {.timeout = timeout});
+    transport_ =
+        shared_window_transport(MPI_COMM_WORLD, {.timeout = timeout, .always_stage = always_stage});
   });
 #endif
 }
@@ -92,9 +94,9 @@ const std::shared_ptr<Transport>& Ranks::transport(const std::string& name) cons
 #ifdef FUSEDSTEP_HAS_MPI
   watchdog_->during("setting up the transport", [&] {
     if (other != nullptr) return;
-    other = name == "mpi" ? mpi_transport(MPI_COMM_WORLD, {.timeout = timeout_})
-                          : shared_window_transport(MPI_COMM_WORLD, {.timeout = timeout_},
-                                                    {.required = true});
+    const MpiOptions options{.timeout = timeout_, .always_stage = always_stages_};
+    other = name == "mpi" ? mpi_transport(MPI_COMM_WORLD, options)
+                          : shared_window_transport(MPI_COMM_WORLD, options, {.required = true});
   });
 #endif
   return other;

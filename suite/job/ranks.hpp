@@ -27,7 +27,9 @@ class Ranks {
   Ranks& operator=(const Ranks&) = delete;
 
   /// From here on, a rank waits for others for at most `timeout` seconds, or with 0 for ever.
-  void connect(double timeout);
+  /// `always_stage` is as in `MpiOptions`.
+  void connect(double timeout, bool always_stage);
+  bool always_stages() const { return always_stages_; }
 
   const std::shared_ptr<Transport>& transport() const { return transport_; }
   /// "auto", "mpi" or "shm".
@@ -62,6 +64,7 @@ class Ranks {
   bool started_mpi_ = false;
   std::shared_ptr<Transport> transport_;
   double timeout_ = 0;
+  bool always_stages_ = false;
   mutable std::map<std::string, std::shared_ptr<Transport>> others_;
   std::unique_ptr<Watchdog> watchdog_;
 };

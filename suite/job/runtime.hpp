@@ -42,6 +42,7 @@ std::string open_gpu(int number);
 
 struct Gpu {
   std::string name, id;
+  std::string bus;      ///< The slices of one GPU have the same.
   int driver, runtime;  ///< Versions of CUDA, such as 13000.
   std::int64_t bytes, free_bytes;
 
