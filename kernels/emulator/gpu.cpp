@@ -22,9 +22,14 @@ constexpr std::size_t most_tasks = 1024;
 /// The bytes of each allocation.
 using Pages = std::map<std::byte*, std::size_t, std::less<>>;
 
+/// Apart from the rest, since every executor looks here, and a step must not allocate a queue.
+Pages& pages() {
+  static Pages all;
+  return all;
+}
+
 struct Gpu {
   std::deque<Task> tasks;
-  Pages pages;
   std::int64_t waits = 0;
   bool running = false;
   bool all_open = false;
@@ -38,8 +43,8 @@ Gpu& gpu() {
 
 const Pages::value_type* allocation_at(const void* address) {
   const auto* const byte = static_cast<const std::byte*>(address);
-  auto found = gpu().pages.upper_bound(byte);
-  if (found == gpu().pages.begin()) return nullptr;
+  auto found = pages().upper_bound(byte);
+  if (found == pages().begin()) return nullptr;
   --found;
   return std::less<>()(byte, found->first + found->second) ? &*found : nullptr;
 }
@@ -51,7 +56,7 @@ void set_open(const Pages::value_type* allocation, bool open) {
 
 void set_all_open(bool open) {
   if (std::exchange(gpu().all_open, open) == open) return;
-  for (const auto& allocation : gpu().pages) set_open(&allocation, open);
+  for (const auto& allocation : pages()) set_open(&allocation, open);
 }
 
 /// Tasks run while this lives.
@@ -145,10 +150,10 @@ std::shared_ptr<std::byte> allocate(const std::string& label, std::size_t bytes)
   std::memset(first, 0xff, whole);
   if (mprotect(first, whole, PROT_NONE) != 0)
     throw std::runtime_error("the emulated GPU has too many allocations for vm.max_map_count");
-  gpu().pages[first] = whole;
+  pages()[first] = whole;
   return {first, [room, whole](std::byte* freed) {
             wait_before_freeing();
-            gpu().pages.erase(freed);
+            pages().erase(freed);
             mprotect(freed, whole, PROT_READ | PROT_WRITE);
           }};
 }
