@@ -189,8 +189,8 @@ struct DistributedOptimizer::Parts {
   detail::PhaseClock clock;
   Position position;  ///< Its counts alone.
   detail::ScaleHistory scales;
-  std::optional<ExchangeResult>
-      due;                  ///< Of the exchange that has ended and is still to be applied.
+  /// Of the exchange that has ended and is still to be applied.
+  std::optional<ExchangeResult> due;
   std::vector<Lane> lanes;  ///< The first is the next step's.
   AllReduce* in_flight = nullptr;
   StepSummary last;
