@@ -90,8 +90,7 @@ std::vector<Parameter> exchange_parameters() {
       {"workers", Type::count, "Logical workers; by default one for each rank"},
       {"transport", Type::name,
        "mpi for messages; shm for shared windows within a node; nccl between GPUs; auto (default) "
-       "for the "
-       "best that serves"}};
+       "for the best that serves"}};
   std::ranges::copy(encoding_parameters(), std::back_inserter(all));
   return all;
 }

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <sstream>
 
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/suite/build_info.hpp>
@@ -53,10 +52,8 @@ std::string_view to_string(Device device) {
 
 Device device_in(const std::string& names, int local_rank, bool has_gpu_backend) {
   std::vector<Device> devices;
-  std::istringstream list(names + ',');
-  for (std::string name; std::getline(list, name, ',');) {
+  for (const std::string_view name : split(names, ","))
     devices.push_back(device_named(folded(name), has_gpu_backend));
-  }
   const Device mine = devices[std::min<std::size_t>(local_rank, devices.size() - 1)];
   if (mine == Device::gpu && !has_gpu_backend) {
     results::bad_input(
