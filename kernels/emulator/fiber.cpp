@@ -2,7 +2,7 @@
 
 #include <fusedstep/kernels/emulator/fiber.hpp>
 
-// `swapcontext` makes a system call, and takes thirty times as long as the compiler's own jump. But
+// `swapcontext` makes a system call, which the compiler's own jump does not. But
 // AddressSanitizer and shadow stacks cannot follow that one, and clang has it for few processors.
 #if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__) && !defined(__CET__)
 #define FUSEDSTEP_QUICK_FIBERS
