@@ -104,7 +104,8 @@ if(NOT FUSEDSTEP_BUILD_PROGRAM)
   return()
 endif()
 
-fusedstep_add_tests(results SOURCES advice_test.cpp files_test.cpp json_test.cpp report_test.cpp
+fusedstep_add_tests(results
+  SOURCES advice_test.cpp files_test.cpp gate_test.cpp json_test.cpp levels_test.cpp report_test.cpp
   LINK fusedstep_results GTest::gmock_main)
 
 fusedstep_add_tests(suite SOURCES gpu_choice_test.cpp plain_cuda_test.cpp ../comm/world.cpp
@@ -137,6 +138,10 @@ endfunction()
 foreach(name bad_input benchmarks comm devices gradients models optimizers plans replay train train_data verify)
   fusedstep_add_pytest(suite ${name})
 endforeach()
+foreach(name compare export history page)
+  fusedstep_add_pytest(results ${name})
+endforeach()
+fusedstep_add_pytest(scripts nightly)
 fusedstep_add_pytest(scripts check_gpu)
 fusedstep_add_pytest(scripts check_ptx)
 fusedstep_add_pytest(scripts setup)

@@ -1,17 +1,55 @@
+set(assets "${CMAKE_CURRENT_BINARY_DIR}/generated/assets.cpp")
+file(READ page/page.css style)
+file(READ page/charts.js script)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page/page.css page/charts.js)
+if(CHARTJS_FILE)
+  file(READ "${CHARTJS_FILE}" chart_library)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${CHARTJS_FILE}")
+else()
+  message(WARNING "Chart.js was not found, so pages will have no charts. Set CHARTJS_FILE.")
+endif()
+configure_file(page/assets.cpp.in "${assets}" @ONLY)
+
 fusedstep_add_layer(results
+  "${assets}"
   advice.cpp
   columns.cpp
   comm_table.cpp
+  export/benchmark_json.cpp
+  export/csv.cpp
   files.cpp
+  gate/baseline.cpp
+  gate/comparison.cpp
+  gate/comparison_output.cpp
+  gate/comparison_words.cpp
+  gate/estimate.cpp
+  gate/judge_speed.cpp
+  gate/pairing.cpp
+  history/history.cpp
+  history/history_output.cpp
+  history/levels.cpp
   json_node.cpp
   json_read.cpp
   json_write.cpp
   link_model.cpp
+  markup.cpp
+  page/change_topics.cpp
+  page/chart.cpp
+  page/compose.cpp
+  page/page.cpp
+  page/speed_topics.cpp
+  page/training_topic.cpp
   report.cpp
+  store/facts.cpp
+  store/launches.cpp
+  store/reading.cpp
+  store/report_files.cpp
   summary.cpp
   table.cpp
   trace.cpp
   train_table.cpp
-  units.cpp)
-target_link_libraries(fusedstep_results PUBLIC Boost::json fmt::fmt)
+  units.cpp
+  words.cpp)
+find_package(Threads REQUIRED)
+target_link_libraries(fusedstep_results PUBLIC Boost::json fmt::fmt PRIVATE Threads::Threads)
 install(FILES report.schema.json DESTINATION "${CMAKE_INSTALL_DATADIR}/fusedstep")

@@ -48,6 +48,13 @@ std::string format_columns(const std::vector<TextRow>& rows, std::string_view si
   return out;
 }
 
+std::vector<TextRow> printable(std::vector<TextRow> rows) {
+  for (TextRow& row : rows) {
+    for (std::string& cell : row) cell = printable(cell);
+  }
+  return rows;
+}
+
 std::string verdict_of(const CaseResult& result) {
   if (result.status != Status::ok) return std::string(to_string(result.status));
   return result.checked() ? "right" : "unchecked";

@@ -14,6 +14,9 @@ using TextRow = std::vector<std::string>;
 /// Lines the rows up. `sides` has < or > for each column, and its last serves any further ones.
 std::string format_columns(const std::vector<TextRow>& rows, std::string_view sides);
 
+/// With each cell made safe for a terminal.
+std::vector<TextRow> printable(std::vector<TextRow> rows);
+
 /// "right", "unchecked", or the status.
 std::string verdict_of(const CaseResult& result);
 

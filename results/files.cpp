@@ -1,5 +1,6 @@
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <filesystem>
 #include <memory>
@@ -104,6 +105,10 @@ void write_file(const std::string& path, std::string_view text) {
   const fs::perms permissions = fs::status(target, absent).permissions();
   if (!absent) fs::permissions(temporary.path, permissions, absent);
   require(std::rename(temporary.path.c_str(), target.c_str()) == 0);
+}
+
+void let_writes_fail() {
+  for (const int signal : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(signal, SIG_IGN));
 }
 
 void print_aside(std::string_view text) { write_all(stderr, text); }

@@ -21,6 +21,10 @@ void require_writable(const std::string& path);
 /// A symbolic link is followed, and a stream is written directly.
 void write_file(const std::string& path, std::string_view text);
 
+/// For a program's `main`. A write to a reader that has left, or beyond the limit on a file's size,
+/// then fails like any other, and does not end the process.
+void let_writes_fail();
+
 /// Writes to standard output at once, and throws if that fails.
 void print(std::string_view text);
 

@@ -20,7 +20,9 @@ enum class Syntax : std::uint8_t {
 json::value parse_json(std::string_view text, std::string_view origin, Syntax syntax,
                        std::int64_t first_line = 1);
 
-/// Reads a typed file of at most 256 MiB.
+inline constexpr std::int64_t most_json_bytes = 256 << 20;
+
+/// Reads a typed file of at most that size.
 json::value read_json(const std::string& path);
 
 /// Strict, indented JSON. A number that is not finite becomes null, and in a string that is not

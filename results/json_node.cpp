@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -65,6 +66,17 @@ bool Node::flag() const {
 double Node::number() const {
   if (!value_->is_number()) expected("a number");
   return value_->to_number<double>();
+}
+
+std::vector<double> Node::numbers() const {
+  if (!value_->is_array()) expected("a list");
+  std::vector<double> all;
+  all.reserve(value_->get_array().size());
+  for (const json::value& item : value_->get_array()) {
+    if (!item.is_number() && !item.is_null()) items()[all.size()].expected("a number");
+    all.push_back(item.is_null() ? std::nan("") : item.to_number<double>());
+  }
+  return all;
 }
 
 std::int64_t Node::count() const {

@@ -28,6 +28,8 @@ class Node {
   std::string text() const;
   bool flag() const;
   double number() const;
+  /// A list of numbers, with NaN for null.
+  std::vector<double> numbers() const;
   /// A whole number that is not negative.
   std::int64_t count() const;
 

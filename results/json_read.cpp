@@ -142,7 +142,7 @@ json::value parse_json(std::string_view text, std::string_view origin, Syntax sy
 }
 
 json::value read_json(const std::string& path) {
-  return parse_json(read_file(path, 256 << 20), path, Syntax::typed);
+  return parse_json(read_file(path, most_json_bytes), path, Syntax::typed);
 }
 
 }  // namespace fusedstep::results

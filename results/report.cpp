@@ -4,7 +4,6 @@
 
 #include <fmt/core.h>
 
-#include <fusedstep/results/json_node.hpp>
 #include <fusedstep/results/report.hpp>
 
 namespace fusedstep::results {
@@ -15,6 +14,15 @@ constexpr std::array<std::string_view, 4> status_names{"ok", "wrong", "failed", 
 json::array array_of(const std::vector<double>& samples) {
   json::array array(samples.begin(), samples.end());
   return array;
+}
+
+json::object companion_to_json(const Companion& companion) {
+  return {{"name", companion.name}, {"samples", array_of(companion.samples)}};
+}
+
+std::string text_in(const json::object& object, std::string_view name) {
+  const json::value* value = object.if_contains(name);
+  return value != nullptr && !value->is_null() ? plain_text(*value) : "";
 }
 
 json::object case_to_json(const CaseResult& result) {
@@ -29,9 +37,12 @@ json::object case_to_json(const CaseResult& result) {
   }
   out["metrics"] = std::move(metrics);
   if (!result.details.empty()) out["details"] = result.details;
-  for (const auto& [role, companion] : result.companions) {
-    out[role] = {{"name", companion.name}, {"samples", array_of(companion.samples)}};
-  }
+  for (const auto& [role, companion] : result.companions) out[role] = companion_to_json(companion);
+  for (const Companion& peer : result.peers)
+    out.emplace("peers", json::array())
+        .first->value()
+        .as_array()
+        .push_back(companion_to_json(peer));
   return out;
 }
 
@@ -39,10 +50,17 @@ double number_or_nan(const Node& node) {
   return node.value().is_null() ? std::numeric_limits<double>::quiet_NaN() : node.number();
 }
 
-std::vector<double> read_samples(const Node& owner) {
-  std::vector<double> samples;
-  for (const Node& sample : owner.at("samples").items()) samples.push_back(number_or_nan(sample));
-  return samples;
+Companion read_companion(const Node& node) {
+  return {node.at("name").text(), node.at("samples").numbers()};
+}
+
+void read_metrics(const Node& metrics, CaseResult& result) {
+  for (const auto& [name, metric] : metrics.members()) {
+    const std::string better = metric.at("better").text();
+    if (better != "lower" && better != "higher")
+      metric.at("better").fail("neither lower nor higher");
+    result.metrics[name] = {number_or_nan(metric.at("value")), metric.at("unit").text(), better};
+  }
 }
 
 CaseResult read_case(const Node& node) {
@@ -50,18 +68,19 @@ CaseResult read_case(const Node& node) {
   const auto* status = std::ranges::find(status_names, node.at("status").text());
   if (status == status_names.end()) node.at("status").fail("not a known status");
   result.status = static_cast<Status>(status - status_names.begin());
-  if (const auto reason = node.find("reason")) result.reason = reason->text();
-  if (const auto digest = node.find("digest")) result.digest = digest->text();
-  if (const auto details = node.find("details")) result.details = details->object();
-  result.samples = read_samples(node);
-  for (const auto& [name, metric] : node.at("metrics").members()) {
-    result.metrics[name] = {number_or_nan(metric.at("value")), metric.at("unit").text(),
-                            metric.at("better").text()};
+  for (const auto& [key, target] :
+       {std::pair{"reason", &result.reason}, {"digest", &result.digest}}) {
+    if (const auto text = node.find(key); text && !text->value().is_null()) *target = text->text();
   }
+  if (const auto details = node.find("details")) result.details = details->object();
+  if (const auto samples = node.find("samples")) result.samples = samples->numbers();
+  if (const auto metrics = node.find("metrics")) read_metrics(*metrics, result);
   for (const char* role : {"limit", "baseline"}) {
-    if (const auto companion = node.find(role)) {
-      result.companions[role] = {companion->at("name").text(), read_samples(*companion)};
-    }
+    if (const auto companion = node.find(role))
+      result.companions[role] = read_companion(*companion);
+  }
+  if (const auto peers = node.find("peers")) {
+    for (const Node& peer : peers->items()) result.peers.push_back(read_companion(peer));
   }
   return result;
 }
@@ -77,10 +96,9 @@ std::optional<double> CaseResult::metric(const std::string& name) const {
   return found != metrics.end() ? std::optional(found->second.value) : std::nullopt;
 }
 
-std::string CaseResult::param(std::string_view name) const {
-  const json::value* value = params.if_contains(name);
-  return value != nullptr ? plain_text(*value) : "";
-}
+std::string CaseResult::param(std::string_view name) const { return text_in(params, name); }
+
+std::string Report::about(std::string_view name) const { return text_in(context, name); }
 
 std::string_view to_string(Status status) { return status_names.at(static_cast<int>(status)); }
 
@@ -101,15 +119,32 @@ json::value to_json(const Report& report) {
   return all;
 }
 
+std::string schema_of(const json::value& document) {
+  const json::object* top = document.if_object();
+  return top != nullptr ? text_in(*top, "schema") : "";
+}
+
+void require_schema(const Node& top, std::string_view wanted) {
+  const std::string schema = schema_of(top.value());
+  if (schema == wanted) return;
+  if (schema.empty()) top.fail(fmt::format("it has no schema, so it is no {}", wanted));
+  const bool is_newer = schema.starts_with(wanted.substr(0, wanted.find('/') + 1));
+  top.fail(fmt::format("its schema is {}, but this build reads {}{}", schema, wanted,
+                       is_newer ? "; it needs a newer release" : ""));
+}
+
+Report report_from(const Node& top) {
+  require_schema(top, report_schema);
+  const std::optional<Node> complete = top.find("complete");
+  Report report{.context = top.at("context").object(), .complete = !complete || complete->flag()};
+  for (const Node& node : top.at("cases").items()) report.cases.push_back(read_case(node));
+  if (const auto advice = top.find("advice")) report.advice = advice->object();
+  return report;
+}
+
 Report read_report(const std::string& path) {
   const json::value document = read_json(path);
-  const Node top(document, path);
-  if (const std::string schema = top.at("schema").text(); schema != report_schema) {
-    top.fail(fmt::format("its schema is {}, but this build reads {}", schema, report_schema));
-  }
-  Report report{.context = top.at("context").object(), .complete = top.at("complete").flag()};
-  for (const Node& node : top.at("cases").items()) report.cases.push_back(read_case(node));
-  return report;
+  return report_from(Node(document, path));
 }
 
 }  // namespace fusedstep::results

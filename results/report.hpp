@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include <fusedstep/results/json.hpp>
+#include <fusedstep/results/json_node.hpp>
 
 // The model of report.schema.json.
 namespace fusedstep::results {
@@ -38,6 +38,7 @@ struct CaseResult {
   std::map<std::string, Companion> companions = {};  ///< By role: "limit" or "baseline".
   std::map<std::string, Metric> metrics = {};
   json::object details = {};  ///< Findings that are no figures of merit, such as the slowest rank.
+  std::vector<Companion> peers = {};  ///< Other tools, from scripts/peers.
 
   /// A training has a digest even if it was not.
   bool checked() const;
@@ -51,13 +52,23 @@ struct Report {
   std::vector<CaseResult> cases = {};
   bool complete = false;  ///< Whether the run reached its last case.
   json::object advice = {};
+
+  /// A member of the context as plain text, and empty if there is none.
+  std::string about(std::string_view name) const;
 };
 
 std::string_view to_string(Status status);
 double median(std::vector<double> samples);
 
 json::value to_json(const Report& report);
-/// Throws `std::invalid_argument` for a file that is not a report of this version.
+
+/// The member "schema" of any JSON, or nothing.
+std::string schema_of(const json::value& document);
+/// Throws `std::invalid_argument`, saying whether it is foreign or of a newer release.
+void require_schema(const Node& top, std::string_view wanted);
+
+/// These throw `std::invalid_argument` for what is not a report of this version.
+Report report_from(const Node& top);
 Report read_report(const std::string& path);
 
 }  // namespace fusedstep::results

@@ -16,7 +16,13 @@ constexpr std::string_view legend =
     "of limit  speed against a loop that only moves the same memory, with no link in between\n"
     "baseline  above 1x, this case is the faster\n";
 
-TextRow row_of(const CaseResult& result) {
+}  // namespace
+
+TextRow case_headings() {
+  return {"case", "result", "time", "GB/s", "of limit", "against baseline"};
+}
+
+TextRow case_row(const CaseResult& result) {
   TextRow row{printable(result.id), verdict_of(result), "-", "-", "-", against_baseline(result)};
   if (const auto time = result.metric("time")) row[2] = format_seconds(*time);
   if (const auto rate = result.metric("bandwidth")) row[3] = fmt::format("{:.2f}", *rate / 1e9);
@@ -25,11 +31,9 @@ TextRow row_of(const CaseResult& result) {
   return row;
 }
 
-}  // namespace
-
 std::string format_table(const std::vector<CaseResult>& cases) {
-  std::vector<TextRow> rows{{"case", "result", "time", "GB/s", "of limit", "against baseline"}};
-  for (const CaseResult& result : cases) rows.push_back(row_of(result));
+  std::vector<TextRow> rows{case_headings()};
+  for (const CaseResult& result : cases) rows.push_back(case_row(result));
   return fmt::format("{}\n{}{}", format_columns(rows, "<<>>><"), legend, format_reasons(cases));
 }
 

@@ -3,9 +3,12 @@
 #include <string>
 #include <string_view>
 
-#include <fusedstep/results/report.hpp>
+#include <fusedstep/results/columns.hpp>
 
 namespace fusedstep::results {
+
+TextRow case_headings();
+TextRow case_row(const CaseResult& result);
 
 /// The cases as a table for people, with a legend and the reason for each case that is not ok.
 std::string format_table(const std::vector<CaseResult>& cases);

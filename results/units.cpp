@@ -63,6 +63,13 @@ double parse_rate(std::string_view text, std::string_view origin) {
   bad_input("{}: '{}' is not a link speed such as 10gbit, 25 Gbps or 1.2 GB/s", origin, text);
 }
 
+double parse_share(std::string_view text, std::string_view origin) {
+  const std::optional<Quantity> given = split(text);
+  if (!given || (!given->unit.empty() && given->unit != "%") || given->number > 1e6)
+    bad_input("{}: '{}' is not a share such as 5% or 0.05", origin, text);
+  return given->unit.empty() && given->number < 1 ? given->number : given->number / 100;
+}
+
 std::string format_bytes(double bytes) {
   constexpr std::array units{"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
   std::size_t unit = 0;

@@ -12,6 +12,9 @@ double parse_duration(std::string_view text, std::string_view origin);
 /// Bytes a second, from such as "10gbit", "25 Gbps", "100G" or "1.2 GB/s". Prefixes are decimal.
 double parse_rate(std::string_view text, std::string_view origin);
 
+/// A share, from such as "5%", "0.05" or "5". A bare number is in percent from 1 up.
+double parse_share(std::string_view text, std::string_view origin);
+
 /// Such as "1.50 GiB".
 std::string format_bytes(double bytes);
 /// Such as "12.50 ms".

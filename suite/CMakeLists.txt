@@ -82,14 +82,23 @@ fusedstep_use_headers(fusedstep_runtime PRIVATE kernels)
 fusedstep_use_kokkos(fusedstep_runtime)
 target_sources(fusedstep_suite PRIVATE $<TARGET_OBJECTS:fusedstep_runtime>)
 
+add_library(fusedstep_results_cli STATIC cli/results/request.cpp cli/results/serve.cpp)
+fusedstep_compile_options(fusedstep_results_cli)
+fusedstep_use_headers(fusedstep_results_cli PUBLIC suite)
+target_link_libraries(fusedstep_results_cli PUBLIC fusedstep_results PRIVATE CLI11::CLI11)
+
 # The tests link these again, to a stand-in for NCCL.
 add_library(fusedstep_cli OBJECT
   cli/advice_flags.cpp cli/command_line.cpp cli/commands.cpp cli/info.cpp cli/inspect.cpp
   cli/main.cpp)
 fusedstep_compile_options(fusedstep_cli)
-target_link_libraries(fusedstep_cli PUBLIC fusedstep_suite CLI11::CLI11)
+target_link_libraries(fusedstep_cli PUBLIC fusedstep_suite fusedstep_results_cli CLI11::CLI11)
 
 add_executable(fusedstep)
 target_link_libraries(fusedstep PRIVATE fusedstep_cli)
-set_target_properties(fusedstep PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
-install(TARGETS fusedstep)
+add_executable(fusedstep-results cli/results/main.cpp)
+fusedstep_compile_options(fusedstep-results)
+target_link_libraries(fusedstep-results PRIVATE fusedstep_results_cli)
+set_target_properties(fusedstep fusedstep-results PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+install(TARGETS fusedstep fusedstep-results)

@@ -190,6 +190,7 @@ def test_a_report_on_standard_output_stands_alone(program):
 
 def test_every_command_has_help_with_an_example(program):
     timed = ("run", "optim", "comm", "step", "train", "checkpoint")
-    for command in (*timed, "verify", "diff", "replay", "inspect", "info"):
+    reading = ("compare", "pin", "history", "report", "export")
+    for command in (*timed, *reading, "verify", "diff", "replay", "inspect", "info"):
         assert command in program.run("--help").stdout
         assert f"fusedstep {command}" in program.run(command, "--help").stdout.split("Example")[1]

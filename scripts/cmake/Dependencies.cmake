@@ -93,6 +93,8 @@ macro(fusedstep_find_for_program)
   fusedstep_require(zlib ZLIB_FOUND)
   find_path(xxHash_INCLUDE_DIR xxhash.h)
   fusedstep_require(xxHash xxHash_INCLUDE_DIR)
+  find_file(CHARTJS_FILE NAMES chart.umd.min.js chart.umd.js chart.min.js
+            PATH_SUFFIXES share/javascript/chart.js DOC "Chart.js 3 or 4, as one script")
   fusedstep_find_for_reference()
 endmacro()
 

@@ -7,7 +7,7 @@ python_tools() {
   [[ $(cat "$folder/installed" 2>/dev/null) != "$*" ]] || return 0
   python3 -c 'import ensurepip' 2>/dev/null || apt_install python3-venv
   say "Installing Python packages into $folder: $*"
-  python3 -m venv --clear "$folder"
-  "$folder/bin/python" -m pip install --quiet "$@"
+  python3 -m venv --clear "$folder" || return
+  "$folder/bin/python" -m pip install --quiet "$@" || return
   echo "$*" >"$folder/installed"
 }

@@ -7,11 +7,12 @@ out. A ratio is the peer's time over ours, so above 1 ours is the faster.
 
 import argparse
 import sys
+from pathlib import Path
 
 import bitsandbytes_peers
 import deepspeed_peers
 import torch_peers
-from rounds import Peer, compare, parse_arguments
+from rounds import Peer, compare, parse_arguments, write_report
 
 # Our flags, and the peers that do the same.
 CASES: dict[str, tuple[str, dict[str, Peer]]] = {
@@ -78,11 +79,16 @@ def main() -> int:
     parser.add_argument(
         "cases", nargs="*", type=case_name, help=f"of {', '.join(CASES)} (default: all)"
     )
+    parser.add_argument("--out", type=Path, help="write a report there, with the peers' times")
     arguments = parse_arguments(parser)
+    if arguments.out and (arguments.out.is_dir() or not arguments.out.parent.is_dir()):
+        parser.error(f"cannot write {arguments.out}")
     ran = [
         compare(arguments, name, CASES[name][0].split(), CASES[name][1])
         for name in arguments.cases or CASES
     ]
+    if arguments.out and any(ran):
+        write_report(arguments.out, [report for report in ran if report])
     return 0 if all(ran) else 4
 
 

@@ -25,11 +25,13 @@ __all__ = [
     "SAMPLES",
     "Params",
     "Peer",
+    "Report",
     "Step",
     "compare",
     "parse_arguments",
     "positive",
     "torch",
+    "write_report",
 ]
 
 PROGRAM = Path(__file__).resolve().parents[2] / "build/bin/fusedstep"
@@ -42,6 +44,7 @@ Step = Callable[[], object]
 Params = list[torch.nn.Parameter]
 # Builds a peer's step over fp32 parameters that have gradients.
 Peer = Callable[[Params], Step]
+Report = dict[str, Any]
 
 
 def positive(text: str) -> int:
@@ -142,10 +145,30 @@ def show(name: object, row: Sequence[float], widths: Sequence[int]) -> None:
     print(*cells, f"{share:9.0%}", flush=True)
 
 
+def gathered(reports: Sequence[Report], peers: Mapping[str, list[float]]) -> Report:
+    """One report of all rounds, with a sample for each, of ours and of each peer."""
+    cases = [report["cases"][0] for report in reports]
+    case = cases[0]
+    for name, metric in case["metrics"].items():
+        metric["value"] = statistics.median(each["metrics"][name]["value"] for each in cases)
+    case["samples"] = [statistics.median(each["samples"]) for each in cases]
+    for role in case.keys() & {"limit", "baseline"}:
+        case[role]["samples"] = [statistics.median(each[role]["samples"]) for each in cases]
+    case["peers"] = [{"name": name, "samples": samples} for name, samples in peers.items()]
+    return reports[0]
+
+
+def write_report(path: Path, reports: Sequence[Report]) -> None:
+    whole = {**reports[0], "cases": [case for report in reports for case in report["cases"]]}
+    unfinished = path.with_name(f".{path.name}.tmp")
+    unfinished.write_text(json.dumps(whole, indent=1) + "\n", encoding="utf-8")
+    unfinished.replace(path)
+
+
 def compare(
     arguments: argparse.Namespace, title: str, flags: Sequence[str], peers: Mapping[str, Peer]
-) -> bool:
-    """Prints a table for `fusedstep optim` with `flags`, and returns whether any peer ran.
+) -> Report | None:
+    """Prints a table for `fusedstep optim` with `flags`, and returns a report if any peer ran.
 
     Each round runs it, the first time with its check, between two sets of each peer's samples.
     A ratio is the peer's median over ours, so above 1 ours is the faster.
@@ -154,7 +177,7 @@ def compare(
     print(f"{title}, {' '.join(common)}", flush=True)
     steps = build_steps(arguments, peers)
     if not steps:
-        return False
+        return None
     heads = [f"{name} ms".rjust(11) for name in steps]
     widths = [len(head) for head in heads]
     print(" round", *heads, "  ours ms", *["  ratio"] * len(steps), " of limit")
@@ -163,9 +186,11 @@ def compare(
     order = list(steps)
     after = {name: time_peer(steps[name], arguments.device) for name in order}
     rows: list[list[float]] = []
+    reports = []
     for turn in range(arguments.rounds):
         timing = (f"--samples={SAMPLES}", f"--check={int(turn == 0)}")
         report = run_program(arguments.program, "optim", *timing, *common, *flags)
+        reports.append(report)
         order.reverse()
         before, after = after, {name: time_peer(steps[name], arguments.device) for name in order}
         metrics = report["cases"][0]["metrics"]
@@ -175,4 +200,4 @@ def compare(
         rows.append([*pairs, ours, metrics["limit_share"]["value"]])
         show(turn + 1, rows[-1], widths)
     show("median", [statistics.median(column) for column in zip(*rows, strict=True)], widths)
-    return True
+    return gathered(reports, {name: [row[2 * i] for row in rows] for i, name in enumerate(steps)})

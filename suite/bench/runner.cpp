@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <chrono>
 #include <filesystem>
 
 #include <unistd.h>
@@ -28,12 +29,28 @@ void show_progress(std::size_t done, std::size_t total, const std::string& id) {
                                 : fmt::format("[{}/{}] {}\n", done + 1, total, name));
 }
 
-void time_workload(const Job& job, Workload& workload, const TimingOptions& timing,
+/// One operation, and then busy work for a share of the time that it took.
+void run_slowly(const Job& job, Workload& workload, double share) {
+  using Clock = std::chrono::steady_clock;
+  const auto start = Clock::now();
+  workload.run();
+  job.executor().fence();
+  const auto end = start + (Clock::now() - start) * (1 + share);
+  while (Clock::now() < end) {
+  }
+}
+
+void time_workload(const Job& job, Workload& workload, const RunOptions& options,
                    CaseResult& result) {
   const std::map<std::string, Contender> companions = workload.companions();
   std::vector<Contender> contenders{{"case", [&] { workload.run(); }}};
+  const PlantedSlowdown& slowdown = options.slowdown;
+  if (slowdown.share > 0 && (slowdown.where.empty() || slowdown.where == result.id)) {
+    contenders[0].run = [&] { run_slowly(job, workload, slowdown.share); };
+    result.details["planted_slowdown"] = slowdown.share;
+  }
   for (const auto& [role, companion] : companions) contenders.push_back(companion);
-  const std::vector<std::vector<double>> samples = time_in_turns(job, contenders, timing);
+  const std::vector<std::vector<double>> samples = time_in_turns(job, contenders, options.timing);
 
   auto next = samples.begin();
   result.samples = *next++;
@@ -63,7 +80,7 @@ std::string check_and_time(const Job& job, const Case& definition, const RunOpti
     if (!verdict.fault.empty()) return verdict.fault;
     result.digest = verdict.digest;
   }
-  if (options.timing.samples > 0) time_workload(job, *workload, options.timing, result);
+  if (options.timing.samples > 0) time_workload(job, *workload, options, result);
   return "";
 }
 

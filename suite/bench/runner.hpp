@@ -13,6 +13,12 @@ namespace fusedstep::suite {
 
 class Keeper;
 
+/// Slows cases on purpose, to try the regression gate.
+struct PlantedSlowdown {
+  double share = 0;        ///< Of each operation's own time.
+  std::string where = {};  ///< The id of a case, or empty for all.
+};
+
 struct RunOptions {
   /// With no samples, cases are only checked.
   TimingOptions timing = {};
@@ -26,6 +32,7 @@ struct RunOptions {
   Watch watch = {};
   /// Where the one training is saved, if anywhere.
   Keeper* keeper = nullptr;
+  PlantedSlowdown slowdown = {};
 };
 
 /// Collective. What the first rank whose machine cannot run a case lacks. Empty if all can.

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <map>
 
-#include <CLI/CLI.hpp>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -11,6 +10,8 @@
 #include <fusedstep/suite/build_info.hpp>
 #include <fusedstep/suite/cli/advice_flags.hpp>
 #include <fusedstep/suite/cli/command_line.hpp>
+#include <fusedstep/suite/cli/flags.hpp>
+#include <fusedstep/suite/cli/results/request.hpp>
 #include <fusedstep/suite/text.hpp>
 
 namespace fusedstep::suite {
@@ -18,25 +19,6 @@ namespace {
 
 namespace json = boost::json;
 using results::bad_input;
-
-/// An option whose text is converted by our own readers, for their spellings and their messages.
-CLI::Option* add_text(CLI::App& app, const std::string& flags, const char* type,
-                      const std::string& help,
-                      const std::function<void(const std::string&)>& take) {
-  return app.add_option_function<std::string>(flags, take, help)
-      ->type_name(type)
-      ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
-}
-
-/// Refuses a path that starts like a flag, since the real one was then left out.
-CLI::Option* add_path(CLI::App& app, const char* flag, const char* type, const std::string& help,
-                      std::string& target, std::string_view flag_start = "--") {
-  return add_text(app, flag, type, help, [=, &target](const std::string& path) {
-    if (path.empty() || path.starts_with(flag_start))
-      bad_input("{} needs a path, not '{}'", flag, path);
-    target = path;
-  });
-}
 
 template <class Number, class Target>
 void add_count(CLI::App& app, const std::string& flags, const std::string& help, Target& target,
@@ -56,6 +38,10 @@ void add_job_options(CLI::App& app, CommandLine& line) {
   JobOptions& job = line.job;
   add_path(app, "--out", "FILE", "Write the result there as JSON; - for standard output",
            line.run.out);
+  add_text(app, "--label", "TEXT", "A remark for the report, which history and the page show",
+           [&](const std::string& text) { job.label = text; });
+  add_text(app, "--run-id", "TEXT", "Launches that share it are one run of a history",
+           [&](const std::string& text) { job.run_id = text; });
   add_count<std::uint64_t>(app, "--seed", "Seed of all random values (default 0)", job.seed, 0,
                            UINT64_MAX);
   add_count(app, "--threads",
@@ -131,6 +117,15 @@ void add_timing_options(CLI::App& app, RunOptions& run) {
                           run.timing.iterations, 1, most);
   add_count<std::int64_t>(app, "-w,--warmup-iters,--warmup_iters",
                           "Operations before timing (default 1)", run.timing.warmups, 0, most);
+  CLI::Option* const slowdown =
+      add_text(app, "--plant-slowdown", "SHARE",
+               "Lengthen each timed operation by such as 15%, to try the gate of compare",
+               [&](const std::string& text) {
+                 run.slowdown.share = results::parse_share(text, "--plant-slowdown");
+               });
+  app.add_option("--plant-in", run.slowdown.where, "Only in this case")
+      ->type_name("ID")
+      ->needs(slowdown);
   add_check_option(app, run);
 }
 
@@ -266,6 +261,9 @@ void add_commands(CLI::App& app, CommandLine& line, json::object& axes, SizeSwee
   info.add_option("--model", line.subject, "Print this model's names and shapes as JSON instead");
 
   for (CLI::App* command : app.get_subcommands({})) add_job_options(*command, line);
+  // Only to be listed: these have a parser of their own.
+  for (const auto& [name, help, example] : result_commands)
+    add_command(app, name, help, example, line);
 }
 
 void settle_defaults(CommandLine& line) {
@@ -297,7 +295,8 @@ CommandLine parse_command_line(int argc, const char* const* argv) {
                "fusedstep");
   app.set_version_flag("--version", fmt::format("fusedstep {}", build::version));
   app.footer(
-      "Exit codes: 0 fine, 1 wrong result, 2 bad usage or input, 4 run-time failure, 75 saved and "
+      "Exit codes: 0 fine, 1 wrong result, 2 bad usage or input, 3 regression, 4 run-time failure, "
+      "75 saved and "
       "stopped.");
   app.require_subcommand(0, 1);
   add_commands(app, line, axes, sweep);
@@ -307,23 +306,10 @@ CommandLine parse_command_line(int argc, const char* const* argv) {
   if (argc > 1 && argv[1][0] != '-' && std::ranges::count(commands, argv[1]) == 0) {
     bad_input("unknown command '{}'; choose from {}", argv[1], fmt::join(commands, ", "));
   }
-  const auto see_help = [&] {
-    return fmt::format("see fusedstep {}--help", line.command.empty() ? "" : line.command + ' ');
-  };
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::CallForVersion& version) {
-    line.answer = std::string(version.what()) + '\n';
-  } catch (const CLI::CallForHelp&) {
-    line.answer = app.help();
-  } catch (const CLI::ExtrasError&) {
-    bad_input("unknown flag or argument '{}'; {}", app.remaining(true).front(), see_help());
-  } catch (const CLI::ParseError& error) {
-    bad_input("{}; {}", error.what(), see_help());
-  }
+  line.answer = parse_flags(app, argc, argv, line.command);
   if (!line.answer.empty()) return line;
   if (line.command.empty())
-    bad_input("give a command: {}; {}", fmt::join(commands, ", "), see_help());
+    bad_input("give a command: {}; {}", fmt::join(commands, ", "), see_help(""));
 
   settle_defaults(line);
   if (line.command == "comm") sweep.fill(axes);

@@ -144,6 +144,14 @@ std::unique_ptr<Keeper> open_checkpoints(const Job& job, const CommandLine& line
   return keeper;
 }
 
+void require_slowable(const PlantedSlowdown& slowdown, const std::vector<Case>& cases) {
+  if (slowdown.where.empty()) return;
+  const auto found = std::ranges::find(cases, slowdown.where, &Case::id);
+  if (found == cases.end())
+    results::bad_input("--plant-in: no case has the id {}; see run --list", slowdown.where);
+  if (found->perform) results::bad_input("--plant-in: a training cannot be slowed");
+}
+
 ExitCode benchmark(const Job& job, const CommandLine& line) {
   const Ranks& ranks = job.ranks();
   Plan plan;
@@ -151,6 +159,7 @@ ExitCode benchmark(const Job& job, const CommandLine& line) {
   ranks.agree([&] {
     plan = line.entry ? Plan{{*line.entry}} : load_plan(line.subject);
     cases = cases_of(job, plan, line.filter);
+    require_slowable(line.run.slowdown, cases);
   });
   require_same_work(ranks, line, cases);
   if (line.list) {

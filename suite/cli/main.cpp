@@ -1,13 +1,18 @@
-#include <csignal>
+#include <algorithm>
 #include <cstdio>
 
+#include <fusedstep/results/files.hpp>
 #include <fusedstep/suite/cli/commands.hpp>
+#include <fusedstep/suite/cli/results/request.hpp>
+#include <fusedstep/suite/cli/results/serve.hpp>
 #include <fusedstep/suite/job/stop_signal.hpp>
 
 namespace fusedstep::suite {
 namespace {
 
 ExitCode run_program(int argc, const char* const* argv) {
+  if (argc > 1 && std::ranges::count(result_commands, argv[1], &ResultCommand::name) > 0)
+    return static_cast<ExitCode>(serve_results(argc, argv));
   Ranks ranks;
   try {
     CommandLine line;
@@ -27,10 +32,7 @@ ExitCode run_program(int argc, const char* const* argv) {
 }  // namespace fusedstep::suite
 
 int main(int argc, char** argv) {
-  // A reader of the output that leaves early must not cost the report.
-  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
-  // A write beyond the limit on a file's size is to fail like any other.
-  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+  fusedstep::results::let_writes_fail();
   try {
     return static_cast<int>(fusedstep::suite::run_program(argc, argv));
   } catch (const std::exception& error) {

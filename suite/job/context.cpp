@@ -100,7 +100,7 @@ json::array describe_ranks(const Job& job) {
 }  // namespace
 
 json::object describe_context(const Job& job, const std::vector<std::string>& command) {
-  return {
+  json::object context{
       {"command", json::array(command.begin(), command.end())},
       {"commit", build::commit},
       {"started", fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr)))},
@@ -122,6 +122,9 @@ json::object describe_context(const Job& job, const std::vector<std::string>& co
                   "LD_PRELOAD",           "NCCL_ALGO",        "NCCL_PROTO",
                   "NCCL_P2P_DISABLE",     "NCCL_SHM_DISABLE", "NCCL_IB_DISABLE",
                   "NCCL_SOCKET_IFNAME",   "LOADEDMODULES",    "FUSEDSTEP_LINK_RATE"})}};
+  if (!job.options().label.empty()) context["label"] = job.options().label;
+  if (!job.options().run_id.empty()) context["run_id"] = job.options().run_id;
+  return context;
 }
 
 }  // namespace fusedstep::suite

@@ -1,12 +1,20 @@
 #pragma once
 
 #include <cstdint>
+#include <new>
 #include <stdexcept>
 #include <string>
 
 namespace fusedstep::suite {
 
-enum class ExitCode : std::uint8_t { ok = 0, wrong = 1, bad_input = 2, failure = 4, stopped = 75 };
+enum class ExitCode : std::uint8_t {
+  ok = 0,
+  wrong = 1,
+  bad_input = 2,
+  regression = 3,
+  failure = 4,
+  stopped = 75
+};
 
 /// A failure that all ranks know of and throw together, so that they can leave in step.
 class SharedFailure : public std::runtime_error {
@@ -19,5 +27,12 @@ class SharedFailure : public std::runtime_error {
  private:
   ExitCode code_;
 };
+
+inline SharedFailure classify(const std::exception& error) {
+  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr)
+    return {ExitCode::failure, "out of memory"};
+  const bool users_fault = dynamic_cast<const std::invalid_argument*>(&error) != nullptr;
+  return {users_fault ? ExitCode::bad_input : ExitCode::failure, error.what()};
+}
 
 }  // namespace fusedstep::suite

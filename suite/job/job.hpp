@@ -23,6 +23,7 @@ struct JobOptions {
   bool always_stage = false;
   /// This rank flips one bit of each result before it is checked.
   std::optional<int> faulty_rank;
+  std::string label, run_id;  ///< Only for the report.
 };
 
 /// The ranks, with Kokkos started and a device chosen. Building it is collective.

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
-#include <new>
 
 #include <unistd.h>
 
@@ -32,13 +31,6 @@ long launched_processes() {
     if (const char* value = std::getenv(name)) return std::strtol(value, nullptr, 10);
   }
   return 0;
-}
-
-SharedFailure classify(const std::exception& error) {
-  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr)
-    return {ExitCode::failure, "out of memory"};
-  const bool users_fault = dynamic_cast<const std::invalid_argument*>(&error) != nullptr;
-  return {users_fault ? ExitCode::bad_input : ExitCode::failure, error.what()};
 }
 
 }  // namespace

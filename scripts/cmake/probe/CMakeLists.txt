@@ -17,6 +17,7 @@ fusedstep_find_hdf5(${WITH_MPI})
 fusedstep_require(HDF5 FUSEDSTEP_HAS_HDF5)
 execute_process(COMMAND "${test_python}" -c "import h5py" RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
 fusedstep_require(h5py status EQUAL 0)
+fusedstep_require(Chart.js CHARTJS_FILE)
 
 list(JOIN missing_dependencies "\n" lines)
 file(WRITE "${CMAKE_BINARY_DIR}/missing.txt" "${lines}\n")

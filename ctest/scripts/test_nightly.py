@@ -1,0 +1,62 @@
+import json
+from xml.etree import ElementTree
+
+from conftest import BRIEF, ROOT
+
+STORE = "a store"
+
+
+def night(program, *words, code=0):
+    program.write("plan.json", {"cases": [{"command": "optim", "model": "3x64"}]})
+    usual = ["--program", program.path, "--plan=plan.json", "--launches=2", "--launcher="]
+    brief = [f"--run-flag={word}" for word in BRIEF]
+    done = program.launch([ROOT / "scripts/nightly", STORE, *usual, *brief, *words])
+    assert done.returncode == code, done.stdout + done.stderr
+    return done
+
+
+# Times are left to the benchmarks, so no change in them counts here.
+UNTIMED = ("--", "--threshold=1000000%")
+
+
+def test_nights_are_stored_judged_and_drawn_and_a_change_can_be_pinned(program):
+    store = program.folder / STORE
+    night(program, *UNTIMED)
+    baseline = json.loads((store / "baseline.json").read_text())
+    assert len(baseline["reports"]) == 2
+    for entry in baseline["reports"]:
+        entry["report"]["cases"][0]["digest"] = "0" * 16
+    (store / "baseline.json").write_text(json.dumps(baseline))
+
+    assert "--pin" in night(program, *UNTIMED, code=1).stderr
+    assert ElementTree.parse(store / "comparison.xml").find("testsuite").get("failures") == "1"
+    assert "The gate fails: 1 changed bits" in (store / "index.html").read_text()
+    night(program, "--pin")
+    night(program, *UNTIMED)
+    assert "The gate passes" in (store / "comparison.md").read_text()
+    assert "6 reports in 3 runs" in program.run("history", store).stdout
+
+
+def test_a_wrong_first_night_is_not_pinned(program):
+    night(program, "--run-flag=--plant-fault=0", *UNTIMED, code=1)
+    assert not (program.folder / STORE / "baseline.json").exists()
+
+
+def test_a_launch_that_leaves_no_report_fails_the_night(program):
+    launcher = program.folder / program.write(
+        "once", '#!/bin/sh\nmkdir tried || exit 9\nexec "$@"\n'
+    )
+    launcher.chmod(0o755)
+    assert "1 of 2 launches" in night(program, "--launcher=./once", *UNTIMED, code=4).stderr
+    assert "no launch" in night(program, "--launcher=./once", *UNTIMED, code=4).stderr
+
+
+def test_bad_usage_is_refused(program):
+    for words, named in [
+        (["--launches=0"], "'0'"),
+        (["--pin"], "no night"),
+        (["--plan=nowhere.json"], "nowhere.json"),
+        (["--launcher=no-such-launcher"], "no-such-launcher"),
+        (["another"], "one store"),
+    ]:
+        assert named in night(program, *words, code=2).stderr

@@ -1,0 +1,111 @@
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include <fusedstep/results/export/export.hpp>
+#include <fusedstep/results/store/facts.hpp>
+#include <fusedstep/results/store/reading.hpp>
+
+namespace fusedstep::results {
+namespace {
+
+struct Family {
+  std::vector<double> launches;  ///< The time of each.
+  std::vector<double> samples;   ///< Of the last.
+  double bytes = no_value;       ///< On which its bandwidth is based.
+
+  void add(const CaseResult& result) {
+    const double time = reading_of(result, "", "time").on(Scale::none).value;
+    if (std::isnan(time)) return;
+    launches.push_back(time);
+    samples = result.samples;
+    std::erase_if(samples, [](double sample) { return !std::isfinite(sample) || sample <= 0; });
+    bytes = result.metric("bandwidth").value_or(no_value) * time;
+  }
+};
+
+void add_family(const std::string& name, std::size_t index, const Family& family,
+                json::array& out) {
+  const std::vector<double>& times =
+      family.launches.size() == 1 && !family.samples.empty() ? family.samples : family.launches;
+  const auto add = [&](const std::string& aggregate, double seconds) -> json::object& {
+    // Only the wall clock is measured, but readers insist on both.
+    return out
+        .emplace_back(json::object{{"name", aggregate.empty() ? name : name + '_' + aggregate},
+                                   {"family_index", index},
+                                   {"per_family_instance_index", 0},
+                                   {"run_name", name},
+                                   {"run_type", aggregate.empty() ? "iteration" : "aggregate"},
+                                   {"repetitions", times.size()},
+                                   {"threads", 1},
+                                   {"iterations", aggregate.empty() ? 1 : times.size()},
+                                   {"real_time", seconds * 1e9},
+                                   {"cpu_time", seconds * 1e9},
+                                   {"time_unit", "ns"}})
+        .as_object();
+  };
+  for (std::size_t i = 0; i < times.size(); ++i) {
+    json::object& repetition = add("", times[i]);
+    repetition["repetition_index"] = i;
+    if (std::isfinite(family.bytes)) repetition["bytes_per_second"] = family.bytes / times[i];
+  }
+  if (times.size() < 2) return;
+  const auto count = static_cast<double>(times.size());
+  const double mean = std::accumulate(times.begin(), times.end(), 0.0) / count;
+  double squares = 0;
+  for (const double time : times) squares += (time - mean) * (time - mean);
+  for (const auto& [aggregate, seconds] : {std::pair{"mean", mean},
+                                           {"median", median(times)},
+                                           {"stddev", std::sqrt(squares / (count - 1))}}) {
+    json::object& summary = add(aggregate, seconds);
+    summary["aggregate_name"] = aggregate;
+    summary["aggregate_unit"] = "time";
+  }
+}
+
+json::object benchmark_context(const Report& report) {
+  const Facts facts = facts_of(report.context);
+  json::object context{
+      {"date", report.about("started")},
+      {"host_name", fact(facts, "hosts")},
+      {"executable", "fusedstep"},
+      {"num_cpus", std::strtol(fact(facts, "machine.cpus").c_str(), nullptr, 10)},
+      {"library_build_type", fact(facts, "build.type") == "Debug" ? "debug" : "release"},
+      {"json_schema_version", 1}};
+  for (const auto& [name, value] : facts) context.emplace(name, value);
+  return context;
+}
+
+}  // namespace
+
+BenchmarkExport format_benchmark(const std::vector<ReportFile>& files) {
+  json::object context;
+  std::vector<CaseKey> keys;
+  std::map<CaseKey, Family> families;
+  for (const ReportFile& file : files) {
+    for (const NamedReport& named : read_reports(file)) {
+      if (context.empty()) context = benchmark_context(named.report);
+      for (const CaseResult& result : named.report.cases) {
+        const auto [place, is_new] = families.try_emplace(key_of(result));
+        if (is_new) keys.push_back(place->first);
+        place->second.add(result);
+      }
+    }
+  }
+  BenchmarkExport made;
+  json::array benchmarks;
+  const std::vector<std::string> names = names_of(keys);
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    const Family& family = families.at(keys[i]);
+    if (family.launches.empty()) {
+      made.left_out.push_back(names[i]);
+    } else {
+      add_family(names[i], i - made.left_out.size(), family, benchmarks);
+    }
+  }
+  made.text = format_json({{"context", std::move(context)}, {"benchmarks", std::move(benchmarks)}});
+  return made;
+}
+
+}  // namespace fusedstep::results

@@ -1,0 +1,63 @@
+#include <algorithm>
+#include <filesystem>
+
+#include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/results/files.hpp>
+#include <fusedstep/results/gate/baseline.hpp>
+#include <fusedstep/results/gate/comparison.hpp>
+#include <fusedstep/results/words.hpp>
+
+namespace fusedstep::results {
+namespace {
+
+void require_replaceable(const std::string& out) {
+  std::error_code absent;
+  if (is_stream(out) || std::filesystem::file_size(out, absent) == 0 || absent) return;
+  // By its start, so that a baseline which was cut short can be replaced too.
+  const std::string start = read_file(out, most_json_bytes).substr(0, 100);
+  if (start.find("\"fusedstep-baseline/") == std::string::npos)
+    bad_input("{} is not a baseline, so it is not replaced", out);
+}
+
+void require_sound(const std::vector<Launch>& launches, bool allow_failed) {
+  if (std::ranges::all_of(launches, [](const Launch& launch) { return launch.readings.empty(); }))
+    bad_input("cannot pin reports that have no cases");
+  const Comparison itself = compare(launches, launches, {.allow_failed = allow_failed});
+  for (const Judged& judged : itself.cases) {
+    if (judged.passes) continue;
+    bad_input("cannot pin {} ({}){}: {}", judged.name, to_string(judged.verdict),
+              judged.verdict == Verdict::failed ? " without --allow-failed" : "",
+              some_of(judged.notes, 1));
+  }
+  if (itself.exit_code() != 0) {
+    bad_input("cannot pin {} without --allow-failed: the run did not finish",
+              some_of(itself.unfinished));
+  }
+}
+
+}  // namespace
+
+std::size_t pin_baseline(const std::vector<std::string>& paths, const std::string& out,
+                         bool allow_failed) {
+  require_replaceable(out);
+  std::vector<Launch> launches;
+  json::array reports;
+  for (const ReportFile& file : list_report_files(paths)) {
+    for (const NamedReport& named : read_reports(file)) {
+      launches.push_back(launch_of(named, ""));
+      reports.push_back({{"name", named.name}, {"report", to_json(named.report)}});
+    }
+  }
+  if (launches.empty()) bad_input("there is no report in {}", some_of(paths));
+  require_sound(launches, allow_failed);
+  const std::string text =
+      format_json({{"schema", baseline_schema}, {"reports", std::move(reports)}});
+  if (std::ssize(text) > most_json_bytes) {
+    bad_input("{} make a baseline of over {} MiB, which could not be read; pin fewer",
+              counted(launches.size(), "report"), most_json_bytes >> 20);
+  }
+  write_file(out, text);
+  return launches.size();
+}
+
+}  // namespace fusedstep::results

@@ -1,0 +1,126 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <fusedstep/results/gate/comparison_output.hpp>
+#include <fusedstep/results/markup.hpp>
+#include <fusedstep/results/table.hpp>
+
+namespace fusedstep::results {
+namespace {
+
+std::string markdown_table(std::vector<TextRow> rows) {
+  for (TextRow& row : rows) std::ranges::transform(row, row.begin(), as_markdown);
+  rows.insert(rows.begin() + 1, TextRow(rows[0].size(), "---"));
+  std::string out;
+  for (const TextRow& row : rows) out += fmt::format("| {} |\n", fmt::join(row, " | "));
+  return out;
+}
+
+struct JunitCase {
+  std::string name;
+  std::string_view element;  ///< "failure", "error", "skipped", or empty for a pass.
+  std::string message;
+};
+
+JunitCase junit_case(const Judged& judged, const TextRow& row) {
+  JunitCase entry{judged.name, "", row[1]};
+  if (judged.shift)
+    entry.message += fmt::format(": {} -> {}, {} ({})", row[2], row[3], row[4], row[5]);
+  if (!row[6].empty()) entry.message += fmt::format("; {}", row[6]);
+  if (judged.verdict <= Verdict::inconclusive) entry.element = "skipped";
+  if (!judged.passes) entry.element = judged.verdict <= Verdict::slower ? "failure" : "error";
+  return entry;
+}
+
+json::object judged_to_json(const Judged& judged) {
+  json::object out{{"id", judged.name},
+                   {"verdict", to_string(judged.verdict)},
+                   {"passes", judged.passes},
+                   {"notes", json::array(judged.notes.begin(), judged.notes.end())}};
+  if (const std::optional<Shift>& shift = judged.shift) {
+    out["metric"] = shift->metric;
+    out["relative_to"] = to_string(shift->scale);
+    out["unit"] = shift->unit;
+    out["base"] = {{"value", shift->base}, {"launches", shift->base_launches}};
+    out["new"] = {{"value", shift->next}, {"launches", shift->next_launches}};
+    out["change"] = shift->next / shift->base - 1;
+    out["interval"] = json::array{shift->low - 1, shift->high - 1};
+    out["noise"] = {{"value", shift->noise}, {"assumed", shift->noise_is_assumed}};
+    if (shift->launches_needed > 0) out["launches_needed"] = shift->launches_needed;
+  }
+  return out;
+}
+
+}  // namespace
+
+std::string format_text(const Comparison& comparison) {
+  std::string out = fmt::format(
+      "{}\n{}\n", format_columns(printable(rows_of(comparison)), "<<>>>><"), legend_of(comparison));
+  if (!comparison.differences.empty()) out += "\nThe sides differ in:\n";
+  for (const Difference& difference : comparison.differences)
+    out += fmt::format("  {}\n", printable(to_string(difference)));
+  out += '\n';
+  for (const std::string& sentence : sum_up(comparison)) out += printable(sentence) + '\n';
+  return out;
+}
+
+std::string format_markdown(const Comparison& comparison) {
+  std::string out;
+  for (const std::string& sentence : sum_up(comparison))
+    out += fmt::format("{0}{1}{0}\n\n", out.empty() ? "**" : "", as_markdown(sentence));
+  out += fmt::format("{}\n{}\n", markdown_table(rows_of(comparison)), legend_of(comparison));
+  if (comparison.differences.empty()) return out;
+  std::vector<TextRow> rows{{"differs", "base", "new"}};
+  for (const auto& [name, before, after] : comparison.differences)
+    rows.push_back({name, before, after});
+  return out + '\n' + markdown_table(rows);
+}
+
+std::string format_junit(const Comparison& comparison) {
+  const std::vector<TextRow> rows = rows_of(comparison);
+  std::vector<JunitCase> entries;
+  entries.reserve(rows.size());
+  for (std::size_t i = 0; i < comparison.cases.size(); ++i)
+    entries.push_back(junit_case(comparison.cases[i], rows[i + 1]));
+  for (const std::string& name : comparison.unfinished)
+    entries.push_back(
+        {name, comparison.options.allow_failed ? "skipped" : "error", "the run did not finish"});
+
+  const auto count = [&](std::string_view element) {
+    return std::ranges::count(entries, element, &JunitCase::element);
+  };
+  std::string out = fmt::format(
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
+      "<testsuite name=\"fusedstep compare\" tests=\"{}\" failures=\"{}\" errors=\"{}\" "
+      "skipped=\"{}\">\n",
+      entries.size(), count("failure"), count("error"), count("skipped"));
+  for (const auto& [name, element, message] : entries) {
+    out += fmt::format(R"(  <testcase classname="fusedstep" name="{}">)", as_xml(name));
+    if (!element.empty()) out += fmt::format(R"(<{} message="{}"/>)", element, as_xml(message));
+    out += fmt::format("<system-out>{}</system-out></testcase>\n", as_xml(message));
+  }
+  out += "  <system-out>";
+  for (const std::string& sentence : sum_up(comparison)) out += as_xml(sentence) + '\n';
+  for (const Difference& difference : comparison.differences)
+    out += as_xml(to_string(difference)) + '\n';
+  return out + "</system-out>\n</testsuite>\n</testsuites>\n";
+}
+
+json::value to_json(const Comparison& comparison) {
+  json::array cases;
+  for (const Judged& judged : comparison.cases) cases.push_back(judged_to_json(judged));
+  const std::vector<std::string> summary = sum_up(comparison);
+  return {{"schema", "fusedstep-comparison/1"},
+          {"passes", comparison.exit_code() == 0},
+          {"exit_code", comparison.exit_code()},
+          {"summary", json::array(summary.begin(), summary.end())},
+          {"threshold", comparison.options.threshold},
+          {"launches", {{"base", comparison.base_launches}, {"new", comparison.next_launches}}},
+          {"unfinished", json::array(comparison.unfinished.begin(), comparison.unfinished.end())},
+          {"differences", to_json(comparison.differences)},
+          {"cases", std::move(cases)}};
+}
+
+}  // namespace fusedstep::results

@@ -1,0 +1,104 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <fusedstep/results/gate/comparison_output.hpp>
+#include <fusedstep/results/words.hpp>
+
+namespace fusedstep::results {
+namespace {
+
+std::string headline(const Comparison& comparison) {
+  std::vector<std::string> counts;
+  for (int i = 0; i <= static_cast<int>(Verdict::same); ++i) {
+    const auto verdict = static_cast<Verdict>(i);
+    if (const std::size_t count = comparison.count(verdict); count > 0)
+      counts.push_back(fmt::format("{} {}", count, to_string(verdict)));
+  }
+  return fmt::format("The gate {}: {}, from {} of the base and {} new.",
+                     comparison.exit_code() == 0 ? "passes" : "fails", fmt::join(counts, ", "),
+                     counted(comparison.base_launches, "launch"), comparison.next_launches);
+}
+
+void add_advice(const Comparison& comparison, std::vector<std::string>& sentences) {
+  std::vector<std::size_t> needed;
+  bool assumed = false;
+  for (const Judged& judged : comparison.cases) {
+    if (!judged.shift) continue;
+    assumed = assumed || judged.shift->noise_is_assumed;
+    if (judged.shift->launches_needed > 0) needed.push_back(judged.shift->launches_needed);
+  }
+  if (assumed) {
+    sentences.push_back(fmt::format(
+        "Launches are too few to measure the noise between them, so {:.3g}% is allowed for, and "
+        "only a gross change can show. From 3 a side, it is measured.",
+        100 * comparison.options.noise));
+  }
+  if (!needed.empty()) {
+    sentences.push_back(
+        fmt::format("At this noise, about {} launches a side would settle the rest.",
+                    std::ranges::max(needed)));
+  }
+  if (comparison.steadier_as_ratios > 0) {
+    sentences.push_back(
+        fmt::format("For {}, the ratio to a companion is far steadier: see --relative-to auto.",
+                    counted(comparison.steadier_as_ratios, "unsettled case")));
+  }
+}
+
+TextRow judged_row(const Judged& judged) {
+  TextRow row{judged.name, std::string(to_string(judged.verdict)), "-", "-", "-", "-"};
+  std::vector<std::string> notes = judged.notes;
+  if (const std::optional<Shift>& shift = judged.shift) {
+    const auto show = [&](double value) {
+      if (shift->scale == Scale::none) return format_value(value, shift->unit);
+      return fmt::format("{:.3f}x {}", value, to_string(shift->scale));
+    };
+    row[2] = show(shift->base);
+    row[3] = show(shift->next);
+    row[4] = format_change(shift->next / shift->base);
+    row[5] = fmt::format("{} to {}", format_change(shift->low), format_change(shift->high));
+    if (shift->metric != "time") notes.insert(notes.begin(), shift->metric);
+    if (shift->launches_needed > 0)
+      notes.push_back(fmt::format("needs {} launches", shift->launches_needed));
+  }
+  if (judged.passes && judged.verdict <= Verdict::missing) notes.emplace_back("allowed");
+  row.push_back(fmt::to_string(fmt::join(notes, "; ")));
+  return row;
+}
+
+}  // namespace
+
+std::vector<std::string> sum_up(const Comparison& comparison) {
+  std::vector<std::string> sentences{headline(comparison)};
+  if (!comparison.unfinished.empty())
+    sentences.push_back(
+        fmt::format("The run of {} did not finish.", some_of(comparison.unfinished)));
+  const GateOptions& options = comparison.options;
+  if (comparison.exit_code() == 4) {
+    const bool fails = comparison.count(Verdict::failed) > 0 || !comparison.unfinished.empty();
+    std::vector<std::string> flags;
+    if (fails && !options.allow_failed) flags.emplace_back("--allow-failed");
+    if (comparison.count(Verdict::missing) > 0 && !options.allow_missing)
+      flags.emplace_back("--allow-missing");
+    sentences.push_back(fmt::format("It would pass with {}.", some_of(flags)));
+  }
+  add_advice(comparison, sentences);
+  return sentences;
+}
+
+std::vector<TextRow> rows_of(const Comparison& comparison) {
+  std::vector<TextRow> rows{{"case", "verdict", "base", "new", "change", "interval", "notes"}};
+  for (const Judged& judged : comparison.cases) rows.push_back(judged_row(judged));
+  return rows;
+}
+
+std::string legend_of(const Comparison& comparison) {
+  return fmt::format(
+      "The intervals hold together with 95% confidence. A change counts from {:.3g}%, if its "
+      "interval leaves out 0.",
+      100 * comparison.options.threshold);
+}
+
+}  // namespace fusedstep::results

@@ -1,0 +1,72 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include <boost/math/distributions/students_t.hpp>
+
+#include <fusedstep/results/gate/estimate.hpp>
+
+namespace fusedstep::results {
+namespace {
+
+constexpr double least_degrees = 3;
+
+/// A side without its highest and lowest eighth, as in Yuen and Dixon's trimmed t.
+struct Trimmed {
+  explicit Trimmed(std::vector<double> values) {
+    std::ranges::sort(values);
+    const auto cut = std::ssize(values) / 8;
+    const auto first = values.begin() + cut, last = values.end() - cut;
+    count = static_cast<double>(last - first);
+    mean = std::accumulate(first, last, 0.0) / count;
+    std::fill(values.begin(), first, *first);
+    std::fill(last, values.end(), *(last - 1));
+    const double centre =
+        std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+    for (const double value : values) squares += (value - centre) * (value - centre);
+  }
+
+  double count = 0, mean = 0;
+  double squares = 0;  ///< With the values that were cut moved to the ends of the rest.
+};
+
+}  // namespace
+
+double critical_value(double degrees, double chance) {
+  namespace math = boost::math;
+  if (degrees == 0) return math::quantile(math::complement(math::normal(), chance / 2));
+  return math::quantile(math::complement(math::students_t(degrees), chance / 2));
+}
+
+Estimate estimate_change(const Evidence& evidence, double chance) {
+  const Trimmed base(evidence.base), next(evidence.next);
+  const double degrees = base.count + next.count - 2;
+  const double measured = degrees > 0 ? std::sqrt((base.squares + next.squares) / degrees) : 0;
+  const double dilution = std::sqrt(1 / base.count + 1 / next.count);
+
+  // From few launches Student's interval is so wide that it would miss a gross slowdown. This one
+  // takes the noise to be at most what is assumed, or half as much again as was measured. The
+  // machine's drift widens it, but never so far as to excuse a doubling.
+  const double allowed =
+      critical_value(0, chance) * dilution * std::max(evidence.assumed_noise, 1.5 * measured);
+  const double cautious = std::max(allowed, std::min(allowed + evidence.drift, std::log(1.95)));
+  if (degrees < least_degrees)
+    return {base.mean, next.mean, cautious, std::max(evidence.assumed_noise, measured), true};
+  const double student = critical_value(degrees, chance) * dilution * measured;
+  return {base.mean, next.mean, std::min(student, cautious), measured, false};
+}
+
+std::size_t launches_for(double wanted, double noise, double chance) {
+  constexpr double most = 1e6;
+  const auto needed_at = [&](double degrees) {
+    return 2 * std::pow(critical_value(degrees, chance) * noise / wanted, 2);
+  };
+  auto kept = static_cast<std::size_t>(std::max(std::min(most, needed_at(0)), least_degrees));
+  while (static_cast<double>(kept) < std::min(most, needed_at(2 * static_cast<double>(kept) - 2)))
+    ++kept;
+  std::size_t launches = kept;
+  while (launches - 2 * (launches / 8) < kept) ++launches;
+  return launches;
+}
+
+}  // namespace fusedstep::results

@@ -1,0 +1,99 @@
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include <fusedstep/results/columns.hpp>
+#include <fusedstep/results/history/history_output.hpp>
+#include <fusedstep/results/table.hpp>
+#include <fusedstep/results/words.hpp>
+
+namespace fusedstep::results {
+namespace {
+
+std::string group_text(const HistoryGroup& group) {
+  std::string out = fmt::format(
+      "{}\n{} in {}, with {}\n", printable(group.name), counted(group.launches, "report"),
+      counted(group.runs.size(), "run"), counted(group.series.size(), "case"));
+  for (const Event& event : group.events) {
+    out += fmt::format("\nAt {}:\n", printable(describe(*event.launch)));
+    std::vector<TextRow> rows;
+    rows.reserve(event.changes.size());
+    for (const Change& change : event.changes)
+      rows.push_back({"", group.series[change.series].name, change.words});
+    out += format_columns(printable(rows), "<");
+    for (const std::string& line : beside_lines(event))
+      out += fmt::format("    beside it, {}\n", printable(line));
+  }
+  if (!group.events.empty()) return out;
+  if (group.runs.size() >= 2 * least_stay) return out + "No case has changed.\n";
+  return out + fmt::format("No digest has changed. It takes {} runs to see a level change.\n",
+                           2 * least_stay);
+}
+
+json::object series_to_json(const Series& series) {
+  json::object out{{"id", series.name}, {"runs", series.points.size()}};
+  if (series.points.empty()) return out;
+  out["metric"] = series.points.back().first.reading->metric;
+  out["relative_to"] = to_string(series.scale);
+  out["level"] = std::exp(series.plateaus.back().level);
+  return out;
+}
+
+json::object group_to_json(const HistoryGroup& group) {
+  json::array cases, events;
+  for (const Series& series : group.series) cases.push_back(series_to_json(series));
+  for (const Event& event : group.events) {
+    json::array changes;
+    for (const Change& change : event.changes) {
+      changes.push_back({{"id", group.series[change.series].name},
+                         {"kind", to_string(change.kind)},
+                         {"before", change.before},
+                         {"after", change.after},
+                         {"words", change.words}});
+    }
+    events.push_back({{"report", event.launch->name},
+                      {"started", event.launch->started},
+                      {"commit", fact(event.launch->facts, "commit")},
+                      {"beside", to_json(event.beside)},
+                      {"changes", std::move(changes)}});
+  }
+  return {{"name", group.name},
+          {"reports", group.launches},
+          {"runs", group.runs.size()},
+          {"cases", std::move(cases)},
+          {"events", std::move(events)}};
+}
+
+}  // namespace
+
+std::string describe(const Launch& launch) {
+  return launch.started.empty() ? launch.name : fmt::format("{} ({})", launch.name, launch.started);
+}
+
+std::vector<std::string> beside_lines(const Event& event) {
+  std::vector<std::string> lines;
+  lines.reserve(event.beside.size());
+  for (const Difference& difference : event.beside) lines.push_back(to_string(difference));
+  if (lines.empty() && event.previous != event.launch)
+    lines.emplace_back("nothing that a report records has changed");
+  return lines;
+}
+
+std::string format_text(const std::vector<HistoryGroup>& groups,
+                        const std::vector<std::string>& faults) {
+  std::string out;
+  for (const HistoryGroup& group : groups) out.append(out.empty() ? 0 : 1, '\n').append(group_text(group));
+  if (faults.empty()) return out;
+  return out + fmt::format("\n{} could not be read.\n", counted(faults.size(), "file"));
+}
+
+json::value to_json(const std::vector<HistoryGroup>& groups,
+                    const std::vector<std::string>& faults) {
+  json::array all;
+  for (const HistoryGroup& group : groups) all.push_back(group_to_json(group));
+  return {{"schema", "fusedstep-history/1"},
+          {"groups", std::move(all)},
+          {"unread", json::array(faults.begin(), faults.end())}};
+}
+
+}  // namespace fusedstep::results

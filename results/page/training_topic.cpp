@@ -1,0 +1,90 @@
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include <fusedstep/results/page/topics.hpp>
+#include <fusedstep/results/words.hpp>
+
+namespace fusedstep::results {
+namespace {
+
+/// Whatever is no number there is NaN.
+std::vector<double> curve_of(const CaseResult& result, const char* name) {
+  std::vector<double> values;
+  const json::value* curves = result.details.if_contains("curves");
+  const json::value* list =
+      curves != nullptr && curves->is_object() ? curves->get_object().if_contains(name) : nullptr;
+  if (list == nullptr || !list->is_array()) return values;
+  for (const json::value& item : list->get_array())
+    values.push_back(item.is_number() ? item.to_number<double>() : no_value);
+  return values;
+}
+
+double figure_of(const CaseResult* result, const char* name) {
+  return result->metric(name).value_or(no_value);
+}
+
+std::string training_finding(std::vector<const CaseResult*> cases) {
+  std::erase_if(cases, [](const CaseResult* result) {
+    return std::isnan(figure_of(result, "accuracy") * figure_of(result, "bytes_share"));
+  });
+  if (cases.empty()) return "";
+  const CaseNames names(cases);
+  const auto with_least = [&](const auto& cost) {
+    const auto found = std::ranges::min_element(cases, {}, cost);
+    return fmt::format("{} reaches {:.2f}% accuracy with {:.1f}% of the bytes",
+                       names.each[found - cases.begin()], 100 * figure_of(*found, "accuracy"),
+                       100 * figure_of(*found, "bytes_share"));
+  };
+  const std::string best =
+      with_least([](const CaseResult* one) { return -figure_of(one, "accuracy"); });
+  const std::string leanest =
+      with_least([](const CaseResult* one) { return figure_of(one, "bytes_share"); });
+  if (cases.size() == 1) return fmt::format("The training with {}.", best);
+  if (best == leanest)
+    return fmt::format("Of {}, {}: none is better or sends less.",
+                       counted(cases.size(), "training"), best);
+  return fmt::format("Of {}, the best, {}; the leanest, {}.", counted(cases.size(), "training"),
+                     best, leanest);
+}
+
+}  // namespace
+
+void add_trainings(const Snapshot& snapshot, Page& page) {
+  constexpr std::size_t most_in_a_chart = 12, most_points = 400;
+  const std::vector<const CaseResult*> all = snapshot.right("train/");
+  for (std::size_t begin = 0; begin < all.size(); begin += most_in_a_chart) {
+    const std::vector cases(all.data() + begin,
+                            all.data() + std::min(begin + most_in_a_chart, all.size()));
+    const CaseNames names(cases);
+    Chart accuracy{fmt::format("{}Accuracy against bytes sent: {}", snapshot.where, names.shared),
+                   {"sent by a worker, in all steps", Axis::Kind::bytes},
+                   {"test accuracy, %"}};
+    Chart losses{
+        fmt::format("{}Loss: {}", snapshot.where, names.shared), {"step"}, {"training loss"}};
+    bool any_accuracy = false, any_loss = false;
+    for (std::size_t i = 0; i < cases.size(); ++i) {
+      const double sent = figure_of(cases[i], "encoded_bytes"),
+                   right = figure_of(cases[i], "accuracy");
+      Plot& dot = accuracy.plots.emplace_back(Plot{names.each[i], Plot::Style::dots});
+      if (sent > 0 && std::isfinite(right)) dot.add(sent, 100 * right);
+      Plot& curve =
+          losses.plots.emplace_back(Plot{names.each[i], Plot::Style::curve,
+                                         curve_of(*cases[i], "step"), curve_of(*cases[i], "loss")});
+      curve.y.resize(curve.x.size(), no_value);
+      curve.thin(most_points);
+      any_accuracy = any_accuracy || !dot.x.empty();
+      any_loss = any_loss || !curve.x.empty();
+    }
+    for (const auto& [chart, has_any] : {std::pair{&accuracy, any_accuracy}, {&losses, any_loss}}) {
+      if (has_any)
+        page.section("Training", "What compression saves, and what it costs.")
+            .charts.push_back(*chart);
+    }
+  }
+  if (const std::string text = training_finding(all); !text.empty())
+    page.findings.push_back({Finding::Tone::plain, snapshot.where + text});
+}
+
+}  // namespace fusedstep::results

@@ -1,0 +1,154 @@
+#include <algorithm>
+#include <set>
+#include <sstream>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <fusedstep/results/store/facts.hpp>
+#include <fusedstep/results/words.hpp>
+
+namespace fusedstep::results {
+namespace {
+
+void flatten(const std::string& name, const json::value& value, Facts& facts) {
+  if (const json::object* object = value.if_object()) {
+    for (const auto& member : *object)
+      flatten(fmt::format("{}.{}", name, std::string_view(member.key())), member.value(), facts);
+  } else if (std::string text = plain_text(value); !value.is_null() && !text.empty()) {
+    facts[name] = std::move(text);
+  }
+}
+
+/// The values that occur, in their order.
+class Distinct {
+ public:
+  void add(const std::string& value) {
+    if (seen_.insert(value).second) values.push_back(value);
+  }
+
+  std::vector<std::string> values;
+
+ private:
+  std::set<std::string> seen_;
+};
+
+void add_ranks(const json::array& ranks, Facts& facts) {
+  static const std::map<std::string_view, std::string> names{
+      {"host", "hosts"},    {"cpus", "binding"}, {"threads", "threads"},
+      {"device", "device"}, {"simd", "simd"},    {"oversubscribed", "oversubscribed"}};
+  if (!ranks.empty()) facts["ranks"] = fmt::to_string(ranks.size());
+  for (const auto& [key, name] : names) {
+    Distinct found;
+    for (const json::value& rank : ranks) {
+      if (rank.is_object() && rank.get_object().contains(key)) found.add(plain_text(rank.at(key)));
+    }
+    if (key == "host") std::ranges::sort(found.values);
+    if (!found.values.empty()) facts[name] = fmt::to_string(fmt::join(found.values, " "));
+  }
+}
+
+std::vector<std::string> values_of(const std::vector<const Facts*>& side, const std::string& name) {
+  Distinct found;
+  for (const Facts* facts : side) found.add(fact(*facts, name));
+  return found.values;
+}
+
+std::vector<std::string> modules_in(const std::vector<std::string>& lists) {
+  Distinct found;
+  for (const std::string& list : lists) {
+    std::istringstream words(list);
+    for (std::string word; std::getline(words, word, ':');) found.add(word);
+  }
+  return found.values;
+}
+
+/// A site loads dozens of modules, so this leaves those that only one side has, if there are any.
+void keep_odd_modules(std::vector<std::string>& before, std::vector<std::string>& after) {
+  const auto without = [](std::vector<std::string> these, const std::vector<std::string>& those) {
+    std::erase_if(these,
+                  [&](const std::string& one) { return std::ranges::count(those, one) > 0; });
+    return these;
+  };
+  auto gone = without(modules_in(before), modules_in(after));
+  auto come = without(modules_in(after), modules_in(before));
+  if (gone.empty() && come.empty()) return;
+  before = std::move(gone);
+  after = std::move(come);
+}
+
+std::string listed(std::vector<std::string> values) {
+  constexpr std::size_t most = 8;
+  if (values.empty()) values.emplace_back();
+  std::ranges::replace(values, std::string(), std::string("none"));
+  return some_of(values, most);
+}
+
+}  // namespace
+
+Facts facts_of(const json::object& context) {
+  static const std::set<std::string_view> of_one_launch{"command", "started", "run_id", "ranks"};
+  Facts facts;
+  for (const auto& member : context) {
+    if (!of_one_launch.contains(member.key())) flatten(member.key(), member.value(), facts);
+  }
+  std::erase_if(facts, [](const auto& entry) {
+    const std::string& name = entry.first;
+    return name.starts_with("slurm.") && (name.ends_with("_ID") || name.ends_with("_NODELIST"));
+  });
+  const auto rename = [&](const char* from, const char* to) {
+    if (auto entry = facts.extract(from)) facts.emplace(to, std::move(entry.mapped()));
+  };
+  if (const json::value* ranks = context.if_contains("ranks");
+      ranks != nullptr && ranks->is_array())
+    add_ranks(ranks->get_array(), facts);
+  // On several hosts, or where the two disagree, both say something.
+  if (!facts.contains("hosts") || fact(facts, "hosts") == fact(facts, "machine.host"))
+    rename("machine.host", "hosts");
+  rename("environment.LOADEDMODULES", "modules");
+  return facts;
+}
+
+std::string fact(const Facts& facts, const std::string& name) {
+  const auto found = facts.find(name);
+  return found != facts.end() ? found->second : "";
+}
+
+std::string hardware_of(const Facts& facts) {
+  const std::string cpus = fact(facts, "machine.cpus");
+  std::vector<std::string> parts{fact(facts, "machine.cpu"), cpus.empty() ? "" : cpus + " CPUs",
+                                 fact(facts, "machine.architecture"), fact(facts, "machine.gpu")};
+  std::erase(parts, "");
+  return parts.empty() ? "unknown hardware" : fmt::to_string(fmt::join(parts, ", "));
+}
+
+std::vector<Difference> differences(const std::vector<const Facts*>& before,
+                                    const std::vector<const Facts*>& after) {
+  std::set<std::string> names;
+  for (const auto* side : {&before, &after}) {
+    for (const Facts* facts : *side) {
+      for (const auto& entry : *facts) names.insert(entry.first);
+    }
+  }
+  std::vector<Difference> found;
+  for (const std::string& name : names) {
+    std::vector<std::string> old = values_of(before, name), now = values_of(after, name);
+    if (std::set(old.begin(), old.end()) == std::set(now.begin(), now.end())) continue;
+    if (name == "modules") keep_odd_modules(old, now);
+    found.push_back({name, listed(old), listed(now)});
+  }
+  return found;
+}
+
+std::string to_string(const Difference& difference) {
+  return fmt::format("{}: {} -> {}", difference.name, difference.before, difference.after);
+}
+
+json::array to_json(const std::vector<Difference>& differences) {
+  json::array all;
+  for (const auto& [name, before, after] : differences)
+    all.push_back({{"name", name}, {"before", before}, {"after", after}});
+  return all;
+}
+
+}  // namespace fusedstep::results

@@ -1,0 +1,38 @@
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include <fusedstep/results/units.hpp>
+#include <fusedstep/results/words.hpp>
+
+namespace fusedstep::results {
+
+std::string counted(std::size_t count, std::string_view noun) {
+  const char* const plural = noun.ends_with("ch") ? "es" : "s";
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : plural);
+}
+
+std::string some_of(const std::vector<std::string>& items, std::size_t most) {
+  std::string out;
+  for (std::size_t i = 0; i < std::min(items.size(), most); ++i) {
+    if (i > 0) out += i + 1 == items.size() ? " and " : ", ";
+    out += items[i];
+  }
+  return items.size() > most ? fmt::format("{} and {} more", out, items.size() - most) : out;
+}
+
+std::string format_change(double ratio) {
+  if (!std::isfinite(ratio)) return "-";
+  return ratio < 10 ? fmt::format("{:+.1f}%", 100 * (ratio - 1)) : fmt::format("{:.3g}x", ratio);
+}
+
+std::string format_value(double value, std::string_view unit) {
+  if (!std::isfinite(value)) return "-";
+  if (unit == "s") return format_seconds(value);
+  if (unit == "B") return format_bytes(value);
+  if (unit == "B/s") return fmt::format("{:.2f} GB/s", value / 1e9);
+  return unit == "1" ? fmt::format("{:.4g}", value) : fmt::format("{:.4g} {}", value, unit);
+}
+
+}  // namespace fusedstep::results

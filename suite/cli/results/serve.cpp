@@ -1,0 +1,167 @@
+#include <algorithm>
+#include <filesystem>
+#include <functional>
+
+#include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/results/export/export.hpp>
+#include <fusedstep/results/files.hpp>
+#include <fusedstep/results/gate/baseline.hpp>
+#include <fusedstep/results/gate/comparison_output.hpp>
+#include <fusedstep/results/history/history_output.hpp>
+#include <fusedstep/results/page/assets.hpp>
+#include <fusedstep/results/page/topics.hpp>
+#include <fusedstep/results/table.hpp>
+#include <fusedstep/results/words.hpp>
+#include <fusedstep/suite/cli/results/request.hpp>
+#include <fusedstep/suite/cli/results/serve.hpp>
+#include <fusedstep/suite/job/failure.hpp>
+
+namespace fusedstep::suite {
+namespace {
+
+namespace fs = std::filesystem;
+using results::Forgive;
+
+void tell(std::string_view line) {
+  results::print_aside(fmt::format("fusedstep: {}\n", results::printable(line)));
+}
+
+/// Whether a file is a report or a baseline of any version, even one that was cut short.
+bool holds_measurements(const std::string& path) {
+  std::error_code absent;
+  if (results::is_stream(path) || !fs::is_regular_file(path, absent)) return false;
+  const std::string text = results::read_file(path, INT64_MAX);
+  try {
+    const std::string schema =
+        results::schema_of(results::parse_json(text, path, results::Syntax::typed));
+    return schema.starts_with("fusedstep-report/") || schema.starts_with("fusedstep-baseline/");
+  } catch (const std::invalid_argument&) {
+    return text.substr(0, 100).find("\"fusedstep-report/") != std::string::npos;
+  }
+}
+
+void require_safe_outputs(const ResultRequest& request) {
+  std::vector<fs::path> targets;
+  for (const Output& output : request.outputs) {
+    results::require_writable(output.path);
+    if (results::is_stream(output.path)) continue;
+    if (request.command != "pin" && holds_measurements(output.path))
+      results::bad_input("--out {} would overwrite measurements", output.path);
+    targets.push_back(fs::weakly_canonical(fs::absolute(output.path)));
+    if (std::ranges::count(targets, targets.back()) > 1)
+      results::bad_input("--out {} is given twice", output.path);
+  }
+}
+
+/// Files come first, so a reader that leaves early does not cost them.
+void write_outputs(std::vector<Output> outputs, const std::function<std::string(Format)>& text_in) {
+  std::ranges::stable_partition(
+      outputs, [](const Output& output) { return output.path != results::standard_output; });
+  for (const auto& [format, path] : outputs) {
+    if (path == results::standard_output) {
+      results::print(text_in(format));
+    } else {
+      results::write_file(path, text_in(format));
+      tell("wrote " + path);
+    }
+  }
+}
+
+results::Launches load(const ResultRequest& request, const std::vector<std::string>& paths,
+                       Forgive forgive) {
+  results::Launches launches = results::load_launches(paths, request.metric, forgive);
+  for (const std::string& fault : launches.faults) tell("warning: going on without " + fault);
+  return launches;
+}
+
+results::HistoryOptions history_options(const ResultRequest& request) {
+  return {request.gate.threshold, request.gate.scale, request.by_host};
+}
+
+int serve_compare(const ResultRequest& request) {
+  const results::Launches base = load(request, {request.base}, Forgive::none);
+  const results::Comparison comparison =
+      results::compare(base.all, load(request, {request.next}, Forgive::none).all, request.gate);
+  write_outputs(request.outputs, [&](Format format) {
+    if (format == Format::markdown) return format_markdown(comparison);
+    if (format == Format::junit) return format_junit(comparison);
+    return format == Format::json ? results::format_json(to_json(comparison))
+                                  : format_text(comparison);
+  });
+  return comparison.exit_code();
+}
+
+void serve_history(const ResultRequest& request) {
+  const results::Launches launches = load(request, request.reports, Forgive::all);
+  const auto groups = results::find_history(launches.all, history_options(request));
+  write_outputs(request.outputs, [&](Format format) {
+    return format == Format::json ? results::format_json(to_json(groups, launches.faults))
+                                  : format_text(groups, launches.faults);
+  });
+}
+
+void serve_report(const ResultRequest& request) {
+  const results::Launches launches = load(request, request.reports, Forgive::those_in_folders);
+  std::optional<results::Comparison> comparison;
+  if (!request.base.empty()) {
+    const results::Launches base = load(request, {request.base}, Forgive::none);
+    comparison = results::compare(
+        base.all,
+        request.next.empty() ? launches.all : load(request, {request.next}, Forgive::none).all,
+        request.gate);
+  }
+  if (results::assets::chart_library.empty())
+    tell("warning: this build has no Chart.js, so the page has no charts (see docs/building.md)");
+  write_outputs(request.outputs, [&](Format /*html*/) {
+    return format_html(compose_page(launches, history_options(request), comparison),
+                       results::assets::chart_library);
+  });
+}
+
+void serve_export(const ResultRequest& request) {
+  const std::vector<results::ReportFile> files = results::list_report_files(request.reports);
+  if (std::ranges::all_of(files, [](const results::ReportFile& file) {
+        return !file.named && read_reports(file).empty();
+      }))
+    results::bad_input("there is no report in {}", results::some_of(request.reports));
+  write_outputs(request.outputs, [&](Format format) {
+    if (format == Format::csv) return format_csv(files);
+    results::BenchmarkExport made = format_benchmark(files);
+    if (!made.left_out.empty())
+      tell("warning: left out for want of a time: " + results::some_of(made.left_out));
+    return std::move(made.text);
+  });
+}
+
+int serve(const ResultRequest& request) {
+  if (!request.answer.empty()) {
+    results::print(request.answer);
+    return 0;
+  }
+  require_safe_outputs(request);
+  if (request.command == "compare") return serve_compare(request);
+  if (request.command == "history") serve_history(request);
+  if (request.command == "report") serve_report(request);
+  if (request.command == "export") serve_export(request);
+  if (request.command == "pin") {
+    const std::string& out = request.outputs[0].path;
+    const std::size_t count =
+        results::pin_baseline(request.reports, out, request.gate.allow_failed);
+    tell(fmt::format("pinned {} in {}", results::counted(count, "report"), out));
+  }
+  return 0;
+}
+
+}  // namespace
+
+int serve_results(int argc, const char* const* argv) {
+  try {
+    return serve(parse_result_request(argc, argv));
+  } catch (const std::exception& error) {
+    const SharedFailure failure = classify(error);
+    tell(fmt::format("error: {}", failure.what()));
+    return static_cast<int>(failure.code());
+  }
+}
+
+}  // namespace fusedstep::suite
