@@ -88,13 +88,17 @@ class Program:
     def trained_digests(self, *words, **options):
         return [case["digest"] for case in self.trained(*words, **options)]
 
+    def contents(self):
+        """Each path below the folder, and for a file when it was written."""
+        return {path: path.is_file() and path.stat().st_mtime_ns for path in self.folder.rglob("*")}
+
     def refusal(self, *words, **options):
         """The one line that bad input gets. Nothing else may be printed or written."""
-        before = {path: path.stat().st_mtime_ns for path in self.folder.iterdir()}
+        before = self.contents()
         done = self.run(*words, code=2, **options)
         assert done.stdout == ""
         assert len(done.stderr.splitlines()) == 1, done.stderr
-        assert {path: path.stat().st_mtime_ns for path in self.folder.iterdir()} == before
+        assert self.contents() == before
         return done.stderr
 
     def write(self, name, content):

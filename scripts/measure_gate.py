@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Measures how often `fusedstep compare` raises a false alarm here, and catches a slowdown.
 
-Each trial launches a set of runs as they are, and then a set in which one case, another in each
-trial, is slowed. Both are compared with the unslowed set of the trial before. Launches that FOLDER
-already holds are kept, so a second call goes on, or only judges again.
+Each trial launches a plain set and a slowed one, in turns. In the slowed set one case, another in
+each trial, takes longer. The sets are then compared with bases that are nearer or further in time.
+Launches that FOLDER already holds are kept, so a second call goes on, or only judges again.
 """
 
 import argparse
@@ -11,18 +11,36 @@ import json
 import shlex
 import subprocess
 import sys
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 ROOT = Path(__file__).resolve().parents[1]
 MODES = ("none", "limit", "baseline", "auto")
+
+Side = list[Path]
+
+
+class Trial(NamedTuple):
+    target: str
+    plain: Side
+    slowed: Side
+
+
+class Test(NamedTuple):
+    """A comparison that must pass, and one that must find the target slower."""
+
+    same: tuple[Side, Side]
+    slowed: tuple[Side, Side]
+    target: str
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, metavar="FOLDER", help="where the reports go")
     parser.add_argument("--trials", type=int, default=20)
-    parser.add_argument("--launches", type=int, default=16, help="in each set (default: 16)")
+    parser.add_argument("--launches", type=int, default=24, help="in each set (default: 24)")
     parser.add_argument("--samples", type=int, default=3, help="in each launch (default: 3)")
     parser.add_argument("--slowdown", default="15%")
     parser.add_argument("--plan", type=Path, default=ROOT / "suite/plans/gate.json")
@@ -50,43 +68,70 @@ def output_of(command: list[Any], allowed: tuple[int, ...] = (0,)) -> str:
     return done.stdout
 
 
-def launch_set(given: argparse.Namespace, name: str, *flags: str) -> Path:
-    """Launches what is missing, and returns the folder of the set."""
-    folder: Path = given.folder / name
-    folder.mkdir(parents=True, exist_ok=True)
-    run = [*given.launcher, given.program, "run", given.plan, f"--samples={given.samples}", "-c0"]
-    for launch in range(given.launches):
-        report, unfinished = folder / f"{launch:03}.json", folder / "unfinished"
-        if not report.exists():
-            output_of([*run, *flags, f"--out={unfinished}"])
-            unfinished.rename(report)
-    return folder
+def launch(given: argparse.Namespace, run_id: str, index: int, *flags: str) -> Path:
+    """Returns the report, which an earlier call may have made."""
+    report: Path = given.folder / run_id / f"{index:03}.json"
+    if not report.exists():
+        report.parent.mkdir(parents=True, exist_ok=True)
+        unfinished = report.with_suffix(".part")
+        run = [*given.launcher, given.program, "run", given.plan, f"--samples={given.samples}"]
+        output_of([*run, "-c0", *flags, f"--run-id={run_id}", f"--out={unfinished}"])
+        unfinished.rename(report)
+    return report
 
 
-def slower_cases(given: argparse.Namespace, base: Path, new: Path, mode: str) -> set[str]:
-    command = [given.program, "compare", base, new, f"--relative-to={mode}", "--json"]
-    cases = json.loads(output_of(command, allowed=(0, 3)))["cases"]
+def launch_trials(given: argparse.Namespace) -> Iterator[Trial]:
+    """The first is only a base, and has no slowed set."""
+    ids = output_of([*given.launcher, given.program, "run", given.plan, "--list"]).splitlines()
+    for number in range(given.trials + 1):
+        print(f"trial {number} of {given.trials}", file=sys.stderr)
+        trial = Trial(ids[(number - 1) % len(ids)], [], [])
+        plant = f"--plant-slowdown={given.slowdown}", f"--plant-in={trial.target}"
+        for index in range(given.launches):
+            trial.plain.append(launch(given, f"plain_{number:02}", index))
+            if number > 0:
+                trial.slowed.append(launch(given, f"slowed_{number:02}", index, *plant))
+        yield trial
+
+
+def arrange(trials: list[Trial]) -> dict[str, list[Test]]:
+    """The tests, by where their bases come from."""
+    tests: dict[str, list[Test]] = {}
+    for number, (target, plain, slowed) in enumerate(trials[1:], 1):
+        before = trials[number - 1].plain
+        both = before + plain
+        others = [trial.plain for trial in trials[number + 1 :] + trials[:number]]
+        far = others[len(others) // 2]
+        several = [report for side in others[len(others) // 10 :: 3] for report in side]
+        for name, test in {
+            "in turns": Test((both[::2], both[1::2]), (plain, slowed), target),
+            "trial before": Test((before, plain), (before, slowed), target),
+            "far trial": Test((far, plain), (far, slowed), target),
+            "every third": Test((several, plain), (several, slowed), target),
+        }.items():
+            tests.setdefault(name, []).append(test)
+    return tests
+
+
+def slower_cases(given: argparse.Namespace, sides: tuple[Side, Side], mode: str) -> set[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        pinned = [Path(folder, name) for name in ("base.json", "new.json")]
+        for side, path in zip(sides, pinned, strict=True):
+            output_of([given.program, "pin", *side, f"--out={path}"])
+        command = [given.program, "compare", *pinned, f"--relative-to={mode}", "--json"]
+        cases = json.loads(output_of(command, allowed=(0, 3)))["cases"]
     return {case["id"] for case in cases if case["verdict"] == "slower"}
 
 
 def main() -> None:
     given = parse_arguments()
-    ids = output_of([*given.launcher, given.program, "run", given.plan, "--list"]).splitlines()
-    trials = []
-    before = launch_set(given, "plain_00")
-    for trial in range(1, given.trials + 1):
-        print(f"trial {trial} of {given.trials}", file=sys.stderr)
-        target = ids[(trial - 1) % len(ids)]
-        plain = launch_set(given, f"plain_{trial:02}")
-        plant = f"--plant-slowdown={given.slowdown}", f"--plant-in={target}"
-        trials.append((before, plain, launch_set(given, f"slowed_{trial:02}", *plant), target))
-        before = plain
-
-    print(f"relative to  false alarms  caught  of {given.trials}")
-    for mode in MODES:
-        alarms = sum(bool(slower_cases(given, base, plain, mode)) for base, plain, _, _ in trials)
-        caught = sum(case in slower_cases(given, base, new, mode) for base, _, new, case in trials)
-        print(f"{mode:11}  {alarms:12}  {caught:6}")
+    arranged = arrange(list(launch_trials(given)))
+    print(f"base          relative to  false alarms  caught  of {given.trials}")
+    for name, tests in arranged.items():
+        for mode in MODES:
+            alarms = sum(bool(slower_cases(given, test.same, mode)) for test in tests)
+            caught = sum(test.target in slower_cases(given, test.slowed, mode) for test in tests)
+            print(f"{name:12}  {mode:11}  {alarms:12}  {caught:6}")
 
 
 if __name__ == "__main__":

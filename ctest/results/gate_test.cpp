@@ -1,6 +1,6 @@
 #include <functional>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <fusedstep/ctest/results/noise.hpp>
@@ -17,8 +17,9 @@ using test::Noise;
 struct Machine {
   double own = 0;            ///< For each case, apart from its limit loop.
   double shared = 0;         ///< For a case and its limit loop alike.
-  double nights = 0;         ///< Like `shared`, but the same for all launches of a side.
+  double nights = 0;         ///< Like `shared`, but the same for all launches of a night.
   bool has_mishaps = false;  ///< One launch in 30 of a case takes half as long again.
+  double own_nights = 0;     ///< Like `own`, but the same for all launches of a night.
 };
 
 struct Trial {
@@ -26,17 +27,21 @@ struct Trial {
   int launches;
   int cases = 8;
   GateOptions options = {};
+  int base_nights = 1;
 
   /// The first case takes `slowdown` times as long.
-  std::vector<Launch> side(Noise& noise, double slowdown) const {
+  std::vector<Launch> night(Noise& noise, double slowdown, int number = 0) const {
     std::vector<Launch> all(launches);
-    const double night = machine.nights * noise.normal();
+    const double pace = machine.nights * noise.normal();
+    std::vector<double> own_pace(cases);
+    for (double& own : own_pace) own = machine.own_nights * noise.normal();
     for (Launch& launch : all) {
       for (int i = 0; i < cases; ++i) {
-        const double limit = std::exp(night + machine.shared * noise.normal());
-        double ratio = std::exp(machine.own * noise.normal()) * (i == 0 ? slowdown : 1);
+        const double limit = std::exp(pace + machine.shared * noise.normal());
+        double ratio = std::exp(own_pace[i] + machine.own * noise.normal()) * (i == 0 ? slowdown : 1);
         if (machine.has_mishaps && noise.one_in(30)) ratio *= 1.5;
         launch.readings.push_back({.key = {fmt::format("optim/{}", i), {}},
+                                   .run_id = fmt::to_string(number),
                                    .metric = "time",
                                    .levels = {Level{limit * ratio}, Level{ratio}}});
       }
@@ -49,8 +54,10 @@ struct Trial {
     Noise noise(launches * 1000 + cases);
     int count = 0;
     for (int i = 0; i < trials; ++i) {
-      const std::vector<Launch> base = side(noise, 1);
-      count += counts(compare(base, side(noise, slowdown), options)) ? 1 : 0;
+      std::vector<Launch> base;
+      for (int number = 0; number < base_nights; ++number)
+        std::ranges::move(night(noise, 1, number), std::back_inserter(base));
+      count += counts(compare(base, night(noise, slowdown), options)) ? 1 : 0;
     }
     return static_cast<double>(count) / trials;
   }
@@ -79,6 +86,14 @@ TEST(Gate, OnASharedMachineOnlyRatiosMeetTheTargets) {
   EXPECT_LT(trial.caught(1.15), 18.0 / 20);
   trial.options.scale = Scale::steadier;
   EXPECT_LE(trial.false_alarms(), 1.0 / 20);
+  EXPECT_GE(trial.caught(1.15), 18.0 / 20);
+}
+
+TEST(Gate, SeveralNightsInTheBaseAllowForDriftThatNoRatioCancels) {
+  Trial trial{{.own = 0.04, .own_nights = 0.025}, 12};
+  EXPECT_GT(trial.false_alarms(), 4.0 / 20);
+  trial.base_nights = 14;
+  EXPECT_LE(trial.false_alarms(), 2.0 / 20);
   EXPECT_GE(trial.caught(1.15), 18.0 / 20);
 }
 
@@ -111,16 +126,17 @@ TEST(Gate, IntervalsHoldTheTrueChange) {
 
 TEST(Gate, TheLaunchesThatItAsksForGiveTheMarginThatItWants) {
   Noise noise(1);
-  const std::size_t launches = launches_for(0.05, 0.1, 0.005);
-  std::vector<double> margins;
-  for (int trial = 0; trial < 100; ++trial) {
+  const auto estimate_from = [&](std::size_t launches) {
     Evidence evidence;
     for (std::size_t i = 0; i < launches; ++i) {
       evidence.base.push_back(0.1 * noise.normal());
       evidence.next.push_back(0.1 * noise.normal());
     }
-    margins.push_back(estimate_change(evidence, 0.005).margin);
-  }
+    return estimate_change(evidence, 0.005);
+  };
+  const std::size_t launches = launches_for(0.05, estimate_from(1000).noise, 0.005);
+  std::vector<double> margins(100);
+  for (double& margin : margins) margin = estimate_from(launches).margin;
   EXPECT_NEAR(median(margins), 0.05, 0.005);
 }
 

@@ -97,6 +97,23 @@ def test_ratios_cancel_the_machine_but_not_the_case(program):
     assert found["relative_to"] == "none"
 
 
+def test_a_base_of_several_runs_shows_how_much_runs_differ(program):
+    def nights(*levels, named=True):
+        return [
+            report(case("a", level * time), run_id=str(number) if named else "")
+            for number, level in enumerate(levels)
+            for time in STEADY * 4
+        ]
+
+    levels = (1, 1.06, 0.94, 1.03, 0.97)
+    assert verdicts(program, nights(*levels, named=False), nights(1.07), code=3) == ["slower"]
+    (found,) = judged(program, nights(*levels), nights(1.07))["cases"]
+    assert found["verdict"] == "inconclusive"
+    assert "runs differ" in found["notes"][0]
+    assert verdicts(program, nights(*levels), nights(1.15), code=3) == ["slower"]
+    assert verdicts(program, nights(1), nights(1, 1.3), code=3) == ["slower"]
+
+
 def test_cases_may_be_missing_or_new_but_not_all(program):
     sides = [report(case("a"), case("b"))], [report(case("a"), case("c"))]
     assert verdicts(program, *sides, code=4) == ["same", "missing", "new"]

@@ -35,6 +35,9 @@ def test_nights_are_stored_judged_and_drawn_and_a_change_can_be_pinned(program):
     night(program, *UNTIMED)
     assert "The gate passes" in (store / "comparison.md").read_text()
     assert "6 reports in 3 runs" in program.run("history", store).stdout
+    assert "only 3 of 4" in night(program, "--pin", "--nights=4", code=2).stderr
+    night(program, "--pin", "--nights=2")
+    assert len(json.loads((store / "baseline.json").read_text())["reports"]) == 4
 
 
 def test_a_wrong_first_night_is_not_pinned(program):
@@ -54,6 +57,7 @@ def test_a_launch_that_leaves_no_report_fails_the_night(program):
 def test_bad_usage_is_refused(program):
     for words, named in [
         (["--launches=0"], "'0'"),
+        (["--nights=2"], "needs --pin"),
         (["--pin"], "no night"),
         (["--plan=nowhere.json"], "nowhere.json"),
         (["--launcher=no-such-launcher"], "no-such-launcher"),

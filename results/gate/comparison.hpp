@@ -41,7 +41,7 @@ struct Shift {
   std::size_t base_launches, next_launches;
   double noise;
   bool noise_is_assumed;
-  /// On each side, for a verdict, if this one is inconclusive. Else 0.
+  /// On each side, for a verdict, if this one is inconclusive and launches can help. Else 0.
   std::size_t launches_needed = 0;
 };
 

@@ -11,6 +11,15 @@ namespace {
 
 constexpr double least_degrees = 3;
 
+/// The sum of the squared distances from the mean.
+double squares_of(const std::vector<double>& values) {
+  const double centre =
+      std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+  double squares = 0;
+  for (const double value : values) squares += (value - centre) * (value - centre);
+  return squares;
+}
+
 /// A side without its highest and lowest eighth, as in Yuen and Dixon's trimmed t.
 struct Trimmed {
   explicit Trimmed(std::vector<double> values) {
@@ -21,14 +30,27 @@ struct Trimmed {
     mean = std::accumulate(first, last, 0.0) / count;
     std::fill(values.begin(), first, *first);
     std::fill(last, values.end(), *(last - 1));
-    const double centre =
-        std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
-    for (const double value : values) squares += (value - centre) * (value - centre);
+    squares = squares_of(values);
   }
 
   double count = 0, mean = 0;
   double squares = 0;  ///< With the values that were cut moved to the ends of the rest.
 };
+
+/// The variance that runs add to a change: how much more they differ than their launches explain.
+double variance_from_runs(const std::vector<std::vector<double>>& runs) {
+  std::vector<double> means;
+  double explained = 0;
+  for (const std::vector<double>& values : runs) {
+    if (values.size() < 2) continue;
+    const Trimmed run(values);
+    means.push_back(run.mean);
+    explained += run.squares / (run.count * (run.count - 1));
+  }
+  if (means.size() < 2) return 0;
+  const auto count = static_cast<double>(means.size());
+  return std::max(0.0, squares_of(means) / (count - 1) - explained / count) * (1 + 1 / count);
+}
 
 }  // namespace
 
@@ -53,7 +75,10 @@ Estimate estimate_change(const Evidence& evidence, double chance) {
   if (degrees < least_degrees)
     return {base.mean, next.mean, cautious, std::max(evidence.assumed_noise, measured), true};
   const double student = critical_value(degrees, chance) * dilution * measured;
-  return {base.mean, next.mean, std::min(student, cautious), measured, false};
+  const double from_runs =
+      critical_value(degrees, chance) * std::sqrt(variance_from_runs(evidence.base_runs));
+  return {base.mean, next.mean, std::hypot(std::min(student, cautious), from_runs),
+          measured,  false,     from_runs};
 }
 
 std::size_t launches_for(double wanted, double noise, double chance) {

@@ -16,6 +16,8 @@ struct Evidence {
   double assumed_noise = 0;
   /// How far the machine itself is seen to have moved between the sides.
   double drift = 0;
+  /// The base's values once more, by run. Several runs show how much a whole run may be off.
+  std::vector<std::vector<double>> base_runs = {};
 };
 
 struct Estimate {
@@ -23,6 +25,7 @@ struct Estimate {
   double margin = 0;          ///< Half the width of the interval round the change.
   double noise = 0;           ///< The standard deviation of a launch, measured or assumed.
   bool noise_is_assumed = false;
+  double least_margin = 0;  ///< What would be left of it with any number of launches in a run.
 
   double change() const { return next - base; }
 };

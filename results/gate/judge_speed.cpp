@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include <fmt/core.h>
 
@@ -30,6 +31,7 @@ class Gauge {
     std::vector<double> errors;
     Evidence found{logs(pair_.base, scale, errors), logs(pair_.next, scale, errors)};
     if (found.base.empty() || found.next.empty()) return std::nullopt;
+    found.base_runs = runs_of(pair_.base, scale);
     found.assumed_noise = std::max(options_.noise, median(errors));
     if (scale == Scale::none) {
       const double change = median(found.next) - median(found.base);
@@ -75,6 +77,18 @@ class Gauge {
     return values;
   }
 
+  std::vector<std::vector<double>> runs_of(const Readings& readings, Scale scale) const {
+    std::map<std::string_view, Readings> named;
+    for (const Reading* reading : readings) {
+      if (!reading->run_id.empty()) named[reading->run_id].push_back(reading);
+    }
+    std::vector<std::vector<double>> runs;
+    std::vector<double> errors;
+    runs.reserve(named.size());
+    for (const auto& [id, its] : named) runs.push_back(logs(its, scale, errors));
+    return runs;
+  }
+
   const Pairing& pair_;
   const GateOptions& options_;
   const Reading& like_;
@@ -101,8 +115,7 @@ Judged judge_speed(const Pairing& pair, const GateOptions& options, double chanc
   const Gauge gauge(pair, options);
   std::vector<Scale> scales = gauge.candidates();
   if (estimate_change(gauge.evidence(scales[0]).value(), chance).noise_is_assumed) scales.resize(1);
-  // To choose among scales is to test each of them.
-  chance /= static_cast<double>(scales.size());
+  // The choice looks at the scatter and not at the change, so it is no second test.
   const Scale scale = std::ranges::min(scales, {}, [&](Scale candidate) {
     return estimate_change(gauge.evidence(candidate).value(), chance).margin;
   });
@@ -119,8 +132,13 @@ Judged judge_speed(const Pairing& pair, const GateOptions& options, double chanc
             evidence.base.size(), evidence.next.size(), estimate.noise, estimate.noise_is_assumed});
   if (judged.verdict == Verdict::inconclusive) {
     const double wanted = std::max(std::abs(change), 2 * threshold - std::abs(change));
-    shift.launches_needed = std::max(launches_for(wanted, estimate.noise, chance),
-                                     std::min(shift.base_launches, shift.next_launches) + 1);
+    if (wanted > estimate.least_margin) {
+      const double room = std::sqrt(std::pow(wanted, 2) - std::pow(estimate.least_margin, 2));
+      shift.launches_needed = std::max(launches_for(room, estimate.noise, chance),
+                                       std::min(shift.base_launches, shift.next_launches) + 1);
+    } else {
+      judged.notes.emplace_back("the base's runs differ too much for more launches to settle it");
+    }
   }
   if (judged.verdict == Verdict::slower && evidence.drift > threshold)
     judged.notes.push_back(

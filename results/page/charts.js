@@ -3,7 +3,9 @@
   "use strict";
 
   // Okabe and Ito's colours, which stay apart for colour-blind readers.
-  const palette = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#6b4c9a", "#8c6d31"];
+  const palette = [
+    "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#6b4c9a", "#8c6d31",
+  ];
   const shapes = ["circle", "rect", "triangle", "rectRot"];
   const tones = {bad: "#c62828", good: "#1b8a5a", doubt: "#8a949f"};
   const styles = {
@@ -35,7 +37,8 @@
     const low = Math.ceil(logs.reduce((a, b) => Math.min(a, b))) - 1;
     const high = Math.floor(logs.reduce((a, b) => Math.max(a, b))) + 1;
     const step = Math.ceil((high - low) / 8);
-    return Array.from({length: Math.ceil((high - low) / step) + 1}, (_, i) => 2 ** (low + i * step));
+    const length = Math.ceil((high - low) / step) + 1;
+    return Array.from({length}, (_, i) => 2 ** (low + i * step));
   }
 
   function scale(chart, side) {
@@ -44,7 +47,9 @@
       type: axis.kind === "log" || axis.kind === "bytes" ? "logarithmic" : "linear",
       beginAtZero: axis.kind === "from_zero",
       title: {display: axis.title !== "", text: axis.title},
-      ticks: {callback: wording(axis, chart), maxRotation: 0, maxTicksLimit: 9, autoSkipPadding: 16},
+      ticks: {
+        callback: wording(axis, chart), maxRotation: 0, maxTicksLimit: 9, autoSkipPadding: 16,
+      },
       grid: {color: "#edf0f3"},
     };
     if (side === "y" && made.type === "linear") made.grace = "5%";
@@ -64,7 +69,8 @@
   function wrapped(label, width) {
     const lines = [""];
     for (const word of label.match(/[^ /]{1,60}[ /]?|[ /]/g) || []) {
-      if (lines[lines.length - 1] !== "" && (lines[lines.length - 1] + word).length > width) lines.push("");
+      const last = lines[lines.length - 1];
+      if (last !== "" && (last + word).length > width) lines.push("");
       lines[lines.length - 1] += word;
     }
     return lines.length > 4 ? [...lines.slice(0, 3), "…"] : lines;
@@ -73,10 +79,11 @@
   function dataset(plot, index) {
     const colour = tones[plot.colour] || palette[index % palette.length];
     const made = {label: plot.name, backgroundColor: colour, borderColor: colour};
-    if (plot.style === "bars") return Object.assign(made, {data: plot.x, skipNull: true, maxBarThickness: 13});
+    if (plot.style === "bars") return {...made, data: plot.x, skipNull: true, maxBarThickness: 13};
     if (plot.style === "spans") {
       const data = plot.x.map((low, i) => (low === null ? null : [low, plot.y[i]]));
-      return Object.assign(made, {data, grouped: false, barThickness: 10, borderRadius: 3, borderSkipped: false});
+      const look = {grouped: false, barThickness: 10, borderRadius: 3, borderSkipped: false};
+      return {...made, ...look, data};
     }
     return Object.assign(made, {
       data: plot.x.map((x, i) => ({x, y: plot.y[i]})),
@@ -115,8 +122,8 @@
     config.data.labels = labels;
     config.options.indexAxis = "y";
     config.options.scales.y = {type: "category", ticks: {autoSkip: false}, grid: {display: false}};
-    Object.assign(config.options.scales.x,
-                  {suggestedMin: Math.min(0, ...chart.rules), suggestedMax: Math.max(...chart.rules)});
+    config.options.scales.x.suggestedMin = Math.min(0, ...chart.rules);
+    config.options.scales.x.suggestedMax = Math.max(...chart.rules);
     config.options.plugins.tooltip.callbacks = {
       title: (items) => labels[items[0].dataIndex],
       label: (item) => `${item.dataset.label}: ${[].concat(item.raw).map(brief).join(" to ")}`,

@@ -65,7 +65,7 @@ Launch launch_of(const NamedReport& named, const std::string& metric) {
   const std::string seed = report.about("seed");
   launch.readings.reserve(report.cases.size());
   for (const CaseResult& result : report.cases)
-    launch.readings.push_back(reading_of(result, seed, metric));
+    launch.readings.emplace_back(reading_of(result, seed, metric)).run_id = launch.run_id;
   return launch;
 }
 

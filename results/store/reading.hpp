@@ -48,6 +48,7 @@ struct Reading {
   std::string digest = {};
   /// The seed, model and data. Digests of different inputs say nothing about each other.
   std::string inputs = {};
+  std::string run_id = {};
 
   std::string metric = {};  ///< Empty if nothing was measured.
   std::string unit = {};
