@@ -38,7 +38,8 @@ struct Trial {
     for (Launch& launch : all) {
       for (int i = 0; i < cases; ++i) {
         const double limit = std::exp(pace + machine.shared * noise.normal());
-        double ratio = std::exp(own_pace[i] + machine.own * noise.normal()) * (i == 0 ? slowdown : 1);
+        double ratio =
+            std::exp(own_pace[i] + machine.own * noise.normal()) * (i == 0 ? slowdown : 1);
         if (machine.has_mishaps && noise.one_in(30)) ratio *= 1.5;
         launch.readings.push_back({.key = {fmt::format("optim/{}", i), {}},
                                    .run_id = fmt::to_string(number),

@@ -95,6 +95,7 @@ def test_ratios_cancel_the_machine_but_not_the_case(program):
     assert (found["verdict"], found["relative_to"]) == ("slower", "limit")
     (found,) = judged(program, scaled(1), scaled(1.15), "--relative-to=limit", code=3)["cases"]
     assert found["relative_to"] == "none"
+    assert "by time" in found["notes"][0]
 
 
 def test_a_base_of_several_runs_shows_how_much_runs_differ(program):
@@ -109,9 +110,11 @@ def test_a_base_of_several_runs_shows_how_much_runs_differ(program):
     assert verdicts(program, nights(*levels, named=False), nights(1.07), code=3) == ["slower"]
     (found,) = judged(program, nights(*levels), nights(1.07))["cases"]
     assert found["verdict"] == "inconclusive"
-    assert "runs differ" in found["notes"][0]
+    assert "runs differ" in found["notes"][-1]
     assert verdicts(program, nights(*levels), nights(1.15), code=3) == ["slower"]
     assert verdicts(program, nights(1), nights(1, 1.3), code=3) == ["slower"]
+    assert verdicts(program, nights(1, 2), nights(4), code=3) == ["slower"]
+    assert "runs differ" in program.run("pin", "base").stderr
 
 
 def test_cases_may_be_missing_or_new_but_not_all(program):
@@ -152,6 +155,7 @@ def test_one_bad_launch_counts(program):
     assert verdicts(program, *but(failed, 2), "--allow-failed", code=3) == ["slower"]
     assert judged(program, *but(report(complete=False)), code=4)["unfinished"] == ["new/5.json"]
     judged(program, *but(report(complete=False)), "--allow-failed")
+    assert verdicts(program, scaled(1), [report(complete=False)], code=4) == ["missing"]
 
 
 def test_changed_bits_outrank_a_slowdown(program):
@@ -256,6 +260,7 @@ def test_an_unreadable_file_is_named(program):
 def test_bad_usage_is_refused(program):
     store(program, "base", launches(1))
     store(program, "none", [])
+    program.write("cut.json", '{"schema": "fusedstep-baseline/1", "rep')
     for words, named in [
         (["nowhere"], "nowhere"),
         (["none"], "no report in none"),
@@ -265,6 +270,7 @@ def test_bad_usage_is_refused(program):
         (["base", "--format=pdf"], "junit"),
         (["base", "--relative-to=moon"], "moon"),
         (["base", "--out=base/0.json"], "would overwrite"),
+        (["base", "--out=cut.json"], "would overwrite"),
         (["base", "--out=nowhere/a.xml"], "nowhere/a.xml"),
     ]:
         assert named in program.refusal("compare", "base", *words)
@@ -273,13 +279,27 @@ def test_bad_usage_is_refused(program):
 def test_a_folder_counts_each_report_once(program):
     store(program, "base", launches(1))
     store(program, "base/deeper", launches(1))
+    store(program, "new", launches(1))
+    program.run("export", "base", "--out=base/export.json")
     (program.folder / "base/latest").symlink_to("deeper")
     (program.folder / "base/loop").symlink_to(".")
     program.write("base/._0.json", b"\0\5")
     program.write("base/notes.txt", "a remark")
     for _ in range(2):
-        program.run("compare", "base", "base/0.json", "--out=base/gate.json")
+        program.run("compare", "base", "new", "--out=base/gate.json")
     assert json.loads((program.folder / "base/gate.json").read_text())["launches"]["base"] == 2
+
+
+def test_a_side_that_holds_the_other_hides_nothing(program):
+    store(program, "all", launches(1, 1.01))
+    store(program, "all/last", [report(case("a", digest="b" * 16), day=1)])
+    (program.folder / "latest").symlink_to("all/last")
+    assert "1 report out of the base" in program.run("compare", "all", "latest", code=1).stderr
+    program.run("compare", "all/0.json", "all", code=1)
+
+
+def test_copies_of_a_launch_are_pointed_out(program):
+    assert "copies" in judged(program, launches(1, 1, 1), scaled(1))["cases"][0]["notes"][0]
 
 
 def test_a_pinned_baseline_fails_slow_drift_until_it_is_replaced(program):

@@ -68,7 +68,16 @@ def test_compare_py_reads_it(program):
         )
         assert "optim/b" in done.stderr
     done = program.launch(
-        [PREFIX / "scipy/bin/python", "-B", COMPARE_PY, "-d", "diff.json", "benchmarks", "base.out", "new.out"]
+        [
+            PREFIX / "scipy/bin/python",
+            "-B",
+            COMPARE_PY,
+            "-d",
+            "diff.json",
+            "benchmarks",
+            "base.out",
+            "new.out",
+        ]
     )
     assert done.returncode == 0, done.stderr
     found = json.loads((program.folder / "diff.json").read_text())[0]

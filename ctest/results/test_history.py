@@ -106,6 +106,28 @@ def test_what_is_no_change_yet_is_told_as_what_it_is(program):
     assert "\x1b" not in program.run("history", "all").stdout
 
 
+def test_a_case_is_followed_to_other_threads(program):
+    def on(threads, day):
+        ran = case("a", near(threads, day), params={"threads": threads}, digest=str(threads) * 16)
+        return report(ran, day=day)
+
+    (group,) = groups_of(program, [on(1 + day // 6, day) for day in range(12)])
+    assert changes_in(group) == [("all/6.json", "optim/a", kind) for kind in ("level", "digest")]
+    (group,) = groups_of(program, [on(1 + day % 2, day) for day in range(12)])
+    assert (len(group["cases"]), changes_in(group)) == (2, [])
+
+
+def test_a_case_that_stops_running_is_missed_but_not_one_that_takes_turns(program):
+    def night(day):
+        names = ["a"] * (day < 10) + ["weekly"] * (day % 7 == 0)
+        return report(*map(case, names), day=day, complete=day < 19)
+
+    (group,) = groups_of(program, [night(day) for day in range(20)])
+    assert changes_in(group) == [("all/10.json", "optim/a", "missing")]
+    assert group["unfinished"] == ["all/19.json"]
+    assert "all/19.json did not finish" in program.run("report", "all", "--out=-").stdout
+
+
 def test_another_seed_is_no_change_of_bits(program):
     reports = [
         report(case("a", digest=str(day % 2) * 16), day=day, seed=str(day % 2)) for day in range(8)

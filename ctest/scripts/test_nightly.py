@@ -52,6 +52,8 @@ def test_a_launch_that_leaves_no_report_fails_the_night(program):
     launcher.chmod(0o755)
     assert "1 of 2 launches" in night(program, "--launcher=./once", *UNTIMED, code=4).stderr
     assert "no launch" in night(program, "--launcher=./once", *UNTIMED, code=4).stderr
+    assert not [*(program.folder / STORE).glob("comparison.*")]
+    assert not (program.folder / STORE / "index.html").exists()
 
 
 def test_bad_usage_is_refused(program):
@@ -62,5 +64,7 @@ def test_bad_usage_is_refused(program):
         (["--plan=nowhere.json"], "nowhere.json"),
         (["--launcher=no-such-launcher"], "no-such-launcher"),
         (["another"], "one store"),
+        (["--", "--treshold=5"], "--treshold"),
+        (["--", "--json"], "cannot go to the gate"),
     ]:
         assert named in night(program, *words, code=2).stderr

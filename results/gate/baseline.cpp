@@ -19,10 +19,12 @@ void require_replaceable(const std::string& out) {
     bad_input("{} is not a baseline, so it is not replaced", out);
 }
 
-void require_sound(const std::vector<Launch>& launches, bool allow_failed) {
+/// Returns their comparison with themselves.
+Comparison require_sound(const std::vector<Launch>& launches, bool allow_failed) {
   if (std::ranges::all_of(launches, [](const Launch& launch) { return launch.readings.empty(); }))
     bad_input("cannot pin reports that have no cases");
-  const Comparison itself = compare(launches, launches, {.allow_failed = allow_failed});
+  Comparison itself =
+      compare(launches, launches, {.scale = Scale::steadier, .allow_failed = allow_failed});
   for (const Judged& judged : itself.cases) {
     if (judged.passes) continue;
     bad_input("cannot pin {} ({}){}: {}", judged.name, to_string(judged.verdict),
@@ -33,12 +35,13 @@ void require_sound(const std::vector<Launch>& launches, bool allow_failed) {
     bad_input("cannot pin {} without --allow-failed: the run did not finish",
               some_of(itself.unfinished));
   }
+  return itself;
 }
 
 }  // namespace
 
-std::size_t pin_baseline(const std::vector<std::string>& paths, const std::string& out,
-                         bool allow_failed) {
+Pinned pin_baseline(const std::vector<std::string>& paths, const std::string& out,
+                    bool allow_failed) {
   require_replaceable(out);
   std::vector<Launch> launches;
   json::array reports;
@@ -49,7 +52,10 @@ std::size_t pin_baseline(const std::vector<std::string>& paths, const std::strin
     }
   }
   if (launches.empty()) bad_input("there is no report in {}", some_of(paths));
-  require_sound(launches, allow_failed);
+  Pinned pinned{launches.size(), {}};
+  for (const Judged& judged : require_sound(launches, allow_failed).cases) {
+    if (judged.shift && judged.shift->least_visible > 1.25) pinned.unsteady.push_back(judged.name);
+  }
   const std::string text =
       format_json({{"schema", baseline_schema}, {"reports", std::move(reports)}});
   if (std::ssize(text) > most_json_bytes) {
@@ -57,7 +63,7 @@ std::size_t pin_baseline(const std::vector<std::string>& paths, const std::strin
               counted(launches.size(), "report"), most_json_bytes >> 20);
   }
   write_file(out, text);
-  return launches.size();
+  return pinned;
 }
 
 }  // namespace fusedstep::results

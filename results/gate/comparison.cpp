@@ -163,7 +163,7 @@ int Comparison::exit_code() const {
 Comparison compare(const std::vector<Launch>& base, const std::vector<Launch>& next,
                    const GateOptions& options) {
   const std::vector<Pairing> pairs = pair_cases(base, next);
-  require_common_case(pairs);
+  if (std::ranges::all_of(next, &Launch::complete)) require_common_case(pairs);
   const auto tests = std::max<std::ptrdiff_t>(std::ranges::count_if(pairs, has_speeds), 1);
   Comparison comparison{options, base.size(), next.size()};
   for (const Pairing& pair : pairs) {

@@ -43,6 +43,8 @@ struct Shift {
   bool noise_is_assumed;
   /// On each side, for a verdict, if this one is inconclusive and launches can help. Else 0.
   std::size_t launches_needed = 0;
+  /// The ratio below which no change can show, since the base's runs differ that much.
+  double least_visible = 1;
 };
 
 struct Judged {
@@ -68,7 +70,8 @@ struct Comparison {
   int exit_code() const;
 };
 
-/// Throws `std::invalid_argument` if the sides have no case in common.
+/// Throws `std::invalid_argument` if the sides have no case in common, though the new runs
+/// finished.
 Comparison compare(const std::vector<Launch>& base, const std::vector<Launch>& next,
                    const GateOptions& options);
 

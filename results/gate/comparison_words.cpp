@@ -31,8 +31,8 @@ void add_advice(const Comparison& comparison, std::vector<std::string>& sentence
   }
   if (assumed) {
     sentences.push_back(fmt::format(
-        "Launches are too few to measure the noise between them, so {:.3g}% is allowed for, and "
-        "only a gross change can show. From 3 a side, it is measured.",
+        "Launches are too few to measure the noise between them, so at least {:.3g}% is allowed "
+        "for, and only a gross change can show. From 3 a side, it is measured.",
         100 * comparison.options.noise));
   }
   if (!needed.empty()) {
@@ -61,7 +61,8 @@ TextRow judged_row(const Judged& judged) {
     row[5] = fmt::format("{} to {}", format_change(shift->low), format_change(shift->high));
     if (shift->metric != "time") notes.insert(notes.begin(), shift->metric);
     if (shift->launches_needed > 0)
-      notes.push_back(fmt::format("needs {} launches", shift->launches_needed));
+      notes.push_back(fmt::format("needs {} launches, has {}", shift->launches_needed,
+                                  std::min(shift->base_launches, shift->next_launches)));
   }
   if (judged.passes && judged.verdict <= Verdict::missing) notes.emplace_back("allowed");
   row.push_back(fmt::to_string(fmt::join(notes, "; ")));
@@ -84,6 +85,8 @@ std::vector<std::string> sum_up(const Comparison& comparison) {
       flags.emplace_back("--allow-missing");
     sentences.push_back(fmt::format("It would pass with {}.", some_of(flags)));
   }
+  if (comparison.count(Verdict::added) > 0)
+    sentences.emplace_back("The speed and digest of a new case count only once it is in the base.");
   add_advice(comparison, sentences);
   return sentences;
 }

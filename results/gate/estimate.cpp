@@ -11,6 +11,11 @@ namespace {
 
 constexpr double least_degrees = 3;
 
+/// The machine's changes of pace widen a margin, but never so far as to excuse a doubling.
+double at_most_a_doubling(double margin, double widened) {
+  return std::max(margin, std::min(widened, std::log(1.95)));
+}
+
 /// The sum of the squared distances from the mean.
 double squares_of(const std::vector<double>& values) {
   const double centre =
@@ -67,18 +72,17 @@ Estimate estimate_change(const Evidence& evidence, double chance) {
   const double dilution = std::sqrt(1 / base.count + 1 / next.count);
 
   // From few launches Student's interval is so wide that it would miss a gross slowdown. This one
-  // takes the noise to be at most what is assumed, or half as much again as was measured. The
-  // machine's drift widens it, but never so far as to excuse a doubling.
+  // takes the noise to be at most what is assumed, or half as much again as was measured.
   const double allowed =
       critical_value(0, chance) * dilution * std::max(evidence.assumed_noise, 1.5 * measured);
-  const double cautious = std::max(allowed, std::min(allowed + evidence.drift, std::log(1.95)));
+  const double cautious = at_most_a_doubling(allowed, allowed + evidence.drift);
   if (degrees < least_degrees)
     return {base.mean, next.mean, cautious, std::max(evidence.assumed_noise, measured), true};
-  const double student = critical_value(degrees, chance) * dilution * measured;
-  const double from_runs =
-      critical_value(degrees, chance) * std::sqrt(variance_from_runs(evidence.base_runs));
-  return {base.mean, next.mean, std::hypot(std::min(student, cautious), from_runs),
-          measured,  false,     from_runs};
+  const double critical = critical_value(degrees, chance);
+  const double from_launches = std::min(critical * dilution * measured, cautious);
+  const double from_runs = critical * std::sqrt(variance_from_runs(evidence.base_runs));
+  const double margin = at_most_a_doubling(from_launches, std::hypot(from_launches, from_runs));
+  return {base.mean, next.mean, margin, measured, false, std::min(from_runs, margin)};
 }
 
 std::size_t launches_for(double wanted, double noise, double chance) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -52,6 +53,17 @@ class Gauge {
     };
     const double drift = std::log(typical(pair_.next) / typical(pair_.base));
     return std::isfinite(drift) ? drift : 0;
+  }
+
+  /// Whether two launches of a side agree to the last bit in times that vary within a launch.
+  bool repeats_itself() const {
+    return std::ranges::any_of(std::array{&pair_.base, &pair_.next}, [](const Readings* side) {
+      std::set<std::pair<double, double>> seen;
+      return std::ranges::any_of(*side, [&](const Reading* reading) {
+        const Level& time = reading->on(Scale::none);
+        return time.error > 0 && !seen.emplace(time.value, time.error).second;
+      });
+    });
   }
 
   /// The scales that suit the wish and that both sides have, or else the plain one.
@@ -130,6 +142,11 @@ Judged judge_speed(const Pairing& pair, const GateOptions& options, double chanc
             std::exp(gauge.worse() * estimate.base), std::exp(gauge.worse() * estimate.next),
             std::exp(change - estimate.margin), std::exp(change + estimate.margin),
             evidence.base.size(), evidence.next.size(), estimate.noise, estimate.noise_is_assumed});
+  shift.least_visible = std::exp(estimate.least_margin);
+  if (scale == Scale::none && options.scale != Scale::none)
+    judged.notes.emplace_back("by time, for want of a ratio");
+  if (gauge.repeats_itself())
+    judged.notes.emplace_back("some launches are copies, so the interval is too narrow");
   if (judged.verdict == Verdict::inconclusive) {
     const double wanted = std::max(std::abs(change), 2 * threshold - std::abs(change));
     if (wanted > estimate.least_margin) {

@@ -24,6 +24,22 @@ std::vector<std::span<const Sighting>> by_run(const Sightings& all) {
   return runs;
 }
 
+/// Where a regular case ends and one of the same id begins, such as on other threads, the two are
+/// one case that has changed.
+void join_successors(std::vector<Sightings>& cases) {
+  std::map<std::string_view, Sightings*> last_of_id;
+  for (Sightings& all : cases) {
+    Sightings*& last = last_of_id[all[0].reading->key.id];
+    if (last != nullptr && last->back().run < all[0].run && by_run(*last).size() >= least_stay) {
+      last->insert(last->end(), all.begin(), all.end());
+      all.clear();
+    } else {
+      last = &all;
+    }
+  }
+  std::erase_if(cases, [](const Sightings& all) { return all.empty(); });
+}
+
 std::vector<Point> points_on(const Sightings& all, Scale scale) {
   std::vector<Point> points;
   for (const auto& run : by_run(all)) {
@@ -90,26 +106,33 @@ class GroupReader {
       : group_{name, launches.size()} {
     std::map<std::string, std::size_t> runs;
     std::map<CaseKey, std::size_t> places;
+    std::map<std::size_t, std::vector<std::string>> unfinished;
     for (const Launch* launch : launches) {
       std::size_t run = group_.runs.size();
       if (!launch->run_id.empty()) run = runs.try_emplace(launch->run_id, run).first->second;
       if (run == group_.runs.size()) group_.runs.push_back(launch);
+      if (!launch->complete) unfinished[run].push_back(launch->name);
       for (const Reading& reading : launch->readings) {
         const auto [place, is_new] = places.try_emplace(reading.key, cases_.size());
-        if (is_new) keys_.push_back(reading.key);
         (is_new ? cases_.emplace_back() : cases_[place->second]).push_back({launch, &reading, run});
       }
     }
     for (Sightings& all : cases_) std::ranges::stable_sort(all, {}, &Sighting::run);
+    join_successors(cases_);
+    group_.unfinished = unfinished[group_.runs.size() - 1];
   }
 
   HistoryGroup read(const HistoryOptions& options) && {
-    const std::vector<std::string> names = names_of(keys_);
+    std::vector<CaseKey> keys(cases_.size());
+    std::ranges::transform(cases_, keys.begin(),
+                           [](const Sightings& all) { return all.back().reading->key; });
+    const std::vector<std::string> names = names_of(keys);
     for (std::size_t i = 0; i < cases_.size(); ++i) {
       group_.series.push_back(series_of(names[i], cases_[i], options.scale));
       find_level_changes(std::log1p(options.threshold), 0.05 / static_cast<double>(cases_.size()));
       find_digest_changes(cases_[i]);
       find_failures(cases_[i]);
+      find_absence(cases_[i]);
     }
     for (auto& [place, event] : events_) {
       event.beside = differences({&event.previous->facts}, {&event.launch->facts});
@@ -120,13 +143,13 @@ class GroupReader {
 
  private:
   /// Of the series that was added last.
-  void add(const Sighting& at, const Sighting& previous, Change::Kind kind,
-           const std::string& words, const json::value& before = {},
-           const json::value& after = {}) {
+  Change& add(const Sighting& at, const Sighting& previous, Change::Kind kind,
+              const std::string& words, const json::value& before = {},
+              const json::value& after = {}) {
     Event& event =
         events_.try_emplace({at.launch, previous.launch}, Event{at.launch, previous.launch, at.run})
             .first->second;
-    event.changes.push_back({kind, group_.series.size() - 1, words, before, after});
+    return event.changes.emplace_back(Change{kind, group_.series.size() - 1, words, before, after});
   }
 
   void find_level_changes(double threshold, double chance) {
@@ -179,15 +202,30 @@ class GroupReader {
       const Reading& reading = *all[begin].reading;
       while (end < all.size() && all[end].reading->status == reading.status) ++end;
       if (reading.status != Status::wrong && reading.status != Status::failed) continue;
-      add(all[begin], all[begin > 0 ? begin - 1 : 0],
+      const bool is_over = all.back().reading->status == Status::ok;
+      Change& change = add(
+          all[begin], all[begin > 0 ? begin - 1 : 0],
           reading.status == Status::wrong ? Change::Kind::wrong : Change::Kind::failed,
-          fmt::format("{} in {}: {}", to_string(reading.status), counted(end - begin, "launch"),
-                      reading.reason));
+          fmt::format("{} in {}{}: {}", to_string(reading.status), counted(end - begin, "launch"),
+                      is_over ? ", but not in the newest" : "", reading.reason));
+      change.is_over = is_over;
     }
   }
 
+  /// A case that runs only now and then is missed once it is away for longer than ever before.
+  void find_absence(Sightings all) {
+    std::erase_if(all, [](const Sighting& one) { return one.reading->status == Status::skipped; });
+    if (by_run(all).size() < least_stay) return;
+    const std::size_t from = all.back().run + 1, away = group_.runs.size() - from;
+    const auto as_long = [&](const Sighting& one, const Sighting& next) {
+      return next.run - one.run > away;
+    };
+    if (away < least_stay || std::ranges::adjacent_find(all, as_long) != all.end()) return;
+    add({group_.runs[from], nullptr, from}, all.back(), Change::Kind::missing,
+        fmt::format("missing from the last {} runs", away));
+  }
+
   HistoryGroup group_;
-  std::vector<CaseKey> keys_;
   std::vector<Sightings> cases_;
   /// Launches lie in one array, so their addresses are in the order of time.
   std::map<std::pair<const Launch*, const Launch*>, Event> events_;
@@ -196,8 +234,8 @@ class GroupReader {
 }  // namespace
 
 std::string_view to_string(Change::Kind kind) {
-  constexpr std::array<std::string_view, 6> names{"level",      "unconfirmed", "digest",
-                                                  "odd digest", "wrong",       "failed"};
+  constexpr std::array<std::string_view, 7> names{"level", "unconfirmed", "digest", "odd digest",
+                                                  "wrong", "failed",      "missing"};
   return names.at(static_cast<std::size_t>(kind));
 }
 

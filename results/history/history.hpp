@@ -45,13 +45,15 @@ struct Change {
     digest,
     odd_digest,  ///< In one launch only.
     wrong,
-    failed
+    failed,
+    missing  ///< From some run on, after it had been regular.
   };
 
   Kind kind;
   std::size_t series;
   std::string words;
   json::value before = {}, after = {};
+  bool is_over = false;  ///< Of a failure: later launches succeeded.
 };
 
 std::string_view to_string(Change::Kind kind);
@@ -71,7 +73,8 @@ struct HistoryGroup {
   std::size_t launches = 0;
   std::vector<const Launch*> runs = {};  ///< The first launch of each.
   std::vector<Series> series = {};
-  std::vector<Event> events = {};  ///< From the oldest.
+  std::vector<Event> events = {};            ///< From the oldest.
+  std::vector<std::string> unfinished = {};  ///< Reports of the newest run.
 };
 
 /// It points into `launches`, which go from the oldest to the newest.

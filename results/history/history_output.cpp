@@ -24,6 +24,8 @@ std::string group_text(const HistoryGroup& group) {
     for (const std::string& line : beside_lines(event))
       out += fmt::format("    beside it, {}\n", printable(line));
   }
+  if (!group.unfinished.empty())
+    out += fmt::format("The run of {} did not finish.\n", printable(some_of(group.unfinished)));
   if (!group.events.empty()) return out;
   if (group.runs.size() >= 2 * least_stay) return out + "No case has changed.\n";
   return out + fmt::format("No digest has changed. It takes {} runs to see a level change.\n",
@@ -60,6 +62,7 @@ json::object group_to_json(const HistoryGroup& group) {
   return {{"name", group.name},
           {"reports", group.launches},
           {"runs", group.runs.size()},
+          {"unfinished", json::array(group.unfinished.begin(), group.unfinished.end())},
           {"cases", std::move(cases)},
           {"events", std::move(events)}};
 }
@@ -82,7 +85,8 @@ std::vector<std::string> beside_lines(const Event& event) {
 std::string format_text(const std::vector<HistoryGroup>& groups,
                         const std::vector<std::string>& faults) {
   std::string out;
-  for (const HistoryGroup& group : groups) out.append(out.empty() ? 0 : 1, '\n').append(group_text(group));
+  for (const HistoryGroup& group : groups)
+    out.append(out.empty() ? 0 : 1, '\n').append(group_text(group));
   if (faults.empty()) return out;
   return out + fmt::format("\n{} could not be read.\n", counted(faults.size(), "file"));
 }

@@ -87,7 +87,7 @@ Chart series_chart(const std::string& title, const Series& series, const Marks& 
   }
   chart.plots = {runs, level};
   for (const auto& [run, kind] : marks | std::views::reverse | std::views::take(most_marks)) {
-    if (kind == Change::Kind::level) continue;
+    if (kind == Change::Kind::level || kind == Change::Kind::missing) continue;
     const auto near =
         std::ranges::lower_bound(series.points.begin(), series.points.end() - 1, run, {},
                                  [](const Point& point) { return point.first.run; });
@@ -105,8 +105,11 @@ Finding event_finding(const std::string& where, const HistoryGroup& group, const
   Tone tone = Tone::good;
   for (const Change& change : event.changes) {
     changes.push_back(fmt::format("{} {}", group.series[change.series].name, change.words));
+    const bool is_mild = change.kind == Change::Kind::unconfirmed ||
+                         change.kind == Change::Kind::missing ||
+                         (change.kind == Change::Kind::failed && change.is_over);
     if (!change.words.starts_with("faster"))
-      tone = std::min(tone, change.kind == Change::Kind::unconfirmed ? Tone::doubt : Tone::bad);
+      tone = std::min(tone, is_mild ? Tone::doubt : Tone::bad);
   }
   const std::vector<std::string> beside = beside_lines(event);
   return {tone,

@@ -37,7 +37,7 @@ Snapshot snapshot_of(const HistoryGroup& group, const std::string& where) {
 
 /// What makes the newest times untrustworthy.
 void add_doubts(const HistoryGroup& group, const std::string& where, Page& page) {
-  std::set<std::string> doubts;
+  std::set<std::string> doubts, unfinished(group.unfinished.begin(), group.unfinished.end());
   for (const Series& series : group.series) {
     const Launch& launch = *series.newest.launch;
     if (fact(launch.facts, "oversubscribed").find("true") != std::string::npos)
@@ -46,7 +46,11 @@ void add_doubts(const HistoryGroup& group, const std::string& where, Page& page)
       doubts.insert("A GPU was emulated, so the times say nothing of a real one.");
     if (fact(launch.facts, "build.type") == "Debug")
       doubts.insert("These are the times of a debug build.");
-    if (!launch.complete) doubts.insert(fmt::format("The run of {} did not finish.", launch.name));
+    if (!launch.complete) unfinished.insert(launch.name);
+  }
+  if (!unfinished.empty()) {
+    doubts.insert(fmt::format("The run of {} did not finish.",
+                              some_of({unfinished.begin(), unfinished.end()})));
   }
   for (const std::string& doubt : doubts) page.findings.push_back({Tone::doubt, where + doubt});
 }

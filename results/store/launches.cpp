@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <atomic>
 #include <future>
+#include <set>
 
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/store/launches.hpp>
@@ -82,12 +83,20 @@ Launches load_launches(const std::vector<std::string>& paths, const std::string&
     launches.faults.push_back(each[i].faults[0]);
   }
   if (launches.all.empty()) {
-    bad_input("there is no report in {}{}{}", some_of(paths), launches.faults.empty() ? "" : ": ",
+    const char* hint = files.empty() ? "" : "; a baseline counts only if it is named itself";
+    bad_input("there is no report in {}{}{}", some_of(paths), launches.faults.empty() ? hint : ": ",
               some_of(launches.faults));
   }
   if (!metric.empty()) require_metric(launches.all, metric, some_of(paths));
   std::ranges::stable_sort(launches.all, {}, &Launch::started);
   return launches;
+}
+
+std::size_t drop_shared(std::vector<Launch>& launches, const std::vector<Launch>& others) {
+  std::set<FileId> theirs;
+  for (const Launch& other : others) theirs.insert(other.file.id);
+  const auto is_shared = [&](const Launch& launch) { return theirs.contains(launch.file.id); };
+  return std::ranges::all_of(launches, is_shared) ? 0 : std::erase_if(launches, is_shared);
 }
 
 }  // namespace fusedstep::results

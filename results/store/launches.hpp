@@ -36,4 +36,8 @@ struct Launches {
 Launches load_launches(const std::vector<std::string>& paths, const std::string& metric,
                        Forgive forgive);
 
+/// Takes the launches of files that `others` come from too, unless that would leave none. Returns
+/// how many it took.
+std::size_t drop_shared(std::vector<Launch>& launches, const std::vector<Launch>& others);
+
 }  // namespace fusedstep::results

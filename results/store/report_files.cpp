@@ -25,11 +25,12 @@ class Listing {
       if (strcasecmp(path.extension().c_str(), ".json") != 0) return;
       if (exists && !S_ISREG(status.st_mode)) return;  // Reading a pipe could take for ever.
     }
-    if (exists && !seen_.emplace(status.st_dev, status.st_ino).second) return;
+    const FileId id{status.st_dev, status.st_ino};
+    if (exists && !seen_.insert(id).second) return;
     if (is_folder) {
       add_folder(path, named);
     } else {
-      files.push_back({path, named});
+      files.push_back({path, named, "", id});
     }
   }
 
@@ -57,10 +58,13 @@ class Listing {
     for (const auto& [is_link, path] : entries) add(path, false);
   }
 
-  std::set<std::pair<dev_t, ino_t>> seen_;
+  std::set<FileId> seen_;
 };
 
-bool is_other_product(std::string_view schema) {
+bool is_other_product(const json::value& document, std::string_view schema) {
+  boost::system::error_code absent;
+  const json::value* maker = document.find_pointer("/context/executable", absent);
+  if (schema.empty()) return maker != nullptr && *maker == "fusedstep";  // An export.
   return std::ranges::any_of(
       std::initializer_list<std::string_view>{"fusedstep-baseline/", "fusedstep-comparison/",
                                               "fusedstep-history/", "fusedstep-plan/"},
@@ -81,7 +85,7 @@ std::vector<NamedReport> read_reports(const ReportFile& file) {
   const Node top(document, file.path);
   const std::string schema = schema_of(document);
   std::vector<NamedReport> reports;
-  if (!file.named && is_other_product(schema)) return reports;
+  if (!file.named && is_other_product(document, schema)) return reports;
   if (!schema.starts_with("fusedstep-baseline/")) {
     reports.push_back({file.path, report_from(top)});
     return reports;

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <fusedstep/results/report.hpp>
@@ -10,10 +12,14 @@ namespace fusedstep::results {
 
 inline constexpr std::string_view baseline_schema = "fusedstep-baseline/1";
 
+/// A device and an inode.
+using FileId = std::pair<std::uint64_t, std::uint64_t>;
+
 struct ReportFile {
   std::string path;
   bool named;              ///< By the user, and not found in a folder.
   std::string fault = {};  ///< Why it could not even be listed.
+  FileId id = {};
 };
 
 /// The files that are named, and each *.json in or below a named folder that is not hidden. Each is

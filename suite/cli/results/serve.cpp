@@ -36,7 +36,9 @@ bool holds_measurements(const std::string& path) {
         results::schema_of(results::parse_json(text, path, results::Syntax::typed));
     return schema.starts_with("fusedstep-report/") || schema.starts_with("fusedstep-baseline/");
   } catch (const std::invalid_argument&) {
-    return text.substr(0, 100).find("\"fusedstep-report/") != std::string::npos;
+    const std::string start = text.substr(0, 100);
+    return start.find("\"fusedstep-report/") != std::string::npos ||
+           start.find("\"fusedstep-baseline/") != std::string::npos;
   }
 }
 
@@ -78,10 +80,21 @@ results::HistoryOptions history_options(const ResultRequest& request) {
   return {request.gate.threshold, request.gate.scale, request.by_host};
 }
 
+results::Comparison gate(const ResultRequest& request, std::vector<results::Launch> base,
+                         std::vector<results::Launch> next) {
+  // A side that holds the other would hide what is new in it.
+  if (const std::size_t shared = drop_shared(base, next); shared > 0)
+    tell(fmt::format("left {} out of the base, being new", results::counted(shared, "report")));
+  if (const std::size_t shared = drop_shared(next, base); shared > 0)
+    tell(
+        fmt::format("left {} of the base out of the new side", results::counted(shared, "report")));
+  return results::compare(base, next, request.gate);
+}
+
 int serve_compare(const ResultRequest& request) {
-  const results::Launches base = load(request, {request.base}, Forgive::none);
+  results::Launches base = load(request, {request.base}, Forgive::none);
   const results::Comparison comparison =
-      results::compare(base.all, load(request, {request.next}, Forgive::none).all, request.gate);
+      gate(request, std::move(base.all), load(request, {request.next}, Forgive::none).all);
   write_outputs(request.outputs, [&](Format format) {
     if (format == Format::markdown) return format_markdown(comparison);
     if (format == Format::junit) return format_junit(comparison);
@@ -104,11 +117,10 @@ void serve_report(const ResultRequest& request) {
   const results::Launches launches = load(request, request.reports, Forgive::those_in_folders);
   std::optional<results::Comparison> comparison;
   if (!request.base.empty()) {
-    const results::Launches base = load(request, {request.base}, Forgive::none);
-    comparison = results::compare(
-        base.all,
-        request.next.empty() ? launches.all : load(request, {request.next}, Forgive::none).all,
-        request.gate);
+    results::Launches base = load(request, {request.base}, Forgive::none);
+    comparison = gate(
+        request, std::move(base.all),
+        request.next.empty() ? launches.all : load(request, {request.next}, Forgive::none).all);
   }
   if (results::assets::chart_library.empty())
     tell("warning: this build has no Chart.js, so the page has no charts (see docs/building.md)");
@@ -133,6 +145,19 @@ void serve_export(const ResultRequest& request) {
   });
 }
 
+void serve_pin(const ResultRequest& request) {
+  const std::string& out = request.outputs[0].path;
+  const auto [reports, unsteady] =
+      results::pin_baseline(request.reports, out, request.gate.allow_failed);
+  tell(fmt::format("pinned {} in {}", results::counted(reports, "report"), out));
+  if (!unsteady.empty()) {
+    tell(fmt::format(
+        "warning: the runs differ so much that a slowdown of 25% would pass in {}; if the level "
+        "changed among them, pin only those since",
+        results::some_of(unsteady)));
+  }
+}
+
 int serve(const ResultRequest& request) {
   if (!request.answer.empty()) {
     results::print(request.answer);
@@ -143,12 +168,7 @@ int serve(const ResultRequest& request) {
   if (request.command == "history") serve_history(request);
   if (request.command == "report") serve_report(request);
   if (request.command == "export") serve_export(request);
-  if (request.command == "pin") {
-    const std::string& out = request.outputs[0].path;
-    const std::size_t count =
-        results::pin_baseline(request.reports, out, request.gate.allow_failed);
-    tell(fmt::format("pinned {} in {}", results::counted(count, "report"), out));
-  }
+  if (request.command == "pin") serve_pin(request);
   return 0;
 }
 
