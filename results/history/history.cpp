@@ -95,7 +95,7 @@ std::string level_words(const Series& series, double before, double after) {
                                : fmt::format("time over {}", to_string(series.scale));
   const std::string unit = series.scale == Scale::none ? like.unit : "1";
   const bool is_worse = (after > before) == like.lower_is_better;
-  return fmt::format("{}: {} {} -> {} ({})", is_worse ? "slower" : "faster", what,
+  return fmt::format("{}: {} from {} to {} ({})", is_worse ? "slower" : "faster", what,
                      format_value(before, unit), format_value(after, unit),
                      format_change(after / before));
 }
