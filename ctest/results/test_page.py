@@ -22,7 +22,8 @@ const seen = {
   charts: [...document.querySelectorAll("canvas")].map((canvas) => ({
     title: canvas.getAttribute("aria-label"),
     coloured: inked(canvas),
-    plots: Object.fromEntries(Chart.getChart(canvas).data.datasets.map((set) => [set.label, set.data])),
+    plots: Object.fromEntries(
+      Chart.getChart(canvas).data.datasets.map((set) => [set.label, set.data])),
   })),
 };
 document.body.innerHTML = "<output></output>";
