@@ -25,6 +25,7 @@ struct DistributedOptimizer::Parts {
 
   Parts(Optimizer optimizer, const std::shared_ptr<Transport>& transport, const Strategy& asked)
       : inner(std::move(optimizer)),
+        link(transport),
         strategy(detail::settled(asked, inner, transport.get())),
         coded(inner.executor(), transport, detail::sizes_of(inner.params()), strategy.exchange),
         tally(transport, strategy.exchange),
@@ -181,6 +182,7 @@ struct DistributedOptimizer::Parts {
   }
 
   Optimizer inner;
+  std::shared_ptr<Transport> link;
   Strategy strategy;
   AllReduce coded;
   std::optional<AllReduce> exact, alone;
@@ -270,6 +272,8 @@ bool DistributedOptimizer::minimize(const Backward& backward,
   }
   return parts.step(parts.batches);
 }
+
+const std::shared_ptr<Transport>& DistributedOptimizer::transport() const { return parts_->link; }
 
 void DistributedOptimizer::progress() { parts_->progress(); }
 

@@ -82,6 +82,7 @@ class DistributedOptimizer {
   const Optimizer& inner() const;
   /// With its defaults filled in.
   const Strategy& strategy() const;
+  const std::shared_ptr<Transport>& transport() const;
 
   /// Whether the next step exchanges. Until then, each rank is the only worker that there is.
   bool distributed() const;

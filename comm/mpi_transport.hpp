@@ -19,6 +19,9 @@ struct MpiOptions {
   /// Whether a GPU's bytes go through pinned host memory even if MPI says that it takes pointers to
   /// them.
   bool always_stage = false;
+  /// A message moves in parts of so many bytes, and the receiver can start on the first: a multiple
+  /// of 64 from 1,024 up, or 0 to suit the path. The same on all ranks. `native_sum` ignores it.
+  std::int64_t pipeline_chunk = 0;
 };
 
 /// A transport of MPI messages, over its own duplicate of `communicator`. Creating and ending it

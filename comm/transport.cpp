@@ -63,6 +63,11 @@ std::byte* detail::PinnedRoom::reserve(const Executor& executor, std::size_t byt
 
 std::shared_ptr<Transport> single_process_transport() { return std::make_shared<SingleProcess>(); }
 
+void detail::require_valid_pipeline_chunk(std::int64_t bytes) {
+  if (bytes != 0 && (bytes < 1024 || bytes % 64 != 0))
+    refuse("the pipeline chunk is ", bytes, " bytes; it must be a multiple of 64 from 1024 up");
+}
+
 void detail::require_valid_timeout(double seconds) {
   const bool is_time = seconds >= 0;
   if (!is_time) refuse("the time-out is ", seconds, "; it must be 0 or more seconds");

@@ -97,6 +97,7 @@ std::shared_ptr<Transport> single_process_transport();
 namespace detail {
 
 void require_valid_timeout(double seconds);
+void require_valid_pipeline_chunk(std::int64_t bytes);
 
 /// The messages that give all ranks each one's part of `all`, which has `bytes` for each.
 void list_all_to_all(const Transport& transport, std::byte* all, std::int64_t bytes,

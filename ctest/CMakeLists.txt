@@ -52,6 +52,9 @@ if(FUSEDSTEP_HAS_MPI)
   target_sources(comm_tests PRIVATE comm/mpi_transport_test.cpp)
 endif()
 
+fusedstep_add_tests(tune SOURCES batch_test.cpp rate_test.cpp settings_test.cpp ../comm/world.cpp
+  LINK fusedstep_test_support fusedstep_tune)
+
 if(FUSEDSTEP_HAS_HDF5)
   fusedstep_add_tests(checkpoint SOURCES folder_test.cpp state_test.cpp ../comm/world.cpp
     LINK fusedstep_test_support fusedstep_checkpoint)
@@ -79,6 +82,7 @@ endfunction()
 
 if(FUSEDSTEP_HAS_MPI)
   fusedstep_test_on_ranks(comm Plan* 3)
+  fusedstep_test_on_ranks(tune *Noise* 3)
   # The emulated GPU is slow, so these keep only the tests that are about it.
   set(emulated_in_full On/Exchange.*/emulated:On/Collectives.*/emulated)
   fusedstep_test_on_ranks(comm Plan*:${emulated_in_full} 2 4)
@@ -92,7 +96,7 @@ include(nccl/Tests.cmake)
 
 # Built only on request. It puts the consumer's source before the linter.
 add_executable(consumer_in_tree EXCLUDE_FROM_ALL consumer/main.cpp)
-target_link_libraries(consumer_in_tree PRIVATE fusedstep::checkpoint)
+target_link_libraries(consumer_in_tree PRIVATE fusedstep::checkpoint fusedstep::tune)
 
 add_test(NAME package.consumer
          COMMAND "${CMAKE_COMMAND}" "-DBUILD=${PROJECT_BINARY_DIR}" "-DCXX=${CMAKE_CXX_COMPILER}"
@@ -135,7 +139,8 @@ function(fusedstep_add_pytest folder name)
     ENVIRONMENT "${environment};FUSEDSTEP=$<TARGET_FILE:fusedstep>;FUSEDSTEP_REGION_TOOL=$<TARGET_FILE:region_tool>")
 endfunction()
 
-foreach(name bad_input benchmarks comm devices gradients models optimizers plans replay train train_data verify)
+foreach(name bad_input benchmarks comm devices gradients models optimizers plans profiles replay
+             searches train train_data verify)
   fusedstep_add_pytest(suite ${name})
 endforeach()
 foreach(name compare export history page)
@@ -163,6 +168,8 @@ if(FUSEDSTEP_HAS_MPI)
                  "FUSEDSTEP_ON_STAND_IN=$<TARGET_FILE:fusedstep_on_stand_in>")
   endif()
   fusedstep_add_pytest(suite ranks mpi)
+  fusedstep_add_pytest(suite sweep mpi)
+  fusedstep_add_pytest(suite tune_ranks mpi)
   fusedstep_add_pytest(suite train_ranks mpi)
   fusedstep_add_pytest(scripts shaped_link mpi)
 endif()

@@ -107,8 +107,11 @@ class Program:
         (self.folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
         return name
 
+    def info(self):
+        return strict_json(self.run("info", "--json").stdout)
+
     def offers(self):
-        return strict_json(self.run("info", "--json").stdout)["offers"]
+        return self.info()["offers"]
 
 
 @pytest.fixture

@@ -22,6 +22,7 @@ fusedstep_add_layer(kernels
   core/chunks.cpp
   core/conversion.cpp
   core/data_type.cpp
+  core/error.cpp
   core/simd.cpp
   core/tensor.cpp
   core/traffic.cpp

@@ -37,14 +37,20 @@ fusedstep_add_layer(results
   page/chart.cpp
   page/compose.cpp
   page/page.cpp
+  page/scaling_topic.cpp
+  page/search_topic.cpp
   page/speed_topics.cpp
   page/training_topic.cpp
   report.cpp
+  search/searches.cpp
   store/facts.cpp
   store/launches.cpp
   store/reading.cpp
   store/report_files.cpp
   summary.cpp
+  sweep/merge.cpp
+  sweep/scaling.cpp
+  sweep/scaling_table.cpp
   table.cpp
   trace.cpp
   train_table.cpp

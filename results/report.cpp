@@ -116,6 +116,7 @@ json::value to_json(const Report& report) {
                    {"context", report.context},
                    {"cases", std::move(cases)}};
   if (!report.advice.empty()) all["advice"] = report.advice;
+  if (!report.scaling.empty()) all["scaling"] = report.scaling;
   return all;
 }
 

@@ -5,6 +5,7 @@
 
 #include <fusedstep/results/columns.hpp>
 #include <fusedstep/results/comm_table.hpp>
+#include <fusedstep/results/search/searches.hpp>
 #include <fusedstep/results/summary.hpp>
 #include <fusedstep/results/table.hpp>
 #include <fusedstep/results/train_table.hpp>
@@ -122,9 +123,25 @@ std::string format_advice(const json::object& advice) {
       format_fit(advice.at("model"), number(advice.at("link"))), verdict);
 }
 
+std::string format_searches(const std::vector<CaseResult>& cases, bool with_trials) {
+  std::string out;
+  for (const CaseResult& result : cases) {
+    const std::vector<std::string> sentences = describe_searches(result);
+    if (sentences.empty()) continue;
+    out += fmt::format("{}{}\n{}", with_trials && out.empty() ? "" : "\n", printable(result.id),
+                       with_trials ? format_trials(result) : "");
+    for (const std::string& sentence : sentences) out += printable(sentence) + '\n';
+  }
+  return out;
+}
+
 }  // namespace
 
 std::string format_report(const Report& report, std::string_view caveat) {
+  const bool all_tuners = std::ranges::all_of(
+      report.cases, [](const CaseResult& result) { return result.id.starts_with("tune/"); });
+  if (all_tuners)
+    return format_searches(report.cases, true).append(format_reasons(report.cases)).append(caveat);
   const bool all_comm = std::ranges::all_of(report.cases, [](const CaseResult& result) {
     return result.id.starts_with("comm/") && result.params.contains("bytes");
   });
@@ -138,6 +155,7 @@ std::string format_report(const Report& report, std::string_view caveat) {
     out = trainings.size() == report.cases.size() ? table + format_reasons(report.cases)
                                                   : out + '\n' + table;
   }
+  out += format_searches(report.cases, false);
   out += caveat;
 
   std::map<std::string, std::vector<const CaseResult*>> studies;

@@ -1,8 +1,13 @@
 # Plans are compiled in, so that the program needs no files beside it.
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
-file(READ plans/quick.json quick_plan)
+foreach(name quick full strong_scaling weak_scaling codec_accuracy gate)
+  file(READ plans/${name}.json text)
+  string(APPEND plans "{\"${name}\", R\"text(${text})text\"},")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS plans/${name}.json)
+endforeach()
+install(DIRECTORY plans DESTINATION "${CMAKE_INSTALL_DATADIR}/fusedstep")
 file(READ verify/digests.json published_digests)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS plans/quick.json verify/digests.json)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS verify/digests.json)
 string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
 string(STRIP "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}}" compiler_flags)
 configure_file(build_info.cpp.in "${generated}/build_info.cpp" @ONLY)
@@ -26,6 +31,8 @@ fusedstep_add_layer(suite
   bench/parameter.cpp
   bench/plain_file.cpp
   bench/plan.cpp
+  bench/plan_cases.cpp
+  bench/progress.cpp
   bench/registry.cpp
   bench/runner.cpp
   bench/slices.cpp
@@ -33,14 +40,17 @@ fusedstep_add_layer(suite
   bench/step_twin.cpp
   bench/step_workload.cpp
   bench/timer.cpp
+  bench/tuner_case.cpp
   bench/update_part.cpp
   job/context.cpp
   job/device_names.cpp
   job/devices.cpp
   job/gpu_choice.cpp
   job/job.cpp
+  job/knobs.cpp
   job/memory.cpp
   job/placement.cpp
+  job/profile.cpp
   job/ranks.cpp
   job/stop_signal.cpp
   job/watchdog.cpp
@@ -51,6 +61,11 @@ fusedstep_add_layer(suite
   models/synthetic.cpp
   replay/replay.cpp
   replay/replay_case.cpp
+  sweep/launch.cpp
+  sweep/launcher.cpp
+  sweep/points.cpp
+  sweep/process.cpp
+  sweep/sweep.cpp
   train/agreement.cpp
   train/bowl_task.cpp
   train/classification_task.cpp
@@ -61,15 +76,19 @@ fusedstep_add_layer(suite
   train/keeper.cpp
   train/layers.cpp
   train/monitor.cpp
+  train/perform.cpp
+  train/search_parameters.cpp
+  train/searches.cpp
   train/train_case.cpp
   train/train_check.cpp
   train/trainer.cpp
   train/training.cpp
+  typed_object.cpp
   verify/verify.cpp)
 add_dependencies(fusedstep_suite fusedstep_commit)
 target_compile_definitions(fusedstep_suite PRIVATE XXH_INLINE_ALL)
 target_link_libraries(fusedstep_suite
-  PUBLIC fusedstep_checkpoint fusedstep_reference fusedstep_results
+  PUBLIC fusedstep_checkpoint fusedstep_reference fusedstep_results fusedstep_tune
   PRIVATE benchmark::benchmark ZLIB::ZLIB)
 target_include_directories(fusedstep_suite SYSTEM PRIVATE
   "${xxHash_INCLUDE_DIR}" "${Random123_INCLUDE_DIR}")
@@ -90,7 +109,7 @@ target_link_libraries(fusedstep_results_cli PUBLIC fusedstep_results PRIVATE CLI
 # The tests link these again, to a stand-in for NCCL.
 add_library(fusedstep_cli OBJECT
   cli/advice_flags.cpp cli/command_line.cpp cli/commands.cpp cli/info.cpp cli/inspect.cpp
-  cli/main.cpp)
+  cli/main.cpp cli/sweep_flags.cpp)
 fusedstep_compile_options(fusedstep_cli)
 target_link_libraries(fusedstep_cli PUBLIC fusedstep_suite fusedstep_results_cli CLI11::CLI11)
 

@@ -30,4 +30,10 @@ inline std::string folded(std::string_view name) {
   return result;
 }
 
+/// A name as a flag has it.
+inline std::string dashed(std::string name) {
+  std::ranges::replace(name, '_', '-');
+  return name;
+}
+
 }  // namespace fusedstep::suite

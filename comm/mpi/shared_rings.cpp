@@ -20,7 +20,7 @@ constexpr std::int64_t least_ring = 4096;
 /// A longer ring would leave the caches.
 constexpr std::int64_t longest_ring = 1 << 20;
 /// The other end can start on this much while more is copied.
-constexpr std::int64_t burst = 32 << 10;
+constexpr std::int64_t usual_burst = 32 << 10;
 constexpr std::int64_t long_message = 192 << 10;
 
 static_assert(std::atomic_ref<std::uint64_t>::is_always_lock_free);
@@ -56,7 +56,8 @@ std::int64_t shared_memory_left() {
 
 }  // namespace
 
-SharedRings::SharedRings(MPI_Comm communicator, std::int64_t window_bytes) {
+SharedRings::SharedRings(MPI_Comm communicator, std::int64_t window_bytes, std::int64_t burst)
+    : burst_(burst > 0 ? burst : usual_burst) {
   int rank = 0;
   int ranks = 0;
   check(MPI_Comm_rank(communicator, &rank), "MPI_Comm_rank");
@@ -153,7 +154,7 @@ bool SharedRings::pump(End& end, bool is_send) {
     Message& rest = pending.rest;
     const auto at = static_cast<std::int64_t>(end.position & (capacity_ - 1));
     const std::int64_t bytes = std::min(
-        {rest.bytes, static_cast<std::int64_t>(end.limit - end.position), capacity_ - at, burst});
+        {rest.bytes, static_cast<std::int64_t>(end.limit - end.position), capacity_ - at, burst_});
     if (is_send) {
       write_to_ring(end.bytes + at, rest.data, bytes, pending.is_long);
     } else {

@@ -13,8 +13,8 @@ namespace fusedstep::detail {
 /// Messages pass in the order in which they were posted.
 class SharedRings {
  public:
-  /// Collective. Each rank takes up to `window_bytes`.
-  SharedRings(MPI_Comm communicator, std::int64_t window_bytes);
+  /// Collective. Each rank takes up to `window_bytes`. `burst` is `MpiOptions::pipeline_chunk`.
+  SharedRings(MPI_Comm communicator, std::int64_t window_bytes, std::int64_t burst);
 
   /// Whether this node has several ranks, but too little shared memory for them.
   bool lacks_room() const { return lacks_room_; }
@@ -55,6 +55,7 @@ class SharedRings {
   bool pump(End& end, bool is_send);
   void pass_header(const End& end, const Pending& pending, bool is_send) const;
 
+  std::int64_t burst_;
   Communicator node_;
   Window window_;
   std::int64_t capacity_ = 0;  ///< Of a ring: a power of two.

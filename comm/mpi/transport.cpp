@@ -25,6 +25,7 @@ class MpiTransport final : public Transport {
   MpiTransport(MPI_Comm original, const MpiOptions& options,
                const std::optional<WindowOptions>& windows)
       : max_bytes_(options.max_message_bytes),
+        chunk_(options.pipeline_chunk),
         timeout_(options.timeout),
         always_stages_(options.always_stage) {
     int started = 0;
@@ -42,7 +43,7 @@ class MpiTransport final : public Transport {
     agree_on(windows);
     find_neighbours();
     if (!windows) return;
-    rings_.emplace(comm_.get(), windows->bytes);
+    rings_.emplace(comm_.get(), windows->bytes, chunk_);
     const std::vector<int> short_of_room =
         detail::gather(*this, windows->required && rings_->lacks_room() ? 1 : 0);
     if (const auto first = std::ranges::find(short_of_room, 1); first != short_of_room.end()) {
@@ -144,6 +145,7 @@ class MpiTransport final : public Transport {
   std::int64_t longest_part(const Message& message) const {
     constexpr std::int64_t within_node = 3968;
     constexpr std::int64_t between_nodes = 63 << 10;
+    if (chunk_ > 0) return chunk_;
     if (!on_this_node_[message.peer]) return between_nodes;
     return message.bytes <= 4 * within_node ? within_node : message.bytes;
   }
@@ -172,7 +174,9 @@ class MpiTransport final : public Transport {
   void agree_on(const std::optional<WindowOptions>& windows) {
     detail::require_same_text(
         *this, "the transport",
-        concat(windows ? "shared windows" : "messages", " with max_message_bytes ", max_bytes_));
+        concat(windows ? "shared windows" : "messages", " with max_message_bytes ", max_bytes_,
+               " and pipeline_chunk ", chunk_));
+    detail::require_valid_pipeline_chunk(chunk_);
     if (max_bytes_ < 4 || max_bytes_ > INT_MAX) {
       refuse("max_message_bytes is ", max_bytes_, "; it must be from 4 to ", INT_MAX);
     }
@@ -248,7 +252,7 @@ class MpiTransport final : public Transport {
 
   detail::Communicator comm_;
   std::optional<detail::SharedRings> rings_;
-  std::int64_t max_bytes_;
+  std::int64_t max_bytes_, chunk_;
   double timeout_;
   bool always_stages_;
   int rank_ = 0;

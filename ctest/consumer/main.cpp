@@ -9,6 +9,7 @@
 #include <fusedstep/comm/all_reduce.hpp>
 #include <fusedstep/kernels/optim/optimizer.hpp>
 #include <fusedstep/suite/checkpoint/checkpoint.hpp>
+#include <fusedstep/suite/tune/rate_search.hpp>
 
 namespace {
 
@@ -35,6 +36,18 @@ bool keeps_subnormals(const char* simd) {
   fusedstep::Optimizer(fusedstep::Executor::host({.simd = simd}), {{&weight, 1}}, "sgd", {.lr = 1})
       .step({{&gradient, 1}});
   return std::bit_cast<std::int32_t>(weight) == 7;
+}
+
+/// On half the square of one weight, which the search must leave as it was.
+bool finds_a_rate() {
+  float weight = 1;
+  fusedstep::Optimizer optimizer(fusedstep::Executor::host(), {{&weight, 1}}, "sgd");
+  const auto search = fusedstep::tune::find_rate(optimizer, [&] {
+    const float gradient = weight;
+    optimizer.step({{&gradient, 1}});
+    return static_cast<double>(gradient * gradient / 2);
+  });
+  return search.lr > 0.01 && weight == 1;
 }
 
 #ifdef HAS_CHECKPOINTS
@@ -66,7 +79,7 @@ int main(int argc, char** argv) try {
   const bool resumed = resumes(std::string(argv[0]) + ".checkpoints");
   std::printf("weight %g, subnormals %s, checkpoint %s\n", static_cast<double>(weight),
               subnormals ? "kept" : "lost", resumed ? "fine" : "wrong");
-  return Kokkos::abs(weight - 0.85F) < 1e-6F && subnormals && resumed ? 0 : 1;
+  return Kokkos::abs(weight - 0.85F) < 1e-6F && subnormals && resumed && finds_a_rate() ? 0 : 1;
 } catch (const std::exception& error) {
   std::puts(error.what());
   return 1;

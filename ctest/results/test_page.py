@@ -135,3 +135,41 @@ def test_text_stays_text_and_odd_values_do_no_harm(program):
 def test_a_report_without_cases_gives_a_page_that_says_so(program):
     page = program.run("report", program.write("none.json", report()), "--out=-").stdout
     assert "The reports hold no cases." in page
+
+
+def test_scaling_is_drawn_against_the_ideal_and_projected(program):
+    def point(series, ranks, time, workers, **more):
+        params = {"ranks": ranks, "threads": 1, "workers": workers}
+        details = {"sweep": {"series": series}}
+        return case(f"step/{series}/ranks={ranks}", time, params=params, details=details, **more)
+
+    amdahl = [point("amdahl", n, 0.1 + 0.9 / n, 8) for n in (1, 2, 4, 8)]
+    weak = [point("grows", n, 2 - 1 / n, n) for n in (1, 2, 4)]
+    broken = [point(HOSTILE, 1, 1, 2), point(HOSTILE, 2, 1, 2, digest="b" * 16)]
+    seen = opened(program, program.write("sweep.json", report(*amdahl, *weak, *broken)))
+    strong = plots_of(seen, "Strong scaling: amdahl")
+    assert [dot["y"] for dot in strong["1 thread"]] == pytest.approx(
+        [1 / (0.1 + 0.9 / n) for n in (1, 2, 4, 8)]
+    )
+    assert strong["ideal"] == [{"x": 1, "y": 1}, {"x": 8, "y": 8}]
+    for series, efficiency in [("amdahl", 100 / (102.4 + 0.9)), ("grows", 100 / (2 - 1 / 1024))]:
+        end = plots_of(seen, f"1,024 ranks: {series}")["projected"][-1]
+        assert end == {"x": 1024, "y": pytest.approx(efficiency)}
+    assert seen["findings"][0].startswith("The digest did not hold across ranks and threads in =1")
+
+
+def test_each_search_has_its_curve(program):
+    small = {"data": "synthetic", "widths": "9-5"}
+    cases = [
+        {"command": "tune lr", **small},
+        {"command": "tune batch", **small, "max_batch": 20},
+        {"command": "tune kernel", "model": "1x99", "rounds": 1, "pairs": 10},
+    ]
+    rate, batch, kernel = program.report("run", program.write("plan", {"cases": cases}))["cases"]
+    seen = opened(program, "report.json")
+    (suggested,) = plots_of(seen, "Search for the rate")["suggested"]
+    assert suggested["x"] == rate["metrics"]["lr"]["value"]
+    assert [dot["x"] for dot in plots_of(seen, "Search for the batch")["ran"]] == [2, 4, 8, 16, 20]
+    bars = plots_of(seen, "Search for settings")["default"]
+    assert len(bars) == len(kernel["details"]["settings_search"]["trials"])
+    assert any(batch["id"] in finding and "--batch 20" in finding for finding in seen["findings"])

@@ -40,6 +40,14 @@ def test_a_plan_as_people_type_it(program):
         ({"command": "fly"}, "cases[1]: unknown command 'fly'"),
         ({"command": "comm", "codek": "sign"}, 'cases[1]: unknown key "codek"'),
         ({"command": "comm", "codec": "zip"}, "cases[1]: unknown codec 'zip'"),
+        ({"command": "comm", "codek": "sign"}, "did you mean 'codec'?"),
+        ({"comand": "comm"}, "did you mean 'command'?"),
+        ({"command": "optim", "model": "resnet"}, "did you mean 'resnet50'?"),
+        ({"command": "optim", "optimizer": "adamv"}, "did you mean 'adam"),
+        ({"command": "comm", "size": 4, "bytes": 4}, "repeated"),
+        ({"command": "comm", "ranks": [1, 0]}, "cases[1].ranks[1]: 0 is not from 1"),
+        ({"command": "comm", "threads": "many"}, "cases[1].threads: 'many' is not a whole number"),
+        ({"command": "comm", "ranks": [1] * 101, "threads": [1] * 100}, "more than 10000 cases"),
         ({"command": "comm", "codec": []}, "the list is empty"),
         ({"command": "comm", "codec": "sign", "CODEC": "exact"}, "repeated"),
         ({"command": "comm", "guard": 3}, "expected true or false"),
@@ -49,6 +57,26 @@ def test_a_plan_as_people_type_it(program):
 def test_a_fault_in_a_later_case_stops_all_work(program, case, cause):
     plan = program.write("plan.json", {"cases": [*SMALL["cases"], case]})
     assert cause in program.refusal("run", plan)
+
+
+def test_the_plans_axes_hold_where_a_case_takes_them_and_has_none(program):
+    cases = [{"command": "optim"}, {"command": "comm", "type": "f64"}, {"command": "Tune LR"}]
+    axes = {"Model": "1x2", "Type": "BF16", "size": "64M", "ranks": 4}
+    plan = program.write("plan.json", {"axes": axes, "cases": cases})
+    assert program.run("run", plan, "--list", "--device", "cpu").stdout.split() == [
+        "optim/update/dtype=bf16/model=1x2/optimizer=adamw/ranks=1",
+        "comm/allreduce/bytes=67108864/codec=sign/dtype=f64/ranks=1",
+        "tune/lr/codec=sign/dtype=bf16/model=1x2/optimizer=adamw/ranks=1",
+    ]
+    program.write(plan, {"axes": {"rank": 4}, **SMALL})
+    assert "plan.json: axes: unknown key" in program.refusal("run", plan)
+
+
+@pytest.mark.parametrize(
+    ("opening", "cause"), [("[", "too deep"), (" " * 200, "limit of 16 MiB")], ids=["deep", "long"]
+)
+def test_a_plan_past_a_limit_is_refused(program, opening, cause):
+    assert cause in program.refusal("run", program.write("plan.json", opening * 100_000))
 
 
 def test_a_newer_plan_is_refused(program):

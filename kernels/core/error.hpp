@@ -40,13 +40,19 @@ std::string names_of(const Rows& rows) {
   return names;
 }
 
+/// Such as "; did you mean 'sign'?", if one of the names in "a, b, c" is near `name`.
+std::string suggestion(std::string_view name, std::string_view names);
+
+[[noreturn]] void refuse_unknown(std::string_view kind, std::string_view name,
+                                 std::string_view names);
+
 /// The row called `name`. `kind` says what the table holds, for the error.
 template <class Rows>
 const auto& find_named(const Rows& rows, std::string_view name, const char* kind) {
   for (const auto& row : rows) {
     if (row.name == name) return row;
   }
-  refuse("unknown ", kind, " '", name, "'; choose from ", names_of(rows));
+  refuse_unknown(kind, name, names_of(rows));
 }
 
 }  // namespace fusedstep::detail

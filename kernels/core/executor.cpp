@@ -1,4 +1,5 @@
 #include <cstring>
+#include <tuple>
 #include <type_traits>
 #include <vector>
 
@@ -29,6 +30,16 @@ std::int64_t choose_chunk_size(std::int64_t wanted, bool on_host) {
   return wanted;
 }
 
+Tuning settled_tuning(Tuning tuning, bool on_host) {
+  for (const auto& [name, value, most] : {std::tuple{"threads", tuning.threads, 65536},
+                                          {"prefetch", tuning.prefetch_bytes, 65536},
+                                          {"team size", tuning.team_size, detail::max_team_size}}) {
+    if (value < 0 || value > most) detail::refuse(name, ' ', value, " is not from 0 to ", most);
+  }
+  tuning.chunk_size = choose_chunk_size(tuning.chunk_size, on_host);
+  return tuning;
+}
+
 detail::Backend choose_backend(const std::string& simd, bool on_host) {
   if (on_host) return detail::select_backend(simd);
   if (simd != "auto" && simd != "portable") {
@@ -47,7 +58,7 @@ template <class ExecutionSpace, class>
 Executor::Executor(const ExecutionSpace& space, const Tuning& tuning)
     : on_host_(std::is_same_v<ExecutionSpace, HostSpace>),
       backend_(choose_backend(tuning.simd, on_host_)),
-      chunk_size_(choose_chunk_size(tuning.chunk_size, on_host_)) {
+      tuning_(settled_tuning(tuning, on_host_)) {
   auto held = std::make_shared<detail::Space>();
   if constexpr (std::is_same_v<ExecutionSpace, HostSpace>) {
     held->host = space;
@@ -77,12 +88,13 @@ Executor Executor::emulated_gpu(const Tuning& tuning) {
   Executor executor = host();
   executor.on_host_ = false;
   executor.backend_ = detail::Backend::emulated;
-  return executor.with_chunk_size(tuning.chunk_size);
+  executor.tuning_ = settled_tuning(tuning, false);
+  return executor;
 }
 
 Executor Executor::with_chunk_size(std::int64_t chunk_size) const {
   Executor copy = *this;
-  copy.chunk_size_ = choose_chunk_size(chunk_size, on_host_);
+  copy.tuning_.chunk_size = choose_chunk_size(chunk_size, on_host_);
   return copy;
 }
 

@@ -16,11 +16,19 @@ struct Tuning {
   std::string simd = "auto";
   /// Values in one piece of an optimizer's work: a multiple of 32, or 0 to suit the device.
   std::int64_t chunk_size = 0;
+  /// The most host threads that the vector kernels use, or 0 for all of the instance's.
+  std::int64_t threads = 0;
+  /// How far ahead of itself an optimizer asks a CPU for its arrays, up to 65,536.
+  std::int64_t prefetch_bytes = 384;
+  /// From 1 to 8, or 0 to suit the device. On a CPU, so many threads can take over parts of one's
+  /// share. On a GPU, an optimizer's blocks have so many warps.
+  std::int64_t team_size = 0;
 };
 
 namespace detail {
 struct Space;
-}
+inline constexpr int max_team_size = 8;
+}  // namespace detail
 
 /// Where and how kernels run: a Kokkos execution space instance, with its type erased.
 /// Like a Kokkos view, it and all that is built on it must end before `Kokkos::finalize`.
@@ -43,7 +51,9 @@ class Executor {
   /// Kokkos's name for the execution space, such as "OpenMP".
   std::string_view name() const;
   std::string_view simd() const { return detail::to_string(backend_); }
-  std::int64_t chunk_size() const { return chunk_size_; }
+  std::int64_t chunk_size() const { return tuning_.chunk_size; }
+  /// As it was given, but with the chunk size settled.
+  const Tuning& tuning() const { return tuning_; }
   /// The same instance with another `Tuning::chunk_size`.
   Executor with_chunk_size(std::int64_t chunk_size) const;
   int concurrency() const;
@@ -63,7 +73,7 @@ class Executor {
   std::shared_ptr<const detail::Space> space_;
   bool on_host_;
   detail::Backend backend_;
-  std::int64_t chunk_size_;
+  Tuning tuning_;
 };
 
 }  // namespace fusedstep

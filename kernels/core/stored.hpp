@@ -51,8 +51,8 @@ class Stored {
   }
 
   template <class Pack>
-  FUSEDSTEP_INLINE void prefetch(Pack pack) const {
-    pack.prefetch(span_);
+  FUSEDSTEP_INLINE void prefetch(Pack pack, std::int64_t bytes) const {
+    pack.prefetch(span_, bytes);
   }
 
  private:

@@ -51,7 +51,7 @@ struct TrafficBody {
     wave.each_pack(count, [&](auto pack) FUSEDSTEP_INLINE_LAMBDA {
       if (use == Stream::Use::overwrite_far)
         return pack.store_far(span, pack.sequence(args.mark ^ TrafficArgs::filler, 0));
-      if (prefetches) pack.prefetch(span);
+      if (prefetches) pack.prefetch(span, usual_prefetch_bytes);
       if (use == Stream::Use::read) {
         pack.set(seen, map(Either{}, pack.get(seen), pack.load(span)));
       } else if (use == Stream::Use::update) {

@@ -13,12 +13,14 @@
 //   store_far(span, values)           the same past the caches, which saves reading the line first
 //   get(held), set(held, values)      the same for a `Wave::Held`
 //   sequence(start, stride)           start + stride * i for value i of the span, modulo 2^32
-//   prefetch(span)                    asks for a later span
+//   prefetch(span, bytes)             asks for what lies so far ahead
 //
 // A `Wave::Held<T>` is a `T` for each value of a span, kept by the wave from one loop to the next.
 // `wave.combine(held, view, operation)` folds the `view` of each value: that of j with that of j +
 // 64, then with j + 32, and so on.
 namespace fusedstep::detail {
+
+inline constexpr std::int64_t usual_prefetch_bytes = 384;
 
 inline constexpr int span_length = 128;
 
@@ -91,7 +93,7 @@ struct ScalarPack {
     return {{start + static_cast<std::uint32_t>(index) * stride}};
   }
 
-  FUSEDSTEP_INLINE static void prefetch(const void* /*span*/) {}
+  FUSEDSTEP_INLINE static void prefetch(const void* /*span*/, std::int64_t /*bytes*/) {}
 };
 
 struct Identity {

@@ -15,7 +15,7 @@ constexpr std::int64_t max_shares = 512;
 constexpr std::int64_t parts_of_long_share = 64;
 constexpr std::int64_t least_items_in_part = 8;
 /// Threads with close numbers tend to share a memory controller.
-constexpr std::int64_t neighbours_helped = 3;
+constexpr std::int64_t usual_team_size = 4;
 
 /// The first item of one of `parts` runs of about equal cost.
 std::int64_t part_start(const Work& work, std::int64_t part, std::int64_t parts) {
@@ -34,8 +34,10 @@ const std::string& label_of(const Work& work) {
 
 void run_shares(const Work& work, ShareLoop loop, const void* body) {
   const HostSpace& space = work.executor.space().host.value();
-  const std::int64_t shares = std::min(
-      {std::int64_t{space.concurrency()}, ceil_div(work.items, work.least_share), max_shares});
+  const Tuning& tuning = work.executor.tuning();
+  const std::int64_t shares =
+      std::min({std::int64_t{space.concurrency()}, ceil_div(work.items, work.least_share),
+                tuning.threads > 0 ? tuning.threads : max_shares, max_shares});
   // A parallel region would take longer than a small launch, but a profiling tool must see one.
   if (shares == 1 && !Kokkos::Tools::profileLibraryLoaded()) {
     space.fence("fusedstep");
@@ -46,7 +48,8 @@ void run_shares(const Work& work, ShareLoop loop, const void* body) {
   const bool is_long =
       shares > 1 && work.items >= shares * parts_of_long_share * least_items_in_part;
   const std::int64_t parts = is_long ? parts_of_long_share : 1;
-  const std::int64_t helped = is_long ? std::min(neighbours_helped, shares - 1) : 0;
+  const std::int64_t team_size = tuning.team_size > 0 ? tuning.team_size : usual_team_size;
+  const std::int64_t helped = is_long ? std::min(team_size, shares) - 1 : 0;
   std::array<std::atomic<std::uint8_t>, max_shares> parts_taken{};
 
   const auto run_share = [&](std::int64_t own) {

@@ -46,7 +46,6 @@ FUSEDSTEP_INLINE void store_past_cache(void* to, Value value) {
 struct SimdPack {
   static constexpr int length = 32;
   static constexpr int width = FUSEDSTEP_VECTOR_BYTES / sizeof(float);
-  static constexpr int prefetch_bytes = 384;
 
   template <class Word>
   using Vector =
@@ -96,7 +95,7 @@ struct SimdPack {
       return;
     }
 #endif
-    prefetch(span);
+    prefetch(span, usual_prefetch_bytes);
     store(span, values);
   }
 
@@ -120,9 +119,9 @@ struct SimdPack {
   }
 
   template <class Word>
-  FUSEDSTEP_INLINE void prefetch(const Word* span) const {
+  FUSEDSTEP_INLINE void prefetch(const Word* span, std::int64_t bytes) const {
     for (unsigned line = 0; line < length * sizeof(Word); line += 64)
-      prefetch_line(span + first, prefetch_bytes + line);
+      prefetch_line(span + first, bytes + line);
   }
 
   template <std::size_t... Lane>

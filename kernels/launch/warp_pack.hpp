@@ -64,7 +64,7 @@ struct WarpPack {
     return values;
   }
 
-  FUSEDSTEP_INLINE static void prefetch(const void* /*span*/) {}
+  FUSEDSTEP_INLINE static void prefetch(const void* /*span*/, std::int64_t /*bytes*/) {}
 
  private:
   template <class Word>

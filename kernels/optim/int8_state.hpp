@@ -31,8 +31,8 @@ class Int8Block {
   }
 
   template <class Pack>
-  FUSEDSTEP_INLINE void prefetch(Pack pack) const {
-    pack.prefetch(codes_);
+  FUSEDSTEP_INLINE void prefetch(Pack pack, std::int64_t bytes) const {
+    pack.prefetch(codes_, bytes);
   }
 
   /// What to hold of a value until its block's scale is known. Most rules take a square's root

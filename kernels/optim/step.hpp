@@ -96,6 +96,7 @@ struct PassArgs {
   int rule, storage;
   bool outgrows_caches;
   const Chunk* chunks;
+  std::int64_t prefetch_bytes = 0;
 };
 
 /// For a rule that is scaled by tensor: takes the norms of each block's weights and direction, and

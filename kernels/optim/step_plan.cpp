@@ -139,7 +139,8 @@ void StepPlan::run_pass(Pass& pass, const StepTables& tables) {
            RescaleArgs{measure, pass.first_blocks->resident()});
   }
   launch(pass.chunks.work("fusedstep::optim::update"),
-         UpdateArgs{{tables, pass.rule, pass.storage, outgrows_caches_, pass.chunks.resident()}});
+         UpdateArgs{{tables, pass.rule, pass.storage, outgrows_caches_, pass.chunks.resident(),
+                     executor_.tuning().prefetch_bytes}});
 }
 
 std::vector<std::int64_t> StepPlan::step_counts() const {

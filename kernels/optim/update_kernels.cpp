@@ -26,7 +26,8 @@ class ChunkWork<Formula, Storage, std::index_sequence<State...>> {
       : chunk_(pass.chunks[item]),
         row_(pass.tables.tensors[chunk_.tensor]),
         gradient_(pass.tables.gradients[chunk_.tensor]),
-        far_(pass.outgrows_caches) {
+        far_(pass.outgrows_caches),
+        ahead_(pass.prefetch_bytes) {
     const RuleSlot& slot = pass.tables.slots[chunk_.tensor];
     __builtin_memcpy(&formula_, slot.formula, sizeof(Formula));
     key_ = slot.dither_key;
@@ -127,9 +128,9 @@ class ChunkWork<Formula, Storage, std::index_sequence<State...>> {
           store();
         }
       };
-      Stored<Storage::weights>(gradient_, at).prefetch(pack);
-      weights.prefetch(pack);
-      (states.prefetch(pack), ...);
+      Stored<Storage::weights>(gradient_, at).prefetch(pack, ahead_);
+      weights.prefetch(pack, ahead_);
+      (states.prefetch(pack, ahead_), ...);
       apply(gradients(pack, at), weights.load(pack), states.load(pack)...);
     });
     if constexpr (coded) {
@@ -155,6 +156,7 @@ class ChunkWork<Formula, Storage, std::index_sequence<State...>> {
   TensorRow row_;
   const void* gradient_;
   bool far_;
+  std::int64_t ahead_;
   Formula formula_;
   GradientFactors<Real> factors_;
   std::uint64_t key_;
@@ -163,6 +165,8 @@ class ChunkWork<Formula, Storage, std::index_sequence<State...>> {
 
 template <class Formula, class Storage>
 struct UpdateBody {
+  using HasTeams = void;
+
   PassArgs pass;
 
   template <class Wave>

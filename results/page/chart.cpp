@@ -9,7 +9,7 @@ namespace fusedstep::results {
 namespace {
 
 json::object axis_to_json(const Axis& axis) {
-  constexpr std::array names{"linear", "from_zero", "log", "bytes", "labels"};
+  constexpr std::array names{"linear", "from_zero", "log", "doubling", "bytes", "labels"};
   return {{"title", axis.title}, {"kind", names.at(static_cast<std::size_t>(axis.kind))}};
 }
 

@@ -10,8 +10,9 @@
 namespace fusedstep::results {
 
 struct Axis {
-  /// `labels` names whole numbers by the chart's labels.
-  enum class Kind : std::uint8_t { linear, from_zero, log, bytes, labels };
+  /// `doubling` and `bytes` are marked at powers of two. `labels` names whole numbers by the
+  /// chart's labels.
+  enum class Kind : std::uint8_t { linear, from_zero, log, doubling, bytes, labels };
 
   std::string title;
   Kind kind = Kind::linear;

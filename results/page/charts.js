@@ -27,24 +27,28 @@
 
   function wording(axis, chart) {
     if (axis.kind === "labels") return (value) => chart.labels[value];
+    if (axis.kind === "log") return (value) => Number(brief(value)).toExponential();
+    if (axis.kind === "doubling") return (value) => (value < 1000 ? brief(value) : value.toFixed());
     return axis.kind === "bytes" ? bytes : brief;
   }
 
-  // Powers of two round the values, and not too many.
-  function powersOfTwo(values) {
-    const logs = values.filter((value) => value > 0).map(Math.log2);
-    if (logs.length === 0) return [1, 2];
-    const low = Math.ceil(logs.reduce((a, b) => Math.min(a, b))) - 1;
-    const high = Math.floor(logs.reduce((a, b) => Math.max(a, b))) + 1;
+  // Powers of two or ten round the values, and not too many.
+  function powersRound(values, kind) {
+    const [base, log] = kind === "log" ? [10, Math.log10] : [2, Math.log2];
+    const logs = values.filter((value) => value > 0).map(log);
+    if (logs.length === 0) return [1, base];
+    const margin = kind === "bytes" ? 1e-9 : -1e-9;
+    const low = Math.floor(logs.reduce((a, b) => Math.min(a, b)) - margin);
+    const high = Math.max(Math.ceil(logs.reduce((a, b) => Math.max(a, b)) + margin), low + 1);
     const step = Math.ceil((high - low) / 8);
     const length = Math.ceil((high - low) / step) + 1;
-    return Array.from({length}, (_, i) => 2 ** (low + i * step));
+    return Array.from({length}, (_, i) => base ** (low + i * step));
   }
 
   function scale(chart, side) {
     const axis = chart[side];
     const made = {
-      type: axis.kind === "log" || axis.kind === "bytes" ? "logarithmic" : "linear",
+      type: ["log", "doubling", "bytes"].includes(axis.kind) ? "logarithmic" : "linear",
       beginAtZero: axis.kind === "from_zero",
       title: {display: axis.title !== "", text: axis.title},
       ticks: {
@@ -57,8 +61,8 @@
       Object.assign(made, {min: 0, max: Math.max(chart.labels.length - 1, 1)});
       made.ticks.precision = 0;
     }
-    if (axis.kind === "bytes") {
-      const ticks = powersOfTwo(chart.plots.flatMap((plot) => plot[side]));
+    if (made.type === "logarithmic") {
+      const ticks = powersRound(chart.plots.flatMap((plot) => plot[side]), axis.kind);
       Object.assign(made, {min: ticks[0], max: ticks[ticks.length - 1]});
       made.afterBuildTicks = (built) => { built.ticks = ticks.map((value) => ({value})); };
     }

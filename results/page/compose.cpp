@@ -129,7 +129,7 @@ Page compose_page(const Launches& launches, const HistoryOptions& options,
                                                       some_of(launches.faults))});
   }
   if (comparison) add_gate(*comparison, page);
-  for (const auto add : {add_kernels, add_collectives, add_trainings}) {
+  for (const auto add : {add_scalings, add_searches, add_kernels, add_collectives, add_trainings}) {
     for (const Snapshot& snapshot : snapshots) add(snapshot, page);
   }
   add_history(groups, page);

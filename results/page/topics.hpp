@@ -24,6 +24,8 @@ struct Snapshot {
 void add_kernels(const Snapshot& snapshot, Page& page);
 void add_collectives(const Snapshot& snapshot, Page& page);
 void add_trainings(const Snapshot& snapshot, Page& page);
+void add_scalings(const Snapshot& snapshot, Page& page);
+void add_searches(const Snapshot& snapshot, Page& page);
 void add_cases(const Snapshot& snapshot, Page& page);
 
 void add_gate(const Comparison& comparison, Page& page);

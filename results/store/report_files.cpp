@@ -67,7 +67,8 @@ bool is_other_product(const json::value& document, std::string_view schema) {
   if (schema.empty()) return maker != nullptr && *maker == "fusedstep";  // An export.
   return std::ranges::any_of(
       std::initializer_list<std::string_view>{"fusedstep-baseline/", "fusedstep-comparison/",
-                                              "fusedstep-history/", "fusedstep-plan/"},
+                                              "fusedstep-history/", "fusedstep-plan/",
+                                              "fusedstep-profile/"},
       [&](std::string_view family) { return schema.starts_with(family); });
 }
 

@@ -1,10 +1,9 @@
 #include <cstring>
 #include <filesystem>
-#include <fstream>
 
 #include <fmt/format.h>
-#include <malloc.h>
 
+#include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/suite/bench/case_parts.hpp>
 #include <fusedstep/suite/bench/checkpoint_case.hpp>
@@ -125,14 +124,8 @@ class CheckpointWorkload final : public Workload {
 
   /// How far one operation raises the resident size, or -1 if the system does not say.
   double extra_memory() {
-#ifdef __GLIBC__
-    malloc_trim(0);
-#endif
-    const bool was_reset = (std::ofstream("/proc/self/clear_refs") << "5" << std::flush).good();
-    const std::optional<double> before = read_counter("/proc/self/status", "VmRSS:");
-    run();
-    const std::optional<double> peak = read_counter("/proc/self/status", "VmHWM:");
-    return was_reset && before && peak ? 1024 * std::max(*peak - *before, 0.0) : -1;
+    const double before = resident_bytes(), peak = peak_bytes_during([this] { run(); });
+    return peak > 0 ? std::max(peak - before, 0.0) : -1;
   }
 
   const Job& job_;
@@ -167,7 +160,7 @@ std::vector<Parameter> checkpoint_parameters() {
 void define_checkpoint(const Job& job, Case& definition) {
   boost::json::object& params = definition.params;
   if (params.at("op") != "write" && params.at("op") != "read")
-    results::bad_input("unknown operation '{}'; choose from write, read", text_of(params, "op"));
+    detail::refuse_unknown("operation", text_of(params, "op"), "write, read");
   if (std::error_code ignored;
       job.ranks().is_root() && !fs::is_directory(text_of(params, "dir"), ignored))
     results::bad_input("dir: there is no folder {}", text_of(params, "dir"));

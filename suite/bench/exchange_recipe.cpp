@@ -141,7 +141,7 @@ ExchangeRecipe exchange_recipe(json::object& params, Op op, const Model& model) 
   recipe.native = options.codec == "native";
   if (recipe.native) options.codec = "exact";
   if (std::ranges::count(codec_table(), options.codec, &CodecInfo::name) == 0) {
-    bad_input("unknown codec '{}'; choose from {}", options.codec, codec_names());
+    detail::refuse_unknown("codec", options.codec, codec_names());
   }
   const CodecInfo& codec = find_codec(options.codec);
 

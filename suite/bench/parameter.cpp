@@ -117,7 +117,8 @@ boost::json::value read_parameter(Parameter::Type type, const results::Node& nod
     case Parameter::Type::flag:
       break;
   }
-  return node.flag();
+  const std::string word = as_text ? folded(node.text()) : "";
+  return word == "true" || word == "false" ? word == "true" : node.flag();
 }
 
 }  // namespace fusedstep::suite

@@ -1,13 +1,16 @@
+#include <algorithm>
 #include <filesystem>
-#include <map>
+#include <set>
 
-#include <regex.h>
+#include <fmt/ranges.h>
 
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/results/files.hpp>
 #include <fusedstep/suite/bench/plan.hpp>
 #include <fusedstep/suite/build_info.hpp>
 #include <fusedstep/suite/text.hpp>
+#include <fusedstep/suite/typed_object.hpp>
 
 namespace fusedstep::suite {
 namespace {
@@ -16,136 +19,136 @@ namespace json = boost::json;
 using results::bad_input;
 using results::Node;
 
-constexpr std::string_view plan_schema = "fusedstep-plan/1";
+constexpr std::int64_t most_plan_bytes = 16 << 20;
 
-/// An object whose keys are in the program's own spelling.
-json::value with_folded_keys(const Node& node) {
-  json::object object;
-  for (const auto& [key, member] : node.members()) {
-    if (!object.emplace(folded(key), member.value()).second) member.fail("the key is repeated");
-  }
-  return object;
+TypedObject read_axes(const Node& node) {
+  return TypedObject(node,
+                     std::map<std::string, std::string>{{"type", "dtype"}, {"size", "bytes"}});
 }
 
-PlanEntry read_entry(const Node& typed) {
-  const json::value object = with_folded_keys(typed);
-  const Node node(object, typed.place());
-  const std::string command = folded(node.at("command").text());
-  PlanEntry entry{
-      results::at_place(node.place(),
-                        [&] { return &detail::find_named(case_kinds(), command, "command"); }),
-      {},
-      node.place()};
+void require_few_enough(double points) {
+  if (points > Plan::max_points)
+    bad_input("there are more than {} cases, ranks and threads included", Plan::max_points);
+}
 
-  std::vector<std::string_view> keys{"command", "about"};
+std::vector<Node> values_on(const Node& axis, bool takes_list) {
+  const json::array* array = axis.value().if_array();
+  if (array == nullptr) return {axis};
+  if (array->empty()) axis.fail("the list is empty");
+  results::at_place(axis.place(), [&] { require_few_enough(static_cast<double>(array->size())); });
+  return takes_list && array->front().is_number() ? std::vector{axis} : axis.items();
+}
+
+std::vector<int> read_counts(const std::optional<Node>& axis, int most) {
+  std::vector<int> counts;
+  for (const Node& node : axis ? values_on(*axis, false) : std::vector<Node>()) {
+    const std::int64_t count = read_parameter(Parameter::Type::count, node).as_int64();
+    if (count < 1 || count > most) node.fail(fmt::format("{} is not from 1 to {}", count, most));
+    counts.push_back(static_cast<int>(count));
+  }
+  return counts;
+}
+
+/// `common` has the plan's axes, which hold where a case takes them and has none of its own.
+PlanEntry read_entry(const Node& node, const std::optional<TypedObject>& common,
+                     std::set<std::string_view>& all_keys) {
+  const TypedObject own = read_axes(node);
+  const auto axis = [&](const std::string& name) {
+    return own.find(name) || !common ? own.find(name) : common->find(name);
+  };
+  std::string command = folded(own.at("command").text());
+  std::ranges::replace(command, '_', ' ');
+  PlanEntry entry{results::at_place(node.place(), [&] { return &find_kind(command); }),
+                  {},
+                  node.place(),
+                  read_counts(axis("ranks"), Plan::max_ranks),
+                  read_counts(axis("threads"), max_threads)};
+
+  std::vector<std::string_view> keys{"ranks", "threads"};
   for (const Parameter& parameter : entry.kind->parameters) {
     keys.push_back(parameter.name);
-    const std::optional<Node> given = node.find(parameter.name);
+    const std::optional<Node> given = axis(parameter.name);
     if (!given) continue;
     json::array& values = entry.axes[parameter.name].emplace_array();
-    const json::array* array = given->value().if_array();
-    const bool takes_list =
-        parameter.type == Parameter::Type::list || parameter.type == Parameter::Type::words;
-    const bool is_one_list =
-        takes_list && array != nullptr && !array->empty() && array->front().is_number();
-    for (const Node& value :
-         array != nullptr && !is_one_list ? given->items() : std::vector{*given}) {
+    for (const Node& value : values_on(*given, parameter.type == Parameter::Type::list ||
+                                                   parameter.type == Parameter::Type::words))
       values.push_back(read_parameter(parameter.type, value));
-    }
-    if (values.empty()) given->fail("the list is empty");
   }
-  node.allow_only(keys);
+  all_keys.insert(keys.begin(), keys.end());
+  keys.insert(keys.begin(), {"command", "about"});
+  own.allow_only(keys);
   return entry;
 }
 
-std::vector<PlanEntry> read_entries(const json::value& document, const std::string& origin) {
-  const json::value object = with_folded_keys(Node(document, origin));
-  const Node top(object, origin);
-  if (const auto schema = top.find("schema");
-      schema && folded(schema->text()) != folded(plan_schema)) {
-    schema->fail(fmt::format("this build reads {}, not {}", plan_schema, schema->text()));
-  }
-  top.allow_only({"schema", "about", "cases"});
-  std::vector<PlanEntry> entries;
-  for (const Node& node : top.at("cases").items()) entries.push_back(read_entry(node));
-  if (entries.empty()) top.fail("the plan has no cases");
-  return entries;
+Plan built_in_plan(const build::NamedText& text) {
+  Plan plan = plan_of(results::parse_json(text.text, text.name, results::Syntax::strict),
+                      std::string(text.name));
+  plan.built_in = true;
+  return plan;
 }
 
-/// Every combination of the axes' values, the last axis changing fastest.
-std::vector<json::object> points_of(const json::object& axes, std::size_t room) {
+}  // namespace
+
+std::vector<json::object> PlanEntry::combinations() const {
   std::vector<json::object> points(1);
   for (const auto& axis : axes) {
-    const json::array& values = axis.value().as_array();
-    if (points.size() * values.size() > room)
-      bad_input("there are more than {} cases", Plan::max_cases);
     std::vector<json::object> grown;
     for (const json::object& point : points) {
-      for (const json::value& value : values) grown.emplace_back(point)[axis.key()] = value;
+      for (const json::value& value : axis.value().as_array())
+        grown.emplace_back(point)[axis.key()] = value;
     }
     points = std::move(grown);
   }
   return points;
 }
 
-class Filter {
- public:
-  explicit Filter(const std::string& pattern) {
-    if (regcomp(&regex_, pattern.c_str(), REG_EXTENDED | REG_NOSUB) != 0) {
-      bad_input("--filter: '{}' is not a regular expression; write .* for any text", pattern);
-    }
+void Plan::require_small_enough() const {
+  double all = 0;
+  for (const PlanEntry& entry : entries) {
+    auto points = static_cast<double>(std::max<std::size_t>(entry.ranks.size(), 1) *
+                                      std::max<std::size_t>(entry.threads.size(), 1));
+    for (const auto& axis : entry.axes)
+      points *= static_cast<double>(axis.value().as_array().size());
+    all += points;
+    results::at_place(entry.place, [&] { require_few_enough(all); });
   }
-  ~Filter() { regfree(&regex_); }
-  Filter(const Filter&) = delete;
-  Filter& operator=(const Filter&) = delete;
+}
 
-  bool matches(const std::string& id) const {
-    return regexec(&regex_, id.c_str(), 0, nullptr, 0) == 0;
-  }
-
- private:
-  regex_t regex_{};
-};
-
-}  // namespace
+std::string built_in_plan_names() { return detail::names_of(build::plans()); }
 
 Plan load_plan(const std::string& name) {
-  if (folded(name) == "quick") {
-    return {
-        read_entries(results::parse_json(build::quick_plan, name, results::Syntax::strict), name),
-        true};
+  for (const build::NamedText& text : build::plans()) {
+    if (text.name == folded(name)) return built_in_plan(text);
   }
-  if (std::error_code ignored; !std::filesystem::exists(name, ignored)) {
-    bad_input("unknown plan '{}'; give quick, or the path of a plan file", name);
+  std::error_code absent;
+  const bool exists = std::filesystem::exists(name, absent);
+  for (const build::NamedText& text : build::plans()) {
+    if (!exists && text.name.substr(0, text.name.find('_')) == folded(name))
+      return built_in_plan(text);
   }
-  return plan_of(results::read_json(name), name);
+  if (!exists) {
+    bad_input("unknown plan '{}'; give one of {}, or the path of a plan file{}", name,
+              built_in_plan_names(), detail::suggestion(folded(name), built_in_plan_names()));
+  }
+  return plan_of(
+      results::parse_json(results::read_file(name, most_plan_bytes), name, results::Syntax::typed),
+      name);
 }
 
 Plan plan_of(const json::value& document, const std::string& origin) {
-  return {read_entries(document, origin)};
-}
+  const Node whole(document, origin);
+  TypedObject::require_schema(whole, "fusedstep-plan/1", false);
+  const TypedObject top(whole, {"schema", "about", "axes", "cases"});
+  std::optional<TypedObject> common;
+  if (const auto axes = top.find("axes")) common = read_axes(*axes);
 
-std::vector<Case> cases_of(const Job& job, const Plan& plan, const std::string& filter) {
-  const Filter wanted(filter);
-  std::vector<Case> cases;
-  std::map<std::string, json::value> ids;  // With their transports.
-  for (const PlanEntry& entry : plan.entries) {
-    results::at_place(entry.place, [&] {
-      for (const json::object& point :
-           points_of(entry.axes, Plan::max_cases - std::min(ids.size(), Plan::max_cases))) {
-        Case definition = define_case(job, *entry.kind, point);
-        const json::value* given = definition.params.if_contains("transport");
-        const json::value transport = given != nullptr ? *given : nullptr;
-        if (const auto twin = ids.find(definition.id);
-            twin != ids.end() && twin->second != transport)
-          definition.id += "/transport=" + results::plain_text(transport);
-        const bool is_new = ids.emplace(definition.id, transport).second;
-        if (is_new && wanted.matches(definition.id)) cases.push_back(std::move(definition));
-      }
-    });
-  }
-  if (cases.empty()) bad_input("--filter: '{}' matches no case; --list shows their ids", filter);
-  return cases;
+  Plan plan;
+  std::set<std::string_view> keys;
+  for (const Node& node : values_on(top.at("cases"), false))
+    plan.entries.push_back(read_entry(node, common, keys));
+  if (common) common->allow_only({keys.begin(), keys.end()});
+  plan.require_small_enough();
+  return plan;
 }
 
 }  // namespace fusedstep::suite

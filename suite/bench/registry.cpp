@@ -7,7 +7,10 @@
 #include <fusedstep/suite/bench/optimizer_parameters.hpp>
 #include <fusedstep/suite/bench/registry.hpp>
 #include <fusedstep/suite/bench/step_workload.hpp>
+#include <fusedstep/suite/bench/tuner_case.hpp>
 #include <fusedstep/suite/models/presets.hpp>
+#include <fusedstep/suite/train/perform.hpp>
+#include <fusedstep/suite/train/searches.hpp>
 #include <fusedstep/suite/train/train_case.hpp>
 
 namespace fusedstep::suite {
@@ -20,12 +23,11 @@ using Parameters = std::vector<Parameter>;
 
 constexpr const char* usual_model = "gpt2";
 
-Parameters update_parameters() {
+Parameters update_parameters(const char* model = usual_model) {
   const Parameters all{
       {"optimizer", Type::name, detail::names_of(rule_table()), "adamw", true},
       {"model", Type::model,
-       detail::names_of(presets()) + ", COUNTxSIZE, or a .safetensors or .json file", usual_model,
-       true}};
+       detail::names_of(presets()) + ", COUNTxSIZE, or a .safetensors or .json file", model, true}};
   return all + setting_parameters() + storage_parameters() + step_parameters() +
          Parameters{{"copy", Type::name, "Also write a copy of f32 weights: bf16, f16 or none"}};
 }
@@ -35,11 +37,24 @@ Parameters guard_parameter() {
       {"guard", Type::flag, "Read the gradients first, to skip a step that is not finite", false}};
 }
 
+Parameters optim_parameters(const char* model) {
+  return update_parameters(model) + guard_parameter() +
+         Parameters{{"layout", Type::name,
+                     "arena, or separate for tensors allocated one by one and unaligned", "arena"}};
+}
+
+Parameters comm_parameters() {
+  return Parameters{{"bytes", Type::size, "Message size", 64 << 20, true},
+                    op_parameter(),
+                    {"dtype", Type::name, "The values: f32 or f64", "f32"}} +
+         exchange_parameters() + guard_parameter();
+}
+
 void define_optim(const Job& job, Case& definition) {
   json::object& params = definition.params;
   const std::string layout = text_of(params, "layout");
   if (layout != "arena" && layout != "separate") {
-    bad_input("unknown layout '{}'; choose from arena, separate", layout);
+    detail::refuse_unknown("layout", layout, "arena, separate");
   }
   UpdateRecipe update = update_recipe(job, params);
   update.step.guard = update.step.guard || params.at("guard").as_bool();
@@ -108,7 +123,8 @@ void define_step(const Job& job, Case& definition) {
   define_step_workload(job, recipe, definition);
 }
 
-std::string id_of(const CaseKind& kind, const json::object& params) {
+std::string id_of(const CaseKind& kind, const json::object& params,
+                  const std::vector<std::string>& always) {
   std::map<std::string, json::value> shown{{"ranks", params.at("ranks")}};
   if (params.at("device") != "cpu") shown["device"] = params.at("device");
   for (const Parameter& parameter : kind.parameters) {
@@ -121,8 +137,15 @@ std::string id_of(const CaseKind& kind, const json::object& params) {
   shown.erase("op");
   // Stored reports have it so, and are compared by id.
   if (params.contains("transport") && params.at("transport") == "mpi") shown.erase("transport");
-  std::string id = fmt::format("{}/{}", kind.name,
-                               params.contains("op") ? text_of(params, "op") : kind.operation);
+  for (const std::string& name : always) {
+    if (params.contains(name)) shown[name] = params.at(name);
+  }
+  const std::string_view command = kind.name.substr(0, kind.name.find(' '));
+  const bool has_op = params.contains("op");
+  if (has_op && command != kind.name && params.at("op") != "allreduce")
+    shown["op"] = params.at("op");
+  std::string id = fmt::format(
+      "{}/{}", command, has_op && command == kind.name ? text_of(params, "op") : kind.operation);
   for (const auto& [name, value] : shown)
     id += fmt::format("/{}={}", name, results::plain_text(value));
   return id;
@@ -133,17 +156,9 @@ std::string id_of(const CaseKind& kind, const json::object& params) {
 const std::vector<CaseKind>& case_kinds() {
   static const std::vector<CaseKind> kinds{
       {"optim", "update", "Check and time one optimizer step", "fusedstep optim --model gpt2",
-       update_parameters() + guard_parameter() +
-           Parameters{{"layout", Type::name,
-                       "arena, or separate for tensors allocated one by one and unaligned",
-                       "arena"}},
-       define_optim},
+       optim_parameters(usual_model), define_optim},
       {"comm", "allreduce", "Check and time collectives",
-       "mpirun -n 2 fusedstep comm --codec exact,sign -b 1M -e 64M -f 4",
-       Parameters{{"bytes", Type::size, "Message size", 64 << 20, true},
-                  op_parameter(),
-                  {"dtype", Type::name, "The values: f32 or f64", "f32"}} +
-           exchange_parameters() + guard_parameter(),
+       "mpirun -n 2 fusedstep comm --codec exact,sign -b 1M -e 64M -f 4", comm_parameters(),
        define_comm},
       {"step", "whole", "Check and time exchange plus update on a model",
        "mpirun -n 2 fusedstep step --model resnet50 --codec sign --workers 4",
@@ -155,15 +170,38 @@ const std::vector<CaseKind>& case_kinds() {
                        "A folder of real gradients, a safetensors file for each step and worker"}},
        define_step},
       {"train", "fit", "Train a perceptron on real data, or a model on a synthetic objective",
-       "mpirun -n 2 fusedstep train --workers 4 --codec exact,int8,sign", train_parameters(),
-       define_train},
+       "mpirun -n 2 fusedstep train --workers 4 --codec exact,int8,sign",
+       train_parameters() + auto_parameters(), define_train, true},
       {"checkpoint", "write", "Check and time writing and reading a checkpoint",
        "fusedstep checkpoint --model gpt2 --dir $SCRATCH --samples 3", checkpoint_parameters(),
-       define_checkpoint}};
+       define_checkpoint},
+      {"tune lr", "lr", "Suggest a learning rate, from a short training on rising rates",
+       "fusedstep tune lr --optimizer lion --batch 512", rate_search_parameters(),
+       define_rate_search, true},
+      {"tune batch", "batch", "Find the largest batch that fits in memory, and the fastest",
+       "fusedstep tune batch --mode binsearch --memory-limit 512M", batch_search_parameters(),
+       define_batch_search, true},
+      {"tune kernel", "kernel",
+       "Tune the optimizer's kernels for this machine, and write a profile",
+       "fusedstep tune kernel --model gpt2 --profile node.json",
+       optim_parameters("resnet50") + tuner_parameters(),
+       [](const Job& job, Case& definition) {
+         define_tuner(job, "kernel", define_optim, definition);
+       }},
+      {"tune comm", "comm", "Tune the exchange for these ranks, and write a profile",
+       "mpirun -n 2 fusedstep tune comm --codec int8 --profile node.json",
+       comm_parameters() + tuner_parameters(), [](const Job& job, Case& definition) {
+         define_tuner(job, "comm", define_comm, definition);
+       }}};
   return kinds;
 }
 
-Case define_case(const Job& job, const CaseKind& kind, const json::object& given) {
+const CaseKind& find_kind(std::string_view name) {
+  return detail::find_named(case_kinds(), name, "command");
+}
+
+Case define_case(const Job& job, const CaseKind& kind, const json::object& given,
+                 const std::vector<std::string>& shown) {
   Case definition{};
   for (const Parameter& parameter : kind.parameters) {
     const json::value* value = given.if_contains(parameter.name);
@@ -174,7 +212,7 @@ Case define_case(const Job& job, const CaseKind& kind, const json::object& given
   definition.params["ranks"] = job.ranks().size();
   definition.params["threads"] = job.placement().threads;
   definition.params["device"] = job.fleet().kind;
-  definition.id = id_of(kind, definition.params);
+  definition.id = id_of(kind, definition.params, shown);
   for (const auto& member : definition.settled) definition.params[member.key()] = member.value();
   if (definition.params.contains("codec")) definition.params.emplace("transport", "auto");
   return definition;

@@ -2,13 +2,11 @@
 #include <chrono>
 #include <filesystem>
 
-#include <unistd.h>
-
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/results/json_node.hpp>
 #include <fusedstep/results/summary.hpp>
-#include <fusedstep/results/table.hpp>
+#include <fusedstep/suite/bench/progress.hpp>
 #include <fusedstep/suite/bench/runner.hpp>
 
 namespace fusedstep::suite {
@@ -16,18 +14,6 @@ namespace {
 
 using results::CaseResult;
 using results::Status;
-
-/// A bar on a terminal, and plain lines in a log. An empty id ends it.
-void show_progress(std::size_t done, std::size_t total, const std::string& id) {
-  constexpr std::size_t width = 20;
-  const bool terminal = isatty(STDERR_FILENO) != 0;
-  if (terminal) results::print_aside("\r\033[K");
-  if (id.empty()) return;
-  const std::string name = results::printable(id);
-  const std::string bar(width * done / total, '#');
-  results::print_aside(terminal ? fmt::format("[{:<{}}] {:.55}", bar, width, name)
-                                : fmt::format("[{}/{}] {}\n", done + 1, total, name));
-}
 
 /// One operation, and then busy work for a share of the time that it took.
 void run_slowly(const Job& job, Workload& workload, double share) {

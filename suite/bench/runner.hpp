@@ -33,6 +33,8 @@ struct RunOptions {
   /// Where the one training is saved, if anywhere.
   Keeper* keeper = nullptr;
   PlantedSlowdown slowdown = {};
+  /// Where a tuner of the machine keeps what it finds. Empty for nowhere.
+  std::string profile = {};
 };
 
 /// Collective. What the first rank whose machine cannot run a case lacks. Empty if all can.

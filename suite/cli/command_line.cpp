@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/results/units.hpp>
@@ -12,6 +13,8 @@
 #include <fusedstep/suite/cli/command_line.hpp>
 #include <fusedstep/suite/cli/flags.hpp>
 #include <fusedstep/suite/cli/results/request.hpp>
+#include <fusedstep/suite/cli/sweep_flags.hpp>
+#include <fusedstep/suite/job/knobs.hpp>
 #include <fusedstep/suite/text.hpp>
 
 namespace fusedstep::suite {
@@ -51,13 +54,19 @@ void add_job_options(CLI::App& app, CommandLine& line) {
            "cpu, gpu, auto (default), or emulated to try a GPU's code slowly. gpu,cpu gives each "
            "host's first rank a GPU",
            [&](const std::string& name) { job.device = folded(name); });
-  add_text(app, "--simd", "NAME",
-           fmt::format("auto (default), {}", fmt::join(available_simd(), ", ")),
-           [&](const std::string& name) { job.tuning.simd = folded(name); });
-  add_size(app, "--chunk-size", "Values in a piece of an optimizer's work; changes no result",
-           job.tuning.chunk_size);
-  add_size(app, "--bucket-bytes", "Bytes of values that travel together; changes no result",
-           job.bucket_bytes);
+  for (const Knob& knob : knobs()) {
+    if (knob.help.empty()) continue;
+    const std::string flag = "--" + dashed(knob.name);
+    add_text(app, flag, knob.name == "simd" ? "NAME" : "SIZE", knob.help,
+             [&, flag](const std::string& text) {
+               knob.set(job, results::Node(json::value(text), flag));
+               job.pinned.insert(knob.name);
+             });
+  }
+  add_path(app, "--profile", "FILE",
+           "Load what tune kernel and tune comm have found. They write it, by default to "
+           "fusedstep-profile.json",
+           line.profile);
   add_text(
       app, "--timeout", "TIME",
       "How long a rank waits for another before it ends the job (default 600 s; 0 for ever)",
@@ -108,15 +117,7 @@ void add_saving_options(CLI::App& app, SavingOptions& saving) {
     app.get_option(flag)->needs(folder);
 }
 
-void add_timing_options(CLI::App& app, RunOptions& run) {
-  constexpr std::int64_t most = 1'000'000'000;
-  add_count(app, "--samples", "Timed samples of each case (default 9)", run.timing.samples, 1,
-            10'000);
-  add_count<std::int64_t>(app, "-n,--iters",
-                          "Operations in a sample (default: about 20 ms of them)",
-                          run.timing.iterations, 1, most);
-  add_count<std::int64_t>(app, "-w,--warmup-iters,--warmup_iters",
-                          "Operations before timing (default 1)", run.timing.warmups, 0, most);
+void add_slowdown_options(CLI::App& app, RunOptions& run) {
   CLI::Option* const slowdown =
       add_text(app, "--plant-slowdown", "SHARE",
                "Lengthen each timed operation by such as 15%, to try the gate of compare",
@@ -126,6 +127,17 @@ void add_timing_options(CLI::App& app, RunOptions& run) {
   app.add_option("--plant-in", run.slowdown.where, "Only in this case")
       ->type_name("ID")
       ->needs(slowdown);
+}
+
+void add_timing_options(CLI::App& app, RunOptions& run) {
+  constexpr std::int64_t most = 1'000'000'000;
+  add_count(app, "--samples", "Timed samples of each case (default 9), or of a tuner's trial (3)",
+            run.timing.samples, 1, 10'000);
+  add_count<std::int64_t>(app, "-n,--iters",
+                          "Operations in a sample (default: about 20 ms of them)",
+                          run.timing.iterations, 1, most);
+  add_count<std::int64_t>(app, "-w,--warmup-iters,--warmup_iters",
+                          "Operations before timing (default 1)", run.timing.warmups, 0, most);
   add_check_option(app, run);
 }
 
@@ -142,8 +154,7 @@ void add_advice_options(CLI::App& app, std::optional<results::AdviceRequest>& ad
 
 void add_parameter(CLI::App& app, const Parameter& parameter, json::object& axes) {
   using Type = Parameter::Type;
-  std::string flag = "--" + parameter.name;
-  std::ranges::replace(flag, '_', '-');
+  const std::string flag = "--" + dashed(parameter.name);
   if (parameter.type == Type::flag) {
     const auto take = [&](std::int64_t votes) {
       axes[parameter.name].emplace_array().emplace_back(votes > 0);
@@ -208,34 +219,61 @@ struct SizeSweep {
 
 CLI::App& add_command(CLI::App& app, std::string_view name, std::string_view help,
                       std::string_view example, CommandLine& line) {
-  CLI::App& command = *app.add_subcommand(std::string(name), std::string(help));
+  CLI::App& command = *app.add_subcommand(std::string(split(name, " ").back()), std::string(help));
   command.footer(fmt::format("Example:\n  {}", example));
   command.preparse_callback([&line, name](std::size_t /*left*/) { line.command = name; });
   return command;
 }
 
-void add_commands(CLI::App& app, CommandLine& line, json::object& axes, SizeSweep& sweep) {
-  CLI::App& run = add_command(app, "run", "The main job: check, time and report a plan's cases",
-                              "mpirun -n 2 fusedstep run --out report.json", line);
-  run.add_option("plan", line.subject, "quick (default), or a plan file");
-  run.add_option("--filter", line.filter, "Only cases whose id contains this regular expression");
-  run.add_flag("--list", line.list, "Print the ids of the cases, and run none");
-  run.add_flag("--resume", line.run.resume, "Keep the right cases that the report already holds");
-  add_timing_options(run, line.run);
+CLI::App& add_plan_command(CLI::App& app, std::string_view name, std::string_view help,
+                           std::string_view example, CommandLine& line) {
+  CLI::App& command = add_command(app, name, help, example, line);
+  command.add_option(
+      "plan", line.subject,
+      fmt::format("A plan file, or one of {} (default: the first)", built_in_plan_names()));
+  command.add_option("--filter", line.filter,
+                     "Only cases whose id contains this regular expression");
+  command.add_flag("--list", line.list, "Print the ids of the cases, and run none");
+  command.add_flag("--resume", line.run.resume,
+                   "Keep the right cases that the report already holds");
+  add_timing_options(command, line.run);
+  return command;
+}
 
+void add_case_commands(CLI::App& app, CommandLine& line, json::object& axes, SizeSweep& sweep) {
+  CLI::App* tune = nullptr;
   for (const CaseKind& kind : case_kinds()) {
-    CLI::App& command = add_command(app, kind.name, kind.help, kind.example, line);
+    const bool is_tuner = kind.name.starts_with("tune ");
+    if (is_tuner && tune == nullptr) {
+      tune =
+          &add_command(app, "tune", "Search for a rate, a batch, or this machine's best settings",
+                       "fusedstep tune lr", line);
+      tune->require_subcommand(0, 1);
+    }
+    CLI::App& command =
+        add_command(is_tuner ? *tune : app, kind.name, kind.help, kind.example, line);
     for (const Parameter& parameter : kind.parameters) add_parameter(command, parameter, axes);
     if (kind.name == "comm") sweep.add_options(command);
     if (kind.name == "step") add_advice_options(command, line.run.advice);
     if (kind.name == "train") {
       add_saving_options(command, line.saving);
       add_watch_options(command, line.run.watch);
-      add_check_option(command, line.run);
-    } else {
-      add_timing_options(command, line.run);
     }
+    (kind.trains ? add_check_option : add_timing_options)(command, line.run);
+    if (!kind.trains && !is_tuner) add_slowdown_options(command, line.run);
+    if (is_tuner) add_job_options(command, line);
   }
+}
+
+void add_commands(CLI::App& app, CommandLine& line, json::object& axes, SizeSweep& sizes) {
+  add_slowdown_options(
+      add_plan_command(app, "run", "The main job: check, time and report a plan's cases",
+                       "mpirun -n 2 fusedstep run --out report.json", line),
+      line.run);
+  add_case_commands(app, line, axes, sizes);
+  CLI::App& sweep =
+      add_plan_command(app, "sweep", "Launch a plan's cases over ranks and threads",
+                       "fusedstep sweep strong_scaling --launches 3 --out strong.json", line);
 
   add_command(app, "replay", "Run explicit tensors through the real kernels and collectives",
               "fusedstep replay ctest/vectors/optim-adamw.json", line)
@@ -260,7 +298,10 @@ void add_commands(CLI::App& app, CommandLine& line, json::object& axes, SizeSwee
   info.add_flag("--json", line.json, "Print JSON");
   info.add_option("--model", line.subject, "Print this model's names and shapes as JSON instead");
 
-  for (CLI::App* command : app.get_subcommands({})) add_job_options(*command, line);
+  for (CLI::App* command : app.get_subcommands({})) {
+    if (command->get_name() != "tune") add_job_options(*command, line);
+  }
+  add_sweep_flags(sweep, line.sweep);
   // Only to be listed: these have a parser of their own.
   for (const auto& [name, help, example] : result_commands)
     add_command(app, name, help, example, line);
@@ -272,9 +313,14 @@ void settle_defaults(CommandLine& line) {
   if (strikes_later && !line.job.faulty_rank) bad_input("--fault-step needs --plant-fault");
   if (line.job.faulty_rank && line.run.checks == 0 && !strikes_later)
     bad_input("--plant-fault needs the check that -c 0 turns off");
-  if (line.command == "run") {
+  if (line.command == "run" || line.command == "sweep") {
     if (line.subject.empty()) line.subject = "quick";
-    if (line.run.out.empty() && !line.list) line.run.out = "fusedstep-report.json";
+    const SweepOptions& sweep = line.sweep;
+    const std::string share =
+        sweep.shares > 1 ? fmt::format("-{}-of-{}", sweep.share, sweep.shares) : "";
+    if (line.run.out.empty() && !line.list)
+      line.run.out =
+          fmt::format("fusedstep-{}{}.json", line.command == "run" ? "report" : "sweep", share);
   }
   // These can print their JSON themselves.
   if ((line.command == "info" || line.command == "inspect" || line.command == "replay") &&
@@ -282,6 +328,29 @@ void settle_defaults(CommandLine& line) {
     line.run.out.clear();
     line.json = true;
   }
+}
+
+/// Of `app`, which is the program or `tune`.
+std::string commands_of(const CLI::App& app) {
+  std::vector<std::string> names;
+  for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
+  return fmt::to_string(fmt::join(names, ", "));
+}
+
+void require_known_command(const CLI::App& app, const std::vector<std::string>& words,
+                           std::size_t at) {
+  if (at >= words.size() || words[at].starts_with('-') || app.get_subcommands({}).empty()) return;
+  const auto named =
+      app.get_subcommands([&](const CLI::App* one) { return one->get_name() == words[at]; });
+  if (named.empty())
+    detail::refuse_unknown(at == 1 ? "command" : "tuner", words[at], commands_of(app));
+  require_known_command(*named[0], words, at + 1);
+}
+
+/// The tuners of the machine write a profile, and take many short trials.
+void settle_tuner(const CLI::App& command, CommandLine& line) {
+  line.run.profile = line.profile.empty() ? "fusedstep-profile.json" : line.profile;
+  if (command.count("--samples") == 0) line.run.timing.samples = 3;
 }
 
 }  // namespace
@@ -301,22 +370,23 @@ CommandLine parse_command_line(int argc, const char* const* argv) {
   app.require_subcommand(0, 1);
   add_commands(app, line, axes, sweep);
 
-  std::vector<std::string> commands;
-  for (const CLI::App* command : app.get_subcommands({})) commands.push_back(command->get_name());
-  if (argc > 1 && argv[1][0] != '-' && std::ranges::count(commands, argv[1]) == 0) {
-    bad_input("unknown command '{}'; choose from {}", argv[1], fmt::join(commands, ", "));
-  }
+  require_known_command(app, line.words, 1);
   line.answer = parse_flags(app, argc, argv, line.command);
   if (!line.answer.empty()) return line;
-  if (line.command.empty())
-    bad_input("give a command: {}; {}", fmt::join(commands, ", "), see_help(""));
+  if (line.command.empty()) bad_input("give a command: {}; {}", commands_of(app), see_help(""));
+  const CLI::App& command = *app.get_subcommands().front();
+  if (line.command == "tune")
+    bad_input("give a tuner: {}; {}", commands_of(command), see_help("tune"));
+  if (line.command == "sweep") collect_passed_flags(command, line.sweep);
 
   settle_defaults(line);
   if (line.command == "comm") sweep.fill(axes);
   if (line.command == "checkpoint") axes.emplace("op", json::array{"write", "read"});
   fill_codecs(axes, line.run.advice.has_value());
   for (const CaseKind& kind : case_kinds()) {
-    if (kind.name == line.command) line.entry = PlanEntry{&kind, axes};
+    if (kind.name != line.command) continue;
+    line.entry = PlanEntry{&kind, axes};
+    if (kind.writes_profile()) settle_tuner(*command.get_subcommands().front(), line);
   }
   return line;
 }

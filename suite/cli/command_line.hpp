@@ -7,6 +7,7 @@
 #include <fusedstep/suite/bench/plan.hpp>
 #include <fusedstep/suite/bench/runner.hpp>
 #include <fusedstep/suite/job/job.hpp>
+#include <fusedstep/suite/sweep/options.hpp>
 #include <fusedstep/suite/train/saving_options.hpp>
 
 namespace fusedstep::suite {
@@ -21,9 +22,12 @@ struct CommandLine {
   JobOptions job;
   RunOptions run;
   SavingOptions saving;
+  SweepOptions sweep;
+  std::string profile;
   /// The cases of a command that is a kind of case.
   std::optional<PlanEntry> entry;
-  /// The plan of `run`, the case of `replay`, the model of `info`, or the file of `inspect`.
+  /// The plan of `run` or `sweep`, the case of `replay`, the model of `info`, or the file of
+  /// `inspect`.
   std::string subject;
   /// The second trace of `diff`, whose first is the subject.
   std::string other;

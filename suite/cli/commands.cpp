@@ -2,14 +2,19 @@
 #include <filesystem>
 #include <set>
 
+#include <fmt/ranges.h>
+
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/results/table.hpp>
 #include <fusedstep/results/trace.hpp>
+#include <fusedstep/suite/bench/plan_cases.hpp>
 #include <fusedstep/suite/cli/commands.hpp>
 #include <fusedstep/suite/job/context.hpp>
 #include <fusedstep/suite/job/memory.hpp>
+#include <fusedstep/suite/job/profile.hpp>
 #include <fusedstep/suite/replay/replay.hpp>
+#include <fusedstep/suite/sweep/sweep.hpp>
 #include <fusedstep/suite/text.hpp>
 #include <fusedstep/suite/train/keeper.hpp>
 #include <fusedstep/suite/verify/verify.hpp>
@@ -18,7 +23,7 @@ namespace fusedstep::suite {
 namespace {
 
 std::set<std::string> inputs_of(const CommandLine& line, const std::vector<Case>& cases) {
-  std::set<std::string> inputs{line.subject, line.other};
+  std::set<std::string> inputs{line.subject, line.other, line.profile};
   for (const Case& definition : cases) {
     inputs.insert(definition.inputs.begin(), definition.inputs.end());
     if (const auto* model = definition.params.if_contains("model"))
@@ -54,12 +59,16 @@ void require_safe_output(const Ranks& ranks, const CommandLine& line,
     const std::string& trace = line.run.watch.trace;
     require_safe("--out", out);
     require_safe("--trace", trace);
-    if (trace.empty()) return;
-    if (cases.size() > 1)
-      results::bad_input("--trace takes one training, but these flags give {}", cases.size());
-    if (!out.empty() &&
-        fs::weakly_canonical(fs::absolute(out)) == fs::weakly_canonical(fs::absolute(trace)))
-      results::bad_input("--trace and --out are both {}", out);
+    for (const auto& [flag, path, work] :
+         {std::tuple{"--trace", trace, "training"}, {"--profile", line.run.profile, "case"}}) {
+      if (path.empty()) continue;
+      results::require_writable(path);
+      if (cases.size() > 1)
+        results::bad_input("{} takes one {}, but these flags give {}", flag, work, cases.size());
+      if (!out.empty() &&
+          fs::weakly_canonical(fs::absolute(out)) == fs::weakly_canonical(fs::absolute(path)))
+        results::bad_input("{} and --out are both {}", flag, out);
+    }
   });
 }
 
@@ -89,6 +98,10 @@ void require_same_work(const Ranks& ranks, const CommandLine& line,
       fmt::format("the command {}\n--list {}\n--seed {}\n-c {}\n--samples {}\n-n {}\n-w {}\n{}\n",
                   line.command, line.list, line.job.seed, line.run.checks, timing.samples,
                   timing.iterations, timing.warmups, line.answer);
+  work +=
+      fmt::format("--profile {}\n--pipeline-chunk {}\nknobs {}\n", !line.profile.empty(),
+                  line.job.pipeline_chunk,
+                  line.run.profile.empty() ? "" : fmt::to_string(fmt::join(line.job.pinned, " ")));
   const Watch& watch = line.run.watch;
   work += fmt::format("--agree-every {}\n--fault-step {}\n--trace {}\n", watch.agree_every,
                       watch.fault_step.value_or(-1), !watch.trace.empty());
@@ -185,12 +198,52 @@ ExitCode benchmark(const Job& job, const CommandLine& line) {
   for (const Case& definition : cases) {
     if (told.insert(definition.note).second) ranks.tell(definition.note);
   }
+  if (std::ranges::any_of(plan.entries, [](const PlanEntry& entry) {
+        return !entry.ranks.empty() || !entry.threads.empty();
+      }))
+    ranks.tell(
+        "the plan's ranks and threads are for sweep; run takes those that it was launched with");
   if (job.oversubscribed()) {
     ranks.tell(
         "warning: some CPUs have more than one thread to run, which spoils the times. Use "
         "fewer ranks or threads, or bind each rank to more CPUs (see docs/commands.md)");
   }
   return run_cases(job, cases, std::move(context), run);
+}
+
+ExitCode sweep(const Ranks& ranks, const CommandLine& line) {
+  if (ranks.were_launched()) {
+    throw SharedFailure(ExitCode::bad_input,
+                        "sweep launches each point itself; start it without mpirun or srun, and "
+                        "name that with --launcher");
+  }
+  const Plan plan = load_plan(line.subject);
+  const SweepRequest request{
+      line.words,  line.subject, plan.built_in, points_of(plan, line.job, line.sweep, line.filter),
+      line.sweep,  line.job,     line.run.out,  line.run.resume,
+      line.profile};
+  if (line.list || line.sweep.dry_run) {
+    print_launches(request, line.list);
+    return ExitCode::ok;
+  }
+  Case all;
+  for (const Point& point : request.points)
+    std::ranges::copy(point.inputs, std::back_inserter(all.inputs));
+  require_safe_output(ranks, line, {all});
+  return run_sweep(ranks, request);
+}
+
+/// A tuner takes only the other tuner's part of the profile that it is to write.
+JobOptions options_with_profile(const Job& job, const CommandLine& line) {
+  const std::string& written = line.run.profile;
+  std::error_code absent;
+  const bool loads =
+      written.empty() ? !line.profile.empty()
+                      : job.ranks().is_root() && std::filesystem::is_regular_file(written, absent);
+  if (job.ranks().max(loads ? 1 : 0) == 0) return job.options();
+  Profile profile = share_profile(job.ranks(), written.empty() ? line.profile : written);
+  if (!written.empty()) profile.parts.erase(line.entry.value().kind->operation);
+  return profiled_options(job, profile);
 }
 
 ExitCode diff_traces(const Ranks& ranks, const CommandLine& line) {
@@ -222,7 +275,9 @@ ExitCode run_command(const Ranks& ranks, const CommandLine& line) {
     return ranks.max(whole ? 0 : 1) == 0 ? ExitCode::ok : ExitCode::wrong;
   }
   if (line.command == "diff") return diff_traces(ranks, line);
-  const Job job(ranks, line.job);
+  if (line.command == "sweep") return sweep(ranks, line);
+  const Job unprofiled(ranks, line.job);
+  const Job job(unprofiled, options_with_profile(unprofiled, line));
   if (!job.fleet().sharing.empty()) ranks.tell(job.fleet().sharing);
   if (line.command == "verify") {
     require_safe_output(ranks, line, {});

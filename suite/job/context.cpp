@@ -11,6 +11,7 @@
 #include <fusedstep/suite/build_info.hpp>
 #include <fusedstep/suite/checkpoint/checkpoint.hpp>
 #include <fusedstep/suite/job/context.hpp>
+#include <fusedstep/suite/job/knobs.hpp>
 #include <fusedstep/suite/job/memory.hpp>
 
 namespace fusedstep::suite {
@@ -41,6 +42,20 @@ json::object variables(std::initializer_list<const char*> names) {
 
 std::string cuda_version(int code) { return fmt::format("{}.{}", code / 1000, code % 1000 / 10); }
 
+std::optional<Gpu> gpu_of(const Job& job) {
+  return job.is_on_paper() ? std::nullopt : current_gpu();
+}
+
+json::object describe_tuning(const Job& job) {
+  json::object tuning{{"chunk_size", job.is_on_paper() ? 0 : job.executor().chunk_size()},
+                      {"bucket_bytes", job.options().bucket_bytes}};
+  for (const Knob& knob : knobs()) {
+    if (knob.is_turned(job.options())) tuning.emplace(knob.name, knob.get(job.options()));
+  }
+  tuning.erase("simd");  // Each rank has its own.
+  return tuning;
+}
+
 json::object describe_build() {
   return {{"version", build::version},   {"type", build::type},
           {"compiler", build::compiler}, {"flags", build::flags},
@@ -62,7 +77,7 @@ json::object describe_machine(const Job& job) {
       {"huge_pages", read_field("/sys/kernel/mm/transparent_hugepage/enabled", "", "[", ']')},
       {"os", read_field("/etc/os-release", "PRETTY_NAME", "\"", '"')},
       {"kernel", std::string(system.release)}};
-  if (const std::optional<Gpu> gpu = current_gpu()) {
+  if (const std::optional<Gpu> gpu = gpu_of(job)) {
     machine["gpu"] = gpu->name;
     machine["gpu_memory_bytes"] = gpu->bytes;
     machine["gpu_driver"] = read_field("/sys/module/nvidia/version", "", "", '\n');
@@ -85,8 +100,8 @@ json::array describe_ranks(const Job& job) {
                     {"threads", placement.threads},
                     {"oversubscribed", placement.oversubscribed},
                     {"device", to_string(job.device())},
-                    {"simd", job.executor().simd()}};
-  if (const std::optional<Gpu> gpu = current_gpu(); gpu && job.device() == Device::gpu) {
+                    {"simd", job.is_on_paper() ? "unknown" : job.executor().simd()}};
+  if (const std::optional<Gpu> gpu = gpu_of(job); gpu && job.device() == Device::gpu) {
     mine["gpu"] = gpu->name;
     mine["gpu_id"] = gpu->id;
   }
@@ -107,8 +122,7 @@ json::object describe_context(const Job& job, const std::vector<std::string>& co
       {"seed", std::to_string(job.options().seed)},
       {"build", describe_build()},
       {"machine", describe_machine(job)},
-      {"tuning", json::object{{"chunk_size", job.executor().chunk_size()},
-                              {"bucket_bytes", job.options().bucket_bytes}}},
+      {"tuning", describe_tuning(job)},
       {"ranks", describe_ranks(job)},
       {"auto_transport", auto_transport(job)},
       {"slurm", variables({"SLURM_CLUSTER_NAME", "SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_JOB_NAME",
@@ -124,6 +138,10 @@ json::object describe_context(const Job& job, const std::vector<std::string>& co
                   "NCCL_SOCKET_IFNAME",   "LOADEDMODULES",    "FUSEDSTEP_LINK_RATE"})}};
   if (!job.options().label.empty()) context["label"] = job.options().label;
   if (!job.options().run_id.empty()) context["run_id"] = job.options().run_id;
+  if (!job.options().profile.empty()) {
+    context["profile"] = {{"path", job.options().profile},
+                          {"digest", job.options().profile_digest}};
+  }
   return context;
 }
 

@@ -4,6 +4,7 @@
 #include <new>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 
 namespace fusedstep::suite {
 
@@ -23,6 +24,11 @@ class SharedFailure : public std::runtime_error {
       : std::runtime_error(message), code_(code) {}
 
   ExitCode code() const { return code_; }
+  /// By `classify`'s words, or by Kokkos's.
+  bool is_for_want_of_memory() const {
+    const std::string_view text = what();
+    return text.ends_with("out of memory") || text.find("failed to allocate") != text.npos;
+  }
 
  private:
   ExitCode code_;

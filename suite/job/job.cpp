@@ -31,7 +31,7 @@ Job::Job(const Ranks& ranks, const JobOptions& options)
       placement_(find_placement(ranks, options.threads)),
       choice_(choose_device(ranks, placement_.host, options.device)),
       executor_(start_kokkos()),
-      fleet_(survey_fleet(ranks, placement_.host, choice_.device, executor_)),
+      fleet_(survey_fleet(ranks, placement_.host, choice_.device, executor())),
       oversubscribed_(ranks.max(placement_.oversubscribed ? 1 : 0) > 0) {}
 
 Job::Job(const Job& whole, const Ranks& alone, const std::string& simd)
@@ -40,15 +40,43 @@ Job::Job(const Job& whole, const Ranks& alone, const std::string& simd)
       placement_(whole.placement()),
       choice_(whole.choice_),
       executor_(executor_for(choice_.device, options_)),
-      fleet_(survey_fleet(alone, placement_.host, choice_.device, executor_)),
+      fleet_(survey_fleet(alone, placement_.host, choice_.device, executor())),
       oversubscribed_(placement_.oversubscribed) {}
+
+Job::Job(const Job& base, JobOptions options)
+    : ranks_(base.ranks_),
+      options_(std::move(options)),
+      placement_(base.placement_),
+      choice_(base.choice_),
+      fleet_(base.fleet_),
+      oversubscribed_(base.oversubscribed_) {
+  ranks_.agree([&] {
+    executor_ = executor_for(choice_.device, options_);
+    require_transport(options_.transport);
+  });
+  if (options_.transport != "auto") fleet_.transport = options_.transport;
+}
+
+Job::Job(const JobOptions& options, const Ranks& paper)
+    : ranks_(paper),
+      options_(options),
+      placement_{host_name(), allowed_cpus(), std::max(options.threads, 1)},
+      choice_{device_in(options.device, 0, has_gpu_backend())},
+      fleet_{std::string(to_string(choice_.device)), "", "auto",
+             nccl_library().empty() ? "this build has no NCCL" : "", false},
+      oversubscribed_(false) {
+  for (int rank = 1; rank < paper.size() && options.device.find(',') != std::string::npos; ++rank) {
+    if (device_in(options.device, rank, has_gpu_backend()) != choice_.device) fleet_.kind = "mixed";
+  }
+}
 
 const std::shared_ptr<Transport>& Job::transport(const std::string& asked) const {
   const std::string& name = asked == "auto" ? fleet_.transport : asked;
-  if (name != "nccl") return ranks_.transport(name);
-  if (nccl_ == nullptr)
-    nccl_ = nccl_transport(ranks_.transport(), executor_, {.timeout = options_.timeout});
-  return nccl_;
+  std::shared_ptr<Transport>& held = transports_[name];
+  if (held != nullptr) return held;
+  return held = name == "nccl"
+                    ? nccl_transport(ranks_.transport(), executor(), {.timeout = options_.timeout})
+                    : ranks_.open_transport(name, options_.pipeline_chunk);
 }
 
 void Job::require_transport(const std::string& name) const {

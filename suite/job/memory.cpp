@@ -5,6 +5,7 @@
 #include <limits>
 
 #include <fmt/core.h>
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <fusedstep/results/units.hpp>
@@ -60,7 +61,32 @@ double left_under_ulimit() {
   return left;
 }
 
+/// What a SLURM job was granted on this host. Sites enforce it with or without a control group.
+double granted_bytes() {
+  const auto number = [](const char* name) {
+    const char* text = std::getenv(name);
+    return text != nullptr ? std::strtod(text, nullptr) : 0;
+  };
+  const double of_node = number("SLURM_MEM_PER_NODE");
+  const double mebibytes =
+      of_node > 0 ? of_node : number("SLURM_MEM_PER_CPU") * number("SLURM_CPUS_ON_NODE");
+  return mebibytes > 0 ? mebibytes * (1 << 20) : unlimited;
+}
+
 }  // namespace
+
+double resident_bytes() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+  return 1024 * read_counter("/proc/self/status", "VmRSS:").value_or(0);
+}
+
+double peak_bytes_during(const std::function<void()>& work) {
+  const bool was_reset = (std::ofstream("/proc/self/clear_refs") << "5" << std::flush).good();
+  work();
+  return was_reset ? 1024 * read_counter("/proc/self/status", "VmHWM:").value_or(0) : 0;
+}
 
 std::optional<double> read_counter(const std::string& path, std::string_view key) {
   std::ifstream file(path);
@@ -73,13 +99,24 @@ std::optional<double> read_counter(const std::string& path, std::string_view key
   return std::nullopt;
 }
 
-MemoryBudget::MemoryBudget(const Job& job)
-    : ranks_(job.ranks()), pool_bytes_(host_bytes()), process_bytes_(left_under_ulimit()) {
+MemoryBudget::MemoryBudget(const Job& job, std::optional<double> limit) : ranks_(job.ranks()) {
+  double held = resident_bytes(), granted = granted_bytes();
   std::string pool = job.placement().host;
+  const std::vector<double> all_held = detail::gather(*ranks_.transport(), held);
+  const std::vector<std::string> hosts = ranks_.gather(pool);
+  for (int rank = 0; rank < ranks_.size(); ++rank)
+    granted -= hosts[rank] == pool ? all_held[rank] : 0;
+  pool_bytes_ = std::max(std::min(host_bytes(), granted), 0.0);
+  process_bytes_ = left_under_ulimit();
   if (const std::optional<Gpu> gpu = current_gpu(); gpu && !job.executor().on_host()) {
     pool = gpu->label(pool);
     pool_bytes_ = static_cast<double>(gpu->free_bytes);
     process_bytes_ = unlimited;
+    held = 0;
+  }
+  if (limit && *limit - held < process_bytes_) {
+    process_bytes_ = std::max(*limit - held, 0.0);
+    process_limit_ = "--memory-limit";
   }
   pools_ = ranks_.gather(pool);
 }
@@ -97,8 +134,8 @@ std::string MemoryBudget::shortage(double bytes) const {
     mine = fmt::format("it needs {} of memory on {}, where {} is available", format_bytes(together),
                        pool, format_bytes(pool_bytes_));
   } else if (bytes > process_bytes_) {
-    mine = fmt::format("it needs {} of memory in one process, where ulimit leaves {}",
-                       format_bytes(bytes), format_bytes(process_bytes_));
+    mine = fmt::format("it needs {} of memory in one process, where {} leaves {}",
+                       format_bytes(bytes), process_limit_, format_bytes(process_bytes_));
   }
   for (const std::string& reason : ranks_.gather(mine)) {
     if (!reason.empty()) return reason;

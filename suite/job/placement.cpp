@@ -12,7 +12,6 @@
 #include <fusedstep/suite/job/runtime.hpp>
 
 namespace fusedstep::suite {
-namespace {
 
 int threads_from_environment() {
   const char* text = std::getenv("OMP_NUM_THREADS");
@@ -20,8 +19,6 @@ int threads_from_environment() {
              ? 0
              : static_cast<int>(std::clamp<long>(std::strtol(text, nullptr, 10), 0, max_threads));
 }
-
-}  // namespace
 
 Placement find_placement(const Ranks& ranks, int threads) {
   Placement mine{host_name(), allowed_cpus()};

@@ -19,6 +19,9 @@ struct Placement {
   bool oversubscribed = false;
 };
 
+/// OMP_NUM_THREADS, or 0.
+int threads_from_environment();
+
 /// Collective. With `threads` 0, a rank takes OMP_NUM_THREADS, or else its share of its CPUs.
 Placement find_placement(const Ranks& ranks, int threads);
 

@@ -33,7 +33,31 @@ long launched_processes() {
   return 0;
 }
 
+class PaperTransport final : public Transport {
+ public:
+  explicit PaperTransport(int size) : size_(size) {}
+
+  int rank() const override { return 0; }
+  int size() const override { return size_; }
+  void start(const Executor& /*executor*/, int /*channel*/, std::span<const Message> /*sends*/,
+             std::span<const Message> /*receives*/) override {
+    fail();
+  }
+  void finish(const Executor& /*executor*/, int /*channel*/) override { fail(); }
+  void all_gather(const void* /*mine*/, void* /*all*/, int /*bytes*/) override { fail(); }
+  void native_sum(const Tensor& /*mine*/, const Tensor& /*result*/) override { fail(); }
+
+ private:
+  static void fail() { throw std::logic_error("these ranks have not been started"); }
+
+  int size_;
+};
+
 }  // namespace
+
+Ranks::Ranks(OnPaper paper) : Ranks(Alone{}) {
+  if (paper.size > 1) transport_ = std::make_shared<PaperTransport>(paper.size);
+}
 
 Ranks::Ranks(Alone /*tag*/)
     : transport_(single_process_transport()),
@@ -54,7 +78,6 @@ Ranks::Ranks() : Ranks(Alone{}) {
 
 Ranks::~Ranks() {
   watchdog_->during("MPI_Finalize", [&] {
-    others_.clear();
     transport_.reset();
 #ifdef FUSEDSTEP_HAS_MPI
     if (started_mpi_) MPI_Finalize();
@@ -80,18 +103,20 @@ void Ranks::connect(double timeout, bool always_stage) {
 #endif
 }
 
-const std::shared_ptr<Transport>& Ranks::transport(const std::string& name) const {
-  if (name == "auto" || size() == 1) return transport_;
-  std::shared_ptr<Transport>& other = others_[name];
+std::shared_ptr<Transport> Ranks::open_transport(const std::string& name,
+                                                 std::int64_t pipeline_chunk) const {
+  std::shared_ptr<Transport> opened = transport_;
+  if ((name == "auto" && pipeline_chunk == 0) || size() == 1) return opened;
 #ifdef FUSEDSTEP_HAS_MPI
   watchdog_->during("setting up the transport", [&] {
-    if (other != nullptr) return;
-    const MpiOptions options{.timeout = timeout_, .always_stage = always_stages_};
-    other = name == "mpi" ? mpi_transport(MPI_COMM_WORLD, options)
-                          : shared_window_transport(MPI_COMM_WORLD, options, {.required = true});
+    const MpiOptions options{
+        .timeout = timeout_, .always_stage = always_stages_, .pipeline_chunk = pipeline_chunk};
+    opened = name == "mpi"
+                 ? mpi_transport(MPI_COMM_WORLD, options)
+                 : shared_window_transport(MPI_COMM_WORLD, options, {.required = name == "shm"});
   });
 #endif
-  return other;
+  return opened;
 }
 
 void Ranks::agree(const std::function<void()>& local_work) const {

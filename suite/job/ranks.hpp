@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -19,9 +18,15 @@ class Ranks {
  public:
   /// Stands for this process by itself, whatever job it is in.
   struct Alone {};
+  /// Stands for the first of so many that have not been started. Only if it is one is there
+  /// anything collective.
+  struct OnPaper {
+    int size;
+  };
 
   Ranks();
   explicit Ranks(Alone /*tag*/);
+  explicit Ranks(OnPaper paper);
   ~Ranks();
   Ranks(const Ranks&) = delete;
   Ranks& operator=(const Ranks&) = delete;
@@ -29,11 +34,13 @@ class Ranks {
   /// From here on, a rank waits for others for at most `timeout` seconds, or with 0 for ever.
   /// `always_stage` is as in `MpiOptions`.
   void connect(double timeout, bool always_stage);
+  bool were_launched() const { return started_mpi_; }
   bool always_stages() const { return always_stages_; }
 
   const std::shared_ptr<Transport>& transport() const { return transport_; }
-  /// "auto", "mpi" or "shm".
-  const std::shared_ptr<Transport>& transport(const std::string& name) const;
+  /// "auto", "mpi" or "shm", and a new one unless that is what these ranks use themselves.
+  std::shared_ptr<Transport> open_transport(const std::string& name,
+                                            std::int64_t pipeline_chunk) const;
   /// Runs a call that may block in another library, within the time-out.
   void watched(const char* name, const std::function<void()>& call) const {
     watchdog_->during(name, call);
@@ -57,6 +64,19 @@ class Ranks {
 
   /// Not collective: one line on standard error, from rank 0 only.
   void tell(std::string_view line) const;
+  /// Runs collective work for a tuner, which would take any failure to be known to all ranks. One
+  /// that is not ends the job here.
+  template <class Work>
+  auto or_abandon(const Work& work) const {
+    try {
+      return work();
+    } catch (const SharedFailure&) {
+      throw;
+    } catch (const std::exception& error) {
+      if (size() > 1) abandon(error);
+      throw classify(error);
+    }
+  }
   /// Not collective: reports a failure that the other ranks do not know of, and ends them.
   ExitCode abandon(const std::exception& error) const;
 
@@ -65,7 +85,6 @@ class Ranks {
   std::shared_ptr<Transport> transport_;
   double timeout_ = 0;
   bool always_stages_ = false;
-  mutable std::map<std::string, std::shared_ptr<Transport>> others_;
   std::unique_ptr<Watchdog> watchdog_;
 };
 

@@ -11,11 +11,12 @@ static_assert(decltype(signalled)::is_always_lock_free);
 
 }  // namespace
 
-void catch_stop_signals() {
+void catch_stop_signals(bool and_interrupt) {
   struct sigaction action{};
   action.sa_handler = [](int /*signal*/) { signalled = true; };
   action.sa_flags = SA_RESTART;
   for (const int number : {SIGUSR1, SIGTERM}) sigaction(number, &action, nullptr);
+  if (and_interrupt) sigaction(SIGINT, &action, nullptr);
 }
 
 bool stop_was_signalled() { return signalled; }

@@ -77,8 +77,9 @@ Model read_model_file(const std::string& path) {
   if (name.ends_with(".safetensors") || std::filesystem::exists(path, ignored)) {
     return read_safetensors(path);
   }
-  bad_input("unknown model '{}'; give one of {}, COUNTxSIZE, or a .safetensors or .json file", path,
-            detail::names_of(presets()));
+  bad_input("unknown model '{}'; give one of {}, COUNTxSIZE, or a .safetensors or .json file{}",
+            path, detail::names_of(presets()),
+            detail::suggestion(name, detail::names_of(presets())));
 }
 
 }  // namespace

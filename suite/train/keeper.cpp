@@ -92,6 +92,16 @@ void Keeper::adopt_into(boost::json::object& axes) {
     adopt("schedule_steps", found->notes, "schedule_steps");
     if (!axes.contains("epochs")) adopt("steps", found->notes, "final_step");
   });
+  stored_ = found->settings;
+  if (found->notes.contains("auto_lr") && !axes.contains("lr"))
+    axes.emplace("auto_lr", boost::json::array(1, true));
+  if (found->notes.contains("auto_batch") && !axes.contains("batch"))
+    axes.emplace("auto_batch", boost::json::array(1, true));
+}
+
+std::optional<std::string> Keeper::stored(const std::string& setting) const {
+  const auto found = stored_.find(setting);
+  return found != stored_.end() ? std::optional(found->second) : std::nullopt;
 }
 
 std::optional<std::string> Keeper::resume(Trainer& trainer) {
@@ -124,6 +134,8 @@ void Keeper::save_as(Trainer& trainer, std::int64_t label) {
       {"epoch", fmt::to_string(recipe.batches.epoch_of(step))},
       {"samples_in_epoch", fmt::to_string(step % recipe.batches.in_epoch() * recipe.batches.size)}};
   if (recipe.schedule_steps) notes["schedule_steps"] = fmt::to_string(*recipe.schedule_steps);
+  if (recipe.found_lr) notes["auto_lr"] = "true";
+  if (recipe.found_batch) notes["auto_batch"] = "true";
   guarded("writing a checkpoint",
           [&] { last_path_ = folder_->save(label, trainer.optimizer(), run_of(recipe), notes); });
   last_step_ = label;

@@ -15,9 +15,11 @@ class Keeper {
   /// Refuses a folder that has checkpoints, unless it is to be resumed.
   Keeper(const Ranks& ranks, SavingOptions options);
 
-  /// Gives the axes of a training what they leave open and a checkpoint has fixed: the workers, and
-  /// the steps that lengths are shares of.
+  /// Gives the axes of a training what they leave open and a checkpoint has fixed: the workers, the
+  /// steps that lengths are shares of, and whether rate and batch were searched for.
   void adopt_into(boost::json::object& axes);
+  /// After that, the checkpoint's `lr` or `batch`, if there is one. Not collective.
+  std::optional<std::string> stored(const std::string& setting) const;
   /// Returns the path of what it loaded, or nothing if there is no checkpoint.
   std::optional<std::string> resume(Trainer& trainer);
   /// Not collective. The last step always is.
@@ -36,6 +38,7 @@ class Keeper {
   const Ranks& ranks_;
   SavingOptions options_;
   std::optional<checkpoint::Folder> folder_;
+  checkpoint::Settings stored_;
   std::int64_t last_step_ = -1;
   std::string last_path_;
 };

@@ -38,6 +38,8 @@ struct TrainRecipe {
   std::optional<std::int64_t> schedule_steps;
   std::optional<std::int64_t> given_schedule_steps;
   Crew crew;
+  /// Whether a search has chosen these, which a resumed run must then keep.
+  bool found_lr = false, found_batch = false;
 
   /// Where a resumed run ends unless it is told: `steps`, or the end of a longer schedule.
   std::int64_t final_step() const { return std::max(steps, given_schedule_steps.value_or(0)); }

@@ -9,14 +9,10 @@
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/suite/bench/case_parts.hpp>
 #include <fusedstep/suite/bench/optimizer_parameters.hpp>
-#include <fusedstep/suite/bench/runner.hpp>
 #include <fusedstep/suite/text.hpp>
 #include <fusedstep/suite/train/data_files.hpp>
 #include <fusedstep/suite/train/layers.hpp>
 #include <fusedstep/suite/train/train_case.hpp>
-#include <fusedstep/suite/train/train_check.hpp>
-#include <fusedstep/suite/train/trainer.hpp>
-#include <fusedstep/suite/train/training.hpp>
 
 namespace fusedstep::suite {
 namespace {
@@ -27,6 +23,7 @@ using Type = Parameter::Type;
 using Parameters = std::vector<Parameter>;
 
 constexpr std::int64_t max_steps = std::int64_t{1} << 40;
+constexpr std::int64_t usual_batch = 256;
 
 /// What a codec trains with where nothing else is given. docs/performance.md has the evidence.
 json::object usual_recipe(const std::string& codec) {
@@ -143,10 +140,20 @@ void choose_update(const Job& job, Case& definition, TrainRecipe& recipe) {
   if (type == DataType::f32) params.erase("fp32_layers");
 }
 
-void choose_length(Case& definition, TrainRecipe& recipe) {
+std::int64_t choose_batch(const Job& job, Case& definition) {
+  json::object& params = definition.params;
+  if (!params.contains("batch_per_worker")) return count_in(params, "batch", 1, INT32_MAX);
+  if (params.at("batch") != usual_batch) bad_input("give either batch or batch_per_worker");
+  const std::int64_t workers = settle_workers(job, params);
+  const std::int64_t batch = workers * count_in(params, "batch_per_worker", 1, INT32_MAX / workers);
+  definition.settled["batch"] = batch;
+  return batch;
+}
+
+void choose_length(const Job& job, Case& definition, TrainRecipe& recipe) {
   const json::object& params = definition.params;
   recipe.batches = {recipe.data ? recipe.data->train.count() : synthetic_samples,
-                    count_in(params, "batch", 1, INT32_MAX)};
+                    choose_batch(job, definition)};
   const std::int64_t usual_epochs = recipe.widths.empty() ? 1 : 5;
   if (params.contains("schedule_steps"))
     recipe.given_schedule_steps = count_in(params, "schedule_steps", 1, max_steps);
@@ -160,7 +167,7 @@ void choose_length(Case& definition, TrainRecipe& recipe) {
 
   const std::string schedule = text_of(params, "schedule");
   if (schedule != "constant" && schedule != "cosine" && schedule != "warmup")
-    bad_input("unknown schedule '{}'; choose from constant, warmup, cosine", schedule);
+    detail::refuse_unknown("schedule", schedule, "constant, warmup, cosine");
   const char* const usual_warmup = schedule == "warmup" ? "10%" : "0";
   recipe.schedule = {
       recipe.update.settings().lr,
@@ -224,21 +231,6 @@ void choose_crew(const Ranks& ranks, json::object& params, TrainRecipe& recipe) 
   if (count_in(params, "slow_rank", 0, ranks.size() - 1) == ranks.rank()) crew.slowdown = slowdown;
 }
 
-std::string perform_training(const Job& job, const TrainRecipe& recipe, const RunOptions& options,
-                             results::CaseResult& result) {
-  const Watch& watch = options.watch;
-  if (watch.fault_step > recipe.steps)
-    throw SharedFailure(ExitCode::bad_input,
-                        fmt::format("--fault-step is after the last step, {}", recipe.steps));
-  for (int check = 0; check < options.checks && !watch.fault_step; ++check) {
-    const Verdict verdict = check_training(job, recipe);
-    result.details["wrong_values"] = verdict.wrong_values;
-    if (!verdict.fault.empty()) return verdict.fault;
-  }
-  if (!result.details.contains("wrong_values")) result.details["checked"] = false;
-  return train(job, recipe, watch, options.keeper, result);
-}
-
 }  // namespace
 
 std::vector<Parameter> train_parameters() {
@@ -246,7 +238,8 @@ std::vector<Parameter> train_parameters() {
       {"data", Type::path, "A folder of IDX files (default: Debian's Fashion-MNIST), or synthetic"},
       {"widths", Type::words, "Of the perceptron (default 784-512-256-10, or the data's own ends)"},
       {"model", Type::model, "Train these tensors on a synthetic objective instead"},
-      {"batch", Type::count, "Samples in a step, of all workers together", 256},
+      {"batch", Type::count, "Samples in a step, of all workers together", usual_batch},
+      {"batch_per_worker", Type::count, "The same for each worker, as weak scaling needs"},
       {"steps", Type::count, "Stop after so many steps"},
       {"epochs", Type::count, "Stop after so many epochs (default 5, or with --model 1)"},
       {"schedule", Type::name, "Of the rate: constant, warmup (and then constant), cosine",
@@ -280,7 +273,7 @@ TrainRecipe train_recipe(const Job& job, Case& definition) {
   TrainRecipe recipe;
   choose_task(job, definition, recipe);
   choose_update(job, definition, recipe);
-  choose_length(definition, recipe);
+  choose_length(job, definition, recipe);
   choose_strategy(job, definition, recipe);
   choose_crew(job.ranks(), definition.params, recipe);
   definition.settled["shapes"] = recipe.model->shapes_digest();
@@ -289,15 +282,6 @@ TrainRecipe train_recipe(const Job& job, Case& definition) {
     params["steps"] = recipe.steps;
   if (recipe.schedule_steps.value_or(recipe.steps) == recipe.steps) params.erase("schedule_steps");
   return recipe;
-}
-
-void define_train(const Job& job, Case& definition) {
-  const TrainRecipe recipe = train_recipe(job, definition);
-  definition.memory_bytes =
-      Trainer::bytes_needed(job.ranks(), recipe) + check_bytes_needed(job, recipe);
-  definition.perform = [&job, recipe](const RunOptions& options, results::CaseResult& result) {
-    return perform_training(job, recipe, options, result);
-  };
 }
 
 }  // namespace fusedstep::suite

@@ -7,14 +7,12 @@
 #include <fusedstep/suite/job/job.hpp>
 #include <fusedstep/suite/train/recipe.hpp>
 
-// The kind of case `train`.
+// The settings of a training.
 namespace fusedstep::suite {
 
 std::vector<Parameter> train_parameters();
 
 /// Checks complete `params`, and fills in all of the case but its work and its memory.
 TrainRecipe train_recipe(const Job& job, Case& definition);
-
-void define_train(const Job& job, Case& definition);
 
 }  // namespace fusedstep::suite

@@ -66,9 +66,11 @@ double Trainer::bytes_needed(const Ranks& ranks, const TrainRecipe& recipe) {
   const double arrays = UpdatePart::arrays_needed(widest, true) +
                         lanes * (std::max(workers, 1) + (widest.type == DataType::f32 ? 1 : 1.5)) +
                         (has_residuals ? workers + 1.0 / ranks.size() : 0);
-  double bytes = 200e6 + 1.01 * arrays *
-                             (static_cast<double>(recipe.model->values()) * sizeof(float) +
-                              static_cast<double>(recipe.types.size()) * 256);
+  const double array_bytes = static_cast<double>(recipe.model->values()) * sizeof(float) +
+                             static_cast<double>(recipe.types.size()) * 256;
+  // The exchanges' buffers hold a few messages of each worker, up to a bound.
+  const double buffers = std::min(176e6, 4 * array_bytes * (strategy.exchange.workers + 1));
+  double bytes = 16e6 + buffers + 1.01 * arrays * array_bytes;
   if (recipe.data) {
     bytes += detail::Perceptron::bytes_needed(
         recipe.widths, std::max<std::int64_t>(most_samples(recipe, workers), 256));

@@ -7,7 +7,7 @@
 #include <fusedstep/results/columns.hpp>
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/results/table.hpp>
-#include <fusedstep/suite/bench/plan.hpp>
+#include <fusedstep/suite/bench/plan_cases.hpp>
 #include <fusedstep/suite/bench/runner.hpp>
 #include <fusedstep/suite/build_info.hpp>
 #include <fusedstep/suite/verify/verify.hpp>

@@ -137,6 +137,10 @@ void add_flags(CLI::App& app, ResultRequest& request, OutputFlags& outputs, std:
              "The baseline to write or replace (default fusedstep-baseline.json)", file);
     app.add_flag("--allow-failed", request.gate.allow_failed,
                  "Pin failed cases and unfinished runs too");
+  } else if (command == "merge") {
+    add_path(app, "--out", "FILE",
+             "The whole sweep's report (default fusedstep-sweep.json); - for standard output",
+             file);
   } else if (command == "report") {
     add_path(app, "--out", "FILE",
              "The page (default fusedstep-report.html); - for standard output", file);
@@ -147,7 +151,7 @@ void add_flags(CLI::App& app, ResultRequest& request, OutputFlags& outputs, std:
   } else {
     outputs.add_to(app);
   }
-  if (command == "pin" || command == "export") return;
+  if (command == "pin" || command == "merge" || command == "export") return;
   add_change_flags(app, request);
   if (command != "history") add_gate_flags(app, request.gate);
   if (command != "compare")
@@ -178,6 +182,10 @@ ResultRequest parse_result_request(int argc, const char* const* argv) {
   if (file == "-") file = results::standard_output;
   if (request.command == "pin") {
     request.outputs = {{Format::json, file.empty() ? "fusedstep-baseline.json" : file}};
+  } else if (request.command == "merge") {
+    request.outputs = {{Format::json, file.empty() ? "fusedstep-sweep.json" : file}};
+    if (file != results::standard_output)
+      request.outputs.push_back({Format::table, std::string(results::standard_output)});
   } else if (request.command == "report") {
     request.outputs = {{Format::html, file.empty() ? "fusedstep-report.html" : file}};
   } else {

@@ -15,10 +15,11 @@ struct ResultCommand {
   std::string_view name, help, example;
 };
 
-inline constexpr std::array<ResultCommand, 5> result_commands{
+inline constexpr std::array<ResultCommand, 6> result_commands{
     {{"compare", "The regression gate: judge new reports against a base",
       "compare baseline.json tonight/ --relative-to auto --out junit.xml"},
      {"pin", "Make reports the baseline of compare", "pin tonight/ --out baseline.json"},
+     {"merge", "Join the reports of a sweep's shares", "merge shares/ --out sweep.json"},
      {"history", "Find the runs at which cases changed", "history reports/ --by-host"},
      {"report", "Write a page with findings and charts", "report reports/ --out index.html"},
      {"export", "Write reports as CSV, or as Google Benchmark's JSON",

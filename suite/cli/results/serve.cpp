@@ -10,6 +10,7 @@
 #include <fusedstep/results/history/history_output.hpp>
 #include <fusedstep/results/page/assets.hpp>
 #include <fusedstep/results/page/topics.hpp>
+#include <fusedstep/results/sweep/merge.hpp>
 #include <fusedstep/results/table.hpp>
 #include <fusedstep/results/words.hpp>
 #include <fusedstep/suite/cli/results/request.hpp>
@@ -42,12 +43,23 @@ bool holds_measurements(const std::string& path) {
   }
 }
 
+/// Whether a file is one that `merge` has written.
+bool is_merged(const std::string& path) {
+  try {
+    return results::is_merged_sweep(results::read_report(path));
+  } catch (const std::invalid_argument&) {
+    return false;
+  }
+}
+
 void require_safe_outputs(const ResultRequest& request) {
   std::vector<fs::path> targets;
   for (const Output& output : request.outputs) {
     results::require_writable(output.path);
     if (results::is_stream(output.path)) continue;
-    if (request.command != "pin" && holds_measurements(output.path))
+    const bool replaces =
+        request.command == "pin" || (request.command == "merge" && is_merged(output.path));
+    if (!replaces && holds_measurements(output.path))
       results::bad_input("--out {} would overwrite measurements", output.path);
     targets.push_back(fs::weakly_canonical(fs::absolute(output.path)));
     if (std::ranges::count(targets, targets.back()) > 1)
@@ -158,6 +170,26 @@ void serve_pin(const ResultRequest& request) {
   }
 }
 
+int serve_merge(const ResultRequest& request) {
+  std::vector<results::NamedReport> shares;
+  for (const results::ReportFile& file : results::list_report_files(request.reports)) {
+    for (results::NamedReport& named : read_reports(file)) {
+      if (!results::is_merged_sweep(named.report)) shares.push_back(std::move(named));
+    }
+  }
+  if (shares.empty())
+    results::bad_input("there is no share of a sweep in {}", results::some_of(request.reports));
+  const results::MergedShares merged = results::merge_shares(shares);
+  write_outputs(request.outputs, [&](Format format) {
+    return format == Format::json ? results::format_json(to_json(merged.report))
+                                  : results::format_sweep(merged.report);
+  });
+  if (!merged.lacking.empty())
+    tell("the report is not complete; missing or unfinished: share " +
+         results::some_of(merged.lacking, 20));
+  return results::sweep_exit_code(merged.report);
+}
+
 int serve(const ResultRequest& request) {
   if (!request.answer.empty()) {
     results::print(request.answer);
@@ -165,6 +197,7 @@ int serve(const ResultRequest& request) {
   }
   require_safe_outputs(request);
   if (request.command == "compare") return serve_compare(request);
+  if (request.command == "merge") return serve_merge(request);
   if (request.command == "history") serve_history(request);
   if (request.command == "report") serve_report(request);
   if (request.command == "export") serve_export(request);

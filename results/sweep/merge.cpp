@@ -1,0 +1,172 @@
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include <fmt/core.h>
+
+#include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/results/summary.hpp>
+#include <fusedstep/results/sweep/merge.hpp>
+#include <fusedstep/results/sweep/scaling.hpp>
+#include <fusedstep/results/table.hpp>
+#include <fusedstep/results/words.hpp>
+
+namespace fusedstep::results {
+namespace {
+
+json::value member_at(const json::object& context, std::string_view pointer) {
+  const std::size_t slash = std::min(pointer.find('/'), pointer.size());
+  const json::value* top = context.if_contains(pointer.substr(0, slash));
+  boost::system::error_code absent;
+  const json::value* found =
+      top != nullptr ? top->find_pointer(pointer.substr(slash), absent) : nullptr;
+  return found != nullptr ? *found : json::value();
+}
+
+double cores_in(const json::object& context) {
+  const json::value ranks = member_at(context, "ranks");
+  const json::value threads = member_at(context, "ranks/0/threads");
+  if (!threads.is_number() || member_at(context, "sweep/launched") == false) return 0;
+  return static_cast<double>(ranks.is_array() ? ranks.get_array().size() : 0) *
+         threads.to_number<double>();
+}
+
+struct Share {
+  std::int64_t number, of;
+};
+
+Share share_of(const NamedReport& named) {
+  const json::value sweep = member_at(named.report.context, "sweep");
+  if (sweep.is_null()) bad_input("{} is not the report of a sweep", named.name);
+  const Node node(sweep, named.name + ": context.sweep");
+  const Share share{node.at("share").count(), node.at("shares").count()};
+  constexpr std::int64_t most = 10'000;
+  if (share.number < 1 || share.number > share.of || share.of > most)
+    node.fail(fmt::format("there is no share {}/{}", share.number, share.of));
+  return share;
+}
+
+void require_one_sweep(const NamedReport& first, const NamedReport& other) {
+  const auto differs = [&](const char* pointer) {
+    return member_at(first.report.context, pointer) != member_at(other.report.context, pointer);
+  };
+  std::string what = difference_between_sweeps(first.report.context, other.report.context);
+  if (differs("sweep/shares")) what = "the number of shares";
+  if (differs("sweep/plan_digest")) what = "the plan";
+  if (!what.empty())
+    bad_input("{} and {} are not of one sweep: they differ in {}", first.name, other.name, what);
+}
+
+}  // namespace
+
+CaseResult merge_launches(const std::vector<CaseResult>& launches) {
+  CaseResult merged = launches.front();
+  for (const CaseResult& launch : launches) {
+    if (launch.status != Status::ok) return launch;
+    if (launch.digest == merged.digest || launch.params != merged.params) continue;
+    return {merged.id, merged.params, Status::wrong,
+            fmt::format("two launches gave the digests {} and {}", merged.digest, launch.digest)};
+  }
+  if (launches.size() == 1) return merged;
+  const auto of_each = [&](const std::string& metric) {
+    std::vector<double> values;
+    for (const CaseResult& launch : launches) {
+      if (const auto value = launch.metric(metric); value && std::isfinite(*value))
+        values.push_back(*value);
+    }
+    return values;
+  };
+  for (auto& [name, metric] : merged.metrics) metric.value = median(of_each(name));
+  for (auto& [role, companion] : merged.companions) companion.samples = of_each(role + "_time");
+  merged.samples = of_each("time");
+  return merged;
+}
+
+void adopt_context(json::object& context, const json::object& launch) {
+  if (cores_in(launch) <= cores_in(context)) return;
+  json::object adopted = launch;
+  for (const char* own : {"command", "started", "sweep"}) adopted[own] = context[own];
+  adopted["sweep"].as_object().erase("launched");
+  context = std::move(adopted);
+}
+
+void settle_sweep(Report& report) {
+  std::ranges::stable_sort(report.cases, {}, [](const CaseResult& result) {
+    const json::value index = sweep_detail(result, "point");
+    return index.is_int64() ? index.get_int64() : INT64_MAX;
+  });
+  add_scaling(report);
+}
+
+std::string difference_between_sweeps(const json::object& one, const json::object& other) {
+  for (const std::string_view pointer :
+       {"seed", "commit", "build", "sweep/launches", "sweep/flags", "sweep/profile_digest"}) {
+    if (member_at(one, pointer) != member_at(other, pointer))
+      return std::string(pointer.substr(pointer.find('/') + 1));
+  }
+  return "";
+}
+
+MergedShares merge_shares(const std::vector<NamedReport>& shares) {
+  std::map<std::int64_t, const NamedReport*> by_number;
+  for (const NamedReport& named : shares) {
+    const Share share = share_of(named);
+    require_one_sweep(shares.front(), named);
+    if (const auto [twin, is_new] = by_number.emplace(share.number, &named); !is_new) {
+      bad_input("{} and {} are both share {}/{}; leave one out", twin->second->name, named.name,
+                share.number, share.of);
+    }
+  }
+  MergedShares merged{{by_number.begin()->second->report.context}, {}};
+  Report& report = merged.report;
+  for (std::int64_t number = 1, all = share_of(shares.front()).of; number <= all; ++number) {
+    const auto found = by_number.find(number);
+    if (found == by_number.end() || !found->second->report.complete)
+      merged.lacking.push_back(fmt::format("{}/{}", number, all));
+    if (found == by_number.end()) continue;
+    adopt_context(report.context, found->second->report.context);
+    std::ranges::copy(found->second->report.cases, std::back_inserter(report.cases));
+  }
+  json::object& sweep = report.context["sweep"].as_object();
+  sweep["merged_shares"] = shares.size();
+  sweep["share"] = sweep["shares"] = 1;
+  report.complete = merged.lacking.empty();
+  settle_sweep(report);
+  return merged;
+}
+
+bool is_merged_sweep(const Report& report) {
+  return !member_at(report.context, "sweep/merged_shares").is_null();
+}
+
+std::string format_sweep(const Report& report) {
+  Report shown;
+  std::map<std::string, std::size_t> skipped;
+  bool crowded = false;
+  for (const CaseResult& result : report.cases) {
+    if (result.status == Status::skipped) {
+      ++skipped[result.reason];
+    } else {
+      shown.cases.push_back(result);
+    }
+    crowded = crowded || sweep_detail(result, "oversubscribed") == true;
+  }
+  std::string out = shown.cases.empty() ? "" : format_report(shown);
+  out += format_scalings(scalings_of(report.cases));
+  for (const auto& [reason, count] : skipped)
+    out += fmt::format("\nskipped {}: {}\n", counted(count, "point"), printable(reason));
+  if (crowded)
+    out += "\nThreads shared CPUs in some points, so their times are not to be trusted.\n";
+  return out;
+}
+
+int sweep_exit_code(const Report& report) {
+  int code = report.complete ? 0 : 4;
+  for (const CaseResult& result : report.cases) {
+    if (result.status == Status::wrong || sweep_detail(result, "digest_held") == false) return 1;
+    if (result.status == Status::failed) code = 4;
+  }
+  return code;
+}
+
+}  // namespace fusedstep::results

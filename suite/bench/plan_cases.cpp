@@ -1,0 +1,46 @@
+#include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/suite/bench/plan_cases.hpp>
+
+namespace fusedstep::suite {
+
+namespace json = boost::json;
+using results::bad_input;
+
+CaseFilter::CaseFilter(std::string pattern) : pattern_(std::move(pattern)) {
+  if (regcomp(&regex_, pattern_.c_str(), REG_EXTENDED | REG_NOSUB) != 0)
+    bad_input("--filter: '{}' is not a regular expression; write .* for any text", pattern_);
+}
+
+bool CaseFilter::admits(Case& definition) {
+  const json::value* given = definition.params.if_contains("transport");
+  const json::value transport = given != nullptr ? *given : nullptr;
+  if (const auto twin = transports_.find(definition.id);
+      twin != transports_.end() && twin->second != transport)
+    definition.id += "/transport=" + results::plain_text(transport);
+  const bool admitted = transports_.emplace(definition.id, transport).second &&
+                        regexec(&regex_, definition.id.c_str(), 0, nullptr, 0) == 0;
+  any_ = any_ || admitted;
+  return admitted;
+}
+
+void CaseFilter::require_any() const {
+  if (!any_) bad_input("--filter: '{}' matches no case; --list shows their ids", pattern_);
+}
+
+std::vector<Case> cases_of(const Job& job, const Plan& plan, const std::string& filter) {
+  plan.require_small_enough();
+  CaseFilter wanted(filter);
+  std::vector<Case> cases;
+  for (const PlanEntry& entry : plan.entries) {
+    results::at_place(entry.place, [&] {
+      for (const json::object& given : entry.combinations()) {
+        Case definition = define_case(job, *entry.kind, given);
+        if (wanted.admits(definition)) cases.push_back(std::move(definition));
+      }
+    });
+  }
+  wanted.require_any();
+  return cases;
+}
+
+}  // namespace fusedstep::suite

@@ -1,0 +1,162 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <fusedstep/kernels/core/error.hpp>
+#include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/suite/bench/parameter.hpp>
+#include <fusedstep/suite/job/knobs.hpp>
+#include <fusedstep/suite/text.hpp>
+
+namespace fusedstep::suite {
+namespace {
+
+namespace json = boost::json;
+using Values = std::vector<json::value>;
+using Numbers = std::vector<std::int64_t>;
+
+constexpr std::int64_t kib = 1024, mib = 1024 * kib;
+
+/// `place` finds the number in options, whether those are constant or not.
+template <class Place>
+Knob number_knob(const char* name, const char* part, const char* help, Place place,
+                 Numbers (*others)(const Job&), void (*require_valid)(std::int64_t) = nullptr) {
+  const JobOptions usual;
+  const std::int64_t unset = place(usual);
+  const auto get = [=](const JobOptions& options) {
+    return place(options) == 0 && unset == 0 ? json::value("auto") : json::value(place(options));
+  };
+  const auto set = [=](JobOptions& options, const results::Node& node) {
+    const bool is_auto = node.value().is_string() && folded(node.text()) == "auto";
+    place(options) = is_auto ? unset : read_parameter(Parameter::Type::size, node).as_int64();
+    if (require_valid != nullptr)
+      results::at_place(node.place(), [&] { require_valid(place(options)); });
+  };
+  return {name, part, help, get, set, [=](const Job& job) {
+            const Numbers numbers = others(job);
+            return Values(numbers.begin(), numbers.end());
+          }};
+}
+
+bool has_vector_kernels(const Job& job) {
+  return job.all_on_host() && job.options().tuning.simd != "portable";
+}
+
+int fewest_threads(const Job& job) {
+  return static_cast<int>(-job.ranks().max(-job.placement().threads));
+}
+
+Numbers other_chunk_sizes(const Job& job) {
+  return job.all_on_host() ? Numbers{2 * kib, 64 * kib, 256 * kib}
+                           : Numbers{128, 512, kib, 4 * kib};
+}
+
+Numbers other_threads(const Job& job) {
+  Numbers counts;
+  const int all = fewest_threads(job);
+  for (const int count : {3 * all / 4, all / 2, all / 4, all / 8}) {
+    if (has_vector_kernels(job) && count > 0 && std::ranges::count(counts, count) == 0)
+      counts.push_back(count);
+  }
+  return counts;
+}
+
+Numbers other_prefetches(const Job& job) {
+  return has_vector_kernels(job) ? Numbers{0, 192, 768, 2048} : Numbers{};
+}
+
+Numbers other_team_sizes(const Job& job) {
+  if (!job.all_on_host()) return {1, 2, 4, 8};
+  Numbers sizes{1, 2, 8};
+  const int threads = fewest_threads(job);
+  // No team is larger than the threads, and the usual one has 4.
+  std::erase_if(sizes, [&](std::int64_t size) {
+    return !has_vector_kernels(job) ||
+           std::min<std::int64_t>(size, threads) == std::min(4, threads);
+  });
+  return sizes;
+}
+
+Numbers other_buckets(const Job& job) {
+  Numbers sizes = job.all_on_host() ? Numbers{64 * kib, 256 * kib, 2 * mib, 8 * mib}
+                                    : Numbers{mib, 4 * mib, 16 * mib};
+  for (std::int64_t& size : sizes) size *= job.ranks().size();
+  return sizes;
+}
+
+Numbers other_pipeline_chunks(const Job& job) {
+  if (job.ranks().size() == 1 || job.fleet().transport == "nccl") return {};
+  return {8 * kib, 128 * kib, 512 * kib};
+}
+
+Knob simd_knob() {
+  return {"simd",
+          "kernel",
+          fmt::format("auto (default), {}", fmt::join(available_simd(), ", ")),
+          [](const JobOptions& options) { return json::value(options.tuning.simd); },
+          [](JobOptions& options, const results::Node& node) {
+            options.tuning.simd = folded(node.text());
+          },
+          [](const Job& job) {
+            std::vector<std::string> names = common_simd(job.ranks());
+            if (job.options().tuning.simd == "auto") names.pop_back();
+            return job.all_on_host() ? Values(names.begin(), names.end()) : Values();
+          }};
+}
+
+Knob transport_knob() {
+  return {"transport",
+          "comm",
+          "",
+          [](const JobOptions& options) { return json::value(options.transport); },
+          [](JobOptions& options, const results::Node& node) {
+            const std::string& name = options.transport = folded(node.text());
+            if (name == "auto" || name == "mpi" || name == "shm" || name == "nccl") return;
+            results::at_place(node.place(), [&] {
+              detail::refuse_unknown("transport", name, "auto, mpi, shm, nccl");
+            });
+          },
+          [](const Job& job) {
+            if (job.ranks().size() == 1) return Values();
+            return Values(1, job.fleet().transport == "mpi" ? "shm" : "mpi");
+          }};
+}
+
+}  // namespace
+
+const std::vector<Knob>& knobs() {
+  static const std::vector<Knob> all{
+      simd_knob(),
+      number_knob(
+          "threads", "kernel", "", [](auto& options) -> auto& { return options.tuning.threads; },
+          other_threads),
+      number_knob(
+          "chunk_size", "kernel", "Values in a piece of an optimizer's work",
+          [](auto& options) -> auto& { return options.tuning.chunk_size; }, other_chunk_sizes),
+      number_knob(
+          "prefetch", "kernel", "Bytes that an optimizer asks for ahead of itself (default 384)",
+          [](auto& options) -> auto& { return options.tuning.prefetch_bytes; }, other_prefetches),
+      number_knob(
+          "team_size", "kernel",
+          "Threads that help each other, or a GPU's warps in a block: 1 to 8",
+          [](auto& options) -> auto& { return options.tuning.team_size; }, other_team_sizes),
+      transport_knob(),
+      number_knob(
+          "bucket_bytes", "comm", "Bytes of values that travel together",
+          [](auto& options) -> auto& { return options.bucket_bytes; }, other_buckets),
+      number_knob(
+          "pipeline_chunk", "comm", "Bytes of a message that the receiver can start on",
+          [](auto& options) -> auto& { return options.pipeline_chunk; }, other_pipeline_chunks,
+          detail::require_valid_pipeline_chunk)};
+  return all;
+}
+
+std::vector<std::string> common_simd(const Ranks& ranks) {
+  // A processor that has one has all before it.
+  const std::vector<std::string_view> mine = available_simd();
+  const auto fewest = static_cast<std::ptrdiff_t>(-ranks.max(-static_cast<double>(mine.size())));
+  return {mine.begin(), mine.begin() + fewest};
+}
+
+}  // namespace fusedstep::suite

@@ -1,0 +1,145 @@
+#include <algorithm>
+#include <filesystem>
+
+#include <fmt/format.h>
+
+#include <fusedstep/results/files.hpp>
+#include <fusedstep/results/report.hpp>
+#include <fusedstep/results/store/facts.hpp>
+#include <fusedstep/suite/bench/check.hpp>
+#include <fusedstep/suite/job/context.hpp>
+#include <fusedstep/suite/job/profile.hpp>
+#include <fusedstep/suite/typed_object.hpp>
+
+namespace fusedstep::suite {
+namespace {
+
+namespace json = boost::json;
+using results::Node;
+
+constexpr std::string_view profile_schema = "fusedstep-profile/1";
+
+json::object read_part(const std::string& name, const Node& typed) {
+  const TypedObject part(typed, {"settings", "speedup", "case", "hardware", "device", "ranks",
+                                 "threads", "started", "commit"});
+  std::vector<std::string_view> names;
+  for (const Knob& knob : knobs()) {
+    if (knob.part == name) names.push_back(knob.name);
+  }
+  const TypedObject settings(part.at("settings"), names);
+  json::object plain = part.plain();
+  json::object& values = plain["settings"].emplace_object();
+  JobOptions options;
+  for (const Knob& knob : knobs()) {
+    const std::optional<Node> value = settings.find(knob.name);
+    if (!value) continue;
+    knob.set(options, *value);
+    values[knob.name] = knob.get(options);
+  }
+  return plain;
+}
+
+/// What a part's gain depends on.
+json::object conditions_of(const Job& job, const json::object& context) {
+  return {{"hardware", results::hardware_of(results::facts_of(context))},
+          {"device", job.fleet().kind},
+          {"ranks", job.ranks().size()},
+          {"threads", context.at("ranks").at(0).at("threads")}};
+}
+
+}  // namespace
+
+std::string Profile::digest() const {
+  json::object settings;
+  for (const auto& part : parts) settings[part.key()] = part.value().at("settings");
+  return digest_of(results::format_json(settings));
+}
+
+Profile read_profile(const std::string& path) {
+  constexpr std::int64_t most_bytes = 1 << 20;
+  const json::value document =
+      results::parse_json(results::read_file(path, most_bytes), path, results::Syntax::typed);
+  const Node whole(document, path);
+  TypedObject::require_schema(whole, profile_schema, true);
+  const TypedObject top(whole, {"schema", "about", "kernel", "comm"});
+  Profile profile{path};
+  for (const char* name : {"kernel", "comm"}) {
+    if (const auto part = top.find(name)) profile.parts[name] = read_part(name, *part);
+  }
+  return profile;
+}
+
+Profile share_profile(const Ranks& ranks, const std::string& path) {
+  std::string text;
+  ranks.on_root([&] { text = results::format_json(read_profile(path).parts); });
+  return {path,
+          results::parse_json(ranks.gather(text)[0], path, results::Syntax::strict).as_object()};
+}
+
+JobOptions profiled_options(const Job& job, const Profile& profile) {
+  JobOptions options = job.options();
+  if (profile.parts.empty()) return options;
+  options.profile = profile.path;
+  options.profile_digest = profile.digest();
+  const json::object here = conditions_of(job, describe_context(job, {}));
+  const std::vector<std::string> simd = common_simd(job.ranks());
+  for (const auto& [name, value] : profile.parts) {
+    const json::object& part = value.get_object();
+    const auto differs = [&](const char* key) {
+      return part.contains(key) && part.at(key) != here.at(key);
+    };
+    const auto warn = [&, what = std::string(name)](const std::string& text) {
+      job.ranks().tell(fmt::format("warning: the {} part of {} {}", what, profile.path, text));
+    };
+    for (const char* key : {"hardware", "device", name == "comm" ? "ranks" : "threads"}) {
+      if (!differs(key)) continue;
+      warn(fmt::format("was tuned with {} {}, but this job has {}{}", key,
+                       results::plain_text(part.at(key)), results::plain_text(here.at(key)),
+                       key == std::string_view("device") ? ", so it is left out" : ""));
+    }
+    json::object settings = differs("device") ? json::object() : part.at("settings").as_object();
+    if (differs("threads")) settings.erase("threads");
+    if (const json::value* set = settings.if_contains("simd");
+        set != nullptr && *set != "auto" &&
+        std::ranges::count(simd, results::plain_text(*set)) == 0) {
+      warn(fmt::format("has simd {}, which is not on every rank and is left out",
+                       results::plain_text(*set)));
+      settings.erase("simd");
+    }
+    for (const Knob& knob : knobs()) {
+      if (settings.contains(knob.name) && !options.pinned.contains(knob.name))
+        knob.set(options, Node(settings[knob.name], profile.path));
+    }
+  }
+  // A value that these ranks cannot take is the profile's fault.
+  try {
+    const Job trial(job, options);
+  } catch (const SharedFailure& failure) {
+    throw SharedFailure(failure.code(), fmt::format("{}: {}", profile.path, failure.what()));
+  }
+  return options;
+}
+
+void store_in_profile(const Job& tuned, const std::string& path, const std::string& part,
+                      const std::string& case_id, double speedup) {
+  const json::object context = describe_context(tuned, {});
+  tuned.ranks().on_root([&] {
+    json::object settings;
+    for (const Knob& knob : knobs()) {
+      if (knob.part == part && knob.is_turned(tuned.options()))
+        settings[knob.name] = knob.get(tuned.options());
+    }
+    json::object found{{"settings", settings}, {"speedup", speedup}, {"case", case_id}};
+    for (const auto& condition : conditions_of(tuned, context)) found.insert(condition);
+    for (const char* key : {"started", "commit"}) found[key] = context.at(key);
+
+    json::object document{{"schema", profile_schema}};
+    if (std::error_code absent; std::filesystem::is_regular_file(path, absent)) {
+      for (const auto& kept : read_profile(path).parts) document.insert(kept);
+    }
+    document[part] = std::move(found);
+    results::write_file(path, results::format_json(document));
+  });
+}
+
+}  // namespace fusedstep::suite

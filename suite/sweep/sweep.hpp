@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <fusedstep/suite/bench/runner.hpp>
+#include <fusedstep/suite/sweep/points.hpp>
+
+namespace fusedstep::suite {
+
+struct SweepRequest {
+  std::vector<std::string> command;
+  std::string plan_name;
+  bool plan_is_built_in;
+  std::vector<Point> points;  ///< Of all shares.
+  SweepOptions options;
+  JobOptions job;
+  std::string out;
+  bool resume;
+  std::string profile;
+};
+
+/// Prints what would be launched: the commands, or the ids.
+void print_launches(const SweepRequest& request, bool as_ids);
+
+/// Launches this share's points one by one, and saves the report after each. `ranks` is this
+/// process alone.
+ExitCode run_sweep(const Ranks& ranks, const SweepRequest& request);
+
+}  // namespace fusedstep::suite
