@@ -85,6 +85,7 @@ fusedstep_add_layer(suite
   train/training.cpp
   typed_object.cpp
   verify/verify.cpp)
+set_source_files_properties("${generated}/commit.cpp" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_dependencies(fusedstep_suite fusedstep_commit)
 target_compile_definitions(fusedstep_suite PRIVATE XXH_INLINE_ALL)
 target_link_libraries(fusedstep_suite

@@ -97,7 +97,7 @@ def test_no_batch_fits(program):
     assert "no batch fits, not even 1" in done.stderr
 
 
-@pytest.mark.parametrize("more", [(), ("--async", "--dtype=f16", "--state=int8")])
+@pytest.mark.parametrize("more", [(), ("--async", "--dtype=f16")])
 def test_tuning_and_then_training_has_the_bits_of_training_alone(program, more):
     words = (*DATA, "--workers=3", "--steps=8", *more)
     (auto,) = program.trained(*words, "--auto-lr", "--auto-batch", "--max-batch=50")

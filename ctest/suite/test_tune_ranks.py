@@ -17,7 +17,7 @@ def test_the_searches_do_not_depend_on_the_ranks(program):
 
 def test_the_rank_with_least_memory_bounds_the_batch(program):
     words = "tune batch --data=synthetic --widths=8-4000-2 --steps=1 --start=512 --out=report.json"
-    script = f'exec "$0" {words} --memory-limit=$((400 - 300 * {RANK}))M'
+    script = f'SLURM_MEM_PER_NODE=$((4000 - 3750 * {RANK})) exec "$0" {words}'
     done = program.launch(["sh", "-c", script, program.path], ranks=2)
     assert done.returncode == 0, done.stderr
     assert program.read_report()["cases"][0]["metrics"]["batch"]["value"] in (1024, 2048)
