@@ -56,5 +56,7 @@ if(FUSEDSTEP_HAS_NCCL)
   target_link_libraries(fusedstep_comm PRIVATE "${NCCL_LIBRARY}" -pthread)
 else()
   target_sources(fusedstep_comm PRIVATE nccl/no_nccl.cpp)
+  # An object of its own, so that the tests can link the real transport in its place.
+  set_source_files_properties(nccl/no_nccl.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endif()
 fusedstep_publish_layer(comm HEADERS ${public_headers})

@@ -48,6 +48,10 @@ function(fusedstep_add_kernel_objects target)
   fusedstep_compile_options(${target})
   fusedstep_use_headers(${target} PRIVATE kernels)
   target_sources(fusedstep_kernels PRIVATE $<TARGET_OBJECTS:${target}>)
+  # A kernel's code must not depend on its neighbours. Only the linter reads them as one file.
+  if(NOT CMAKE_UNITY_BUILD_BATCH_SIZE STREQUAL "0")
+    set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
+  endif()
 endfunction()
 
 # The only files of the library that include Kokkos.

@@ -42,7 +42,8 @@ std::string as_xml(std::string_view text) {
 
 std::string as_markdown(std::string_view text) {
   // Some renderers know only the oldest backslash escapes, but all know character references.
-  constexpr std::string_view by_reference = "&<>|~$@", by_backslash = "\\`*_[]#!";
+  constexpr std::string_view by_reference = "&<>|~$@";
+  constexpr std::string_view by_backslash = "\\`*_[]#!";
   std::string out;
   for (const char c : harmless(text)) {
     const bool starts_link = (c == '/' && out.ends_with(':')) || (c == '.' && out.ends_with("www"));

@@ -12,9 +12,9 @@ namespace fusedstep::suite {
 
 using results::Node;
 
-TypedObject::TypedObject(const Node& node, const std::map<std::string, std::string>& aliases)
-    : node_(node) {
-  for (const auto& [typed, member] : node.members()) {
+TypedObject::TypedObject(Node node, const std::map<std::string, std::string>& aliases)
+    : node_(std::move(node)) {
+  for (const auto& [typed, member] : node_.members()) {
     std::string key = folded(typed);
     std::ranges::replace(key, ' ', '_');
     if (aliases.contains(key)) key = aliases.at(key);

@@ -14,8 +14,7 @@ namespace fusedstep::suite {
 class TypedObject {
  public:
   /// Refuses a key that is repeated in any spelling. `aliases` gives other names their key.
-  explicit TypedObject(const results::Node& node,
-                       const std::map<std::string, std::string>& aliases = {});
+  explicit TypedObject(results::Node node, const std::map<std::string, std::string>& aliases = {});
   /// Also refuses any other than these `keys`.
   TypedObject(const results::Node& node, std::initializer_list<std::string_view> keys)
       : TypedObject(node, std::vector(keys)) {}

@@ -28,6 +28,7 @@ function(fusedstep_add_nccl_objects target)
   fusedstep_use_headers(${target} PRIVATE ctest)
   target_include_directories(${target} SYSTEM PUBLIC ${nccl_include_folders})
   target_link_libraries(${target} PUBLIC fusedstep_comm -pthread)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
 endfunction()
 
 fusedstep_add_nccl_objects(nccl_transport ../comm/nccl/communicator.cpp ../comm/nccl/transport.cpp)

@@ -70,6 +70,8 @@ def test_the_plans_axes_hold_where_a_case_takes_them_and_has_none(program):
     ]
     program.write(plan, {"axes": {"rank": 4}, **SMALL})
     assert "plan.json: axes: unknown key" in program.refusal("run", plan)
+    program.write(plan, {"axes": {"model": []}, **SMALL})
+    assert "axes.model: the list is empty" in program.refusal("run", plan)
 
 
 @pytest.mark.parametrize(

@@ -63,8 +63,17 @@ def test_the_batch_search_ends_at_the_data_set(program, mode):
     assert answer(case, "fastest_batch") in (2, 4, 5)
 
 
-def test_the_batch_search_stays_within_the_memory_limit_and_uses_it(program):
-    words = ["tune", "batch", *WIDE, "--mode=binsearch", "--memory-limit=150M", "--out=report.json"]
+@pytest.mark.parametrize("command", ["tune batch", "train --auto-batch"])
+def test_the_batch_search_stays_within_the_memory_limit_and_uses_it(program, command):
+    if "sanitizers" in program.path:
+        pytest.skip("AddressSanitizer's own memory is not part of the estimate")
+    words = [
+        *command.split(),
+        *WIDE,
+        "--mode=binsearch",
+        "--memory-limit=150M",
+        "--out=report.json",
+    ]
     with subprocess.Popen([program.path, *words], cwd=program.folder) as process:
         _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
@@ -123,6 +132,28 @@ def test_a_resumed_run_keeps_what_was_found(program, again):
     assert "lr_search" not in resumed["details"]
 
 
+def test_a_found_batch_that_no_longer_fits_is_refused(program):
+    if not program.info()["build"]["hdf5"]:
+        pytest.skip("this build has no HDF5")
+    saved = ("train", *WIDE, "-c0", "--checkpoint-dir=saved")
+    program.run(*saved, "--auto-batch", "--start=8192")
+    done = program.run(*saved, "--resume", env={"SLURM_MEM_PER_NODE": "200"}, code=2)
+    assert "batch of 8192 is too large" in done.stderr
+
+
+def test_a_signal_stops_a_search(program):
+    if not program.info()["build"]["hdf5"]:
+        pytest.skip("this build has no HDF5")
+    long = ["--auto-lr", "--search-steps=1000000", "--max-lr=1e-7", "--checkpoint-dir=saved"]
+    command = [program.path, "train", *SMALL_TRAINING, *long]
+    with subprocess.Popen(command, cwd=program.folder, stderr=subprocess.PIPE) as process:
+        process.stderr.readline()
+        process.terminate()
+        process.stderr.read()
+    assert process.returncode == 75
+    assert not list(program.folder.glob("saved/*.h5"))
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
@@ -133,6 +164,7 @@ def test_a_resumed_run_keeps_what_was_found(program, again):
         ("tune lr --steps 1", "from 2 to"),
         ("tune lr --mode power", "choose from exponential, linear"),
         ("tune lr --stop-factor 0.5", "stop_factor is 0.5"),
+        ("tune lr --data synthetic --schedule linear", "unknown schedule"),
         ("tune batch --start 0", "start 0"),
         ("tune batch --mode binserch", "did you mean 'binsearch'?"),
         ("tune batch --memory-limit lots", "not a size"),

@@ -5,6 +5,7 @@ import shlex
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 from conftest import BRIEF
@@ -40,8 +41,7 @@ def statuses(report):
 
 def is_running(pid):
     try:
-        with open(f"/proc/{pid}/stat") as status:
-            return status.read().rsplit(")")[-1].split()[0] != "Z"
+        return Path(f"/proc/{pid}/stat").read_text().rsplit(")")[-1].split()[0] != "Z"
     except OSError:
         return False
 
@@ -87,6 +87,20 @@ def test_repeated_launches_are_the_samples(program):
     (case,) = report["cases"]
     assert len(launches(program)) == len(case["samples"]) == len(case["limit"]["samples"]) == 3
     assert case["metrics"]["time"]["value"] == sorted(case["samples"])[1]
+    copy = program.write("copy.json", report)
+    assert "3 launches of the base and 3" in program.run("compare", "report.json", copy).stdout
+
+
+def test_a_resumed_plan_may_grow_but_loses_nothing(program):
+    plan(program, {"command": "optim", "model": "1x10"})
+    first, _ = swept(program, *launcher(program), "--threads=2")
+    again = ("sweep", "plan.json", *launcher(program), "--out=report.json", "--resume")
+    assert "would lose" in program.run(*again, "--threads=1", code=2).stderr
+    grown, _ = swept(program, *launcher(program), "--threads=1,2", "--resume")
+    assert (grown["cases"][1]["samples"], len(launches(program))) == (
+        first["cases"][0]["samples"],
+        2,
+    )
 
 
 @pytest.mark.parametrize("words", [("--threads=1,2",), ("--launches=2",)])
@@ -183,6 +197,7 @@ def test_shipped_plans_fit_themselves_to_the_job(program, name):
     large = listed("64(x15),64")
     assert listed("1") == [one for one in large if not re.search(r"(ranks|threads)=(?!1\b)", one)]
     assert large
+    assert not any("threads=128" in one for one in large)
     assert any("ranks=1024" in one for one in large) == (name == "weak")
 
 

@@ -89,7 +89,8 @@ TEST(RateSearch, KeepsCloseRatesApart) {
 }
 
 TEST(RateSearch, RanksAgreeOnLossesEndsAndFailures) {
-  const int rank = world()->rank(), last = world()->size() - 1;
+  const int rank = world()->rank();
+  const int last = world()->size() - 1;
   const RateSearch search = search_of({1.0 + rank, rank == last ? std::nan("") : 1, 1});
   EXPECT_DOUBLE_EQ(search.trials.at(0).loss, 1 + last / 2.0);
   EXPECT_EQ(search.trials.size(), 2);

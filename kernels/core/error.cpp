@@ -7,15 +7,15 @@ namespace fusedstep::detail {
 namespace {
 
 /// How many letters must be added, dropped, changed or swapped with the next.
-std::size_t edits_between(std::string_view one, std::string_view other) {
-  std::vector edits(one.size() + 1, std::vector<std::size_t>(other.size() + 1));
-  for (std::size_t i = 0; i <= one.size(); ++i) {
-    for (std::size_t j = 0; j <= other.size(); ++j) {
+std::size_t edits_between(std::string_view left, std::string_view right) {
+  std::vector edits(left.size() + 1, std::vector<std::size_t>(right.size() + 1));
+  for (std::size_t i = 0; i <= left.size(); ++i) {
+    for (std::size_t j = 0; j <= right.size(); ++j) {
       std::size_t& least = edits[i][j] = i + j;
       if (i == 0 || j == 0) continue;
       least = std::min({edits[i - 1][j] + 1, edits[i][j - 1] + 1,
-                        edits[i - 1][j - 1] + (one[i - 1] == other[j - 1] ? 0 : 1)});
-      if (i > 1 && j > 1 && one[i - 1] == other[j - 2] && one[i - 2] == other[j - 1])
+                        edits[i - 1][j - 1] + (left[i - 1] == right[j - 1] ? 0 : 1)});
+      if (i > 1 && j > 1 && left[i - 1] == right[j - 2] && left[i - 2] == right[j - 1])
         least = std::min(least, edits[i - 2][j - 2] + 1);
     }
   }

@@ -48,7 +48,8 @@ std::string cells_of(std::initializer_list<std::string_view> texts) {
 
 std::string format_csv(const std::vector<ReportFile>& files) {
   std::vector<std::string> fixed;
-  SparseColumns metrics, params;
+  SparseColumns metrics;
+  SparseColumns params;
   for (const ReportFile& file : files) {
     for (const auto& [name, report] : read_reports(file)) {
       const Facts facts = facts_of(report.context);

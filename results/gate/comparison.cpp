@@ -126,7 +126,8 @@ bool is_steadier_as_ratio(const Pairing& pair, const Judged& judged, GateOptions
 }
 
 void require_common_case(const std::vector<Pairing>& pairs) {
-  std::vector<std::string> base, next;
+  std::vector<std::string> base;
+  std::vector<std::string> next;
   for (const Pairing& pair : pairs) {
     if (!pair.base.empty() && !pair.next.empty()) return;
     (pair.next.empty() ? base : next).push_back(pair.name);

@@ -30,7 +30,8 @@ struct Trimmed {
   explicit Trimmed(std::vector<double> values) {
     std::ranges::sort(values);
     const auto cut = std::ssize(values) / 8;
-    const auto first = values.begin() + cut, last = values.end() - cut;
+    const auto first = values.begin() + cut;
+    const auto last = values.end() - cut;
     count = static_cast<double>(last - first);
     mean = std::accumulate(first, last, 0.0) / count;
     std::fill(values.begin(), first, *first);
@@ -66,7 +67,8 @@ double critical_value(double degrees, double chance) {
 }
 
 Estimate estimate_change(const Evidence& evidence, double chance) {
-  const Trimmed base(evidence.base), next(evidence.next);
+  const Trimmed base(evidence.base);
+  const Trimmed next(evidence.next);
   const double degrees = base.count + next.count - 2;
   const double measured = degrees > 0 ? std::sqrt((base.squares + next.squares) / degrees) : 0;
   const double dilution = std::sqrt(1 / base.count + 1 / next.count);

@@ -14,9 +14,9 @@ namespace {
 
 /// The newest reading that has measured anything, or null.
 const Reading* last_measured(const Readings& readings) {
-  const auto found = std::find_if(readings.rbegin(), readings.rend(),
-                                  [](const Reading* reading) { return !reading->metric.empty(); });
-  return found != readings.rend() ? *found : nullptr;
+  const Reading* last = nullptr;
+  for (const Reading* reading : readings) last = reading->metric.empty() ? last : reading;
+  return last;
 }
 
 class Gauge {
@@ -133,8 +133,8 @@ Judged judge_speed(const Pairing& pair, const GateOptions& options, double chanc
   });
   const Evidence evidence = gauge.evidence(scale).value();
   const Estimate estimate = estimate_change(evidence, chance);
-  const double threshold = std::log1p(options.threshold),
-               change = gauge.worse() * estimate.change();
+  const double threshold = std::log1p(options.threshold);
+  const double change = gauge.worse() * estimate.change();
 
   Judged judged{pair.name, verdict_on(evidence, estimate, threshold)};
   Shift& shift = judged.shift.emplace(

@@ -159,7 +159,8 @@ class GroupReader {
     series.plateaus = levels.plateaus;
     const auto add_at = [&](std::size_t at, Change::Kind kind, double from, double to,
                             const char* more) {
-      const double before = std::exp(from), after = std::exp(to);
+      const double before = std::exp(from);
+      const double after = std::exp(to);
       add(series.points[at].first, series.points[at - 1].first, kind,
           level_words(series, before, after) + more, before, after);
     };
@@ -180,8 +181,8 @@ class GroupReader {
     }
     for (const auto& [inputs, checked] : by_inputs) {
       for (std::size_t i = 1; i < checked.size(); ++i) {
-        const std::string &before = checked[i - 1].reading->digest,
-                          &now = checked[i].reading->digest;
+        const std::string& before = checked[i - 1].reading->digest;
+        const std::string& now = checked[i].reading->digest;
         if (now == before) continue;
         if (i + 1 < checked.size() && checked[i + 1].reading->digest == before) {
           add(checked[i], checked[i - 1], Change::Kind::odd_digest,
@@ -216,7 +217,8 @@ class GroupReader {
   void find_absence(Sightings all) {
     std::erase_if(all, [](const Sighting& one) { return one.reading->status == Status::skipped; });
     if (by_run(all).size() < least_stay) return;
-    const std::size_t from = all.back().run + 1, away = group_.runs.size() - from;
+    const std::size_t from = all.back().run + 1;
+    const std::size_t away = group_.runs.size() - from;
     const auto as_long = [&](const Sighting& one, const Sighting& next) {
       return next.run - one.run > away;
     };

@@ -42,7 +42,8 @@ json::object series_to_json(const Series& series) {
 }
 
 json::object group_to_json(const HistoryGroup& group) {
-  json::array cases, events;
+  json::array cases;
+  json::array events;
   for (const Series& series : group.series) cases.push_back(series_to_json(series));
   for (const Event& event : group.events) {
     json::array changes;

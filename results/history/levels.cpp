@@ -63,7 +63,8 @@ class Segmenter {
 
   Step step_at(std::size_t begin, std::size_t at, std::size_t end) const {
     const double height = std::abs(mean(at, end) - mean(begin, at));
-    const auto left = static_cast<double>(at - begin), right = static_cast<double>(end - at);
+    const auto left = static_cast<double>(at - begin);
+    const auto right = static_cast<double>(end - at);
     return {at, height, height * height * left * right / (left + right)};
   }
 

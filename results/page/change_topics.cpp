@@ -69,7 +69,8 @@ std::vector<std::string> run_labels(const HistoryGroup& group) {
 using Marks = std::vector<std::pair<std::size_t, Change::Kind>>;
 
 Chart series_chart(const std::string& title, const Series& series, const Marks& marks) {
-  constexpr std::size_t most_points = 500, most_marks = 100;
+  constexpr std::size_t most_points = 500;
+  constexpr std::size_t most_marks = 100;
   const auto [factor, axis] = axis_for(series);
   Chart chart{title, {"", Axis::Kind::labels}, {axis}};
   const auto run_of = [&](std::size_t point) {
@@ -137,8 +138,8 @@ void add_events(const std::string& where, const HistoryGroup& group, Table& tabl
     page.findings.push_back(
         {Tone::good, fmt::format("{}No case has changed in {} runs.", where, group.runs.size())});
   for (const Event& event : group.events | std::views::reverse) {
-    std::string run = where + describe(*event.launch),
-                beside = fmt::to_string(fmt::join(beside_lines(event), "; "));
+    std::string run = where + describe(*event.launch);
+    std::string beside = fmt::to_string(fmt::join(beside_lines(event), "; "));
     for (const Change& change : event.changes)
       table.rows.push_back({std::exchange(run, {}), group.series[change.series].name, change.words,
                             std::exchange(beside, {})});

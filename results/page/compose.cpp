@@ -37,7 +37,8 @@ Snapshot snapshot_of(const HistoryGroup& group, const std::string& where) {
 
 /// What makes the newest times untrustworthy.
 void add_doubts(const HistoryGroup& group, const std::string& where, Page& page) {
-  std::set<std::string> doubts, unfinished(group.unfinished.begin(), group.unfinished.end());
+  std::set<std::string> doubts;
+  std::set<std::string> unfinished(group.unfinished.begin(), group.unfinished.end());
   for (const Series& series : group.series) {
     const Launch& launch = *series.newest.launch;
     if (fact(launch.facts, "oversubscribed").find("true") != std::string::npos)

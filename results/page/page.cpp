@@ -88,7 +88,8 @@ Section& Page::section(const std::string& heading, const std::string& about) {
 
 std::string format_html(const Page& page, std::string_view chart_library) {
   const bool with_charts = !chart_library.empty();
-  std::string links, sections;
+  std::string links;
+  std::string sections;
   for (std::size_t i = 0; i < page.sections.size(); ++i) {
     if (!with_charts && page.sections[i].tables.empty()) continue;
     links += fmt::format("<a href=\"#s{}\">{}</a>", i, as_xml(page.sections[i].title));

@@ -31,7 +31,8 @@ Chart scaling_chart(const Scaling& scaling, const std::string& where) {
     marks.colour = "bad";
     marks.add(point.cores(), point.speedup);
   }
-  const double fewest = points.front().cores(), most = points.back().cores();
+  const double fewest = points.front().cores();
+  const double most = points.back().cores();
   chart.plots.push_back({"ideal", Style::dashed, {fewest, most}, {1, most / fewest}, "doubt"});
   return chart;
 }
@@ -75,7 +76,7 @@ void add_digest_finding(const std::vector<Scaling>& scalings, const std::string&
 }  // namespace
 
 void add_scalings(const Snapshot& snapshot, Page& page) {
-  constexpr std::size_t most_findings = 4;
+  constexpr std::size_t most_said = 4;
   const std::vector<Scaling> scalings = scalings_of(snapshot.cases);
   if (scalings.empty()) return;
   add_digest_finding(scalings, snapshot.where, page);
@@ -91,7 +92,7 @@ void add_scalings(const Snapshot& snapshot, Page& page) {
          scaling.projection.empty()
              ? "-"
              : fmt::format("{:.3g}%", 100 * scaling.projection.back().efficiency)});
-    if (table.rows.size() > most_findings + 1) continue;
+    if (table.rows.size() > most_said + 1) continue;
     page.findings.push_back(
         {Finding::Tone::plain,
          fmt::format("{}{} scales {:.2f}x from {} to {} threads in all, at {:.0f}% efficiency. {}",

@@ -37,8 +37,8 @@ Chart rate_chart(const Search& search, const std::string& name) {
 }
 
 Chart batch_chart(const Search& search, const std::string& name) {
-  const std::vector<double> batches = search.numbers("batch"),
-                            rates = search.numbers("samples_per_second");
+  const std::vector<double> batches = search.numbers("batch");
+  const std::vector<double> rates = search.numbers("samples_per_second");
   std::vector<std::pair<double, double>> ran;
   Plot misfits{"did not fit", Style::alarms, {}, {}, "bad"};
   for (std::size_t i = 0; i < batches.size(); ++i) {
@@ -62,7 +62,8 @@ Chart batch_chart(const Search& search, const std::string& name) {
 }
 
 Chart settings_chart(const Search& search, const std::string& name) {
-  const std::vector<std::string> knobs = search.texts("knob"), values = search.texts("value");
+  const std::vector<std::string> knobs = search.texts("knob");
+  const std::vector<std::string> values = search.texts("value");
   const std::vector<double> times = search.numbers("time");
   Chart chart{"Search for settings, before confirmation: " + name,
               {"time, ms", Axis::Kind::from_zero},
@@ -80,7 +81,7 @@ Chart settings_chart(const Search& search, const std::string& name) {
 }  // namespace
 
 void add_searches(const Snapshot& snapshot, Page& page) {
-  constexpr std::size_t most_findings = 6;
+  constexpr std::size_t most_said = 6;
   std::size_t findings = 0;
   for (const CaseResult* result : snapshot.right("")) {
     const std::string name = snapshot.where + result->id;
@@ -92,7 +93,7 @@ void add_searches(const Snapshot& snapshot, Page& page) {
     }
     for (const std::string& sentence : describe_searches(*result)) {
       ++findings;
-      if (findings <= most_findings)
+      if (findings <= most_said)
         page.findings.push_back({Finding::Tone::plain, fmt::format("{}: {}", name, sentence)});
     }
   }

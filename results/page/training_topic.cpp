@@ -52,7 +52,8 @@ std::string training_finding(std::vector<const CaseResult*> cases) {
 }  // namespace
 
 void add_trainings(const Snapshot& snapshot, Page& page) {
-  constexpr std::size_t most_in_a_chart = 12, most_points = 400;
+  constexpr std::size_t most_in_a_chart = 12;
+  constexpr std::size_t most_points = 400;
   const std::vector<const CaseResult*> all = snapshot.right("train/");
   for (std::size_t begin = 0; begin < all.size(); begin += most_in_a_chart) {
     const std::vector cases(all.data() + begin,
@@ -63,10 +64,11 @@ void add_trainings(const Snapshot& snapshot, Page& page) {
                    {"test accuracy, %"}};
     Chart losses{
         fmt::format("{}Loss: {}", snapshot.where, names.shared), {"step"}, {"training loss"}};
-    bool any_accuracy = false, any_loss = false;
+    bool any_accuracy = false;
+    bool any_loss = false;
     for (std::size_t i = 0; i < cases.size(); ++i) {
-      const double sent = figure_of(cases[i], "encoded_bytes"),
-                   right = figure_of(cases[i], "accuracy");
+      const double sent = figure_of(cases[i], "encoded_bytes");
+      const double right = figure_of(cases[i], "accuracy");
       Plot& dot = accuracy.plots.emplace_back(Plot{names.each[i], Plot::Style::dots});
       if (sent > 0 && std::isfinite(right)) dot.add(sent, 100 * right);
       Plot& curve =

@@ -49,8 +49,9 @@ std::string describe_settings(const Search& search) {
 }
 
 std::string trials_of_rate(const Search& search) {
-  const std::vector<double> rates = search.numbers("lr"), losses = search.numbers("loss"),
-                            smoothed = search.numbers("smoothed");
+  const std::vector<double> rates = search.numbers("lr");
+  const std::vector<double> losses = search.numbers("loss");
+  const std::vector<double> smoothed = search.numbers("smoothed");
   std::vector<TextRow> rows{{"step", "lr", "loss", "smoothed"}};
   for (std::size_t i = 0; i < rates.size(); ++i) {
     rows.push_back({fmt::format("{}", i + 1), fmt::format("{:.4e}", rates[i]),
@@ -61,9 +62,11 @@ std::string trials_of_rate(const Search& search) {
 }
 
 std::string trials_of_batch(const Search& search) {
-  const std::vector<double> times = search.numbers("time"), peaks = search.numbers("peak_memory"),
-                            rates = search.numbers("samples_per_second");
-  const std::vector<std::string> batches = search.texts("batch"), misfits = search.texts("misfit");
+  const std::vector<double> times = search.numbers("time");
+  const std::vector<double> peaks = search.numbers("peak_memory");
+  const std::vector<double> rates = search.numbers("samples_per_second");
+  const std::vector<std::string> batches = search.texts("batch");
+  const std::vector<std::string> misfits = search.texts("misfit");
   std::vector<TextRow> rows{{"batch", "step", "samples/s", "memory", "outcome"}};
   for (std::size_t i = 0; i < batches.size(); ++i) {
     const bool ran = misfits[i].empty();
@@ -75,7 +78,8 @@ std::string trials_of_batch(const Search& search) {
 }
 
 std::string trials_of_settings(const Search& search) {
-  const std::vector<std::string> knobs = search.texts("knob"), values = search.texts("value");
+  const std::vector<std::string> knobs = search.texts("knob");
+  const std::vector<std::string> values = search.texts("value");
   const std::vector<double> times = search.numbers("time");
   std::vector<TextRow> rows{{"knob", "value", "time, unconfirmed"}};
   for (std::size_t i = 0; i < knobs.size(); ++i) {

@@ -132,7 +132,8 @@ std::vector<Difference> differences(const std::vector<const Facts*>& before,
   }
   std::vector<Difference> found;
   for (const std::string& name : names) {
-    std::vector<std::string> old = values_of(before, name), now = values_of(after, name);
+    std::vector<std::string> old = values_of(before, name);
+    std::vector<std::string> now = values_of(after, name);
     if (std::set(old.begin(), old.end()) == std::set(now.begin(), now.end())) continue;
     if (name == "modules") keep_odd_modules(old, now);
     found.push_back({name, listed(old), listed(now)});

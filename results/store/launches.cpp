@@ -5,6 +5,7 @@
 
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/store/launches.hpp>
+#include <fusedstep/results/sweep/merge.hpp>
 #include <fusedstep/results/words.hpp>
 
 namespace fusedstep::results {
@@ -13,10 +14,19 @@ namespace {
 Launches load_file(const ReportFile& file, const std::string& metric) {
   Launches found;
   try {
-    for (const NamedReport& named : read_reports(file)) {
-      Launch& launch = found.all.emplace_back(launch_of(named, metric));
-      launch.file = file;
-      launch.index = found.all.size() - 1;
+    std::vector<NamedReport> reports = read_reports(file);
+    for (std::size_t i = 0; i < reports.size(); ++i) {
+      const auto add = [&](const NamedReport& named) {
+        Launch& launch = found.all.emplace_back(launch_of(named, metric));
+        launch.file = file;
+        launch.index = i;
+      };
+      // Of any other metric, a sweep keeps only the median.
+      if (metric.empty() || metric == "time") {
+        std::ranges::for_each(split_launches(std::move(reports[i])), add);
+      } else {
+        add(reports[i]);
+      }
     }
   } catch (const std::invalid_argument& error) {
     found.faults.emplace_back(error.what());
@@ -26,8 +36,9 @@ Launches load_file(const ReportFile& file, const std::string& metric) {
 
 std::vector<Launches> load_files(const std::vector<ReportFile>& files, const std::string& metric) {
   // Others work on a login node too.
-  constexpr std::size_t most_threads = 8, files_for_a_thread = 16;
-  const std::size_t threads = std::min<std::size_t>(
+  constexpr std::size_t most_threads = 8;
+  constexpr std::size_t files_for_a_thread = 16;
+  const auto threads = std::min<std::size_t>(
       {most_threads, files.size() / files_for_a_thread, std::thread::hardware_concurrency()});
   std::vector<Launches> each(files.size());
   std::atomic<std::size_t> next = 0;

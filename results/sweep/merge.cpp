@@ -82,6 +82,30 @@ CaseResult merge_launches(const std::vector<CaseResult>& launches) {
   return merged;
 }
 
+std::vector<NamedReport> split_launches(NamedReport named) {
+  const json::value stated = member_at(named.report.context, "sweep/launches");
+  const std::size_t count = stated.is_int64() ? stated.get_int64() : 0;
+  const auto has_all = [&](const CaseResult& result) { return result.samples.size() == count; };
+  std::vector<NamedReport> launches;
+  if (count < 2 || std::ranges::none_of(named.report.cases, has_all)) {
+    launches.push_back(std::move(named));
+    return launches;
+  }
+  named.report.context.emplace("run_id", named.name);
+  launches.assign(count, named);
+  for (std::size_t i = 0; i < count; ++i) {
+    for (CaseResult& result : launches[i].report.cases) {
+      if (!has_all(result)) continue;
+      result.samples = {result.samples[i]};
+      result.metrics["time"].value = result.samples[0];
+      for (auto& [role, companion] : result.companions) {
+        if (companion.samples.size() == count) companion.samples = {companion.samples[i]};
+      }
+    }
+  }
+  return launches;
+}
+
 void adopt_context(json::object& context, const json::object& launch) {
   if (cores_in(launch) <= cores_in(context)) return;
   json::object adopted = launch;

@@ -60,7 +60,11 @@ std::vector<ScalingPoint> longest_line(const std::vector<ScalingPoint>& points) 
 void project(Scaling& scaling) {
   const std::vector<ScalingPoint> line = longest_line(scaling.points);
   if (line.size() < 2 || line.back().ranks >= projected_ranks) return;
-  double weights = 0, mean_x = 0, mean_time = 0, spread = 0, slope = 0;
+  double weights = 0;
+  double mean_x = 0;
+  double mean_time = 0;
+  double spread = 0;
+  double slope = 0;
   for (const ScalingPoint& point : line) weights += std::pow(point.seconds, -2);
   const auto weight = [&](const ScalingPoint& point) {
     return std::pow(point.seconds, -2) / weights;

@@ -124,7 +124,8 @@ class CheckpointWorkload final : public Workload {
 
   /// How far one operation raises the resident size, or -1 if the system does not say.
   double extra_memory() {
-    const double before = resident_bytes(), peak = peak_bytes_during([this] { run(); });
+    const double before = resident_bytes();
+    const double peak = peak_bytes_during([this] { run(); });
     return peak > 0 ? std::max(peak - before, 0.0) : -1;
   }
 

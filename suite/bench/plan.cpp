@@ -49,9 +49,17 @@ std::vector<int> read_counts(const std::optional<Node>& axis, int most) {
   return counts;
 }
 
+json::array read_values(const Parameter& parameter, const Node& axis) {
+  const bool takes_list =
+      parameter.type == Parameter::Type::list || parameter.type == Parameter::Type::words;
+  json::array values;
+  for (const Node& value : values_on(axis, takes_list))
+    values.push_back(read_parameter(parameter.type, value));
+  return values;
+}
+
 /// `common` has the plan's axes, which hold where a case takes them and has none of its own.
-PlanEntry read_entry(const Node& node, const std::optional<TypedObject>& common,
-                     std::set<std::string_view>& all_keys) {
+PlanEntry read_entry(const Node& node, const std::optional<TypedObject>& common) {
   const TypedObject own = read_axes(node);
   const auto axis = [&](const std::string& name) {
     return own.find(name) || !common ? own.find(name) : common->find(name);
@@ -64,20 +72,37 @@ PlanEntry read_entry(const Node& node, const std::optional<TypedObject>& common,
                   read_counts(axis("ranks"), Plan::max_ranks),
                   read_counts(axis("threads"), max_threads)};
 
-  std::vector<std::string_view> keys{"ranks", "threads"};
+  std::vector<std::string_view> keys{"command", "about", "ranks", "threads"};
   for (const Parameter& parameter : entry.kind->parameters) {
     keys.push_back(parameter.name);
-    const std::optional<Node> given = axis(parameter.name);
-    if (!given) continue;
-    json::array& values = entry.axes[parameter.name].emplace_array();
-    for (const Node& value : values_on(*given, parameter.type == Parameter::Type::list ||
-                                                   parameter.type == Parameter::Type::words))
-      values.push_back(read_parameter(parameter.type, value));
+    if (const auto given = axis(parameter.name))
+      entry.axes[parameter.name] = read_values(parameter, *given);
   }
-  all_keys.insert(keys.begin(), keys.end());
-  keys.insert(keys.begin(), {"command", "about"});
   own.allow_only(keys);
   return entry;
+}
+
+/// Even those that every case overrides.
+void require_valid_axes(const TypedObject& common, const Plan& plan) {
+  read_counts(common.find("ranks"), Plan::max_ranks);
+  read_counts(common.find("threads"), max_threads);
+  std::set<std::string_view> keys{"ranks", "threads"};
+  for (const PlanEntry& entry : plan.entries) {
+    for (const Parameter& parameter : entry.kind->parameters) {
+      const std::optional<Node> given = common.find(parameter.name);
+      if (keys.insert(parameter.name).second && given) read_values(parameter, *given);
+    }
+  }
+  common.allow_only({keys.begin(), keys.end()});
+}
+
+/// Adds an entry's points to a running count.
+void count_points(const PlanEntry& entry, double& all) {
+  auto points = static_cast<double>(std::max<std::size_t>(entry.ranks.size(), 1) *
+                                    std::max<std::size_t>(entry.threads.size(), 1));
+  for (const auto& axis : entry.axes) points *= static_cast<double>(axis.value().as_array().size());
+  all += points;
+  results::at_place(entry.place, [&] { require_few_enough(all); });
 }
 
 Plan built_in_plan(const build::NamedText& text) {
@@ -104,14 +129,7 @@ std::vector<json::object> PlanEntry::combinations() const {
 
 void Plan::require_small_enough() const {
   double all = 0;
-  for (const PlanEntry& entry : entries) {
-    auto points = static_cast<double>(std::max<std::size_t>(entry.ranks.size(), 1) *
-                                      std::max<std::size_t>(entry.threads.size(), 1));
-    for (const auto& axis : entry.axes)
-      points *= static_cast<double>(axis.value().as_array().size());
-    all += points;
-    results::at_place(entry.place, [&] { require_few_enough(all); });
-  }
+  for (const PlanEntry& entry : entries) count_points(entry, all);
 }
 
 std::string built_in_plan_names() { return detail::names_of(build::plans()); }
@@ -143,11 +161,10 @@ Plan plan_of(const json::value& document, const std::string& origin) {
   if (const auto axes = top.find("axes")) common = read_axes(*axes);
 
   Plan plan;
-  std::set<std::string_view> keys;
+  double points = 0;
   for (const Node& node : values_on(top.at("cases"), false))
-    plan.entries.push_back(read_entry(node, common, keys));
-  if (common) common->allow_only({keys.begin(), keys.end()});
-  plan.require_small_enough();
+    count_points(plan.entries.emplace_back(read_entry(node, common)), points);
+  if (common) require_valid_axes(*common, plan);
   return plan;
 }
 

@@ -102,7 +102,8 @@ class MachineTuner {
 
   tune::SettingsSearch search(const std::vector<tune::Knob>& turned,
                               const RunOptions& options) const {
-    std::size_t done = 0, searching = 0;
+    std::size_t done = 0;
+    std::size_t searching = 0;
     for (const tune::Knob& knob : turned)
       searching += knob.values.size() > 1 ? knob.values.size() * search_.rounds : 0;
     const auto shown_sample = [&](const tune::Setting& setting) {

@@ -241,7 +241,7 @@ JobOptions options_with_profile(const Job& job, const CommandLine& line) {
       written.empty() ? !line.profile.empty()
                       : job.ranks().is_root() && std::filesystem::is_regular_file(written, absent);
   if (job.ranks().max(loads ? 1 : 0) == 0) return job.options();
-  Profile profile = share_profile(job.ranks(), written.empty() ? line.profile : written);
+  MachineProfile profile = share_profile(job.ranks(), written.empty() ? line.profile : written);
   if (!written.empty()) profile.parts.erase(line.entry.value().kind->operation);
   return profiled_options(job, profile);
 }

@@ -20,8 +20,8 @@ inline CLI::Option* add_text(CLI::App& app, const std::string& flags, const char
 }
 
 /// Refuses a path that starts like a flag, since the real one was then left out.
-inline const std::string& checked_path(const char* flag, const std::string& path,
-                                       std::string_view flag_start = "--") {
+inline std::string checked_path(const char* flag, const std::string& path,
+                                std::string_view flag_start = "--") {
   if (path.empty() || path.starts_with(flag_start))
     results::bad_input("{} needs a path, not '{}'", flag, path);
   return path;

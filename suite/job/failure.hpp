@@ -27,7 +27,8 @@ class SharedFailure : public std::runtime_error {
   /// By `classify`'s words, or by Kokkos's.
   bool is_for_want_of_memory() const {
     const std::string_view text = what();
-    return text.ends_with("out of memory") || text.find("failed to allocate") != text.npos;
+    return text.ends_with("out of memory") ||
+           text.find("failed to allocate") != std::string_view::npos;
   }
 
  private:

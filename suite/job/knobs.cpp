@@ -13,7 +13,7 @@ namespace fusedstep::suite {
 namespace {
 
 namespace json = boost::json;
-using Values = std::vector<json::value>;
+using Choices = std::vector<json::value>;
 using Numbers = std::vector<std::int64_t>;
 
 constexpr std::int64_t kib = 1024, mib = 1024 * kib;
@@ -35,7 +35,7 @@ Knob number_knob(const char* name, const char* part, const char* help, Place pla
   };
   return {name, part, help, get, set, [=](const Job& job) {
             const Numbers numbers = others(job);
-            return Values(numbers.begin(), numbers.end());
+            return Choices(numbers.begin(), numbers.end());
           }};
 }
 
@@ -101,7 +101,7 @@ Knob simd_knob() {
           [](const Job& job) {
             std::vector<std::string> names = common_simd(job.ranks());
             if (job.options().tuning.simd == "auto") names.pop_back();
-            return job.all_on_host() ? Values(names.begin(), names.end()) : Values();
+            return job.all_on_host() ? Choices(names.begin(), names.end()) : Choices();
           }};
 }
 
@@ -118,12 +118,17 @@ Knob transport_knob() {
             });
           },
           [](const Job& job) {
-            if (job.ranks().size() == 1) return Values();
-            return Values(1, job.fleet().transport == "mpi" ? "shm" : "mpi");
+            if (job.ranks().size() == 1) return Choices();
+            return Choices(1, job.fleet().transport == "mpi" ? "shm" : "mpi");
           }};
 }
 
 }  // namespace
+
+bool Knob::is_turned(const JobOptions& options) const {
+  static const JobOptions usual;
+  return get(options) != get(usual);
+}
 
 const std::vector<Knob>& knobs() {
   static const std::vector<Knob> all{

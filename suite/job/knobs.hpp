@@ -22,7 +22,7 @@ struct Knob {
   /// Collective. What is worth trying on all of a job's ranks, beside what it has.
   std::function<std::vector<boost::json::value>(const Job&)> others;
 
-  bool is_turned(const JobOptions& options) const { return get(options) != get({}); }
+  bool is_turned(const JobOptions& options) const;
 };
 
 const std::vector<Knob>& knobs();

@@ -100,7 +100,8 @@ std::optional<double> read_counter(const std::string& path, std::string_view key
 }
 
 MemoryBudget::MemoryBudget(const Job& job, std::optional<double> limit) : ranks_(job.ranks()) {
-  double held = resident_bytes(), granted = granted_bytes();
+  double held = resident_bytes();
+  double granted = granted_bytes();
   std::string pool = job.placement().host;
   const std::vector<double> all_held = detail::gather(*ranks_.transport(), held);
   const std::vector<std::string> hosts = ranks_.gather(pool);

@@ -49,34 +49,35 @@ json::object conditions_of(const Job& job, const json::object& context) {
 
 }  // namespace
 
-std::string Profile::digest() const {
+std::string MachineProfile::digest() const {
   json::object settings;
   for (const auto& part : parts) settings[part.key()] = part.value().at("settings");
   return digest_of(results::format_json(settings));
 }
 
-Profile read_profile(const std::string& path) {
+MachineProfile read_profile(const std::string& path) {
   constexpr std::int64_t most_bytes = 1 << 20;
   const json::value document =
       results::parse_json(results::read_file(path, most_bytes), path, results::Syntax::typed);
   const Node whole(document, path);
   TypedObject::require_schema(whole, profile_schema, true);
   const TypedObject top(whole, {"schema", "about", "kernel", "comm"});
-  Profile profile{path};
+  MachineProfile profile{path};
+  if (const auto about = top.find("about")) profile.about = about->value();
   for (const char* name : {"kernel", "comm"}) {
     if (const auto part = top.find(name)) profile.parts[name] = read_part(name, *part);
   }
   return profile;
 }
 
-Profile share_profile(const Ranks& ranks, const std::string& path) {
+MachineProfile share_profile(const Ranks& ranks, const std::string& path) {
   std::string text;
   ranks.on_root([&] { text = results::format_json(read_profile(path).parts); });
   return {path,
           results::parse_json(ranks.gather(text)[0], path, results::Syntax::strict).as_object()};
 }
 
-JobOptions profiled_options(const Job& job, const Profile& profile) {
+JobOptions profiled_options(const Job& job, const MachineProfile& profile) {
   JobOptions options = job.options();
   if (profile.parts.empty()) return options;
   options.profile = profile.path;
@@ -135,7 +136,9 @@ void store_in_profile(const Job& tuned, const std::string& path, const std::stri
 
     json::object document{{"schema", profile_schema}};
     if (std::error_code absent; std::filesystem::is_regular_file(path, absent)) {
-      for (const auto& kept : read_profile(path).parts) document.insert(kept);
+      const MachineProfile earlier = read_profile(path);
+      if (!earlier.about.is_null()) document["about"] = earlier.about;
+      for (const auto& kept : earlier.parts) document.insert(kept);
     }
     document[part] = std::move(found);
     results::write_file(path, results::format_json(document));

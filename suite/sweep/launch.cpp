@@ -22,8 +22,10 @@ constexpr std::string_view own_error = "fusedstep: error: ";
 
 /// The program's own error, or else the first of what others have said.
 std::string complaint_in(const std::string& log) {
-  constexpr std::size_t longest = 400, most_read = 1 << 20;
-  std::string text(most_read, '\0'), others;
+  constexpr std::size_t longest = 400;
+  constexpr std::size_t most_read = 1 << 20;
+  std::string text(most_read, '\0');
+  std::string others;
   text.resize(std::ifstream(log).read(text.data(), most_read).gcount());
   for (const std::string_view whole : split(text, "\n")) {
     const std::string_view line = trimmed(whole);
@@ -83,7 +85,9 @@ std::string LaunchFolder::fresh_name() {
 
 std::optional<Launched> launch_case(std::vector<std::string> command, LaunchFolder& folder,
                                     double timeout) {
-  const std::string name = folder.fresh_name(), out = name + ".json", log = name + ".log";
+  const std::string name = folder.fresh_name();
+  const std::string out = name + ".json";
+  const std::string log = name + ".log";
   command.push_back("--out=" + out);
   const ProcessEnd end = run_process(command, log, timeout);
   if (end.way == ProcessEnd::Way::stopped) return std::nullopt;

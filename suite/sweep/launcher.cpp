@@ -93,17 +93,18 @@ std::vector<std::string> Launcher::prefix(int ranks, int threads) const {
   return words;
 }
 
-std::int64_t cpus_at_hand() {
+std::int64_t ranks_at_hand(int threads) {
   const char* const granted = std::getenv("SLURM_JOB_CPUS_PER_NODE");
-  std::int64_t cpus = 0;
+  if (granted == nullptr || *granted == '\0') return std::ssize(allowed_cpus()) / threads;
+  std::int64_t ranks = 0;
   // Such as "72(x2),36".
-  for (const std::string_view part : split(granted != nullptr ? granted : "", ",")) {
+  for (const std::string_view part : split(granted, ",")) {
     const std::string text(part);
     const std::size_t times = text.find("(x");
-    cpus += std::strtol(text.c_str(), nullptr, 10) *
-            (times == std::string::npos ? 1 : std::strtol(text.c_str() + times + 2, nullptr, 10));
+    ranks += std::strtol(text.c_str(), nullptr, 10) / threads *
+             (times == std::string::npos ? 1 : std::strtol(text.c_str() + times + 2, nullptr, 10));
   }
-  return cpus > 0 ? cpus : std::ssize(allowed_cpus());
+  return ranks;
 }
 
 std::string quoted_command(const std::vector<std::string>& words) {

@@ -25,8 +25,8 @@ class Launcher {
   std::vector<std::string> words_;
 };
 
-/// Those of the SLURM job, or else of this process.
-std::int64_t cpus_at_hand();
+/// How many ranks of so many threads the CPUs of the SLURM job hold, or else those of this process.
+std::int64_t ranks_at_hand(int threads);
 
 /// As it could be pasted into a shell.
 std::string quoted_command(const std::vector<std::string>& words);

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -25,7 +26,8 @@ std::vector<std::string> words_of(const CaseKind& kind, const json::object& give
     if (!given.contains(parameter.name) && !is_needed) continue;
     const json::value& value =
         given.contains(parameter.name) ? given.at(parameter.name) : parameter.fallback;
-    const std::string name = dashed(parameter.name), text = results::plain_text(value);
+    const std::string name = dashed(parameter.name);
+    const std::string text = results::plain_text(value);
     if (text.empty() || text.find('\0') != std::string::npos)
       results::bad_input("{} is empty or has a NUL, which no command can take", parameter.name);
     words.push_back(value.is_bool() ? fmt::format("--{}{}", value.get_bool() ? "" : "no-", name)
@@ -55,6 +57,10 @@ class PointList {
     const Ranks paper(Ranks::OnPaper{ranks});
     job_.threads = threads;
     Case definition = define_case(Job::on_paper(paper, job_), *entry.kind, given, shown);
+    last_ = definition;
+    const std::string key = digest_of(series_of(definition.id, ranks, threads) +
+                                      results::format_json(definition.params));
+    if (!keys_.insert(key).second) return;
     // Two entries may each have one number of threads, and not the same.
     if (threads_.emplace(definition.id, threads).first->second != threads)
       definition.id += fmt::format("/threads={}", threads);
@@ -63,9 +69,8 @@ class PointList {
       if (given.contains("model")) inputs.push_back(results::plain_text(given.at("model")));
       points_.push_back({entry.kind, ranks, threads, static_cast<int>(points_.size()),
                          definition.id, definition.params, series_of(definition.id, ranks, threads),
-                         words_of(*entry.kind, given), key_of(definition.params), inputs});
+                         words_of(*entry.kind, given), key, inputs});
     }
-    last_ = std::move(definition);
   }
 
   std::vector<Point> take() {
@@ -74,13 +79,10 @@ class PointList {
   }
 
  private:
-  static std::string key_of(const json::object& params) {
-    return digest_of(results::format_json(params));
-  }
-
   JobOptions job_;
   CaseFilter filter_;
   std::map<std::string, int> threads_;
+  std::set<std::string> keys_;
   std::vector<Point> points_;
   Case last_;  ///< Never run. It keeps its model and data loaded for the next.
 };

@@ -19,7 +19,8 @@ struct Point {
   std::string series;
   /// The command and its case's flags.
   std::vector<std::string> words;
-  /// Changes with all that the case is given, its files included.
+  /// Tells points apart by all that they are given, their files included, whatever else the plan
+  /// has.
   std::string key;
   std::vector<std::string> inputs;
 

@@ -55,7 +55,8 @@ ProcessEnd run_process(const std::vector<std::string>& words, const std::string&
   if (output < 0) throw std::system_error(errno, std::generic_category(), "cannot write " + log);
   // If it were ignored, as a parent may leave it, no exit code would be kept.
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
-  const pid_t parent = getpid(), child = fork();
+  const pid_t parent = getpid();
+  const pid_t child = fork();
   if (child == 0) become(arguments, output, parent);
   const int error = errno;
   close(output);

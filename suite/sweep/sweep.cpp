@@ -32,9 +32,9 @@ using results::Status;
 using Clock = std::chrono::steady_clock;
 
 /// The points of one share, and how each is launched.
-class Share {
+class SharePoints {
  public:
-  explicit Share(const SweepRequest& request)
+  explicit SharePoints(const SweepRequest& request)
       : request_(request), launcher(request.options.launcher) {
     const SweepOptions& options = request.options;
     for (const Point& point : request.points) {
@@ -51,8 +51,8 @@ class Share {
   std::string skip_reason(const Point& point) const {
     if (!fits_itself()) return "";
     if (point.ranks > 1 && is_alone()) return "several ranks need MPI and a launcher";
-    if (std::int64_t{point.ranks} * point.threads <= cpus_) return "";
-    return fmt::format("there are only {} CPUs; --ranks or --threads overrides that", cpus_);
+    if (point.ranks <= ranks_at_hand(point.threads)) return "";
+    return "there are too few CPUs; --ranks or --threads overrides that";
   }
 
   std::vector<std::string> command(const Point& point) const {
@@ -79,7 +79,6 @@ class Share {
   }
 
   const SweepRequest& request_;
-  std::int64_t cpus_ = cpus_at_hand();
   std::string program_ = std::filesystem::read_symlink("/proc/self/exe");
 
  public:
@@ -160,19 +159,22 @@ class Sweep {
     const std::string what = results::difference_between_sweeps(earlier.context, report_.context);
     if (!what.empty())
       bad_input("cannot resume {}: this sweep differs from that one in {}", path, what);
-    std::map<std::string, const Point*> by_id;
-    for (const Point* point : share_.points) by_id[point->id] = point;
+    std::map<std::string, const Point*> by_key;
+    for (const Point* point : share_.points) by_key[point->key] = point;
     for (const CaseResult& result : earlier.cases) {
       if (result.status != Status::ok && result.status != Status::wrong) continue;
-      const auto found = by_id.find(result.id);
-      if (found == by_id.end()) {
-        bad_input("cannot resume {}: it has {}, which this sweep has not and would lose", path,
-                  result.id);
+      const auto found = by_key.find(results::plain_text(results::sweep_detail(result, "key")));
+      if (found == by_key.end()) {
+        bad_input(
+            "cannot resume {}: it would lose {}, which this sweep has not, or has with other "
+            "threads or files",
+            path, result.id);
       }
-      if (results::sweep_detail(result, "key") != json::value(found->second->key)) continue;
-      kept_.insert(result.id);
-      report_.cases.emplace_back(result).details["sweep"].as_object()["point"] =
-          found->second->number;
+      const Point& point = *found->second;
+      if (!kept_.insert(point.id).second) continue;
+      CaseResult& kept = report_.cases.emplace_back(result);
+      kept.id = point.id;
+      kept.details["sweep"].as_object()["point"] = point.number;
     }
     if (!kept_.empty()) results::adopt_context(report_.context, earlier.context);
     ranks_.tell(fmt::format("keeping {} of {}", results::counted(kept_.size(), "point"), path));
@@ -253,7 +255,7 @@ class Sweep {
 
   const Ranks& ranks_;
   const SweepRequest& request_;
-  Share share_;
+  SharePoints share_;
   results::Report report_;
   std::optional<LaunchFolder> folder_;
   std::set<std::string> kept_;
@@ -264,7 +266,8 @@ class Sweep {
 }  // namespace
 
 void print_launches(const SweepRequest& request, bool as_ids) {
-  const Share share(request);
+  const SharePoints share(request);
+  if (!request.profile.empty()) read_profile(request.profile);
   std::size_t launched = 0;
   for (const Point* point : share.points) {
     if (!share.skip_reason(*point).empty()) continue;

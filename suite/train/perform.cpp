@@ -92,6 +92,16 @@ TrainRecipe tuned_recipe(const Job& job, json::object params, const SearchReques
   Case tuned{.params = params};
   TrainRecipe recipe = agreed_recipe(job, tuned);
   for (const auto& member : tuned.params) result.params[member.key()] = member.value();
+  // A checkpoint's batch was found for other ranks, perhaps.
+  const bool is_untried = request.batch && !result.details.contains("batch_search");
+  const std::string shortage =
+      MemoryBudget(job, request.memory_limit)
+          .shortage(is_untried ? Trainer::bytes_needed(job.ranks(), recipe) : 0);
+  if (!shortage.empty()) {
+    throw SharedFailure(ExitCode::bad_input,
+                        fmt::format("the checkpoint's batch of {} is too large: {}",
+                                    recipe.batches.size, shortage));
+  }
   recipe.found_lr = request.rate.has_value();
   recipe.found_batch = request.batch.has_value();
   if (recipe.found_lr) result.metrics["lr"] = {recipe.schedule.lr, "1", "higher"};
@@ -114,6 +124,8 @@ std::string perform_training(const Job& job, const TrainRecipe& recipe,
 
 /// Its id shows the search's settings, and not the schedule that it takes for them.
 TrainRecipe search_recipe(const Job& job, Case& definition, std::int64_t steps) {
+  Case as_given{.params = definition.params};
+  const TrainRecipe checked = train_recipe(job, as_given);  // What is ignored must make sense too.
   const bool has_steps = definition.params.contains("steps");
   definition.params = brief_training(definition.params, steps);
   TrainRecipe recipe = train_recipe(job, definition);
@@ -134,7 +146,8 @@ void define_train(const Job& job, Case& definition) {
     if (params.contains(key) && params.at(key) == false) params.erase(key);
     return params.contains(key);
   };
-  const bool for_rate = wants("auto_lr"), for_batch = wants("auto_batch");
+  const bool for_rate = wants("auto_lr");
+  const bool for_batch = wants("auto_batch");
   const SearchRequest request = read_searches(params, for_rate, for_batch, "search_steps");
   const json::object given = params;
   const TrainRecipe recipe = train_recipe(job, definition);
@@ -172,7 +185,7 @@ void define_batch_search(const Job& job, Case& definition) {
   recipe.batches.size = 2;
   definition.perform = [&job, recipe, batch, limit = request.memory_limit](
                            const RunOptions& options, CaseResult& result) {
-    search_batch(job, recipe, batch, limit, result);
+    result.params["batch"] = search_batch(job, recipe, batch, limit, result);
     add_step_time(result);
     const Verdict verdict = check_first_steps(job, recipe, options.checks, std::nullopt, result);
     result.digest = verdict.digest;

@@ -8,6 +8,7 @@
 #include <fusedstep/results/units.hpp>
 #include <fusedstep/suite/bench/check.hpp>
 #include <fusedstep/suite/job/memory.hpp>
+#include <fusedstep/suite/job/stop_signal.hpp>
 #include <fusedstep/suite/train/searches.hpp>
 #include <fusedstep/suite/train/trainer.hpp>
 
@@ -22,6 +23,10 @@ struct TimedStep {
 };
 
 TimedStep timed_step(const Job& job, Trainer& trainer) {
+  if (job.ranks().max(stop_was_signalled() ? 1 : 0) > 0)
+    throw SharedFailure(
+        ExitCode::stopped,
+        "stopped by a signal in a search, before any training; go on with --resume");
   const double before = trainer.phases().total();
   const StepSummary summary = trainer.step();
   return {summary, job.ranks().max(trainer.phases().total() - before)};

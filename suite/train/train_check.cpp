@@ -162,12 +162,15 @@ double check_bytes_needed(const Job& job, const TrainRecipe& recipe) {
   const auto slice = static_cast<double>(
       std::min(checked_slice_length(recipe), std::ranges::max(recipe.model->sizes())));
   double values = slice * (2 * recipe.strategy.exchange.workers + 12) * job.placement().threads;
+  const auto weights = static_cast<double>(recipe.model->values());
+  values += std::min(25e6, 8 * weights);  // The batches that are compared.
   if (recipe.data) {
     const auto samples =
         static_cast<double>(std::min(recipe.batches.size, recipe.batches.epoch_samples));
-    values += 3 * static_cast<double>(recipe.model->values()) +
-              2 * samples * static_cast<double>(shortened(recipe).steps) *
-                  std::accumulate(recipe.widths.begin(), recipe.widths.end(), 0.0);
+    // A sample keeps two arrays for each layer, and the gaps between them take up to a third.
+    values += 3 * weights + 3 * samples * static_cast<double>(shortened(recipe).steps) *
+                                std::accumulate(recipe.widths.begin(), recipe.widths.end(),
+                                                32.0 * static_cast<double>(recipe.widths.size()));
   }
   return values * sizeof(float);
 }

@@ -61,7 +61,8 @@ BatchSearch find_batch(const BatchSteps& trial, const BatchOptions& options,
   require_valid(options);
 
   BatchSearch search;
-  std::optional<std::int64_t> next = std::min(options.start, options.max_batch), too_large;
+  std::optional<std::int64_t> next = std::min(options.start, options.max_batch);
+  std::optional<std::int64_t> too_large;
   double least_cost = 0;
   while (next && std::ssize(search.trials) < options.max_trials) {
     const BatchTrial& tried =

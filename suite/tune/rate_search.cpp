@@ -134,7 +134,9 @@ RateSearch find_rate(const RateStep& step, const RateOptions& options,
   require_valid(options);
 
   RateSearch search;
-  double smoothed = 0, weight = 0, best = std::numeric_limits<double>::infinity();
+  double smoothed = 0;
+  double weight = 0;
+  double best = std::numeric_limits<double>::infinity();
   for (std::int64_t i = 0; i < options.steps && search.end == RateSearch::End::last_step; ++i) {
     const double lr = rate_at(options, i);
     const double loss = mean_of(detail::try_together(*transport, [&] { return step(lr); }));

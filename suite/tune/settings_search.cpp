@@ -28,7 +28,8 @@ double middle_of(std::vector<double> values) {
 
 /// The sign test, which holds for noise of any shape: how many of the pairs may go the wrong way.
 std::size_t allowed_losses(int pairs) {
-  double term = std::ldexp(1.0, -pairs), sum = term;
+  double term = std::ldexp(1.0, -pairs);
+  double sum = term;
   for (int losses = 0;; ++losses) {
     term *= static_cast<double>(pairs - losses) / (losses + 1);
     sum += term;

@@ -36,7 +36,8 @@ std::vector<FormatName> formats_of(std::string_view command) {
 class OutputFlags {
  public:
   void add_to(CLI::App& app) {
-    std::vector<std::string> names, endings;
+    std::vector<std::string> names;
+    std::vector<std::string> endings;
     for (const FormatName& format : formats_of(app.get_name())) {
       names.emplace_back(format.name);
       endings.emplace_back(format.ending);
