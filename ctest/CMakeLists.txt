@@ -29,6 +29,7 @@ function(fusedstep_add_tests label)
   list(TRANSFORM arg_SOURCES PREPEND ${label}/)
   add_executable(${program} ${arg_SOURCES})
   fusedstep_compile_options(${program})
+  target_compile_options(${program} PRIVATE -O1) # Their time goes into the libraries.
   fusedstep_use_headers(${program} PRIVATE ctest)
   target_link_libraries(${program} PRIVATE ${arg_LINK})
   gtest_discover_tests(${program} TEST_PREFIX ${label}. NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST

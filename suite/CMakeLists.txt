@@ -114,6 +114,11 @@ add_library(fusedstep_cli OBJECT
 fusedstep_compile_options(fusedstep_cli)
 target_link_libraries(fusedstep_cli PUBLIC fusedstep_suite fusedstep_results_cli CLI11::CLI11)
 
+# Reading flags is slow to compile, and never timed.
+foreach(target fusedstep_cli fusedstep_results_cli)
+  target_compile_options(${target} PRIVATE -O1)
+endforeach()
+
 add_executable(fusedstep)
 target_link_libraries(fusedstep PRIVATE fusedstep_cli)
 add_executable(fusedstep-results cli/results/main.cpp)

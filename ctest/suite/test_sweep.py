@@ -26,7 +26,8 @@ def swept(program, *words, **options):
 def launcher(program, body=""):
     """A stand-in for one rank. It notes its arguments, runs `body`, and then the program."""
     path = program.folder / "my launcher"
-    path.write_text(f'#!/bin/sh\nprintf "%s\\n" "$*" >>launches\nshift 2\n{body}\nexec "$@"\n')
+    skip = 'while [ "${1#-}" != "$1" ]; do shift 2; done'
+    path.write_text(f'#!/bin/sh\nprintf "%s\\n" "$*" >>launches\n{skip}\n{body}\nexec "$@"\n')
     path.chmod(0o755)
     return (f"--launcher={path}", *BRIEF)
 
@@ -106,7 +107,7 @@ def test_a_resumed_plan_may_grow_but_loses_nothing(program):
 @pytest.mark.parametrize("words", [("--threads=1,2",), ("--launches=2",)])
 def test_a_digest_that_does_not_hold_fails_the_sweep(program, words):
     plan(program, {"command": "optim", "model": "1x10"})
-    reseeds = 'while [ "${1#-}" != "$1" ]; do shift 2; done; set -- "$@" --seed=$(wc -l <launches)'
+    reseeds = 'set -- "$@" --seed=$(wc -l <launches)'
     report, done = swept(program, *launcher(program, reseeds), *words, code=1)
     if "scaling" in report:
         assert report["scaling"][0]["digest_held"] is False

@@ -75,10 +75,14 @@ double granted_bytes() {
 
 }  // namespace
 
-double resident_bytes() {
+void release_freed_memory() {
 #ifdef __GLIBC__
   malloc_trim(0);
 #endif
+}
+
+double resident_bytes() {
+  release_freed_memory();
   return 1024 * read_counter("/proc/self/status", "VmRSS:").value_or(0);
 }
 

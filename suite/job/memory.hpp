@@ -13,6 +13,9 @@ namespace fusedstep::suite {
 /// The number after `key` at the start of a line of a file such as /proc/meminfo.
 std::optional<double> read_counter(const std::string& path, std::string_view key);
 
+/// Gives the system back what the allocator still holds of freed memory.
+void release_freed_memory();
+
 /// This process's resident bytes, once it has given back what it has freed.
 double resident_bytes();
 

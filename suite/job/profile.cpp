@@ -47,6 +47,36 @@ json::object conditions_of(const Job& job, const json::object& context) {
           {"threads", context.at("ranks").at(0).at("threads")}};
 }
 
+/// Collective. It warns of what differs.
+json::object settings_that_apply(const Job& job, const MachineProfile& profile,
+                                 std::string_view name) {
+  const json::object here = conditions_of(job, describe_context(job, {}));
+  const std::vector<std::string> simd = common_simd(job.ranks());
+  const json::object& part = profile.parts.at(name).get_object();
+  const auto differs = [&](const char* key) {
+    return part.contains(key) && part.at(key) != here.at(key);
+  };
+  const auto warn = [&](const std::string& text) {
+    job.ranks().tell(fmt::format("warning: the {} part of {} {}", name, profile.path, text));
+  };
+  for (const char* key : {"hardware", "device", name == "comm" ? "ranks" : "threads"}) {
+    if (!differs(key)) continue;
+    warn(fmt::format("was tuned with {} {}, but this job has {}{}", key,
+                     results::plain_text(part.at(key)), results::plain_text(here.at(key)),
+                     key == std::string_view("device") ? ", so it is left out" : ""));
+  }
+  if (differs("device")) return {};
+  json::object settings = part.at("settings").as_object();
+  if (differs("threads")) settings.erase("threads");
+  const std::string set =
+      settings.contains("simd") ? results::plain_text(settings["simd"]) : "auto";
+  if (set != "auto" && std::ranges::count(simd, set) == 0) {
+    warn(fmt::format("has simd {}, which is not on every rank and is left out", set));
+    settings.erase("simd");
+  }
+  return settings;
+}
+
 }  // namespace
 
 std::string MachineProfile::digest() const {
@@ -82,31 +112,8 @@ JobOptions profiled_options(const Job& job, const MachineProfile& profile) {
   if (profile.parts.empty()) return options;
   options.profile = profile.path;
   options.profile_digest = profile.digest();
-  const json::object here = conditions_of(job, describe_context(job, {}));
-  const std::vector<std::string> simd = common_simd(job.ranks());
-  for (const auto& [name, value] : profile.parts) {
-    const json::object& part = value.get_object();
-    const auto differs = [&](const char* key) {
-      return part.contains(key) && part.at(key) != here.at(key);
-    };
-    const auto warn = [&, what = std::string(name)](const std::string& text) {
-      job.ranks().tell(fmt::format("warning: the {} part of {} {}", what, profile.path, text));
-    };
-    for (const char* key : {"hardware", "device", name == "comm" ? "ranks" : "threads"}) {
-      if (!differs(key)) continue;
-      warn(fmt::format("was tuned with {} {}, but this job has {}{}", key,
-                       results::plain_text(part.at(key)), results::plain_text(here.at(key)),
-                       key == std::string_view("device") ? ", so it is left out" : ""));
-    }
-    json::object settings = differs("device") ? json::object() : part.at("settings").as_object();
-    if (differs("threads")) settings.erase("threads");
-    if (const json::value* set = settings.if_contains("simd");
-        set != nullptr && *set != "auto" &&
-        std::ranges::count(simd, results::plain_text(*set)) == 0) {
-      warn(fmt::format("has simd {}, which is not on every rank and is left out",
-                       results::plain_text(*set)));
-      settings.erase("simd");
-    }
+  for (const auto& part : profile.parts) {
+    json::object settings = settings_that_apply(job, profile, part.key());
     for (const Knob& knob : knobs()) {
       if (settings.contains(knob.name) && !options.pinned.contains(knob.name))
         knob.set(options, Node(settings[knob.name], profile.path));

@@ -48,6 +48,7 @@ Verdict check_first_steps(const Job& job, TrainRecipe recipe, int checks,
   }
   for (int check = 0; check < checks && verdict.fault.empty(); ++check)
     verdict = check_training(job, recipe);
+  release_freed_memory();
   result.details["wrong_values"] = verdict.wrong_values;
   return verdict;
 }

@@ -50,7 +50,7 @@ double run_batch(const Job& job, const TrainRecipe& recipe, const MemoryBudget& 
       if (summary.samples == recipe.batches.size) run.seconds.push_back(seconds);
     }
   };
-  resident_bytes();  // Gives back what the last trial has freed.
+  release_freed_memory();
   try {
     run.peak_memory = ranks.max(ranks.or_abandon([&] { return peak_bytes_during(take_steps); }));
   } catch (const SharedFailure& failure) {
