@@ -113,17 +113,40 @@ class Builder {
   std::string fault_;
 };
 
+/// Blanks each comment from a # to the end of its line. Boost knows only the other two kinds.
+std::string without_hash_comments(std::string text) {
+  const auto past = [&](std::string_view end, std::size_t from) {
+    return std::min(text.find(end, from), text.size()) + end.size();
+  };
+  for (std::size_t at = 0; at < text.size();) {
+    if (text[at] == '"') {
+      for (++at; at < text.size() && text[at] != '"'; ++at) at += text[at] == '\\' ? 1 : 0;
+      ++at;
+    } else if (text[at] == '#') {
+      for (; at < text.size() && text[at] != '\n'; ++at) text[at] = ' ';
+    } else if (text.compare(at, 2, "//") == 0) {
+      at = past("\n", at);
+    } else {
+      at = text.compare(at, 2, "/*") == 0 ? past("*/", at + 2) : at + 1;
+    }
+  }
+  return text;
+}
+
 }  // namespace
 
 json::value parse_json(std::string_view text, std::string_view origin, Syntax syntax,
                        std::int64_t first_line) {
   json::parse_options options;
+  std::string blanked;
   if (syntax == Syntax::typed) {
     options.allow_comments = options.allow_trailing_commas = options.allow_invalid_utf8 = true;
     if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
     if (text.substr(0, 4).find('\0') != std::string_view::npos) {
       bad_input("{} is UTF-16 or not text at all; save it as UTF-8", origin);
     }
+    if (text.find('#') != std::string_view::npos)
+      text = blanked = without_hash_comments(std::string(text));
   }
   json::basic_parser<Builder> parser(options);
   Builder::Error error;

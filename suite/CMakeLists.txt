@@ -109,8 +109,8 @@ target_link_libraries(fusedstep_results_cli PUBLIC fusedstep_results PRIVATE CLI
 
 # The tests link these again, to a stand-in for NCCL.
 add_library(fusedstep_cli OBJECT
-  cli/advice_flags.cpp cli/command_line.cpp cli/commands.cpp cli/info.cpp cli/inspect.cpp
-  cli/main.cpp cli/sweep_flags.cpp)
+  cli/advice_flags.cpp cli/command_line.cpp cli/commands.cpp cli/flag_groups.cpp cli/info.cpp
+  cli/inspect.cpp cli/main.cpp cli/sweep_flags.cpp)
 fusedstep_compile_options(fusedstep_cli)
 target_link_libraries(fusedstep_cli PUBLIC fusedstep_suite fusedstep_results_cli CLI11::CLI11)
 

@@ -25,12 +25,14 @@ def test_a_plan_as_people_type_it(program):
         "plan.json",
         '\ufeff{ // nightly\r\n "Cases": [\r\n'
         '  {"Command": "COMM", "bytes": ["4 KiB", 8, "4k"], "Codec": "Sign", "workers": "2"},\r\n'
-        '  {"command": "optim", "model": "2x3", "weight-decay": 0.5},\r\n ],\r\n}\r\n',
+        '  {"command": "optim", "model": "2x3", "weight-decay": 0.5}, # 2" wide\r\n'
+        '  /* "# */ {"command": "optim", "model": "2x3", "about": "\\"#1"},\r\n ],\r\n}\r\n',
     )
     assert program.run("run", plan, "--list", "--device", "cpu").stdout.split() == [
         "comm/allreduce/bytes=4096/codec=sign/ranks=1/workers=2",
         "comm/allreduce/bytes=8/codec=sign/ranks=1/workers=2",
         "optim/update/model=2x3/optimizer=adamw/ranks=1/weight_decay=0.5",
+        "optim/update/model=2x3/optimizer=adamw/ranks=1",
     ]
 
 

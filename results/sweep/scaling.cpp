@@ -81,6 +81,8 @@ void project(Scaling& scaling) {
   if (!std::isfinite(slope)) return;
 
   const ScalingPoint& last = line.back();
+  // A point that beat the ideal, by caches or by luck, is not taken to go on doing so.
+  const double best_seconds = last.seconds * std::max(last.efficiency, 1.0);
   scaling.fitted_points = static_cast<int>(line.size());
   scaling.projection.push_back(last);
   for (int ranks = 2; ranks <= projected_ranks; ranks *= 2) {
@@ -88,7 +90,7 @@ void project(Scaling& scaling) {
     if (growth <= 1) continue;
     const double work = last.work * (scaling.is_weak() ? growth : 1);
     const double seconds = std::max(mean_time + slope * (1.0 / ranks - mean_x),
-                                    last.seconds * work / last.work / growth);
+                                    best_seconds * work / last.work / growth);
     scaling.projection.push_back(
         {nullptr, static_cast<double>(ranks), last.threads, seconds, work});
     rate_against(scaling.points.front(), scaling.projection.back());

@@ -11,7 +11,7 @@ std::string describe_projection(const Scaling& scaling) {
   if (scaling.projection.empty()) return "";
   const ScalingPoint& end = scaling.projection.back();
   return fmt::format(
-      "Projected from {} numbers of ranks up to {}, not measured: on 1,024 ranks {:.3g}x, or "
+      "Projected from {} numbers of ranks up to {}, not measured: on 1,024 ranks {:.1f}x, or "
       "{:.3g}% efficiency, if nothing new gets in the way.",
       scaling.fitted_points, scaling.projection.front().ranks, end.speedup, 100 * end.efficiency);
 }

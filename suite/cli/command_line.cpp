@@ -1,20 +1,16 @@
-#include <algorithm>
-#include <map>
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/files.hpp>
-#include <fusedstep/results/units.hpp>
 #include <fusedstep/suite/build_info.hpp>
 #include <fusedstep/suite/cli/advice_flags.hpp>
 #include <fusedstep/suite/cli/command_line.hpp>
+#include <fusedstep/suite/cli/flag_groups.hpp>
 #include <fusedstep/suite/cli/flags.hpp>
 #include <fusedstep/suite/cli/results/request.hpp>
 #include <fusedstep/suite/cli/sweep_flags.hpp>
-#include <fusedstep/suite/job/knobs.hpp>
 #include <fusedstep/suite/text.hpp>
 
 namespace fusedstep::suite {
@@ -22,200 +18,6 @@ namespace {
 
 namespace json = boost::json;
 using results::bad_input;
-
-template <class Number, class Target>
-void add_count(CLI::App& app, const std::string& flags, const std::string& help, Target& target,
-               Number least, Number most) {
-  add_text(app, flags, "N", help, [=, &target](const std::string& text) {
-    target = static_cast<Number>(parse_count(text, flags, least, most));
-  });
-}
-
-template <class Target>
-void add_size(CLI::App& app, const std::string& flags, const std::string& help, Target& target) {
-  add_text(app, flags, "SIZE", help,
-           [=, &target](const std::string& text) { target = parse_size(text, flags); });
-}
-
-void add_job_options(CLI::App& app, CommandLine& line) {
-  JobOptions& job = line.job;
-  add_path(app, "--out", "FILE", "Write the result there as JSON; - for standard output",
-           line.run.out);
-  add_text(app, "--label", "TEXT", "A remark for the report, which history and the page show",
-           [&](const std::string& text) { job.label = text; });
-  add_text(app, "--run-id", "TEXT", "Launches that share it are one run of a history",
-           [&](const std::string& text) { job.run_id = text; });
-  add_count<std::uint64_t>(app, "--seed", "Seed of all random values (default 0)", job.seed, 0,
-                           UINT64_MAX);
-  add_count(app, "--threads",
-            "Threads of each rank (default: OMP_NUM_THREADS, or its share of the CPUs)",
-            job.threads, 1, max_threads);
-  add_text(app, "--device", "NAME",
-           "cpu, gpu, auto (default), or emulated to try a GPU's code slowly. gpu,cpu gives each "
-           "host's first rank a GPU",
-           [&](const std::string& name) { job.device = folded(name); });
-  for (const Knob& knob : knobs()) {
-    if (knob.help.empty()) continue;
-    const std::string flag = "--" + dashed(knob.name);
-    add_text(app, flag, knob.name == "simd" ? "NAME" : "SIZE", knob.help,
-             [&, flag](const std::string& text) {
-               knob.set(job, results::Node(json::value(text), flag));
-               job.pinned.insert(knob.name);
-             });
-  }
-  add_path(app, "--profile", "FILE",
-           "Load what tune kernel and tune comm have found. They write it, by default to "
-           "fusedstep-profile.json",
-           line.profile);
-  add_text(
-      app, "--timeout", "TIME",
-      "How long a rank waits for another before it ends the job (default 600 s; 0 for ever)",
-      [&](const std::string& text) { job.timeout = results::parse_duration(text, "--timeout"); });
-  app.add_flag("--always-stage", job.always_stage,
-               "Take a GPU's bytes through the host even if MPI says that it needs no help");
-  add_count(app, "--plant-fault", "Have this rank flip one bit of each result, to try the check",
-            job.faulty_rank, 0, INT32_MAX);
-}
-
-void add_check_option(CLI::App& app, RunOptions& run) {
-  add_count(app, "-c,--check", "Checks of each case before timing (default 1; 0 for none)",
-            run.checks, 0, 10'000);
-}
-
-void add_watch_options(CLI::App& app, Watch& watch) {
-  add_path(app, "--trace", "FILE", "Write each tensor's digest after each step there, for diff",
-           watch.trace, "-");
-  add_count<std::int64_t>(app, "--monitor-every",
-                          "Steps between two lines of progress (default: a twentieth; 0 for none)",
-                          watch.monitor_every, 0, INT64_MAX);
-  add_count<std::int64_t>(
-      app, "--agree-every",
-      "Steps between comparisons of the ranks' weights (default 100; 0 for the end only)",
-      watch.agree_every, 0, INT64_MAX);
-  add_count<std::int64_t>(app, "--fault-step",
-                          "Have --plant-fault strike after this step, to try that comparison",
-                          watch.fault_step, 0, INT64_MAX);
-}
-
-void add_saving_options(CLI::App& app, SavingOptions& saving) {
-  CLI::Option* const folder =
-      add_path(app, "--checkpoint-dir", "DIR",
-               "Save there: at the end, at intervals, and on SIGUSR1 or SIGTERM", saving.folder);
-  add_count<std::int64_t>(app, "--checkpoint-every",
-                          "Steps between checkpoints (default: an epoch; 0 for none)",
-                          saving.every_steps, 0, INT64_MAX);
-  add_count<std::int64_t>(app, "--checkpoint-epochs", "Epochs between checkpoints",
-                          saving.every_epochs, 0, INT64_MAX);
-  add_count(app, "--keep", "Keep the newest so many (default 2; 0 for all)", saving.layout.keep, 0,
-            INT32_MAX);
-  app.add_flag("--per-rank", saving.layout.per_rank,
-               "Give each rank a folder ckpt_<rank>, in place of one shared file");
-  app.add_flag("--resume", saving.resume,
-               "Go on from the newest whole checkpoint, if there is one");
-  for (const char* flag :
-       {"--checkpoint-every", "--checkpoint-epochs", "--keep", "--per-rank", "--resume"})
-    app.get_option(flag)->needs(folder);
-}
-
-void add_slowdown_options(CLI::App& app, RunOptions& run) {
-  CLI::Option* const slowdown =
-      add_text(app, "--plant-slowdown", "SHARE",
-               "Lengthen each timed operation by such as 15%, to try the gate of compare",
-               [&](const std::string& text) {
-                 run.slowdown.share = results::parse_share(text, "--plant-slowdown");
-               });
-  app.add_option("--plant-in", run.slowdown.where, "Only in this case")
-      ->type_name("ID")
-      ->needs(slowdown);
-}
-
-void add_timing_options(CLI::App& app, RunOptions& run) {
-  constexpr std::int64_t most = 1'000'000'000;
-  add_count(app, "--samples", "Timed samples of each case (default 9), or of a tuner's trial (3)",
-            run.timing.samples, 1, 10'000);
-  add_count<std::int64_t>(app, "-n,--iters",
-                          "Operations in a sample (default: about 20 ms of them)",
-                          run.timing.iterations, 1, most);
-  add_count<std::int64_t>(app, "-w,--warmup-iters,--warmup_iters",
-                          "Operations before timing (default 1)", run.timing.warmups, 0, most);
-  add_check_option(app, run);
-}
-
-void add_advice_options(CLI::App& app, std::optional<results::AdviceRequest>& advice) {
-  for (const AdviceFlag& flag : advice_flags(advice)) {
-    const auto take = [take = flag.take](const std::vector<std::string>& texts) {
-      std::ranges::for_each(texts, take);
-    };
-    app.add_option_function<std::vector<std::string>>(flag.name, take, flag.help)
-        ->type_name(flag.type)
-        ->allow_extra_args(false);
-  }
-}
-
-void add_parameter(CLI::App& app, const Parameter& parameter, json::object& axes) {
-  using Type = Parameter::Type;
-  const std::string flag = "--" + dashed(parameter.name);
-  if (parameter.type == Type::flag) {
-    const auto take = [&](std::int64_t votes) {
-      axes[parameter.name].emplace_array().emplace_back(votes > 0);
-    };
-    app.add_flag_function(flag + ",!--no-" + flag.substr(2), take, parameter.help)
-        ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
-    return;
-  }
-  static const std::map<Type, const char*> type_names{
-      {Type::name, "NAME,..."}, {Type::model, "MODEL"}, {Type::count, "N,..."},
-      {Type::size, "SIZE,..."}, {Type::real, "NUMBER"}, {Type::list, "LIST"},
-      {Type::path, "DIR"},      {Type::words, "TEXT"}};
-  const auto take = [&, flag](const std::vector<std::string>& texts) {
-    json::array& values = axes[parameter.name].emplace_array();
-    for (const std::string& text : texts) {
-      values.push_back(read_parameter(parameter.type, results::Node(json::string(text), flag)));
-    }
-  };
-  std::string help = parameter.help;
-  if (!parameter.fallback.is_null())
-    help += fmt::format(" (default {})", results::plain_text(parameter.fallback));
-  const bool is_nccl_type = parameter.name == "dtype" && app.get_name() == "comm";
-  CLI::Option* option = app.add_option_function<std::vector<std::string>>(
-      is_nccl_type ? "-d,--datatype," + flag : flag, take, help);
-  option->type_name(type_names.at(parameter.type))->allow_extra_args(false);
-  // A path or a list may hold a comma, and in a real number it may be meant as a decimal point.
-  if (parameter.type == Type::name || parameter.type == Type::count || parameter.type == Type::size)
-    option->delimiter(',');
-}
-
-/// Message sizes as nccl-tests takes them.
-struct SizeSweep {
-  std::optional<std::int64_t> least, most, step_factor;
-  int gpus = 1;
-
-  void add_options(CLI::App& app) {
-    add_size(app, "-b,--minbytes", "First message size of a sweep (default 64K)", least);
-    add_size(app, "-e,--maxbytes", "Last message size of a sweep (default 64M)", most);
-    add_count<std::int64_t>(app, "-f,--stepfactor", "Factor between sizes (default 2)", step_factor,
-                            2, 1 << 30);
-    add_count(app, "-g,--ngpus", "Devices of each rank: 1", gpus, 1, 1);
-  }
-
-  void fill(json::object& axes) const {
-    if (axes.contains("bytes")) {
-      if (least || most || step_factor) bad_input("give either --bytes, or -b, -e and -f");
-      return;
-    }
-    const std::int64_t factor = step_factor.value_or(2);
-    const std::int64_t last = most.value_or(std::max<std::int64_t>(least.value_or(0), 64 << 20));
-    std::int64_t bytes = least.value_or(std::min<std::int64_t>(last, 64 << 10));
-    if (bytes > last) bad_input("-b is {}, which is more than -e, {}", bytes, last);
-    // Sizes vary slowest, so that the codecs of one size stand together.
-    json::object ordered;
-    json::array& sizes = ordered["bytes"].emplace_array();
-    for (sizes.emplace_back(bytes); bytes > 0 && bytes <= last / factor;)
-      sizes.emplace_back(bytes *= factor);
-    ordered.insert(axes.begin(), axes.end());
-    axes = std::move(ordered);
-  }
-};
 
 CLI::App& add_command(CLI::App& app, std::string_view name, std::string_view help,
                       std::string_view example, CommandLine& line) {

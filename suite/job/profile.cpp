@@ -9,6 +9,7 @@
 #include <fusedstep/suite/bench/check.hpp>
 #include <fusedstep/suite/job/context.hpp>
 #include <fusedstep/suite/job/profile.hpp>
+#include <fusedstep/suite/text.hpp>
 #include <fusedstep/suite/typed_object.hpp>
 
 namespace fusedstep::suite {
@@ -54,7 +55,8 @@ json::object settings_that_apply(const Job& job, const MachineProfile& profile,
   const std::vector<std::string> simd = common_simd(job.ranks());
   const json::object& part = profile.parts.at(name).get_object();
   const auto differs = [&](const char* key) {
-    return part.contains(key) && part.at(key) != here.at(key);
+    return part.contains(key) &&
+           folded(results::plain_text(part.at(key))) != folded(results::plain_text(here.at(key)));
   };
   const auto warn = [&](const std::string& text) {
     job.ranks().tell(fmt::format("warning: the {} part of {} {}", name, profile.path, text));
