@@ -28,7 +28,6 @@ function(fusedstep_add_nccl_objects target)
   fusedstep_use_headers(${target} PRIVATE ctest)
   target_include_directories(${target} SYSTEM PUBLIC ${nccl_include_folders})
   target_link_libraries(${target} PUBLIC fusedstep_comm -pthread)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
 endfunction()
 
 fusedstep_add_nccl_objects(nccl_transport ../comm/nccl/communicator.cpp ../comm/nccl/transport.cpp)
@@ -41,6 +40,8 @@ if(NOT FUSEDSTEP_HAS_MPI)
   return()
 endif()
 fusedstep_add_nccl_objects(nccl_stand_in nccl/stand_in.cpp)
+# Its ncclComm has private types, which GCC allows only in a main file.
+set_target_properties(nccl_stand_in PROPERTIES UNITY_BUILD OFF)
 fusedstep_add_tests(nccl SOURCES transport_test.cpp ../comm/world.cpp
   LINK nccl_transport nccl_stand_in fusedstep_test_support)
 target_compile_definitions(nccl_tests PRIVATE FUSEDSTEP_NCCL_STAND_IN)
