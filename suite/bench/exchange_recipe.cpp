@@ -9,6 +9,7 @@
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/suite/bench/exchange_recipe.hpp>
+#include <fusedstep/suite/job/job.hpp>
 
 namespace fusedstep::suite {
 namespace {
@@ -33,8 +34,6 @@ constexpr auto sign_modes = std::to_array<Named<SignMode>>(
     {{"means", SignMode::means}, {"deviation", SignMode::deviation}});
 constexpr auto roundings = std::to_array<Named<Rounding>>(
     {{"nearest", Rounding::nearest}, {"stochastic", Rounding::stochastic}});
-constexpr auto transports =
-    std::to_array<Named<bool>>({{"auto", true}, {"mpi", true}, {"shm", true}, {"nccl", true}});
 
 std::string codec_names() { return detail::names_of(codec_table()) + ", native"; }
 
@@ -137,7 +136,7 @@ ExchangeRecipe exchange_recipe(json::object& params, Op op, const Model& model) 
                         .op = op};
   AllReduceOptions& options = recipe.options;
   if (const auto* transport = params.if_contains("transport"))
-    recipe.transport = detail::find_named(transports, transport->as_string(), "transport").name;
+    recipe.transport = known_transport(transport->as_string());
   recipe.native = options.codec == "native";
   if (recipe.native) options.codec = "exact";
   if (std::ranges::count(codec_table(), options.codec, &CodecInfo::name) == 0) {

@@ -21,6 +21,8 @@ struct Parameter {
   bool always_in_id = false;              ///< Otherwise only where it differs from the fallback.
 };
 
+using Parameters = std::vector<Parameter>;
+
 /// The value in its one spelling. Numbers may be given as text, as they are on a command line.
 boost::json::value read_parameter(Parameter::Type type, const results::Node& node);
 

@@ -19,7 +19,6 @@ namespace {
 namespace json = boost::json;
 using results::bad_input;
 using Type = Parameter::Type;
-using Parameters = std::vector<Parameter>;
 
 constexpr const char* usual_model = "gpt2";
 

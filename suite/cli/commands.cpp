@@ -59,10 +59,10 @@ void require_safe_output(const Ranks& ranks, const CommandLine& line,
     const std::string& trace = line.run.watch.trace;
     require_safe("--out", out);
     require_safe("--trace", trace);
+    if (!line.run.profile.empty()) results::require_writable(line.run.profile);
     for (const auto& [flag, path, work] :
          {std::tuple{"--trace", trace, "training"}, {"--profile", line.run.profile, "case"}}) {
       if (path.empty()) continue;
-      results::require_writable(path);
       if (cases.size() > 1)
         results::bad_input("{} takes one {}, but these flags give {}", flag, work, cases.size());
       if (!out.empty() &&

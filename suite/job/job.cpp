@@ -1,6 +1,7 @@
 #include <vector>
 
 #include <fusedstep/comm/nccl_transport.hpp>
+#include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/suite/job/job.hpp>
 
@@ -24,6 +25,14 @@ JobOptions own_options(const Job& whole, const std::string& simd) {
 }
 
 }  // namespace
+
+std::string known_transport(std::string_view name) {
+  struct Row {
+    std::string_view name;
+  };
+  static constexpr Row transports[] = {{"auto"}, {"mpi"}, {"shm"}, {"nccl"}};
+  return std::string(detail::find_named(transports, name, "transport").name);
+}
 
 Job::Job(const Ranks& ranks, const JobOptions& options)
     : ranks_(ranks),

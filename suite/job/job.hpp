@@ -32,6 +32,9 @@ struct JobOptions {
   std::string label, run_id;  ///< Only for the report.
 };
 
+/// Returns `name`. Throws `std::invalid_argument` unless `--transport` takes it.
+std::string known_transport(std::string_view name);
+
 /// The ranks, with Kokkos started and a device chosen. Building it is collective.
 class Job {
  public:

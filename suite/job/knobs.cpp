@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/suite/bench/parameter.hpp>
 #include <fusedstep/suite/job/knobs.hpp>
@@ -111,11 +110,9 @@ Knob transport_knob() {
           "",
           [](const JobOptions& options) { return json::value(options.transport); },
           [](JobOptions& options, const results::Node& node) {
-            const std::string& name = options.transport = folded(node.text());
-            if (name == "auto" || name == "mpi" || name == "shm" || name == "nccl") return;
-            results::at_place(node.place(), [&] {
-              detail::refuse_unknown("transport", name, "auto, mpi, shm, nccl");
-            });
+            const std::string name = folded(node.text());
+            options.transport =
+                results::at_place(node.place(), [&] { return known_transport(name); });
           },
           [](const Job& job) {
             if (job.ranks().size() == 1) return Choices();

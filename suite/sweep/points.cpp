@@ -51,9 +51,9 @@ class PointList {
   PointList(JobOptions job, const std::string& filter) : job_(std::move(job)), filter_(filter) {}
 
   void add(const PlanEntry& entry, const json::object& given, int ranks, int threads) {
-    std::vector<std::string> shown{"threads"};
+    std::vector<std::string> shown;
+    if (entry.threads.size() > 1) shown.emplace_back("threads");
     if (given.contains("workers") || given.contains("groups")) shown.emplace_back("workers");
-    if (entry.threads.size() < 2) shown.erase(shown.begin());
     const Ranks paper(Ranks::OnPaper{ranks});
     job_.threads = threads;
     Case definition = define_case(Job::on_paper(paper, job_), *entry.kind, given, shown);

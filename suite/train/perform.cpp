@@ -66,6 +66,17 @@ TrainRecipe brief_recipe(const Job& job, const json::object& params, std::int64_
   return agreed_recipe(job, brief);
 }
 
+/// It was found for other ranks, perhaps.
+void require_stored_batch_fits(const Job& job, const TrainRecipe& recipe,
+                               std::optional<double> memory_limit) {
+  const std::string shortage =
+      MemoryBudget(job, memory_limit).shortage(Trainer::bytes_needed(job.ranks(), recipe));
+  if (shortage.empty()) return;
+  throw SharedFailure(
+      ExitCode::bad_input,
+      fmt::format("the checkpoint's batch of {} is too large: {}", recipe.batches.size, shortage));
+}
+
 /// The batch comes first, since the best rate depends on it. A checkpoint has the last word.
 TrainRecipe tuned_recipe(const Job& job, json::object params, const SearchRequest& request,
                          const Keeper* keeper, CaseResult& result) {
@@ -93,16 +104,8 @@ TrainRecipe tuned_recipe(const Job& job, json::object params, const SearchReques
   Case tuned{.params = params};
   TrainRecipe recipe = agreed_recipe(job, tuned);
   for (const auto& member : tuned.params) result.params[member.key()] = member.value();
-  // A checkpoint's batch was found for other ranks, perhaps.
-  const bool is_untried = request.batch && !result.details.contains("batch_search");
-  const std::string shortage =
-      MemoryBudget(job, request.memory_limit)
-          .shortage(is_untried ? Trainer::bytes_needed(job.ranks(), recipe) : 0);
-  if (!shortage.empty()) {
-    throw SharedFailure(ExitCode::bad_input,
-                        fmt::format("the checkpoint's batch of {} is too large: {}",
-                                    recipe.batches.size, shortage));
-  }
+  if (request.batch && !result.details.contains("batch_search"))
+    require_stored_batch_fits(job, recipe, request.memory_limit);
   recipe.found_lr = request.rate.has_value();
   recipe.found_batch = request.batch.has_value();
   if (recipe.found_lr) result.metrics["lr"] = {recipe.schedule.lr, "1", "higher"};

@@ -13,7 +13,6 @@ namespace {
 namespace json = boost::json;
 using results::bad_input;
 using Type = Parameter::Type;
-using Parameters = std::vector<Parameter>;
 
 Parameters of_rate() {
   return {{"min_lr", Type::real, "The search's first rate (default 1e-8)"},

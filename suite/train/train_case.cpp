@@ -20,7 +20,6 @@ namespace {
 namespace json = boost::json;
 using results::bad_input;
 using Type = Parameter::Type;
-using Parameters = std::vector<Parameter>;
 
 constexpr std::int64_t max_steps = std::int64_t{1} << 40;
 constexpr std::int64_t usual_batch = 256;
