@@ -18,6 +18,10 @@ fusedstep_add_layer(results
   export/benchmark_json.cpp
   export/csv.cpp
   files.cpp
+  fleet/fleet_report.cpp
+  fleet/host_list.cpp
+  fleet/judge.cpp
+  fleet/ledger.cpp
   gate/baseline.cpp
   gate/comparison.cpp
   gate/comparison_output.cpp
@@ -36,6 +40,7 @@ fusedstep_add_layer(results
   page/change_topics.cpp
   page/chart.cpp
   page/compose.cpp
+  page/fleet_topic.cpp
   page/page.cpp
   page/scaling_topic.cpp
   page/search_topic.cpp

@@ -117,6 +117,7 @@ json::value to_json(const Report& report) {
                    {"cases", std::move(cases)}};
   if (!report.advice.empty()) all["advice"] = report.advice;
   if (!report.scaling.empty()) all["scaling"] = report.scaling;
+  if (!report.fleet.empty()) all["fleet"] = report.fleet;
   return all;
 }
 

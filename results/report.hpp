@@ -53,6 +53,7 @@ struct Report {
   bool complete = false;  ///< Whether the run reached its last case.
   json::object advice = {};
   json::array scaling = {};  ///< Of a sweep. It is worked out from the cases, and never read back.
+  json::object fleet = {};   ///< Of `accept`, likewise.
 
   /// A member of the context as plain text, and empty if there is none.
   std::string about(std::string_view name) const;

@@ -6,6 +6,7 @@ foreach(name quick full strong_scaling weak_scaling codec_accuracy gate)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS plans/${name}.json)
 endforeach()
 install(DIRECTORY plans DESTINATION "${CMAKE_INSTALL_DATADIR}/fusedstep")
+install(FILES verify/digests.json DESTINATION "${CMAKE_INSTALL_DATADIR}/fusedstep")
 file(READ verify/digests.json published_digests)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS verify/digests.json)
 string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
@@ -19,6 +20,17 @@ add_custom_target(fusedstep_commit
 fusedstep_add_layer(suite
   "${generated}/build_info.cpp"
   "${generated}/commit.cpp"
+  accept/accept.cpp
+  accept/examination.cpp
+  accept/floors.cpp
+  accept/host_probe.cpp
+  accept/job_prober.cpp
+  accept/launching_prober.cpp
+  accept/link_probe.cpp
+  accept/messages.cpp
+  accept/schedule.cpp
+  accept/serve_probe.cpp
+  accept/unit_probe.cpp
   bench/carrier.cpp
   bench/case_parts.cpp
   bench/check.cpp
@@ -43,6 +55,7 @@ fusedstep_add_layer(suite
   bench/tuner_case.cpp
   bench/update_part.cpp
   job/context.cpp
+  job/cpus.cpp
   job/device_names.cpp
   job/devices.cpp
   job/gpu_choice.cpp
@@ -52,8 +65,11 @@ fusedstep_add_layer(suite
   job/placement.cpp
   job/profile.cpp
   job/ranks.cpp
+  job/spoilers.cpp
   job/stop_signal.cpp
   job/watchdog.cpp
+  launch/launcher.cpp
+  launch/process.cpp
   models/gradient_files.cpp
   models/model.cpp
   models/presets.cpp
@@ -62,9 +78,7 @@ fusedstep_add_layer(suite
   replay/replay.cpp
   replay/replay_case.cpp
   sweep/launch.cpp
-  sweep/launcher.cpp
   sweep/points.cpp
-  sweep/process.cpp
   sweep/sweep.cpp
   train/agreement.cpp
   train/bowl_task.cpp
@@ -85,6 +99,11 @@ fusedstep_add_layer(suite
   train/training.cpp
   typed_object.cpp
   verify/verify.cpp)
+if(FUSEDSTEP_HAS_MPI)
+  target_sources(fusedstep_suite PRIVATE accept/wire.cpp)
+else()
+  target_sources(fusedstep_suite PRIVATE accept/no_wire.cpp)
+endif()
 set_source_files_properties("${generated}/commit.cpp" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_dependencies(fusedstep_suite fusedstep_commit)
 target_compile_definitions(fusedstep_suite PRIVATE XXH_INLINE_ALL)
@@ -109,7 +128,7 @@ target_link_libraries(fusedstep_results_cli PUBLIC fusedstep_results PRIVATE CLI
 
 # The tests link these again, to a stand-in for NCCL.
 add_library(fusedstep_cli OBJECT
-  cli/advice_flags.cpp cli/command_line.cpp cli/commands.cpp cli/flag_groups.cpp cli/info.cpp
+  cli/accept_flags.cpp cli/advice_flags.cpp cli/command_line.cpp cli/commands.cpp cli/flag_groups.cpp cli/info.cpp
   cli/inspect.cpp cli/main.cpp cli/sweep_flags.cpp)
 fusedstep_compile_options(fusedstep_cli)
 target_link_libraries(fusedstep_cli PUBLIC fusedstep_suite fusedstep_results_cli CLI11::CLI11)

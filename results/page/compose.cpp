@@ -41,11 +41,15 @@ void add_doubts(const HistoryGroup& group, const std::string& where, Page& page)
   std::set<std::string> unfinished(group.unfinished.begin(), group.unfinished.end());
   for (const Series& series : group.series) {
     const Launch& launch = *series.newest.launch;
-    if (fact(launch.facts, "oversubscribed").find("true") != std::string::npos)
+    for (const auto& [name, warning] : launch.facts) {
+      if (name.starts_with("warnings.")) doubts.insert(fmt::format("Warning: {}.", warning));
+    }
+    if (fact(launch.facts, "oversubscribed").find("true") != std::string::npos &&
+        !launch.facts.contains("warnings.shared_cpus"))
       doubts.insert("Threads shared CPUs, so the times are not to be trusted.");
     if (fact(launch.facts, "device").find("emulated") != std::string::npos)
       doubts.insert("A GPU was emulated, so the times say nothing of a real one.");
-    if (fact(launch.facts, "build.type") == "Debug")
+    if (fact(launch.facts, "build.type") == "Debug" && !launch.facts.contains("warnings.debug_build"))
       doubts.insert("These are the times of a debug build.");
     if (!launch.complete) unfinished.insert(launch.name);
   }
@@ -130,7 +134,7 @@ Page compose_page(const Launches& launches, const HistoryOptions& options,
                                                       some_of(launches.faults))});
   }
   if (comparison) add_gate(*comparison, page);
-  for (const auto add : {add_scalings, add_searches, add_kernels, add_collectives, add_trainings}) {
+  for (const auto add : {add_fleet, add_scalings, add_searches, add_kernels, add_collectives, add_trainings}) {
     for (const Snapshot& snapshot : snapshots) add(snapshot, page);
   }
   add_history(groups, page);

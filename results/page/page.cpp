@@ -28,15 +28,16 @@ std::string left_out(std::size_t all, std::size_t most, std::string_view noun) {
   return fmt::format("<p class=\"about\">Left out: {}.</p>\n", counted(all - most, noun));
 }
 
-std::string findings_html(std::vector<Finding> findings) {
+std::string item_html(const Finding& finding) {
   constexpr std::array tones{"bad", "doubt", "good", "plain"};
+  return fmt::format("<li class=\"{}\">{}</li>\n", tones.at(static_cast<std::size_t>(finding.tone)),
+                     as_xml(finding.text));
+}
+
+std::string findings_html(std::vector<Finding> findings) {
   std::ranges::stable_sort(findings, {}, &Finding::tone);
   std::string out = "<section id=\"findings\">\n<h2>Findings</h2>\n<ul>\n";
-  for (std::size_t i = 0; i < std::min(findings.size(), most_findings); ++i) {
-    out +=
-        fmt::format("<li class=\"{}\">{}</li>\n",
-                    tones.at(static_cast<std::size_t>(findings[i].tone)), as_xml(findings[i].text));
-  }
+  for (std::size_t i = 0; i < std::min(findings.size(), most_findings); ++i) out += item_html(findings[i]);
   return out + "</ul>\n" + left_out(findings.size(), most_findings, "lesser finding") +
          "</section>\n";
 }
@@ -67,6 +68,11 @@ std::string chart_html(const Chart& chart) {
 std::string section_html(const Section& section, std::size_t index, bool with_charts) {
   std::string out = fmt::format("<section id=\"s{}\">\n<h2>{}</h2>\n<p class=\"about\">{}</p>\n",
                                 index, as_xml(section.title), as_xml(section.about));
+  if (!section.tiles.empty()) {
+    out += "<ul class=\"tiles\">\n";
+    for (const Finding& tile : section.tiles) out += item_html(tile);
+    out += "</ul>\n";
+  }
   if (with_charts && !section.charts.empty()) {
     out += "<div class=\"charts\">\n";
     for (std::size_t i = 0; i < std::min(section.charts.size(), most_charts); ++i)

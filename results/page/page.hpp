@@ -30,6 +30,7 @@ struct Section {
   std::string about;
   std::vector<Chart> charts = {};
   std::vector<Table> tables = {};
+  std::vector<Finding> tiles = {};  ///< A few words each, shown as a grid.
 };
 
 struct Page {

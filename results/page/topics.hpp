@@ -21,6 +21,7 @@ struct Snapshot {
   std::vector<const CaseResult*> right(std::string_view command) const;
 };
 
+void add_fleet(const Snapshot& snapshot, Page& page);
 void add_kernels(const Snapshot& snapshot, Page& page);
 void add_collectives(const Snapshot& snapshot, Page& page);
 void add_trainings(const Snapshot& snapshot, Page& page);

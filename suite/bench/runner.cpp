@@ -104,19 +104,19 @@ bool still_holds(const CaseResult& earlier, const Case& definition) {
          results::format_json(earlier.params) == results::format_json(definition.params);
 }
 
-const char* doubt_about_times(const Job& job) {
+const char* doubt_about_times(const Job& job, const boost::json::object& warnings) {
   if (job.fleet().emulates)
     return "\nA GPU was emulated, so these times say nothing of a real one.\n";
   if (!job.fleet().sharing.empty())
     return "\nRanks shared a GPU, so these times are not to be trusted.\n";
-  return job.oversubscribed() ? "\nThreads shared CPUs, so these times are not to be trusted.\n"
-                              : "";
+  if (job.oversubscribed()) return "\nThreads shared CPUs, so these times are not to be trusted.\n";
+  return warnings.empty() ? "" : "\nThese times are not to be trusted: see the warnings.\n";
 }
 
 /// Adds the advice, if that was asked for, and returns all that is to be printed.
 std::string conclude(const Job& job, const RunOptions& options, results::Report& report) {
   if (options.advice) report.advice = results::advise(report, *options.advice);
-  return results::format_report(report, doubt_about_times(job));
+  return results::format_report(report, doubt_about_times(job, report.context.at("warnings").as_object()));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/suite/build_info.hpp>
+#include <fusedstep/suite/cli/accept_flags.hpp>
 #include <fusedstep/suite/cli/advice_flags.hpp>
 #include <fusedstep/suite/cli/command_line.hpp>
 #include <fusedstep/suite/cli/flag_groups.hpp>
@@ -85,6 +86,9 @@ void add_commands(CLI::App& app, CommandLine& line, json::object& axes, SizeSwee
   add_command(app, "verify", "Check this machine against the reference and the published digests",
               "srun --mpi=pmix fusedstep verify", line);
 
+  CLI::App& accept = add_command(app, "accept", "Find the wrong, slow and silent hosts and links of an allocation",
+                                 "salloc -N 64 --exclusive --no-kill fusedstep accept --duration 1h", line);
+
   CLI::App& diff = add_command(app, "diff", "Find where the traces of two trainings part",
                                "fusedstep diff one.trace other.trace", line);
   diff.add_option("first", line.subject, "A file from train --trace")->required();
@@ -104,6 +108,7 @@ void add_commands(CLI::App& app, CommandLine& line, json::object& axes, SizeSwee
     if (command->get_name() != "tune") add_job_options(*command, line);
   }
   add_sweep_flags(sweep, line.sweep);
+  add_accept_flags(accept, line);
   // Only to be listed: these have a parser of their own.
   for (const auto& [name, help, example] : result_commands)
     add_command(app, name, help, example, line);
@@ -180,6 +185,7 @@ CommandLine parse_command_line(int argc, const char* const* argv) {
   if (line.command == "tune")
     bad_input("give a tuner: {}; {}", commands_of(command), see_help("tune"));
   if (line.command == "sweep") collect_passed_flags(command, line.sweep);
+  if (line.command == "accept") settle_accept_defaults(command, line);
 
   settle_defaults(line);
   if (line.command == "comm") sweep.fill(axes);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <fusedstep/suite/accept/options.hpp>
 #include <fusedstep/suite/bench/plan.hpp>
 #include <fusedstep/suite/bench/runner.hpp>
 #include <fusedstep/suite/job/job.hpp>
@@ -23,6 +24,7 @@ struct CommandLine {
   RunOptions run;
   SavingOptions saving;
   SweepOptions sweep;
+  AcceptOptions accept;
   std::string profile;
   /// The cases of a command that is a kind of case.
   std::optional<PlanEntry> entry;

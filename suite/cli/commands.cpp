@@ -8,6 +8,7 @@
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/results/table.hpp>
 #include <fusedstep/results/trace.hpp>
+#include <fusedstep/suite/accept/accept.hpp>
 #include <fusedstep/suite/bench/plan_cases.hpp>
 #include <fusedstep/suite/cli/commands.hpp>
 #include <fusedstep/suite/job/context.hpp>
@@ -23,7 +24,7 @@ namespace fusedstep::suite {
 namespace {
 
 std::set<std::string> inputs_of(const CommandLine& line, const std::vector<Case>& cases) {
-  std::set<std::string> inputs{line.subject, line.other, line.profile};
+  std::set<std::string> inputs{line.subject, line.other, line.profile, line.accept.floors, line.accept.model};
   for (const Case& definition : cases) {
     inputs.insert(definition.inputs.begin(), definition.inputs.end());
     if (const auto* model = definition.params.if_contains("model"))
@@ -203,11 +204,8 @@ ExitCode benchmark(const Job& job, const CommandLine& line) {
       }))
     ranks.tell(
         "the plan's ranks and threads are for sweep; run takes those that it was launched with");
-  if (job.oversubscribed()) {
-    ranks.tell(
-        "warning: some CPUs have more than one thread to run, which spoils the times. Use "
-        "fewer ranks or threads, or bind each rank to more CPUs (see docs/commands.md)");
-  }
+  for (const auto& warning : context.at("warnings").as_object())
+    ranks.tell("warning: " + results::plain_text(warning.value()));
   return run_cases(job, cases, std::move(context), run);
 }
 
@@ -276,6 +274,10 @@ ExitCode run_command(const Ranks& ranks, const CommandLine& line) {
   }
   if (line.command == "diff") return diff_traces(ranks, line);
   if (line.command == "sweep") return sweep(ranks, line);
+  if (line.command == "accept") {
+    require_safe_output(ranks, line, {});
+    return accept_fleet(ranks, line.accept, line.job, line.run, line.words);
+  }
   const Job unprofiled(ranks, line.job);
   const Job job(unprofiled, options_with_profile(unprofiled, line));
   if (!job.fleet().sharing.empty()) ranks.tell(job.fleet().sharing);

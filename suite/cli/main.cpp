@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <cfenv>
 #include <cstdio>
 
 #include <fusedstep/results/files.hpp>
+#include <fusedstep/suite/accept/probes.hpp>
 #include <fusedstep/suite/cli/commands.hpp>
 #include <fusedstep/suite/cli/results/request.hpp>
 #include <fusedstep/suite/cli/results/serve.hpp>
@@ -13,6 +15,7 @@ namespace {
 ExitCode run_program(int argc, const char* const* argv) {
   if (argc > 1 && std::ranges::count(result_commands, argv[1], &ResultCommand::name) > 0)
     return static_cast<ExitCode>(serve_results(argc, argv));
+  if (argc == 4 && argv[1] == probe_command) return serve_probe(argv[2], argv[3]);
   Ranks ranks;
   try {
     CommandLine line;
@@ -32,6 +35,8 @@ ExitCode run_program(int argc, const char* const* argv) {
 }  // namespace fusedstep::suite
 
 int main(int argc, char** argv) {
+  // Linking with -ffast-math makes a program start with subnormals flushed.
+  static_cast<void>(std::fesetenv(FE_DFL_ENV));
   fusedstep::results::let_writes_fail();
   try {
     return static_cast<int>(fusedstep::suite::run_program(argc, argv));

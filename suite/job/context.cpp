@@ -11,8 +11,10 @@
 #include <fusedstep/suite/build_info.hpp>
 #include <fusedstep/suite/checkpoint/checkpoint.hpp>
 #include <fusedstep/suite/job/context.hpp>
+#include <fusedstep/suite/job/cpus.hpp>
 #include <fusedstep/suite/job/knobs.hpp>
 #include <fusedstep/suite/job/memory.hpp>
+#include <fusedstep/suite/job/spoilers.hpp>
 
 namespace fusedstep::suite {
 namespace {
@@ -101,6 +103,10 @@ json::array describe_ranks(const Job& job) {
                     {"oversubscribed", placement.oversubscribed},
                     {"device", to_string(job.device())},
                     {"simd", job.is_on_paper() ? "unknown" : job.executor().simd()}};
+  if (!placement.thread_cpus.empty()) {
+    json::array& each = mine["thread_cpus"].emplace_array();
+    for (const std::set<int>& cpus : placement.thread_cpus) each.emplace_back(format_cpus(cpus));
+  }
   if (const std::optional<Gpu> gpu = gpu_of(job); gpu && job.device() == Device::gpu) {
     mine["gpu"] = gpu->name;
     mine["gpu_id"] = gpu->id;
@@ -115,6 +121,8 @@ json::array describe_ranks(const Job& job) {
 }  // namespace
 
 json::object describe_context(const Job& job, const std::vector<std::string>& command) {
+  json::object warnings;
+  for (const auto& [name, text] : find_spoilers(job)) warnings[name] = text;
   json::object context{
       {"command", json::array(command.begin(), command.end())},
       {"commit", build::commit},
@@ -124,10 +132,12 @@ json::object describe_context(const Job& job, const std::vector<std::string>& co
       {"machine", describe_machine(job)},
       {"tuning", describe_tuning(job)},
       {"ranks", describe_ranks(job)},
+      {"warnings", warnings},
       {"auto_transport", auto_transport(job)},
       {"slurm", variables({"SLURM_CLUSTER_NAME", "SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_JOB_NAME",
                            "SLURM_JOB_PARTITION", "SLURM_JOB_NODELIST", "SLURM_NTASKS",
-                           "SLURM_CPUS_PER_TASK", "SLURM_ARRAY_JOB_ID", "SLURM_ARRAY_TASK_ID"})},
+                           "SLURM_CPUS_PER_TASK", "SLURM_ARRAY_JOB_ID", "SLURM_ARRAY_TASK_ID",
+"SLURM_JOB_ACCOUNT", "SLURM_JOB_QOS", "SLURM_RESTART_COUNT"})},
       {"environment",
        variables({"OMP_NUM_THREADS",      "OMP_PROC_BIND",    "OMP_PLACES",
                   "OMP_WAIT_POLICY",      "GOMP_SPINCOUNT",   "KOKKOS_TOOLS_LIBS",

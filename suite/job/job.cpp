@@ -103,6 +103,7 @@ Executor Job::start_kokkos() {
     placement_.threads = Executor::host().concurrency();
     chosen.push_back(executor_for(choice_.device, options_));
   });
+  survey_threads(ranks_, placement_);
   return chosen.front();
 }
 

@@ -1,13 +1,13 @@
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <iterator>
+#include <map>
 #include <sstream>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <unistd.h>
 
+#include <fusedstep/suite/job/cpus.hpp>
 #include <fusedstep/suite/job/placement.hpp>
 #include <fusedstep/suite/job/runtime.hpp>
 
@@ -37,9 +37,9 @@ Placement find_placement(const Ranks& ranks, int threads) {
   }
 
   if (threads == 0) threads = threads_from_environment();
+  const std::size_t places = count_places() > 0 ? count_places() : mine.cpus.size();
   mine.threads =
-      threads > 0 ? threads
-                  : std::clamp(static_cast<int>(mine.cpus.size() / sharers.size()), 1, max_threads);
+      threads > 0 ? threads : std::clamp(static_cast<int>(places / sharers.size()), 1, max_threads);
   const std::vector<int> all_threads = detail::gather(*ranks.transport(), mine.threads);
   int wanted = 0;
   for (const int rank : sharers) wanted += all_threads[rank];
@@ -47,16 +47,35 @@ Placement find_placement(const Ranks& ranks, int threads) {
   return mine;
 }
 
-std::string format_cpus(const std::set<int>& cpus) {
-  std::string text;
-  for (const int cpu : cpus) {
-    if (!cpus.contains(cpu - 1)) {
-      text += fmt::format("{}{}", text.empty() ? "" : ",", cpu);
-    } else if (!cpus.contains(cpu + 1)) {
-      text += fmt::format("-{}", cpu);
+void survey_threads(const Ranks& ranks, Placement& placement) {
+  const std::vector<std::set<int>> mine = cpus_of_each_thread();
+  if (std::ranges::count(mine, placement.cpus) < std::ssize(mine)) placement.thread_cpus = mine;
+  std::map<std::set<int>, int> own;
+  for (const std::set<int>& cpus : mine) ++own[cpus];
+  std::string lines = placement.host + '\n';
+  for (const auto& [cpus, threads] : own) lines += fmt::format("{} {}\n", threads, fmt::join(cpus, " "));
+
+  std::map<std::set<int>, int> on_host;
+  std::set<int> used;
+  int all_threads = 0;
+  for (const std::string& text : ranks.gather(lines)) {
+    std::istringstream stream(text);
+    std::string line;
+    if (!std::getline(stream, line) || line != placement.host) continue;
+    for (int threads = 0; stream >> threads && std::getline(stream, line); all_threads += threads) {
+      std::istringstream numbers(line);
+      const std::set<int> cpus(std::istream_iterator<int>(numbers), {});
+      on_host[cpus] += threads;
+      used.insert(cpus.begin(), cpus.end());
     }
   }
-  return text;
+  const CpuTopology topology;
+  placement.crowds_cores = topology.crowds_cores(used, all_threads);
+  for (const auto& [cpus, ignored] : own) {
+    int confined = 0;
+    for (const auto& [within, threads] : on_host) confined += std::ranges::includes(cpus, within) ? threads : 0;
+    placement.oversubscribed |= confined > std::ssize(cpus);
+  }
 }
 
 }  // namespace fusedstep::suite

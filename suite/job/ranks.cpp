@@ -149,8 +149,9 @@ double Ranks::max(double mine) const { return std::ranges::max(detail::gather(*t
 
 void Ranks::require_one_world() const {
   agree([&] {
-    if (size() > 1 || launched_processes() <= 1) return;
-    results::bad_input("{} processes were launched, but each is alone: {}", launched_processes(),
+    if (size() >= launched_processes()) return;
+    results::bad_input("{} processes were launched, but {}: {}", launched_processes(),
+                       size() == 1 ? "each is alone" : fmt::format("only {} form this job", size()),
                        mpi_library().empty()
                            ? "this build has no MPI"
                            : "use this MPI library's own launcher, or srun --mpi=pmix");
@@ -166,10 +167,14 @@ ExitCode Ranks::abandon(const std::exception& error) const {
   const std::string where = size() > 1 ? fmt::format("rank {}: ", rank()) : "";
   results::print_aside(
       fmt::format("fusedstep: error: {}{}\n", where, results::printable(failure.what())));
-#ifdef FUSEDSTEP_HAS_MPI
-  if (size() > 1) MPI_Abort(MPI_COMM_WORLD, static_cast<int>(failure.code()));
-#endif
+  end_all(failure.code());
   return failure.code();
+}
+
+void Ranks::end_all([[maybe_unused]] ExitCode code) const {
+#ifdef FUSEDSTEP_HAS_MPI
+  if (size() > 1) MPI_Abort(MPI_COMM_WORLD, static_cast<int>(code));
+#endif
 }
 
 std::string host_name() {

@@ -79,6 +79,8 @@ class Ranks {
   }
   /// Not collective: reports a failure that the other ranks do not know of, and ends them.
   ExitCode abandon(const std::exception& error) const;
+  /// Not collective: ends the job at once, unless this is its only rank.
+  void end_all(ExitCode code) const;
 
  private:
   bool started_mpi_ = false;

@@ -1,11 +1,11 @@
-#include <array>
+#include <algorithm>
 #include <exception>
 #include <mutex>
 #include <vector>
 
 #include <Kokkos_Core.hpp>
-#include <sched.h>
 
+#include <fusedstep/suite/job/cpus.hpp>
 #include <fusedstep/suite/job/runtime.hpp>
 
 namespace fusedstep::suite {
@@ -48,13 +48,35 @@ std::set<int> allowed_cpus() {
   }
   if (!cpus.empty()) return cpus;
 #endif
-  std::array<cpu_set_t, 16> mask{};
-  const std::size_t bytes = mask.size() * sizeof(cpu_set_t);
-  if (sched_getaffinity(0, bytes, mask.data()) != 0) return {0};
-  for (std::size_t cpu = 0; cpu < 8 * bytes; ++cpu) {
-    if (CPU_ISSET_S(cpu, bytes, mask.data())) cpus.insert(static_cast<int>(cpu));
-  }
-  return cpus;
+  return cpus_of_this_thread();
+}
+
+int count_places() {
+#ifdef KOKKOS_ENABLE_OPENMP
+  return omp_get_num_places();
+#else
+  return 0;
+#endif
+}
+
+std::vector<std::set<int>> cpus_of_each_thread() {
+  std::vector<std::set<int>> all(Kokkos::DefaultHostExecutionSpace().concurrency());
+#ifdef KOKKOS_ENABLE_OPENMP
+#pragma omp parallel num_threads(static_cast<int>(all.size()))
+  all[omp_get_thread_num()] = cpus_of_this_thread();
+#endif
+  std::ranges::replace(all, std::set<int>(), allowed_cpus());
+  return all;
+}
+
+bool has_kokkos_tool() { return Kokkos::Tools::profileLibraryLoaded(); }
+
+bool kokkos_checks_bounds() {
+#ifdef KOKKOS_ENABLE_DEBUG_BOUNDS_CHECK
+  return true;
+#else
+  return false;
+#endif
 }
 
 }  // namespace fusedstep::suite

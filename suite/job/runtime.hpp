@@ -25,6 +25,14 @@ void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& w
 /// The CPUs that this process's threads may run on.
 std::set<int> allowed_cpus();
 
+/// OpenMP's, or 0 if it does not pin threads.
+int count_places();
+/// Where each of Kokkos's threads may really run, once that has started.
+std::vector<std::set<int>> cpus_of_each_thread();
+
+bool has_kokkos_tool();
+bool kokkos_checks_bounds();
+
 bool has_gpu_backend();
 /// Whether Kokkos has CUDA, and so cannot start without a GPU.
 bool needs_cuda_gpu();

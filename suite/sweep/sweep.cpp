@@ -18,8 +18,9 @@
 #include <fusedstep/suite/job/context.hpp>
 #include <fusedstep/suite/job/profile.hpp>
 #include <fusedstep/suite/job/stop_signal.hpp>
+#include <fusedstep/suite/launch/process.hpp>
 #include <fusedstep/suite/sweep/launch.hpp>
-#include <fusedstep/suite/sweep/launcher.hpp>
+#include <fusedstep/suite/launch/launcher.hpp>
 #include <fusedstep/suite/sweep/sweep.hpp>
 
 namespace fusedstep::suite {
@@ -51,7 +52,7 @@ class SharePoints {
   std::string skip_reason(const Point& point) const {
     if (!fits_itself()) return "";
     if (point.ranks > 1 && is_alone()) return "several ranks need MPI and a launcher";
-    if (point.ranks <= ranks_at_hand(point.threads)) return "";
+    if (point.ranks <= launcher.ranks_at_hand(point.threads)) return "";
     return "there are too few CPUs; --ranks or --threads overrides that";
   }
 
@@ -60,7 +61,7 @@ class SharePoints {
     const auto add = [&](const std::vector<std::string>& more) {
       words.insert(words.end(), more.begin(), more.end());
     };
-    words.push_back(program_);
+    words.push_back(own_program());
     add(point.words);
     add({fmt::format("--threads={}", point.threads)});
     add(request_.options.flags);
@@ -79,7 +80,6 @@ class SharePoints {
   }
 
   const SweepRequest& request_;
-  std::string program_ = std::filesystem::read_symlink("/proc/self/exe");
 
  public:
   Launcher launcher;
@@ -281,10 +281,7 @@ void print_launches(const SweepRequest& request, bool as_ids) {
 }
 
 ExitCode run_sweep(const Ranks& ranks, const SweepRequest& request) {
-  // Open MPI counts cores, not CPUs, and would refuse ranks that the plan asks for. A point whose
-  // threads share CPUs is marked.
-  setenv("OMPI_MCA_rmaps_base_oversubscribe", "1", 0);
-  setenv("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe", 0);
+  allow_oversubscription();  // A point whose threads share CPUs is marked.
   catch_stop_signals(true);
   return Sweep(ranks, request).run();
 }

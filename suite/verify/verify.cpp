@@ -182,6 +182,12 @@ class Verification {
 
 }  // namespace
 
+void verify_alone(const Job& job, const std::function<bool(const CaseResult&)>& take) {
+  for (const Published& published : published_cases(job)) {
+    if (!take(verified(job, published))) return;
+  }
+}
+
 ExitCode verify(const Job& job, json::object context, const std::string& out) {
   Verification verification(job, std::move(context));
   const std::vector<std::string> sets = instruction_sets(job);

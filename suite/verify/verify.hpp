@@ -1,8 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
-#include <fusedstep/results/json.hpp>
+#include <fusedstep/results/report.hpp>
 #include <fusedstep/suite/job/job.hpp>
 
 namespace fusedstep::suite {
@@ -11,5 +12,8 @@ namespace fusedstep::suite {
 /// published digests: first on each rank alone, so that a faulty one cannot spoil the others', and
 /// then on all together. Prints the outcome, and writes the report to `out` unless that is empty.
 ExitCode verify(const Job& job, boost::json::object context, const std::string& out);
+
+/// The same cases on a job of one rank. Each result goes to `take`, which says whether to go on.
+void verify_alone(const Job& job, const std::function<bool(const results::CaseResult&)>& take);
 
 }  // namespace fusedstep::suite

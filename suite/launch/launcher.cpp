@@ -8,9 +8,10 @@
 #include <unistd.h>
 
 #include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/suite/job/cpus.hpp>
 #include <fusedstep/suite/job/ranks.hpp>
 #include <fusedstep/suite/job/runtime.hpp>
-#include <fusedstep/suite/sweep/launcher.hpp>
+#include <fusedstep/suite/launch/launcher.hpp>
 #include <fusedstep/suite/text.hpp>
 
 namespace fusedstep::suite {
@@ -39,22 +40,13 @@ std::vector<std::string> split_words(const std::string& text) {
   return words;
 }
 
-std::string filled_in(std::string word, int ranks, int threads) {
-  for (const auto& [name, value] :
-       {std::pair{std::string_view("{ranks}"), ranks}, {"{threads}", threads}}) {
-    for (std::size_t at = 0; (at = word.find(name, at)) != std::string::npos;)
-      word.replace(at, name.size(), fmt::to_string(value));
-  }
-  return word;
-}
-
 }  // namespace
 
 Launcher::Launcher(const std::string& text) {
   const std::string name = folded(text);
-  if (name == "none" || (name == "auto" && mpi_library().empty())) return;
+  const bool in_job = std::getenv("SLURM_JOB_ID") != nullptr && can_start("srun");
+  if (name == "none" || (name == "auto" && mpi_library().empty() && !in_job)) return;
   if (name == "auto") {
-    const bool in_job = std::getenv("SLURM_JOB_ID") != nullptr && can_start("srun");
     const char* const of_mpi = !can_start("mpirun") && can_start("mpiexec") ? "mpiexec" : "mpirun";
     words_ = {in_job ? "srun" : of_mpi};
   } else {
@@ -75,16 +67,52 @@ bool Launcher::has_word(std::string_view part) const {
                      [&](const std::string& word) { return word.find(part) != std::string::npos; });
 }
 
+bool Launcher::is_srun() const { return std::filesystem::path(words_[0]).filename() == "srun"; }
+
+std::vector<std::string> Launcher::filled_in(const std::map<std::string, std::string>& values) const {
+  std::vector<std::string> words = words_;
+  for (std::string& word : words) {
+    for (const auto& [name, value] : values) {
+      for (std::size_t at = 0; (at = word.find(name, at)) != std::string::npos; at += value.size())
+        word.replace(at, name.size(), value);
+    }
+  }
+  return words;
+}
+
+void Launcher::choose_pmix(std::vector<std::string>& words) const {
+  if (!has_word("--mpi") && std::getenv("SLURM_MPI_TYPE") == nullptr && !mpi_library().empty())
+    words.emplace_back("--mpi=pmix");
+}
+
+std::vector<std::string> Launcher::prefix_on(const std::vector<std::string>& hosts,
+                                             int ranks_each) const {
+  const std::string names = fmt::to_string(fmt::join(hosts, ","));
+  const std::string ranks = fmt::to_string(std::ssize(hosts) * ranks_each);
+  std::vector<std::string> words = filled_in({{"{ranks}", ranks}, {"{hosts}", names}});
+  if (is_none() || has_word("{hosts}")) return words;
+  if (!has_word("{ranks}")) words.insert(words.end(), {"-n", ranks});
+  if (is_srun()) {
+    words.insert(words.end(), {fmt::format("--nodes={}", hosts.size()), "--nodelist=" + names,
+                               fmt::format("--ntasks-per-node={}", ranks_each), "--distribution=block",
+                               "--overlap", "--whole", "--cpu-bind=none", "--kill-on-bad-exit=1"});
+    choose_pmix(words);
+  } else {
+    const std::string slots = fmt::format(":{}", ranks_each);
+    words.insert(words.end(), {"--host", fmt::format("{}{}", fmt::join(hosts, slots + ','), slots),
+                               "--bind-to", "none"});
+  }
+  return words;
+}
+
 std::vector<std::string> Launcher::prefix(int ranks, int threads) const {
-  std::vector<std::string> words(words_.size());
-  std::ranges::transform(words_, words.begin(),
-                         [&](const std::string& word) { return filled_in(word, ranks, threads); });
+  std::vector<std::string> words =
+      filled_in({{"{ranks}", fmt::to_string(ranks)}, {"{threads}", fmt::to_string(threads)}});
   if (is_none() || has_word("{ranks}")) return words;
   words.insert(words.end(), {"-n", fmt::to_string(ranks)});
-  if (std::filesystem::path(words_[0]).filename() == "srun") {
+  if (is_srun()) {
     if (!has_word("{threads}")) words.push_back(fmt::format("--cpus-per-task={}", threads));
-    if (!has_word("--mpi") && std::getenv("SLURM_MPI_TYPE") == nullptr)
-      words.emplace_back("--mpi=pmix");
+    choose_pmix(words);
   } else if (threads > 1 && !has_word("-bind-to") && !has_word("-map-by") &&
              !has_word("{threads}")) {
     // Open MPI would give all of a rank's threads one core.
@@ -93,15 +121,22 @@ std::vector<std::string> Launcher::prefix(int ranks, int threads) const {
   return words;
 }
 
-std::int64_t ranks_at_hand(int threads) {
+void allow_oversubscription() {
+  setenv("OMPI_MCA_rmaps_base_oversubscribe", "1", 0);
+  setenv("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe", 0);
+}
+
+std::int64_t Launcher::ranks_at_hand(int threads) const {
   const char* const granted = std::getenv("SLURM_JOB_CPUS_PER_NODE");
   if (granted == nullptr || *granted == '\0') return std::ssize(allowed_cpus()) / threads;
+  const bool takes_cores = !is_none() && (has_word("nomultithread") || has_word("--threads-per-core=1"));
+  const std::int64_t most = takes_cores ? CpuTopology().count_cores() : INT64_MAX;
   std::int64_t ranks = 0;
   // Such as "72(x2),36".
   for (const std::string_view part : split(granted, ",")) {
     const std::string text(part);
     const std::size_t times = text.find("(x");
-    ranks += std::strtol(text.c_str(), nullptr, 10) / threads *
+    ranks += std::min<std::int64_t>(std::strtol(text.c_str(), nullptr, 10), most) / threads *
              (times == std::string::npos ? 1 : std::strtol(text.c_str() + times + 2, nullptr, 10));
   }
   return ranks;

@@ -1,0 +1,196 @@
+"""Hosts made of namespaces, with a SLURM of their own if wanted. Nothing leaves them.
+
+Each has its own name, network, processes and /dev/shm. All are inside a login host, whose end is
+the end of everything.
+"""
+
+import os
+import shutil
+import subprocess
+import time
+from contextlib import contextmanager
+
+import pytest
+
+UNSHARE = "unshare --net --uts --mount --pid --fork --kill-child"
+IDLE = "while :; do sleep 1000 & wait; done"  # It also reaps orphans.
+
+LOGIN = f"""set -e
+read -r outside _ </proc/self/stat
+mount -t proc proc /proc
+mount -t tmpfs -o mode=755 run /run
+mkdir /run/hosts /run/local /run/munge /run/state
+hostname login
+ip link set lo up
+ip link add wire type bridge
+ip address add 10.78.0.254/24 dev wire
+ip link set wire up
+printf '127.0.0.1 localhost\\n10.78.0.254 login\\n' >/run/names
+mount --bind /run/names /etc/hosts
+echo "$outside"
+{IDLE}"""
+
+HOST = f"""set -e
+read -r outside _ </proc/self/stat
+mount -t proc proc /proc
+mount -t tmpfs local /run/local
+mount -t tmpfs shm /dev/shm
+hostname "$0"
+ip link set lo up
+echo "$outside" >"/run/hosts/$0"
+{IDLE}"""
+
+# Open MPI calls this in place of ssh.
+AGENT = """#!/bin/sh
+host=$1 && shift
+exec nsenter --all --target "$(cat "/run/hosts/$host")" --wd="$PWD" sh -c "$*"
+"""
+
+SLURM_CONF = """ClusterName=private
+SlurmctldHost=login
+SlurmUser=root
+StateSaveLocation=/run/state
+SlurmdSpoolDir=/run/local/spool
+TmpFS=/run/local
+SlurmctldPidFile=/run/local/slurmctld.pid
+SlurmdPidFile=/run/local/slurmd.pid
+SlurmctldLogFile={folder}/slurmctld.log
+SlurmdLogFile={folder}/slurmd-%n.log
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/affinity
+SelectType=select/cons_tres
+SelectTypeParameters=CR_Core
+SlurmdParameters=config_overrides
+SchedulerParameters=batch_sched_delay=0,sched_interval=1,requeue_delay=1
+AuthInfo=cred_expire=5
+ReturnToService=2
+NodeName={hosts} CPUs=2 Sockets=1 CoresPerSocket=2 ThreadsPerCore=1 RealMemory=4000
+PartitionName=new Nodes=ALL Default=YES
+"""
+
+
+def wait_for(condition, what, seconds=240):
+    end = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < end, f"waited in vain for {what}"
+        time.sleep(0.1)
+    return found
+
+
+class Cluster:
+    def __init__(self, folder, login):
+        self.folder = folder
+        self.login = login
+        self.addresses = {}
+        self.env = {
+            **{name: value for name, value in os.environ.items() if not name.startswith("SLURM")},
+            "PATH": os.environ["PATH"] + ":/usr/sbin",
+            "TMPDIR": "/run/local",
+            "SLURM_CONF": "/run/slurm.conf",
+            "OMPI_MCA_plm_rsh_agent": "/run/agent",
+            "OMPI_MCA_plm_rsh_no_tree_spawn": "1",
+            "OMPI_MCA_pml": "ob1",
+            "OMPI_MCA_btl": "tcp,self",
+        }
+
+    def start(self, *words, env=None, **options):
+        """On the login host."""
+        enter = ["nsenter", "--all", "--target", self.login, f"--wd={self.folder}"]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        return subprocess.Popen(
+            [*enter, *map(str, words)],
+            env={**self.env, **(env or {})},
+            stdin=subprocess.DEVNULL,
+            text=True,
+            **pipes,
+        )
+
+    def run(self, *words, code=0, **options):
+        """Returns its standard output. With `code` None, it may end as it will."""
+        with self.start(*words, **options) as process:
+            try:
+                out, errors = process.communicate(timeout=400)
+            finally:
+                process.kill()
+        assert code in (None, process.returncode), f"{words}: {process.returncode}\n{out}{errors}"
+        return out
+
+    def shell(self, script, *words):
+        return self.run("bash", "-ec", script, *words)
+
+    def on(self, host, script):
+        return self.run("/run/agent", host, script)
+
+    def add_host(self, name):
+        address = self.addresses[name] = f"10.78.0.{len(self.addresses) + 1}"
+        self.shell(
+            f"""{UNSHARE} bash -c "$0" {name} >/dev/null 2>&1 &
+            until [ -s /run/hosts/{name} ]; do kill -0 $!; sleep 0.02; done
+            ip link add {name} master wire up type veth peer wire netns $(cat /run/hosts/{name})
+            echo {address} {name} >>/run/names""",
+            HOST,
+        )
+        self.on(name, f"ip address add {address}/24 dev wire && ip link set wire up")
+
+    def throttle(self, host, rate, towards=None):
+        """What the host sends: all of it, or only that to one other."""
+        to = f"{self.addresses[towards]}/32" if towards else "0.0.0.0/0"
+        self.on(
+            host,
+            f"""set -e; tc qdisc add dev wire root handle 1: htb
+            tc class add dev wire parent 1: classid 1:1 htb rate {rate} quantum 1514
+            tc filter add dev wire parent 1: protocol ip u32 match ip dst {to} flowid 1:1""",
+        )
+
+    def kill(self, host):
+        """Pulls its cable and ends its first process, and with that all its others."""
+        self.shell(f"ip link set {host} down; kill -KILL $(cat /run/hosts/{host})")
+
+    def unplug(self, host):
+        """Its processes go on, so to the others it hangs."""
+        self.shell(f"ip link set {host} down")
+
+    def start_slurm(self):
+        if not all(shutil.which(tool, path=self.env["PATH"]) for tool in SLURM_TOOLS):
+            pytest.skip(f"this needs {', '.join(SLURM_TOOLS)}")
+        if len(os.sched_getaffinity(0)) < 2:
+            pytest.skip("this needs two CPUs")
+        conf = SLURM_CONF.format(folder="/run/state", hosts=",".join(self.addresses))
+        self.shell(
+            """echo "$0" >/run/slurm.conf
+            echo CgroupPlugin=cgroup/v1 >/run/cgroup.conf
+            mungekey --create --keyfile /run/munge/key
+            munged --force --key-file /run/munge/key --log-file /run/munge/log \
+                --pid-file /run/munge/pid --seed-file /run/munge/seed
+            slurmctld >/dev/null 2>&1""",
+            conf,
+        )
+        for host in self.addresses:
+            self.on(host, "mkdir /run/local/spool && slurmd >/dev/null 2>&1")
+        try:
+            wait_for(lambda: self.run("sinfo", "-ho", "%t", code=None) == "idle\n", "nodes", 60)
+        except AssertionError:
+            pytest.skip("SLURM cannot start here: " + self.shell("tail -qn 2 /run/state/*.log"))
+
+
+SLURM_TOOLS = ("munged", "slurmctld", "slurmd", "sbatch")
+
+
+@contextmanager
+def private_cluster(folder, hosts):
+    needed = ("unshare", "nsenter", "setpriv", "ip", "tc", "ompi_info")
+    if os.geteuid() != 0 or not all(shutil.which(tool) for tool in needed):
+        pytest.skip("this needs root, util-linux, iproute2 and Open MPI")
+    command = ["setpriv", "--pdeathsig=KILL", *UNSHARE.split(), "bash", "-c", LOGIN]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, text=True, **pipes) as login:
+        try:
+            if not (first := login.stdout.readline().strip()):
+                pytest.skip("this system does not allow such namespaces: " + login.stderr.read())
+            cluster = Cluster(folder, first)
+            cluster.shell('echo "$0" >/run/agent && chmod +x /run/agent', AGENT)
+            for name in hosts:
+                cluster.add_host(name)
+            yield cluster
+        finally:
+            login.kill()

@@ -1,0 +1,164 @@
+// The schedule and the verdicts of `accept`, on fleets that are only imagined.
+#include <random>
+#include <set>
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include <fusedstep/results/fleet/fleet_report.hpp>
+#include <fusedstep/suite/accept/examination.hpp>
+
+namespace fusedstep::suite {
+namespace {
+
+using results::Health;
+using results::HostPair;
+
+class ImaginedFleet final : public Prober {
+ public:
+  std::map<int, HostProbed> check(const std::vector<int>& hosts, double /*seconds*/) override {
+    std::map<int, HostProbed> all;
+    for (const int host : hosts) {
+      if (is_dead(host)) {
+        all[host].silence = "dead";
+        continue;
+      }
+      for (int socket = 0; socket < (lacks_socket.contains(host) ? 1 : 2); ++socket) {
+        const double rate = noisy(socket == 1 && slow_memory.contains(host) ? 50e9 : 100e9);
+        all[host].units.push_back(
+            {fmt::format("socket{}", socket),
+             "socket",
+             {miscomputes.contains(host) ? Health::wrong : Health::fine, "bits",
+              {{"time", 1}, {"memory_bandwidth", rate}}}});
+      }
+    }
+    return all;
+  }
+
+  std::map<HostPair, results::Probed> exchange(const Round& round, double /*seconds*/) override {
+    ++rounds_;
+    std::map<HostPair, results::Probed> all;
+    for (const HostPair& pair : round) {
+      const auto touches = [&](const std::set<int>& hosts) {
+        return hosts.contains(pair.first) || hosts.contains(pair.second);
+      };
+      // Between switches, the tree is thinner.
+      const double usual = pair.first / 32 == pair.second / 32 ? 12e9 : 6e9;
+      const bool is_slow = touches(slow_cable) || slow_links.contains(pair);
+      all[pair].figures = {{"time", 1}, {"bandwidth", noisy(is_slow ? 2e9 : usual)}};
+      if (touches(corrupts)) all[pair] = {Health::wrong, "words"};
+      if (is_dead(pair.first) || is_dead(pair.second) || touches(unplugged))
+        all[pair] = {Health::silent, "lost"};
+    }
+    return all;
+  }
+
+  std::map<int, std::string> call_roll(const std::vector<int>& hosts) override {
+    std::map<int, std::string> silent;
+    for (const int host : hosts) {
+      if (is_dead(host)) silent[host] = "dead";
+    }
+    return silent;
+  }
+
+  bool was_stopped() const override { return false; }
+
+  /// The report's `fleet`.
+  boost::json::object examine(int hosts, const results::Standards& standards = {}) {
+    std::vector<std::string> names;
+    names.reserve(hosts);
+    for (int host = 0; host < hosts; ++host) names.push_back(fmt::format("n{:04}", host));
+    Examination examination(names, {standards});
+    EXPECT_TRUE(examination.run(*this));
+    results::Report report;
+    fill_fleet_report(examination.ledger(), examination.verdict(), report);
+    return report.fleet;
+  }
+
+  std::set<int> miscomputes, slow_memory, lacks_socket, corrupts, slow_cable, unplugged;
+  std::set<HostPair> slow_links;
+  std::map<int, int> dies_after_round;
+
+ private:
+  bool is_dead(int host) const {
+    return dies_after_round.contains(host) && rounds_ >= dies_after_round.at(host);
+  }
+  /// Up to a tenth is always lost, and now and then a half.
+  double noisy(double rate) {
+    return rate * (1 - static_cast<double>(random_() % 100) / 1000) * (random_() % 100 == 0 ? 0.5 : 1);
+  }
+
+  std::mt19937 random_{7};  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  int rounds_ = 0;
+};
+
+std::string lists_of(const boost::json::object& fleet) {
+  std::string links;
+  for (const auto& link : fleet.at("links").as_array())
+    links += fmt::format("{}-{}", results::plain_text(link.at("a")), results::plain_text(link.at("b")));
+  return fmt::format("{}|{}|{}|{}", results::plain_text(fleet.at("wrong")),
+                     results::plain_text(fleet.at("slow")), results::plain_text(fleet.at("silent")), links);
+}
+
+/// Fails if a host is in two pairs of a round, or a pair meets twice.
+std::set<HostPair> pairs_of(const std::vector<Round>& rounds) {
+  std::set<HostPair> met;
+  for (const Round& round : rounds) {
+    std::set<int> busy;
+    for (const HostPair& pair : round)
+      EXPECT_TRUE(busy.insert(pair.first).second && busy.insert(pair.second).second && met.insert(pair).second);
+  }
+  return met;
+}
+
+TEST(Schedule, AThousandHostsHaveTenFullRounds) {
+  const std::vector<Round> rounds = schedule_rounds(1024, std::nullopt);
+  EXPECT_EQ(rounds.size(), 10);
+  EXPECT_EQ(pairs_of(rounds).size(), 10 * 512);
+  EXPECT_EQ(pairs_of(schedule_rounds(1024, INT32_MAX)).size(), 1024 * 1023 / 2);
+}
+
+TEST(Schedule, EveryPairMeetsOfAnyNumberOfHosts) {
+  for (int hosts = 1; hosts <= 40; ++hosts) {
+    const auto rounds = hosts <= 8 ? std::nullopt : std::optional(INT32_MAX);
+    EXPECT_EQ(pairs_of(schedule_rounds(hosts, rounds)).size(), hosts * (hosts - 1) / 2);
+  }
+}
+
+TEST(Examination, NobodyIsNamedInAHealthyFleet) {
+  for (const int hosts : {1, 2, 3, 5, 33, 64, 65, 1000, 1024})
+    EXPECT_EQ(lists_of(ImaginedFleet().examine(hosts)), "|||") << hosts;
+}
+
+TEST(Examination, EachKindOfFaultIsSingledOutAmongAThousand) {
+  ImaginedFleet fleet;
+  fleet.miscomputes = {17};
+  fleet.corrupts = {400};
+  fleet.slow_memory = {100, 101};
+  fleet.slow_cable = {102, 103, 1023};
+  fleet.lacks_socket = {5};
+  fleet.unplugged = {600};
+  fleet.dies_after_round = {{0, 0}, {777, 4}, {778, 10}};
+  fleet.slow_links = {{200, 204}};
+  const boost::json::object found = fleet.examine(1024);
+  EXPECT_EQ(lists_of(found), "n[0017,0400]|n[0100-0103,1023]|n[0000,0005,0600,0777-0778]|n0200-n0204");
+  EXPECT_LE(found.at("rounds").as_int64(), 16);
+}
+
+TEST(Examination, OneBadCableIsFoundWhereverItIs) {
+  for (const int hosts : {3, 4, 5, 9, 17, 33}) {
+    for (int bad = 0; bad < hosts; ++bad) {
+      ImaginedFleet fleet;
+      fleet.slow_cable = {bad};
+      EXPECT_EQ(lists_of(fleet.examine(hosts)), fmt::format("|n{:04}||", bad)) << hosts;
+    }
+  }
+}
+
+TEST(Examination, AFloorCatchesAFleetThatIsSlowAsAWhole) {
+  EXPECT_EQ(lists_of(ImaginedFleet().examine(64, {.floors = {{"link", {{"bandwidth", 20e9}}}}})),
+            "|n[0000-0063]||");
+}
+
+}  // namespace
+}  // namespace fusedstep::suite

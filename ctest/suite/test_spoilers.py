@@ -1,0 +1,50 @@
+"""Mistakes that would spoil the times without a word."""
+
+import os
+import shutil
+
+import pytest
+from conftest import BRIEF
+
+SMALL = ("optim", "--model=3x64", *BRIEF, "--out=report.json")
+CPUS = sorted(os.sched_getaffinity(0))
+
+
+def warnings(program, *words, **env):
+    done = program.run(*SMALL, *words, env=env)
+    found = program.read_report()["context"]["warnings"]
+    for text in found.values():
+        assert f"warning: {text}" in done.stderr
+    assert ("not to be trusted" in done.stdout) == bool(found)
+    return found
+
+
+def test_a_plain_run_is_warned_of_its_build_at_most(program):
+    found = warnings(program, "--threads=1")
+    flags = program.read_report()["context"]["build"]["flags"]
+    is_debug = "-fsanitize" in flags or not ("-O2" in flags or "-O3" in flags)
+    assert list(found) == ["debug_build"] * is_debug
+
+
+@pytest.mark.skipif(len(CPUS) < 2, reason="this needs two CPUs")
+def test_threads_pinned_to_one_cpu_are_caught_where_they_are(program):
+    places = {"OMP_PLACES": f"{{{CPUS[0]}}},{{{CPUS[1]}}}"}
+    assert "shared_cpus" in warnings(program, "--threads=2", OMP_PROC_BIND="master", **places)
+    assert program.read_report()["context"]["ranks"][0]["thread_cpus"] == [str(CPUS[0])] * 2
+    assert "shared_cpus" not in warnings(program, "--threads=2", OMP_PROC_BIND="spread", **places)
+
+
+def test_a_kokkos_tool_is_caught(program):
+    tool = os.environ["FUSEDSTEP_REGION_TOOL"]
+    assert tool in warnings(program, KOKKOS_TOOLS_LIBS=tool)["profiler"]
+
+
+def test_a_preloaded_profiler_is_caught(program):
+    shutil.copy(os.environ["FUSEDSTEP_REGION_TOOL"], program.folder / "libmpiP.so")
+    env = {"LD_PRELOAD": "./libmpiP.so", "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0"}
+    assert "libmpiP.so" in warnings(program, **env)["profiler"]
+
+
+@pytest.mark.parametrize("count", ["SLURM_STEP_NUM_TASKS", "PMI_SIZE"])
+def test_a_task_that_is_alone_among_several_is_refused(program, count):
+    assert "each is alone" in program.refusal(*SMALL, env={count: "4", "SLURM_PROCID": "0"})

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include <fusedstep/results/fleet/judge.hpp>
+#include <fusedstep/results/report.hpp>
+
+namespace fusedstep::results {
+
+/// Sets the report's cases, one for each socket, GPU and link, and its `fleet`.
+void fill_fleet_report(const Ledger& ledger, const FleetVerdict& verdict, Report& report);
+
+/// For people. It ends with the three host lists.
+std::string format_fleet(const Ledger& ledger, const FleetVerdict& verdict);
+
+}  // namespace fusedstep::results

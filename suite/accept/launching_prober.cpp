@@ -1,0 +1,158 @@
+#include <algorithm>
+#include <filesystem>
+
+#include <fusedstep/suite/accept/probers.hpp>
+
+namespace fusedstep::suite {
+namespace {
+
+namespace fs = std::filesystem;
+using results::HostPair;
+using results::Probed;
+
+/// Copies of mpirun that share a temporary folder remove it under each other.
+class LauncherFolders {
+ public:
+  LauncherFolders() {
+    std::error_code unusable;
+    path_ = fs::temp_directory_path(unusable) / "fusedstep-XXXXXX";
+    if (unusable || mkdtemp(path_.data()) == nullptr) path_.clear();
+  }
+  ~LauncherFolders() {
+    std::error_code ignored;
+    if (!path_.empty()) fs::remove_all(path_, ignored);
+  }
+  LauncherFolders(const LauncherFolders&) = delete;
+  LauncherFolders& operator=(const LauncherFolders&) = delete;
+
+  void give_one(Command& command) {
+    if (path_.empty()) return;
+    for (const char* name : {"OMPI_MCA_orte_local_tmpdir_base", "PRTE_MCA_prte_local_tmpdir_base"})
+      command.environment[name] = fs::path(path_) / std::to_string(given_);
+    ++given_;
+  }
+
+ private:
+  std::string path_;
+  int given_ = 0;
+};
+
+class LaunchingProber final : public Prober {
+ public:
+  LaunchingProber(std::vector<std::string> hosts, Launcher launcher, ProbeOrder order,
+                  Planted planted)
+      : hosts_(std::move(hosts)),
+        launcher_(std::move(launcher)),
+        order_(std::move(order)),
+        planted_(planted),
+        units_(hosts_.size()) {}
+
+  std::map<int, HostProbed> check(const std::vector<int>& hosts, double seconds) override {
+    std::map<int, HostProbed> all = ask_hosts("host", hosts, seconds);
+    for (const auto& [host, answer] : all) {
+      units_[host].clear();
+      // A GPU that is silent would take the exchanges of its host with it.
+      for (const UnitProbed& unit : answer.units) ++units_[host][unit.kind];
+      if (std::ranges::any_of(answer.units, [](const UnitProbed& unit) {
+            return unit.probed.health != results::Health::fine;
+          }))
+        units_[host].erase("gpu");
+    }
+    return all;
+  }
+
+  std::map<HostPair, Probed> exchange(const Round& round, double seconds) override {
+    std::map<HostPair, Probed> all = ask_pairs("link", "socket", round, seconds);
+    Round with_gpus;
+    for (const auto& [pair, probed] : all) {
+      if (probed.health == results::Health::fine && common(pair, "gpu") > 0) with_gpus.push_back(pair);
+    }
+    for (const auto& [pair, probed] : ask_pairs("gpus", "gpu", with_gpus, 0))
+      all[pair] = worse_of(all[pair], probed);
+    return all;
+  }
+
+  std::map<int, std::string> call_roll(const std::vector<int>& hosts) override {
+    std::map<int, std::string> silent;
+    for (const auto& [host, answer] : ask_hosts("roll", hosts, 0)) {
+      if (!answer.silence.empty()) silent[host] = answer.silence;
+    }
+    return silent;
+  }
+
+  bool was_stopped() const override { return stop_was_signalled(); }
+
+ private:
+  int common(HostPair pair, const std::string& kind) {
+    return std::min(units_[pair.first][kind], units_[pair.second][kind]);
+  }
+
+  Command command_for(const std::vector<std::string>& hosts, int ranks_each,
+                      const std::string& kind, const ProbeOrder& order) const {
+    Command command{launcher_.prefix_on(hosts, ranks_each)};
+    std::ranges::copy(probe_words(kind, order), std::back_inserter(command.words));
+    command.environment["OMP_PROC_BIND"] = "false";  // Probes bind themselves.
+    return command;
+  }
+
+  static std::vector<ProcessEnd> launch(std::vector<Command> commands, double timeout) {
+    if (stop_was_signalled()) return {commands.size(), ProcessEnd{ProcessEnd::Way::stopped}};
+    LauncherFolders folders;
+    for (Command& command : commands) folders.give_one(command);
+    return run_processes(commands, timeout);
+  }
+
+  std::map<int, HostProbed> ask_hosts(const std::string& kind, const std::vector<int>& hosts,
+                                      double seconds) const {
+    std::vector<Command> commands;
+    commands.reserve(hosts.size());
+    for (const int host : hosts)
+      commands.push_back(command_for({hosts_[host]}, 1, kind, planted_.for_host(order_, host, seconds)));
+    const double timeout = planted_.for_host(order_, -1, seconds).patience();
+    const std::vector<ProcessEnd> ends = launch(std::move(commands), timeout);
+    std::map<int, HostProbed> all;
+    for (std::size_t i = 0; i < ends.size(); ++i) {
+      if (const auto answer = answer_in(ends[i])) {
+        all[hosts[i]] = host_from(*answer);
+      } else if (ends[i].way != ProcessEnd::Way::stopped) {
+        all[hosts[i]].silence = ends[i].explain(timeout, "it gave no answer");
+      }
+    }
+    return all;
+  }
+
+  std::map<HostPair, Probed> ask_pairs(const std::string& kind, const std::string& unit,
+                                       const Round& round, double seconds) {
+    const ProbeOrder order = planted_.for_host(order_, -1, seconds);
+    std::vector<Command> commands;
+    for (const HostPair& pair : round) {
+      commands.push_back(command_for({hosts_[pair.first], hosts_[pair.second]},
+                                     std::max(common(pair, unit), 1), kind, order));
+    }
+    const std::vector<ProcessEnd> ends = launch(std::move(commands), order.patience());
+    std::map<HostPair, Probed> all;
+    for (std::size_t i = 0; i < ends.size(); ++i) {
+      if (const auto answer = answer_in(ends[i])) {
+        all[round[i]] = probed_from(*answer);
+      } else if (ends[i].way != ProcessEnd::Way::stopped) {
+        all[round[i]] = {results::Health::silent, ends[i].explain(order.patience(), "it gave no answer")};
+      }
+    }
+    return all;
+  }
+
+  std::vector<std::string> hosts_;
+  Launcher launcher_;
+  ProbeOrder order_;
+  Planted planted_;
+  std::vector<std::map<std::string, int>> units_;  ///< By host and kind.
+};
+
+}  // namespace
+
+std::unique_ptr<Prober> launching_prober(std::vector<std::string> hosts, Launcher launcher,
+                                         ProbeOrder order, Planted planted) {
+  return std::make_unique<LaunchingProber>(std::move(hosts), std::move(launcher), std::move(order), planted);
+}
+
+}  // namespace fusedstep::suite
