@@ -87,10 +87,21 @@ void SharedRings::connect(int local_rank, const std::vector<int>& members) {
   const std::int64_t ring_bytes = 2 * counter_room + capacity_;
   const std::int64_t bytes = (size - 1) * ring_bytes + line;
   void* own = nullptr;
-  window_.create("MPI_Win_allocate_shared", [&](MPI_Win* window) {
-    return MPI_Win_allocate_shared(bytes, 1, MPI_INFO_NULL, node_.get(), static_cast<void*>(&own),
-                                   window);
-  });
+  int made = 1;
+  try {
+    window_.create("MPI_Win_allocate_shared", [&](MPI_Win* window) {
+      return MPI_Win_allocate_shared(bytes, 1, MPI_INFO_NULL, node_.get(), static_cast<void*>(&own),
+                                     window);
+    });
+  } catch (const std::runtime_error&) {
+    made = 0;  // A site may have chosen a one-sided component that has no shared windows.
+  }
+  check(MPI_Allreduce(MPI_IN_PLACE, &made, 1, MPI_INT, MPI_MIN, node_.get()), "MPI_Allreduce");
+  lacks_room_ = made == 0;
+  if (lacks_room_) {
+    window_.let_go();
+    return;
+  }
   check(MPI_Win_set_errhandler(window_.get(), MPI_ERRORS_RETURN), "MPI_Win_set_errhandler");
   std::memset(own, 0, bytes);
   std::atomic_thread_fence(std::memory_order_seq_cst);

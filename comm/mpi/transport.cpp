@@ -40,25 +40,18 @@ class MpiTransport final : public Transport {
       channel.requests.reserve(4 * size_ + 256);
       channel.peers.reserve(channel.requests.capacity());
     }
-    agree_on(windows);
-    find_neighbours();
-    if (!windows) return;
-    rings_.emplace(comm_.get(), windows->bytes, chunk_);
-    const std::vector<int> short_of_room =
-        detail::gather(*this, windows->required && rings_->lacks_room() ? 1 : 0);
-    if (const auto first = std::ranges::find(short_of_room, 1); first != short_of_room.end()) {
-      refuse("the node of rank ", first - short_of_room.begin(),
-             " has too little room in /dev/shm for shared windows");
+    try {
+      agree_on(windows);
+      find_neighbours();
+      if (windows) open_windows(*windows);
+    } catch (const std::runtime_error&) {
+      let_go();
+      throw;
     }
   }
 
   ~MpiTransport() override {
-    if (failure_.empty() && std::uncaught_exceptions() <= exceptions_at_start_) return;
-    if (rings_) rings_->let_go();
-    comm_.let_go();
-    // Requests that are still open may write to these.
-    if (!failure_.empty())
-      static_cast<void>(channels_.release());  // NOLINT(bugprone-unused-return-value)
+    if (!failure_.empty() || std::uncaught_exceptions() > exceptions_at_start_) let_go();
   }
   MpiTransport(const MpiTransport&) = delete;
   MpiTransport& operator=(const MpiTransport&) = delete;
@@ -160,6 +153,24 @@ class MpiTransport final : public Transport {
     for (int peer = 0; rings_ && peer < size_; ++peer)
       direct_[peer] = direct_[peer] && !rings_->reaches(peer);
     return direct_;
+  }
+
+  void open_windows(const WindowOptions& windows) {
+    rings_.emplace(comm_.get(), windows.bytes, chunk_);
+    const std::vector<int> short_of_room =
+        detail::gather(*this, windows.required && rings_->lacks_room() ? 1 : 0);
+    if (const auto first = std::ranges::find(short_of_room, 1); first != short_of_room.end()) {
+      refuse("the node of rank ", first - short_of_room.begin(),
+             " has too little room in /dev/shm for shared windows, or its MPI offers none");
+    }
+  }
+
+  void let_go() {
+    if (rings_) rings_->let_go();
+    comm_.let_go();
+    // Requests that are still open may write to these.
+    if (!failure_.empty())
+      static_cast<void>(channels_.release());  // NOLINT(bugprone-unused-return-value)
   }
 
   void find_neighbours() {

@@ -140,10 +140,15 @@ void Executor::upload(void* to, const void* from, std::size_t bytes) const {
   }
   copy_on_device<DeviceSpace::memory_space, Kokkos::HostSpace>(*this, to, from, bytes);
 #ifdef KOKKOS_ENABLE_CUDA
-  // CUDA has staged pageable memory by the time that the copy returns.
+  // CUDA has staged pageable memory by the time that the copy returns, unless the GPU can read it.
+  static const bool is_staged = [] {
+    int direct = 1;
+    cudaDeviceGetAttribute(&direct, cudaDevAttrPageableMemoryAccess, Kokkos::device_id());
+    return direct == 0;
+  }();
   cudaPointerAttributes attributes{};
   const bool known = cudaPointerGetAttributes(&attributes, from) == cudaSuccess;
-  if (known && attributes.type == cudaMemoryTypeUnregistered) return;
+  if (is_staged && known && attributes.type == cudaMemoryTypeUnregistered) return;
 #endif
   fence();
 }

@@ -102,9 +102,9 @@ void prepare_file(const std::string& path, const Header& header) {
   file.sync();
 }
 
+/// `own` is the same file, opened before, so that it hears of any write that fails.
 void write_pieces(State& state, const std::vector<Piece>& pieces, const std::string& path,
-                  const Transport* others) {
-  const Descriptor own(path, O_RDWR);  // Opened first, so that it hears of any write that fails.
+                  const Descriptor& own, const Transport* others) {
   File file(path, File::Access::write, others);
   for (const Piece& piece : pieces) {
     state.copy_out(piece, write_bytes, [&](std::span<const std::byte> bytes, std::int64_t offset) {
@@ -130,7 +130,7 @@ void write_checkpoint(Transport& transport, State& state, Header header, const s
     pack(transport, header, pieces);
     together(transport, [&] {
       prepare_file(path, header);
-      write_pieces(state, pieces, path, nullptr);
+      write_pieces(state, pieces, path, Descriptor(path, O_RDWR), nullptr);
     });
     return;
   }
@@ -139,18 +139,20 @@ void write_checkpoint(Transport& transport, State& state, Header header, const s
   together(transport, [&] {
     if (transport.rank() == 0) prepare_file(path, header);
   });
+  std::optional<Descriptor> own;  // No rank may fail on it while the others are in HDF5's open.
   together(transport, [&] {
     if (access(path.c_str(), W_OK) != 0)
       throw std::runtime_error(
           "it is not on a file system that all ranks share; use a folder for each rank");
+    own.emplace(path, O_RDWR);
   });
   if (options.parallel && can_write_together(transport)) {
-    together(transport, [&] { write_pieces(state, pieces, path, &transport); });
+    together(transport, [&] { write_pieces(state, pieces, path, *own, &transport); });
     return;
   }
   for (int turn = 0; turn < transport.size(); ++turn) {
     together(transport, [&] {
-      if (turn == transport.rank()) write_pieces(state, pieces, path, nullptr);
+      if (turn == transport.rank()) write_pieces(state, pieces, path, *own, nullptr);
     });
   }
 }
