@@ -58,6 +58,14 @@ fusedstep_stop_if_missing()
 message(STATUS "fusedstep: Kokkos ${Kokkos_VERSION} (${Kokkos_DEVICES}), MPI ${FUSEDSTEP_HAS_MPI}, "
                "HDF5 ${FUSEDSTEP_HAS_HDF5}, NCCL ${FUSEDSTEP_HAS_NCCL}")
 
+# What find_package(fusedstep) would say, for a parent project and the examples.
+set(fusedstep_HAS_MPI ${FUSEDSTEP_HAS_MPI})
+set(fusedstep_checkpoint_FOUND ${FUSEDSTEP_HAS_HDF5})
+if(NOT PROJECT_IS_TOP_LEVEL)
+  set(fusedstep_HAS_MPI ${FUSEDSTEP_HAS_MPI} PARENT_SCOPE)
+  set(fusedstep_checkpoint_FOUND ${FUSEDSTEP_HAS_HDF5} PARENT_SCOPE)
+endif()
+
 # Kokkos's own launcher for nvcc does not see through a second one.
 find_program(CCACHE_PROGRAM ccache)
 if(PROJECT_IS_TOP_LEVEL AND CCACHE_PROGRAM AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER

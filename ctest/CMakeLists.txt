@@ -95,28 +95,36 @@ endif()
 
 include(nccl/Tests.cmake)
 
-# Built only on request. It puts the consumer's source before the linter.
+# Built only on request. They put these sources before the linter.
 add_executable(consumer_in_tree EXCLUDE_FROM_ALL consumer/main.cpp)
 target_link_libraries(consumer_in_tree PRIVATE fusedstep::checkpoint fusedstep::tune)
+add_subdirectory(../docs/examples examples EXCLUDE_FROM_ALL)
 
-add_test(NAME package.consumer
-         COMMAND "${CMAKE_COMMAND}" "-DBUILD=${PROJECT_BINARY_DIR}" "-DCXX=${CMAKE_CXX_COMPILER}"
-                 "-DFLAGS=${CMAKE_CXX_FLAGS}" "-DPREFIXES=${CMAKE_PREFIX_PATH}"
+file(CONFIGURE OUTPUT consumer_settings.cmake @ONLY CONTENT [=[
+set(CMAKE_CXX_COMPILER [[@CMAKE_CXX_COMPILER@]] CACHE FILEPATH "")
+set(CMAKE_CXX_FLAGS [[@CMAKE_CXX_FLAGS@]] CACHE STRING "")
+set(CMAKE_PREFIX_PATH [[@CMAKE_PREFIX_PATH@]] CACHE STRING "")
+set(Kokkos_DIR [[@Kokkos_DIR@]] CACHE PATH "")
+]=])
+add_test(NAME consumer.libraries
+         COMMAND "${CMAKE_COMMAND}" "-DBUILD=${PROJECT_BINARY_DIR}"
                  -P "${CMAKE_CURRENT_SOURCE_DIR}/consumer/install_and_run.cmake")
-set_tests_properties(package.consumer PROPERTIES LABELS package TIMEOUT 600)
+set_tests_properties(consumer.libraries PROPERTIES LABELS consumer TIMEOUT 600)
 
 if(NOT FUSEDSTEP_BUILD_PROGRAM)
   return()
 endif()
 
 fusedstep_add_tests(results
-  SOURCES advice_test.cpp files_test.cpp gate_test.cpp json_test.cpp levels_test.cpp report_test.cpp
+  SOURCES advice_test.cpp files_test.cpp gate_test.cpp host_list_test.cpp json_test.cpp
+          levels_test.cpp report_test.cpp
   LINK fusedstep_results GTest::gmock_main)
 
-fusedstep_add_tests(suite SOURCES gpu_choice_test.cpp plain_cuda_test.cpp ../comm/world.cpp
+fusedstep_add_tests(suite
+  SOURCES examination_test.cpp gpu_choice_test.cpp plain_cuda_test.cpp spoilers_test.cpp ../comm/world.cpp
   LINK fusedstep_test_support fusedstep_suite)
 if(FUSEDSTEP_HAS_MPI)
-  fusedstep_test_on_ranks(suite "" 5)
+  fusedstep_test_on_ranks(suite Examination*:Schedule*:Topology* 5)
 endif()
 
 add_library(region_tool MODULE suite/region_tool.cpp)
@@ -135,18 +143,21 @@ function(fusedstep_add_pytest folder name)
       list(APPEND environment "MPIEXEC_${part}=${MPIEXEC_${part}}")
     endforeach()
   endif()
-  set_tests_properties(${folder}.${name} PROPERTIES LABELS "${folder};${ARGN}" TIMEOUT 900
+  set_tests_properties(${folder}.${name} PROPERTIES LABELS "${folder};${ARGN}" TIMEOUT 3000
     SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in "
-    ENVIRONMENT "${environment};FUSEDSTEP=$<TARGET_FILE:fusedstep>;FUSEDSTEP_REGION_TOOL=$<TARGET_FILE:region_tool>")
+    ENVIRONMENT "${environment};CMAKE_COMMAND=${CMAKE_COMMAND};FUSEDSTEP=$<TARGET_FILE:fusedstep>;FUSEDSTEP_REGION_TOOL=$<TARGET_FILE:region_tool>")
 endfunction()
 
-foreach(name bad_input benchmarks comm devices gradients models optimizers plans profiles replay
-             searches train train_data verify)
+foreach(name accept bad_input benchmarks comm devices gradients models optimizers plans profiles replay
+             searches spoilers train train_data verify)
   fusedstep_add_pytest(suite ${name})
 endforeach()
+include(fuzz/Tests.cmake)
 foreach(name compare export history page)
   fusedstep_add_pytest(results ${name})
 endforeach()
+fusedstep_add_pytest(consumer package mpi)
+fusedstep_add_pytest(consumer subdirectory)
 fusedstep_add_pytest(scripts nightly)
 fusedstep_add_pytest(scripts check_gpu)
 fusedstep_add_pytest(scripts check_ptx)
@@ -173,4 +184,6 @@ if(FUSEDSTEP_HAS_MPI)
   fusedstep_add_pytest(suite tune_ranks mpi)
   fusedstep_add_pytest(suite train_ranks mpi)
   fusedstep_add_pytest(scripts shaped_link mpi)
+  fusedstep_add_pytest(cluster fleet mpi)
+  fusedstep_add_pytest(cluster slurm mpi)
 endif()

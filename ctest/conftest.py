@@ -50,7 +50,7 @@ class Program:
         self.folder = folder
         self.path = os.environ["FUSEDSTEP"]
 
-    def launch(self, command, ranks=None, env=None, **options):
+    def launch(self, command, ranks=None, env=None, timeout=300, **options):
         return subprocess.run(
             on_ranks(command, ranks),
             cwd=self.folder,
@@ -59,10 +59,16 @@ class Program:
             capture_output=True,
             text=True,
             errors="replace",
-            timeout=300,
+            timeout=timeout,
             check=False,
             **options,
         )
+
+    def must(self, *command, **options):
+        """Returns the standard output of any command, which has to succeed."""
+        done = self.launch(command, **options)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
 
     def run(self, *words, code=0, **options):
         done = self.launch([self.path, *words], **options)
@@ -112,6 +118,15 @@ class Program:
 
     def offers(self):
         return self.info()["offers"]
+
+
+def cmake(program, source, build, *options):
+    """Configures and builds a user's project, with the compiler and the flags of this build."""
+    command = os.environ["CMAKE_COMMAND"]
+    settings = Path(program.path).parents[1] / "ctest/consumer_settings.cmake"
+    program.must(command, "-C", settings, "-S", source, "-B", build, *options)
+    cpus = min(len(os.sched_getaffinity(0)), 8)
+    program.must(command, "--build", build, "--parallel", cpus, timeout=2400)
 
 
 @pytest.fixture

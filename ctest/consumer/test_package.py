@@ -1,0 +1,102 @@
+"""CPack's archive, unpacked far from the checkout: the program, the examples and ReFrame's check."""
+
+import json
+import os
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from conftest import BRIEF, ROOT, Program, cmake
+
+BUILD = Path(os.environ["FUSEDSTEP"]).parents[1]
+EXAMPLES = "share/doc/fusedstep/docs/examples"
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    packer = Program(tmp_path_factory.mktemp("package"))
+    cpack = Path(os.environ["CMAKE_COMMAND"]).with_name("cpack")
+    packer.must(cpack, "--config", BUILD / "CPackConfig.cmake", "-B", packer.folder)
+    (archive,) = packer.folder.glob("fusedstep-*.tar.gz")
+    with tempfile.TemporaryDirectory(prefix="fusedstep prefix ") as folder:
+        packer.must("tar", "-xf", archive, "-C", folder, "--strip-components=1")
+        yield Path(folder)
+
+
+@pytest.fixture(scope="module")
+def examples(prefix, tmp_path_factory):
+    user = Program(tmp_path_factory.mktemp("examples"))
+    cmake(user, prefix / EXAMPLES, ".", f"-Dfusedstep_ROOT={prefix}")
+    return user.folder
+
+
+def built(example):
+    if not example.exists():
+        pytest.skip("this build lacks MPI or HDF5")
+    return example
+
+
+def test_it_holds_what_jobs_need(prefix):
+    share = prefix / "share/fusedstep"
+    for name in ("plans/quick.json", "report.schema.json", "digests.json", "slurm/train.sbatch"):
+        assert (share / name).is_file()
+    assert (prefix / "bin/fusedstep-job.sh").is_file()
+
+
+def test_a_night_runs_with_the_checkout_out_of_sight(program, prefix):
+    hide = 'mount -t tmpfs none "$0" && mount -t tmpfs none "$1" && cd "$2" && shift 2 && "$@"'
+    hidden = ("unshare", "--mount", "sh", "-c", hide, BUILD, ROOT, prefix)
+    if program.launch([*hidden, "true"]).returncode != 0:
+        pytest.skip("this system does not allow mount namespaces")
+    flags = [f"--run-flag={word}" for word in (*BRIEF, "--filter=model=resnet50")]
+    program.must(*hidden, "share/fusedstep/nightly", "store", "--launcher=", "--launches=1", *flags)
+    assert "resnet50" in (prefix / "store/index.html").read_text()
+
+
+def test_a_user_of_the_kernels_needs_no_mpi_hdf5_or_boost(program, prefix):
+    absent = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("MPI", "HDF5", "Boost")]
+    cmake(program, prefix / EXAMPLES, ".", f"-Dfusedstep_ROOT={prefix}", *absent)
+    assert program.must("./adamw") == "w = 3.000\n"
+    assert not re.search("libmpi|hdf5|boost", program.must("readelf", "-d", "adamw"))
+
+
+def test_the_compressed_sum_is_near_the_exact_one(program, examples):
+    out = program.must(built(examples / "compressed_all_reduce"), ranks=3)
+    assert 0 < float(out.split()[-1]) < 0.03  # Half of 1/127 from each rank, and of 3/127 from the sum.
+
+
+def test_the_training_loop_resumes_on_other_ranks(program, examples):
+    loop = built(examples / "training_loop")
+    unbroken = program.must(loop, "one", 200, ranks=1)
+    assert program.must(loop, "two", 120, ranks=2) + program.must(loop, "two", 200, ranks=3) == unbroken
+    assert float(unbroken.split()[-1]) < 0.1  # The workers' targets have a variance of 0.078.
+
+
+@pytest.mark.parametrize("name", ["adamw", "compressed_all_reduce", "training_loop"])
+def test_the_manual_quotes_the_examples(name):
+    pages = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    (quoted,) = re.findall(rf"\(examples/{name}\.cpp\).*?```cpp\n(.*?)```", pages, re.DOTALL)
+    assert "".join(quoted.split()) in "".join((ROOT / f"docs/examples/{name}.cpp").read_text().split())
+
+
+def test_reframe_passes_a_right_program_and_fails_a_wrong_one(program, prefix):
+    private = Path(os.environ.get("FUSEDSTEP_PREFIX", Path.home() / ".local/share/fusedstep"))
+    if not (reframe := shutil.which("reframe", path=f"{private}/reframe/bin:{os.environ['PATH']}")):
+        pytest.skip("ReFrame is not installed")
+
+    def results(path, *words):
+        check = prefix / "share/fusedstep/reframe/fusedstep_checks.py"
+        settings = ["-S", f"program={path}", "-S", "model=3x64", "-S", "message=4K"]
+        command = [reframe, "-c", check, "-r", "--exec-policy=serial", "--report-file=runs.json"]
+        done = program.launch([*command, *settings, *words], env={"HOME": str(program.folder)})
+        assert (program.folder / "runs.json").exists(), done.stdout + done.stderr
+        return json.loads((program.folder / "runs.json").read_text())["runs"][0]["testcases"]
+
+    right = results(prefix / "bin/fusedstep")
+    assert [case["result"] for case in right] == ["pass"] * 3
+    assert sum(len(case["perfvalues"]) for case in right) == 6
+    faulty = program.folder / program.write("faulty", '#!/bin/sh\nexec "$FUSEDSTEP" "$@" --plant-fault=0')
+    faulty.chmod(0o755)
+    assert [case["result"] for case in results(faulty, "-n", ".*optim")] == ["fail"]

@@ -1,0 +1,88 @@
+"""Fuzzes each reader from good files. FUSEDSTEP_FUZZ_SECONDS sets how long, in place of a count."""
+
+import gzip
+import json
+import os
+import re
+import struct
+
+import pytest
+from conftest import BRIEF, ROOT, SMALL_TRAINING, VECTORS, safetensors
+
+VERSION_1 = ROOT / "ctest/results/version_1"
+IDX = b"\0\0\x08\x03" + struct.pack(">III", 2, 2, 2) + bytes(8)
+TRAINING = ("train", *SMALL_TRAINING, "--steps=2")
+EXTREMES = ["0", "-1", "1e308", "1e-320", "2147483648", "9223372036854775807", "null", "[]", "{}"]
+
+
+def written_by(program, pattern, *words):
+    program.run(*words)
+    return [path.read_bytes() for path in program.folder.glob(pattern)]
+
+
+def compact(documents):
+    return [json.dumps(json.loads(text), separators=(",", ":")).encode() for text in documents]
+
+
+def reports(program):
+    program.write("plan", {"cases": [{"command": "optim", "model": "2x8", "threads": [1, 2]}]})
+    program.run(*TRAINING, "--out=1.json")
+    program.run("comm", "--bytes=64", "--codec=exact,sign", *BRIEF, "--out=2.json")
+    program.run("tune", "lr", *SMALL_TRAINING, "--steps=14", "--out=3.json")
+    program.run("sweep", "plan", "--launcher=none", *BRIEF, "--out=4.json")
+    accept = ("accept", "--model=2x8", "--simd=baseline", "--threads=1", "--out=5.json")
+    return compact(written_by(program, "?.json", *accept))
+
+
+def checkpoints(program):
+    if not program.info()["build"].get("hdf5"):
+        pytest.skip("this build has no HDF5")
+    return written_by(program, "saved/*.h5", *TRAINING[:2], "--widths=3-2", "--steps=1", "--checkpoint-dir=saved")
+
+
+def weights(_):
+    one = {"dtype": "F16", "shape": [2, 1], "data_offsets": [0, 4]}
+    two = {"dtype": "F64", "shape": [], "data_offsets": [4, 12]}
+    return [safetensors({"__metadata__": {"a": "b"}, "w": one, "b": two}, bytes(12))]
+
+
+SEEDS = {
+    "safetensors": weights,
+    "shapes": lambda _: [b'[{"name": "w", "shape": [10, 7]}, ["b", [10]]]', b'{"w": [3]} // c'],
+    "idx": lambda _: [IDX, gzip.compress(IDX), b"\0\0\x0e\x01\0\0\0\x01" + bytes(8)],
+    "plan": lambda _: [
+        b'{"axes":{"ranks":[1,2]},"cases":[{"command":"comm","bytes":["1M",64],"groups":[3,1],"block":32}]}',
+        b'{"cases":[{"command":"step","model":"3x64","workers":4,"bucket_splits":[1],"lr":0.1}]}',
+        b'{"cases":[{"command":"optim","model":"3x64","state":"int8","clip_norm":1}]}',
+        b'{"cases":[{"command":"train","model":"3x64","steps":9,"warmup_steps":"10%","speeds":[1]}]}',
+    ],
+    "replay": lambda _: compact(path.read_text() for path in VECTORS),
+    "report": reports,
+    "profile": lambda _: [(VERSION_1 / "profile.json").read_bytes()],
+    "floors": lambda _: [b'{"socket": {"limit_share": "80%"}, "link": {"latency": "5us", "bandwidth": 1e9}}'],
+    "trace": lambda program: written_by(program, "trace", *TRAINING, "--trace=trace"),
+    "checkpoint": checkpoints,
+    "saved": lambda _: [b"fusedstep-optimizer/1\n" + bytes(64), b"fusedstep-residuals/1\n" + bytes(64)],
+    "sizes": lambda _: [b"64 MiB", b"1.5e3k", b"250ms", b"10gbit", b"5%", b"n[01-04,7],m"],
+}
+
+
+@pytest.mark.parametrize("reader", SEEDS)
+def test_a_reader_only_reads_or_refuses(program, reader):
+    if not (fuzzer := os.environ.get("FUSEDSTEP_FUZZER")):
+        pytest.skip("this needs the sanitizers preset, built with clang")
+    seeds = SEEDS[reader](program)
+    (program.folder / "corpus").mkdir()
+    for number, seed in enumerate(seeds):
+        program.write(f"corpus/{number}", seed)
+    program.write("words", "".join(f'"{word}"\n' for word in EXTREMES))
+    seconds = os.environ.get("FUSEDSTEP_FUZZ_SECONDS")
+    length = [f"-max_total_time={seconds}"] if seconds else ["-runs=1000", "-seed=1"]
+    limits = ["-timeout=30", "-malloc_limit_mb=1024", "-close_fd_mask=3", "-detect_leaks=0"]
+    done = program.launch(
+        [fuzzer, "corpus", "-dict=words", *length, *limits],
+        env={"FUSEDSTEP_FUZZ": reader, "ASAN_OPTIONS": "detect_leaks=0"},
+        timeout=300 + int(seconds or 0),
+    )
+    assert done.returncode == 0, done.stderr[-6000:]
+    print(reader, re.search(r"#\d+\s+DONE.*", done.stderr)[0])
