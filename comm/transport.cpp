@@ -82,6 +82,13 @@ void detail::list_all_to_all(const Transport& transport, std::byte* all, std::in
   }
 }
 
+std::optional<detail::RankText> detail::first_text(Transport& transport, std::string_view mine) {
+  const std::vector<std::string> all = gather_text(transport, mine);
+  const auto first = std::ranges::find_if_not(all, &std::string::empty);
+  if (first == all.end()) return std::nullopt;
+  return RankText{static_cast<int>(first - all.begin()), *first};
+}
+
 std::vector<std::string> detail::gather_text(Transport& transport, std::string_view mine) {
   const std::vector<std::size_t> lengths = gather(transport, mine.size());
   const std::size_t longest = std::ranges::max(lengths);

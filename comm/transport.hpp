@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -105,6 +106,17 @@ void list_all_to_all(const Transport& transport, std::byte* all, std::int64_t by
 
 /// Every rank's text, in rank order.
 std::vector<std::string> gather_text(Transport& transport, std::string_view mine);
+
+struct RankText {
+  int rank;
+  std::string text;
+
+  /// What a message starts with, if it is not rank 0's.
+  std::string where() const { return rank == 0 ? "" : "rank " + std::to_string(rank) + ": "; }
+};
+
+/// That of the first rank whose text is not empty.
+std::optional<RankText> first_text(Transport& transport, std::string_view mine);
 
 /// If the ranks' texts differ, all refuse, and say that they disagree on `name`.
 void require_same_text(Transport& transport, const std::string& name, const std::string& mine);

@@ -47,11 +47,12 @@ fusedstep_add_layer(results
   page/speed_topics.cpp
   page/training_topic.cpp
   report.cpp
-  search/searches.cpp
+  searches.cpp
   store/facts.cpp
   store/launches.cpp
   store/reading.cpp
   store/report_files.cpp
+  store/split_launches.cpp
   summary.cpp
   sweep/merge.cpp
   sweep/scaling.cpp

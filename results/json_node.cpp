@@ -35,13 +35,22 @@ const json::object& Node::object() const {
   return value_->get_object();
 }
 
-std::vector<Node> Node::items() const {
+const json::array& Node::list() const {
   if (!value_->is_array()) expected("a list");
+  return value_->get_array();
+}
+
+std::vector<Node> Node::items() const {
+  const std::size_t count = list().size();
+  if (count > most_items) fail(fmt::format("it has {} items; the limit is {}", count, most_items));
   std::vector<Node> nodes;
-  for (const json::value& item : value_->get_array()) {
-    nodes.push_back(child(item, fmt::format("[{}]", nodes.size())));
-  }
+  nodes.reserve(count);
+  for (std::size_t i = 0; i < count; ++i) nodes.push_back(item(i));
   return nodes;
+}
+
+Node Node::item(std::size_t index) const {
+  return child(list().at(index), fmt::format("[{}]", index));
 }
 
 std::vector<std::pair<std::string, Node>> Node::members() const {
@@ -69,12 +78,11 @@ double Node::number() const {
 }
 
 std::vector<double> Node::numbers() const {
-  if (!value_->is_array()) expected("a list");
   std::vector<double> all;
-  all.reserve(value_->get_array().size());
-  for (const json::value& item : value_->get_array()) {
-    if (!item.is_number() && !item.is_null()) items()[all.size()].expected("a number");
-    all.push_back(item.is_null() ? std::nan("") : item.to_number<double>());
+  all.reserve(list().size());
+  for (const json::value& one : list()) {
+    if (!one.is_number() && !one.is_null()) item(all.size()).expected("a number");
+    all.push_back(one.is_null() ? std::nan("") : one.to_number<double>());
   }
   return all;
 }
@@ -102,9 +110,18 @@ void Node::allow_only(const std::vector<std::string_view>& keys) const {
   for (const auto& member : object()) {
     const std::string_view key = member.key();
     if (std::ranges::find(keys, key) == keys.end()) {
-      fail(fmt::format("unknown key \"{}\"; choose from {}", key, fmt::join(keys, ", ")));
+      fail(fmt::format("unknown key \"{:.200}\"; choose from {}", key, fmt::join(keys, ", ")));
     }
   }
+}
+
+json::value member_at(const json::object& object, std::string_view pointer) {
+  const std::size_t slash = std::min(pointer.find('/'), pointer.size());
+  const json::value* top = object.if_contains(pointer.substr(0, slash));
+  boost::system::error_code absent;
+  const json::value* found =
+      top != nullptr ? top->find_pointer(pointer.substr(slash), absent) : nullptr;
+  return found != nullptr ? *found : json::value();
 }
 
 }  // namespace fusedstep::results

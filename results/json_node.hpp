@@ -15,6 +15,8 @@ namespace fusedstep::results {
 /// does not have throws `std::invalid_argument` with that place.
 class Node {
  public:
+  static constexpr std::size_t most_items = 4'000'000;
+
   /// The top of a document, which must outlive all nodes.
   Node(const json::value& value, std::string origin) : value_(&value), origin_(std::move(origin)) {}
 
@@ -23,7 +25,10 @@ class Node {
   [[noreturn]] void fail(std::string_view fault) const;
 
   const json::object& object() const;
+  const json::array& list() const;
+  /// Refuses more than `most_items`. Longer lists of values are read from `list`.
   std::vector<Node> items() const;
+  Node item(std::size_t index) const;
   std::vector<std::pair<std::string, Node>> members() const;
   std::string text() const;
   bool flag() const;
@@ -46,5 +51,8 @@ class Node {
   std::string origin_;
   std::string path_;
 };
+
+/// What is at such as "sweep/launches", or null.
+json::value member_at(const json::object& object, std::string_view pointer);
 
 }  // namespace fusedstep::results

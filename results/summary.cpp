@@ -5,7 +5,7 @@
 
 #include <fusedstep/results/columns.hpp>
 #include <fusedstep/results/comm_table.hpp>
-#include <fusedstep/results/search/searches.hpp>
+#include <fusedstep/results/searches.hpp>
 #include <fusedstep/results/summary.hpp>
 #include <fusedstep/results/table.hpp>
 #include <fusedstep/results/train_table.hpp>

@@ -5,7 +5,7 @@ foreach(name quick full strong_scaling weak_scaling codec_accuracy gate)
   string(APPEND plans "{\"${name}\", R\"text(${text})text\"},")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS plans/${name}.json)
 endforeach()
-install(DIRECTORY plans DESTINATION "${CMAKE_INSTALL_DATADIR}/fusedstep")
+install(DIRECTORY plans DESTINATION "${CMAKE_INSTALL_DATADIR}/fusedstep" FILES_MATCHING PATTERN *.json)
 install(FILES verify/digests.json DESTINATION "${CMAKE_INSTALL_DATADIR}/fusedstep")
 file(READ verify/digests.json published_digests)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS verify/digests.json)
@@ -34,18 +34,12 @@ fusedstep_add_layer(suite
   bench/carrier.cpp
   bench/case_parts.cpp
   bench/check.cpp
-  bench/checkpoint_case.cpp
   bench/exchange_part.cpp
   bench/exchange_recipe.cpp
   bench/exchange_twin.cpp
   bench/gradient_study.cpp
   bench/optimizer_parameters.cpp
-  bench/parameter.cpp
-  bench/plain_file.cpp
-  bench/plan.cpp
-  bench/plan_cases.cpp
   bench/progress.cpp
-  bench/registry.cpp
   bench/runner.cpp
   bench/slices.cpp
   bench/step_inputs.cpp
@@ -62,11 +56,13 @@ fusedstep_add_layer(suite
   job/job.cpp
   job/knobs.cpp
   job/memory.cpp
+  job/parameter.cpp
   job/placement.cpp
   job/profile.cpp
   job/ranks.cpp
   job/spoilers.cpp
   job/stop_signal.cpp
+  job/text_digest.cpp
   job/watchdog.cpp
   launch/launcher.cpp
   launch/process.cpp
@@ -75,6 +71,9 @@ fusedstep_add_layer(suite
   models/presets.cpp
   models/safetensors.cpp
   models/synthetic.cpp
+  plans/plan.cpp
+  plans/plan_cases.cpp
+  plans/registry.cpp
   replay/replay.cpp
   replay/replay_case.cpp
   sweep/launch.cpp
@@ -82,6 +81,7 @@ fusedstep_add_layer(suite
   sweep/sweep.cpp
   train/agreement.cpp
   train/bowl_task.cpp
+  train/checkpoint_case.cpp
   train/classification_task.cpp
   train/curves.cpp
   train/data_files.cpp
@@ -91,6 +91,7 @@ fusedstep_add_layer(suite
   train/layers.cpp
   train/monitor.cpp
   train/perform.cpp
+  train/plain_file.cpp
   train/search_parameters.cpp
   train/searches.cpp
   train/train_case.cpp
@@ -128,8 +129,8 @@ target_link_libraries(fusedstep_results_cli PUBLIC fusedstep_results PRIVATE CLI
 
 # The tests link these again, to a stand-in for NCCL.
 add_library(fusedstep_cli OBJECT
-  cli/accept_flags.cpp cli/advice_flags.cpp cli/command_line.cpp cli/commands.cpp cli/flag_groups.cpp cli/info.cpp
-  cli/inspect.cpp cli/main.cpp cli/sweep_flags.cpp)
+  cli/accept_flags.cpp cli/advice_flags.cpp cli/command_line.cpp cli/commands.cpp
+  cli/flag_groups.cpp cli/info.cpp cli/inspect.cpp cli/main.cpp cli/sweep_flags.cpp)
 fusedstep_compile_options(fusedstep_cli)
 target_link_libraries(fusedstep_cli PUBLIC fusedstep_suite fusedstep_results_cli CLI11::CLI11)
 

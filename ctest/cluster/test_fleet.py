@@ -7,7 +7,7 @@ from private_cluster import private_cluster
 
 HOSTS = [f"new0{number}" for number in range(1, 6)]
 # The hosts share this machine's CPUs, so only a link that is throttled to a crawl may count.
-SMALL = ("--model=8x4096", "--bytes=512K", "--threads=1", "--simd=baseline", "--tolerance=99%")
+SMALL = ("--model=8x4096", "--bytes=512K", "--threads=1", "--simd=portable", "--tolerance=99%")
 CRAWL = "2mbit"
 
 

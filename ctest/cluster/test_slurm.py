@@ -31,7 +31,7 @@ class Site(Program):
         self.write("plan.json", PLAN)
 
     def configure(self, more=""):
-        path = f"PATH=$PATH:{shlex.quote(str(self.bin))}"
+        path = f"PATH={shlex.quote(str(self.bin))}:$PATH"
         self.write("site.sh", f"{path}\nexport LOADEDMODULES=gcc/12:kokkos/5\n{more}\n")
 
     def submit(self, script, *words, flags=()):
@@ -125,7 +125,7 @@ def test_a_sweep_and_an_array_give_one_digest(site):
 
 
 def test_acceptance_names_the_wrong_node(site):
-    small = ("--model=8x4096", "--bytes=64K", "--simd=baseline", "--tolerance=100%")
+    small = ("--model=8x4096", "--bytes=64K", "--simd=portable", "--tolerance=100%")
     job = site.job("accept", *small, "--plant-fault=1", flags=["-N3"], code=1)
     assert site.log(job).endswith("wrong: n2\nslow:\nsilent:\n")
     links = [case for case in site.result(job)["cases"] if case["id"].startswith("accept/link")]
@@ -133,10 +133,14 @@ def test_acceptance_names_the_wrong_node(site):
 
 
 def test_ctest_runs_on_a_node(site):
-    site.write("CTestTestfile.cmake", 'add_test(here sh -c "hostname | grep n3")\nadd_test(no false)')
+    site.write(
+        "CTestTestfile.cmake", 'add_test(here sh -c "hostname | grep n3")\nadd_test(no false)'
+    )
     site.write("CMakeCache.txt", "")
     job = site.job("ctest", ".", "-R", "here", flags=["-w", "n3"])
-    assert ElementTree.parse(site.folder / f"fusedstep-{job}/ctest.xml").getroot().get("tests") == "1"
+    assert (
+        ElementTree.parse(site.folder / f"fusedstep-{job}/ctest.xml").getroot().get("tests") == "1"
+    )
     site.job("ctest", ".", code=8)
 
 

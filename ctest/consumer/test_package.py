@@ -64,13 +64,18 @@ def test_a_user_of_the_kernels_needs_no_mpi_hdf5_or_boost(program, prefix):
 
 def test_the_compressed_sum_is_near_the_exact_one(program, examples):
     out = program.must(built(examples / "compressed_all_reduce"), ranks=3)
-    assert 0 < float(out.split()[-1]) < 0.03  # Half of 1/127 from each rank, and of 3/127 from the sum.
+    assert (
+        0 < float(out.split()[-1]) < 0.03
+    )  # Half of 1/127 from each rank, and of 3/127 from the sum.
 
 
 def test_the_training_loop_resumes_on_other_ranks(program, examples):
     loop = built(examples / "training_loop")
     unbroken = program.must(loop, "one", 200, ranks=1)
-    assert program.must(loop, "two", 120, ranks=2) + program.must(loop, "two", 200, ranks=3) == unbroken
+    assert (
+        program.must(loop, "two", 120, ranks=2) + program.must(loop, "two", 200, ranks=3)
+        == unbroken
+    )
     assert float(unbroken.split()[-1]) < 0.1  # The workers' targets have a variance of 0.078.
 
 
@@ -78,7 +83,9 @@ def test_the_training_loop_resumes_on_other_ranks(program, examples):
 def test_the_manual_quotes_the_examples(name):
     pages = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
     (quoted,) = re.findall(rf"\(examples/{name}\.cpp\).*?```cpp\n(.*?)```", pages, re.DOTALL)
-    assert "".join(quoted.split()) in "".join((ROOT / f"docs/examples/{name}.cpp").read_text().split())
+    assert "".join(quoted.split()) in "".join(
+        (ROOT / f"docs/examples/{name}.cpp").read_text().split()
+    )
 
 
 def test_reframe_passes_a_right_program_and_fails_a_wrong_one(program, prefix):
@@ -97,6 +104,8 @@ def test_reframe_passes_a_right_program_and_fails_a_wrong_one(program, prefix):
     right = results(prefix / "bin/fusedstep")
     assert [case["result"] for case in right] == ["pass"] * 3
     assert sum(len(case["perfvalues"]) for case in right) == 6
-    faulty = program.folder / program.write("faulty", '#!/bin/sh\nexec "$FUSEDSTEP" "$@" --plant-fault=0')
+    faulty = program.folder / program.write(
+        "faulty", '#!/bin/sh\nexec "$FUSEDSTEP" "$@" --plant-fault=0'
+    )
     faulty.chmod(0o755)
     assert [case["result"] for case in results(faulty, "-n", ".*optim")] == ["fail"]

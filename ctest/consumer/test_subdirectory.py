@@ -22,7 +22,11 @@ def test_the_kernels_need_nothing_else_and_the_digests_hold(program):
         program.must("git", "-C", origin, *words)
 
     source = ROOT / "ctest/consumer/subdirectory"
-    flags = ("-DCMAKE_CXX_FLAGS=-ffast-math", "-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_CXX_FLAGS_DEBUG=-O0")
+    flags = (
+        "-DCMAKE_CXX_FLAGS=-ffast-math",
+        "-DCMAKE_BUILD_TYPE=Debug",
+        "-DCMAKE_CXX_FLAGS_DEBUG=-O0",
+    )
     url = f"-DFUSEDSTEP_URL={origin.as_uri()}"
     cmake(program, source, "a build", url, *flags, *ABSENT, "-DCMAKE_UNITY_BUILD=ON")
     assert program.must("a build/examples/adamw") == "w = 3.000\n"

@@ -13,11 +13,11 @@
 #include <fusedstep/results/trace.hpp>
 #include <fusedstep/results/units.hpp>
 #include <fusedstep/suite/accept/floors.hpp>
-#include <fusedstep/suite/bench/plan_cases.hpp>
 #include <fusedstep/suite/checkpoint/checkpoint.hpp>
 #include <fusedstep/suite/cli/results/serve.hpp>
 #include <fusedstep/suite/job/profile.hpp>
 #include <fusedstep/suite/models/safetensors.hpp>
+#include <fusedstep/suite/plans/plan_cases.hpp>
 #include <fusedstep/suite/replay/replay_case.hpp>
 #include <fusedstep/suite/text.hpp>
 #include <fusedstep/suite/train/idx.hpp>
@@ -49,8 +49,11 @@ void read_plan(const std::string& path) {
 }
 
 void use_report(const std::string& path) {
-  const std::vector<std::vector<const char*>> commands{
-      {"compare", path.c_str()}, {"history"}, {"report", "--out=-"}, {"export"}, {"merge", "--out=-"}};
+  const std::vector<std::vector<const char*>> commands{{"compare", path.c_str()},
+                                                       {"history"},
+                                                       {"report", "--out=-"},
+                                                       {"export"},
+                                                       {"merge", "--out=-"}};
   for (std::vector<const char*> words : commands) {
     words.insert(words.begin(), "fusedstep");
     words.push_back(path.c_str());

@@ -30,14 +30,16 @@ def reports(program):
     program.run("comm", "--bytes=64", "--codec=exact,sign", *BRIEF, "--out=2.json")
     program.run("tune", "lr", *SMALL_TRAINING, "--steps=14", "--out=3.json")
     program.run("sweep", "plan", "--launcher=none", *BRIEF, "--out=4.json")
-    accept = ("accept", "--model=2x8", "--simd=baseline", "--threads=1", "--out=5.json")
+    accept = ("accept", "--model=2x8", "--simd=portable", "--threads=1", "--out=5.json")
     return compact(written_by(program, "?.json", *accept))
 
 
 def checkpoints(program):
     if not program.info()["build"].get("hdf5"):
         pytest.skip("this build has no HDF5")
-    return written_by(program, "saved/*.h5", *TRAINING[:2], "--widths=3-2", "--steps=1", "--checkpoint-dir=saved")
+    return written_by(
+        program, "saved/*.h5", *TRAINING[:2], "--widths=3-2", "--steps=1", "--checkpoint-dir=saved"
+    )
 
 
 def weights(_):
@@ -59,10 +61,15 @@ SEEDS = {
     "replay": lambda _: compact(path.read_text() for path in VECTORS),
     "report": reports,
     "profile": lambda _: [(VERSION_1 / "profile.json").read_bytes()],
-    "floors": lambda _: [b'{"socket": {"limit_share": "80%"}, "link": {"latency": "5us", "bandwidth": 1e9}}'],
+    "floors": lambda _: [
+        b'{"socket": {"limit_share": "80%"}, "link": {"latency": "5us", "bandwidth": 1e9}}'
+    ],
     "trace": lambda program: written_by(program, "trace", *TRAINING, "--trace=trace"),
     "checkpoint": checkpoints,
-    "saved": lambda _: [b"fusedstep-optimizer/1\n" + bytes(64), b"fusedstep-residuals/1\n" + bytes(64)],
+    "saved": lambda _: [
+        b"fusedstep-optimizer/1\n" + bytes(64),
+        b"fusedstep-residuals/1\n" + bytes(64),
+    ],
     "sizes": lambda _: [b"64 MiB", b"1.5e3k", b"250ms", b"10gbit", b"5%", b"n[01-04,7],m"],
 }
 

@@ -15,9 +15,10 @@ TEST(HostList, RangesKeepTheirWidth) {
 }
 
 TEST(HostList, WhatIsWrittenReadsBack) {
-  const std::vector<std::string> hosts{"n1",  "n01",   "n001", "n2",      "n099",
-                                       "n100", "n1-ib", "7",    "10.0.0.1", "n99999999999999999999"};
-  EXPECT_THAT(expand_hosts(format_hosts(hosts), "a list"), testing::UnorderedElementsAreArray(hosts));
+  const std::vector<std::string> hosts{
+      "n1", "n01", "n001", "n2", "n099", "n100", "n1-ib", "7", "10.0.0.1", "n99999999999999999999"};
+  EXPECT_THAT(expand_hosts(format_hosts(hosts), "a list"),
+              testing::UnorderedElementsAreArray(hosts));
 }
 
 TEST(HostList, BadOnesAreRefused) {

@@ -25,11 +25,11 @@ class ImaginedFleet final : public Prober {
       }
       for (int socket = 0; socket < (lacks_socket.contains(host) ? 1 : 2); ++socket) {
         const double rate = noisy(socket == 1 && slow_memory.contains(host) ? 50e9 : 100e9);
-        all[host].units.push_back(
-            {fmt::format("socket{}", socket),
-             "socket",
-             {miscomputes.contains(host) ? Health::wrong : Health::fine, "bits",
-              {{"time", 1}, {"memory_bandwidth", rate}}}});
+        all[host].units.push_back({fmt::format("socket{}", socket),
+                                   "socket",
+                                   {miscomputes.contains(host) ? Health::wrong : Health::fine,
+                                    "bits",
+                                    {{"time", 1}, {"memory_bandwidth", rate}}}});
       }
     }
     return all;
@@ -85,7 +85,8 @@ class ImaginedFleet final : public Prober {
   }
   /// Up to a tenth is always lost, and now and then a half.
   double noisy(double rate) {
-    return rate * (1 - static_cast<double>(random_() % 100) / 1000) * (random_() % 100 == 0 ? 0.5 : 1);
+    return rate * (1 - static_cast<double>(random_() % 100) / 1000) *
+           (random_() % 100 == 0 ? 0.5 : 1);
   }
 
   std::mt19937 random_{7};  // NOLINT(cert-msc32-c,cert-msc51-cpp)
@@ -95,9 +96,11 @@ class ImaginedFleet final : public Prober {
 std::string lists_of(const boost::json::object& fleet) {
   std::string links;
   for (const auto& link : fleet.at("links").as_array())
-    links += fmt::format("{}-{}", results::plain_text(link.at("a")), results::plain_text(link.at("b")));
+    links +=
+        fmt::format("{}-{}", results::plain_text(link.at("a")), results::plain_text(link.at("b")));
   return fmt::format("{}|{}|{}|{}", results::plain_text(fleet.at("wrong")),
-                     results::plain_text(fleet.at("slow")), results::plain_text(fleet.at("silent")), links);
+                     results::plain_text(fleet.at("slow")), results::plain_text(fleet.at("silent")),
+                     links);
 }
 
 /// Fails if a host is in two pairs of a round, or a pair meets twice.
@@ -106,7 +109,8 @@ std::set<HostPair> pairs_of(const std::vector<Round>& rounds) {
   for (const Round& round : rounds) {
     std::set<int> busy;
     for (const HostPair& pair : round)
-      EXPECT_TRUE(busy.insert(pair.first).second && busy.insert(pair.second).second && met.insert(pair).second);
+      EXPECT_TRUE(busy.insert(pair.first).second && busy.insert(pair.second).second &&
+                  met.insert(pair).second);
   }
   return met;
 }
@@ -141,7 +145,8 @@ TEST(Examination, EachKindOfFaultIsSingledOutAmongAThousand) {
   fleet.dies_after_round = {{0, 0}, {777, 4}, {778, 10}};
   fleet.slow_links = {{200, 204}};
   const boost::json::object found = fleet.examine(1024);
-  EXPECT_EQ(lists_of(found), "n[0017,0400]|n[0100-0103,1023]|n[0000,0005,0600,0777-0778]|n0200-n0204");
+  EXPECT_EQ(lists_of(found),
+            "n[0017,0400]|n[0100-0103,1023]|n[0000,0005,0600,0777-0778]|n0200-n0204");
   EXPECT_LE(found.at("rounds").as_int64(), 16);
 }
 

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-SMALL = ("accept", "--model=8x4096", "--threads=1", "--simd=baseline", "--out=report.json")
+SMALL = ("accept", "--model=8x4096", "--threads=1", "--simd=portable", "--out=report.json")
 HOST = os.uname().nodename
 
 
@@ -37,7 +37,9 @@ def test_a_wrong_host_is_named_and_not_timed(program):
 
 
 def test_a_floor_as_typed_makes_a_host_slow(program):
-    program.write("f.json", b'\xef\xbb\xbf{ // ours\r\n"Socket": {"memory-bandwidth": "900 TB/s",},}')
+    program.write(
+        "f.json", b'\xef\xbb\xbf{ // ours\r\n"Socket": {"memory-bandwidth": "900 TB/s",},}'
+    )
     out = program.run(*SMALL, "--floors=f.json", code=3).stdout
     assert f"slow: {HOST}\n" in out
     assert "below the floor" in out
@@ -67,6 +69,7 @@ def test_a_soak_goes_on_checking_and_a_signal_keeps_what_it_has(program):
         (["--hosts=a,b", "--launcher=none"], "--launcher"),
         (["--duration=soon"], "soon"),
         (["--tolerance=0"], "--tolerance"),
+        (["--simd=mmx"], "mmx"),
         (["--bytes=2G"], "--bytes"),
         (["--model=absent"], "absent"),
         (["--plant-fault=1"], "--plant-fault"),

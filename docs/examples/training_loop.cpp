@@ -18,7 +18,8 @@ void train(const std::string& path, std::int64_t steps) {
   const auto transport = fusedstep::shared_window_transport(MPI_COMM_WORLD, {.timeout = 600});
   // The four workers define the result, however many ranks they are dealt to.
   fusedstep::DistributedOptimizer optimizer(
-      fusedstep::Optimizer(Kokkos::DefaultHostExecutionSpace(), {{weights.data(), count}}, "adamw", {.lr = 0.02}),
+      fusedstep::Optimizer(Kokkos::DefaultHostExecutionSpace(), {{weights.data(), count}}, "adamw",
+                           {.lr = 0.02}),
       transport, {.exchange = {.codec = "sign", .workers = 4}});
 
   // A worker's gradient of its own squared error.

@@ -4,8 +4,8 @@
 
 #include <fusedstep/kernels/codec/encoding.hpp>
 #include <fusedstep/reference/core/random.hpp>
+#include <fusedstep/reference/twins.hpp>
 
-// Each of these replaces the values of one block by what they decode to, for float and for double.
 namespace fusedstep::reference {
 
 /// What a codec may depend on beside the values.
@@ -14,22 +14,14 @@ struct BlockRules {
   Dithers dithers = {};  ///< One for each value, or none to round to the nearest.
 };
 
+/// Replaces the values of one block by what they decode to.
 template <class Real>
-void through_sign(std::span<Real> block, const BlockRules& rules = {});
+using Through = void (*)(std::span<Real> block, const BlockRules& rules);
 
-template <class Real>
-void through_int4(std::span<Real> block, const BlockRules& rules = {});
-template <class Real>
-void through_int8(std::span<Real> block, const BlockRules& rules = {});
-
-template <class Real>
-void through_bf16(std::span<Real> block, const BlockRules& rules = {});
-template <class Real>
-void through_f16(std::span<Real> block, const BlockRules& rules = {});
-
-template <class Real>
-void through_fp8(std::span<Real> block, const BlockRules& rules = {});
-template <class Real>
-void through_mxfp4(std::span<Real> block, const BlockRules& rules = {});
+struct CodecTwin {
+  std::int64_t block;  ///< Its usual length.
+  Through<float> singles;
+  Through<double> doubles;
+};
 
 }  // namespace fusedstep::reference

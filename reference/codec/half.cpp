@@ -14,8 +14,6 @@ void saturate_and_round(std::span<Real> block, Real most, Round round) {
                                            : NAN);
 }
 
-}  // namespace
-
 template <class Real>
 void through_bf16(std::span<Real> block, const BlockRules& /*rules*/) {
   saturate_and_round(block, static_cast<Real>(from_bf16(0x7f7f)),
@@ -28,9 +26,8 @@ void through_f16(std::span<Real> block, const BlockRules& /*rules*/) {
                      [](float x) { return from_f16(to_f16(x)); });
 }
 
-template void through_bf16(std::span<float>, const BlockRules&);
-template void through_bf16(std::span<double>, const BlockRules&);
-template void through_f16(std::span<float>, const BlockRules&);
-template void through_f16(std::span<double>, const BlockRules&);
+const Enrolled<CodecTwin> bf16_twin("bf16", {1024, through_bf16, through_bf16});
+const Enrolled<CodecTwin> f16_twin("f16", {1024, through_f16, through_f16});
 
+}  // namespace
 }  // namespace fusedstep::reference

@@ -27,8 +27,6 @@ void through_steps(std::span<Real> block, const Dithers& dithers, Real steps) {
   }
 }
 
-}  // namespace
-
 template <class Real>
 void through_int4(std::span<Real> block, const BlockRules& rules) {
   through_steps<Real>(block, rules.dithers, 7);
@@ -39,9 +37,8 @@ void through_int8(std::span<Real> block, const BlockRules& rules) {
   through_steps<Real>(block, rules.dithers, 127);
 }
 
-template void through_int4(std::span<float>, const BlockRules&);
-template void through_int4(std::span<double>, const BlockRules&);
-template void through_int8(std::span<float>, const BlockRules&);
-template void through_int8(std::span<double>, const BlockRules&);
+const Enrolled<CodecTwin> int4_twin("int4", {128, through_int4, through_int4});
+const Enrolled<CodecTwin> int8_twin("int8", {128, through_int8, through_int8});
 
+}  // namespace
 }  // namespace fusedstep::reference

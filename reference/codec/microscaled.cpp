@@ -40,8 +40,6 @@ void through_scaled(std::span<Real> block, const SmallFloat& type) {
   for (Real& x : block) x = static_cast<Real>(nearest(single(x) / scale, type) * scale);
 }
 
-}  // namespace
-
 template <class Real>
 void through_fp8(std::span<Real> block, const BlockRules& /*rules*/) {
   through_scaled(block, {448, 1.0F / 64, 8});
@@ -52,9 +50,8 @@ void through_mxfp4(std::span<Real> block, const BlockRules& /*rules*/) {
   through_scaled(block, {6, 1, 2});
 }
 
-template void through_fp8(std::span<float>, const BlockRules&);
-template void through_fp8(std::span<double>, const BlockRules&);
-template void through_mxfp4(std::span<float>, const BlockRules&);
-template void through_mxfp4(std::span<double>, const BlockRules&);
+const Enrolled<CodecTwin> fp8_twin("fp8", {32, through_fp8, through_fp8});
+const Enrolled<CodecTwin> mxfp4_twin("mxfp4", {32, through_mxfp4, through_mxfp4});
 
+}  // namespace
 }  // namespace fusedstep::reference

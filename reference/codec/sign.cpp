@@ -30,8 +30,6 @@ class Sum {
   int count_ = 0;
 };
 
-}  // namespace
-
 template <class Real>
 void through_sign(std::span<Real> block, const BlockRules& rules) {
   Real threshold = 0;
@@ -50,7 +48,7 @@ void through_sign(std::span<Real> block, const BlockRules& rules) {
   for (Real& x : block) x = decoded[side(x)];
 }
 
-template void through_sign(std::span<float>, const BlockRules&);
-template void through_sign(std::span<double>, const BlockRules&);
+const Enrolled<CodecTwin> sign_twin("sign", {1024, through_sign, through_sign});
 
+}  // namespace
 }  // namespace fusedstep::reference

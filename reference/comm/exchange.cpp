@@ -1,27 +1,12 @@
 #include <algorithm>
 #include <bit>
-#include <string_view>
+#include <tuple>
 
 #include <fusedstep/reference/codec/blocks.hpp>
 #include <fusedstep/reference/comm/exchange.hpp>
 
 namespace fusedstep::reference {
 namespace {
-
-template <class Real>
-struct Twin {
-  std::int64_t block;
-  void (*through)(std::span<Real>, const BlockRules&);
-};
-
-template <class Real>
-const Twin<Real>& twin_of(std::string_view codec) {
-  static const std::map<std::string_view, Twin<Real>> twins{
-      {"sign", {1024, through_sign}}, {"int4", {128, through_int4}}, {"int8", {128, through_int8}},
-      {"bf16", {1024, through_bf16}}, {"f16", {1024, through_f16}},  {"fp8", {32, through_fp8}},
-      {"mxfp4", {32, through_mxfp4}}};
-  return twins.at(codec);
-}
 
 template <class Real>
 std::vector<Real> divided(std::vector<Real> values, Real divisor) {
@@ -127,7 +112,8 @@ auto Exchange<Real>::send(std::size_t sender, std::size_t tensor, Tensor values)
 template <class Real>
 auto Exchange<Real>::through_codec(std::size_t sender, const Excerpt& place, Tensor values) const
     -> Tensor {
-  const Twin<Real>& twin = twin_of<Real>(rules_.codec);
+  const CodecTwin& twin = twins<CodecTwin>().at(rules_.codec);
+  const auto through = std::get<Through<Real>>(std::tuple(twin.singles, twin.doubles));
   const Encoding& encoding = rules_.encoding;
   std::int64_t length = rules_.columns.empty() ? 0 : rules_.columns[place.tensor];
   if (length == 0) length = encoding.block > 0 ? encoding.block : twin.block;
@@ -139,7 +125,7 @@ auto Exchange<Real>::through_codec(std::size_t sender, const Excerpt& place, Ten
       rules.dithers =
           codec_dithers(encoding.seed, sender, place.tensor, calls_, place.offset + first, count);
     }
-    twin.through(std::span(values).subspan(first, count), rules);
+    through(std::span(values).subspan(first, count), rules);
   }
   return values;
 }

@@ -1,6 +1,7 @@
 #include <fusedstep/reference/optim/rules.hpp>
 
 namespace fusedstep::reference {
+namespace {
 
 template <class Real>
 void adagrad(const Update<Real>& update) {
@@ -19,7 +20,7 @@ void adagrad(const Update<Real>& update) {
   }
 }
 
-template void adagrad(const Update<float>&);
-template void adagrad(const Update<double>&);
+const Enrolled<RuleTwin> adagrad_twin("adagrad", {adagrad<float>, adagrad<double>});
 
+}  // namespace
 }  // namespace fusedstep::reference

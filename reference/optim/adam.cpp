@@ -23,8 +23,6 @@ void adam_with_decay(const Update<Real>& update, Real decay) {
   }
 }
 
-}  // namespace
-
 template <class Real>
 void adam(const Update<Real>& update) {
   adam_with_decay(update, static_cast<Real>(update.settings.weight_decay));
@@ -37,9 +35,8 @@ void adamw(const Update<Real>& update) {
   adam_with_decay(update, Real{0});
 }
 
-template void adam(const Update<float>&);
-template void adam(const Update<double>&);
-template void adamw(const Update<float>&);
-template void adamw(const Update<double>&);
+const Enrolled<RuleTwin> adam_twin("adam", {adam<float>, adam<double>});
+const Enrolled<RuleTwin> adamw_twin("adamw", {adamw<float>, adamw<double>});
 
+}  // namespace
 }  // namespace fusedstep::reference

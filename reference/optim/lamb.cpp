@@ -1,6 +1,7 @@
 #include <fusedstep/reference/optim/rules.hpp>
 
 namespace fusedstep::reference {
+namespace {
 
 template <class Real>
 void lamb(const Update<Real>& update) {
@@ -26,7 +27,7 @@ void lamb(const Update<Real>& update) {
   for (std::size_t i = 0; i < p.size(); ++i) p[i] = p[i] - rate * u[i];
 }
 
-template void lamb(const Update<float>&);
-template void lamb(const Update<double>&);
+const Enrolled<RuleTwin> lamb_twin("lamb", {lamb<float>, lamb<double>});
 
+}  // namespace
 }  // namespace fusedstep::reference

@@ -1,6 +1,7 @@
 #include <fusedstep/reference/optim/rules.hpp>
 
 namespace fusedstep::reference {
+namespace {
 
 template <class Real>
 void lion(const Update<Real>& update) {
@@ -19,7 +20,7 @@ void lion(const Update<Real>& update) {
   }
 }
 
-template void lion(const Update<float>&);
-template void lion(const Update<double>&);
+const Enrolled<RuleTwin> lion_twin("lion", {lion<float>, lion<double>});
 
+}  // namespace
 }  // namespace fusedstep::reference

@@ -1,5 +1,4 @@
 #include <deque>
-#include <map>
 #include <type_traits>
 
 #include <fusedstep/reference/core/half.hpp>
@@ -11,10 +10,7 @@ namespace {
 
 template <class Real>
 void apply_rule(std::string_view name, const Update<Real>& update) {
-  static const std::map<std::string_view, void (*)(const Update<Real>&)> rules{
-      {"adam", adam},       {"adamw", adamw}, {"sgd", sgd},
-      {"adagrad", adagrad}, {"lion", lion},   {"lamb", lamb}};
-  rules.at(name)(update);
+  std::get<void (*)(const Update<Real>&)>(twins<RuleTwin>().at(name))(update);
 }
 
 template <class Real>

@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <functional>
+#include <tuple>
 #include <vector>
 
 #include <fusedstep/kernels/optim/settings.hpp>
 #include <fusedstep/reference/optim/int8_state.hpp>
+#include <fusedstep/reference/twins.hpp>
 #include <fusedstep/reference/values.hpp>
 
 namespace fusedstep::reference {
@@ -27,18 +29,7 @@ struct Update {
   Real kept(Real x) const { return has_int8_state ? x : without_subnormal(x); }
 };
 
-template <class Real>
-void adam(const Update<Real>& update);
-template <class Real>
-void adamw(const Update<Real>& update);
-template <class Real>
-void sgd(const Update<Real>& update);
-template <class Real>
-void adagrad(const Update<Real>& update);
-template <class Real>
-void lion(const Update<Real>& update);
-template <class Real>
-void lamb(const Update<Real>& update);
+using RuleTwin = std::tuple<void (*)(const Update<float>&), void (*)(const Update<double>&)>;
 
 /// 1 - beta^t, or 1 without `bias_correction`. The power is the product of beta^(2^k) over the set
 /// bits k of t, from the lowest.

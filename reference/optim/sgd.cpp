@@ -1,6 +1,7 @@
 #include <fusedstep/reference/optim/rules.hpp>
 
 namespace fusedstep::reference {
+namespace {
 
 template <class Real>
 void sgd(const Update<Real>& update) {
@@ -24,7 +25,7 @@ void sgd(const Update<Real>& update) {
   }
 }
 
-template void sgd(const Update<float>&);
-template void sgd(const Update<double>&);
+const Enrolled<RuleTwin> sgd_twin("sgd", {sgd<float>, sgd<double>});
 
+}  // namespace
 }  // namespace fusedstep::reference

@@ -114,8 +114,8 @@ std::string format_causes(const Ledger& ledger, const FleetVerdict& verdict) {
     const std::string_view word = word_for(ledger.hosts[i], verdict.hosts[i]);
     const std::string& reason = verdict.hosts[i].whole.reason;
     if (word != "fine")
-      lines.push_back(
-          fmt::format("{} is {}{}{}", ledger.hosts[i].name, word, reason.empty() ? "" : ": ", reason));
+      lines.push_back(fmt::format("{} is {}{}{}", ledger.hosts[i].name, word,
+                                  reason.empty() ? "" : ": ", reason));
   }
   for (const auto& [pair, link] : verdict.links) {
     if (link.own.health == Health::fine || link.explained) continue;
@@ -126,7 +126,8 @@ std::string format_causes(const Ledger& ledger, const FleetVerdict& verdict) {
   std::string out;
   for (std::size_t i = 0; i < std::min(lines.size(), most_told); ++i)
     out += printable(lines[i]) + '\n';
-  if (lines.size() > most_told) out += fmt::format("The report has {} more.\n", lines.size() - most_told);
+  if (lines.size() > most_told)
+    out += fmt::format("The report has {} more.\n", lines.size() - most_told);
   return out.empty() ? out : '\n' + out;
 }
 
@@ -152,7 +153,8 @@ void fill_fleet_report(const Ledger& ledger, const FleetVerdict& verdict, Report
     if (own.health != Health::fine && !explained)
       bad_links.push_back({{"a", a}, {"b", b}, {"verdict", to_string(own.health)}});
   }
-  report.fleet = {{"hosts", ledger.hosts.size()}, {"passes", ledger.passes}, {"rounds", ledger.rounds}};
+  report.fleet = {
+      {"hosts", ledger.hosts.size()}, {"passes", ledger.passes}, {"rounds", ledger.rounds}};
   for (const Health health : listed_healths)
     report.fleet[to_string(health)] = hosts_that_are(health, ledger, verdict);
   report.fleet["links"] = std::move(bad_links);

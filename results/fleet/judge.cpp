@@ -197,10 +197,10 @@ void assess_links(const Ledger& ledger, const Standards& standards, FleetVerdict
       own.worsen(kind, reason);
       explained = host_is_known;
     };
-    testify(Health::silent, record.answered_last ? "" : record.silence,
-            !ledger.hosts[pair.first].silence.empty() ||
-                !ledger.hosts[pair.second].silence.empty());
-    testify(Health::wrong, record.wrong, 
+    testify(
+        Health::silent, record.answered_last ? "" : record.silence,
+        !ledger.hosts[pair.first].silence.empty() || !ledger.hosts[pair.second].silence.empty());
+    testify(Health::wrong, record.wrong,
             verdict.hosts[pair.first].whole.health == Health::wrong ||
                 verdict.hosts[pair.second].whole.health == Health::wrong);
     for (const int host : {pair.first, pair.second}) ++verdict.hosts[host].partners;

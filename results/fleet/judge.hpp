@@ -27,7 +27,7 @@ struct Assessment {
 struct HostAssessment {
   Assessment whole;
   std::map<std::string, Assessment> units;
-  int partners = 0;  ///< That it has met.
+  int partners = 0;          ///< That it has met.
   bool unreachable = false;  ///< Whether it answers, but several partners could not reach it.
 };
 

@@ -29,8 +29,7 @@ void Record::add(const Probed& probed, int pass) {
   for (const auto& [name, value] : probed.figures) {
     current.first.emplace(name, value);
     double& best = current.best.emplace(name, value).first->second;
-    best = is_time(name) ? std::min(best, value)
-                                                         : std::max(best, value);
+    best = is_time(name) ? std::min(best, value) : std::max(best, value);
   }
 }
 

@@ -49,7 +49,8 @@ void add_doubts(const HistoryGroup& group, const std::string& where, Page& page)
       doubts.insert("Threads shared CPUs, so the times are not to be trusted.");
     if (fact(launch.facts, "device").find("emulated") != std::string::npos)
       doubts.insert("A GPU was emulated, so the times say nothing of a real one.");
-    if (fact(launch.facts, "build.type") == "Debug" && !launch.facts.contains("warnings.debug_build"))
+    if (fact(launch.facts, "build.type") == "Debug" &&
+        !launch.facts.contains("warnings.debug_build"))
       doubts.insert("These are the times of a debug build.");
     if (!launch.complete) unfinished.insert(launch.name);
   }
@@ -134,7 +135,8 @@ Page compose_page(const Launches& launches, const HistoryOptions& options,
                                                       some_of(launches.faults))});
   }
   if (comparison) add_gate(*comparison, page);
-  for (const auto add : {add_fleet, add_scalings, add_searches, add_kernels, add_collectives, add_trainings}) {
+  for (const auto add :
+       {add_fleet, add_scalings, add_searches, add_kernels, add_collectives, add_trainings}) {
     for (const Snapshot& snapshot : snapshots) add(snapshot, page);
   }
   add_history(groups, page);

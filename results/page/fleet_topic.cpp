@@ -33,7 +33,9 @@ Finding::Tone tone_of(const std::string& verdict) {
 class FleetView {
  public:
   explicit FleetView(const Snapshot& snapshot)
-      : where_(snapshot.where), units_(by_host("Sockets and GPUs")), links_(by_host("Links, at both ends")) {
+      : where_(snapshot.where),
+        units_(by_host("Sockets and GPUs")),
+        links_(by_host("Links, at both ends")) {
     for (const CaseResult& result : snapshot.cases) {
       if (result.id.starts_with("accept/unit/")) add_unit(result);
     }
@@ -54,11 +56,13 @@ class FleetView {
     }
     if (!bad_links_.empty()) {
       page.findings.push_back(
-          {Finding::Tone::bad, fmt::format("{}{} at fault between good hosts: {}.", where_,
-                                           counted(bad_links_.size(), "link"), some_of(bad_links_))});
+          {Finding::Tone::bad,
+           fmt::format("{}{} at fault between good hosts: {}.", where_,
+                       counted(bad_links_.size(), "link"), some_of(bad_links_))});
     } else if (by_verdict_["fine"].size() == tiles_.size()) {
-      page.findings.push_back({Finding::Tone::good, fmt::format("{}No fault was found in {}.", where_,
-                                                                counted(tiles_.size(), "host"))});
+      page.findings.push_back(
+          {Finding::Tone::good,
+           fmt::format("{}No fault was found in {}.", where_, counted(tiles_.size(), "host"))});
     }
     Section& section = page.section(
         "Fleet", "A tile for each host. Figures are set against the median of their like.");
@@ -79,7 +83,8 @@ class FleetView {
   static void plot(Chart& chart, const CaseResult& result, std::size_t place) {
     for (const FigureKind& kind : figure_kinds) {
       if (const auto percent = percent_of_median(result, kind.name))
-        chart.plot(std::string(kind.words), Plot::Style::specks).add(static_cast<double>(place), *percent);
+        chart.plot(std::string(kind.words), Plot::Style::specks)
+            .add(static_cast<double>(place), *percent);
     }
   }
 
@@ -90,7 +95,8 @@ class FleetView {
       units_.labels.push_back(host);
       by_verdict_[verdict].push_back(host);
       tiles_.push_back({tone_of(verdict), verdict == "fine" ? host : host + ": " + verdict});
-      if (verdict != "fine") causes_.rows.push_back({host, verdict, detail_of(result, "host_cause")});
+      if (verdict != "fine")
+        causes_.rows.push_back({host, verdict, detail_of(result, "host_cause")});
     }
     plot(units_, result, places_.at(host));
   }

@@ -37,7 +37,8 @@ std::string item_html(const Finding& finding) {
 std::string findings_html(std::vector<Finding> findings) {
   std::ranges::stable_sort(findings, {}, &Finding::tone);
   std::string out = "<section id=\"findings\">\n<h2>Findings</h2>\n<ul>\n";
-  for (std::size_t i = 0; i < std::min(findings.size(), most_findings); ++i) out += item_html(findings[i]);
+  for (std::size_t i = 0; i < std::min(findings.size(), most_findings); ++i)
+    out += item_html(findings[i]);
   return out + "</ul>\n" + left_out(findings.size(), most_findings, "lesser finding") +
          "</section>\n";
 }

@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 
 #include <fusedstep/results/page/topics.hpp>
-#include <fusedstep/results/search/searches.hpp>
+#include <fusedstep/results/searches.hpp>
 
 namespace fusedstep::results {
 namespace {

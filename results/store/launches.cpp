@@ -5,7 +5,7 @@
 
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/store/launches.hpp>
-#include <fusedstep/results/sweep/merge.hpp>
+#include <fusedstep/results/store/split_launches.hpp>
 #include <fusedstep/results/words.hpp>
 
 namespace fusedstep::results {
@@ -23,7 +23,7 @@ Launches load_file(const ReportFile& file, const std::string& metric) {
       };
       // Of any other metric, a sweep keeps only the median.
       if (metric.empty() || metric == "time") {
-        std::ranges::for_each(split_launches(std::move(reports[i])), add);
+        split_launches(std::move(reports[i]), add);
       } else {
         add(reports[i]);
       }

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/results/json_node.hpp>
 #include <fusedstep/results/summary.hpp>
 #include <fusedstep/results/sweep/merge.hpp>
 #include <fusedstep/results/sweep/scaling.hpp>
@@ -13,15 +14,6 @@
 
 namespace fusedstep::results {
 namespace {
-
-json::value member_at(const json::object& context, std::string_view pointer) {
-  const std::size_t slash = std::min(pointer.find('/'), pointer.size());
-  const json::value* top = context.if_contains(pointer.substr(0, slash));
-  boost::system::error_code absent;
-  const json::value* found =
-      top != nullptr ? top->find_pointer(pointer.substr(slash), absent) : nullptr;
-  return found != nullptr ? *found : json::value();
-}
 
 double cores_in(const json::object& context) {
   const json::value ranks = member_at(context, "ranks");
@@ -80,30 +72,6 @@ CaseResult merge_launches(const std::vector<CaseResult>& launches) {
   for (auto& [role, companion] : merged.companions) companion.samples = of_each(role + "_time");
   merged.samples = of_each("time");
   return merged;
-}
-
-std::vector<NamedReport> split_launches(NamedReport named) {
-  const json::value stated = member_at(named.report.context, "sweep/launches");
-  const std::size_t count = stated.is_int64() ? stated.get_int64() : 0;
-  const auto has_all = [&](const CaseResult& result) { return result.samples.size() == count; };
-  std::vector<NamedReport> launches;
-  if (count < 2 || std::ranges::none_of(named.report.cases, has_all)) {
-    launches.push_back(std::move(named));
-    return launches;
-  }
-  named.report.context.emplace("run_id", named.name);
-  launches.assign(count, named);
-  for (std::size_t i = 0; i < count; ++i) {
-    for (CaseResult& result : launches[i].report.cases) {
-      if (!has_all(result)) continue;
-      result.samples = {result.samples[i]};
-      result.metrics["time"].value = result.samples[0];
-      for (auto& [role, companion] : result.companions) {
-        if (companion.samples.size() == count) companion.samples = {companion.samples[i]};
-      }
-    }
-  }
-  return launches;
 }
 
 void adopt_context(json::object& context, const json::object& launch) {

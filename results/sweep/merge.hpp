@@ -12,10 +12,6 @@ namespace fusedstep::results {
 /// their digests differ, the point is wrong. Otherwise it is the first launch that is not right.
 CaseResult merge_launches(const std::vector<CaseResult>& launches);
 
-/// The reverse, for times alone: a report for each launch, all of one run. Any other than a sweep
-/// with several launches of each point gives only itself.
-std::vector<NamedReport> split_launches(NamedReport named);
-
 /// A sweep's context is that of its largest launch, under its own command, start and `sweep`.
 void adopt_context(json::object& context, const json::object& launch);
 

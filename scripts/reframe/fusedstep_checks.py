@@ -50,6 +50,8 @@ class FusedstepCheck(rfm.RunOnlyRegressionTest):
             return
         metrics = self.cases()[0]["metrics"]
         self.perf_variables = {
-            name: sn.make_performance_function(sn.defer(metrics[name]["value"]), metrics[name]["unit"])
+            name: sn.make_performance_function(
+                sn.defer(metrics[name]["value"]), metrics[name]["unit"]
+            )
             for name in ("time", "bandwidth", "limit_share")
         }

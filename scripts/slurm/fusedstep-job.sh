@@ -62,8 +62,9 @@ prepare_report() {
 
 # finish EXIT_CODE: draws the report's page, if there is a report, and ends the job with that code.
 finish() {
+  local said
   if [[ $1 != 2 && -f $report ]]; then
-    "$bin/fusedstep-results" report "$report" --out "${report%.json}.html" >/dev/null || true
+    said=$("$bin/fusedstep-results" report "$report" --out "${report%.json}.html" 2>&1) || say "$said"
   fi
   exit "$1"
 }

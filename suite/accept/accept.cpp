@@ -2,6 +2,7 @@
 #include <array>
 #include <cstdlib>
 
+#include <fusedstep/kernels/core/simd.hpp>
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/results/fleet/fleet_report.hpp>
@@ -28,9 +29,11 @@ class Acceptance {
         out_(run.out) {
     const Job paper = Job::on_paper(alone_, job);
     unit_cases(paper, options.model);
+    detail::select_backend(job.tuning.simd);
     if (const std::string& slow = run.slowdown.where; !slow.empty()) {
       planted.slow_host = std::ranges::find(hosts_, slow) - hosts_.begin();
-      if (planted.slow_host == std::ssize(hosts_)) bad_input("--plant-in: there is no host {}", slow);
+      if (planted.slow_host == std::ssize(hosts_))
+        bad_input("--plant-in: there is no host {}", slow);
     }
     plan_.rounds = mpi_library().empty() ? 0 : options.rounds;
     plan_.duration = options.duration;
@@ -42,8 +45,10 @@ class Acceptance {
     for (const auto& [part, figures] : standards.floors)
       floors[part] = json::object(figures.begin(), figures.end());
     report_.context = describe_context(paper, command);
-    report_.context["accept"] = {{"model", options.model}, {"bytes", options.bytes},
-                                 {"duration", options.duration}, {"tolerance", standards.tolerance},
+    report_.context["accept"] = {{"model", options.model},
+                                 {"bytes", options.bytes},
+                                 {"duration", options.duration},
+                                 {"tolerance", standards.tolerance},
                                  {"floors", floors}};
   }
 
@@ -62,8 +67,8 @@ class Acceptance {
     if (!report_.complete) alone_.tell("stopped by a signal, so not all was checked");
     (out_ == results::standard_output ? results::print_aside : results::print)(
         format_fleet(examination_->ledger(), examination_->verdict()));
-    const std::array codes{report_.complete ? ExitCode::ok : ExitCode::stopped, ExitCode::regression,
-                           ExitCode::failure, ExitCode::wrong};
+    const std::array codes{report_.complete ? ExitCode::ok : ExitCode::stopped,
+                           ExitCode::regression, ExitCode::failure, ExitCode::wrong};
     return codes.at(static_cast<std::size_t>(examination_->verdict().worst()));
   }
 
@@ -109,15 +114,19 @@ ExitCode accept_within_job(const Ranks& ranks, const AcceptOptions& options, con
   std::optional<Acceptance> acceptance;
   ranks.on_root([&] {
     if (!options.hosts.empty() || options.launcher != "auto")
-      bad_input("--hosts and --launcher are for accept to launch by itself; start it without mpirun or srun");
+      bad_input(
+          "--hosts and --launcher are for accept to launch by itself; start it without mpirun or "
+          "srun");
     if (job.faulty_rank >= ranks.size())
       bad_input("--plant-fault: the last rank of this job is {}", ranks.size() - 1);
     acceptance.emplace(roster.hosts, options, job, run, command);
     if (job.faulty_rank) acceptance->planted.faulty_host = roster.host_of[*job.faulty_rank];
   });
   catch_stop_signals(true);
-  if (!ranks.is_root()) return obey(roster, job.timeout == 0 ? 0 : options.duration + 3 * job.timeout);
-  const std::unique_ptr<JobProber> prober = job_prober(roster, acceptance->order, acceptance->planted);
+  if (!ranks.is_root())
+    return obey(roster, job.timeout == 0 ? 0 : options.duration + 3 * job.timeout);
+  const std::unique_ptr<JobProber> prober =
+      job_prober(roster, acceptance->order, acceptance->planted);
   const ExitCode code = acceptance->run(*prober);
   if (!prober->dismiss(code)) ranks.end_all(code);
   return code;
@@ -140,7 +149,8 @@ ExitCode accept_fleet(const Ranks& ranks, const AcceptOptions& options, const Jo
   const Launcher launcher(stays_here && options.launcher == "auto" ? "none" : options.launcher);
   if (hosts.empty()) hosts = {host_name()};
   if (launcher.is_none() && !stays_here)
-    bad_input("reaching {} takes a --launcher, such as srun or mpirun", results::format_hosts(hosts));
+    bad_input("reaching {} takes a --launcher, such as srun or mpirun",
+              results::format_hosts(hosts));
   launcher.require_found();
   if (job.faulty_rank >= std::ssize(hosts))
     bad_input("--plant-fault: the last host of this fleet is number {}", hosts.size() - 1);

@@ -23,8 +23,9 @@ double read_floor(const results::Node& node, const results::FigureKind& kind) {
   }
   const double number = node.number();
   if (!std::isfinite(number) || (kind.is_time() ? number <= 0 || number >= 1 : number < 1e5)) {
-    node.fail(kind.is_time() ? "a bare number is in seconds; give a unit, as in \"5 us\""
-                             : "a bare number is in bytes a second; give a unit, as in \"12 GB/s\"");
+    node.fail(kind.is_time()
+                  ? "a bare number is in seconds; give a unit, as in \"5 us\""
+                  : "a bare number is in bytes a second; give a unit, as in \"12 GB/s\"");
   }
   return number;
 }

@@ -21,7 +21,8 @@ Wave socket_wave(const ProbeOrder& order, const std::set<int>& cpus) {
   const CpuTopology topology;
   Wave wave;
   for (const auto& [socket, own] : topology.sockets_of(cpus)) {
-    UnitLaunch& unit = wave.emplace_back(UnitLaunch{fmt::format("socket{}", socket), "socket", order});
+    UnitLaunch& unit =
+        wave.emplace_back(UnitLaunch{fmt::format("socket{}", socket), "socket", order});
     unit.order.job.device = "cpu";
     if (order.job.threads == 0)
       unit.order.job.threads = std::min(topology.count_cores(own), max_threads);

@@ -37,9 +37,11 @@ json::value perform(const json::object& task, Wire& wire, const Roster& roster,
     const std::optional<HostProbed> host = probe_host(order, roster.own_cpus, give_up);
     return host ? to_json(*host) : json::value();
   }
-  const Deadline deadline = Deadline::of_timeout(order.job.timeout == 0 ? 0 : order.seconds + 0.8 * order.job.timeout);
-  const Probed probed = probe_link(wire, task.at("peer").to_number<int>(), task.at("step").to_number<int>(),
-                                   order, [&] { return deadline.has_passed() || give_up(); });
+  const Deadline deadline =
+      Deadline::of_timeout(order.job.timeout == 0 ? 0 : order.seconds + 0.8 * order.job.timeout);
+  const Probed probed =
+      probe_link(wire, task.at("peer").to_number<int>(), task.at("step").to_number<int>(), order,
+                 [&] { return deadline.has_passed() || give_up(); });
   return probed.health == results::Health::silent && give_up() ? json::value() : to_json(probed);
 }
 
@@ -83,9 +85,9 @@ class RankZero final : public JobProber {
       const Answers answers = ask(tasks, seconds);
       if (was_stopped()) return {};
       for (const auto& [rank, pair] : pairs) {
-        all[pair] = worse_of(all[pair], answers.contains(rank)
-                                            ? probed_from(answers.at(rank))
-                                            : Probed{results::Health::silent, "an exchange did not end"});
+        all[pair] = worse_of(all[pair], answers.contains(rank) ? probed_from(answers.at(rank))
+                                                               : Probed{results::Health::silent,
+                                                                        "an exchange did not end"});
       }
     }
     return all;
@@ -130,8 +132,9 @@ class RankZero final : public JobProber {
 
   std::string lose(int rank) {
     has_lost_any_ = true;
-    return was_stopped() ? fmt::format("rank {} did not answer as the job was ended", rank)
-                         : fmt::format("rank {} did not answer within {:g} s", rank, order_.job.timeout);
+    return was_stopped()
+               ? fmt::format("rank {} did not answer as the job was ended", rank)
+               : fmt::format("rank {} did not answer within {:g} s", rank, order_.job.timeout);
   }
 
   /// Every rank hears of every step, if only to know that rank 0 is still there.
@@ -204,7 +207,8 @@ ExitCode obey(const Roster& roster, double patience) {
     const std::optional<Wire::Letter> letter = wire.take();
     if (!letter) {
       if (deadline.has_passed())
-        throw std::runtime_error(fmt::format("rank 0 on {} has stopped answering", roster.hosts[0]));
+        throw std::runtime_error(
+            fmt::format("rank 0 on {} has stopped answering", roster.hosts[0]));
       doze();
       continue;
     }

@@ -26,10 +26,9 @@ class LauncherFolders {
   LauncherFolders& operator=(const LauncherFolders&) = delete;
 
   void give_one(Command& command) {
-    if (path_.empty()) return;
-    for (const char* name : {"OMPI_MCA_orte_local_tmpdir_base", "PRTE_MCA_prte_local_tmpdir_base"})
-      command.environment[name] = fs::path(path_) / std::to_string(given_);
-    ++given_;
+    const fs::path own = fs::path(path_) / std::to_string(given_++);
+    std::error_code unusable;
+    if (!path_.empty() && fs::create_directory(own, unusable)) command.environment["TMPDIR"] = own;
   }
 
  private:
@@ -65,7 +64,8 @@ class LaunchingProber final : public Prober {
     std::map<HostPair, Probed> all = ask_pairs("link", "socket", round, seconds);
     Round with_gpus;
     for (const auto& [pair, probed] : all) {
-      if (probed.health == results::Health::fine && common(pair, "gpu") > 0) with_gpus.push_back(pair);
+      if (probed.health == results::Health::fine && common(pair, "gpu") > 0)
+        with_gpus.push_back(pair);
     }
     for (const auto& [pair, probed] : ask_pairs("gpus", "gpu", with_gpus, 0))
       all[pair] = worse_of(all[pair], probed);
@@ -95,10 +95,12 @@ class LaunchingProber final : public Prober {
     return command;
   }
 
-  static std::vector<ProcessEnd> launch(std::vector<Command> commands, double timeout) {
+  std::vector<ProcessEnd> launch(std::vector<Command> commands, double timeout) const {
     if (stop_was_signalled()) return {commands.size(), ProcessEnd{ProcessEnd::Way::stopped}};
     LauncherFolders folders;
-    for (Command& command : commands) folders.give_one(command);
+    for (Command& command : commands) {
+      if (!launcher_.is_srun()) folders.give_one(command);
+    }
     return run_processes(commands, timeout);
   }
 
@@ -107,7 +109,8 @@ class LaunchingProber final : public Prober {
     std::vector<Command> commands;
     commands.reserve(hosts.size());
     for (const int host : hosts)
-      commands.push_back(command_for({hosts_[host]}, 1, kind, planted_.for_host(order_, host, seconds)));
+      commands.push_back(
+          command_for({hosts_[host]}, 1, kind, planted_.for_host(order_, host, seconds)));
     const double timeout = planted_.for_host(order_, -1, seconds).patience();
     const std::vector<ProcessEnd> ends = launch(std::move(commands), timeout);
     std::map<int, HostProbed> all;
@@ -135,7 +138,8 @@ class LaunchingProber final : public Prober {
       if (const auto answer = answer_in(ends[i])) {
         all[round[i]] = probed_from(*answer);
       } else if (ends[i].way != ProcessEnd::Way::stopped) {
-        all[round[i]] = {results::Health::silent, ends[i].explain(order.patience(), "it gave no answer")};
+        all[round[i]] = {results::Health::silent,
+                         ends[i].explain(order.patience(), "it gave no answer")};
       }
     }
     return all;
@@ -152,7 +156,8 @@ class LaunchingProber final : public Prober {
 
 std::unique_ptr<Prober> launching_prober(std::vector<std::string> hosts, Launcher launcher,
                                          ProbeOrder order, Planted planted) {
-  return std::make_unique<LaunchingProber>(std::move(hosts), std::move(launcher), std::move(order), planted);
+  return std::make_unique<LaunchingProber>(std::move(hosts), std::move(launcher), std::move(order),
+                                           planted);
 }
 
 }  // namespace fusedstep::suite

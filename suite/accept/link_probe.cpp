@@ -73,10 +73,12 @@ class LinkProbe {
     for (const std::uint64_t word : *in_) wrong += word != expected() ? 1 : 0;
     ++probed_.checks;
     if (turn == 0 && wire_.rank() < peer_)
-      probed_.digest = fmt::format("{:016x}", checkpoint::checksum_of(std::as_bytes(std::span(*in_)), 0));
+      probed_.digest =
+          fmt::format("{:016x}", checkpoint::checksum_of(std::as_bytes(std::span(*in_)), 0));
     if (wrong == 0) return;
-    probed_ = worse_of(probed_, {results::Health::wrong,
-                                 fmt::format("{} of a message's {} words arrived changed", wrong, in_->size())});
+    probed_ = worse_of(
+        probed_, {results::Health::wrong,
+                  fmt::format("{} of a message's {} words arrived changed", wrong, in_->size())});
   }
 
   bool agree_to_go_on(bool wish) {

@@ -87,7 +87,8 @@ results::Probed probed_from(const json::value& value) {
 json::value to_json(const HostProbed& host) {
   json::array units;
   for (const auto& [name, kind, probed, context] : host.units)
-    units.push_back({{"name", name}, {"kind", kind}, {"probed", to_json(probed)}, {"context", context}});
+    units.push_back(
+        {{"name", name}, {"kind", kind}, {"probed", to_json(probed)}, {"context", context}});
   return units;
 }
 

@@ -35,7 +35,8 @@ class JobProber : public Prober {
 
 std::unique_ptr<JobProber> job_prober(const Roster& roster, ProbeOrder order, Planted planted);
 
-/// Returns the job's exit code. Throws if rank 0 is silent for `patience` seconds, unless that is 0.
+/// Returns the job's exit code. Throws if rank 0 is silent for `patience` seconds, unless that is
+/// 0.
 ExitCode obey(const Roster& roster, double patience);
 
 }  // namespace fusedstep::suite

@@ -70,7 +70,8 @@ class FollowUp {
           has_dropped_out(ledger_, verdict_, pair.second))
         continue;
       const int worse = bad_[pair.first] > bad_[pair.second] ? pair.first : pair.second;
-      if (bad_[worse] == verdict_.hosts[worse].partners && !stood_for.insert(worse).second) continue;
+      if (bad_[worse] == verdict_.hosts[worse].partners && !stood_for.insert(worse).second)
+        continue;
       // A silent link costs a whole time-out.
       const int looks = link.own.health == Health::slow ? most_looks : 2;
       if (ledger_.links.at(pair).record.looks_in(pass) < looks) take(pair);

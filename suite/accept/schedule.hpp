@@ -16,7 +16,8 @@ using Round = std::vector<results::HostPair>;
 std::vector<Round> schedule_rounds(int hosts, std::optional<int> rounds);
 
 /// Gives suspects more partners, and bad links another try. Empty once nothing is in doubt.
-Round follow_up_round(const results::Ledger& ledger, const results::FleetVerdict& verdict, int pass);
+Round follow_up_round(const results::Ledger& ledger, const results::FleetVerdict& verdict,
+                      int pass);
 
 /// Whether a host is past helping with exchanges.
 bool has_dropped_out(const results::Ledger& ledger, const results::FleetVerdict& verdict, int host);

@@ -2,9 +2,9 @@
 
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/suite/accept/probes.hpp>
-#include <fusedstep/suite/bench/plan_cases.hpp>
 #include <fusedstep/suite/bench/runner.hpp>
 #include <fusedstep/suite/job/cpus.hpp>
+#include <fusedstep/suite/plans/plan_cases.hpp>
 
 namespace fusedstep::suite {
 namespace {
@@ -32,7 +32,8 @@ results::Probed exchange_by_socket(const Ranks& ranks, ProbeOrder order) {
   for (int lane = 0; lane < lanes; ++lane) {
     ranks.max(0);
     if (ranks.rank() % lanes != lane) continue;
-    mine = probe_link(wire, (ranks.rank() + lanes) % ranks.size(), lane, order, [] { return false; });
+    mine =
+        probe_link(wire, (ranks.rank() + lanes) % ranks.size(), lane, order, [] { return false; });
   }
   results::Probed all;
   for (const std::string& text : ranks.gather(results::format_json(to_json(mine))))
@@ -44,11 +45,14 @@ results::Probed exchange_by_socket(const Ranks& ranks, ProbeOrder order) {
 results::Probed reduce_on_gpus(const Ranks& ranks, const ProbeOrder& order) {
   const Job job(ranks, order.job);
   const json::value entry{{"command", "comm"}, {"codec", "exact"}, {"bytes", order.bytes}};
-  const Case definition = cases_of(job, plan_of({{"cases", json::array(1, entry)}}, "--bytes"), "").at(0);
-  const results::CaseResult result = run_case(job, definition, {.timing = {.samples = order.samples}});
+  const Case definition =
+      cases_of(job, plan_of({{"cases", json::array(1, entry)}}, "--bytes"), "").at(0);
+  const results::CaseResult result =
+      run_case(job, definition, {.timing = {.samples = order.samples}});
   if (result.status != results::Status::ok) {
-    return {result.status == results::Status::wrong ? results::Health::wrong : results::Health::silent,
-            "on GPUs: " + result.reason};
+    return {
+        result.status == results::Status::wrong ? results::Health::wrong : results::Health::silent,
+        "on GPUs: " + result.reason};
   }
   const double rate = static_cast<double>(order.bytes) / std::ranges::min(result.samples);
   return {.figures = {{"gpu_bandwidth", rate}}, .checks = 1};
@@ -59,9 +63,11 @@ ExitCode serve_pair(bool on_gpus, const ProbeOrder& order) {
   Ranks ranks;
   try {
     ranks.require_one_world();
-    if (ranks.size() % 2 != 0) results::bad_input("the launcher started {} ranks for two hosts", ranks.size());
+    if (ranks.size() % 2 != 0)
+      results::bad_input("the launcher started {} ranks for two hosts", ranks.size());
     if (on_gpus) ranks.connect(order.job.timeout, order.job.always_stage);
-    const results::Probed probed = (on_gpus ? reduce_on_gpus(ranks, order) : exchange_by_socket(ranks, order));
+    const results::Probed probed =
+        (on_gpus ? reduce_on_gpus(ranks, order) : exchange_by_socket(ranks, order));
     if (ranks.is_root()) print_answer(to_json(probed));
     return ExitCode::ok;
   } catch (const std::exception& error) {
@@ -72,7 +78,8 @@ ExitCode serve_pair(bool on_gpus, const ProbeOrder& order) {
 }  // namespace
 
 ExitCode serve_probe(const std::string& kind, const std::string& order) {
-  const ProbeOrder read = order_from(results::parse_json(order, "a probe's order", results::Syntax::strict));
+  const ProbeOrder read =
+      order_from(results::parse_json(order, "a probe's order", results::Syntax::strict));
   if (kind == "link" || kind == "gpus") return serve_pair(kind == "gpus", read);
   HostProbed host;  // As it is, it answers a roll call.
   if (kind == "unit") host.units.push_back(probe_unit(read));

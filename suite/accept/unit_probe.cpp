@@ -4,10 +4,10 @@
 
 #include <fusedstep/suite/accept/deadline.hpp>
 #include <fusedstep/suite/accept/probes.hpp>
-#include <fusedstep/suite/bench/plan_cases.hpp>
 #include <fusedstep/suite/bench/runner.hpp>
 #include <fusedstep/suite/job/context.hpp>
 #include <fusedstep/suite/job/memory.hpp>
+#include <fusedstep/suite/plans/plan_cases.hpp>
 #include <fusedstep/suite/verify/verify.hpp>
 
 namespace fusedstep::suite {
@@ -73,7 +73,8 @@ void check_unit(const Job& job, const ProbeOrder& order, results::Probed& probed
 }  // namespace
 
 std::vector<Case> unit_cases(const Job& job, const std::string& model) {
-  const boost::json::value entry{{"command", "optim"}, {"model", model}, {"state", {"f32", "int8"}}};
+  const boost::json::value entry{
+      {"command", "optim"}, {"model", model}, {"state", {"f32", "int8"}}};
   Plan plan = plan_of({{"cases", boost::json::array(1, entry)}}, "--model");
   plan.entries[0].place = "--model";
   return cases_of(job, plan, "");

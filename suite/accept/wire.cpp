@@ -26,11 +26,13 @@ struct Wire::State {
       MPI_Status status{};
       int bytes = 0;
       if (MPI_Improbe(MPI_ANY_SOURCE, letter_tag, MPI_COMM_WORLD, &found, &message, &status) !=
-              MPI_SUCCESS || found == 0)
+              MPI_SUCCESS ||
+          found == 0)
         break;
       detail::check(MPI_Get_count(&status, MPI_CHAR, &bytes), "MPI_Get_count");
       OpenLetter& open = incoming.emplace_back(Letter{status.MPI_SOURCE, std::string(bytes, '\0')});
-      if (MPI_Imrecv(open.letter.text.data(), bytes, MPI_CHAR, &message, &open.request) != MPI_SUCCESS)
+      if (MPI_Imrecv(open.letter.text.data(), bytes, MPI_CHAR, &message, &open.request) !=
+          MPI_SUCCESS)
         incoming.pop_back();
     }
     // A letter that fails is lost, which its sender's silence then shows.

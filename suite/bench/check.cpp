@@ -118,10 +118,6 @@ std::string digest_of(const Executor& executor, std::span<const Tensor> tensors)
   return reader.digest();
 }
 
-std::string digest_of(std::string_view text) {
-  return fmt::format("{:016x}", XXH3_64bits(text.data(), text.size()));
-}
-
 void plant_fault(const Executor& executor, std::span<const Tensor> tensors) {
   while (!tensors.empty() && tensors.back().size() == 0)
     tensors = tensors.first(tensors.size() - 1);

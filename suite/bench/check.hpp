@@ -26,7 +26,6 @@ Verdict check_arrays(const Job& job, const std::vector<CheckedArray>& arrays,
 
 /// Of the tensors' values, one after another, as a verdict has it.
 std::string digest_of(const Executor& executor, std::span<const Tensor> tensors);
-std::string digest_of(std::string_view text);
 
 /// Flips the lowest bit of the last value. That would leave a NaN one, so it becomes 0.
 void plant_fault(const Executor& executor, std::span<const Tensor> tensors);

@@ -6,7 +6,7 @@
 
 #include <fusedstep/comm/options.hpp>
 #include <fusedstep/reference/comm/exchange.hpp>
-#include <fusedstep/suite/bench/parameter.hpp>
+#include <fusedstep/suite/job/parameter.hpp>
 #include <fusedstep/suite/models/model.hpp>
 
 namespace fusedstep::suite {

@@ -6,7 +6,7 @@
 
 #include <fusedstep/kernels/optim/settings.hpp>
 #include <fusedstep/kernels/optim/step_options.hpp>
-#include <fusedstep/suite/bench/parameter.hpp>
+#include <fusedstep/suite/job/parameter.hpp>
 
 // An optimizer's settings by name, as flags, plans and replay cases all give them.
 namespace fusedstep::suite {

@@ -8,6 +8,7 @@
 #include <fusedstep/results/summary.hpp>
 #include <fusedstep/suite/bench/progress.hpp>
 #include <fusedstep/suite/bench/runner.hpp>
+#include <fusedstep/suite/bench/save_pacer.hpp>
 
 namespace fusedstep::suite {
 namespace {
@@ -71,13 +72,13 @@ std::string check_and_time(const Job& job, const Case& definition, const RunOpti
 }
 
 /// What must be equal for two runs' cases to stand in one report. Hosts may differ.
-boost::json::object setting_of(const boost::json::object& context) {
+boost::json::object setting_of(const boost::json::object& context, const std::string& origin) {
   boost::json::object setting;
   for (const char* key : {"seed", "commit", "build", "tuning"}) {
     if (const auto* value = context.if_contains(key)) setting[key] = *value;
   }
   const boost::json::value whole = context;
-  for (const results::Node& rank : results::Node(whole, "context").at("ranks").items()) {
+  for (const results::Node& rank : results::Node(whole, origin + ": context").at("ranks").items()) {
     for (const char* key : {"threads", "device", "simd"}) setting[key] = rank.at(key).value();
     setting["number of ranks"] = rank.at("rank").value();
   }
@@ -89,8 +90,8 @@ std::vector<CaseResult> earlier_cases(const std::string& path, const boost::json
     results::bad_input("--resume needs --out with a file");
   if (!std::filesystem::exists(path)) return {};
   results::Report earlier = results::read_report(path);
-  boost::json::object before = setting_of(earlier.context);
-  for (const auto& now : setting_of(context)) {
+  boost::json::object before = setting_of(earlier.context, path);
+  for (const auto& now : setting_of(context, "this run")) {
     if (before[now.key()] == now.value()) continue;
     results::bad_input("cannot resume {}: this run differs from that one in {}", path,
                        std::string_view(now.key()));
@@ -116,17 +117,15 @@ const char* doubt_about_times(const Job& job, const boost::json::object& warning
 /// Adds the advice, if that was asked for, and returns all that is to be printed.
 std::string conclude(const Job& job, const RunOptions& options, results::Report& report) {
   if (options.advice) report.advice = results::advise(report, *options.advice);
-  return results::format_report(report, doubt_about_times(job, report.context.at("warnings").as_object()));
+  return results::format_report(report,
+                                doubt_about_times(job, report.context.at("warnings").as_object()));
 }
 
 }  // namespace
 
 std::string first_lack(const Ranks& ranks, const Case& definition) {
-  const std::vector<std::string> lacks = ranks.gather(definition.lack);
-  const auto first = std::ranges::find_if_not(lacks, &std::string::empty);
-  if (first == lacks.end()) return "";
-  return first == lacks.begin() ? *first
-                                : fmt::format("rank {}: {}", first - lacks.begin(), *first);
+  const auto first = detail::first_text(*ranks.transport(), definition.lack);
+  return first ? first->where() + first->text : "";
 }
 
 CaseResult run_case(const Job& job, const Case& definition, const RunOptions& options) {
@@ -173,15 +172,19 @@ ExitCode run_cases(const Job& job, const std::vector<Case>& cases, boost::json::
     if (options.resume) report.cases = earlier_cases(options.out, report.context);
   });
 
+  std::map<std::string, std::size_t> earlier;
+  for (std::size_t i = 0; i < report.cases.size(); ++i) earlier.emplace(report.cases[i].id, i);
+  SavePacer pacer;
   for (std::size_t i = 0; i < cases.size(); ++i) {
-    const auto earlier = std::ranges::find(report.cases, cases[i].id, &CaseResult::id);
-    const bool is_new = earlier == report.cases.end();
-    if (ranks.max(!is_new && still_holds(*earlier, cases[i]) ? 1 : 0) > 0) continue;
+    const auto place = earlier.find(cases[i].id);
+    const bool is_new = place == earlier.end();
+    if (ranks.max(!is_new && still_holds(report.cases[place->second], cases[i]) ? 1 : 0) > 0)
+      continue;
     if (ranks.is_root()) show_progress(i, cases.size(), cases[i].id);
     CaseResult result = run_case(job, cases[i], options);
     ranks.on_root([&] {
-      (is_new ? report.cases.emplace_back() : *earlier) = std::move(result);
-      save();
+      (is_new ? report.cases.emplace_back() : report.cases[place->second]) = std::move(result);
+      pacer.offer(report.cases.size(), save);
     });
   }
 

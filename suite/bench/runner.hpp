@@ -6,8 +6,8 @@
 #include <fusedstep/results/advice.hpp>
 #include <fusedstep/suite/bench/case.hpp>
 #include <fusedstep/suite/bench/timer.hpp>
+#include <fusedstep/suite/bench/watch.hpp>
 #include <fusedstep/suite/job/job.hpp>
-#include <fusedstep/suite/train/watch.hpp>
 
 namespace fusedstep::suite {
 

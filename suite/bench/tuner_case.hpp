@@ -4,8 +4,8 @@
 #include <vector>
 
 #include <fusedstep/suite/bench/case.hpp>
-#include <fusedstep/suite/bench/parameter.hpp>
 #include <fusedstep/suite/job/job.hpp>
+#include <fusedstep/suite/job/parameter.hpp>
 
 // The kinds of case `tune kernel` and `tune comm`.
 namespace fusedstep::suite {

@@ -51,13 +51,14 @@ struct Folder::Parts {
 
   /// Damaged ones do not count as kept.
   void prune() {
+    if (options.keep == 0) return;
     std::set<std::int64_t> kept;
     for (const Candidate& candidate : shelf.candidates()) {
       if (candidate.step <= newest && !damaged.contains(candidate.step) &&
           std::ssize(kept) < options.keep)
         kept.insert(candidate.step);
     }
-    if (options.keep > 0 && std::ssize(kept) == options.keep) shelf.prune(*kept.begin());
+    if (std::ssize(kept) == options.keep) shelf.prune(*kept.begin());
   }
 
   std::shared_ptr<Transport> transport;

@@ -3,6 +3,7 @@
 
 #include <fusedstep/suite/checkpoint/bulk_read.hpp>
 #include <fusedstep/suite/checkpoint/checksum.hpp>
+#include <fusedstep/suite/checkpoint/letter.hpp>
 #include <fusedstep/suite/checkpoint/reader.hpp>
 #include <fusedstep/suite/checkpoint/relay.hpp>
 #include <fusedstep/suite/checkpoint/source.hpp>

@@ -1,6 +1,7 @@
 #include <exception>
 #include <memory>
 
+#include <fusedstep/suite/checkpoint/letter.hpp>
 #include <fusedstep/suite/checkpoint/relay.hpp>
 #include <fusedstep/suite/checkpoint/source.hpp>
 #include <fusedstep/suite/checkpoint/together.hpp>

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include <fusedstep/kernels/core/error.hpp>
+#include <fusedstep/suite/checkpoint/letter.hpp>
 #include <fusedstep/suite/checkpoint/shelf.hpp>
 
 namespace fusedstep::checkpoint {

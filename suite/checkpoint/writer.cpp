@@ -6,6 +6,7 @@
 #include <fusedstep/suite/checkpoint/checksum.hpp>
 #include <fusedstep/suite/checkpoint/disk.hpp>
 #include <fusedstep/suite/checkpoint/file.hpp>
+#include <fusedstep/suite/checkpoint/letter.hpp>
 #include <fusedstep/suite/checkpoint/together.hpp>
 #include <fusedstep/suite/checkpoint/writer.hpp>
 

@@ -1,7 +1,7 @@
 #include <fusedstep/results/units.hpp>
 #include <fusedstep/suite/cli/accept_flags.hpp>
 #include <fusedstep/suite/cli/flag_groups.hpp>
-#include <fusedstep/suite/cli/flags.hpp>
+#include <fusedstep/suite/flags.hpp>
 #include <fusedstep/suite/text.hpp>
 
 namespace fusedstep::suite {
@@ -9,19 +9,27 @@ namespace fusedstep::suite {
 void add_accept_flags(CLI::App& command, CommandLine& line) {
   AcceptOptions& accept = line.accept;
   command.remove_option(command.get_option("--profile"));
-  command.get_option("--timeout")->description("What does not answer in this time is silent (default 300 s; 0 for never)");
-  command.get_option("--threads")->description("Of each socket (default: one for each of its cores)");
-  command.get_option("--plant-fault")->description("Have this host, from 0, or this rank's flip one bit of each result");
+  command.get_option("--timeout")
+      ->description("What does not answer in this time is silent (default 300 s; 0 for never)");
+  command.get_option("--threads")
+      ->description("Of each socket (default: one for each of its cores)");
+  command.get_option("--plant-fault")
+      ->description("Have this host, from 0, or this rank's flip one bit of each result");
   add_text(command, "--duration", "TIME", "Go on checking results for so long, such as 8h",
-           [&](const std::string& text) { accept.duration = results::parse_duration(text, "--duration"); });
-  add_path(command, "--floors", "FILE", "The least that each socket, GPU and link must reach", accept.floors);
-  add_text(command, "--tolerance", "SHARE", "How far below the fleet's median is still fine (default 25%)",
+           [&](const std::string& text) {
+             accept.duration = results::parse_duration(text, "--duration");
+           });
+  add_path(command, "--floors", "FILE", "The least that each socket, GPU and link must reach",
+           accept.floors);
+  add_text(command, "--tolerance", "SHARE",
+           "How far below the fleet's median is still fine (default 25%)",
            [&](const std::string& text) {
              accept.tolerance = results::parse_share(text, "--tolerance");
              if (accept.tolerance <= 0 || accept.tolerance > 1)
                results::bad_input("--tolerance: '{}' is not above 0 and up to 100%", text);
            });
-  add_text(command, "--hosts", "LIST", "Such as node[01-64] (default: the SLURM job's, or else this one)",
+  add_text(command, "--hosts", "LIST",
+           "Such as node[01-64] (default: the SLURM job's, or else this one)",
            [&](const std::string& text) {
              if ((accept.hosts = text).empty()) results::bad_input("--hosts is empty");
            });
@@ -32,19 +40,22 @@ void add_accept_flags(CLI::App& command, CommandLine& line) {
   add_text(command, "--rounds", "N|all",
            "Of exchanges (default: every pair of up to 8 hosts, else log2 of the hosts)",
            [&](const std::string& text) {
-             accept.rounds = folded(text) == "all" ? INT32_MAX
-                                                   : static_cast<int>(parse_count(text, "--rounds", 0, INT32_MAX));
+             accept.rounds = folded(text) == "all"
+                                 ? INT32_MAX
+                                 : static_cast<int>(parse_count(text, "--rounds", 0, INT32_MAX));
            });
   add_text(command, "--model", "MODEL", "That the kernels are timed on (default resnet50)",
            [&](const std::string& text) { accept.model = text; });
-  add_text(command, "--bytes", "SIZE", "Of an exchange's message (default 8M)", [&](const std::string& text) {
-    accept.bytes = parse_size(text, "--bytes") / 8 * 8;
-    if (accept.bytes < 8 || accept.bytes > 1 << 30)
-      results::bad_input("--bytes: '{}' is not from 8 to 1G", text);
-  });
-  add_text(command, "--samples", "N", "Timed samples of each kernel (default 9)", [&](const std::string& text) {
-    line.run.timing.samples = static_cast<int>(parse_count(text, "--samples", 1, 10'000));
-  });
+  add_text(command, "--bytes", "SIZE", "Of an exchange's message (default 8M)",
+           [&](const std::string& text) {
+             accept.bytes = parse_size(text, "--bytes") / 8 * 8;
+             if (accept.bytes < 8 || accept.bytes > 1 << 30)
+               results::bad_input("--bytes: '{}' is not from 8 to 1G", text);
+           });
+  add_text(command, "--samples", "N", "Timed samples of each kernel (default 9)",
+           [&](const std::string& text) {
+             line.run.timing.samples = static_cast<int>(parse_count(text, "--samples", 1, 10'000));
+           });
   add_slowdown_options(command, line.run);
   command.get_option("--plant-slowdown")->description("Lengthen each timed kernel by such as 50%");
   command.get_option("--plant-in")->description("Only on this host")->type_name("HOST");

@@ -2,8 +2,8 @@
 #include <fusedstep/kernels/codec/codec_info.hpp>
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/units.hpp>
-#include <fusedstep/suite/bench/parameter.hpp>
 #include <fusedstep/suite/cli/advice_flags.hpp>
+#include <fusedstep/suite/job/parameter.hpp>
 
 namespace fusedstep::suite {
 namespace {

@@ -9,9 +9,9 @@
 #include <fusedstep/suite/cli/advice_flags.hpp>
 #include <fusedstep/suite/cli/command_line.hpp>
 #include <fusedstep/suite/cli/flag_groups.hpp>
-#include <fusedstep/suite/cli/flags.hpp>
 #include <fusedstep/suite/cli/results/request.hpp>
 #include <fusedstep/suite/cli/sweep_flags.hpp>
+#include <fusedstep/suite/flags.hpp>
 #include <fusedstep/suite/text.hpp>
 
 namespace fusedstep::suite {
@@ -86,8 +86,9 @@ void add_commands(CLI::App& app, CommandLine& line, json::object& axes, SizeSwee
   add_command(app, "verify", "Check this machine against the reference and the published digests",
               "srun --mpi=pmix fusedstep verify", line);
 
-  CLI::App& accept = add_command(app, "accept", "Find the wrong, slow and silent hosts and links of an allocation",
-                                 "salloc -N 64 --exclusive --no-kill fusedstep accept --duration 1h", line);
+  CLI::App& accept =
+      add_command(app, "accept", "Find the wrong, slow and silent hosts and links of an allocation",
+                  "salloc -N 64 --exclusive --no-kill fusedstep accept --duration 1h", line);
 
   CLI::App& diff = add_command(app, "diff", "Find where the traces of two trainings part",
                                "fusedstep diff one.trace other.trace", line);

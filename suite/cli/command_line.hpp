@@ -5,9 +5,9 @@
 #include <vector>
 
 #include <fusedstep/suite/accept/options.hpp>
-#include <fusedstep/suite/bench/plan.hpp>
 #include <fusedstep/suite/bench/runner.hpp>
 #include <fusedstep/suite/job/job.hpp>
+#include <fusedstep/suite/plans/plan.hpp>
 #include <fusedstep/suite/sweep/options.hpp>
 #include <fusedstep/suite/train/saving_options.hpp>
 

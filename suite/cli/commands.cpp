@@ -9,11 +9,11 @@
 #include <fusedstep/results/table.hpp>
 #include <fusedstep/results/trace.hpp>
 #include <fusedstep/suite/accept/accept.hpp>
-#include <fusedstep/suite/bench/plan_cases.hpp>
 #include <fusedstep/suite/cli/commands.hpp>
 #include <fusedstep/suite/job/context.hpp>
 #include <fusedstep/suite/job/memory.hpp>
 #include <fusedstep/suite/job/profile.hpp>
+#include <fusedstep/suite/plans/plan_cases.hpp>
 #include <fusedstep/suite/replay/replay.hpp>
 #include <fusedstep/suite/sweep/sweep.hpp>
 #include <fusedstep/suite/text.hpp>
@@ -24,7 +24,8 @@ namespace fusedstep::suite {
 namespace {
 
 std::set<std::string> inputs_of(const CommandLine& line, const std::vector<Case>& cases) {
-  std::set<std::string> inputs{line.subject, line.other, line.profile, line.accept.floors, line.accept.model};
+  std::set<std::string> inputs{line.subject, line.other, line.profile, line.accept.floors,
+                               line.accept.model};
   for (const Case& definition : cases) {
     inputs.insert(definition.inputs.begin(), definition.inputs.end());
     if (const auto* model = definition.params.if_contains("model"))

@@ -6,7 +6,7 @@
 #include <fusedstep/results/units.hpp>
 #include <fusedstep/suite/cli/advice_flags.hpp>
 #include <fusedstep/suite/cli/flag_groups.hpp>
-#include <fusedstep/suite/cli/flags.hpp>
+#include <fusedstep/suite/flags.hpp>
 #include <fusedstep/suite/job/knobs.hpp>
 #include <fusedstep/suite/text.hpp>
 

@@ -1,8 +1,8 @@
 #include <fusedstep/results/units.hpp>
-#include <fusedstep/suite/bench/plan.hpp>
-#include <fusedstep/suite/cli/flags.hpp>
 #include <fusedstep/suite/cli/sweep_flags.hpp>
+#include <fusedstep/suite/flags.hpp>
 #include <fusedstep/suite/job/knobs.hpp>
+#include <fusedstep/suite/plans/plan.hpp>
 #include <fusedstep/suite/text.hpp>
 
 namespace fusedstep::suite {

@@ -137,7 +137,7 @@ json::object describe_context(const Job& job, const std::vector<std::string>& co
       {"slurm", variables({"SLURM_CLUSTER_NAME", "SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_JOB_NAME",
                            "SLURM_JOB_PARTITION", "SLURM_JOB_NODELIST", "SLURM_NTASKS",
                            "SLURM_CPUS_PER_TASK", "SLURM_ARRAY_JOB_ID", "SLURM_ARRAY_TASK_ID",
-"SLURM_JOB_ACCOUNT", "SLURM_JOB_QOS", "SLURM_RESTART_COUNT"})},
+                           "SLURM_JOB_ACCOUNT", "SLURM_JOB_QOS", "SLURM_RESTART_COUNT"})},
       {"environment",
        variables({"OMP_NUM_THREADS",      "OMP_PROC_BIND",    "OMP_PLACES",
                   "OMP_WAIT_POLICY",      "GOMP_SPINCOUNT",   "KOKKOS_TOOLS_LIBS",

@@ -4,8 +4,8 @@
 #include <fmt/ranges.h>
 
 #include <fusedstep/results/bad_input.hpp>
-#include <fusedstep/suite/bench/parameter.hpp>
 #include <fusedstep/suite/job/knobs.hpp>
+#include <fusedstep/suite/job/parameter.hpp>
 #include <fusedstep/suite/text.hpp>
 
 namespace fusedstep::suite {

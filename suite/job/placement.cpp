@@ -53,7 +53,8 @@ void survey_threads(const Ranks& ranks, Placement& placement) {
   std::map<std::set<int>, int> own;
   for (const std::set<int>& cpus : mine) ++own[cpus];
   std::string lines = placement.host + '\n';
-  for (const auto& [cpus, threads] : own) lines += fmt::format("{} {}\n", threads, fmt::join(cpus, " "));
+  for (const auto& [cpus, threads] : own)
+    lines += fmt::format("{} {}\n", threads, fmt::join(cpus, " "));
 
   std::map<std::set<int>, int> on_host;
   std::set<int> used;
@@ -73,7 +74,8 @@ void survey_threads(const Ranks& ranks, Placement& placement) {
   placement.crowds_cores = topology.crowds_cores(used, all_threads);
   for (const auto& [cpus, ignored] : own) {
     int confined = 0;
-    for (const auto& [within, threads] : on_host) confined += std::ranges::includes(cpus, within) ? threads : 0;
+    for (const auto& [within, threads] : on_host)
+      confined += std::ranges::includes(cpus, within) ? threads : 0;
     placement.oversubscribed |= confined > std::ssize(cpus);
   }
 }

@@ -6,9 +6,9 @@
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/results/report.hpp>
 #include <fusedstep/results/store/facts.hpp>
-#include <fusedstep/suite/bench/check.hpp>
 #include <fusedstep/suite/job/context.hpp>
 #include <fusedstep/suite/job/profile.hpp>
+#include <fusedstep/suite/job/text_digest.hpp>
 #include <fusedstep/suite/text.hpp>
 #include <fusedstep/suite/typed_object.hpp>
 

@@ -127,12 +127,9 @@ void Ranks::agree(const std::function<void()>& local_work) const {
     const SharedFailure failure = classify(error);
     mine = static_cast<char>(failure.code()) + std::string(failure.what()).substr(0, 2000);
   }
-  const std::vector<std::string> all = gather(mine);
-  const auto first = std::ranges::find_if_not(all, &std::string::empty);
-  if (first == all.end()) return;
-  const std::string where =
-      first == all.begin() ? "" : fmt::format("rank {}: ", first - all.begin());
-  throw SharedFailure(static_cast<ExitCode>(first->front()), where + first->substr(1));
+  if (const auto first = detail::first_text(*transport_, mine))
+    throw SharedFailure(static_cast<ExitCode>(first->text.front()),
+                        first->where() + first->text.substr(1));
 }
 
 void Ranks::on_root(const std::function<void()>& work) const {

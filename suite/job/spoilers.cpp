@@ -14,11 +14,26 @@ namespace fusedstep::suite {
 namespace {
 
 /// How the files of tools that sample, trace or wrap calls begin, in lower case.
-constexpr auto profiler_files = std::to_array<std::string_view>(
-    {"libcaliper", "libdarshan", "libezt", "libgprofng", "libgp_collector", "libheaptrack",
-     "libhpcrun", "libipm.", "libmap_sampler", "libmpip.", "libmpitrace", "libmps.",
-     "libomptrace", "libprofiler.", "libscorep", "libtau", "libtoolsinjection", "libvt.",
-     "librocprofiler_sdk_tool", "vgpreload"});
+constexpr auto profiler_files = std::to_array<std::string_view>({"libcaliper",
+                                                                 "libdarshan",
+                                                                 "libezt",
+                                                                 "libgprofng",
+                                                                 "libgp_collector",
+                                                                 "libheaptrack",
+                                                                 "libhpcrun",
+                                                                 "libipm.",
+                                                                 "libmap_sampler",
+                                                                 "libmpip.",
+                                                                 "libmpitrace",
+                                                                 "libmps.",
+                                                                 "libomptrace",
+                                                                 "libprofiler.",
+                                                                 "libscorep",
+                                                                 "libtau",
+                                                                 "libtoolsinjection",
+                                                                 "libvt.",
+                                                                 "librocprofiler_sdk_tool",
+                                                                 "vgpreload"});
 
 std::string loaded_profiler() {
   if (has_kokkos_tool()) {
@@ -27,7 +42,8 @@ std::string loaded_profiler() {
   }
   if (const char* named = std::getenv("CUDA_INJECTION64_PATH"); named != nullptr && *named != '\0')
     return named;
-  if (read_counter("/proc/self/status", "TracerPid:").value_or(0) > 0) return "a tracer or debugger";
+  if (read_counter("/proc/self/status", "TracerPid:").value_or(0) > 0)
+    return "a tracer or debugger";
   std::ifstream maps("/proc/self/maps");
   for (std::string line; std::getline(maps, line);) {
     std::string file = line.substr(line.rfind('/') + 1);
@@ -43,7 +59,8 @@ std::map<std::string, std::string> own_spoilers(const Job& job) {
   std::string fault = fault_of_flags(build::flags);
   if (fault.empty() && kokkos_checks_bounds()) fault = "has a Kokkos that checks bounds";
   if (!fault.empty())
-    found["debug_build"] = fmt::format("this is a debug build: it {}, which spoils the times", fault);
+    found["debug_build"] =
+        fmt::format("this is a debug build: it {}, which spoils the times", fault);
   if (job.is_on_paper()) return found;
   if (const std::string tool = loaded_profiler(); !tool.empty())
     found["profiler"] = fmt::format("a profiling tool is loaded, which spoils the times: {}", tool);
@@ -77,12 +94,8 @@ std::map<std::string, std::string> find_spoilers(const Job& job) {
   std::map<std::string, std::string> mine = own_spoilers(job);
   std::map<std::string, std::string> all;
   for (const char* name : {"debug_build", "profiler", "shared_cpus", "shared_cores"}) {
-    const std::vector<std::string> texts = job.ranks().gather(mine[name]);
-    const auto first = std::ranges::find_if_not(texts, &std::string::empty);
-    if (first == texts.end()) continue;
-    all[name] = first == texts.begin()
-                    ? *first
-                    : fmt::format("on rank {}, {}", first - texts.begin(), *first);
+    if (const auto first = detail::first_text(*job.ranks().transport(), mine[name]))
+      all[name] = first->where() + first->text;
   }
   return all;
 }

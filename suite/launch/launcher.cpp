@@ -67,9 +67,10 @@ bool Launcher::has_word(std::string_view part) const {
                      [&](const std::string& word) { return word.find(part) != std::string::npos; });
 }
 
-bool Launcher::is_srun() const { return std::filesystem::path(words_[0]).filename() == "srun"; }
+bool Launcher::is_srun() const { return !is_none() && std::filesystem::path(words_[0]).filename() == "srun"; }
 
-std::vector<std::string> Launcher::filled_in(const std::map<std::string, std::string>& values) const {
+std::vector<std::string> Launcher::filled_in(
+    const std::map<std::string, std::string>& values) const {
   std::vector<std::string> words = words_;
   for (std::string& word : words) {
     for (const auto& [name, value] : values) {
@@ -93,9 +94,10 @@ std::vector<std::string> Launcher::prefix_on(const std::vector<std::string>& hos
   if (is_none() || has_word("{hosts}")) return words;
   if (!has_word("{ranks}")) words.insert(words.end(), {"-n", ranks});
   if (is_srun()) {
-    words.insert(words.end(), {fmt::format("--nodes={}", hosts.size()), "--nodelist=" + names,
-                               fmt::format("--ntasks-per-node={}", ranks_each), "--distribution=block",
-                               "--overlap", "--whole", "--cpu-bind=none", "--kill-on-bad-exit=1"});
+    words.insert(words.end(),
+                 {fmt::format("--nodes={}", hosts.size()), "--nodelist=" + names,
+                  fmt::format("--ntasks-per-node={}", ranks_each), "--distribution=block",
+                  "--overlap", "--whole", "--cpu-bind=none", "--kill-on-bad-exit=1"});
     choose_pmix(words);
   } else {
     const std::string slots = fmt::format(":{}", ranks_each);
@@ -129,7 +131,8 @@ void allow_oversubscription() {
 std::int64_t Launcher::ranks_at_hand(int threads) const {
   const char* const granted = std::getenv("SLURM_JOB_CPUS_PER_NODE");
   if (granted == nullptr || *granted == '\0') return std::ssize(allowed_cpus()) / threads;
-  const bool takes_cores = !is_none() && (has_word("nomultithread") || has_word("--threads-per-core=1"));
+  const bool takes_cores =
+      !is_none() && (has_word("nomultithread") || has_word("--threads-per-core=1"));
   const std::int64_t most = takes_cores ? CpuTopology().count_cores() : INT64_MAX;
   std::int64_t ranks = 0;
   // Such as "72(x2),36".

@@ -15,17 +15,19 @@ class Launcher {
   explicit Launcher(const std::string& text);
 
   bool is_none() const { return words_.empty(); }
+  bool is_srun() const;
   /// Throws `std::invalid_argument` if there is no such program.
   void require_found() const;
   /// What comes before the program.
   std::vector<std::string> prefix(int ranks, int threads) const;
-  /// The same for so many unbound ranks on each of these hosts, in blocks, whatever else runs there.
+  /// The same for so many unbound ranks on each of these hosts, in blocks, whatever else runs
+  /// there.
   std::vector<std::string> prefix_on(const std::vector<std::string>& hosts, int ranks_each) const;
-  /// How many ranks of so many threads the CPUs of the SLURM job hold, or else those of this process.
+  /// How many ranks of so many threads the CPUs of the SLURM job hold, or else those of this
+  /// process.
   std::int64_t ranks_at_hand(int threads) const;
 
  private:
-  bool is_srun() const;
   std::vector<std::string> filled_in(const std::map<std::string, std::string>& values) const;
   void choose_pmix(std::vector<std::string>& words) const;
   bool has_word(std::string_view part) const;

@@ -22,8 +22,6 @@ namespace {
 namespace fs = std::filesystem;
 using results::bad_input;
 
-constexpr std::size_t most_open = 256;
-
 using StepAndWorker = std::pair<std::uint64_t, std::uint64_t>;
 
 /// The numbers in a path that follow the words for a step and for a worker. Where a word is absent,
@@ -130,17 +128,23 @@ GradientFiles::GradientFiles(const std::string& folder) {
     model_.modified = std::max(model_.modified, file.modified);
     if (model_.note.empty()) model_.note = file.note;
   }
+  if (std::ssize(shapes) > Model::max_tensors)
+    bad_input("the gradients in {} have more than {} tensors", folder, Model::max_tensors);
   for (const auto& [name, known] : shapes) model_.tensors.push_back({name, known.first});
   if (model_.values() == 0) bad_input("the gradients in {} have no floating-point values", folder);
 }
 
 std::shared_ptr<const Model> GradientFiles::opened(std::size_t file) const {
   const std::scoped_lock lock(mutex_);
-  const auto found = std::ranges::find(open_, file, [](const auto& entry) { return entry.first; });
-  if (found != open_.end()) return found->second;
-  if (open_.size() == most_open) open_.erase(open_.begin());
-  return open_.emplace_back(file, std::make_shared<const Model>(read_safetensors(paths_[file])))
-      .second;
+  if (const auto found = headers_.find(file); found != headers_.end()) return found->second;
+  // A check goes through all workers of three steps for each slice.
+  if (std::ssize(read_in_order_) == 256 + 3 * workers_) {
+    headers_.erase(read_in_order_.front());
+    read_in_order_.pop_front();
+  }
+  auto header = std::make_shared<const Model>(read_safetensors(paths_[file], false));
+  read_in_order_.push_back(file);
+  return headers_[file] = std::move(header);
 }
 
 void GradientFiles::read(int step, int worker, std::size_t tensor, std::int64_t offset,

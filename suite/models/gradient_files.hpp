@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -37,8 +39,9 @@ class GradientFiles {
   int workers_ = 1;
   Model model_;
   mutable std::mutex mutex_;
-  /// Those used last, since there may be more files than a process can hold open.
-  mutable std::vector<std::pair<std::size_t, std::shared_ptr<const Model>>> open_;
+  /// Of the files that were read last. None is held open, since there may be too many.
+  mutable std::map<std::size_t, std::shared_ptr<const Model>> headers_;
+  mutable std::deque<std::size_t> read_in_order_;
 };
 
 }  // namespace fusedstep::suite

@@ -106,6 +106,7 @@ std::string Model::shapes_digest() const {
 }
 
 Shape read_shape(const results::Node& node) {
+  if (node.list().size() > Model::max_axes) node.fail("a shape has at most 32 dimensions");
   Shape shape;
   double product = 1;
   for (const results::Node& dimension : node.items()) {

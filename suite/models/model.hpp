@@ -20,6 +20,7 @@ struct ModelTensor {
 /// The tensors that a case works on.
 struct Model {
   static constexpr std::int64_t max_tensors = 1'000'000;
+  static constexpr std::size_t max_axes = 32;
   static constexpr std::int64_t max_values = std::int64_t{1} << 44;
 
   std::vector<ModelTensor> tensors;

@@ -175,7 +175,7 @@ std::string read_header(const WeightFile& file, const std::string& path) {
 
 }  // namespace
 
-Model read_safetensors(const std::string& path) {
+Model read_safetensors(const std::string& path, bool stays_open) {
   const auto file = std::make_shared<WeightFile>(path);
   const std::string header = read_header(*file, path);
   const std::int64_t data_start = 8 + std::ssize(header);
@@ -200,12 +200,14 @@ Model read_safetensors(const std::string& path) {
   }
   std::ranges::sort(entries, {}, [](const Entry& entry) { return std::tie(entry.tensor.name); });
   for (const Entry& entry : entries) model.tensors.push_back(entry.tensor);
-  model.read_weights = [file, data_start, entries = std::move(entries)](
-                           std::size_t tensor, std::int64_t offset, std::span<float> out) {
+  model.read_weights = [kept = stays_open ? file : nullptr, path, data_start,
+                        entries = std::move(entries)](std::size_t tensor, std::int64_t offset,
+                                                      std::span<float> out) {
     const Entry& entry = entries[tensor];
     const std::int64_t width = entry.type->bits / 8;
     const std::string bytes =
-        file->read(data_start + entry.begin + offset * width, std::ssize(out) * width);
+        (kept ? kept : std::make_shared<WeightFile>(path))
+            ->read(data_start + entry.begin + offset * width, std::ssize(out) * width);
     entry.type->convert(bytes.data(), out);
   };
   return model;

@@ -30,21 +30,40 @@ double read_value(const Node& node) {
   return (negative ? -1 : 1) * std::numeric_limits<double>::infinity();
 }
 
+void require_length(const Node& node, std::size_t count, std::string_view of_what) {
+  if (node.list().size() != count)
+    node.fail(fmt::format("has {} items, but there are {} {}", node.list().size(), count, of_what));
+}
+
 /// The items of a list that must have one for each of something else.
 std::vector<Node> items_for(const Node& node, std::size_t count, std::string_view of_what) {
-  std::vector<Node> items = node.items();
-  if (items.size() != count) {
-    node.fail(fmt::format("has {} items, but there are {} {}", items.size(), count, of_what));
-  }
-  return items;
+  require_length(node, count, of_what);
+  return node.items();
 }
 
 template <class Real>
-std::vector<Real> read_values(const std::vector<Node>& items) {
+std::vector<Real> read_values(const Node& node) {
   std::vector<Real> values;
-  values.reserve(items.size());
-  for (const Node& item : items) values.push_back(static_cast<Real>(read_value(item)));
+  values.reserve(node.list().size());
+  for (const json::value& item : node.list()) {
+    values.push_back(static_cast<Real>(item.is_number() ? item.to_number<double>()
+                                                        : read_value(node.item(values.size()))));
+  }
   return values;
+}
+
+/// A `null` is short to write, but is run as a whole worker's zeros.
+void require_small_enough(const Node& steps, const std::vector<reference::Array>& params) {
+  if (steps.list().empty()) return;
+  const Node grads = steps.item(0).at("grads");
+  const auto workers = static_cast<double>(grads.list().size());
+  if (workers == 0 || workers > max_workers)
+    grads.fail(fmt::format("there must be from 1 to {} workers", max_workers));
+  double values = 0;
+  for (const reference::Array& param : params) values += static_cast<double>(param.size);
+  if (workers * values > 0x1p28) grads.fail("workers times values must be at most 2^28");
+  if (workers * static_cast<double>(steps.list().size() * params.size()) > 0x1p24)
+    steps.fail("steps times workers times tensors must be at most 2^24");
 }
 
 /// The optimizer's or a group's settings for its tensors.
@@ -112,8 +131,8 @@ void read_params(const Node& top, const TensorSettings& common, ReplayCase& repl
     }
   }
   for (std::size_t i = 0; i < tensors.size(); ++i) {
-    replay.params.push_back(reference::array_of(read_values<double>(tensors[i].items()),
-                                                grouped[i].value_or(common.type)));
+    replay.params.push_back(
+        reference::array_of(read_values<double>(tensors[i]), grouped[i].value_or(common.type)));
   }
 }
 
@@ -125,7 +144,8 @@ reference::Gradients read_gradients(const Node& worker,
     const std::size_t size = params[gradients.size()].size;
     gradients.emplace_back();
     if (tensor.value().is_null()) continue;
-    gradients.back() = read_values<float>(items_for(tensor, size, "values in the tensor"));
+    require_length(tensor, size, "values in the tensor");
+    gradients.back() = read_values<float>(tensor);
   }
   return gradients;
 }
@@ -138,9 +158,6 @@ std::vector<reference::Worker> read_step(const Node& step, const ReplayCase& rep
                                                  : items_for(grads, replay.steps[0].size(),
                                                              "workers in the first step")) {
     workers.push_back({read_gradients(worker, replay.params)});
-  }
-  if (workers.empty() || workers.size() > max_workers) {
-    grads.fail(fmt::format("there must be from 1 to {} workers", max_workers));
   }
   if (const auto samples = step.find("samples")) {
     auto worker = workers.begin();
@@ -177,7 +194,8 @@ Expectation read_expectation(const Node& node, const std::vector<reference::Arra
     auto& expected = expect.params.emplace();
     for (const Node& tensor : items_for(*tensors, params.size(), "tensors")) {
       const std::size_t size = params[expected.size()].size;
-      expected.push_back(read_values<double>(items_for(tensor, size, "values in the tensor")));
+      require_length(tensor, size, "values in the tensor");
+      expected.push_back(read_values<double>(tensor));
     }
   }
   if (const auto skipped = node.find("skipped")) {
@@ -204,6 +222,7 @@ ReplayCase read_replay_case(const std::string& path) {
   replay.file_hash = std::hash<boost::json::value>()(document);
   const TensorSettings common = read_optimizer(top.at("optimizer"), replay);
   read_params(top, common, replay);
+  require_small_enough(top.at("steps"), replay.params);
   for (const Node& step : top.at("steps").items()) replay.steps.push_back(read_step(step, replay));
   replay.exchange.workers = replay.steps.empty() ? 0 : static_cast<int>(replay.steps[0].size());
   if (const auto codec = top.find("codec")) read_codec(*codec, replay.exchange);

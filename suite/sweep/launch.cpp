@@ -8,8 +8,8 @@
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/suite/job/failure.hpp>
-#include <fusedstep/suite/sweep/launch.hpp>
 #include <fusedstep/suite/launch/process.hpp>
+#include <fusedstep/suite/sweep/launch.hpp>
 
 namespace fusedstep::suite {
 namespace {
@@ -20,7 +20,8 @@ std::optional<results::Report> report_in(const std::string& path) {
   try {
     results::Report report = results::read_report(path);
     if (report.cases.size() == 1) return report;
-  } catch (const std::invalid_argument&) {  // NOLINT(bugprone-empty-catch): its output has the cause
+  } catch (
+      const std::invalid_argument&) {  // NOLINT(bugprone-empty-catch): its output has the cause
   }
   return std::nullopt;
 }

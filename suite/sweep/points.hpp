@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include <fusedstep/suite/bench/plan.hpp>
+#include <fusedstep/suite/plans/plan.hpp>
 #include <fusedstep/suite/sweep/options.hpp>
 
 namespace fusedstep::suite {

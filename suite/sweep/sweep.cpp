@@ -15,12 +15,14 @@
 #include <fusedstep/results/words.hpp>
 #include <fusedstep/suite/bench/check.hpp>
 #include <fusedstep/suite/bench/progress.hpp>
+#include <fusedstep/suite/bench/save_pacer.hpp>
 #include <fusedstep/suite/job/context.hpp>
 #include <fusedstep/suite/job/profile.hpp>
 #include <fusedstep/suite/job/stop_signal.hpp>
+#include <fusedstep/suite/job/text_digest.hpp>
+#include <fusedstep/suite/launch/launcher.hpp>
 #include <fusedstep/suite/launch/process.hpp>
 #include <fusedstep/suite/sweep/launch.hpp>
-#include <fusedstep/suite/launch/launcher.hpp>
 #include <fusedstep/suite/sweep/sweep.hpp>
 
 namespace fusedstep::suite {
@@ -200,7 +202,7 @@ class Sweep {
           fmt::format("{}: {}: {}", to_string(last.result.status), point.id, last.result.reason));
     }
     add(point, last, launches.size());
-    save();
+    pacer_.offer(report_.cases.size(), [&] { save(); });
     return true;
   }
 
@@ -259,6 +261,7 @@ class Sweep {
   results::Report report_;
   std::optional<LaunchFolder> folder_;
   std::set<std::string> kept_;
+  SavePacer pacer_;
   std::size_t done_ = 0, total_ = 0;  ///< Launches.
   Clock::time_point start_ = Clock::now();
 };

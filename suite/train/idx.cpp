@@ -7,6 +7,7 @@
 #include <memory>
 #include <span>
 
+#include <unistd.h>
 #include <zlib.h>
 
 #include <fusedstep/results/bad_input.hpp>
@@ -92,6 +93,9 @@ IdxArray read_array(Unzipper file) {
   IdxArray array{read_dimensions(file, magic[3])};
 
   const std::int64_t count = size_of(array.shape);
+  const std::int64_t needed = count * (magic[2] == u8 ? 1 : width + 4);
+  if (needed / sysconf(_SC_PAGESIZE) > sysconf(_SC_PHYS_PAGES))
+    bad_input("its header claims {} values, which is more than this host's memory holds", count);
   std::vector<std::uint8_t> bytes = file.read(count * width);
   if (std::ssize(bytes) < count * width)
     bad_input("it is cut short: it has {} of its {} bytes of values", bytes.size(), count * width);

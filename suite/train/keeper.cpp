@@ -3,8 +3,8 @@
 
 #include <fmt/format.h>
 
-#include <fusedstep/suite/bench/parameter.hpp>
 #include <fusedstep/suite/checkpoint/checksum.hpp>
+#include <fusedstep/suite/job/parameter.hpp>
 #include <fusedstep/suite/train/keeper.hpp>
 
 namespace fusedstep::suite {

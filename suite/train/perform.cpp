@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include <fusedstep/results/search/searches.hpp>
+#include <fusedstep/results/searches.hpp>
 #include <fusedstep/suite/bench/runner.hpp>
 #include <fusedstep/suite/job/memory.hpp>
 #include <fusedstep/suite/train/perform.hpp>

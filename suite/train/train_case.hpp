@@ -3,8 +3,8 @@
 #include <vector>
 
 #include <fusedstep/suite/bench/case.hpp>
-#include <fusedstep/suite/bench/parameter.hpp>
 #include <fusedstep/suite/job/job.hpp>
+#include <fusedstep/suite/job/parameter.hpp>
 #include <fusedstep/suite/train/recipe.hpp>
 
 // The settings of a training.

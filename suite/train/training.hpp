@@ -1,8 +1,8 @@
 #pragma once
 
 #include <fusedstep/results/report.hpp>
+#include <fusedstep/suite/bench/watch.hpp>
 #include <fusedstep/suite/train/keeper.hpp>
-#include <fusedstep/suite/train/watch.hpp>
 
 namespace fusedstep::suite {
 

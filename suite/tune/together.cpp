@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <exception>
 
 #include <fusedstep/kernels/core/error.hpp>
@@ -16,10 +15,9 @@ std::vector<double> try_together(Transport& transport, const std::function<doubl
     failure = std::current_exception();
     message = concat("the trial failed on rank ", transport.rank(), ": ", error.what());
   }
-  const std::vector<std::string> messages = gather_text(transport, message);
+  const auto first = first_text(transport, message);
   if (failure) std::rethrow_exception(failure);
-  const auto first = std::ranges::find_if_not(messages, &std::string::empty);
-  if (first != messages.end()) throw std::runtime_error(*first);
+  if (first) throw std::runtime_error(first->text);
   return gather(transport, figure);
 }
 

@@ -7,9 +7,9 @@
 #include <fusedstep/results/columns.hpp>
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/results/table.hpp>
-#include <fusedstep/suite/bench/plan_cases.hpp>
 #include <fusedstep/suite/bench/runner.hpp>
 #include <fusedstep/suite/build_info.hpp>
+#include <fusedstep/suite/plans/plan_cases.hpp>
 #include <fusedstep/suite/verify/verify.hpp>
 
 namespace fusedstep::suite {

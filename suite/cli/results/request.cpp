@@ -6,8 +6,8 @@
 
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/results/units.hpp>
-#include <fusedstep/suite/cli/flags.hpp>
 #include <fusedstep/suite/cli/results/request.hpp>
+#include <fusedstep/suite/flags.hpp>
 #include <fusedstep/suite/text.hpp>
 
 namespace fusedstep::suite {

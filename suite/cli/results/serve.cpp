@@ -181,8 +181,13 @@ int serve_merge(const ResultRequest& request) {
     results::bad_input("there is no share of a sweep in {}", results::some_of(request.reports));
   const results::MergedShares merged = results::merge_shares(shares);
   write_outputs(request.outputs, [&](Format format) {
-    return format == Format::json ? results::format_json(to_json(merged.report))
-                                  : results::format_sweep(merged.report);
+    if (format == Format::json) return results::format_json(to_json(merged.report));
+    try {
+      return results::format_sweep(merged.report);
+    } catch (const std::exception& error) {
+      results::bad_input("a case in {} lacks what its table needs: {}",
+                         results::some_of(request.reports), error.what());
+    }
   });
   if (!merged.lacking.empty())
     tell("the report is not complete; missing or unfinished: share " +

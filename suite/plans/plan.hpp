@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include <fusedstep/suite/bench/registry.hpp>
+#include <fusedstep/suite/plans/registry.hpp>
 
 namespace fusedstep::suite {
 

@@ -6,10 +6,10 @@
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/suite/bench/case_parts.hpp>
-#include <fusedstep/suite/bench/checkpoint_case.hpp>
-#include <fusedstep/suite/bench/plain_file.hpp>
 #include <fusedstep/suite/job/memory.hpp>
+#include <fusedstep/suite/train/checkpoint_case.hpp>
 #include <fusedstep/suite/train/keeper.hpp>
+#include <fusedstep/suite/train/plain_file.hpp>
 #include <fusedstep/suite/train/train_case.hpp>
 
 namespace fusedstep::suite {

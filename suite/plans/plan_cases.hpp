@@ -6,7 +6,7 @@
 
 #include <regex.h>
 
-#include <fusedstep/suite/bench/plan.hpp>
+#include <fusedstep/suite/plans/plan.hpp>
 
 namespace fusedstep::suite {
 

@@ -3,7 +3,7 @@
 
 #include <fmt/core.h>
 
-#include <fusedstep/results/search/searches.hpp>
+#include <fusedstep/results/searches.hpp>
 #include <fusedstep/results/units.hpp>
 #include <fusedstep/results/words.hpp>
 

@@ -1,5 +1,5 @@
 #include <fusedstep/results/bad_input.hpp>
-#include <fusedstep/suite/bench/plan_cases.hpp>
+#include <fusedstep/suite/plans/plan_cases.hpp>
 
 namespace fusedstep::suite {
 

@@ -3,12 +3,12 @@
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/suite/bench/case_parts.hpp>
-#include <fusedstep/suite/bench/checkpoint_case.hpp>
 #include <fusedstep/suite/bench/optimizer_parameters.hpp>
-#include <fusedstep/suite/bench/registry.hpp>
 #include <fusedstep/suite/bench/step_workload.hpp>
 #include <fusedstep/suite/bench/tuner_case.hpp>
 #include <fusedstep/suite/models/presets.hpp>
+#include <fusedstep/suite/plans/registry.hpp>
+#include <fusedstep/suite/train/checkpoint_case.hpp>
 #include <fusedstep/suite/train/perform.hpp>
 #include <fusedstep/suite/train/searches.hpp>
 #include <fusedstep/suite/train/train_case.hpp>

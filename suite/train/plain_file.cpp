@@ -6,9 +6,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <fusedstep/suite/bench/plain_file.hpp>
 #include <fusedstep/suite/checkpoint/disk.hpp>
 #include <fusedstep/suite/models/synthetic.hpp>
+#include <fusedstep/suite/train/plain_file.hpp>
 
 namespace fusedstep::suite {
 namespace {

@@ -7,8 +7,8 @@
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/files.hpp>
-#include <fusedstep/suite/bench/plan.hpp>
 #include <fusedstep/suite/build_info.hpp>
+#include <fusedstep/suite/plans/plan.hpp>
 #include <fusedstep/suite/text.hpp>
 #include <fusedstep/suite/typed_object.hpp>
 

@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include <fusedstep/results/bad_input.hpp>
-#include <fusedstep/suite/bench/parameter.hpp>
+#include <fusedstep/suite/job/parameter.hpp>
 #include <fusedstep/suite/models/model.hpp>
 #include <fusedstep/suite/text.hpp>
 
@@ -86,7 +86,8 @@ std::int64_t parse_size(std::string_view text, std::string_view origin) {
     number = std::ldexp(number, 10 * static_cast<int>(power + 1));
     unit.erase(0, unit.substr(1).starts_with('i') ? 2 : 1);
   }
-  const bool in_range = number >= 0 && number <= 0x1p60;
+  const bool in_range = number >= 0 && number <= 0x1p60 &&
+                        (power != std::string::npos || number == std::floor(number));
   if (!has_number || !in_range || !(unit.empty() || unit == "b")) {
     results::bad_input("{}: '{}' is not a size such as 4096, 64M or 1.5 GiB", origin, text);
   }
@@ -105,7 +106,7 @@ boost::json::value read_parameter(Parameter::Type type, const results::Node& nod
                  ? static_cast<std::int64_t>(parse_count(node.text(), node.place(), 0, INT64_MAX))
                  : node.count();
     case Parameter::Type::size:
-      return as_text ? parse_size(node.text(), node.place()) : node.count();
+      return parse_size(as_text ? node.text() : std::to_string(node.count()), node.place());
     case Parameter::Type::real:
       return as_text ? parse_real(node.text(), node.place()) : node.number();
     case Parameter::Type::list:

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include <fusedstep/suite/bench/case.hpp>
-#include <fusedstep/suite/bench/parameter.hpp>
 #include <fusedstep/suite/job/job.hpp>
+#include <fusedstep/suite/job/parameter.hpp>
 
 // The kind of case `checkpoint`: writing or reading the state of a synthetic training.
 namespace fusedstep::suite {
