@@ -65,3 +65,5 @@ fusedstep_add_layer(results
 find_package(Threads REQUIRED)
 target_link_libraries(fusedstep_results PUBLIC Boost::json fmt::fmt PRIVATE Threads::Threads)
 install(FILES report.schema.json DESTINATION "${CMAKE_INSTALL_DATADIR}/fusedstep")
+# To clang, libstdc++ 12's std::stable_sort calls something deprecated.
+target_compile_options(fusedstep_results PUBLIC $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)

@@ -37,13 +37,15 @@ class ImaginedFleet final : public Prober {
 
   std::map<HostPair, results::Probed> exchange(const Round& round, double /*seconds*/) override {
     ++rounds_;
+    // Between switches, the tree is thinner.
+    const auto crosses = [](HostPair pair) { return pair.first / 32 != pair.second / 32; };
+    const bool crowds_uplinks = std::ranges::count_if(round, crosses) > 16;
     std::map<HostPair, results::Probed> all;
     for (const HostPair& pair : round) {
       const auto touches = [&](const std::set<int>& hosts) {
         return hosts.contains(pair.first) || hosts.contains(pair.second);
       };
-      // Between switches, the tree is thinner.
-      const double usual = pair.first / 32 == pair.second / 32 ? 12e9 : 6e9;
+      const double usual = crowds_uplinks && crosses(pair) ? 6e9 : 12e9;
       const bool is_slow = touches(slow_cable) || slow_links.contains(pair);
       all[pair].figures = {{"time", 1}, {"bandwidth", noisy(is_slow ? 2e9 : usual)}};
       if (touches(corrupts)) all[pair] = {Health::wrong, "words"};

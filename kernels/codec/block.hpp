@@ -37,7 +37,7 @@ FUSEDSTEP_INLINE Value to_single(Value x) {
   return x;
 }
 FUSEDSTEP_INLINE float to_single(double x) {
-  constexpr double most = FLT_MAX;
+  constexpr auto most = static_cast<double>(FLT_MAX);
   return static_cast<float>(magnitude(x) <= DBL_MAX ? larger(smaller(x, most), -most) : x);
 }
 
