@@ -67,3 +67,10 @@ def test_weights_that_are_not_finite_are_spelled_as_in_the_input(program):
 )
 def test_a_bad_case_is_refused_with_its_place(program, change, cause):
     assert cause in program.refusal("replay", program.write("case.json", {**CASE, **change}))
+
+
+@pytest.mark.parametrize("params", [[[1]] * 300, [[1] * 5000]])
+def test_a_short_file_cannot_ask_for_endless_work(program, params):
+    steps = [{"grads": [None] * 65536}]
+    case = {"optimizer": {"name": "sgd"}, "params": params, "steps": steps}
+    assert "must be at most" in program.refusal("replay", program.write("case.json", case))
