@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <boost/json/basic_parser_impl.hpp>
+#include <boost/json/monotonic_resource.hpp>
 #include <boost/json/value_stack.hpp>
 
 #include <fusedstep/results/bad_input.hpp>
@@ -26,11 +27,13 @@ class Builder {
   static constexpr std::size_t max_key_size = json::string::max_size();
   static constexpr std::size_t max_string_size = json::string::max_size();
 
+  explicit Builder(json::storage_ptr storage) : storage_(std::move(storage)) {}
+
   json::value release() { return stack_.release(); }
   const std::string& fault() const { return fault_; }
 
   bool on_document_begin(Error& /*error*/) {
-    stack_.reset();
+    stack_.reset(storage_);
     return true;
   }
   bool on_array_end(std::size_t size, Error& /*error*/) {
@@ -107,6 +110,7 @@ class Builder {
     return std::exchange(held_, {});
   }
 
+  json::storage_ptr storage_;
   json::value_stack stack_;
   std::vector<std::set<std::string>> keys_;
   std::string held_;
@@ -133,10 +137,8 @@ std::string without_hash_comments(std::string text) {
   return text;
 }
 
-}  // namespace
-
-json::value parse_json(std::string_view text, std::string_view origin, Syntax syntax,
-                       std::int64_t first_line) {
+json::value parse_into(json::storage_ptr storage, std::string_view text, std::string_view origin,
+                       Syntax syntax, std::int64_t first_line) {
   json::parse_options options;
   std::string blanked;
   if (syntax == Syntax::typed) {
@@ -148,7 +150,7 @@ json::value parse_json(std::string_view text, std::string_view origin, Syntax sy
     if (text.find('#') != std::string_view::npos)
       text = blanked = without_hash_comments(std::string(text));
   }
-  json::basic_parser<Builder> parser(options);
+  json::basic_parser<Builder> parser(options, std::move(storage));
   Builder::Error error;
   const std::size_t used = parser.write_some(false, text.data(), text.size(), error);
   if (!error && used == text.size()) return parser.handler().release();
@@ -164,8 +166,18 @@ json::value parse_json(std::string_view text, std::string_view origin, Syntax sy
             fault);
 }
 
+}  // namespace
+
+json::value parse_json(std::string_view text, std::string_view origin, Syntax syntax,
+                       std::int64_t first_line) {
+  return parse_into({}, text, origin, syntax, first_line);
+}
+
+// In an arena, which its copies share, since many files of small values leave the heap in crumbs
+// that slow each later allocation.
 json::value read_json(const std::string& path) {
-  return parse_json(read_file(path, most_json_bytes), path, Syntax::typed);
+  return parse_into(json::make_shared_resource<json::monotonic_resource>(),
+                    read_file(path, most_json_bytes), path, Syntax::typed, 1);
 }
 
 }  // namespace fusedstep::results

@@ -177,13 +177,24 @@ def test_each_search_has_its_curve(program):
 
 def test_a_fleet_is_drawn_with_its_verdicts(program):
     def unit(host, verdict, share):
-        details = {"host_verdict": verdict, "host_cause": HOSTILE, "of_median": {"memory_bandwidth": share}}
+        details = {
+            "host_verdict": verdict,
+            "host_cause": HOSTILE,
+            "of_median": {"memory_bandwidth": share},
+        }
         return case(f"accept/unit/host={host}", params={"host": host}, details=details)
 
     details = {"verdict": "slow", "explained": False, "of_median": {"bandwidth": 0.25}}
     link = case("accept/link/a=n1/b=n4", params={"a": "n1", "b": "n4"}, details=details)
-    units = [unit("n1", "fine", 1), unit("n2", "slow", 0.5), unit("n3", "slow", 0.5), unit("n4", "fine", 1)]
-    seen = opened(program, program.write("fleet.json", report(*units, link, unit(HOSTILE, "wrong", 1))))
+    units = [
+        unit("n1", "fine", 1),
+        unit("n2", "slow", 0.5),
+        unit("n3", "slow", 0.5),
+        unit("n4", "fine", 1),
+    ]
+    seen = opened(
+        program, program.write("fleet.json", report(*units, link, unit(HOSTILE, "wrong", 1)))
+    )
     assert "2 of 5 hosts slow: n[2-3]" in seen["findings"]
     assert any("n1 to n4" in finding for finding in seen["findings"])
     assert [point["y"] for point in plots_of(seen, "Sockets")["memory"]] == [100, 50, 50, 100, 100]

@@ -114,7 +114,9 @@ def test_resume_runs_a_case_again_if_it_was_unchecked_or_its_model_changed(progr
 
 
 def test_a_plan_of_hundreds_of_cases_keeps_and_resumes_them_all(program):
-    plan = program.write("many.json", {"cases": [{"command": "comm", "bytes": list(range(4, 1204, 4))}]})
+    plan = program.write(
+        "many.json", {"cases": [{"command": "comm", "bytes": list(range(4, 1204, 4))}]}
+    )
     first = program.report("run", plan)["cases"]
     assert len(first) == 300
     assert program.report("run", plan, "--resume")["cases"] == first

@@ -67,7 +67,9 @@ bool Launcher::has_word(std::string_view part) const {
                      [&](const std::string& word) { return word.find(part) != std::string::npos; });
 }
 
-bool Launcher::is_srun() const { return !is_none() && std::filesystem::path(words_[0]).filename() == "srun"; }
+bool Launcher::is_srun() const {
+  return !is_none() && std::filesystem::path(words_[0]).filename() == "srun";
+}
 
 std::vector<std::string> Launcher::filled_in(
     const std::map<std::string, std::string>& values) const {

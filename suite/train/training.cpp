@@ -158,7 +158,7 @@ class Training {
     };
     result_.digest = digest_of(job_.executor(), trainer_.digested());
     curves_.write(ranks_, result_);
-    if (result_.samples.empty()) result_.samples = {NAN};  // It was resumed at its end.
+    if (result_.samples.empty()) result_.samples = {std::nan("")};  // It was resumed at its end.
     add("time", results::median(result_.samples), "s");
     add("accuracy", last_test_.accuracy, "1", "higher");
     add("loss", last_test_.loss, "1");
