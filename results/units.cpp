@@ -37,9 +37,9 @@ std::string lowered(std::string text) {
 
 double parse_duration(std::string_view text, std::string_view origin) {
   static const std::map<std::string, double> units{
-      {"", 1},        {"s", 1},        {"sec", 1},   {"seconds", 1}, {"ms", 1e-3},
-      {"us", 1e-6},   {"m", 60},       {"min", 60},  {"h", 3600},    {"minutes", 60},
-      {"hour", 3600}, {"hours", 3600}, {"d", 86'400}};
+      {"", 1},         {"s", 1},       {"sec", 1},      {"seconds", 1}, {"ms", 1e-3}, {"us", 1e-6},
+      {"µs", 1e-6},    {"μs", 1e-6},   {"ns", 1e-9},    {"m", 60},      {"min", 60},  {"h", 3600},
+      {"minutes", 60}, {"hour", 3600}, {"hours", 3600}, {"d", 86'400}};
   const std::optional<Quantity> given = split(text);
   if (!given || !units.contains(lowered(given->unit)) || given->number > 1e9) {
     bad_input("{}: '{}' is not a time such as 0.25, 250ms or 10min", origin, text);

@@ -33,7 +33,7 @@ def verdict(program, out):
 
 
 def with_mishap(cluster, words, mishap):
-    """Lets it happen when the exchanges begin. Returns the process, once it has given its verdict."""
+    """Lets it happen when the exchanges begin. Returns the process and its verdict."""
     process = cluster.start(*words, stderr=subprocess.STDOUT)
     assert any("round 1 of" in line for line in process.stdout)
     mishap()

@@ -1,4 +1,4 @@
-"""CPack's archive, unpacked far from the checkout: the program, the examples and ReFrame's check."""
+"""CPack's archive, unpacked elsewhere: the program, the examples and ReFrame's check."""
 
 import json
 import os
@@ -94,7 +94,7 @@ def test_reframe_passes_a_right_program_and_fails_a_wrong_one(program, prefix):
         pytest.skip("ReFrame is not installed")
 
     def results(path, *words):
-        check = prefix / "share/fusedstep/reframe/fusedstep_checks.py"
+        check = prefix / "share/fusedstep/reframe_checks.py"
         settings = ["-S", f"program={path}", "-S", "model=3x64", "-S", "message=4K"]
         command = [reframe, "-c", check, "-r", "--exec-policy=serial", "--report-file=runs.json"]
         done = program.launch([*command, *settings, *words], env={"HOME": str(program.folder)})

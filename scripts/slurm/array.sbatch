@@ -16,7 +16,7 @@ shares=$SLURM_ARRAY_TASK_COUNT first=$SLURM_ARRAY_TASK_MIN step=$SLURM_ARRAY_TAS
 mine=$(((SLURM_ARRAY_TASK_ID - first) / step + 1))
 
 prepare_sweep
-prepare_report
+report=$results/report.json
 mkdir -p "$results/shares"
 stoppable "${sweep[@]}" "${@:-full}" --share "$mine/$shares" --out "$results/shares/$mine.json"
 ((code != 2)) || exit 2

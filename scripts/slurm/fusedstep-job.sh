@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034  # The job scripts read these.
 # What the SLURM job scripts share. sbatch runs a copy of a script, far from its neighbours, so
 # this file stands beside the program and they find it on PATH.
 set -euo pipefail

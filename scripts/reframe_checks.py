@@ -1,6 +1,6 @@
 """ReFrame checks of an installed fusedstep.
 
-reframe -c fusedstep_checks.py -r [-S program=PATH] [-S num_tasks=N]
+reframe -c reframe_checks.py -r [-S program=PATH] [-S num_tasks=N]
 """
 
 import json
