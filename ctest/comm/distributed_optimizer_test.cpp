@@ -175,7 +175,7 @@ TEST(Dealing, EndsTheSlowestRankSoonest) {
   EXPECT_THAT(deal(8, {1, 1, 1}), ElementsAre(3, 3, 2));
   EXPECT_THAT(deal(2, {0.1, 1, 0}), ElementsAre(0, 2, 0));
   EXPECT_THAT(refusal_of([&] { deal(2, {0, 0}); }), HasSubstr("no rank has a speed"));
-  EXPECT_THAT(refusal_of([&] { deal(2, {1, NAN}); }), HasSubstr("rank 1"));
+  EXPECT_THAT(refusal_of([&] { deal(2, {1, std::nan("")}); }), HasSubstr("rank 1"));
 }
 
 TEST(Dealing, GivesAllRanksTheSameMeasuredSpeeds) {

@@ -38,7 +38,7 @@ Report advised(AdviceRequest request) {
   return report;
 }
 
-std::string choice(double link, double compute_time, double max_error = INFINITY) {
+std::string choice(double link, double compute_time, double max_error = HUGE_VAL) {
   AdviceRequest request;
   request.link = link;
   request.compute_time = compute_time;

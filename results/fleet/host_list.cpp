@@ -64,7 +64,8 @@ std::vector<std::string> hosts_in_item(std::string_view item) {
     std::size_t end = std::min(item.find('['), item.size());
     std::vector<std::string> parts{std::string(item.substr(0, end))};
     if (end == 0) {
-      if ((end = item.find(']')) == std::string_view::npos) bad_input("a [ is not closed");
+      end = item.find(']');
+      if (end == std::string_view::npos) bad_input("a [ is not closed");
       parts = numbers_of(item.substr(1, end++ - 1));
     }
     require_few_hosts(names.size() * parts.size());

@@ -31,7 +31,8 @@ void add_accept_flags(CLI::App& command, CommandLine& line) {
   add_text(command, "--hosts", "LIST",
            "Such as node[01-64] (default: the SLURM job's, or else this one)",
            [&](const std::string& text) {
-             if ((accept.hosts = text).empty()) results::bad_input("--hosts is empty");
+             if (text.empty()) results::bad_input("--hosts is empty");
+             accept.hosts = text;
            });
   add_text(command, "--launcher", "WORDS",
            "srun or mpirun, with any flags of its own, and perhaps {hosts} and {ranks}. Default: "

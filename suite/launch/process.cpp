@@ -24,16 +24,16 @@ namespace fusedstep::suite {
 namespace {
 
 /// A file without a name, for what a process writes.
-class Capture {
+class OutputFile {
  public:
-  Capture() : file_(open("/tmp", O_TMPFILE | O_RDWR | O_APPEND | O_CLOEXEC, 0600)) {
+  OutputFile() : file_(open("/tmp", O_TMPFILE | O_RDWR | O_APPEND | O_CLOEXEC, 0600)) {
     if (file_ < 0) file_ = memfd_create("fusedstep", MFD_CLOEXEC);
     if (file_ < 0)
       throw std::system_error(errno, std::generic_category(), "cannot keep a launch's output");
   }
-  ~Capture() { close(file_); }
-  Capture(const Capture&) = delete;
-  Capture& operator=(const Capture&) = delete;
+  ~OutputFile() { close(file_); }
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
 
   int file() const { return file_; }
   std::string text() const {
@@ -72,7 +72,8 @@ class Child {
     // OpenMP may have pinned this thread, and the child would inherit that.
     const std::set<int> cpus = command.cpus.empty() ? allowed_cpus() : command.cpus;
     const pid_t parent = getpid();
-    if ((id_ = fork()) < 0)
+    id_ = fork();
+    if (id_ < 0)
       throw std::system_error(errno, std::generic_category(), "cannot start " + command.words[0]);
     if (id_ == 0) become(arguments, variables, cpus, parent);
     setpgid(id_, id_);
@@ -120,7 +121,7 @@ class Child {
     _exit(cannot_start);
   }
 
-  Capture output_, errors_;
+  OutputFile output_, errors_;
   pid_t id_ = 0;
   siginfo_t info_{};
 };

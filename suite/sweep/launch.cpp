@@ -20,8 +20,8 @@ std::optional<results::Report> report_in(const std::string& path) {
   try {
     results::Report report = results::read_report(path);
     if (report.cases.size() == 1) return report;
-  } catch (
-      const std::invalid_argument&) {  // NOLINT(bugprone-empty-catch): its output has the cause
+  } catch (const std::invalid_argument&) {
+    return std::nullopt;  // Its output has the cause.
   }
   return std::nullopt;
 }
