@@ -2,15 +2,10 @@
 
 #include <fusedstep/kernels/emulator/fiber.hpp>
 
-// `swapcontext` makes a system call, which the compiler's own jump does not. But
-// AddressSanitizer and shadow stacks cannot follow that one, and clang has it for few processors.
-#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__) && !defined(__CET__)
+// `swapcontext` makes a system call, which the compiler's own jump does not. But shadow stacks
+// cannot follow that one, and clang has it for few processors.
+#if defined(__x86_64__) && !defined(__CET__)
 #define FUSEDSTEP_QUICK_FIBERS
-#endif
-#if defined(__has_feature)
-#if __has_feature(address_sanitizer)
-#undef FUSEDSTEP_QUICK_FIBERS
-#endif
 #endif
 
 namespace fusedstep::detail::emulator {
@@ -26,12 +21,13 @@ void Fiber::prepare(void (*entry)()) {
 }
 
 #ifdef FUSEDSTEP_QUICK_FIBERS
-__attribute__((noinline)) void Fiber::pass_to(Fiber& next) {
+// AddressSanitizer would take a jump for the end of the frames that it leaves.
+__attribute__((noinline, no_sanitize_address)) void Fiber::pass_to(Fiber& next) {
   if (__builtin_setjmp(stopped_at_) == 0) next.resume();
 }
 
 /// The jump must not be in the function that it returns to.
-__attribute__((noinline)) void Fiber::resume() {
+__attribute__((noinline, no_sanitize_address)) void Fiber::resume() {
   if (std::exchange(is_new_, false)) setcontext(&context_);
   __builtin_longjmp(stopped_at_, 1);
 }
