@@ -103,7 +103,8 @@ class Program:
         before = self.contents()
         done = self.run(*words, code=2, **options)
         assert done.stdout == ""
-        assert len(done.stderr.splitlines()) == 1, done.stderr
+        lines = [line for line in done.stderr.splitlines() if "this is a debug build" not in line]
+        assert len(lines) == 1, done.stderr
         assert self.contents() == before
         return done.stderr
 

@@ -152,7 +152,9 @@ json::value parse_into(json::storage_ptr storage, std::string_view text, std::st
   }
   json::basic_parser<Builder> parser(options, std::move(storage));
   Builder::Error error;
-  const std::size_t used = parser.write_some(false, text.data(), text.size(), error);
+  // After a lone slash at the very end, Boost counts one byte more than there is.
+  const std::size_t used =
+      std::min(parser.write_some(false, text.data(), text.size(), error), text.size());
   if (!error && used == text.size()) return parser.handler().release();
 
   std::string fault = parser.handler().fault();

@@ -139,7 +139,7 @@ foreach(target fusedstep_cli fusedstep_results_cli)
   target_compile_options(${target} PRIVATE -O1)
 endforeach()
 
-add_executable(fusedstep)
+add_executable(fusedstep cli/first_affinity.cpp)
 target_link_libraries(fusedstep PRIVATE fusedstep_cli)
 add_executable(fusedstep-results cli/results/main.cpp)
 fusedstep_compile_options(fusedstep-results)
