@@ -67,6 +67,7 @@ void StageWork::run(Stage stage, const Bucket& bucket) {
 }
 
 void StageWork::pool(const Bucket& bucket) {
+  if (routes_.workers().count == 0) return;  // It then has no such area.
   bucket.each_run(bucket.all(), [&](PieceRange pieces, Place start) {
     launch("fusedstep::comm::pool", pieces,
            EncodeArgs{raw_run,

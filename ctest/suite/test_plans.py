@@ -120,3 +120,13 @@ def test_a_plan_of_hundreds_of_cases_keeps_and_resumes_them_all(program):
     first = program.report("run", plan)["cases"]
     assert len(first) == 300
     assert program.report("run", plan, "--resume")["cases"] == first
+
+
+@pytest.mark.parametrize("end", ["/", "/* open", "// open"])
+def test_a_comment_at_the_very_end_does_not_hide_the_error(program, end):
+    assert "line 1" in program.refusal("run", program.write("plan.json", '{"cases":' + end))
+
+
+def test_a_plan_may_end_in_a_comment_without_a_newline(program):
+    plan = program.write("plan.json", '{"cases": [{"command": "comm"}]} // the end')
+    assert "comm/allreduce" in program.run("run", plan, "--list").stdout

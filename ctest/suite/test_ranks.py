@@ -157,6 +157,6 @@ def test_a_rank_that_stalls_or_dies_is_named_and_the_job_ends(program, ranks, wo
 def test_an_mpi_without_shared_windows_falls_back_to_messages(program):
     if "Open MPI" not in program.info()["build"]["mpi"]:
         pytest.skip("only Open MPI can be told to have none")
-    words, options = ("comm", "--bytes=64K"), {"ranks": 2, "env": {"OMPI_MCA_osc": "^sm"}}
+    words, options = ("comm", "--bytes=64K"), {"ranks": 2, "env": {"OMPI_MCA_osc": "^sm,ucx"}}
     assert program.digests(*words, **options) == program.digests(*words, ranks=2)
     assert "offers none" in program.run(*words, "--transport=shm", code=4, **options).stdout
