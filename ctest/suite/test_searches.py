@@ -30,7 +30,8 @@ def test_the_rate_search_reports_each_trial_and_its_rate_trains_well(program):
     assert [trial["lr"] for trial in trials] == pytest.approx(
         [1e-8 * 1e8 ** (i / 99) for i in range(len(trials))], rel=1e-3
     )
-    assert len(table.split("\nThese times")[0].splitlines()) == len(trials) + 3
+    table = table.split("\nThese times")[0]  # As a debug build adds.
+    assert len(table.splitlines()) == len(trials) + 3
     rate = table.split("--lr ")[1].rstrip(".\n")
     assert float(rate) == answer(case, "lr")
     found, tiny = program.trained(*SMALL_TRAINING, "--steps=60", f"--lr={rate}", "--lr=1e-6")

@@ -14,7 +14,9 @@ void note_cpus() { sched_getaffinity(0, sizeof first_cpus, first_cpus); }
 // This section runs before any shared library starts.
 __attribute__((used, section(".preinit_array"))) void (*const before_libraries)() = note_cpus;
 
-__attribute__((constructor)) void restore_cpus() { sched_setaffinity(0, sizeof first_cpus, first_cpus); }
+__attribute__((constructor)) void restore_cpus() {
+  sched_setaffinity(0, sizeof first_cpus, first_cpus);
+}
 
 }  // namespace
 }  // namespace fusedstep::suite
