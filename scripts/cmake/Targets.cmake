@@ -6,6 +6,10 @@ function(fusedstep_compile_options target)
     -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wdouble-promotion
     $<$<BOOL:${FUSEDSTEP_WERROR}>:-Werror>
     -fno-fast-math -ffp-contract=off -fno-math-errno -fno-trapping-math)
+  # These versions see uninitialised values in std::optional, and remark on an ABI of 2011.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+    target_compile_options(${target} PRIVATE -Wno-maybe-uninitialized -Wno-psabi)
+  endif()
 endfunction()
 
 # For objects that include Kokkos, which sends them to the device's compiler.
