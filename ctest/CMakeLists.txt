@@ -187,4 +187,6 @@ if(FUSEDSTEP_HAS_MPI)
   fusedstep_add_pytest(scripts shaped_link mpi)
   fusedstep_add_pytest(cluster fleet mpi)
   fusedstep_add_pytest(cluster slurm mpi)
+  # Their hosts share this machine's CPUs, and must still answer in time.
+  set_tests_properties(cluster.fleet cluster.slurm PROPERTIES RUN_SERIAL ON)
 endif()
