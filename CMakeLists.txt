@@ -5,6 +5,7 @@ project(fusedstep VERSION 0.1.0 LANGUAGES CXX
 option(FUSEDSTEP_BUILD_PROGRAM "Build the fusedstep program" ${PROJECT_IS_TOP_LEVEL})
 option(FUSEDSTEP_BUILD_TESTS "Build the tests" OFF)
 option(FUSEDSTEP_WERROR "Treat warnings as errors" OFF)
+set(FUSEDSTEP_BACKENDS all CACHE STRING "Builds of the kernels: all, or a list such as avx2,emulated")
 set(FUSEDSTEP_ENABLE_MPI AUTO CACHE STRING "Use MPI: ON, OFF, or AUTO for where it is found")
 set(FUSEDSTEP_ENABLE_HDF5 AUTO CACHE STRING "Use HDF5, for checkpoints: ON, OFF or AUTO")
 set(FUSEDSTEP_ENABLE_NCCL AUTO CACHE STRING "Use NCCL, with a Kokkos that has CUDA: ON, OFF or AUTO")
@@ -66,13 +67,7 @@ if(NOT PROJECT_IS_TOP_LEVEL)
   set(fusedstep_checkpoint_FOUND ${FUSEDSTEP_HAS_HDF5} PARENT_SCOPE)
 endif()
 
-# Kokkos's own launcher for nvcc does not see through a second one.
-find_program(CCACHE_PROGRAM ccache)
-if(PROJECT_IS_TOP_LEVEL AND CCACHE_PROGRAM AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER
-   AND NOT "CUDA" IN_LIST Kokkos_DEVICES)
-  set(CMAKE_CXX_COMPILER_LAUNCHER "${CCACHE_PROGRAM}")
-endif()
-
+include(scripts/cmake/BuildSpeed.cmake)
 add_subdirectory(kernels)
 add_subdirectory(comm)
 add_subdirectory(suite/checkpoint)

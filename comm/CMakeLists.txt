@@ -25,6 +25,7 @@ fusedstep_add_layer(comm
   run/stage_work.cpp
   staging.cpp
   transport.cpp)
+fusedstep_lower_optimisation(fusedstep_comm -O2)
 target_link_libraries(fusedstep_comm PUBLIC fusedstep_kernels)
 
 set(public_headers

@@ -31,10 +31,6 @@ fusedstep_add_layer(results
   gate/pairing.cpp
   history/history.cpp
   history/history_output.cpp
-  history/levels.cpp
-  json_node.cpp
-  json_read.cpp
-  json_write.cpp
   link_model.cpp
   markup.cpp
   page/change_topics.cpp
@@ -46,11 +42,8 @@ fusedstep_add_layer(results
   page/search_topic.cpp
   page/speed_topics.cpp
   page/training_topic.cpp
-  report.cpp
   searches.cpp
-  store/facts.cpp
   store/launches.cpp
-  store/reading.cpp
   store/report_files.cpp
   store/split_launches.cpp
   summary.cpp
@@ -62,6 +55,23 @@ fusedstep_add_layer(results
   train_table.cpp
   units.cpp
   words.cpp)
+fusedstep_compile_quickly(fusedstep_results)
+
+# These work through thousands of reports.
+add_library(fusedstep_results_loops OBJECT
+  history/levels.cpp
+  json_node.cpp
+  json_read.cpp
+  json_write.cpp
+  report.cpp
+  store/facts.cpp
+  store/reading.cpp)
+fusedstep_compile_options(fusedstep_results_loops)
+fusedstep_lower_optimisation(fusedstep_results_loops -O2)
+fusedstep_use_headers(fusedstep_results_loops PRIVATE results)
+target_link_libraries(fusedstep_results_loops PRIVATE Boost::json fmt::fmt)
+target_sources(fusedstep_results PRIVATE $<TARGET_OBJECTS:fusedstep_results_loops>)
+
 find_package(Threads REQUIRED)
 target_link_libraries(fusedstep_results PUBLIC Boost::json fmt::fmt PRIVATE Threads::Threads)
 install(FILES report.schema.json DESTINATION "${CMAKE_INSTALL_DATADIR}/fusedstep")

@@ -26,24 +26,17 @@ fusedstep_add_layer(suite
   accept/host_probe.cpp
   accept/job_prober.cpp
   accept/launching_prober.cpp
-  accept/link_probe.cpp
   accept/messages.cpp
   accept/schedule.cpp
   accept/serve_probe.cpp
   accept/unit_probe.cpp
   bench/carrier.cpp
   bench/case_parts.cpp
-  bench/check.cpp
   bench/exchange_part.cpp
   bench/exchange_recipe.cpp
-  bench/exchange_twin.cpp
-  bench/gradient_study.cpp
   bench/optimizer_parameters.cpp
   bench/progress.cpp
   bench/runner.cpp
-  bench/slices.cpp
-  bench/step_inputs.cpp
-  bench/step_twin.cpp
   bench/step_workload.cpp
   bench/timer.cpp
   bench/tuner_case.cpp
@@ -62,15 +55,11 @@ fusedstep_add_layer(suite
   job/ranks.cpp
   job/spoilers.cpp
   job/stop_signal.cpp
-  job/text_digest.cpp
   job/watchdog.cpp
   launch/launcher.cpp
   launch/process.cpp
-  models/gradient_files.cpp
   models/model.cpp
   models/presets.cpp
-  models/safetensors.cpp
-  models/synthetic.cpp
   plans/plan.cpp
   plans/plan_cases.cpp
   plans/registry.cpp
@@ -82,11 +71,8 @@ fusedstep_add_layer(suite
   train/agreement.cpp
   train/bowl_task.cpp
   train/checkpoint_case.cpp
-  train/classification_task.cpp
   train/curves.cpp
   train/data_files.cpp
-  train/data_set.cpp
-  train/idx.cpp
   train/keeper.cpp
   train/layers.cpp
   train/monitor.cpp
@@ -106,13 +92,39 @@ else()
   target_sources(fusedstep_suite PRIVATE accept/no_wire.cpp)
 endif()
 set_source_files_properties("${generated}/commit.cpp" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+fusedstep_compile_quickly(fusedstep_suite)
+# Smaller units than elsewhere, so that an edit here is compiled in seconds.
+if(CMAKE_UNITY_BUILD_BATCH_SIZE GREATER 18)
+  set_target_properties(fusedstep_suite PROPERTIES UNITY_BUILD_BATCH_SIZE 18)
+endif()
 add_dependencies(fusedstep_suite fusedstep_commit)
-target_compile_definitions(fusedstep_suite PRIVATE XXH_INLINE_ALL)
-target_link_libraries(fusedstep_suite
-  PUBLIC fusedstep_checkpoint fusedstep_reference fusedstep_results fusedstep_tune
-  PRIVATE benchmark::benchmark ZLIB::ZLIB)
-target_include_directories(fusedstep_suite SYSTEM PRIVATE
+set(lower_layers fusedstep_checkpoint fusedstep_reference fusedstep_results fusedstep_tune)
+target_link_libraries(fusedstep_suite PUBLIC ${lower_layers} PRIVATE benchmark::benchmark ZLIB::ZLIB)
+
+# These loop over the values of a model, a message or a data set.
+add_library(fusedstep_suite_loops OBJECT
+  accept/link_probe.cpp
+  bench/check.cpp
+  bench/exchange_twin.cpp
+  bench/gradient_study.cpp
+  bench/slices.cpp
+  bench/step_inputs.cpp
+  bench/step_twin.cpp
+  models/gradient_files.cpp
+  models/safetensors.cpp
+  models/synthetic.cpp
+  text_digest.cpp
+  train/classification_task.cpp
+  train/data_set.cpp
+  train/idx.cpp)
+fusedstep_compile_options(fusedstep_suite_loops)
+fusedstep_lower_optimisation(fusedstep_suite_loops -O2 EXCEPT models/synthetic.cpp)
+fusedstep_use_headers(fusedstep_suite_loops PRIVATE suite)
+target_compile_definitions(fusedstep_suite_loops PRIVATE XXH_INLINE_ALL)
+target_link_libraries(fusedstep_suite_loops PRIVATE ${lower_layers} ZLIB::ZLIB)
+target_include_directories(fusedstep_suite_loops SYSTEM PRIVATE
   "${xxHash_INCLUDE_DIR}" "${Random123_INCLUDE_DIR}")
+target_sources(fusedstep_suite PRIVATE $<TARGET_OBJECTS:fusedstep_suite_loops>)
 
 # The only files of the program that include Kokkos.
 add_library(fusedstep_runtime OBJECT bench/plain_cuda.cpp job/cuda_devices.cpp job/runtime.cpp)
@@ -136,7 +148,7 @@ target_link_libraries(fusedstep_cli PUBLIC fusedstep_suite fusedstep_results_cli
 
 # Reading flags is slow to compile, and never timed.
 foreach(target fusedstep_cli fusedstep_results_cli)
-  target_compile_options(${target} PRIVATE -O1)
+  fusedstep_compile_quickly(${target})
 endforeach()
 
 add_executable(fusedstep cli/first_affinity.cpp)

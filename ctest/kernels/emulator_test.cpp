@@ -59,7 +59,7 @@ TEST(EmulatedGpu, ReportsALaneThatMissesAMeeting) {
     if (lane != *static_cast<const int*>(absent)) emulator::meet(0);
   };
   for (const int absent : {0, 7, 31}) {
-    emulator::enqueue_kernel({gpu, "faulty", 1}, without_one, std::make_shared<int>(absent));
+    emulator::enqueue_kernel({gpu, "faulty", 1}, without_one, &absent, sizeof absent);
     EXPECT_EQ(failure_of([&] { gpu.fence(); }), "in faulty, the lanes of a warp did not all meet");
   }
   EXPECT_NO_THROW(gpu.fence());

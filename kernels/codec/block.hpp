@@ -120,10 +120,20 @@ class BlockToEncode {
   static constexpr int batch = batch_of<Codec, Rows>;
 
   FUSEDSTEP_INLINE auto fetch(int first) const {
-    if (!Codec::lossy || residual_ == nullptr) return source_(first);
-    auto errors = make_batch<batch>(
-        first, [&](int row) FUSEDSTEP_INLINE_LAMBDA { return rows.load(residual_, row, count); });
-    return source_(first) + errors;
+    const bool adds_errors = Codec::lossy && residual_ != nullptr;
+    const auto error_row = [&](int row)
+                               FUSEDSTEP_INLINE_LAMBDA { return rows.load(residual_, row, count); };
+    // Two copies of the source's code are faster on a warp, whose errors arrive meanwhile, and in a
+    // codec of one pass. In the others, one copy is as fast, and saves build time.
+    if constexpr (batch > 1 || !Codec::has_block_length) {
+      if (!adds_errors) return source_(first);
+      auto errors = make_batch<batch>(first, error_row);
+      return source_(first) + errors;
+    } else {
+      auto values = source_(first);
+      if (!adds_errors) return values;
+      return values + make_batch<batch>(first, error_row);
+    }
   }
 
   template <class Use>

@@ -91,6 +91,17 @@ struct SummedRows {
   }
 
   FUSEDSTEP_INLINE auto operator()(int first) const {
+    // Plain rows lie in memory anyway, so all passes and stages can call one copy of the decoding.
+    if constexpr (Codec::lossy && std::is_same_v<Rows, SerialRows<typename Rows::Real>>) {
+      return shared_sum(first);
+    } else {
+      return sum(first);
+    }
+  }
+
+  FUSEDSTEP_SHARED_LOOP auto shared_sum(int first) const { return sum(first); }
+
+  FUSEDSTEP_INLINE auto sum(int first) const {
     auto sums = tree_sum(messages.count, [&](int sender) FUSEDSTEP_INLINE_LAMBDA {
       return decoded(message_of(sender), first);
     });

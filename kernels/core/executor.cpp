@@ -84,6 +84,9 @@ Executor Executor::preferred(const Tuning& tuning) {
 }
 
 Executor Executor::emulated_gpu(const Tuning& tuning) {
+#ifndef FUSEDSTEP_BUILT_EMULATED
+  detail::refuse("this build has no emulated GPU; add emulated to FUSEDSTEP_BACKENDS");
+#endif
   choose_backend(tuning.simd, false);
   Executor executor = host();
   executor.on_host_ = false;

@@ -5,8 +5,10 @@
 
 #include <fusedstep/kernels/core/scalar.hpp>
 
-#if defined(FUSEDSTEP_SIMD_BACKEND) && defined(__x86_64__)
+#if defined(FUSEDSTEP_SIMD_BACKEND) && defined(__AVX__)
 #include <immintrin.h>
+#elif defined(FUSEDSTEP_SIMD_BACKEND) && defined(__x86_64__)
+#include <emmintrin.h>
 #endif
 
 // What formulas need beyond operators, for one value and, in the builds for an instruction set, for

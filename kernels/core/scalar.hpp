@@ -2,14 +2,31 @@
 
 #include <cstdint>
 
-// Code that kernels run is always inlined. Besides speed, that keeps the linker from choosing one
+// Code that kernels run is inlined. Besides speed, that keeps the linker from choosing one
 // instruction set's copy of a helper for every caller.
+//
+//   FUSEDSTEP_INLINE, FUSEDSTEP_INLINE_LAMBDA   mark such a function or lambda
+//   FUSEDSTEP_KERNEL_ENTRY    marks the function from which a CPU enters a kernel's body
+//   FUSEDSTEP_SHARED_LOOP     marks a loop that a CPU's kernels call, so that it is compiled once.
+//                             It must be a template over the wave, to have a symbol for each.
+//
+// GCC optimises a nest of `always_inline` functions anew at each level, and flattening the entry
+// gives code as fast in less time. The emulated GPU is never timed, and inlines what it likes.
 #if defined(__CUDACC__) || defined(__HIPCC__)
-#define FUSEDSTEP_INLINE __host__ __device__ __attribute__((always_inline)) inline
-#else
-#define FUSEDSTEP_INLINE __attribute__((always_inline)) inline
-#endif
 #define FUSEDSTEP_INLINE_LAMBDA __attribute__((always_inline))
+#define FUSEDSTEP_INLINE __host__ __device__ FUSEDSTEP_INLINE_LAMBDA inline
+#define FUSEDSTEP_KERNEL_ENTRY
+#define FUSEDSTEP_SHARED_LOOP FUSEDSTEP_INLINE
+#else
+#if defined(FUSEDSTEP_EMULATED_WARPS) || !defined(__clang__)
+#define FUSEDSTEP_INLINE_LAMBDA
+#else
+#define FUSEDSTEP_INLINE_LAMBDA __attribute__((always_inline))
+#endif
+#define FUSEDSTEP_INLINE FUSEDSTEP_INLINE_LAMBDA inline
+#define FUSEDSTEP_KERNEL_ENTRY __attribute__((flatten))
+#define FUSEDSTEP_SHARED_LOOP __attribute__((noinline, flatten))
+#endif
 
 // On a GPU, an array stays in registers only if the loops over it are unrolled.
 #if defined(__CUDA_ARCH__)

@@ -12,18 +12,18 @@ struct NamedBackend {
 std::vector<NamedBackend> detect_backends() {
   using detail::Backend;
   std::vector<NamedBackend> found{{"portable", Backend::portable}};
-#if defined(__x86_64__)
-  found.push_back({"sse2", Backend::baseline});
+#ifdef FUSEDSTEP_BUILT_BASELINE
+  found.push_back({FUSEDSTEP_BASELINE_NAME, Backend::baseline});
+#endif
+#ifdef FUSEDSTEP_BUILT_AVX2
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
     found.push_back({"avx2", Backend::avx2});
+#endif
+#ifdef FUSEDSTEP_BUILT_AVX512
   if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
       __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) {
     found.push_back({"avx512", Backend::avx512});
   }
-#elif defined(__aarch64__)
-  found.push_back({"neon", Backend::baseline});
-#else
-  found.push_back({"generic", Backend::baseline});
 #endif
   return found;
 }
@@ -46,7 +46,8 @@ detail::Backend detail::select_backend(std::string_view simd) {
   for (const NamedBackend& row : backends()) {
     if (row.name == simd) return row.backend;
   }
-  refuse("simd '", simd, "' is unknown or not on this processor; choose from auto, ",
+  refuse("simd '", simd,
+         "' is unknown, or not on this processor or in this build; choose from auto, ",
          names_of(backends()));
 }
 

@@ -89,7 +89,8 @@ struct ProductBody {
     !defined(__HIPCC__) && !defined(SYCL_LANGUAGE_VERSION)
   // Otherwise each multiply-add would be a call to the C library, for the same instruction.
   template <class Wave>
-  __attribute__((target("fma"))) void make_item_with_fma(Wave wave, std::int64_t item) const {
+  FUSEDSTEP_KERNEL_ENTRY __attribute__((target("fma"))) void make_item_with_fma(
+      Wave wave, std::int64_t item) const {
     make_item(wave, item);
   }
 

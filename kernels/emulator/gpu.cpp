@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -96,11 +97,13 @@ void enqueue(Task task) {
   gpu().tasks.push_back(std::move(task));
 }
 
-void enqueue_kernel(const Work& work, LaneBody lane_body, std::shared_ptr<const void> body) {
-  enqueue([label = work.label, items = work.items, lane_body, body = std::move(body)] {
+void enqueue_kernel(const Work& work, LaneBody lane_body, const void* body, std::size_t bytes) {
+  const auto* const first = static_cast<const std::byte*>(body);
+  enqueue([label = work.label, items = work.items, lane_body,
+           copied = std::vector(first, first + bytes)] {
     set_all_open(true);
     std::atomic<bool> diverged = false;
-    const KernelRun kernel{lane_body, body.get(), &diverged};
+    const KernelRun kernel{lane_body, copied.data(), &diverged};
     run_shares({Executor::host(), label, items, nullptr, 16}, &run_items, &kernel);
     if (diverged) gpu().fault = concat("in ", label, ", the lanes of a warp did not all meet");
     return true;

@@ -18,7 +18,8 @@ namespace fusedstep::detail::emulator {
 using Task = std::function<bool()>;
 
 void enqueue(Task task);
-void enqueue_kernel(const Work& work, LaneBody lane_body, std::shared_ptr<const void> body);
+/// Copies the bytes of `body`, as a GPU does a kernel's arguments.
+void enqueue_kernel(const Work& work, LaneBody lane_body, const void* body, std::size_t bytes);
 /// Either address may be the host's.
 void enqueue_copy(void* to, const void* from, std::size_t bytes);
 /// The same at once, for a task.

@@ -7,7 +7,8 @@
 
 // A kernel is a plain struct of arguments, and a body that handles one item of work with a wave
 // (see wave.hpp). Its `*_kernels.cpp` file says which body the arguments ask for, in an overload of
-// `with_body`, and instantiates `run`. That file is compiled once for each backend.
+// `with_body`, and instantiates `run`. That file is compiled once for each backend that the build
+// has, and CMake defines FUSEDSTEP_BUILT_<BACKEND> for those.
 namespace fusedstep::detail {
 
 /// One launch.
@@ -42,16 +43,22 @@ template <class Args>
 void launch(const Work& work, const Args& args) {
   if (work.items == 0) return;
   switch (work.executor.backend()) {
-#if defined(__x86_64__)
+#ifdef FUSEDSTEP_BUILT_AVX512
     case Backend::avx512:
       return run(Avx512{}, work, args);
+#endif
+#ifdef FUSEDSTEP_BUILT_AVX2
     case Backend::avx2:
       return run(Avx2{}, work, args);
 #endif
+#ifdef FUSEDSTEP_BUILT_BASELINE
     case Backend::baseline:
       return run(Baseline{}, work, args);
+#endif
+#ifdef FUSEDSTEP_BUILT_EMULATED
     case Backend::emulated:
       return run(Emulated{}, work, args);
+#endif
     default:
       return run(Portable{}, work, args);
   }
@@ -59,6 +66,12 @@ void launch(const Work& work, const Args& args) {
 
 /// A label as Kokkos takes it, without an allocation for each launch.
 const std::string& label_of(const Work& work);
+
+using ItemCall = void (*)(const void* body, std::int64_t item);
+
+/// A plain `Kokkos::parallel_for` over the items on the host, which it waits for. The body's type
+/// is erased, so that Kokkos's launch is compiled once and not for every kernel.
+void run_each_item(const Work& work, ItemCall call, const void* body);
 
 using ShareLoop = void (*)(const void* body, std::int64_t begin, std::int64_t end);
 

@@ -41,17 +41,11 @@ FUSEDSTEP_INLINE Word narrowed(Widened<Word> value) {
   return static_cast<Word>(value);
 }
 
-/// Calls `action(first, count)` for each span of `count` values. `WholeApart` has it compiled twice
-/// for wide vectors, once for whole spans alone.
-template <bool WholeApart = false, class Action>
+/// Calls `action(first, count)` for each span of `count` values.
+template <class Action>
 FUSEDSTEP_INLINE void each_span(int count, const Action& action) {
-  int first = 0;
-#if defined(FUSEDSTEP_VECTOR_BYTES) && FUSEDSTEP_VECTOR_BYTES >= 32
-  if constexpr (WholeApart) {
-    for (; first + span_length <= count; first += span_length) action(first, span_length);
-  }
-#endif
-  for (; first < count; first += span_length) action(first, smaller(count - first, span_length));
+  for (int first = 0; first < count; first += span_length)
+    action(first, smaller(count - first, span_length));
 }
 
 /// The values in the chunk of a flat array that starts at `offset`.

@@ -10,6 +10,8 @@
 namespace fusedstep::detail {
 namespace {
 
+using Policy = Kokkos::RangePolicy<HostSpace, Kokkos::IndexType<std::int64_t>>;
+
 constexpr std::int64_t max_shares = 512;
 /// A share is taken in this many parts, if it has enough items for that to pay.
 constexpr std::int64_t parts_of_long_share = 64;
@@ -30,6 +32,17 @@ const std::string& label_of(const Work& work) {
   // Kokkos copies a label, which allocates unless it is short, and only a tool would read it.
   thread_local std::string label;
   return label.assign(Kokkos::Tools::profileLibraryLoaded() ? work.label : "fusedstep");
+}
+
+void run_each_item(const Work& work, ItemCall call, const void* body) {
+  const HostSpace& space = work.executor.space().host.value();
+  Kokkos::parallel_for(label_of(work), Policy(space, 0, work.items), [=](std::int64_t item) {
+    const IeeeFloatMode mode;
+    call(body, item);
+  });
+#ifdef KOKKOS_ENABLE_HPX
+  space.fence("fusedstep");  // The launches of Kokkos's other host back ends wait by themselves.
+#endif
 }
 
 void run_shares(const Work& work, ShareLoop loop, const void* body) {
@@ -63,7 +76,6 @@ void run_shares(const Work& work, ShareLoop loop, const void* body) {
       }
     }
   };
-  using Policy = Kokkos::RangePolicy<HostSpace, Kokkos::IndexType<std::int64_t>>;
   Kokkos::parallel_for(label_of(work), Policy(space, 0, shares, Kokkos::ChunkSize(1)), run_share);
   space.fence("fusedstep");
 }

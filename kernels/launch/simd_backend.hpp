@@ -8,7 +8,8 @@ namespace fusedstep::detail {
 using ThisBackend = FUSEDSTEP_SIMD_BACKEND;
 
 template <class Wave, class Body>
-void loop_over_share(const void* erased, std::int64_t begin, std::int64_t end) {
+FUSEDSTEP_KERNEL_ENTRY void loop_over_share(const void* erased, std::int64_t begin,
+                                            std::int64_t end) {
   // A local copy, which no store of the body can be thought to change.
   const Body body = *static_cast<const Body*>(erased);
   for (std::int64_t item = begin; item < end; ++item) body(Wave{}, item);

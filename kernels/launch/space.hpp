@@ -5,10 +5,7 @@
 #include <Kokkos_Core.hpp>
 
 #include <fusedstep/kernels/core/executor.hpp>
-
-#if defined(KOKKOS_ENABLE_CUDA) || defined(KOKKOS_ENABLE_HIP) || defined(KOKKOS_ENABLE_SYCL)
-#define FUSEDSTEP_HAS_DEVICE
-#endif
+#include <fusedstep/kernels/launch/has_device.hpp>
 
 namespace fusedstep::detail {
 

@@ -38,7 +38,9 @@ struct SerialWave : OneThreadWave {
   }
 
   template <class Number, class View, class Operation>
-  FUSEDSTEP_INLINE static Number combine(Held<Number> held, View view, Operation operation) {
+  FUSEDSTEP_INLINE static Number combine(const Held<Number>& values, View view,
+                                         Operation operation) {
+    Held<Number> held = values;
     for (Number& x : held.part) x = view(x);
     for (int half = span_length / 2; half > 0; half /= 2) {
       for (int j = 0; j < half; ++j) held.part[j] = operation(held.part[j], held.part[j + half]);

@@ -12,6 +12,34 @@
 
 namespace fusedstep::detail {
 
+/// Writes the 16-bit copy of a span of weights. They have just been updated, so reading them costs
+/// no traffic.
+template <class Wave, DataType Type>
+FUSEDSTEP_INLINE void round_span(Wave wave, const float* weights, Stored<Type> copy, int count,
+                                 bool far) {
+  wave.each_pack(count, [&](auto pack) FUSEDSTEP_INLINE_LAMBDA {
+    copy.overwrite(pack, pack.load(weights), far);
+  });
+}
+
+template <class Wave, DataType Type>
+FUSEDSTEP_SHARED_LOOP void shared_round_span(Wave wave, const float* weights, Stored<Type> copy,
+                                             int count, bool far) {
+  round_span(wave, weights, copy, count, far);
+}
+
+/// Stores a span of each array of 8-bit state, from the values that its update has held.
+template <class Wave, std::size_t... State, class Held, class... Blocks>
+FUSEDSTEP_SHARED_LOOP void encode_state(Wave wave, std::index_sequence<State...> /*all*/,
+                                        Held* __restrict held, int count, Dither dither,
+                                        Blocks... blocks) {
+  const float scales[] = {blocks.choose_scale(wave, held[State], count)...};
+  wave.each_pack(count, [&](auto pack) FUSEDSTEP_INLINE_LAMBDA {
+    auto bits = dither(pack);
+    (blocks.encode(pack, pack.get(held[State]), scales[State], bits), ...);
+  });
+}
+
 template <class Formula, class Storage, class = std::make_index_sequence<Formula::states.count>>
 class ChunkWork;
 
@@ -45,8 +73,7 @@ class ChunkWork<Formula, Storage, std::index_sequence<State...>> {
 
   template <class Wave>
   FUSEDSTEP_INLINE void update(Wave wave) const {
-    // Where arithmetic is the bound, a loop of its own for whole spans is worth the longer build.
-    each_span<Storage::dithers>(chunk_.count, [&](int first, int count) FUSEDSTEP_INLINE_LAMBDA {
+    each_span(chunk_.count, [&](int first, int count) FUSEDSTEP_INLINE_LAMBDA {
       const std::int64_t at = chunk_.offset + first;
       update_span(wave, at, count, StateSpan<State>(row_.state[State], at)...);
       if constexpr (Storage::master != Storage::weights) {
@@ -133,23 +160,20 @@ class ChunkWork<Formula, Storage, std::index_sequence<State...>> {
       (states.prefetch(pack, ahead_), ...);
       apply(gradients(pack, at), weights.load(pack), states.load(pack)...);
     });
-    if constexpr (coded) {
-      const float scales[] = {states.choose_scale(wave, held[State], count)...};
-      wave.each_pack(count, [&](auto pack) FUSEDSTEP_INLINE_LAMBDA {
-        auto bits = dither(pack);
-        (states.encode(pack, pack.get(held[State]), scales[State], bits), ...);
-      });
-    }
+    if constexpr (coded)
+      encode_state(wave, std::index_sequence<State...>(), held, count, dither, states...);
   }
 
-  /// The span has just been written, so reading it costs no traffic.
   template <DataType Type, class Wave>
   FUSEDSTEP_INLINE void copy_span(Wave wave, std::int64_t at, int count) const {
     const float* weights = static_cast<const float*>(row_.master) + at;
     const Stored<Type> copy(row_.copy, at);
-    wave.each_pack(count, [&](auto pack) FUSEDSTEP_INLINE_LAMBDA {
-      copy.overwrite(pack, pack.load(weights), far_);
-    });
+    // A call would cost the plain loop beside it some of its registers, even where none is made.
+    if constexpr (std::is_same_v<Wave, SerialWave> && !coded) {
+      round_span(wave, weights, copy, count, far_);
+    } else {
+      shared_round_span(wave, weights, copy, count, far_);
+    }
   }
 
   Chunk chunk_;

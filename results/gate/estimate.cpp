@@ -62,8 +62,13 @@ double variance_from_runs(const std::vector<std::vector<double>>& runs) {
 
 double critical_value(double degrees, double chance) {
   namespace math = boost::math;
-  if (degrees == 0) return math::quantile(math::complement(math::normal(), chance / 2));
-  return math::quantile(math::complement(math::students_t(degrees), chance / 2));
+  // By default Boost works in long double, which no interval needs, and which is slow to compile.
+  using InDouble = math::policies::policy<math::policies::promote_double<false>>;
+  const auto upper = [&](const auto& distribution) {
+    return math::quantile(math::complement(distribution, chance / 2));
+  };
+  if (degrees == 0) return upper(math::normal_distribution<double, InDouble>());
+  return upper(math::students_t_distribution<double, InDouble>(degrees));
 }
 
 Estimate estimate_change(const Evidence& evidence, double chance) {

@@ -12,6 +12,39 @@ function(fusedstep_compile_options target)
   endif()
 endfunction()
 
+set(FUSEDSTEP_SANITIZED OFF)
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
+  set(FUSEDSTEP_SANITIZED ON)
+endif()
+
+# Compiles a target at a level that takes less time than -O3. Only the Release build type is lowered,
+# so that the others keep their own level. Sources after EXCEPT stay at -O3.
+function(fusedstep_lower_optimisation target level)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" EXCEPT)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:${level}>)
+  set_property(SOURCE ${arg_EXCEPT} PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+  # Optimising what a sanitizer has instrumented takes longer than such code ever runs.
+  if(FUSEDSTEP_SANITIZED AND level STREQUAL "-Og")
+    target_compile_options(${target} PRIVATE -O0)
+  endif()
+endfunction()
+
+# For the parts of the program that have no inner loops. With GCC, they share the precompiled headers
+# of the first such target.
+function(fusedstep_compile_quickly target)
+  fusedstep_lower_optimisation(${target} -Og)
+  get_property(first GLOBAL PROPERTY fusedstep_precompiling_target)
+  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "GNU" OR "CUDA" IN_LIST Kokkos_DEVICES)
+    return()
+  elseif(first)
+    target_precompile_headers(${target} REUSE_FROM ${first})
+  else()
+    set_property(GLOBAL PROPERTY fusedstep_precompiling_target ${target})
+    target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <cmath> <filesystem> <functional>
+      <map> <optional> <ranges> <set> <span> <boost/json/value.hpp> <fmt/format.h> <fmt/ranges.h>)
+  endif()
+endfunction()
+
 # For objects that include Kokkos, which sends them to the device's compiler.
 function(fusedstep_use_kokkos target)
   target_link_libraries(${target} PRIVATE Kokkos::kokkos)

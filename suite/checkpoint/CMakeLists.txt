@@ -14,6 +14,8 @@ add_library(fusedstep_checkpoint STATIC
   together.cpp
   writer.cpp)
 fusedstep_compile_options(fusedstep_checkpoint)
+# Its time goes into HDF5, the system and the checksum.
+fusedstep_lower_optimisation(fusedstep_checkpoint -Og EXCEPT checksum.cpp)
 fusedstep_use_headers(fusedstep_checkpoint PUBLIC suite)
 target_link_libraries(fusedstep_checkpoint PUBLIC fusedstep_comm)
 

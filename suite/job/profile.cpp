@@ -8,8 +8,8 @@
 #include <fusedstep/results/store/facts.hpp>
 #include <fusedstep/suite/job/context.hpp>
 #include <fusedstep/suite/job/profile.hpp>
-#include <fusedstep/suite/job/text_digest.hpp>
 #include <fusedstep/suite/text.hpp>
+#include <fusedstep/suite/text_digest.hpp>
 #include <fusedstep/suite/typed_object.hpp>
 
 namespace fusedstep::suite {

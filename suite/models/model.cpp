@@ -3,14 +3,13 @@
 #include <numeric>
 #include <optional>
 
-#include <xxhash.h>
-
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/suite/models/model.hpp>
 #include <fusedstep/suite/models/presets.hpp>
 #include <fusedstep/suite/models/safetensors.hpp>
 #include <fusedstep/suite/text.hpp>
+#include <fusedstep/suite/text_digest.hpp>
 
 namespace fusedstep::suite {
 namespace {
@@ -102,7 +101,7 @@ std::int64_t Model::values() const {
 
 std::string Model::shapes_digest() const {
   const std::vector<std::int64_t> all = sizes();
-  return fmt::format("{:016x}", XXH3_64bits(all.data(), all.size() * sizeof(all[0])));
+  return digest_of({reinterpret_cast<const char*>(all.data()), all.size() * sizeof(all[0])});
 }
 
 Shape read_shape(const results::Node& node) {

@@ -6,10 +6,10 @@
 
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/suite/bench/check.hpp>
-#include <fusedstep/suite/job/text_digest.hpp>
 #include <fusedstep/suite/plans/plan_cases.hpp>
 #include <fusedstep/suite/sweep/points.hpp>
 #include <fusedstep/suite/text.hpp>
+#include <fusedstep/suite/text_digest.hpp>
 
 namespace fusedstep::suite {
 namespace {

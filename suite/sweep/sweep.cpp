@@ -19,11 +19,11 @@
 #include <fusedstep/suite/job/context.hpp>
 #include <fusedstep/suite/job/profile.hpp>
 #include <fusedstep/suite/job/stop_signal.hpp>
-#include <fusedstep/suite/job/text_digest.hpp>
 #include <fusedstep/suite/launch/launcher.hpp>
 #include <fusedstep/suite/launch/process.hpp>
 #include <fusedstep/suite/sweep/launch.hpp>
 #include <fusedstep/suite/sweep/sweep.hpp>
+#include <fusedstep/suite/text_digest.hpp>
 
 namespace fusedstep::suite {
 namespace {

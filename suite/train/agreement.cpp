@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include <fusedstep/suite/bench/check.hpp>
-#include <fusedstep/suite/job/text_digest.hpp>
+#include <fusedstep/suite/text_digest.hpp>
 #include <fusedstep/suite/train/agreement.hpp>
 
 namespace fusedstep::suite {

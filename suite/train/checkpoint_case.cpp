@@ -144,13 +144,12 @@ class CheckpointWorkload final : public Workload {
 }  // namespace
 
 std::vector<Parameter> checkpoint_parameters() {
-  using Type = Parameter::Type;
   std::vector<Parameter> all{
-      {"model", Type::model, "As for optim", "gpt2", true},
-      {"op", Type::name, "write or read; as a command, both", "write"},
-      {"dir", Type::path, "Where to write, in a folder that is removed again", "."},
-      {"per_rank", Type::flag, "A folder for each rank, not one shared file", false},
-      {"codec", Type::name, "Whose residuals are saved", "exact"}};
+      {"model", Parameter::Type::model, "As for optim", "gpt2", true},
+      {"op", Parameter::Type::name, "write or read; as a command, both", "write"},
+      {"dir", Parameter::Type::path, "Where to write, in a folder that is removed again", "."},
+      {"per_rank", Parameter::Type::flag, "A folder for each rank, not one shared file", false},
+      {"codec", Parameter::Type::name, "Whose residuals are saved", "exact"}};
   for (const Parameter& parameter : train_parameters()) {
     constexpr std::array shared{"optimizer", "dtype", "state", "workers", "async"};
     if (std::ranges::count(shared, parameter.name) > 0) all.push_back(parameter);

@@ -2,6 +2,7 @@
 add_library(fusedstep_tune STATIC
   batch_search.cpp rate_search.cpp settings_search.cpp state_copy.cpp together.cpp)
 fusedstep_compile_options(fusedstep_tune)
+fusedstep_lower_optimisation(fusedstep_tune -Og)
 fusedstep_use_headers(fusedstep_tune PUBLIC suite)
 target_link_libraries(fusedstep_tune PUBLIC fusedstep_comm)
 

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 #include <xxhash.h>
 
-#include <fusedstep/suite/job/text_digest.hpp>
+#include <fusedstep/suite/text_digest.hpp>
 
 namespace fusedstep::suite {
 

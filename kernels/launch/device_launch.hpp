@@ -1,0 +1,71 @@
+#pragma once
+
+#include <fusedstep/kernels/launch/launch.hpp>
+#include <fusedstep/kernels/launch/space.hpp>
+#include <fusedstep/kernels/launch/warp_wave.hpp>
+
+// Launches a kernel's body on Kokkos's device: a warp for each item on CUDA, and else a thread.
+namespace fusedstep::detail {
+
+template <class Body>
+struct ThreadPerItem {
+  Body body;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t item) const { body(SerialWave{}, item); }
+};
+
+template <class ExecutionSpace, class Body>
+void run_on(const ExecutionSpace& space, const Work& work, const Body& body) {
+  using Policy = Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<std::int64_t>>;
+  Kokkos::parallel_for(label_of(work), Policy(space, 0, work.items), ThreadPerItem<Body>{body});
+}
+
+#ifdef KOKKOS_ENABLE_CUDA
+template <class Body>
+struct WarpPerItem {
+  Body body;
+
+  KOKKOS_FUNCTION void operator()([[maybe_unused]] std::int64_t thread) const {
+    KOKKOS_IF_ON_DEVICE((body(WarpWave{static_cast<int>(thread & (lanes - 1))}, thread >> 5);))
+  }
+};
+
+template <class Body>
+struct TeamOfWarps {
+  using Policy = Kokkos::TeamPolicy<Kokkos::Cuda, Kokkos::LaunchBounds<max_team_size * lanes, 1>>;
+
+  WarpPerItem<Body> warp;
+  std::int64_t threads;
+
+  KOKKOS_FUNCTION void operator()(const typename Policy::member_type& team) const {
+    const std::int64_t thread =
+        std::int64_t{team.league_rank()} * team.team_size() + team.team_rank();
+    if (thread < threads) warp(thread);
+  }
+};
+
+/// Kokkos deals a range out to CUDA threads in order, in blocks of whole warps, so each 32
+/// consecutive indices are one warp.
+template <class Body>
+void run_on(const Kokkos::Cuda& space, const Work& work, const Body& body) {
+  constexpr auto light = Kokkos::Experimental::WorkItemProperty::HintLightWeight;
+  // Teams are a second copy of a kernel, so only some bodies have them.
+  if constexpr (requires { typename Body::HasTeams; }) {
+    const std::int64_t warps = work.executor.tuning().team_size;
+    if (warps > 0 && work.items <= INT32_MAX) {
+      const typename TeamOfWarps<Body>::Policy teams(
+          space, static_cast<int>((work.items + warps - 1) / warps),
+          static_cast<int>(warps) * lanes);
+      Kokkos::parallel_for(label_of(work), Kokkos::Experimental::require(teams, light),
+                           TeamOfWarps<Body>{{body}, work.items * lanes});
+      return;
+    }
+  }
+  using Policy = Kokkos::RangePolicy<Kokkos::Cuda, Kokkos::IndexType<std::int64_t>,
+                                     Kokkos::LaunchBounds<128, 1>>;
+  const auto policy = Kokkos::Experimental::require(Policy(space, 0, work.items * lanes), light);
+  Kokkos::parallel_for(label_of(work), policy, WarpPerItem<Body>{body});
+}
+#endif
+
+}  // namespace fusedstep::detail
