@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstring>
 #include <numeric>
 
 #include <Random123/philox.h>
@@ -27,18 +28,22 @@ void fill_random(const RandomStream& stream, std::int64_t offset, std::span<floa
   const r123::Philox4x64 philox;
   const r123::Philox4x64::key_type key{{stream.seed, static_cast<std::uint64_t>(stream.purpose)}};
   const std::int64_t end = offset + std::ssize(out);
+  // The bits of many counters are made before any is used, so that the second loop is vectorised.
+  std::array<std::uint32_t, 32 * values_per_counter> bits;
   for (std::int64_t first = offset - offset % values_per_counter; first < end;
-       first += values_per_counter) {
-    const auto words = philox(
-        {{static_cast<std::uint64_t>(first / values_per_counter),
-          static_cast<std::uint64_t>(stream.tensor), static_cast<std::uint64_t>(stream.worker),
-          static_cast<std::uint64_t>(stream.step)}},
-        key);
-    const auto bits = std::bit_cast<std::array<std::uint32_t, values_per_counter>>(words.v);
-    for (std::int64_t i = std::max(first, offset); i < std::min(first + values_per_counter, end);
-         ++i) {
-      out[i - offset] = to_value(bits[i - first], stream.purpose);
+       first += std::ssize(bits)) {
+    const std::int64_t last = std::min(first + std::ssize(bits), end);
+    for (std::int64_t at = first; at < last; at += values_per_counter) {
+      const auto words = philox(
+          {{static_cast<std::uint64_t>(at / values_per_counter),
+            static_cast<std::uint64_t>(stream.tensor), static_cast<std::uint64_t>(stream.worker),
+            static_cast<std::uint64_t>(stream.step)}},
+          key);
+      for (std::size_t word = 0; word < 4; ++word)
+        std::memcpy(&bits[at - first + 2 * word], &words.v[word], sizeof words.v[word]);
     }
+    for (std::int64_t i = std::max(first, offset); i < last; ++i)
+      out[i - offset] = to_value(bits[i - first], stream.purpose);
   }
 }
 
