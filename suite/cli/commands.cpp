@@ -67,7 +67,7 @@ void require_safe_output(const Ranks& ranks, const CommandLine& line,
       if (path.empty()) continue;
       if (cases.size() > 1)
         results::bad_input("{} takes one {}, but these flags give {}", flag, work, cases.size());
-      if (!out.empty() &&
+      if (!out.empty() && !results::is_stream(out) && !results::is_stream(path) &&
           fs::weakly_canonical(fs::absolute(out)) == fs::weakly_canonical(fs::absolute(path)))
         results::bad_input("{} and --out are both {}", flag, out);
     }
