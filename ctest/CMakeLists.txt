@@ -29,7 +29,12 @@ function(fusedstep_add_tests label)
   list(TRANSFORM arg_SOURCES PREPEND ${label}/)
   add_executable(${program} ${arg_SOURCES})
   fusedstep_compile_options(${program})
-  target_compile_options(${program} PRIVATE -O1) # Their time goes into the libraries.
+  # Only these two loop over values themselves. The time of the others goes into the libraries.
+  if(label MATCHES "^(kernels|comm)$")
+    fusedstep_lower_optimisation(${program} -O1)
+  else()
+    fusedstep_lower_optimisation(${program} -Og)
+  endif()
   fusedstep_use_headers(${program} PRIVATE ctest)
   target_link_libraries(${program} PRIVATE ${arg_LINK})
   gtest_discover_tests(${program} TEST_PREFIX ${label}. NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
@@ -61,6 +66,12 @@ if(FUSEDSTEP_HAS_HDF5)
     LINK fusedstep_test_support fusedstep_checkpoint)
 endif()
 
+fusedstep_add_tests(release
+  SOURCES collectives_test.cpp optimizers_test.cpp training_test.cpp ../comm/world.cpp
+  LINK fusedstep_test_support fusedstep::checkpoint fusedstep::tune)
+target_compile_definitions(release_tests PRIVATE
+  "FUSEDSTEP_RELEASED_FILES=\"${CMAKE_CURRENT_SOURCE_DIR}/release/version_1\"")
+
 get_property(instruction_sets GLOBAL PROPERTY fusedstep_instruction_sets)
 foreach(set IN LISTS instruction_sets)
   add_test(NAME kernels.own_symbols.${set}
@@ -82,12 +93,19 @@ function(fusedstep_test_on_ranks label but)
 endfunction()
 
 if(FUSEDSTEP_HAS_MPI)
-  fusedstep_test_on_ranks(comm Plan* 3)
+  fusedstep_test_on_ranks(release "" 2)
   fusedstep_test_on_ranks(tune *Noise* 3)
-  # The emulated GPU is slow, so these keep only the tests that are about it.
+  # No kernel knows of ranks, so one number of them is enough for the slow back ends. On the others,
+  # the emulated GPU keeps only the tests that are about it.
+  set(slow Plan*:*/portable:*/sse2)
   set(emulated_in_full On/Exchange.*/emulated:On/Collectives.*/emulated)
-  fusedstep_test_on_ranks(comm Plan*:${emulated_in_full} 2 4)
-  fusedstep_test_on_ranks(comm Plan*:*/emulated 8)
+  if(FUSEDSTEP_SANITIZED)
+    fusedstep_test_on_ranks(comm ${slow}:${emulated_in_full} 4)
+  else()
+    fusedstep_test_on_ranks(comm Plan* 3)
+    fusedstep_test_on_ranks(comm ${slow}:${emulated_in_full} 2 4)
+    fusedstep_test_on_ranks(comm ${slow}:*/emulated 8)
+  endif()
   if(FUSEDSTEP_HAS_HDF5)
     fusedstep_test_on_ranks(checkpoint "" 2 3)
   endif()
@@ -98,10 +116,13 @@ include(nccl/Tests.cmake)
 # Built only on request. They put these sources before the linter.
 add_executable(consumer_in_tree EXCLUDE_FROM_ALL consumer/main.cpp)
 target_link_libraries(consumer_in_tree PRIVATE fusedstep::checkpoint fusedstep::tune)
+add_executable(bits_in_tree EXCLUDE_FROM_ALL consumer/subdirectory/bits.cpp)
+target_link_libraries(bits_in_tree PRIVATE fusedstep::comm)
 add_subdirectory(../docs/examples examples EXCLUDE_FROM_ALL)
 
 file(CONFIGURE OUTPUT consumer_settings.cmake @ONLY CONTENT [=[
 set(CMAKE_CXX_COMPILER [[@CMAKE_CXX_COMPILER@]] CACHE FILEPATH "")
+set(CMAKE_CXX_COMPILER_LAUNCHER [[@CMAKE_CXX_COMPILER_LAUNCHER@]] CACHE STRING "")
 set(CMAKE_CXX_FLAGS [[@CMAKE_CXX_FLAGS@]] CACHE STRING "")
 set(CMAKE_PREFIX_PATH [[@CMAKE_PREFIX_PATH@]] CACHE STRING "")
 set(Kokkos_DIR [[@Kokkos_DIR@]] CACHE PATH "")
@@ -128,6 +149,10 @@ if(FUSEDSTEP_HAS_MPI)
 endif()
 
 add_library(region_tool MODULE suite/region_tool.cpp)
+# Launchers and shells load this one too, and they have no sanitizer.
+add_library(planted_clock MODULE support/planted_clock.cpp)
+target_compile_options(planted_clock PRIVATE -fno-sanitize=all)
+target_link_options(planted_clock PRIVATE -fno-sanitize=all)
 
 # One pytest file. It counts as skipped if none of its cases could run. Its files go in the build
 # folder, which ranks on other nodes can see.
@@ -143,9 +168,11 @@ function(fusedstep_add_pytest folder name)
       list(APPEND environment "MPIEXEC_${part}=${MPIEXEC_${part}}")
     endforeach()
   endif()
+  list(APPEND environment "CMAKE_COMMAND=${CMAKE_COMMAND}" "FUSEDSTEP=$<TARGET_FILE:fusedstep>"
+       "FUSEDSTEP_REGION_TOOL=$<TARGET_FILE:region_tool>"
+       "FUSEDSTEP_PLANTED_CLOCK=$<TARGET_FILE:planted_clock>")
   set_tests_properties(${folder}.${name} PROPERTIES LABELS "${folder};${ARGN}" TIMEOUT 3000
-    SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in "
-    ENVIRONMENT "${environment};CMAKE_COMMAND=${CMAKE_COMMAND};FUSEDSTEP=$<TARGET_FILE:fusedstep>;FUSEDSTEP_REGION_TOOL=$<TARGET_FILE:region_tool>")
+    SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in " ENVIRONMENT "${environment}")
 endfunction()
 
 foreach(name accept bad_input benchmarks comm devices gradients models optimizers plans profiles replay
@@ -156,12 +183,16 @@ include(fuzz/Tests.cmake)
 foreach(name compare export history page)
   fusedstep_add_pytest(results ${name})
 endforeach()
+foreach(name cases flags formats)
+  fusedstep_add_pytest(release ${name})
+endforeach()
 fusedstep_add_pytest(consumer package mpi)
 fusedstep_add_pytest(consumer subdirectory)
 fusedstep_add_pytest(scripts nightly)
 fusedstep_add_pytest(scripts check_gpu)
 fusedstep_add_pytest(scripts check_ptx)
 fusedstep_add_pytest(scripts setup)
+fusedstep_add_pytest(scripts stages)
 fusedstep_add_pytest(scripts tree)
 if(FUSEDSTEP_HAS_HDF5)
   fusedstep_add_pytest(checkpoint resume)
@@ -180,13 +211,18 @@ if(FUSEDSTEP_HAS_MPI)
     set_property(TEST suite.device_ranks APPEND PROPERTY ENVIRONMENT
                  "FUSEDSTEP_ON_STAND_IN=$<TARGET_FILE:fusedstep_on_stand_in>")
   endif()
+  fusedstep_add_pytest(release ranks mpi)
   fusedstep_add_pytest(suite ranks mpi)
   fusedstep_add_pytest(suite sweep mpi)
   fusedstep_add_pytest(suite tune_ranks mpi)
   fusedstep_add_pytest(suite train_ranks mpi)
   fusedstep_add_pytest(scripts shaped_link mpi)
   fusedstep_add_pytest(cluster fleet mpi)
+  fusedstep_add_pytest(cluster lost_ranks mpi)
   fusedstep_add_pytest(cluster slurm mpi)
   # Their hosts share this machine's CPUs, and must still answer in time.
   set_tests_properties(cluster.fleet cluster.slurm PROPERTIES RUN_SERIAL ON)
+  set_tests_properties(cluster.lost_ranks suite.ranks PROPERTIES COST 90)
 endif()
+# ctest starts the tests of the highest cost first, so that none of the long ones runs alone at the end.
+set_tests_properties(consumer.subdirectory consumer.package suite.accept PROPERTIES COST 60)

@@ -12,6 +12,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 VECTORS = sorted((ROOT / "ctest/vectors").glob("*.json"))
+RELEASED = ROOT / "ctest/release/version_1"
 BRIEF = ("--samples", "1", "-n", "1", "-w", "0")
 CODECS = "exact,sign,int4,int8,bf16,f16,fp8,mxfp4"
 FASHION = Path("/usr/share/datasets/fashion-mnist")
@@ -28,6 +29,26 @@ def strict_json(text):
 def safetensors(header, data=b""):
     text = header if isinstance(header, bytes) else json.dumps(header).encode()
     return struct.pack("<Q", len(text)) + text + data
+
+
+def planted_clock(seconds):
+    """The environment in which each launch of these kernels seems to take so many seconds more."""
+    library = Path(os.environ["FUSEDSTEP_PLANTED_CLOCK"])
+    # LD_PRELOAD cannot take a path with spaces.
+    folders = [library.parent, *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
+    return {
+        "FUSEDSTEP_TEST_KERNEL_SECONDS": " ".join(
+            f"fusedstep::{k} {s}" for k, s in seconds.items()
+        ),
+        "KOKKOS_TOOLS_LIBS": library.name,
+        "LD_PRELOAD": library.name,
+        "LD_LIBRARY_PATH": os.pathsep.join(map(str, folders)),
+        "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
+    }
+
+
+def metrics_of(case):
+    return {name: metric["value"] for name, metric in case["metrics"].items()}
 
 
 def on_ranks(command, ranks):
@@ -117,17 +138,21 @@ class Program:
     def info(self):
         return strict_json(self.run("info", "--json").stdout)
 
+    def require_hdf5(self):
+        if not self.info()["build"].get("hdf5"):
+            pytest.skip("this build has no HDF5")
+
     def offers(self):
         return self.info()["offers"]
 
 
-def cmake(program, source, build, *options):
+def cmake(program, source, build, *options, targets=("all",)):
     """Configures and builds a user's project, with the compiler and the flags of this build."""
     command = os.environ["CMAKE_COMMAND"]
     settings = Path(program.path).parents[1] / "ctest/consumer_settings.cmake"
     program.must(command, "-C", settings, "-S", source, "-B", build, *options)
     cpus = min(len(os.sched_getaffinity(0)), 8)
-    program.must(command, "--build", build, "--parallel", cpus, timeout=2400)
+    program.must(command, "--build", build, "--parallel", cpus, "--target", *targets, timeout=2400)
 
 
 @pytest.fixture

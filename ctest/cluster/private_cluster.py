@@ -11,6 +11,13 @@ import time
 from contextlib import contextmanager
 
 import pytest
+from conftest import planted_clock
+
+# The hosts share this machine's CPUs, whose load must not decide what `accept` finds. So links are
+# shaped to a rate that a busy CPU keeps up with, and kernels take their time from a planted clock.
+LINK_MBIT = 16
+KERNEL_SECONDS = 0.002
+ACCEPT_FLAGS = ("--model=1x1024", "--bytes=256K", "--threads=1")
 
 UNSHARE = "unshare --net --uts --mount --pid --fork --kill-child"
 IDLE = "while :; do sleep 1000 & wait; done"  # It also reaps orphans.
@@ -69,6 +76,10 @@ PartitionName=new Nodes=ALL Default=YES
 """
 
 
+def steady_kernels():
+    return planted_clock({"optim::update": KERNEL_SECONDS, "traffic": KERNEL_SECONDS})
+
+
 def wait_for(condition, what, seconds=240):
     end = time.monotonic() + seconds
     while not (found := condition()):
@@ -91,6 +102,9 @@ class Cluster:
             "OMPI_MCA_plm_rsh_no_tree_spawn": "1",
             "OMPI_MCA_pml": "ob1",
             "OMPI_MCA_btl": "tcp,self",
+            # Or one direction's rendezvous could queue behind the other's whole message.
+            "OMPI_MCA_btl_tcp_eager_limit": str(2**19),
+            "OMPI_MCA_btl_tcp_max_send_size": str(2**19),
         }
 
     def start(self, *words, env=None, **options):
@@ -130,16 +144,24 @@ class Cluster:
             echo {address} {name} >>/run/names""",
             HOST,
         )
-        self.on(name, f"ip address add {address}/24 dev wire && ip link set wire up")
+        # TCP gets a window that holds a whole message, so that only the shaping sets its pace.
+        self.on(
+            name,
+            f"""set -e; ip address add {address}/24 dev wire; ip link set wire up
+            ip route replace 10.78.0.0/24 dev wire congctl reno initcwnd 400 initrwnd 400
+            echo 0 >/proc/sys/net/ipv4/tcp_slow_start_after_idle
+            tc qdisc add dev wire root handle 1: htb default 1
+            tc class add dev wire parent 1: classid 1:1 htb rate {LINK_MBIT}mbit quantum 1514""",
+        )
 
-    def throttle(self, host, rate, towards=None):
-        """What the host sends: all of it, or only that to one other."""
+    def throttle(self, host, share, towards=None):
+        """Leaves that share of its rate to what the host sends: to all, or only to one other."""
         to = f"{self.addresses[towards]}/32" if towards else "0.0.0.0/0"
+        rate = f"{share * LINK_MBIT}mbit"
         self.on(
             host,
-            f"""set -e; tc qdisc add dev wire root handle 1: htb
-            tc class add dev wire parent 1: classid 1:1 htb rate {rate} quantum 1514
-            tc filter add dev wire parent 1: protocol ip u32 match ip dst {to} flowid 1:1""",
+            f"""set -e; tc class add dev wire parent 1: classid 1:2 htb rate {rate} quantum 1514
+            tc filter add dev wire parent 1: protocol ip u32 match ip dst {to} flowid 1:2""",
         )
 
     def kill(self, host):

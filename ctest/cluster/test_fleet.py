@@ -1,27 +1,16 @@
-"""accept on five hosts made of namespaces, launching by itself and under mpirun."""
+"""accept on five hosts made of namespaces, launching by itself and under mpirun.
 
-import subprocess
+All verdicts are at the default tolerance.
+"""
 
 import pytest
-from private_cluster import private_cluster
-
-HOSTS = [f"new0{number}" for number in range(1, 6)]
-# The hosts share this machine's CPUs, so only a link that is throttled to a crawl may count.
-SMALL = ("--model=8x4096", "--bytes=512K", "--threads=1", "--simd=portable", "--tolerance=99%")
-CRAWL = "2mbit"
+from fleet import HOSTS, command, five_hosts, with_mishap
 
 
 @pytest.fixture
 def cluster(program):
-    with private_cluster(program.folder, HOSTS) as made:
+    with five_hosts(program) as made:
         yield made
-
-
-def command(program, *words, under_mpirun=False):
-    accept = (program.path, "accept", *SMALL, "--out=report.json", *words)
-    if under_mpirun:
-        return ("mpirun", "--host", ",".join(HOSTS), "--bind-to", "none", *accept)
-    return (*accept, "--hosts=new[01-05]")
 
 
 def verdict(program, out):
@@ -32,22 +21,11 @@ def verdict(program, out):
     return {kind: found for kind, found in {**lists, "links": links}.items() if found}
 
 
-def with_mishap(cluster, words, mishap):
-    """Lets it happen when the exchanges begin. Returns the process and its verdict."""
-    process = cluster.start(*words, stderr=subprocess.STDOUT)
-    assert any("round 1 of" in line for line in process.stdout)
-    mishap()
-    out = ""
-    for line in process.stdout:
-        out += line
-        if line.startswith("silent:"):
-            break
-    return process, out
-
-
 @pytest.mark.parametrize("under_mpirun", [False, True])
 def test_nobody_is_named_in_a_healthy_fleet(program, cluster, under_mpirun):
-    assert verdict(program, cluster.run(*command(program, under_mpirun=under_mpirun))) == {}
+    a_little_slow = ("--plant-slowdown=10%", "--plant-in=new02")
+    words = command(program, *a_little_slow, under_mpirun=under_mpirun)
+    assert verdict(program, cluster.run(*words)) == {}
     report = program.read_report()
     assert [rank["host"] for rank in report["context"]["ranks"]] == HOSTS
     assert [case["status"] for case in report["cases"]] == ["ok"] * (5 + 10)
@@ -55,23 +33,15 @@ def test_nobody_is_named_in_a_healthy_fleet(program, cluster, under_mpirun):
 
 
 def test_a_throttled_a_corrupting_and_a_killed_host_are_named(program, cluster):
-    cluster.throttle("new02", CRAWL)
+    cluster.throttle("new02", 0.5)
     words = command(program, "--plant-fault=2", "--timeout=40")
     process, out = with_mishap(cluster, words, lambda: cluster.kill("new05"))
     assert verdict(program, out) == {"wrong": "new03", "slow": "new02", "silent": "new05"}
     assert process.wait() == 1
 
 
-def test_a_slow_link_blames_neither_of_its_hosts(program, cluster):
-    cluster.throttle("new04", CRAWL, towards="new01")
-    out = cluster.run(*command(program, under_mpirun=True), code=3)
-    assert verdict(program, out) == {"links": [("new01", "new04", "slow")]}
-
-
-@pytest.mark.parametrize("mishap", ["unplug", "kill"])
-def test_a_lost_rank_does_not_cost_the_others_results(program, cluster, mishap):
-    words = command(program, "--timeout=30", under_mpirun=True)
-    with_mishap(cluster, words, lambda: getattr(cluster, mishap)("new04"))  # mpirun may never end.
-    report = program.read_report()
-    assert report["fleet"]["silent"] == "new04"
-    assert [case["status"] for case in report["cases"][:5]] == ["ok"] * 5
+def test_slow_kernels_blame_their_host_and_a_slow_link_neither_of_its_own(program, cluster):
+    cluster.throttle("new04", 0.5, towards="new01")
+    words = command(program, "--plant-slowdown=50%", "--plant-in=new03", under_mpirun=True)
+    out = cluster.run(*words, code=3)
+    assert verdict(program, out) == {"slow": "new03", "links": [("new01", "new04", "slow")]}

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 from conftest import BRIEF, SMALL_TRAINING, Program
-from private_cluster import private_cluster, wait_for
+from private_cluster import ACCEPT_FLAGS, private_cluster, steady_kernels, wait_for
 
 PLAN = {"cases": [{"command": "step", "model": "3x640", "workers": 4, "ranks": [1, 2, 4]}]}
 TRAINING = (*SMALL_TRAINING, "--workers=2", "--codec=sign", "--steps=30000")
@@ -74,8 +74,7 @@ def site(tmp_path, cluster):
 
 @pytest.fixture
 def trainer(site):
-    if not site.info()["build"].get("hdf5"):
-        pytest.skip("this build has no checkpoints")
+    site.require_hdf5()
     return site
 
 
@@ -93,12 +92,23 @@ def test_a_benchmark_is_bound_and_says_where_it_ran(site, launcher):
     assert "shared_cpus" not in context["warnings"]
 
 
-def test_a_lone_task_takes_its_node(site):
+@pytest.fixture(scope="module")
+def lone_rank(tmp_path_factory, cluster):
+    site = Site(tmp_path_factory.mktemp("lone"), cluster)
     job = site.job("benchmark", "plan.json", *BRIEF, flags=["--ntasks-per-node=1"])
     (rank,) = site.result(job)["context"]["ranks"]
-    if not re.search("[,-]", "".join(rank.get("thread_cpus", "-"))):  # Else the cores are halves.
-        assert rank["threads"] == len(set(rank["thread_cpus"])) == 2
-    assert re.search("[,-]", rank["cpus"])
+    return rank
+
+
+def test_a_lone_task_takes_its_node(lone_rank):
+    assert re.search("[,-]", lone_rank["cpus"])
+
+
+def test_a_lone_task_pins_a_thread_to_each_core(lone_rank):
+    siblings = Path("/sys/devices/system/cpu").glob("cpu*/topology/thread_siblings_list")
+    if any(re.search("[,-]", path.read_text()) for path in siblings):
+        pytest.skip("with SMT, the private SLURM's two cores may be halves of one")
+    assert lone_rank["threads"] == len(set(lone_rank["thread_cpus"])) == 2
 
 
 def test_a_job_ends_with_the_programs_code(site):
@@ -125,8 +135,8 @@ def test_a_sweep_and_an_array_give_one_digest(site):
 
 
 def test_acceptance_names_the_wrong_node(site):
-    small = ("--model=8x4096", "--bytes=64K", "--simd=portable", "--tolerance=100%")
-    job = site.job("accept", *small, "--plant-fault=1", flags=["-N3"], code=1)
+    site.configure(shlex.join(["export", *map("=".join, steady_kernels().items())]))
+    job = site.job("accept", *ACCEPT_FLAGS, "--plant-fault=1", flags=["-N3"], code=1)
     assert site.log(job).endswith("wrong: n2\nslow:\nsilent:\n")
     links = [case for case in site.result(job)["cases"] if case["id"].startswith("accept/link")]
     assert [case["status"] for case in links] == ["ok"] * 3

@@ -45,6 +45,12 @@ def test_it_holds_what_jobs_need(prefix):
     assert (prefix / "bin/fusedstep-job.sh").is_file()
 
 
+def test_it_holds_each_released_file(prefix):
+    released = (ROOT / "ctest/release/installed_files.txt").read_text().split()
+    absent = {name for name in released if not (prefix / name).exists()}
+    assert absent == set()
+
+
 def test_a_night_runs_with_the_checkout_out_of_sight(program, prefix):
     hide = 'mount -t tmpfs none "$0" && mount -t tmpfs none "$1" && cd "$2" && shift 2 && "$@"'
     hidden = ("unshare", "--mount", "sh", "-c", hide, BUILD, ROOT, prefix)

@@ -7,6 +7,8 @@ import pytest
 from conftest import ROOT, cmake
 
 ABSENT = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("MPI", "HDF5", "Boost")]
+# What bits.cpp prints with the optimised libraries of release e96bcc1.
+RELEASED_HASH = "1cbdc7e46505e642"
 
 
 def test_the_kernels_need_nothing_else_and_the_digests_hold(program):
@@ -28,16 +30,28 @@ def test_the_kernels_need_nothing_else_and_the_digests_hold(program):
         "-DCMAKE_CXX_FLAGS_DEBUG=-O0",
     )
     url = f"-DFUSEDSTEP_URL={origin.as_uri()}"
-    cmake(program, source, "a build", url, *flags, *ABSENT, "-DCMAKE_UNITY_BUILD=ON")
+    quick = ("-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0")
+    options = (url, *flags, *ABSENT, *quick, "-DFUSEDSTEP_BACKENDS=Portable, baseline")
+    cmake(program, source, "a build", *options, targets=["adamw", "bits"])
     assert program.must("a build/examples/adamw") == "w = 3.000\n"
+    hashes = dict(line.split() for line in program.must("a build/bits").splitlines())
+    assert list(hashes.values()) == [RELEASED_HASH] * 2
 
+    # A parent may ask for the program too. The other tests build it.
     with_program = ("-DFUSEDSTEP_BUILD_PROGRAM=ON", "-DCMAKE_DISABLE_FIND_PACKAGE_Boost=OFF")
-    cmake(program, source, "a build", *with_program)
-    program.must(os.environ["CMAKE_COMMAND"], "--install", "a build", "--prefix", "prefix")
-    for folder in ("origin", "a build"):
-        shutil.rmtree(program.folder / folder)
-    program.must("prefix/bin/fusedstep", "verify", "--out=report.json")
-    report = program.read_report()
-    assert "ok" in {case["status"] for case in report["cases"]}
-    assert "-ffast-math" in report["context"]["build"]["flags"]
-    assert "debug_build" in report["context"]["warnings"]
+    cmake(program, source, "a build", *with_program, targets=["fusedstep_commit"])
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["-DFUSEDSTEP_BACKENDS=portable;mmx"], "no back end 'mmx'"),
+        (["-DFUSEDSTEP_BACKENDS="], "is empty"),
+        (["-DFUSEDSTEP_BACKENDS=portable", "-DFUSEDSTEP_BUILD_TESTS=ON"], "need the emulated GPU"),
+    ],
+)
+def test_a_bad_list_of_back_ends_is_refused(program, options, cause):
+    script = ROOT / "scripts/cmake/Backends.cmake"
+    done = program.launch([os.environ["CMAKE_COMMAND"], *options, "-P", script])
+    assert done.returncode != 0
+    assert cause in " ".join(done.stderr.split())

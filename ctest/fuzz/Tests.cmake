@@ -1,10 +1,12 @@
 # The fuzzer needs clang's runtime. In any other build, its source is there for the linter alone.
 add_library(fuzz_readers OBJECT EXCLUDE_FROM_ALL fuzz/readers.cpp)
 fusedstep_compile_options(fuzz_readers)
+fusedstep_use_headers(fuzz_readers PRIVATE ctest)
 target_link_libraries(fuzz_readers PUBLIC fusedstep_suite fusedstep_results_cli)
 fusedstep_add_pytest(fuzz readers)
-if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
-  foreach(target fusedstep_checkpoint fusedstep_results fusedstep_suite)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND FUSEDSTEP_SANITIZED)
+  foreach(target fusedstep_kernels fusedstep_comm fusedstep_checkpoint fusedstep_results
+                 fusedstep_results_loops fusedstep_suite fusedstep_suite_loops)
     target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
   add_executable(fuzzer)

@@ -1,13 +1,14 @@
 // A libFuzzer program. FUSEDSTEP_FUZZ names the reader. Refusing is fine; any other exception, a
-// crash, a hang or a large allocation is a fault.
+// crash, a hang or a large allocation is a fault. With FUSEDSTEP_FUZZ_MUST_READ, so is refusing,
+// which shows whether a seed gets all the way through its reader.
+#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <fstream>
 #include <functional>
 #include <map>
 
-#include <fusedstep/comm/residuals.hpp>
-#include <fusedstep/kernels/optim/saved_state.hpp>
+#include <fusedstep/ctest/fuzz/saved.hpp>
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/results/fleet/host_list.hpp>
 #include <fusedstep/results/trace.hpp>
@@ -16,6 +17,7 @@
 #include <fusedstep/suite/checkpoint/checkpoint.hpp>
 #include <fusedstep/suite/cli/results/serve.hpp>
 #include <fusedstep/suite/job/profile.hpp>
+#include <fusedstep/suite/job/runtime.hpp>
 #include <fusedstep/suite/models/safetensors.hpp>
 #include <fusedstep/suite/plans/plan_cases.hpp>
 #include <fusedstep/suite/replay/replay_case.hpp>
@@ -25,11 +27,19 @@
 namespace fusedstep::suite {
 namespace {
 
-void may_refuse(const std::function<void()>& read) {
+/// Returns false if the input was refused.
+bool accepts(const std::function<void()>& read) {
   try {
     read();
-  } catch (const std::invalid_argument&) {  // NOLINT(bugprone-empty-catch)
+    return true;
+  } catch (const std::invalid_argument&) {
+    return false;
   }
+}
+
+/// Gives the input to each of some readers, and refuses it if all of them do.
+void try_each(const std::vector<std::function<void()>>& readers) {
+  if (std::ranges::count_if(readers, accepts) == 0) throw std::invalid_argument("all refuse it");
 }
 
 void read_weights(const std::string& path) {
@@ -48,37 +58,36 @@ void read_plan(const std::string& path) {
   if (cases <= 50) cases_of(Job::on_paper(alone, {}), plan, "");
 }
 
+void serve(std::vector<const char*> words) {
+  // Only compare and merge have a verdict with the code of a failure.
+  const bool may_fail = words[0] == std::string("compare") || words[0] == std::string("merge");
+  words.insert(words.begin(), "fusedstep");
+  const int code = serve_results(static_cast<int>(words.size()), words.data());
+  if (code == static_cast<int>(ExitCode::failure) && !may_fail) std::abort();
+  if (code == static_cast<int>(ExitCode::bad_input)) throw std::invalid_argument(words[1]);
+}
+
 void use_report(const std::string& path) {
-  const std::vector<std::vector<const char*>> commands{{"compare", path.c_str()},
-                                                       {"history"},
-                                                       {"report", "--out=-"},
-                                                       {"export"},
-                                                       {"merge", "--out=-"}};
-  for (std::vector<const char*> words : commands) {
-    words.insert(words.begin(), "fusedstep");
-    words.push_back(path.c_str());
-    // Only compare and merge have a verdict with the code of a failure.
-    const bool may_fail = words[1] == std::string("compare") || words[1] == std::string("merge");
-    const int code = serve_results(static_cast<int>(words.size()), words.data());
-    if (code == static_cast<int>(ExitCode::failure) && !may_fail) std::abort();
-  }
+  const char* const file = path.c_str();
+  try_each({[=] { serve({"compare", file, file}); }, [=] { serve({"history", file}); },
+            [=] { serve({"report", "--out=-", file}); }, [=] { serve({"export", file}); },
+            [=] { serve({"merge", "--out=-", file}); }});
 }
 
 void read_quantities(const std::string& path) {
   const std::string text = results::read_file(path, 1 << 20);
-  may_refuse([&] { parse_size(text, "a size"); });
-  may_refuse([&] { parse_count(text, "a count", 0, INT64_MAX); });
-  may_refuse([&] { results::parse_duration(text, "a time"); });
-  may_refuse([&] { results::parse_rate(text, "a rate"); });
-  may_refuse([&] { results::parse_share(text, "a share"); });
-  results::format_hosts(results::expand_hosts(text, "hosts"));
+  try_each(
+      {[&] { parse_size(text, "a size"); }, [&] { parse_count(text, "a count", 0, INT64_MAX); },
+       [&] { results::parse_duration(text, "a time"); },
+       [&] { results::parse_rate(text, "a rate"); }, [&] { results::parse_share(text, "a share"); },
+       [&] { results::format_hosts(results::expand_hosts(text, "hosts")); }});
 }
 
 void read_saved(const std::string& path) {
-  std::ifstream state(path, std::ios::binary);
-  std::ifstream residuals(path, std::ios::binary);
-  may_refuse([&] { read_state(state); });
-  read_residuals(residuals);
+  static const KokkosRuntime runtime(1, std::nullopt);
+  const std::string bytes = results::read_file(path, 1 << 20);
+  try_each(
+      {[&] { test::load_state_and_step(bytes); }, [&] { test::load_residuals_and_sum(bytes); }});
 }
 
 const std::function<void(const std::string&)>& chosen_reader() {
@@ -107,6 +116,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t siz
   const std::string path = "input.json";
   std::ofstream(path, std::ios::binary)
       .write(reinterpret_cast<const char*>(bytes), static_cast<std::streamsize>(size));
-  fusedstep::suite::may_refuse([&] { fusedstep::suite::chosen_reader()(path); });
+  const bool is_read = fusedstep::suite::accepts([&] { fusedstep::suite::chosen_reader()(path); });
+  // libFuzzer always begins with an empty input of its own.
+  if (!is_read && size > 0 && std::getenv("FUSEDSTEP_FUZZ_MUST_READ") != nullptr) std::abort();
   return 0;
 }

@@ -4,10 +4,11 @@ import gzip
 import json
 import os
 import re
+import signal
 import struct
 
 import pytest
-from conftest import BRIEF, ROOT, SMALL_TRAINING, VECTORS, safetensors
+from conftest import RELEASED, ROOT, SMALL_TRAINING, VECTORS, safetensors
 
 VERSION_1 = ROOT / "ctest/results/version_1"
 IDX = b"\0\0\x08\x03" + struct.pack(">III", 2, 2, 2) + bytes(8)
@@ -24,19 +25,12 @@ def compact(documents):
     return [json.dumps(json.loads(text), separators=(",", ":")).encode() for text in documents]
 
 
-def reports(program):
-    program.write("plan", {"cases": [{"command": "optim", "model": "2x8", "threads": [1, 2]}]})
-    program.run(*TRAINING, "--out=1.json")
-    program.run("comm", "--bytes=64", "--codec=exact,sign", *BRIEF, "--out=2.json")
-    program.run("tune", "lr", *SMALL_TRAINING, "--steps=14", "--out=3.json")
-    program.run("sweep", "plan", "--launcher=none", *BRIEF, "--out=4.json")
-    accept = ("accept", "--model=2x8", "--simd=portable", "--threads=1", "--out=5.json")
-    return compact(written_by(program, "?.json", *accept))
+def reports(_):
+    return compact(path.read_text() for path in sorted(RELEASED.glob("report*.json")))
 
 
 def checkpoints(program):
-    if not program.info()["build"].get("hdf5"):
-        pytest.skip("this build has no HDF5")
+    program.require_hdf5()
     return written_by(
         program, "saved/*.h5", *TRAINING[:2], "--widths=3-2", "--steps=1", "--checkpoint-dir=saved"
     )
@@ -46,6 +40,12 @@ def weights(_):
     one = {"dtype": "F16", "shape": [2, 1], "data_offsets": [0, 4]}
     two = {"dtype": "F64", "shape": [], "data_offsets": [4, 12]}
     return [safetensors({"__metadata__": {"a": "b"}, "w": one, "b": two}, bytes(12))]
+
+
+def saved(_):
+    """Each also with a changed value, which is read only if the fuzzer mends the checksum."""
+    whole = [(RELEASED / name).read_bytes() for name in ("optimizer.bin", "residuals.bin")]
+    return whole + [data[:-20] + bytes([data[-20] ^ 1]) + data[-19:] for data in whole]
 
 
 SEEDS = {
@@ -66,10 +66,7 @@ SEEDS = {
     ],
     "trace": lambda program: written_by(program, "trace", *TRAINING, "--trace=trace"),
     "checkpoint": checkpoints,
-    "saved": lambda _: [
-        b"fusedstep-optimizer/1\n" + bytes(64),
-        b"fusedstep-residuals/1\n" + bytes(64),
-    ],
+    "saved": saved,
     "sizes": lambda _: [b"64 MiB", b"1.5e3k", b"250ms", b"10gbit", b"5%", b"n[01-04,7],m"],
 }
 
@@ -86,9 +83,15 @@ def test_a_reader_only_reads_or_refuses(program, reader):
     seconds = os.environ.get("FUSEDSTEP_FUZZ_SECONDS")
     length = [f"-max_total_time={seconds}"] if seconds else ["-runs=1000", "-seed=1"]
     limits = ["-timeout=30", "-malloc_limit_mb=1024", "-close_fd_mask=3", "-detect_leaks=0"]
+    env = {"FUSEDSTEP_FUZZ": reader, "ASAN_OPTIONS": "detect_leaks=0"}
+    # Mutations of a seed that is itself refused would never get inside the reader.
+    must_read = {**env, "FUSEDSTEP_FUZZ_MUST_READ": "1"}
+    program.must(fuzzer, *program.folder.glob("corpus/*"), *limits, env=must_read)
+    junk = [fuzzer, program.write("junk", b"[\xff junk"), "-handle_abrt=0"]
+    assert program.launch(junk, env=must_read).returncode == -signal.SIGABRT
     done = program.launch(
         [fuzzer, "corpus", "-dict=words", *length, *limits],
-        env={"FUSEDSTEP_FUZZ": reader, "ASAN_OPTIONS": "detect_leaks=0"},
+        env=env,
         timeout=300 + int(seconds or 0),
     )
     assert done.returncode == 0, done.stderr[-6000:]

@@ -162,6 +162,18 @@ TEST(Examination, OneBadCableIsFoundWhereverItIs) {
   }
 }
 
+TEST(Examination, TheDefaultToleranceIsAQuarter) {
+  results::Ledger ledger;
+  for (const double rate : {100e9, 100e9, 100e9, 76e9, 74e9}) {
+    results::UnitRecord& unit = ledger.hosts.emplace_back().units["socket0"];
+    unit.kind = "socket";
+    unit.record.add({Health::fine, "", {{"time", 1}, {"memory_bandwidth", rate}}}, 1);
+  }
+  const results::FleetVerdict verdict = judge_fleet(ledger, {});
+  EXPECT_EQ(verdict.hosts[3].whole.health, Health::fine);
+  EXPECT_EQ(verdict.hosts[4].whole.health, Health::slow);
+}
+
 TEST(Examination, AFloorCatchesAFleetThatIsSlowAsAWhole) {
   EXPECT_EQ(lists_of(ImaginedFleet().examine(64, {.floors = {{"link", {{"bandwidth", 20e9}}}}})),
             "|n[0000-0063]||");

@@ -1,7 +1,5 @@
-import statistics
-
 import pytest
-from conftest import BRIEF, CODECS, strict_json
+from conftest import BRIEF, CODECS, metrics_of, planted_clock, strict_json
 
 # Several blocks of a norm in each tensor, the last of them short.
 BLOCKS = "--model=3x40003"
@@ -129,23 +127,33 @@ def test_a_planted_fault_is_wrong_and_untimed(program, words):
         assert (case["samples"], case["metrics"]) == ([], {})
 
 
-def test_metrics_follow_from_the_samples(program):
+def test_a_report_has_the_case_and_its_context(program):
     words = ("optim", "--model", "4x1024", "--samples", 4, "--device", "cpu", "--seed", 7)
     report = program.report(*words, env={"SLURM_JOB_ID": "42", "SECRET": "hidden"})
     (case,) = report["cases"]
-    value = {name: metric["value"] for name, metric in case["metrics"].items()}
     assert case["id"] == "optim/update/model=4x1024/optimizer=adamw/ranks=1"
     assert case["params"]["guard"] is False
     assert len(case["samples"]) == 4
-    assert value["time"] == statistics.median(case["samples"])
-    assert value["memory_traffic"] == 4 * 1024 * 28
-    assert value["bandwidth"] == value["memory_traffic"] / value["time"]
-    assert value["limit_share"] == statistics.median(case["limit"]["samples"]) / value["time"]
-    assert value["speedup"] == statistics.median(case["baseline"]["samples"]) / value["time"]
     assert report["complete"]
     assert report["context"]["seed"] == "7"
     assert report["context"]["slurm"]["SLURM_JOB_ID"] == "42"
     assert "hidden" not in str(report)
+
+
+def test_metrics_follow_from_what_the_kernels_take(program):
+    clock = planted_clock({"optim::update": 4096, "comm::decode": 12288, "traffic": 1024})
+    words = ("--model=4x1024", "--samples=3", "-n2", "-w1", "--device=cpu", "--timeout=0")
+
+    def figures(command, *names):
+        (case,) = program.report(command, *words, env=clock)["cases"]
+        return [metrics_of(case)[name] for name in names]
+
+    # AdamW reads four arrays of fp32 and writes three, which is 28 bytes for each of 4,096 values.
+    found = figures("optim", "time", "memory_traffic", "bandwidth", "limit_time", "limit_share")
+    assert found == pytest.approx([4096, 114_688, 28, 1024, 0.25], rel=0.01)
+    # The baseline of a step has the update, but no codec.
+    found = figures("step", "time", "exchange_time", "update_time", "baseline_time", "speedup")
+    assert found == pytest.approx([16384, 12288, 4096, 4096, 0.25], rel=0.01)
 
 
 def test_a_size_sweep_as_in_nccl_tests(program):

@@ -121,8 +121,7 @@ def test_tuning_and_then_training_has_the_bits_of_training_alone(program, more):
     "again", [(), ("--auto-lr", "--auto-batch", "--max-batch=9", "--max-lr=1e-7")]
 )
 def test_a_resumed_run_keeps_what_was_found(program, again):
-    if not program.info()["build"]["hdf5"]:
-        pytest.skip("this build has no HDF5")
+    program.require_hdf5()
     searches = ("--auto-lr", "--auto-batch", "--max-batch=50")
     (whole,) = program.trained(*DATA, *searches, "--steps=8")
     saved = (*DATA, "--checkpoint-dir=saved")
@@ -134,8 +133,7 @@ def test_a_resumed_run_keeps_what_was_found(program, again):
 
 
 def test_a_found_batch_that_no_longer_fits_is_refused(program):
-    if not program.info()["build"]["hdf5"]:
-        pytest.skip("this build has no HDF5")
+    program.require_hdf5()
     saved = ("train", *WIDE, "-c0", "--checkpoint-dir=saved")
     program.run(*saved, "--auto-batch", "--start=8192")
     done = program.run(*saved, "--resume", env={"SLURM_MEM_PER_NODE": "200"}, code=2)
@@ -143,8 +141,7 @@ def test_a_found_batch_that_no_longer_fits_is_refused(program):
 
 
 def test_a_signal_stops_a_search(program):
-    if not program.info()["build"]["hdf5"]:
-        pytest.skip("this build has no HDF5")
+    program.require_hdf5()
     long = ["--auto-lr", "--search-steps=1000000", "--max-lr=1e-7", "--checkpoint-dir=saved"]
     command = [program.path, "train", *SMALL_TRAINING, *long]
     with subprocess.Popen(command, cwd=program.folder, stderr=subprocess.PIPE) as process:

@@ -104,14 +104,22 @@ def test_a_resumed_plan_may_grow_but_loses_nothing(program):
     )
 
 
-@pytest.mark.parametrize("words", [("--threads=1,2",), ("--launches=2",)])
-def test_a_digest_that_does_not_hold_fails_the_sweep(program, words):
+def swept_with_changing_seeds(program, word):
     plan(program, {"command": "optim", "model": "1x10"})
     reseeds = 'set -- "$@" --seed=$(wc -l <launches)'
-    report, done = swept(program, *launcher(program, reseeds), *words, code=1)
-    if "scaling" in report:
-        assert report["scaling"][0]["digest_held"] is False
-    assert "DID NOT HOLD" in done.stdout or "two launches gave the digests" in done.stdout
+    return swept(program, *launcher(program, reseeds), word, code=1)
+
+
+def test_a_digest_that_does_not_hold_over_a_series_fails_the_sweep(program):
+    report, done = swept_with_changing_seeds(program, "--threads=1,2")
+    assert report["scaling"][0]["digest_held"] is False
+    assert "DID NOT HOLD" in done.stdout
+
+
+def test_launches_of_one_point_with_different_digests_are_wrong(program):
+    report, done = swept_with_changing_seeds(program, "--launches=2")
+    assert [case["status"] for case in report["cases"]] == ["wrong"]
+    assert "two launches gave the digests" in done.stdout
 
 
 def test_failed_and_timed_out_points_are_recorded_and_tried_again(program):

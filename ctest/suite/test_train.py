@@ -1,21 +1,16 @@
 import json
 import math
 import os
-import statistics
 
 import pytest
-from conftest import FASHION, SMALL_TRAINING, strict_json
+from conftest import FASHION, SMALL_TRAINING, metrics_of, planted_clock, strict_json
 
 
-def values(case):
-    return {name: metric["value"] for name, metric in case["metrics"].items()}
-
-
-def test_the_report_has_curves_phases_and_bytes(program):
+def test_the_report_has_curves_and_bytes(program):
     words = ("--steps", 40, "--lr", 0.01, "--warmup-steps", "10%", "--workers", 4)
     done = program.run("train", *SMALL_TRAINING, *words, "--out", "report.json")
     (case,) = program.read_report()["cases"]
-    value, curves = values(case), case["details"]["curves"]
+    value, curves = metrics_of(case), case["details"]["curves"]
     assert case["id"].startswith("train/")
     assert (case["params"]["warmup_steps"], case["params"]["data"]) == (4, "synthetic")
     assert curves["step"] == list(range(1, 41))
@@ -24,14 +19,23 @@ def test_the_report_has_curves_phases_and_bytes(program):
     assert curves["loss"][0] == pytest.approx(math.log(5), abs=0.2)
     assert value["loss"] < 0.5
     assert value["accuracy"] == case["details"]["test_curves"]["accuracy"][-1] > 0.8
-    assert value["time"] == statistics.median(curves["step_time"])
-    phases = [value[f"{name}_time"] for name in ("compute", "encode", "wait", "update")]
-    assert min(phases) > 0
-    assert 40 * sum(phases) == pytest.approx(value["total_time"])
-    assert value["samples_per_second"] == pytest.approx(40 * 37 / value["total_time"])
     assert 1 / 32 < value["bytes_share"] < 0.4
     assert f" {case['digest']}\n" in done.stdout
     assert "step 40/40  lr 1.90e-05  loss " in done.stderr
+
+
+def test_each_kernels_time_is_charged_to_its_phase(program):
+    clock = planted_clock({"dense::loss": 5000, "comm::guard": 3000, "optim::update": 2000})
+    words = ("--steps=4", "--device=cpu", "--timeout=0")
+    (case,) = program.trained(*SMALL_TRAINING, *words, env=clock)
+    value = metrics_of(case)
+    phases = [value[f"{name}_time"] for name in ("compute", "encode", "wait", "update")]
+    assert phases == pytest.approx([5000, 3000, 0, 2000], abs=20)
+    assert min(phases) > 0
+    # The check before the training and the test after it launch these too, and must not count.
+    assert case["details"]["curves"]["step_time"] == pytest.approx([10_000] * 4, rel=0.01)
+    whole = [value[name] for name in ("time", "total_time", "samples_per_second")]
+    assert whole == pytest.approx([10_000, 40_000, 0.0037], rel=0.01)
 
 
 def test_one_digest_for_all_threads_instruction_sets_and_tunings(program):
@@ -81,14 +85,14 @@ def test_each_setting_is_checked_and_changes_the_digest(program):
 def test_an_overflow_backs_the_scale_off_and_training_goes_on(program, mode):
     words = ("--dtype", "f16", "--dynamic-scale", "--grad-scale", 2**19, "--lr", 0.01)
     (case,) = program.trained(*SMALL_TRAINING, "--steps", 50, *words, *mode)
-    assert 3 <= values(case)["skipped_steps"] < 12
-    assert values(case)["accuracy"] > 0.7
+    assert 3 <= metrics_of(case)["skipped_steps"] < 12
+    assert metrics_of(case)["accuracy"] > 0.7
 
 
 def test_a_training_that_diverges_says_so(program):
     words = ("--steps", 9, "--optimizer", "sgd", "--lr", 1e20, "--out", "report.json")
     assert "steps were skipped" in program.run("train", *SMALL_TRAINING, *words).stdout
-    assert values(program.read_report()["cases"][0])["loss"] is None
+    assert metrics_of(program.read_report()["cases"][0])["loss"] is None
 
 
 def test_the_synthetic_objective_takes_any_model(program):
@@ -96,8 +100,8 @@ def test_the_synthetic_objective_takes_any_model(program):
     words = ("--model", model, "--steps", 60, "--lr", 0.05, "--workers", 3)
     for case in program.trained(*words, "--codec", "exact,sign", "--dtype", "f32,bf16"):
         assert "/data=synthetic/" in case["id"]
-        assert values(case)["loss"] < case["details"]["curves"]["loss"][0] / 20
-        assert values(case)["accuracy"] > 0.7
+        assert metrics_of(case)["loss"] < case["details"]["curves"]["loss"][0] / 20
+        assert metrics_of(case)["accuracy"] > 0.7
 
 
 def test_a_planted_fault_is_wrong_and_an_unchecked_training_is_not_right(program):
@@ -118,8 +122,8 @@ def test_the_phases_are_profiling_regions(program):
 def test_fashion_mnist_is_the_default_and_is_learnt(program):
     (case,) = program.trained("--steps", 60, "--workers", 4)
     assert case["params"]["widths"] == "784-512-256-10"
-    assert values(case)["accuracy"] > 0.72
-    assert values(case)["bytes_share"] <= 0.2
+    assert metrics_of(case)["accuracy"] > 0.72
+    assert metrics_of(case)["bytes_share"] <= 0.2
 
 
 @pytest.mark.parametrize(
@@ -172,6 +176,11 @@ class TestTraces:
         assert "step 5, in tensor 5, fc3.bias" in program.run("diff", base, hit, code=1).stdout
         found = strict_json(program.run("diff", base, hit, "--out", "-", code=1).stdout)
         assert (found["same"], found["step"], found["name"]) == (False, 5, "fc3.bias")
+
+    def test_a_trace_goes_with_a_report_on_a_pipe(self, program):
+        done = program.run("train", *SMALL_TRAINING, "--steps=2", "--trace=trace", "--out=-")
+        assert strict_json(done.stdout)["complete"]
+        assert len((program.folder / "trace").read_text().splitlines()) == 1 + 3
 
     def test_other_settings_and_a_shorter_run_are_named(self, program):
         base = self.trace(program, "base", "--steps", 4)

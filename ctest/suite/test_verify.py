@@ -1,16 +1,31 @@
 import socket
 from pathlib import Path
 
-from conftest import FASHION
+import pytest
+from conftest import FASHION, Program
 
 
-def test_verify_covers_every_kernel_and_codec(program):
+@pytest.fixture(scope="module")
+def cases(tmp_path_factory):
+    program = Program(tmp_path_factory.mktemp("verify"))
     done = program.run("verify", "--device", "cpu", "--out", "report.json")
     assert done.stdout.endswith("the published digests.\n")
+    return program.read_report()["cases"]
+
+
+def statuses(cases, *, on_real_data):
+    return {c["status"] for c in cases if (c["params"].get("data") == str(FASHION)) == on_real_data}
+
+
+@pytest.mark.skipif(not FASHION.is_dir(), reason="dataset-fashion-mnist is not installed")
+def test_the_training_on_real_data_is_right(cases):
+    assert statuses(cases, on_real_data=True) == {"ok"}
+
+
+def test_verify_covers_every_kernel_and_codec(program, cases):
     offers = program.offers()
-    cases = program.read_report()["cases"]
     assert len({case["id"] for case in cases}) == len(cases)
-    assert all(case["status"] == "ok" for case in cases) or not FASHION.is_dir()
+    assert statuses(cases, on_real_data=False) == {"ok"}
     for simd in offers["simd"]:
         mine = [case["params"] for case in cases if case["params"]["simd"] == simd]
 

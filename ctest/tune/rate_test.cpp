@@ -98,8 +98,12 @@ TEST(RateSearch, RanksAgreeOnLossesEndsAndFailures) {
     return rank == last ? throw std::runtime_error("no data") : 1.0;
   };
   EXPECT_THAT(failure_of([&] { tune::find_rate(step, {}, world()); }), HasSubstr("no data"));
-  if (last == 0) return;
-  EXPECT_THAT(refusal_of([&] { search_of(std::vector(2 + rank, 1.0)); }), HasSubstr("disagree"));
+}
+
+TEST(RateSearch, RefusesRanksWithDifferentOptions) {
+  if (world()->size() == 1) GTEST_SKIP() << "this needs several ranks";
+  EXPECT_THAT(refusal_of([] { search_of(std::vector(2 + world()->rank(), 1.0)); }),
+              HasSubstr("disagree"));
 }
 
 TEST(RateSearch, RefusesBadOptions) {

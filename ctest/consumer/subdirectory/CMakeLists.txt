@@ -6,3 +6,6 @@ include(FetchContent)
 FetchContent_Declare(fusedstep GIT_REPOSITORY "${FUSEDSTEP_URL}" GIT_TAG main)
 FetchContent_MakeAvailable(fusedstep)
 add_subdirectory("${fusedstep_SOURCE_DIR}/docs/examples" examples)
+
+add_executable(bits bits.cpp)
+target_link_libraries(bits PRIVATE fusedstep::comm)

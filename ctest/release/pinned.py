@@ -1,0 +1,38 @@
+"""What the program of release e96bcc1 printed and wrote.
+
+Users' scripts and stored results rely on all of it, so these files are never recorded anew.
+A change that has to edit one breaks the release.
+"""
+
+import json
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+from conftest import BRIEF
+
+HERE = Path(__file__).parent
+
+
+def pinned(name):
+    return json.loads((HERE / f"{name}.json").read_text())
+
+
+def digests_by_id(report):
+    return {case["id"]: case.get("digest") for case in report["cases"]}
+
+
+def cases_of(program, line, ranks=None):
+    """The ids and digests that a command line of cases.json gives today."""
+    shutil.copytree(HERE / "inputs", program.folder / "inputs")
+    brief = () if re.match("train|tune (lr|batch)", line) else BRIEF
+    device = () if "--device" in line else ("--device=cpu",)
+    program.run(*shlex.split(line), *brief, *device, "--out=report.json", ranks=ranks)
+    return digests_by_id(program.read_report())
+
+
+def listed_ids(program, line, ranks=None):
+    """In an allocation that is large enough for every point of a shipped plan."""
+    env = {"SLURM_JOB_CPUS_PER_NODE": "128(x8)"}
+    return program.run(*line.split(), "--list", "--device=cpu", env=env, ranks=ranks).stdout.split()
