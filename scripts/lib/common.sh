@@ -1,9 +1,8 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034  # The scripts that source this use its variables.
 # Shared by the scripts beside this folder.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 # Holds what set-up fetches but no package manager owns.
-# shellcheck disable=SC2034
 prefix=${FUSEDSTEP_PREFIX:-$HOME/.local/share/fusedstep}
 
 say() { printf '%s\n' "$*" >&2; }
@@ -52,12 +51,3 @@ allow_mpi_as_root() {
 
 # cached BUILD_FOLDER VARIABLE: prints a value from CMake's cache.
 cached() { sed -n "s/^$2:[A-Z]*=//p" "$1/CMakeCache.txt"; }
-
-# build PRESET [CMAKE_OPTION...]
-build() {
-  (
-    cd "$root" || exit
-    cmake --preset "$@" --log-level=WARNING >/dev/null &&
-      cmake --build --preset "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" >&2
-  )
-}
