@@ -33,6 +33,7 @@ fusedstep_add_layer(results
   history/history_output.cpp
   link_model.cpp
   markup.cpp
+  outputs.cpp
   page/change_topics.cpp
   page/chart.cpp
   page/compose.cpp
@@ -42,6 +43,7 @@ fusedstep_add_layer(results
   page/search_topic.cpp
   page/speed_topics.cpp
   page/training_topic.cpp
+  scratch.cpp
   searches.cpp
   store/launches.cpp
   store/report_files.cpp
@@ -63,17 +65,20 @@ add_library(fusedstep_results_loops OBJECT
   json_node.cpp
   json_read.cpp
   json_write.cpp
+  redact.cpp
   report.cpp
   store/facts.cpp
   store/reading.cpp)
 fusedstep_compile_options(fusedstep_results_loops)
 fusedstep_lower_optimisation(fusedstep_results_loops -O2)
 fusedstep_use_headers(fusedstep_results_loops PRIVATE results)
-target_link_libraries(fusedstep_results_loops PRIVATE Boost::json fmt::fmt)
+target_link_libraries(fusedstep_results_loops PRIVATE Boost::json fmt::fmt PkgConfig::RE2)
+target_include_directories(fusedstep_results_loops SYSTEM PRIVATE "${utfcpp_INCLUDE_DIR}")
 target_sources(fusedstep_results PRIVATE $<TARGET_OBJECTS:fusedstep_results_loops>)
 
 find_package(Threads REQUIRED)
-target_link_libraries(fusedstep_results PUBLIC Boost::json fmt::fmt PRIVATE Threads::Threads)
+target_link_libraries(fusedstep_results PUBLIC Boost::json fmt::fmt PkgConfig::RE2
+                      PRIVATE CLI11::CLI11 Threads::Threads)
 install(FILES report.schema.json DESTINATION "${CMAKE_INSTALL_DATADIR}/fusedstep")
 # To clang, libstdc++ 12's std::stable_sort calls something deprecated.
 target_compile_options(fusedstep_results PUBLIC $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)

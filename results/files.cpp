@@ -3,14 +3,19 @@
 #include <csignal>
 #include <cstdio>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <random>
 #include <system_error>
+#include <tuple>
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/files.hpp>
+#include <fusedstep/results/scratch.hpp>
 
 namespace fusedstep::results {
 namespace {
@@ -33,20 +38,61 @@ fs::path behind_links(fs::path path) {
   return path;
 }
 
-/// A new file beside `target`, removed again unless it has been renamed.
+/// Gives a new file the group and permissions of the one that it is to replace.
+void take_permissions(int descriptor, const struct stat& earlier) {
+  const bool has_group = fchown(descriptor, static_cast<uid_t>(-1), earlier.st_gid) == 0;
+  fchmod(descriptor, earlier.st_mode & (has_group ? 0777 : 0707));
+}
+
+/// A new file beside `target`, and no more readable than that. It is removed again unless it has
+/// been renamed.
 struct Temporary {
   explicit Temporary(const fs::path& target)
-      : path(target.parent_path() / fmt::format(".fusedstep-{:08x}.tmp", std::random_device()())),
-        file(std::fopen(path.c_str(), "wx")) {}
-  ~Temporary() {
-    if (file) unlink(path.c_str());
+      : name(target.parent_path() / fmt::format(".fusedstep-{:08x}{:08x}.tmp",
+                                                std::random_device()(), std::random_device()())) {
+    struct stat earlier {};
+    const bool replaces = stat(target.c_str(), &earlier) == 0;
+    const int descriptor =
+        open(name.path().c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? 0600 : 0666);
+    if (descriptor < 0) return;
+    // Some file systems have no permissions. Where this fails, the file stays private.
+    if (replaces) take_permissions(descriptor, earlier);
+    file.reset(fdopen(descriptor, "w"));
   }
-  Temporary(const Temporary&) = delete;
-  Temporary& operator=(const Temporary&) = delete;
 
-  fs::path path;
+  ScratchPath name;
   File file;
 };
+
+/// Tells a file from any that takes its name later.
+using FileIdentity = std::tuple<ino_t, std::time_t, long>;
+
+FileIdentity identity_of(const struct stat& file) {
+  return {file.st_ino, file.st_mtim.tv_sec, file.st_mtim.tv_nsec};
+}
+
+/// The paths of `keep_earlier_files`, each with the file that this process last wrote there.
+std::map<std::string, FileIdentity>& own_files() {
+  static std::map<std::string, FileIdentity> files;
+  return files;
+}
+
+/// Renames a file that holds anything to the first free name of NAME.1.EXT, NAME.2.EXT and so on.
+bool move_aside(const fs::path& target, const FileIdentity& own) {
+  struct stat found {};
+  if (stat(target.c_str(), &found) != 0 || found.st_size == 0 || identity_of(found) == own)
+    return true;
+  for (int number = 1;; ++number) {
+    const fs::path aside = fs::path(target).replace_extension(
+        fmt::format("{}{}", number, target.extension().string()));
+    const File reserved(std::fopen(aside.c_str(), "wx"));
+    if (!reserved && errno == EEXIST) continue;
+    if (!reserved || std::rename(target.c_str(), aside.c_str()) != 0) return false;
+    print_aside(
+        fmt::format("fusedstep: kept the earlier {} as {}\n", target.string(), aside.string()));
+    return true;
+  }
+}
 
 bool write_all(std::FILE* file, std::string_view text) {
   return file != nullptr && std::fwrite(text.data(), 1, text.size(), file) == text.size() &&
@@ -101,11 +147,15 @@ void write_file(const std::string& path, std::string_view text) {
   const fs::path target = behind_links(path);
   const Temporary temporary(target);
   require(write_all(temporary.file.get(), text) && fsync(fileno(temporary.file.get())) == 0);
-  std::error_code absent;
-  const fs::perms permissions = fs::status(target, absent).permissions();
-  if (!absent) fs::permissions(temporary.path, permissions, absent);
-  require(std::rename(temporary.path.c_str(), target.c_str()) == 0);
+  const auto own = own_files().find(path);
+  if (own != own_files().end()) require(move_aside(target, own->second));
+  require(std::rename(temporary.name.path().c_str(), target.c_str()) == 0);
+  struct stat written {};
+  if (own != own_files().end() && fstat(fileno(temporary.file.get()), &written) == 0)
+    own->second = identity_of(written);
 }
+
+void keep_earlier_files(const std::string& path) { own_files().try_emplace(path); }
 
 void let_writes_fail() {
   for (const int signal : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(signal, SIG_IGN));

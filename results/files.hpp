@@ -21,6 +21,10 @@ void require_writable(const std::string& path);
 /// A symbolic link is followed, and a stream is written directly.
 void write_file(const std::string& path, std::string_view text);
 
+/// For an output under a default name. From now on, `write_file` replaces only what this process
+/// has written at that path. Any other file there is kept as NAME.1.EXT, NAME.2.EXT and so on.
+void keep_earlier_files(const std::string& path);
+
 /// For a program's `main`. A write to a reader that has left, or beyond the limit on a file's size,
 /// then fails like any other, and does not end the process.
 void let_writes_fail();

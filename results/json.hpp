@@ -25,8 +25,10 @@ inline constexpr std::int64_t most_json_bytes = 256 << 20;
 /// Reads a typed file of at most that size.
 json::value read_json(const std::string& path);
 
-/// Strict, indented JSON. A number that is not finite becomes null, and in a string that is not
-/// UTF-8, each byte beyond ASCII becomes U+FFFD.
+/// The text with U+FFFD for each sequence of bytes that is not UTF-8.
+std::string valid_utf8(std::string_view text);
+
+/// Strict, indented JSON. A number that is not finite becomes null, and texts become valid UTF-8.
 std::string format_json(const json::value& value);
 
 /// For people: a string without its quotes, and anything else as JSON.

@@ -1,30 +1,19 @@
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 
-#include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 #include <fmt/core.h>
+#include <utf8.h>
 
 #include <fusedstep/results/json.hpp>
 
 namespace fusedstep::results {
 namespace {
 
-bool is_strict_json(std::string_view text) {
-  boost::system::error_code error;
-  static_cast<void>(json::parse(text, error));
-  return !error;
-}
-
 /// Paths and environment variables can hold any bytes, but JSON must be UTF-8.
 std::string quoted(json::string_view text) {
-  std::string result = json::serialize(text);
-  if (!is_strict_json(result)) {
-    for (std::size_t at = 0; at < result.size(); ++at) {
-      if (static_cast<unsigned char>(result[at]) >= 0x80) result.replace(at, 1, "\\ufffd");
-    }
-  }
-  return result;
+  return json::serialize(json::string_view(valid_utf8(text)));
 }
 
 void append(std::string& out, const json::value& value, const std::string& indent);
@@ -66,6 +55,12 @@ void append(std::string& out, const json::value& value, const std::string& inden
 }
 
 }  // namespace
+
+std::string valid_utf8(std::string_view text) {
+  std::string valid;
+  utf8::replace_invalid(text.begin(), text.end(), std::back_inserter(valid));
+  return valid;
+}
 
 std::string format_json(const json::value& value) {
   std::string out;

@@ -1,4 +1,3 @@
-#include <boost/json/parse.hpp>
 #include <fmt/core.h>
 
 #include <fusedstep/results/json.hpp>
@@ -10,9 +9,8 @@ namespace {
 /// With spaces for tabs and line ends.
 std::string harmless(std::string_view text) {
   constexpr std::string_view replacement = "\xef\xbf\xbd";
-  const std::string valid(json::parse(format_json(json::string(text))).as_string());
   std::string out;
-  for (const char c : valid) {
+  for (const char c : valid_utf8(text)) {
     if (c == '\t' || c == '\n' || c == '\r') {
       out += ' ';
     } else if (static_cast<unsigned char>(c) < 0x20 || c == 0x7f) {

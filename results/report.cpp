@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <fusedstep/results/redact.hpp>
 #include <fusedstep/results/report.hpp>
 
 namespace fusedstep::results {
@@ -63,16 +64,22 @@ void read_metrics(const Node& metrics, CaseResult& result) {
   }
 }
 
+/// Reports of the first release may hold what later ones leave out.
+json::object redacted_object(const Node& node) {
+  return std::move(redacted(node.object()).as_object());
+}
+
 CaseResult read_case(const Node& node) {
-  CaseResult result{node.at("id").text(), node.at("params").object()};
+  CaseResult result{without_home(node.at("id").text()), redacted_object(node.at("params"))};
   const auto* status = std::ranges::find(status_names, node.at("status").text());
   if (status == status_names.end()) node.at("status").fail("not a known status");
   result.status = static_cast<Status>(status - status_names.begin());
   for (const auto& [key, target] :
        {std::pair{"reason", &result.reason}, {"digest", &result.digest}}) {
-    if (const auto text = node.find(key); text && !text->value().is_null()) *target = text->text();
+    if (const auto text = node.find(key); text && !text->value().is_null())
+      *target = without_home(text->text());
   }
-  if (const auto details = node.find("details")) result.details = details->object();
+  if (const auto details = node.find("details")) result.details = redacted_object(*details);
   if (const auto samples = node.find("samples")) result.samples = samples->numbers();
   if (const auto metrics = node.find("metrics")) read_metrics(*metrics, result);
   for (const char* role : {"limit", "baseline"}) {
@@ -108,6 +115,14 @@ double median(std::vector<double> samples) {
   return (samples[(samples.size() - 1) / 2] + samples[samples.size() / 2]) / 2;
 }
 
+int exit_code_of(const std::vector<CaseResult>& cases) {
+  const auto any = [&](Status status) {
+    return std::ranges::count(cases, status, &CaseResult::status) > 0;
+  };
+  if (any(Status::wrong)) return 1;
+  return any(Status::failed) || !any(Status::ok) ? 4 : 0;
+}
+
 json::value to_json(const Report& report) {
   json::array cases;
   for (const CaseResult& result : report.cases) cases.push_back(case_to_json(result));
@@ -118,7 +133,7 @@ json::value to_json(const Report& report) {
   if (!report.advice.empty()) all["advice"] = report.advice;
   if (!report.scaling.empty()) all["scaling"] = report.scaling;
   if (!report.fleet.empty()) all["fleet"] = report.fleet;
-  return all;
+  return redacted(std::move(all));
 }
 
 std::string schema_of(const json::value& document) {
@@ -138,9 +153,10 @@ void require_schema(const Node& top, std::string_view wanted) {
 Report report_from(const Node& top) {
   require_schema(top, report_schema);
   const std::optional<Node> complete = top.find("complete");
-  Report report{.context = top.at("context").object(), .complete = !complete || complete->flag()};
+  Report report{.context = redacted_object(top.at("context")),
+                .complete = !complete || complete->flag()};
   for (const Node& node : top.at("cases").items()) report.cases.push_back(read_case(node));
-  if (const auto advice = top.find("advice")) report.advice = advice->object();
+  if (const auto advice = top.find("advice")) report.advice = redacted_object(*advice);
   return report;
 }
 

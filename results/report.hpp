@@ -62,6 +62,10 @@ struct Report {
 std::string_view to_string(Status status);
 double median(std::vector<double> samples);
 
+/// A pass needs evidence: 1 if a case is wrong, 4 if one failed or if none ran, and otherwise 0.
+int exit_code_of(const std::vector<CaseResult>& cases);
+
+/// What is written and what is read are both `redacted`.
 json::value to_json(const Report& report);
 
 /// The member "schema" of any JSON, or nothing.

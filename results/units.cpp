@@ -5,7 +5,9 @@
 #include <cmath>
 #include <map>
 #include <optional>
-#include <set>
+
+#include <CLI/CLI.hpp>
+#include <re2/re2.h>
 
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/units.hpp>
@@ -33,6 +35,38 @@ std::string lowered(std::string text) {
   return text;
 }
 
+enum class RateUnit : std::uint8_t { unknown, bytes, bits, usually_bits };
+
+/// What follows the prefix of a rate. Only the letter B tells bytes from bits by its case.
+RateUnit rate_unit(const std::string& unit) {
+  static const RE2 bytes("B(ps|(?i:/s|/sec))?|(?i:bytes?(/s|/sec|ps)?)");
+  static const RE2 bits("(?i:bits?(/s|/sec|ps)?|be)");
+  static const RE2 short_bits("(b(?i:/s|/sec|ps)?)?");
+  if (RE2::FullMatch(unit, bytes)) return RateUnit::bytes;
+  if (RE2::FullMatch(unit, bits)) return RateUnit::bits;
+  return RE2::FullMatch(unit, short_bits) ? RateUnit::usually_bits : RateUnit::unknown;
+}
+
+double read_rate(std::string_view text, std::string_view origin, bool is_for_link) {
+  static const RE2 parts("(?i)([kmgt])(i?)(.*)");
+  const Quantity given = split(text).value_or(Quantity{});
+  std::string prefix;
+  std::string binary;
+  std::string rest;
+  const RateUnit unit = RE2::FullMatch(given.unit, parts, &prefix, &binary, &rest)
+                            ? rate_unit(rest)
+                            : RateUnit::unknown;
+  const std::size_t power = std::string_view("kmgt").find(lowered(prefix)) + 1;
+  const double rate = given.number * std::pow(binary.empty() ? 1000 : 1024, power);
+  if (unit == RateUnit::unknown || rate < 1 || rate > 1e18)
+    bad_input("{}: '{}' is not a link speed such as 10gbit, 25 Gbps or 1.2 GB/s", origin, text);
+  // Whoever writes "Gb" uses the case of letters, and whoever writes "gbps" speaks of a link.
+  const bool is_clear = (!rest.empty() && std::isupper(prefix[0]) != 0) || rest == "bps";
+  if (unit == RateUnit::usually_bits && !is_for_link && !is_clear)
+    bad_input("{}: '{}' may be bits or bytes; write such as 25 Gbit/s or 150 GB/s", origin, text);
+  return unit == RateUnit::bytes ? rate : rate / 8;
+}
+
 }  // namespace
 
 double parse_duration(std::string_view text, std::string_view origin) {
@@ -47,21 +81,30 @@ double parse_duration(std::string_view text, std::string_view origin) {
   return given->number * units.at(lowered(given->unit));
 }
 
+std::optional<std::int64_t> read_size(std::string_view text) {
+  const std::optional<Quantity> given = split(text);
+  if (!given || std::ranges::any_of(given->unit, [](char c) { return c < 'A'; }))
+    return std::nullopt;
+  // CLI11 knows the units, but takes only whole numbers of them.
+  std::string factor = '1' + given->unit;
+  if (!CLI::AsSizeValue(/*kb_is_1000=*/false)(factor).empty()) return std::nullopt;
+  const double bytes = given->number * std::stod(factor);
+  if (bytes > 0x1p60 || (factor == "1" && bytes != std::floor(bytes))) return std::nullopt;
+  return static_cast<std::int64_t>(bytes);
+}
+
+std::int64_t parse_size(std::string_view text, std::string_view origin) {
+  const std::optional<std::int64_t> bytes = read_size(text);
+  if (!bytes) bad_input("{}: '{}' is not a size such as 4096, 64M or 1.5 GiB", origin, text);
+  return *bytes;
+}
+
 double parse_rate(std::string_view text, std::string_view origin) {
-  static const std::set<std::string> bytes{"B", "B/s", "Bps", "byte/s", "Byte/s"};
-  static const std::set<std::string> bits{"",     "b",     "b/s",    "bps", "bit",
-                                          "bits", "bit/s", "bits/s", "be"};
-  const Quantity given = split(text).value_or(Quantity{});
-  const std::size_t prefix = given.unit.empty()
-                                 ? std::string::npos
-                                 : std::string_view("kmgt").find(lowered(given.unit)[0]);
-  if (prefix != std::string::npos) {
-    const std::string unit = given.unit.substr(1);
-    const double rate = given.number * std::pow(1000.0, static_cast<double>(prefix + 1));
-    if (rate >= 1 && rate <= 1e18 && bytes.contains(unit)) return rate;
-    if (rate >= 1 && rate <= 1e18 && bits.contains(lowered(unit))) return rate / 8;
-  }
-  bad_input("{}: '{}' is not a link speed such as 10gbit, 25 Gbps or 1.2 GB/s", origin, text);
+  return read_rate(text, origin, true);
+}
+
+double parse_explicit_rate(std::string_view text, std::string_view origin) {
+  return read_rate(text, origin, false);
 }
 
 double parse_share(std::string_view text, std::string_view origin) {

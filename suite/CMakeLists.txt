@@ -36,6 +36,7 @@ fusedstep_add_layer(suite
   bench/exchange_recipe.cpp
   bench/optimizer_parameters.cpp
   bench/progress.cpp
+  bench/resume.cpp
   bench/runner.cpp
   bench/step_workload.cpp
   bench/timer.cpp
@@ -59,6 +60,7 @@ fusedstep_add_layer(suite
   launch/launcher.cpp
   launch/process.cpp
   models/model.cpp
+  models/model_files.cpp
   models/presets.cpp
   plans/plan.cpp
   plans/plan_cases.cpp
@@ -111,6 +113,7 @@ add_library(fusedstep_suite_loops OBJECT
   bench/step_inputs.cpp
   bench/step_twin.cpp
   models/gradient_files.cpp
+  models/model_digest.cpp
   models/safetensors.cpp
   models/synthetic.cpp
   text_digest.cpp

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <string>
+#include <vector>
 
 #include <CLI/CLI.hpp>
 
@@ -10,13 +12,31 @@
 // What all commands' parsers have in common.
 namespace fusedstep::suite {
 
+/// What becomes of a flag that takes one value and is given several.
+enum class Repeated : std::uint8_t {
+  refused,
+  last_holds  ///< For flags that change no case, so that a script's caller can override its
+              ///< defaults.
+};
+
 /// An option whose text is converted by our own readers, for their spellings and their messages.
 inline CLI::Option* add_text(CLI::App& app, const std::string& flags, const char* type,
                              const std::string& help,
-                             const std::function<void(const std::string&)>& take) {
-  return app.add_option_function<std::string>(flags, take, help)
+                             const std::function<void(const std::string&)>& take,
+                             Repeated repeated = Repeated::refused) {
+  const auto take_one = [=](const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) {
+      if (repeated == Repeated::refused && text != texts.front()) {
+        results::bad_input("{} takes one value, but is given both '{}' and '{}'", flags,
+                           texts.front(), text);
+      }
+    }
+    take(texts.back());
+    return true;
+  };
+  return app.add_option(flags, CLI::callback_t(take_one), help)
       ->type_name(type)
-      ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
 /// Refuses a path that starts like a flag, since the real one was then left out.
@@ -29,10 +49,12 @@ inline std::string checked_path(const char* flag, const std::string& path,
 
 inline CLI::Option* add_path(CLI::App& app, const char* flag, const char* type,
                              const std::string& help, std::string& target,
-                             std::string_view flag_start = "--") {
-  return add_text(app, flag, type, help, [=, &target](const std::string& path) {
+                             std::string_view flag_start = "--",
+                             Repeated repeated = Repeated::refused) {
+  const auto take = [=, &target](const std::string& path) {
     target = checked_path(flag, path, flag_start);
-  });
+  };
+  return add_text(app, flag, type, help, take, repeated);
 }
 
 inline std::string see_help(const std::string& command) {

@@ -1,12 +1,11 @@
 #include <algorithm>
 #include <chrono>
-#include <filesystem>
 
-#include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/files.hpp>
-#include <fusedstep/results/json_node.hpp>
+#include <fusedstep/results/redact.hpp>
 #include <fusedstep/results/summary.hpp>
 #include <fusedstep/suite/bench/progress.hpp>
+#include <fusedstep/suite/bench/resume.hpp>
 #include <fusedstep/suite/bench/runner.hpp>
 #include <fusedstep/suite/bench/save_pacer.hpp>
 
@@ -32,7 +31,8 @@ void time_workload(const Job& job, Workload& workload, const RunOptions& options
   const std::map<std::string, Contender> companions = workload.companions();
   std::vector<Contender> contenders{{"case", [&] { workload.run(); }}};
   const PlantedSlowdown& slowdown = options.slowdown;
-  if (slowdown.share > 0 && (slowdown.where.empty() || slowdown.where == result.id)) {
+  if (slowdown.share > 0 &&
+      (slowdown.where.empty() || results::without_home(slowdown.where) == result.id)) {
     contenders[0].run = [&] { run_slowly(job, workload, slowdown.share); };
     result.details["planted_slowdown"] = slowdown.share;
   }
@@ -69,40 +69,6 @@ std::string check_and_time(const Job& job, const Case& definition, const RunOpti
   }
   if (options.timing.samples > 0) time_workload(job, *workload, options, result);
   return "";
-}
-
-/// What must be equal for two runs' cases to stand in one report. Hosts may differ.
-boost::json::object setting_of(const boost::json::object& context, const std::string& origin) {
-  boost::json::object setting;
-  for (const char* key : {"seed", "commit", "build", "tuning"}) {
-    if (const auto* value = context.if_contains(key)) setting[key] = *value;
-  }
-  const boost::json::value whole = context;
-  for (const results::Node& rank : results::Node(whole, origin + ": context").at("ranks").items()) {
-    for (const char* key : {"threads", "device", "simd"}) setting[key] = rank.at(key).value();
-    setting["number of ranks"] = rank.at("rank").value();
-  }
-  return setting;
-}
-
-std::vector<CaseResult> earlier_cases(const std::string& path, const boost::json::object& context) {
-  if (path.empty() || results::is_stream(path))
-    results::bad_input("--resume needs --out with a file");
-  if (!std::filesystem::exists(path)) return {};
-  results::Report earlier = results::read_report(path);
-  boost::json::object before = setting_of(earlier.context, path);
-  for (const auto& now : setting_of(context, "this run")) {
-    if (before[now.key()] == now.value()) continue;
-    results::bad_input("cannot resume {}: this run differs from that one in {}", path,
-                       std::string_view(now.key()));
-  }
-  return std::move(earlier.cases);
-}
-
-/// Whether an earlier result was checked and right, on the input that the case has now.
-bool still_holds(const CaseResult& earlier, const Case& definition) {
-  return earlier.status == Status::ok && earlier.checked() &&
-         results::format_json(earlier.params) == results::format_json(definition.params);
 }
 
 const char* doubt_about_times(const Job& job, const boost::json::object& warnings) {
@@ -150,13 +116,10 @@ CaseResult run_case(const Job& job, const Case& definition, const RunOptions& op
   }
 }
 
-ExitCode exit_code_of(const std::vector<CaseResult>& cases) {
-  const auto any = [&](Status status) {
-    return std::ranges::count(cases, status, &CaseResult::status) > 0;
-  };
-  if (any(Status::wrong)) return ExitCode::wrong;
-  if (!cases.empty() && cases.back().details.contains("stopped")) return ExitCode::stopped;
-  return any(Status::failed) ? ExitCode::failure : ExitCode::ok;
+ExitCode outcome_of(const std::vector<CaseResult>& cases) {
+  const auto code = static_cast<ExitCode>(results::exit_code_of(cases));
+  const bool was_stopped = !cases.empty() && cases.back().details.contains("stopped");
+  return was_stopped && code != ExitCode::wrong ? ExitCode::stopped : code;
 }
 
 ExitCode run_cases(const Job& job, const std::vector<Case>& cases, boost::json::object context,
@@ -169,7 +132,7 @@ ExitCode run_cases(const Job& job, const std::vector<Case>& cases, boost::json::
     results::write_file(options.out, results::format_json(to_json(report)));
   };
   ranks.on_root([&] {
-    if (options.resume) report.cases = earlier_cases(options.out, report.context);
+    if (options.resume) resume_report(options.out, report);
   });
 
   std::map<std::string, std::size_t> earlier;
@@ -178,7 +141,7 @@ ExitCode run_cases(const Job& job, const std::vector<Case>& cases, boost::json::
   for (std::size_t i = 0; i < cases.size(); ++i) {
     const auto place = earlier.find(cases[i].id);
     const bool is_new = place == earlier.end();
-    if (ranks.max(!is_new && still_holds(report.cases[place->second], cases[i]) ? 1 : 0) > 0)
+    if (ranks.max(!is_new && is_settled(report.cases[place->second], cases[i]) ? 1 : 0) > 0)
       continue;
     if (ranks.is_root()) show_progress(i, cases.size(), cases[i].id);
     CaseResult result = run_case(job, cases[i], options);
@@ -191,7 +154,7 @@ ExitCode run_cases(const Job& job, const std::vector<Case>& cases, boost::json::
   ranks.on_root([&] {
     show_progress(cases.size(), cases.size(), "");
     has_ended = true;
-    report.complete = exit_code_of(report.cases) != ExitCode::stopped;
+    report.complete = outcome_of(report.cases) != ExitCode::stopped;
     const std::string table = conclude(job, options, report);
     // A table that cannot be printed must not cost the report.
     try {
@@ -203,7 +166,12 @@ ExitCode run_cases(const Job& job, const std::vector<Case>& cases, boost::json::
     save();
   });
   if (!options.out.empty()) ranks.tell("wrote " + options.out);
-  return static_cast<ExitCode>(ranks.max(static_cast<double>(exit_code_of(report.cases))));
+  if (!report.cases.empty() && outcome_of(report.cases) == ExitCode::failure &&
+      std::ranges::count(report.cases, Status::skipped, &CaseResult::status) ==
+          std::ssize(report.cases))
+    ranks.tell("error: every case was skipped, so nothing was checked");
+  return static_cast<ExitCode>(
+      ranks.max(ranks.is_root() ? static_cast<double>(outcome_of(report.cases)) : 0));
 }
 
 }  // namespace fusedstep::suite

@@ -43,7 +43,8 @@ std::string first_lack(const Ranks& ranks, const Case& definition);
 /// Collective.
 results::CaseResult run_case(const Job& job, const Case& definition, const RunOptions& options);
 
-ExitCode exit_code_of(const std::vector<results::CaseResult>& cases);
+/// As `results::exit_code_of`, but a training that a signal stopped gives `stopped`.
+ExitCode outcome_of(const std::vector<results::CaseResult>& cases);
 
 /// Collective. Checks and times each case, and prints the table.
 ExitCode run_cases(const Job& job, const std::vector<Case>& cases, boost::json::object context,

@@ -105,7 +105,8 @@ class StepWorkload final : public Workload {
     }
     if (recipe_.gradients) {
       limit_.reset();  // It refers to residuals that the study replaces.
-      study_gradients(job_, recipe_, *exchange_, [this](int step) { set_gradients(step); }, result);
+      study_gradients(
+          job_, recipe_, *exchange_, [this](int step) { set_gradients(step); }, result);
     } else if (deviation_) {
       Deviation all;
       for (const Deviation& share : detail::gather(*job_.ranks().transport(), *deviation_))
@@ -178,7 +179,6 @@ double memory_needed(const Job& job, const StepRecipe& recipe) {
 void define_step_workload(const Job& job, const StepRecipe& recipe, Case& definition) {
   definition.memory_bytes = memory_needed(job, recipe);
   if (recipe.update) definition.params["shapes"] = recipe.model->shapes_digest();
-  if (!recipe.model->modified.empty()) definition.params["model_modified"] = recipe.model->modified;
   definition.note = recipe.model->note;
   definition.allocate = [&job, recipe] { return std::make_unique<StepWorkload>(job, recipe); };
 }

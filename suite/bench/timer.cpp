@@ -118,10 +118,9 @@ std::vector<std::vector<double>> time_in_turns(const Job& job,
 
   pin_settings();
   benchmark::ClearRegisteredBenchmarks();
-  const std::size_t turns = options.samples * contenders.size();
-  for (std::size_t turn = 0; turn < turns; ++turn) {
-    const Contender& contender = contenders[turn % contenders.size()];
-    const std::int64_t batch = iterations[turn % contenders.size()];
+  for (std::size_t i = 0; i < contenders.size(); ++i) {
+    const Contender& contender = contenders[i];
+    const std::int64_t batch = iterations[i];
     const auto sample = [&clock, &contender, batch](benchmark::State& state) {
       while (state.KeepRunningBatch(batch)) state.SetIterationTime(clock.time(contender, batch));
     };
@@ -129,14 +128,15 @@ std::vector<std::vector<double>> time_in_turns(const Job& job,
         ->Iterations(batch)
         ->UseManualTime();
   }
-  Collector collector;
-  benchmark::RunSpecifiedBenchmarks(&collector);
-  benchmark::ClearRegisteredBenchmarks();
-
+  // One round at a time, since Google Benchmark's own work grows with the square of its benchmarks.
   std::vector<std::vector<double>> samples(contenders.size());
-  for (std::size_t turn = 0; turn < turns; ++turn) {
-    samples[turn % contenders.size()].push_back(collector.seconds.at(turn));
+  for (int round = 0; round < options.samples; ++round) {
+    Collector collector;
+    benchmark::RunSpecifiedBenchmarks(&collector);
+    for (std::size_t i = 0; i < contenders.size(); ++i)
+      samples[i].push_back(collector.seconds.at(i));
   }
+  benchmark::ClearRegisteredBenchmarks();
   return samples;
 }
 

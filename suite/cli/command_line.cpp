@@ -37,8 +37,11 @@ CLI::App& add_plan_command(CLI::App& app, std::string_view name, std::string_vie
   command.add_option("--filter", line.filter,
                      "Only cases whose id contains this regular expression");
   command.add_flag("--list", line.list, "Print the ids of the cases, and run none");
-  command.add_flag("--resume", line.run.resume,
-                   "Keep the right cases that the report already holds");
+  command.add_flag(
+      "--resume", line.run.resume,
+      name == "run"
+          ? "Keep the right and the wrong cases that the report already holds, and run the others"
+          : "Keep the finished points that the report already holds, and launch the others");
   add_timing_options(command, line.run);
   return command;
 }
@@ -56,6 +59,8 @@ void add_case_commands(CLI::App& app, CommandLine& line, json::object& axes, Siz
     CLI::App& command =
         add_command(is_tuner ? *tune : app, kind.name, kind.help, kind.example, line);
     for (const Parameter& parameter : kind.parameters) add_parameter(command, parameter, axes);
+    // For the launches of a built-in plan's sweep.
+    command.add_flag("--may-skip", line.may_skip)->group("");
     if (kind.name == "comm") sweep.add_options(command);
     if (kind.name == "step") add_advice_options(command, line.run.advice);
     if (kind.name == "train") {
@@ -158,6 +163,7 @@ void require_known_command(const CLI::App& app, const std::vector<std::string>& 
 /// The tuners of the machine write a profile, and take many short trials.
 void settle_tuner(const CLI::App& command, CommandLine& line) {
   line.run.profile = line.profile.empty() ? "fusedstep-profile.json" : line.profile;
+  if (line.profile.empty()) line.default_outputs.push_back(line.run.profile);
   if (command.count("--samples") == 0) line.run.timing.samples = 3;
 }
 
@@ -186,9 +192,12 @@ CommandLine parse_command_line(int argc, const char* const* argv) {
   if (line.command == "tune")
     bad_input("give a tuner: {}; {}", commands_of(command), see_help("tune"));
   if (line.command == "sweep") collect_passed_flags(command, line.sweep);
+  const bool has_own_out = !line.run.out.empty();
   if (line.command == "accept") settle_accept_defaults(command, line);
 
   settle_defaults(line);
+  if (!has_own_out && !line.run.out.empty() && !line.run.resume)
+    line.default_outputs.push_back(line.run.out);
   if (line.command == "comm") sweep.fill(axes);
   if (line.command == "checkpoint") axes.emplace("op", json::array{"write", "read"});
   fill_codecs(axes, line.run.advice.has_value());

@@ -6,6 +6,8 @@
 
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/files.hpp>
+#include <fusedstep/results/outputs.hpp>
+#include <fusedstep/results/redact.hpp>
 #include <fusedstep/results/table.hpp>
 #include <fusedstep/results/trace.hpp>
 #include <fusedstep/suite/accept/accept.hpp>
@@ -45,23 +47,35 @@ std::set<std::string> inputs_of(const CommandLine& line, const std::vector<Case>
   return inputs;
 }
 
+results::OutputKind kind_of_output(const CommandLine& line) {
+  using results::OutputKind;
+  if (line.command == "info")
+    return line.subject.empty() ? OutputKind::machine_info : OutputKind::shapes;
+  if (line.command == "inspect") return OutputKind::inspection;
+  if (line.command == "diff") return OutputKind::trace_difference;
+  return line.command == "replay" ? OutputKind::replay_outcome : OutputKind::report;
+}
+
 void require_safe_output(const Ranks& ranks, const CommandLine& line,
                          const std::vector<Case>& cases) {
   namespace fs = std::filesystem;
-  const auto require_safe = [&](const char* flag, const std::string& path) {
+  const auto require_safe = [&](const char* flag, const std::string& path,
+                                results::OutputKind kind) {
     if (path.empty()) return;
     for (const std::string& input : inputs_of(line, cases)) {
       if (std::error_code absent; fs::equivalent(input, path, absent))
         results::bad_input("{} {} would overwrite the input {}", flag, path, input);
     }
-    results::require_writable(path);
+    results::require_replaceable(path, kind, flag);
   };
   ranks.on_root([&] {
     const std::string& out = line.run.out;
     const std::string& trace = line.run.watch.trace;
-    require_safe("--out", out);
-    require_safe("--trace", trace);
+    require_safe("--out", out, kind_of_output(line));
+    require_safe("--trace", trace, results::OutputKind::trace);
+    // A tuner has already read the file as a profile, if there is one.
     if (!line.run.profile.empty()) results::require_writable(line.run.profile);
+    std::ranges::for_each(line.default_outputs, results::keep_earlier_files);
     for (const auto& [flag, path, work] :
          {std::tuple{"--trace", trace, "training"}, {"--profile", line.run.profile, "case"}}) {
       if (path.empty()) continue;
@@ -114,7 +128,7 @@ void require_same_work(const Ranks& ranks, const CommandLine& line,
       saving.resume);
   for (const Case& definition : cases) {
     work += definition.id + '\n';
-    for (const char* key : {"shapes", "transport"}) {
+    for (const char* key : {"shapes", "model_digest", "transport"}) {
       if (const auto* value = definition.params.if_contains(key))
         work += fmt::format("{} {}\n", key, results::plain_text(*value));
     }
@@ -161,7 +175,7 @@ std::unique_ptr<Keeper> open_checkpoints(const Job& job, const CommandLine& line
 
 void require_slowable(const PlantedSlowdown& slowdown, const std::vector<Case>& cases) {
   if (slowdown.where.empty()) return;
-  const auto found = std::ranges::find(cases, slowdown.where, &Case::id);
+  const auto found = std::ranges::find(cases, results::without_home(slowdown.where), &Case::id);
   if (found == cases.end())
     results::bad_input("--plant-in: no case has the id {}; see run --list", slowdown.where);
   if (found->perform) results::bad_input("--plant-in: a training cannot be slowed");
@@ -192,7 +206,7 @@ ExitCode benchmark(const Job& job, const CommandLine& line) {
     std::ranges::transform(cases, params.begin(), &Case::params);
     results::prepare_advice(*run.advice, context, params);
   });
-  fit_to_machines(job, cases, plan.built_in);
+  fit_to_machines(job, cases, plan.built_in || line.may_skip);
   const std::unique_ptr<Keeper> keeper = open_checkpoints(job, line, cases);
   run.keeper = keeper.get();
 

@@ -18,10 +18,22 @@ using results::bad_input;
 
 template <class Number, class Target>
 void add_count(CLI::App& app, const std::string& flags, const std::string& help, Target& target,
-               Number least, Number most) {
-  add_text(app, flags, "N", help, [=, &target](const std::string& text) {
+               Number least, Number most, Repeated repeated = Repeated::refused) {
+  const auto take = [=, &target](const std::string& text) {
     target = static_cast<Number>(parse_count(text, flags, least, most));
-  });
+  };
+  add_text(app, flags, "N", help, take, repeated);
+}
+
+/// Commas separate values, so 1,024 would be read as 1 and 24.
+void require_no_digit_groups(const std::string& flag, const std::vector<std::string>& texts) {
+  for (std::size_t i = 1; i < texts.size(); ++i) {
+    const std::string& text = texts[i];
+    if (text.starts_with('0') && std::min(text.find_first_not_of("0123456789"), text.size()) == 3) {
+      bad_input("{}: commas separate values, so write {}{} for {},{}", flag, texts[i - 1], text,
+                texts[i - 1], text);
+    }
+  }
 }
 
 template <class Target>
@@ -35,7 +47,7 @@ void add_size(CLI::App& app, const std::string& flags, const std::string& help, 
 void add_job_options(CLI::App& app, CommandLine& line) {
   JobOptions& job = line.job;
   add_path(app, "--out", "FILE", "Write the result there as JSON; - for standard output",
-           line.run.out);
+           line.run.out, "--", Repeated::last_holds);
   add_text(app, "--label", "TEXT", "A remark for the report, which history and the page show",
            [&](const std::string& text) { job.label = text; });
   add_text(app, "--run-id", "TEXT", "Launches that share it are one run of a history",
@@ -65,7 +77,8 @@ void add_job_options(CLI::App& app, CommandLine& line) {
   add_text(
       app, "--timeout", "TIME",
       "How long a rank waits for another before it ends the job (default 600 s; 0 for ever)",
-      [&](const std::string& text) { job.timeout = results::parse_duration(text, "--timeout"); });
+      [&](const std::string& text) { job.timeout = results::parse_duration(text, "--timeout"); },
+      Repeated::last_holds);
   app.add_flag("--always-stage", job.always_stage,
                "Take a GPU's bytes through the host even if MPI says that it needs no help");
   add_count(app, "--plant-fault", "Have this rank flip one bit of each result, to try the check",
@@ -74,7 +87,7 @@ void add_job_options(CLI::App& app, CommandLine& line) {
 
 void add_check_option(CLI::App& app, RunOptions& run) {
   add_count(app, "-c,--check", "Checks of each case before timing (default 1; 0 for none)",
-            run.checks, 0, 10'000);
+            run.checks, 0, 10'000, Repeated::last_holds);
 }
 
 void add_watch_options(CLI::App& app, Watch& watch) {
@@ -127,12 +140,13 @@ void add_slowdown_options(CLI::App& app, RunOptions& run) {
 void add_timing_options(CLI::App& app, RunOptions& run) {
   constexpr std::int64_t most = 1'000'000'000;
   add_count(app, "--samples", "Timed samples of each case (default 9), or of a tuner's trial (3)",
-            run.timing.samples, 1, 10'000);
+            run.timing.samples, 1, 10'000, Repeated::last_holds);
   add_count<std::int64_t>(app, "-n,--iters",
                           "Operations in a sample (default: about 20 ms of them)",
-                          run.timing.iterations, 1, most);
+                          run.timing.iterations, 1, most, Repeated::last_holds);
   add_count<std::int64_t>(app, "-w,--warmup-iters,--warmup_iters",
-                          "Operations before timing (default 1)", run.timing.warmups, 0, most);
+                          "Operations before timing (default 1)", run.timing.warmups, 0, most,
+                          Repeated::last_holds);
   add_check_option(app, run);
 }
 
@@ -161,23 +175,25 @@ void add_parameter(CLI::App& app, const Parameter& parameter, json::object& axes
   static const std::map<Type, const char*> type_names{
       {Type::name, "NAME,..."}, {Type::model, "MODEL"}, {Type::count, "N,..."},
       {Type::size, "SIZE,..."}, {Type::real, "NUMBER"}, {Type::list, "LIST"},
-      {Type::path, "DIR"},      {Type::words, "TEXT"}};
-  const auto take = [&, flag](const std::vector<std::string>& texts) {
+      {Type::path, "DIR"},      {Type::words, "TEXT"},  {Type::count_or_ranks, "N,..."}};
+  const bool is_number = parameter.type == Type::count || parameter.type == Type::count_or_ranks ||
+                         parameter.type == Type::size;
+  const auto take = [&, flag, is_number](const std::vector<std::string>& texts) {
+    if (is_number) require_no_digit_groups(flag, texts);
     json::array& values = axes[parameter.name].emplace_array();
     for (const std::string& text : texts) {
       values.push_back(read_parameter(parameter.type, results::Node(json::string(text), flag)));
     }
   };
   std::string help = parameter.help;
-  if (!parameter.fallback.is_null())
+  if (!parameter.fallback.is_null() && help.find("(default") == std::string::npos)
     help += fmt::format(" (default {})", results::plain_text(parameter.fallback));
   const bool is_nccl_type = parameter.name == "dtype" && app.get_name() == "comm";
   CLI::Option* option = app.add_option_function<std::vector<std::string>>(
       is_nccl_type ? "-d,--datatype," + flag : flag, take, help);
   option->type_name(type_names.at(parameter.type))->allow_extra_args(false);
   // A path or a list may hold a comma, and in a real number it may be meant as a decimal point.
-  if (parameter.type == Type::name || parameter.type == Type::count || parameter.type == Type::size)
-    option->delimiter(',');
+  if (parameter.type == Type::name || is_number) option->delimiter(',');
 }
 
 void SizeSweep::add_options(CLI::App& app) {

@@ -99,9 +99,10 @@ void print_info(const Job& job, const CommandLine& line) {
   job.ranks().on_root([&] {
     info["offers"] = describe_offers();
     const bool of_model = !line.subject.empty();
-    const std::string text = of_model
-                                 ? results::format_json(describe_model(load_model(line.subject)))
-                                 : results::format_json(info);
+    const Model model = of_model ? load_model(line.subject) : Model();
+    if (!model.note.empty()) job.ranks().tell(model.note);
+    const std::string text =
+        of_model ? results::format_json(describe_model(model)) : results::format_json(info);
     results::print(of_model || line.json ? text : format_info(info));
     if (!line.run.out.empty()) results::write_file(line.run.out, text);
   });

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <fusedstep/comm/nccl_transport.hpp>
+#include <fusedstep/results/redact.hpp>
 #include <fusedstep/suite/build_info.hpp>
 #include <fusedstep/suite/checkpoint/checkpoint.hpp>
 #include <fusedstep/suite/job/context.hpp>
@@ -152,7 +153,7 @@ json::object describe_context(const Job& job, const std::vector<std::string>& co
     context["profile"] = {{"path", job.options().profile},
                           {"digest", job.options().profile_digest}};
   }
-  return context;
+  return results::redacted(std::move(context)).as_object();
 }
 
 }  // namespace fusedstep::suite

@@ -1,5 +1,4 @@
 #include <charconv>
-#include <cmath>
 
 #include <fmt/format.h>
 
@@ -75,25 +74,6 @@ double parse_real(std::string_view text, std::string_view origin) {
   return number;
 }
 
-std::int64_t parse_size(std::string_view text, std::string_view origin) {
-  double number = 0;
-  std::string_view rest = text;
-  const bool has_number = take_number(rest, number);
-  std::string unit = folded(rest);
-  const std::size_t power =
-      unit.empty() ? std::string::npos : std::string_view("kmgt").find(unit[0]);
-  if (power != std::string::npos) {
-    number = std::ldexp(number, 10 * static_cast<int>(power + 1));
-    unit.erase(0, unit.substr(1).starts_with('i') ? 2 : 1);
-  }
-  const bool in_range = number >= 0 && number <= 0x1p60 &&
-                        (power != std::string::npos || number == std::floor(number));
-  if (!has_number || !in_range || !(unit.empty() || unit == "b")) {
-    results::bad_input("{}: '{}' is not a size such as 4096, 64M or 1.5 GiB", origin, text);
-  }
-  return static_cast<std::int64_t>(number);
-}
-
 boost::json::value read_parameter(Parameter::Type type, const results::Node& node) {
   const bool as_text = node.value().is_string();
   switch (type) {
@@ -101,6 +81,9 @@ boost::json::value read_parameter(Parameter::Type type, const results::Node& nod
       return boost::json::string(folded(node.text()));
     case Parameter::Type::model:
       return boost::json::string(canonical_model_name(node.text()));
+    case Parameter::Type::count_or_ranks:
+      if (as_text && folded(node.text()) == "ranks") return "ranks";
+      [[fallthrough]];
     case Parameter::Type::count:
       return as_text
                  ? static_cast<std::int64_t>(parse_count(node.text(), node.place(), 0, INT64_MAX))

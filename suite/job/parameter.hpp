@@ -6,13 +6,26 @@
 #include <vector>
 
 #include <fusedstep/results/json_node.hpp>
+#include <fusedstep/results/units.hpp>
 
 namespace fusedstep::suite {
 
 /// A setting of a kind of case. It is a flag of that kind's command, and a key in plans.
 struct Parameter {
   /// `words` is text that its kind of case takes apart, and may be given as numbers too.
-  enum class Type : std::uint8_t { name, model, count, size, real, flag, list, path, words };
+  /// `count_or_ranks` is a count, or the word "ranks" for as many as the job has.
+  enum class Type : std::uint8_t {
+    name,
+    model,
+    count,
+    count_or_ranks,
+    size,
+    real,
+    flag,
+    list,
+    path,
+    words
+  };
 
   std::string name;
   Type type;
@@ -35,8 +48,6 @@ std::uint64_t parse_count(std::string_view text, std::string_view origin, std::u
 
 double parse_real(std::string_view text, std::string_view origin);
 
-/// Bytes, such as "4096", "64M" or "1.5 GiB". K, M, G and T are powers of 1024, with or without a
-/// B or iB after them.
-std::int64_t parse_size(std::string_view text, std::string_view origin);
+using results::parse_size;
 
 }  // namespace fusedstep::suite

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <fusedstep/results/files.hpp>
+#include <fusedstep/results/redact.hpp>
 #include <fusedstep/results/report.hpp>
 #include <fusedstep/results/store/facts.hpp>
 #include <fusedstep/suite/job/context.hpp>
@@ -150,7 +151,7 @@ void store_in_profile(const Job& tuned, const std::string& path, const std::stri
       for (const auto& kept : earlier.parts) document.insert(kept);
     }
     document[part] = std::move(found);
-    results::write_file(path, results::format_json(document));
+    results::write_file(path, results::format_json(results::redacted(document)));
   });
 }
 

@@ -6,6 +6,7 @@
 
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/files.hpp>
+#include <fusedstep/results/scratch.hpp>
 #include <fusedstep/results/table.hpp>
 #include <fusedstep/suite/job/ranks.hpp>
 
@@ -170,7 +171,9 @@ ExitCode Ranks::abandon(const std::exception& error) const {
 
 void Ranks::end_all([[maybe_unused]] ExitCode code) const {
 #ifdef FUSEDSTEP_HAS_MPI
-  if (size() > 1) MPI_Abort(MPI_COMM_WORLD, static_cast<int>(code));
+  if (size() == 1) return;
+  results::remove_scratch_paths();
+  MPI_Abort(MPI_COMM_WORLD, static_cast<int>(code));
 #endif
 }
 

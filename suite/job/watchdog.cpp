@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include <fusedstep/results/files.hpp>
+#include <fusedstep/results/scratch.hpp>
 #include <fusedstep/suite/job/failure.hpp>
 #include <fusedstep/suite/job/watchdog.hpp>
 
@@ -56,6 +57,7 @@ Watchdog::Watchdog(double timeout, int rank, std::vector<int> processes) {
           results::print_aside(
               fmt::format("fusedstep: error: rank {}: timed out after {} s in {}, waiting for {}\n",
                           rank, timeout, call, who_is_missing(rank, processes)));
+          results::remove_scratch_paths();
           // The others get to say the same before the launcher ends them.
           std::this_thread::sleep_for(std::chrono::duration<double>(2 * pause));
           std::_Exit(static_cast<int>(ExitCode::failure));

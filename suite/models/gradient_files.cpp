@@ -13,8 +13,10 @@
 #include <fusedstep/kernels/core/chunks.hpp>
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/suite/models/gradient_files.hpp>
+#include <fusedstep/suite/models/model_digest.hpp>
 #include <fusedstep/suite/models/safetensors.hpp>
 #include <fusedstep/suite/text.hpp>
+#include <fusedstep/suite/text_digest.hpp>
 
 namespace fusedstep::suite {
 namespace {
@@ -125,13 +127,18 @@ GradientFiles::GradientFiles(const std::string& folder) {
                   shape, first);
       }
     }
-    model_.modified = std::max(model_.modified, file.modified);
     if (model_.note.empty()) model_.note = file.note;
   }
   if (std::ssize(shapes) > Model::max_tensors)
     bad_input("the gradients in {} have more than {} tensors", folder, Model::max_tensors);
   for (const auto& [name, known] : shapes) model_.tensors.push_back({name, known.first});
   if (model_.values() == 0) bad_input("the gradients in {} have no floating-point values", folder);
+  model_.digest = remembered([this] {
+    std::string all = std::to_string(workers_);
+    for (std::size_t file = 0; file < paths_.size(); ++file)
+      all += digest_of_weights(*opened(file));
+    return digest_of(all);
+  });
 }
 
 std::shared_ptr<const Model> GradientFiles::opened(std::size_t file) const {

@@ -5,9 +5,10 @@
 
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/results/units.hpp>
 #include <fusedstep/suite/models/model.hpp>
+#include <fusedstep/suite/models/model_files.hpp>
 #include <fusedstep/suite/models/presets.hpp>
-#include <fusedstep/suite/models/safetensors.hpp>
 #include <fusedstep/suite/text.hpp>
 #include <fusedstep/suite/text_digest.hpp>
 
@@ -21,10 +22,10 @@ const Preset* find_preset(const std::string& text) {
   return found == presets().end() ? nullptr : &*found;
 }
 
-/// Digits only. Too many of them give the largest number.
-std::optional<std::int64_t> parse_digits(std::string_view text) {
+/// Such as 16384 or 16K. Too many digits give the largest number.
+std::optional<std::int64_t> parse_extent(std::string_view text) {
   if (text.empty() || text.find_first_not_of("0123456789") != std::string::npos)
-    return std::nullopt;
+    return results::read_size(text);
   std::int64_t number = INT64_MAX;
   std::from_chars(text.data(), text.data() + text.size(), number);
   return number;
@@ -33,8 +34,8 @@ std::optional<std::int64_t> parse_digits(std::string_view text) {
 std::optional<std::pair<std::int64_t, std::int64_t>> parse_count_by_size(std::string_view text) {
   const std::size_t x = text.find_first_of("xX");
   if (x == std::string::npos) return std::nullopt;
-  const auto count = parse_digits(trimmed(text.substr(0, x)));
-  const auto size = parse_digits(trimmed(text.substr(x + 1)));
+  const auto count = parse_extent(trimmed(text.substr(0, x)));
+  const auto size = parse_extent(trimmed(text.substr(x + 1)));
   if (!count || !size) return std::nullopt;
   return std::pair(*count, *size);
 }
@@ -47,38 +48,17 @@ void require_within_limits(const std::string& text, std::int64_t tensors, double
   if (values == 0) bad_input("model {} has no floating-point values", text);
 }
 
-/// `[{"name": n, "shape": s}, ...]`, `[[n, s], ...]` or `{n: s, ...}`.
-Model read_shape_list(const std::string& path) {
-  const boost::json::value document = results::read_json(path);
-  const results::Node top(document, path);
-  Model model;
-  if (document.is_object()) {
-    for (const auto& [name, shape] : top.members())
-      model.tensors.push_back({name, read_shape(shape)});
-    return model;
-  }
-  for (const results::Node& item : top.items()) {
-    if (!item.value().is_array()) {
-      model.tensors.push_back({item.at("name").text(), read_shape(item.at("shape"))});
-      continue;
-    }
-    const std::vector<results::Node> pair = item.items();
-    if (pair.size() != 2) item.fail("expected a name and a shape");
-    model.tensors.push_back({pair[0].text(), read_shape(pair[1])});
-  }
-  return model;
-}
-
-Model read_model_file(const std::string& path) {
+Model read_named_model(const std::string& path) {
   const std::string name = folded(path);
   std::error_code ignored;
-  if (name.ends_with(".json")) return read_shape_list(path);
-  if (name.ends_with(".safetensors") || std::filesystem::exists(path, ignored)) {
-    return read_safetensors(path);
+  if (!name.ends_with(".json") && !name.ends_with(".safetensors") &&
+      !std::filesystem::exists(path, ignored)) {
+    bad_input(
+        "unknown model '{}'; give one of {}, COUNTxSIZE, a .safetensors or .json file, or a "
+        "model's folder{}",
+        path, detail::names_of(presets()), detail::suggestion(name, detail::names_of(presets())));
   }
-  bad_input("unknown model '{}'; give one of {}, COUNTxSIZE, or a .safetensors or .json file{}",
-            path, detail::names_of(presets()),
-            detail::suggestion(name, detail::names_of(presets())));
+  return read_model_files(path);
 }
 
 }  // namespace
@@ -132,7 +112,7 @@ Model load_model(const std::string& text) {
       model.tensors.push_back({fmt::format("t{}", i), {size}});
     return model;
   }
-  Model model = read_model_file(text);
+  Model model = read_named_model(text);
   const std::vector<std::int64_t> sizes = model.sizes();
   require_within_limits(text, std::ssize(sizes), std::accumulate(sizes.begin(), sizes.end(), 0.0));
   return model;

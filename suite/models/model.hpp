@@ -29,8 +29,9 @@ struct Model {
       {};
   /// What the user should know about how a file was read.
   std::string note = {};
-  /// When the file of the weights was last changed, if there is one.
-  std::string modified = {};
+  /// Tells the contents of files apart, and is empty for a generated model. The first call reads
+  /// every value.
+  std::function<std::string()> digest = [] { return std::string(); };
 
   std::vector<std::int64_t> sizes() const;
   std::int64_t values() const;
@@ -38,7 +39,7 @@ struct Model {
   std::string shapes_digest() const;
 };
 
-/// Takes a preset's name, COUNTxSIZE, a safetensors file, or a JSON file of names and shapes.
+/// Takes a preset's name, COUNTxSIZE, or a path for `read_model_files`.
 Model load_model(const std::string& text);
 
 /// One spelling for each preset and COUNTxSIZE. A path is left as it is.

@@ -36,14 +36,13 @@ class WeightFile {
   WeightFile(const WeightFile&) = delete;
   WeightFile& operator=(const WeightFile&) = delete;
 
-  struct stat status() const {
-    struct stat found{};
+  std::int64_t size() const {
+    struct stat found {};
     if (fstat(descriptor_, &found) != 0 || !S_ISREG(found.st_mode)) {
       bad_input("cannot read {}: it is not an ordinary file", path_);
     }
-    return found;
+    return found.st_size;
   }
-  std::int64_t size() const { return status().st_size; }
 
   std::string read(std::int64_t position, std::int64_t bytes) const {
     std::string data(bytes, '\0');
@@ -155,6 +154,18 @@ void require_tiling(const std::string& path, std::vector<Entry>& entries, std::i
   }
 }
 
+/// A counter or a mask may be left out of a model, but most of its weights may not.
+void require_unquantized(const std::string& path, const Entry& entry) {
+  const std::string& name = entry.tensor.name;
+  const bool is_weight = entry.type->name.starts_with('F') || entry.type->name == "I8" ||
+                         name.find("weight") != std::string::npos || name.ends_with("_blocks");
+  if (entry.type->convert != nullptr || entry.tensor.shape.size() < 2 || !is_weight) return;
+  bad_input(
+      "{}: the matrix {} is quantized to {}; give the model in F32, F16 or BF16, or a .json "
+      "list of its shapes",
+      path, name, entry.type->name);
+}
+
 std::string read_header(const WeightFile& file, const std::string& path) {
   std::uint64_t length = 0;
   const std::int64_t rest = file.size() - std::int64_t{sizeof(length)};
@@ -189,9 +200,9 @@ Model read_safetensors(const std::string& path, bool stays_open) {
   }
   require_tiling(path, entries, data_bytes);
 
+  for (const Entry& entry : entries) require_unquantized(path, entry);
+
   Model model;
-  const timespec modified = file->status().st_mtim;
-  model.modified = fmt::format("{}.{:09}", modified.tv_sec, modified.tv_nsec);
   const auto left_out =
       std::erase_if(entries, [](const Entry& entry) { return entry.type->convert == nullptr; });
   if (left_out > 0) {

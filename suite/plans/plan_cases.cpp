@@ -1,4 +1,5 @@
 #include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/results/redact.hpp>
 #include <fusedstep/suite/plans/plan_cases.hpp>
 
 namespace fusedstep::suite {
@@ -6,9 +7,12 @@ namespace fusedstep::suite {
 namespace json = boost::json;
 using results::bad_input;
 
-CaseFilter::CaseFilter(std::string pattern) : pattern_(std::move(pattern)) {
-  if (regcomp(&regex_, pattern_.c_str(), REG_EXTENDED | REG_NOSUB) != 0)
-    bad_input("--filter: '{}' is not a regular expression; write .* for any text", pattern_);
+CaseFilter::CaseFilter(const std::string& pattern)
+    : regex_(results::without_home(pattern), RE2::Quiet) {
+  if (!regex_.ok()) {
+    bad_input("--filter: '{:.200}' is not a regular expression ({:.200}); write .* for any text",
+              pattern, regex_.error());
+  }
 }
 
 bool CaseFilter::admits(Case& definition) {
@@ -18,13 +22,14 @@ bool CaseFilter::admits(Case& definition) {
       twin != transports_.end() && twin->second != transport)
     definition.id += "/transport=" + results::plain_text(transport);
   const bool admitted = transports_.emplace(definition.id, transport).second &&
-                        regexec(&regex_, definition.id.c_str(), 0, nullptr, 0) == 0;
+                        RE2::PartialMatch(definition.id, regex_);
   any_ = any_ || admitted;
   return admitted;
 }
 
 void CaseFilter::require_any() const {
-  if (!any_) bad_input("--filter: '{}' matches no case; --list shows their ids", pattern_);
+  if (!any_)
+    bad_input("--filter: '{:.200}' matches no case; --list shows their ids", regex_.pattern());
 }
 
 std::vector<Case> cases_of(const Job& job, const Plan& plan, const std::string& filter) {

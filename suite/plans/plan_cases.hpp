@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include <regex.h>
+#include <re2/re2.h>
 
 #include <fusedstep/suite/plans/plan.hpp>
 
@@ -13,18 +13,14 @@ namespace fusedstep::suite {
 /// Lets each case through once, if its id contains a regular expression.
 class CaseFilter {
  public:
-  explicit CaseFilter(std::string pattern);
-  ~CaseFilter() { regfree(&regex_); }
-  CaseFilter(const CaseFilter&) = delete;
-  CaseFilter& operator=(const CaseFilter&) = delete;
+  explicit CaseFilter(const std::string& pattern);
 
   /// It may add the transport to the id, to tell the case from an earlier one.
   bool admits(Case& definition);
   void require_any() const;
 
  private:
-  std::string pattern_;
-  regex_t regex_{};
+  RE2 regex_;
   std::map<std::string, boost::json::value> transports_;  ///< By id.
   bool any_ = false;
 };

@@ -1,7 +1,10 @@
 #include <map>
 
+#include <unistd.h>
+
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/results/redact.hpp>
 #include <fusedstep/suite/bench/case_parts.hpp>
 #include <fusedstep/suite/bench/optimizer_parameters.hpp>
 #include <fusedstep/suite/bench/step_workload.hpp>
@@ -23,10 +26,11 @@ using Type = Parameter::Type;
 constexpr const char* usual_model = "gpt2";
 
 Parameters update_parameters(const char* model = usual_model) {
-  const Parameters all{
-      {"optimizer", Type::name, detail::names_of(rule_table()), "adamw", true},
-      {"model", Type::model,
-       detail::names_of(presets()) + ", COUNTxSIZE, or a .safetensors or .json file", model, true}};
+  const Parameters all{{"optimizer", Type::name, detail::names_of(rule_table()), "adamw", true},
+                       {"model", Type::model,
+                        detail::names_of(presets()) +
+                            ", COUNTxSIZE, a .safetensors or .json file, or a Hugging Face folder",
+                        model, true}};
   return all + setting_parameters() + storage_parameters() + step_parameters() +
          Parameters{{"copy", Type::name, "Also write a copy of f32 weights: bf16, f16 or none"}};
 }
@@ -101,6 +105,7 @@ void define_step(const Job& job, Case& definition) {
           return files;
         });
     recipe.model = {recipe.gradients, &recipe.gradients->model()};
+    definition.settled["model_digest"] = recipe.model->digest();
     if (params.at("model") != usual_model)
       bad_input("give either model or grads, whose files have the shapes");
     params.erase("model");
@@ -147,7 +152,15 @@ std::string id_of(const CaseKind& kind, const json::object& params,
       "{}/{}", command, has_op && command == kind.name ? text_of(params, "op") : kind.operation);
   for (const auto& [name, value] : shown)
     id += fmt::format("/{}={}", name, results::plain_text(value));
-  return id;
+  return results::without_home(id);
+}
+
+/// Weights are known by their content. Reading them takes time, so that is left out for a model
+/// that cannot fit in this machine, whose case will be refused.
+void identify_weights(const Model& model, Case& definition) {
+  if (model.values() > sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 4) return;
+  if (const std::string digest = model.digest(); !digest.empty())
+    definition.settled["model_digest"] = digest;
 }
 
 }  // namespace
@@ -208,6 +221,8 @@ Case define_case(const Job& job, const CaseKind& kind, const json::object& given
     if (!value->is_null()) definition.params[parameter.name] = *value;
   }
   kind.define(job, definition);
+  if (definition.params.contains("model"))
+    identify_weights(*shared_model(definition.params), definition);
   definition.params["ranks"] = job.ranks().size();
   definition.params["threads"] = job.placement().threads;
   definition.params["device"] = job.fleet().kind;

@@ -112,8 +112,6 @@ void choose_task(const Job& job, Case& definition, TrainRecipe& recipe) {
     bad_input("model has a synthetic objective, and so takes neither a data set nor widths");
   recipe.model = shared_model(params);
   if (recipe.model->values() == 0) bad_input("the model has no values to train");
-  if (!recipe.model->modified.empty())
-    definition.settled["model_modified"] = recipe.model->modified;
   definition.note = recipe.model->note;
 }
 

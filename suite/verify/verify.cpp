@@ -129,7 +129,7 @@ class Verification {
       if (!out.empty()) results::write_file(out, results::format_json(to_json(report_)));
       (out == results::standard_output ? results::print_aside : results::print)(summary());
     });
-    return exit_code_of(report_.cases);
+    return outcome_of(report_.cases);
   }
 
  private:
@@ -165,7 +165,7 @@ class Verification {
         job_.options().seed == 0
             ? "All that ran has the bits of the reference, and the published digests."
             : "All that ran has the bits of the reference. Digests are published for seed 0 only.";
-    if (exit_code_of(report_.cases) != ExitCode::ok) {
+    if (outcome_of(report_.cases) != ExitCode::ok) {
       verdict = faulty_.empty() ? "Each rank is right alone, but they are not together."
                                 : fmt::format("Faulty: {}.", fmt::join(faulty_, ", "));
     }

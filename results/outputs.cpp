@@ -1,0 +1,102 @@
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <fstream>
+
+#include <re2/re2.h>
+
+#include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/results/files.hpp>
+#include <fusedstep/results/json_node.hpp>
+#include <fusedstep/results/outputs.hpp>
+
+namespace fusedstep::results {
+namespace {
+
+/// How a file of one kind is known.
+struct Signature {
+  OutputKind kind;
+  std::string_view name;
+  /// Matches the start of the file, so that one that was cut short is known too.
+  const char* start;
+};
+
+constexpr auto signatures = std::to_array<Signature>({
+    {OutputKind::report, "a report", R"(\{\s*"schema":\s*"fusedstep-report/)"},
+    {OutputKind::baseline, "a baseline", R"(\{\s*"schema":\s*"fusedstep-baseline/)"},
+    {OutputKind::profile, "a profile", R"((?i)\{\s*"schema":\s*"fusedstep-profile/)"},
+    {OutputKind::trace, "a trace", R"(\{\s*"schema":\s*"fusedstep-trace/)"},
+    {OutputKind::comparison, "a comparison",
+     R"(\{\s*"schema":\s*"fusedstep-comparison/|case +verdict +base +new |\*\*The gate |)"
+     R"(<\?xml[^>]*>\s*<testsuites>\s*<testsuite name="fusedstep compare")"},
+    {OutputKind::history, "a history",
+     R"(\{\s*"schema":\s*"fusedstep-history/|.*\n\d+ reports? in \d+ runs?, with )"},
+    {OutputKind::page, "a page", R"((?s)<!DOCTYPE html>.*<title>fusedstep report</title>)"},
+    {OutputKind::exported, "an export",
+     R"(report,started,label,|\{\s*"context":\s*\{[^{}]*"executable":\s*"fusedstep")"},
+    {OutputKind::machine_info, "a description of a machine",
+     R"(\{\s*"command":\s*\[.*\],\s*"commit":)"},
+    {OutputKind::shapes, "a list of shapes", R"(\[\s*\{\s*"name":.*,\s*"shape":)"},
+    {OutputKind::inspection, "an inspection",
+     R"(\[?\s*\{\s*"path":.*,\s*("step": \d+,\s*)?"whole":)"},
+    {OutputKind::trace_difference, "a difference of traces",
+     R"((?s)\{.*"same": (true|false),\s*"settings": \{)"},
+    {OutputKind::replay_outcome, "the outcome of a replay", R"(\{\s*"params":\s*\[)"},
+});
+
+std::string start_of(const std::string& path) {
+  std::string start(1 << 16, '\0');
+  std::ifstream file(path, std::ios::binary);
+  if (!file) bad_input("cannot read {}, to see whether it may be replaced", path);
+  start.resize(file.read(start.data(), std::ssize(start)).gcount());
+  if (start.starts_with("\xef\xbb\xbf")) start.erase(0, 3);
+  return start.erase(0, start.find_first_not_of(" \t\r\n"));
+}
+
+const Signature* signature_of(const std::string& start) {
+  const auto* found = std::ranges::find_if(signatures, [&](const Signature& signature) {
+    return RE2::PartialMatch(start, RE2(fmt::format("^(?:{})", signature.start), RE2::Latin1));
+  });
+  return found != signatures.end() ? found : nullptr;
+}
+
+/// The file's top level, or nothing if that is no JSON object.
+json::object members_of(const std::string& path) {
+  try {
+    json::value document = read_json(path);
+    return document.is_object() ? std::move(document.as_object()) : json::object();
+  } catch (const std::invalid_argument&) {
+    return {};
+  }
+}
+
+/// Returns null for a file that the program has not written.
+const Signature* identify(const std::string& path, const std::string& start) {
+  const Signature* found = signature_of(start);
+  // A replay case may start as its outcome does.
+  if (found != nullptr && found->kind == OutputKind::replay_outcome)
+    return members_of(path).contains("digest") ? found : nullptr;
+  if (found != nullptr || !start.starts_with('{')) return found;
+  // Other tools sort the members of JSON, and the schema may then stand last.
+  return signature_of(format_json({{"schema", member_at(members_of(path), "schema")}}));
+}
+
+}  // namespace
+
+void require_replaceable(const std::string& path, OutputKind kind, std::string_view flag) {
+  require_writable(path);
+  if (std::error_code absent; is_stream(path) || !std::filesystem::exists(path, absent)) return;
+  const std::string start = start_of(path);
+  if (start.empty()) return;
+  const Signature* found = identify(path, start);
+  if (found != nullptr && found->kind == kind) return;
+  if (found != nullptr && found->kind == OutputKind::report && kind == OutputKind::merged_sweep &&
+      !member_at(members_of(path), "context/sweep/merged_shares").is_null())
+    return;
+  const auto* wanted = std::ranges::find(signatures, kind, &Signature::kind);
+  bad_input("{} {} would overwrite {} that is not {}; name another file, or remove that one", flag,
+            path, found != nullptr ? found->name : "a file",
+            wanted != signatures.end() ? wanted->name : "a merged sweep");
+}
+
+}  // namespace fusedstep::results

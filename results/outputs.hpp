@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+// The one rule for what an output may replace: only an earlier output of its own kind.
+namespace fusedstep::results {
+
+enum class OutputKind : std::uint8_t {
+  report,
+  merged_sweep,  ///< A report too, but `merge` replaces no other report.
+  baseline,
+  profile,
+  trace,
+  comparison,
+  history,
+  page,
+  exported,
+  machine_info,
+  shapes,
+  inspection,
+  trace_difference,
+  replay_outcome
+};
+
+/// Throws `std::invalid_argument`, naming `flag`, if the path cannot be written or holds something
+/// other than an output of this kind. An empty file may be replaced. Changes nothing.
+void require_replaceable(const std::string& path, OutputKind kind, std::string_view flag);
+
+}  // namespace fusedstep::results
