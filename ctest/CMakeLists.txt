@@ -138,7 +138,7 @@ endif()
 
 fusedstep_add_tests(results
   SOURCES advice_test.cpp files_test.cpp gate_test.cpp host_list_test.cpp json_test.cpp
-          levels_test.cpp report_test.cpp
+          levels_test.cpp redact_test.cpp report_test.cpp units_test.cpp
   LINK fusedstep_results GTest::gmock_main)
 
 fusedstep_add_tests(suite
@@ -175,8 +175,8 @@ function(fusedstep_add_pytest folder name)
     SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in " ENVIRONMENT "${environment}")
 endfunction()
 
-foreach(name accept bad_input benchmarks comm devices gradients models optimizers plans profiles replay
-             searches spoilers train train_data verify)
+foreach(name accept bad_input benchmarks comm devices gradients models optimizers outputs plans profiles
+             replay searches spoilers train train_data verify)
   fusedstep_add_pytest(suite ${name})
 endforeach()
 include(fuzz/Tests.cmake)

@@ -42,7 +42,11 @@ TEST(Json, KeepsEveryBitOfANumber) {
 TEST(Json, WritesOnlyStrictJson) {
   EXPECT_EQ(format_json(json::array{0.5, std::nan(""), HUGE_VAL}), "[0.5, null, null]\n");
   EXPECT_EQ(format_json("caf\xc3\xa9\n"), "\"caf\xc3\xa9\\n\"\n");
-  EXPECT_EQ(format_json("caf\xe9"), "\"caf\\ufffd\"\n");
+  EXPECT_EQ(format_json("caf\xe9"), "\"caf\ufffd\"\n");
+}
+
+TEST(Json, ABadByteLeavesItsNeighboursAlone) {
+  EXPECT_EQ(format_json("\xc3\xa9\xff\xc3\xa9\xc3"), "\"\u00e9\ufffd\u00e9\ufffd\"\n");
 }
 
 TEST(Node, NamesThePlaceOfAWrongType) {

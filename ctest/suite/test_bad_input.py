@@ -49,6 +49,14 @@ import pytest
         ("run slow", "unknown plan 'slow'"),
         ("run --filter nothing", "matches no case"),
         ("run --filter (", "not a regular expression"),
+        (r"run --filter (|)(\1\1)*", "not a regular expression"),
+        ("run --filter a{1,32767}", "not a regular expression"),
+        ("optim --seed 1 --seed 2", "--seed takes one value, but is given both '1' and '2'"),
+        ("optim --threads 1 --threads=2", "--threads takes one value"),
+        ("optim --simd portable --simd auto", "--simd takes one value"),
+        ("comm -b 1K -b 2K", "takes one value"),
+        ("comm --bytes 4,096", "write 4096"),
+        ("train --batch 1,024", "write 1024"),
         ("replay", "case is required"),
         ("replay absent.json", "absent.json: No such file"),
         ("replay .", "Is a directory"),
@@ -72,9 +80,15 @@ def test_a_limit_on_the_process_counts(program):
         pytest.skip("this build cannot start in 1 GiB of address space")
     words = ("--threads", 1, "--device", "cpu")
     assert "memory" in program.refusal("optim", "--model", "gpt2", *words, preexec_fn=limit)
-    (case,) = program.report("run", "--filter", "gpt2", *words, preexec_fn=limit)["cases"]
+    (case,) = program.report("run", "--filter", "gpt2", *words, preexec_fn=limit, code=4)["cases"]
     assert case["status"] == "skipped"
     assert "memory" in case["reason"]
+    some = program.report("run", "--filter", "gpt2|bytes=1048576/", *words, preexec_fn=limit)
+    assert {case["status"] for case in some["cases"]} == {"ok", "skipped"}
+
+
+def test_a_filter_takes_linear_time(program):
+    assert "matches no case" in program.refusal("run", "--filter", "(.*.*)*!" * 50, timeout=60)
 
 
 def test_an_input_is_never_overwritten(program):

@@ -30,6 +30,8 @@ def shapes(program, model):
         ("resnet50", 161, 25_557_032),
         ("MobileNet-V2", 158, 3_504_872),
         ("10000X256", 10_000, 2_560_000),
+        ("4x16K", 4, 65_536),
+        ("1k x 1.5M", 1024, 1_610_612_736),
     ],
 )
 def test_presets_have_the_published_sizes(program, model, tensors, values):
@@ -103,6 +105,8 @@ DAMAGED = {
     "follows bytes": safetensors({"w": entry(offsets=(4, 28))}, DATA + bytes(4)),
     "last 4 bytes": safetensors({"w": entry()}, DATA + bytes(4)),
     "no floating-point values": safetensors({"w": entry("I32")}, DATA),
+    "w is quantized to F8_E4M3": safetensors({"w": entry("F8_E4M3", (4, 6))}, DATA),
+    "fc.qweight is quantized to I32": safetensors({"fc.qweight": entry("I32")}, DATA),
 }
 
 
@@ -127,3 +131,48 @@ def test_a_list_of_shapes_is_a_model(program, listing):
         "optim", "--model", program.write("m.json", listing), "--model", "2x6"
     )
     assert first == second
+
+
+def save_pretrained(program, folder, *shards):
+    """Saves tensors of these names as Hugging Face does, each with values of its own."""
+    (program.folder / folder).mkdir()
+    program.write(f"{folder}/config.json", {"model_type": "tiny", "hidden_size": 3})
+    places = {}
+    for number, names in enumerate(shards, 1):
+        part = f"-{number:05}-of-{len(shards):05}" if len(shards) > 1 else ""
+        header = {name: entry(offsets=(24 * i, 24 * i + 24)) for i, name in enumerate(names)}
+        data = b"".join(struct.pack("<6f", *WEIGHTS[1:], ord(name)) for name in names)
+        program.write(f"{folder}/model{part}.safetensors", safetensors(header, data))
+        places |= dict.fromkeys(names, f"model{part}.safetensors")
+    if len(shards) > 1:
+        program.write(f"{folder}/model.safetensors.index.json", {"weight_map": places})
+
+
+def test_a_saved_model_is_read_whole_whichever_of_its_files_is_given(program):
+    save_pretrained(program, "one", "abc")
+    save_pretrained(program, "two", "ca", "b")
+    save_pretrained(program, "bare", "b", "c", "a")
+    (program.folder / "bare/model.safetensors.index.json").unlink()
+    paths = [path for folder in program.folder.iterdir() for path in (folder, *folder.iterdir())]
+    cases = program.report("optim", *(f"--model={path}" for path in paths))["cases"]
+    assert len(cases) == 13
+    assert len({(case["digest"], case["params"]["model_digest"]) for case in cases}) == 1
+
+
+def test_a_missing_shard_is_named_and_one_that_was_copied_away_stands_alone(program):
+    save_pretrained(program, "m", "a", "b")
+    first = "m/model-00001-of-00002.safetensors"
+    (program.folder / "m/model-00002-of-00002.safetensors").unlink()
+    for path in ("m", first):
+        assert "00002-of-00002" in program.refusal("info", "--model", path)
+    (program.folder / "m/model.safetensors.index.json").unlink()
+    assert "00002-of-00002" in program.refusal("info", "--model", "m")
+    assert "only this one of its 2 shards" in program.run("info", "--model", first).stderr
+
+
+def test_a_folder_without_one_model_says_what_to_give(program):
+    save_pretrained(program, "m", "a")
+    weights = (program.folder / "m/model.safetensors").rename(program.folder / "a.safetensors")
+    assert ".safetensors files" in program.refusal("info", "--model", "m/config.json")
+    program.write("b.safetensors", weights.read_bytes())
+    assert "a.safetensors" in program.refusal("info", "--model", ".")

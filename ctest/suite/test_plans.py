@@ -1,7 +1,8 @@
 import json
+import os
 
 import pytest
-from conftest import BRIEF
+from conftest import BRIEF, safetensors
 
 SMALL = {"cases": [{"command": "optim", "model": ["1x10", "2x10", "3x10"]}]}
 
@@ -111,6 +112,38 @@ def test_resume_runs_a_case_again_if_it_was_unchecked_or_its_model_changed(progr
     checked = program.digests("run", plan, "--resume")
     program.write(model, {"w": [11]})
     assert program.digests("run", plan, "--resume") != checked
+
+
+def test_a_wrong_result_is_final(program):
+    plan = program.write("plan.json", SMALL)
+    (wrong,) = program.report("run", plan, "--filter=2x10", "--plant-fault=0", code=1)["cases"]
+    resumed = program.report("run", plan, "--resume", code=1)["cases"]
+    assert [case["status"] for case in resumed] == ["wrong", "ok", "ok"]
+    assert resumed[0] == wrong
+
+
+def test_resume_keeps_warnings_and_refuses_another_kind_of_cpu(program):
+    plan = program.write("plan.json", SMALL)
+    report = program.report("run", plan, "--filter=2x10")
+    report["context"]["warnings"]["profiler"] = "a tool was loaded"
+    program.write("report.json", report)
+    report = program.report("run", plan, "--resume")
+    assert report["context"]["warnings"]["profiler"] == "a tool was loaded"
+    report["context"]["machine"]["cpu"] = "abacus"
+    program.write("report.json", report)
+    assert "kind of CPU" in program.run("run", plan, "--resume", "--out=report.json", code=2).stderr
+
+
+def test_resume_knows_a_model_by_its_content_and_not_its_time(program):
+    header = {"w": {"dtype": "F32", "shape": [1], "data_offsets": [0, 4]}}
+    model = program.folder / program.write("m.safetensors", safetensors(header, b"\0\0\x80\x3f"))
+    plan = program.write("plan.json", {"cases": [{"command": "optim", "model": model.name}]})
+    first = program.report("run", plan)["cases"]
+    os.utime(model, (1, 1))
+    assert program.report("run", plan, "--resume")["cases"] == first
+    model.write_bytes(safetensors(header, b"\0\0\0\x3f"))
+    os.utime(model, (1, 1))
+    assert program.digests("run", plan, "--resume") != [first[0]["digest"]]
 
 
 def test_a_plan_of_hundreds_of_cases_keeps_and_resumes_them_all(program):
