@@ -50,7 +50,7 @@ struct Temporary {
   explicit Temporary(const fs::path& target)
       : name(target.parent_path() / fmt::format(".fusedstep-{:08x}{:08x}.tmp",
                                                 std::random_device()(), std::random_device()())) {
-    struct stat earlier {};
+    struct stat earlier{};
     const bool replaces = stat(target.c_str(), &earlier) == 0;
     const int descriptor =
         open(name.path().c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? 0600 : 0666);
@@ -79,7 +79,7 @@ std::map<std::string, FileIdentity>& own_files() {
 
 /// Renames a file that holds anything to the first free name of NAME.1.EXT, NAME.2.EXT and so on.
 bool move_aside(const fs::path& target, const FileIdentity& own) {
-  struct stat found {};
+  struct stat found{};
   if (stat(target.c_str(), &found) != 0 || found.st_size == 0 || identity_of(found) == own)
     return true;
   for (int number = 1;; ++number) {
@@ -150,7 +150,7 @@ void write_file(const std::string& path, std::string_view text) {
   const auto own = own_files().find(path);
   if (own != own_files().end()) require(move_aside(target, own->second));
   require(std::rename(temporary.name.path().c_str(), target.c_str()) == 0);
-  struct stat written {};
+  struct stat written{};
   if (own != own_files().end() && fstat(fileno(temporary.file.get()), &written) == 0)
     own->second = identity_of(written);
 }

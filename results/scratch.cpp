@@ -72,7 +72,7 @@ void remove_scratch_and_end(int signal) {
 /// A signal that is ignored, or that the program catches to stop in good order, stays as it is.
 void catch_ending_signals() {
   for (const int signal : ending_signals) {
-    struct sigaction action {};
+    struct sigaction action{};
     if (sigaction(signal, nullptr, &action) != 0 || action.sa_handler != SIG_DFL) continue;
     action.sa_handler = remove_scratch_and_end;
     sigaction(signal, &action, nullptr);

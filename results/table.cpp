@@ -39,8 +39,7 @@ std::string format_table(const std::vector<CaseResult>& cases) {
 
 std::string printable(std::string_view text) {
   std::string safe = valid_utf8(text);
-  std::ranges::replace_if(
-      safe, [](unsigned char c) { return c < 0x20 || c == 0x7f; }, '?');
+  std::ranges::replace_if(safe, [](unsigned char c) { return c < 0x20 || c == 0x7f; }, '?');
   // Terminals also obey the controls from U+0080 to U+009F.
   for (std::size_t i = 0; i + 1 < safe.size(); ++i) {
     if (safe[i] == '\xc2' && (safe[i + 1] & 0xe0) == 0x80) safe.replace(i, 2, 1, '?');

@@ -49,7 +49,8 @@ TEST_F(Files, APrivateFileIsNeverOpenToOthers) {
   write_file(path("report"), "old");
   const fs::perms only_owner = fs::perms::owner_read | fs::perms::owner_write;
   fs::permissions(path("report"), only_owner);
-  // The limit's signal kills the writer in the middle of the text, and so leaves the temporary file.
+  // The limit's signal kills the writer in the middle of the text, and so leaves the temporary
+  // file.
   const auto die_writing = [&] {
     umask(0);
     const rlimit tight{1000, 1000};

@@ -30,8 +30,9 @@ TEST(Redact, ALauncherKeepsHowItPlacesRanks) {
 
 TEST(Redact, FindsALauncherInEachPlaceOfAReport) {
   const auto report = [](const std::string& launcher) {
-    return json::value{{"command", {"sweep", "--launcher", launcher, "--launcher=" + launcher, "A=b"}},
-                       {"sweep", json::object{{"launcher", launcher}}}};
+    return json::value{
+        {"command", {"sweep", "--launcher", launcher, "--launcher=" + launcher, "A=b"}},
+        {"sweep", json::object{{"launcher", launcher}}}};
   };
   EXPECT_EQ(format_json(redacted(report("env A=b"))), format_json(report("env A=***")));
 }

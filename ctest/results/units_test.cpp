@@ -8,7 +8,8 @@ namespace {
 TEST(Units, ASizeHasPowersOf1024HoweverItIsSpelled) {
   for (const char* text : {"1572864", "1536K", "1.5M", "1.5 mb", " 1.5 MiB ", "1.5Mi", "1572864 B"})
     EXPECT_EQ(read_size(text), 3 << 19) << text;
-  for (const char* text : {"", "M", "1.5", "-1", "1,5M", "1 000", "4 Mbit", "2Q", "1e30", "1K2", "nan"})
+  for (const char* text :
+       {"", "M", "1.5", "-1", "1,5M", "1 000", "4 Mbit", "2Q", "1e30", "1K2", "nan"})
     EXPECT_EQ(read_size(text), std::nullopt) << text;
 }
 

@@ -94,7 +94,10 @@ def test_a_report_has_no_home_folder_and_can_still_be_resumed(program):
     home = program.folder / "ada"
     home.mkdir()
     (program.folder / "ada2").mkdir()
-    models = [str(program.folder / program.write(f"{name}/m.json", {"w": [3]})) for name in ("ada", "ada2")]
+    models = [
+        str(program.folder / program.write(f"{name}/m.json", {"w": [3]}))
+        for name in ("ada", "ada2")
+    ]
     plan = program.write("ada/plan.json", {"cases": [{"command": "optim", "model": models}]})
     words, env = ("run", program.folder / plan, "--resume"), {"HOME": f"{home}/"}
     report = program.report(*words, env=env)

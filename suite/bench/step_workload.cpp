@@ -105,8 +105,7 @@ class StepWorkload final : public Workload {
     }
     if (recipe_.gradients) {
       limit_.reset();  // It refers to residuals that the study replaces.
-      study_gradients(
-          job_, recipe_, *exchange_, [this](int step) { set_gradients(step); }, result);
+      study_gradients(job_, recipe_, *exchange_, [this](int step) { set_gradients(step); }, result);
     } else if (deviation_) {
       Deviation all;
       for (const Deviation& share : detail::gather(*job_.ranks().transport(), *deviation_))

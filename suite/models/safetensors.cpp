@@ -37,7 +37,7 @@ class WeightFile {
   WeightFile& operator=(const WeightFile&) = delete;
 
   std::int64_t size() const {
-    struct stat found {};
+    struct stat found{};
     if (fstat(descriptor_, &found) != 0 || !S_ISREG(found.st_mode)) {
       bad_input("cannot read {}: it is not an ordinary file", path_);
     }
