@@ -10,7 +10,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 BRIEF = ["--samples=1", "-n1", "--threads=1"]
-TRAIN = ["train", "--data=synthetic", "--widths=70-65-9-5", "--batch=37", "--threads=1"]
+TRAIN = [
+    "train",
+    "--data=synthetic",
+    "--widths=70-65-9-5",
+    "--batch=37",
+    "--workers=1",
+    "--threads=1",
+]
 
 
 def measure(program: str, words: list[str]) -> tuple[float, float]:
