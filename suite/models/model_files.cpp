@@ -132,7 +132,8 @@ std::string model_in_folder(const fs::path& folder, const std::string& given) {
     if (fs::exists(folder / usual, error)) return folder / usual;
   }
   std::map<std::string, std::string> models;  // By what the shards of one have in common.
-  for (const fs::path path : fs::directory_iterator(folder.empty() ? "." : folder, error)) {
+  for (const auto& entry : fs::directory_iterator(folder.empty() ? "." : folder, error)) {
+    const fs::path& path = entry.path();
     if (path.extension() != ".safetensors" || path.filename().string().starts_with('.')) continue;
     const ShardName name(path);
     models.emplace(name.count > 0 ? name.stem + name.ending : path.string(), path);
