@@ -87,7 +87,11 @@ std::optional<std::int64_t> read_size(std::string_view text) {
     return std::nullopt;
   // CLI11 knows the units, but takes only whole numbers of them.
   std::string factor = '1' + given->unit;
-  if (!CLI::AsSizeValue(/*kb_is_1000=*/false)(factor).empty()) return std::nullopt;
+  try {
+    CLI::AsSizeValue(/*kb_is_1000=*/false)(factor);
+  } catch (const CLI::ValidationError&) {
+    return std::nullopt;
+  }
   const double bytes = given->number * std::stod(factor);
   if (bytes > 0x1p60 || (factor == "1" && bytes != std::floor(bytes))) return std::nullopt;
   return static_cast<std::int64_t>(bytes);
