@@ -49,7 +49,8 @@ class ImaginedFleet final : public Prober {
       const bool is_slow = touches(slow_cable) || slow_links.contains(pair);
       all[pair].figures = {{"time", 1}, {"bandwidth", noisy(is_slow ? 2e9 : usual)}};
       if (touches(corrupts)) all[pair] = {Health::wrong, "words"};
-      if (is_dead(pair.first) || is_dead(pair.second) || touches(unplugged))
+      if (is_dead(pair.first) || is_dead(pair.second) || touches(unplugged) ||
+          fails_once.erase(pair) > 0)
         all[pair] = {Health::silent, "lost"};
     }
     return all;
@@ -66,11 +67,12 @@ class ImaginedFleet final : public Prober {
   bool was_stopped() const override { return false; }
 
   /// The report's `fleet`.
-  boost::json::object examine(int hosts, const results::Standards& standards = {}) {
+  boost::json::object examine(int hosts, const results::Standards& standards = {},
+                              std::optional<int> rounds = {}) {
     std::vector<std::string> names;
     names.reserve(hosts);
     for (int host = 0; host < hosts; ++host) names.push_back(fmt::format("n{:04}", host));
-    Examination examination(names, {standards});
+    Examination examination(names, {standards, rounds});
     EXPECT_TRUE(examination.run(*this));
     results::Report report;
     fill_fleet_report(examination.ledger(), examination.verdict(), report);
@@ -78,7 +80,7 @@ class ImaginedFleet final : public Prober {
   }
 
   std::set<int> miscomputes, slow_memory, lacks_socket, corrupts, slow_cable, unplugged;
-  std::set<HostPair> slow_links;
+  std::set<HostPair> slow_links, fails_once;
   std::map<int, int> dies_after_round;
 
  private:
@@ -132,8 +134,11 @@ TEST(Schedule, EveryPairMeetsOfAnyNumberOfHosts) {
 }
 
 TEST(Examination, NobodyIsNamedInAHealthyFleet) {
-  for (const int hosts : {1, 2, 3, 5, 33, 64, 65, 1000, 1024})
-    EXPECT_EQ(lists_of(ImaginedFleet().examine(hosts)), "|||") << hosts;
+  for (const int hosts : {1, 2, 3, 5, 33, 64, 65, 1000, 1024}) {
+    const boost::json::object found = ImaginedFleet().examine(hosts);
+    EXPECT_EQ(lists_of(found), "|||") << hosts;
+    EXPECT_EQ(found.at("unchecked"), "") << hosts;
+  }
 }
 
 TEST(Examination, EachKindOfFaultIsSingledOutAmongAThousand) {
@@ -177,6 +182,29 @@ TEST(Examination, TheDefaultToleranceIsAQuarter) {
 TEST(Examination, AFloorCatchesAFleetThatIsSlowAsAWhole) {
   EXPECT_EQ(lists_of(ImaginedFleet().examine(64, {.floors = {{"link", {{"bandwidth", 20e9}}}}})),
             "|n[0000-0063]||");
+}
+
+TEST(Examination, AFloorThatWasNotMeasuredLeavesItsHostsUnchecked) {
+  const auto unchecked = [](const char* part, const char* figure) {
+    return ImaginedFleet().examine(3, {.floors = {{part, {{figure, 1}}}}}).at("unchecked");
+  };
+  EXPECT_EQ(unchecked("socket", "memory_bandwidth"), "");
+  EXPECT_EQ(unchecked("link", "bandwidth"), "");
+  EXPECT_EQ(unchecked("socket", "int8_bandwidth"), "n[0000-0002]");
+  EXPECT_EQ(unchecked("gpu", "memory_bandwidth"), "n[0000-0002]");
+  EXPECT_EQ(unchecked("link", "gpu_bandwidth"), "n[0000-0002]");
+}
+
+// A build without MPI has no rounds.
+TEST(Examination, LinksThatWereNotTriedDoNotPassUnlessTheyWereLeftOut) {
+  EXPECT_EQ(ImaginedFleet().examine(2, {}, 0).at("unchecked"), "n[0000-0001]");
+  EXPECT_EQ(ImaginedFleet().examine(2, {.needs_links = false}, 0).at("unchecked"), "");
+}
+
+TEST(Examination, ALinkThatFailedOnceIsNamed) {
+  ImaginedFleet fleet;
+  fleet.fails_once = {{1, 3}};
+  EXPECT_EQ(lists_of(fleet.examine(5)), "|||n0001-n0003");
 }
 
 }  // namespace

@@ -45,6 +45,28 @@ def test_a_floor_as_typed_makes_a_host_slow(program):
     assert "below the floor" in out
 
 
+@pytest.mark.parametrize(
+    ("floors", "cause"),
+    [
+        ({"gpu": {"adamw_bandwidth": "1 MB/s"}}, "no GPU was measured"),
+        ({"link": {"latency": "1 s"}}, "no link was measured"),
+    ],
+)
+def test_a_floor_that_went_unmeasured_is_not_passed(program, floors, cause):
+    floors = program.write("f.json", floors)
+    out = program.run(*SMALL, "--device=cpu", "--samples=1", "--floors", floors, code=4).stdout
+    assert cause in out
+    assert out.endswith(f"unchecked: {HOST}\nwrong:\nslow:\nsilent:\n")
+    assert program.read_report()["fleet"]["unchecked"] == HOST
+
+
+def test_a_launch_that_crashes_after_its_answer_is_silent(program):
+    program.write("crashes", 'shift; "$@"; exit 139')
+    words = ("--samples=1", "--hosts=a", "--launcher=sh crashes {hosts}")
+    out = program.run(*SMALL, *words, code=4).stdout
+    assert "a is silent: the launch ended with exit code 139" in out
+
+
 def test_a_host_that_cannot_be_reached_is_silent(program):
     out = program.run(*SMALL, "--hosts=a[1-2]", "--launcher=false {hosts}", code=4).stdout
     assert out.endswith("silent: a[1-2]\n")
@@ -74,6 +96,8 @@ def test_a_soak_goes_on_checking_and_a_signal_keeps_what_it_has(program):
         (["--model=absent"], "absent"),
         (["--plant-fault=1"], "--plant-fault"),
         (["--floors=absent.json"], "absent.json"),
+        (["--floors=a.json", "--floors=b.json"], "--floors takes one value"),
+        (["--hosts=a", "--hosts=b"], "--hosts takes one value"),
     ],
 )
 def test_bad_flags_are_refused(program, words, cause):
@@ -87,8 +111,38 @@ def test_bad_flags_are_refused(program, words, cause):
         ({"socket": {"memory_bandwith": "1 GB/s"}}, "memory_bandwidth"),
         ({"socket": {"memory_bandwidth": 150}}, "give a unit"),
         ({"link": {"latency": 5}}, "give a unit"),
+        ({"link": {"latency": "5"}}, "give a unit"),
+        ({"link": {"latency": 0.9}}, "give a unit"),
+        ({"link": {"latency": "5m"}}, "minutes"),
+        ({"link": {"bandwidth": "12 gb/s"}}, "bits or bytes"),
+        ({"socket": {"memory_bandwidth": 150_000}}, "give a unit"),
+        ({"socket": {"memory_bandwidth": "150 Gb/s"}}, "in bytes"),
+        ({"socket": {"limit_share": 1.05}}, "105%"),
+        ({"socket": {"limit_share": "0%"}}, "above 0"),
         ({"links": {}}, "link"),
     ],
 )
 def test_bad_floors_are_refused(program, floors, cause):
     assert cause in program.refusal("accept", "--floors", program.write("f.json", floors))
+
+
+@pytest.mark.parametrize(
+    ("part", "figure", "typed", "meant"),
+    [
+        ("socket", "memory_bandwidth", "150 GB/S", 150e9),
+        ("socket", "memory_bandwidth", "2 GiB/s", 2**31),
+        ("socket", "memory_bandwidth", 1.5e11, 150e9),
+        ("link", "bandwidth", "80 Gbit/s", 10e9),
+        ("link", "latency", "5 us", 5e-6),
+        ("link", "latency", 5e-6, 5e-6),
+        ("gpu", "limit_share", "105%", 1.05),
+        ("gpu", "limit_share", "1.00", 1),
+        ("gpu", "limit_share", 0.85, 0.85),
+        ("gpu", "limit_share", 85, 0.85),
+    ],
+)
+def test_floors_are_read_as_they_were_meant(program, part, figure, typed, meant):
+    floors = program.write("f.json", {part: {figure: typed}})
+    program.run(*SMALL, "--floors", floors, "--hosts=a", "--launcher=false", code=4)
+    read = program.read_report()["context"]["accept"]["floors"]
+    assert read == {part: {figure: pytest.approx(meant)}}

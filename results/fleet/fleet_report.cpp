@@ -11,7 +11,8 @@
 namespace fusedstep::results {
 namespace {
 
-constexpr std::array listed_healths{Health::wrong, Health::slow, Health::silent};
+constexpr auto listed_verdicts =
+    std::to_array<std::string_view>({"unchecked", "wrong", "slow", "silent"});
 
 CaseResult case_of(std::string id, json::object params, const Record& record,
                    const Assessment& found) {
@@ -40,9 +41,12 @@ CaseResult case_of(std::string id, json::object params, const Record& record,
   return result;
 }
 
-std::string_view word_for(const HostRecord& host, const HostAssessment& found) {
-  return host.units.empty() && found.whole.health == Health::fine ? "unchecked"
-                                                                  : to_string(found.whole.health);
+std::string_view word_for(const HostAssessment& found) {
+  return found.is_unchecked() ? "unchecked" : to_string(found.whole.health);
+}
+
+const std::string& cause_of(const HostAssessment& found) {
+  return found.is_unchecked() ? found.unmeasured : found.whole.reason;
 }
 
 void add_host_cases(const HostRecord& host, const HostAssessment& found, const json::object& given,
@@ -53,18 +57,19 @@ void add_host_cases(const HostRecord& host, const HostAssessment& found, const j
     CaseResult& result = cases.emplace_back(case_of(
         fmt::format("accept/unit/host={}/unit={}", host.name, name), params, unit.record, own));
     result.details["hardware"] = unit.hardware;
-    result.details["host_verdict"] = word_for(host, found);
-    result.details["host_cause"] = found.whole.reason;
+    result.details["host_verdict"] = word_for(found);
+    result.details["host_cause"] = cause_of(found);
   };
   for (const auto& [name, unit] : host.units) add(name, unit, found.units.at(name));
   // It stands for what the host has, so that a later night's result replaces it.
   if (host.units.empty()) add("socket0", {}, found.whole);
 }
 
-std::string hosts_that_are(Health health, const Ledger& ledger, const FleetVerdict& verdict) {
+std::string hosts_that_are(std::string_view word, const Ledger& ledger,
+                           const FleetVerdict& verdict) {
   std::vector<std::string> names;
   for (std::size_t i = 0; i < ledger.hosts.size(); ++i) {
-    if (verdict.hosts[i].whole.health == health) names.push_back(ledger.hosts[i].name);
+    if (word_for(verdict.hosts[i]) == word) names.push_back(ledger.hosts[i].name);
   }
   return format_hosts(names);
 }
@@ -111,8 +116,8 @@ std::string format_causes(const Ledger& ledger, const FleetVerdict& verdict) {
   constexpr std::size_t most_told = 100;
   std::vector<std::string> lines;
   for (std::size_t i = 0; i < ledger.hosts.size(); ++i) {
-    const std::string_view word = word_for(ledger.hosts[i], verdict.hosts[i]);
-    const std::string& reason = verdict.hosts[i].whole.reason;
+    const std::string_view word = word_for(verdict.hosts[i]);
+    const std::string& reason = cause_of(verdict.hosts[i]);
     if (word != "fine")
       lines.push_back(fmt::format("{} is {}{}{}", ledger.hosts[i].name, word,
                                   reason.empty() ? "" : ": ", reason));
@@ -155,16 +160,17 @@ void fill_fleet_report(const Ledger& ledger, const FleetVerdict& verdict, Report
   }
   report.fleet = {
       {"hosts", ledger.hosts.size()}, {"passes", ledger.passes}, {"rounds", ledger.rounds}};
-  for (const Health health : listed_healths)
-    report.fleet[to_string(health)] = hosts_that_are(health, ledger, verdict);
+  for (const std::string_view word : listed_verdicts)
+    report.fleet[word] = hosts_that_are(word, ledger, verdict);
   report.fleet["links"] = std::move(bad_links);
 }
 
 std::string format_fleet(const Ledger& ledger, const FleetVerdict& verdict) {
   std::string out = format_spread(ledger) + format_causes(ledger, verdict) + '\n';
-  for (const Health health : listed_healths) {
-    const std::string hosts = printable(hosts_that_are(health, ledger, verdict));
-    out += fmt::format("{}:{}{}\n", to_string(health), hosts.empty() ? "" : " ", hosts);
+  for (const std::string_view word : listed_verdicts) {
+    const std::string hosts = printable(hosts_that_are(word, ledger, verdict));
+    if (hosts.empty() && word == "unchecked") continue;
+    out += fmt::format("{}:{}{}\n", word, hosts.empty() ? "" : " ", hosts);
   }
   return out;
 }

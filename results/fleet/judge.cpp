@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <functional>
 
 #include <fmt/core.h>
@@ -49,9 +50,10 @@ Assessment assess_speed(const Record& record, const std::string& kind, const Med
     const std::optional<double> value = record.best(figure.name);
     if (!value) continue;
     const auto complain = [&](const std::string& against, double standard) {
-      found.worsen(Health::slow,
-                   fmt::format("{} is {}, {} {}", figure.words, format_figure(*value, figure),
-                               against, format_figure(standard, figure)));
+      const std::string own = format_figure(*value, figure);
+      const std::string wanted = format_figure(standard, figure);
+      found.worsen(Health::slow, fmt::format("{} is {}, {}{} {}", figure.words, own,
+                                             own == wanted ? "just " : "", against, wanted));
     };
     const std::optional<double> floor = standards.floors.contains(kind)
                                             ? value_at(standards.floors.at(kind), figure.name)
@@ -62,7 +64,7 @@ Assessment assess_speed(const Record& record, const std::string& kind, const Med
     if (figure.is_time() || !middle) continue;
     const double share = found.of_median[std::string(figure.name)] = *value / *middle;
     if (share < 1 - standards.tolerance)
-      complain(fmt::format("{:.0f}% of the fleet's", 100 * share), *middle);
+      complain(fmt::format("{:.0f}% of the fleet's", std::floor(100 * share)), *middle);
   }
   return found;
 }
@@ -198,7 +200,7 @@ void assess_links(const Ledger& ledger, const Standards& standards, FleetVerdict
       explained = host_is_known;
     };
     testify(
-        Health::silent, record.answered_last ? "" : record.silence,
+        Health::silent, record.silence,
         !ledger.hosts[pair.first].silence.empty() || !ledger.hosts[pair.second].silence.empty());
     testify(Health::wrong, record.wrong,
             verdict.hosts[pair.first].whole.health == Health::wrong ||
@@ -206,6 +208,44 @@ void assess_links(const Ledger& ledger, const Standards& standards, FleetVerdict
     for (const int host : {pair.first, pair.second}) ++verdict.hosts[host].partners;
   }
   for (const auto& [kind, testimony] : testimonies) blame_hosts(ledger, kind, testimony, verdict);
+}
+
+/// The first floor of this part for which one of the records has no figure, in words.
+std::string unmeasured_floor(const Standards& standards, const std::string& part,
+                             const std::vector<const Record*>& records) {
+  if (!standards.floors.contains(part)) return "";
+  for (const auto& floor : standards.floors.at(part)) {
+    const auto has_figure = [&](const Record* record) {
+      return record->best(floor.first).has_value();
+    };
+    if (!records.empty() && std::ranges::all_of(records, has_figure)) continue;
+    return fmt::format("{}.{} has a floor, but {}", part, floor.first,
+                       records.empty()
+                           ? fmt::format("no {} was measured", part == "gpu" ? "GPU" : part)
+                           : "it was not measured");
+  }
+  return "";
+}
+
+/// A pass needs evidence: of each host, of a link of each, and for each floor.
+void find_unmeasured(const Ledger& ledger, const Standards& standards, FleetVerdict& verdict) {
+  std::vector<std::map<std::string, std::vector<const Record*>>> records(ledger.hosts.size());
+  for (const auto& [pair, link] : ledger.links) {
+    if (verdict.links.at(pair).own.health > Health::slow) continue;  // That has its own verdict.
+    for (const int host : {pair.first, pair.second}) records[host]["link"].push_back(&link.record);
+  }
+  for (std::size_t i = 0; i < ledger.hosts.size(); ++i) {
+    for (const auto& [name, unit] : ledger.hosts[i].units)
+      records[i][unit.kind].push_back(&unit.record);
+    std::string& unmeasured = verdict.hosts[i].unmeasured;
+    if (ledger.hosts[i].units.empty()) unmeasured = "the run ended before it was checked";
+    for (const char* part : {"socket", "gpu", "link"}) {
+      if (unmeasured.empty()) unmeasured = unmeasured_floor(standards, part, records[i][part]);
+    }
+    if (unmeasured.empty() && standards.needs_links && ledger.hosts.size() > 1 &&
+        records[i]["link"].empty())
+      unmeasured = "none of its links was measured";
+  }
 }
 
 }  // namespace
@@ -230,6 +270,7 @@ FleetVerdict judge_fleet(const Ledger& ledger, const Standards& standards) {
   assess_units(ledger, standards, verdict);
   find_missing_units(ledger, verdict);
   assess_links(ledger, standards, verdict);
+  find_unmeasured(ledger, standards, verdict);
   return verdict;
 }
 

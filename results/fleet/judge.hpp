@@ -13,6 +13,8 @@ struct Standards {
   double tolerance = 0.25;
   /// By "socket", "gpu" and "link". For a time, it is a ceiling.
   std::map<std::string, Figures> floors = {};
+  /// Whether each host of several must have exchanged messages with another.
+  bool needs_links = true;
 };
 
 struct Assessment {
@@ -29,6 +31,11 @@ struct HostAssessment {
   std::map<std::string, Assessment> units;
   int partners = 0;          ///< That it has met.
   bool unreachable = false;  ///< Whether it answers, but several partners could not reach it.
+  /// What the standards ask of it that has not been measured, if anything.
+  std::string unmeasured;
+
+  /// Whether no fault was found, but it has not been shown to meet the standards either.
+  bool is_unchecked() const { return whole.health == Health::fine && !unmeasured.empty(); }
 };
 
 struct LinkAssessment {

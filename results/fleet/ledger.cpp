@@ -17,8 +17,7 @@ bool is_time(std::string_view figure) {
 
 void Record::add(const Probed& probed, int pass) {
   if (probed.health == Health::wrong && wrong.empty()) wrong = probed.reason;
-  answered_last = probed.health != Health::silent;
-  if (!answered_last) {
+  if (probed.health == Health::silent) {
     silence = probed.reason;
     ++failures;
   }

@@ -60,8 +60,7 @@ class Record {
   int looks_in(int pass) const;
 
   std::string wrong;    ///< The first wrong result. No later one makes up for it.
-  std::string silence;  ///< The latest failure to answer.
-  bool answered_last = false;
+  std::string silence;  ///< The latest failure to answer. No later answer makes up for it.
   int failures = 0;
   std::string digest;
   std::int64_t checks = 0;

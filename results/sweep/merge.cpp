@@ -6,6 +6,7 @@
 
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/json_node.hpp>
+#include <fusedstep/results/redact.hpp>
 #include <fusedstep/results/summary.hpp>
 #include <fusedstep/results/sweep/merge.hpp>
 #include <fusedstep/results/sweep/scaling.hpp>
@@ -21,6 +22,12 @@ double cores_in(const json::object& context) {
   if (!threads.is_number() || member_at(context, "sweep/launched") == false) return 0;
   return static_cast<double>(ranks.is_array() ? ranks.get_array().size() : 0) *
          threads.to_number<double>();
+}
+
+/// The rate that goes with the median time. For an even count, the median of the rates does not.
+double rate_at_median_time(std::vector<double> rates) {
+  for (double& rate : rates) rate = 1 / rate;
+  return 1 / median(std::move(rates));
 }
 
 struct Share {
@@ -68,18 +75,30 @@ CaseResult merge_launches(const std::vector<CaseResult>& launches) {
     }
     return values;
   };
-  for (auto& [name, metric] : merged.metrics) metric.value = median(of_each(name));
-  for (auto& [role, companion] : merged.companions) companion.samples = of_each(role + "_time");
+  for (auto& [name, metric] : merged.metrics)
+    metric.value = (metric.unit.ends_with("/s") ? rate_at_median_time : median)(of_each(name));
   merged.samples = of_each("time");
+  for (auto& [role, companion] : merged.companions) {
+    companion.samples = of_each(role + "_time");
+    const auto ratio = merged.metrics.find(role == "limit" ? "limit_share" : "speedup");
+    if (ratio != merged.metrics.end())
+      ratio->second.value = median(companion.samples) / median(merged.samples);
+  }
   return merged;
 }
 
 void adopt_context(json::object& context, const json::object& launch) {
-  if (cores_in(launch) <= cores_in(context)) return;
-  json::object adopted = launch;
-  for (const char* own : {"command", "started", "sweep"}) adopted[own] = context[own];
-  adopted["sweep"].as_object().erase("launched");
-  context = std::move(adopted);
+  json::object warnings;
+  for (const json::value& each : {member_at(context, "warnings"), member_at(launch, "warnings")}) {
+    if (each.is_object()) warnings.insert(each.get_object().begin(), each.get_object().end());
+  }
+  if (cores_in(launch) > cores_in(context)) {
+    json::object adopted = launch;
+    for (const char* own : {"command", "started", "sweep"}) adopted[own] = context[own];
+    adopted["sweep"].as_object().erase("launched");
+    context = std::move(adopted);
+  }
+  context["warnings"] = std::move(warnings);
 }
 
 void settle_sweep(Report& report) {
@@ -93,7 +112,7 @@ void settle_sweep(Report& report) {
 std::string difference_between_sweeps(const json::object& one, const json::object& other) {
   for (const std::string_view pointer :
        {"seed", "commit", "build", "sweep/launches", "sweep/flags", "sweep/profile_digest"}) {
-    if (member_at(one, pointer) != member_at(other, pointer))
+    if (redacted(member_at(one, pointer)) != redacted(member_at(other, pointer)))
       return std::string(pointer.substr(pointer.find('/') + 1));
   }
   return "";
@@ -149,16 +168,22 @@ std::string format_sweep(const Report& report) {
     out += fmt::format("\nskipped {}: {}\n", counted(count, "point"), printable(reason));
   if (crowded)
     out += "\nThreads shared CPUs in some points, so their times are not to be trusted.\n";
+  if (const json::value warnings = member_at(report.context, "warnings"); warnings.is_object()) {
+    for (const auto& warning : warnings.get_object()) {
+      if (warning.key() != "shared_cpus" || !crowded)
+        out += fmt::format("\nwarning: {}\n", printable(plain_text(warning.value())));
+    }
+  }
+  if (shown.cases.empty()) out += "\nNo point ran, so nothing was checked.\n";
   return out;
 }
 
 int sweep_exit_code(const Report& report) {
-  int code = report.complete ? 0 : 4;
-  for (const CaseResult& result : report.cases) {
-    if (result.status == Status::wrong || sweep_detail(result, "digest_held") == false) return 1;
-    if (result.status == Status::failed) code = 4;
-  }
-  return code;
+  const bool digests_held = std::ranges::none_of(report.cases, [](const CaseResult& result) {
+    return sweep_detail(result, "digest_held") == false;
+  });
+  const int code = digests_held ? exit_code_of(report.cases) : 1;
+  return code == 0 && !report.complete ? 4 : code;
 }
 
 }  // namespace fusedstep::results

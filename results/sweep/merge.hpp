@@ -8,11 +8,13 @@
 // Joins the launches of a point, the points of a sweep, and the shares of a plan.
 namespace fusedstep::results {
 
-/// Of several right launches, the samples are their times and each metric is their median. If
-/// their digests differ, the point is wrong. Otherwise it is the first launch that is not right.
+/// Of several right launches, the samples are their times. Each time or count is their median, and
+/// rates and ratios follow from those medians. If their digests differ, the point is wrong.
+/// Otherwise it is the first launch that is not right.
 CaseResult merge_launches(const std::vector<CaseResult>& launches);
 
-/// A sweep's context is that of its largest launch, under its own command, start and `sweep`.
+/// A sweep's context is that of its largest launch, under its own command, start and `sweep`. It
+/// has the warnings of all launches.
 void adopt_context(json::object& context, const json::object& launch);
 
 /// Puts the points in the plan's order, and works out what they say together.
@@ -34,7 +36,8 @@ bool is_merged_sweep(const Report& report);
 /// All that a sweep prints at its end.
 std::string format_sweep(const Report& report);
 
-/// 1 for a wrong point or a digest that did not hold, 4 for a failed or missing point, else 0.
+/// 1 for a wrong point or a digest that did not hold; 4 for a failed or missing point, or if no
+/// point ran; else 0.
 int sweep_exit_code(const Report& report);
 
 }  // namespace fusedstep::results

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 
 #include <fusedstep/kernels/core/simd.hpp>
@@ -39,6 +38,7 @@ class Acceptance {
     plan_.duration = options.duration;
     results::Standards& standards = plan_.standards;
     standards.tolerance = options.tolerance.value_or(standards.tolerance);
+    standards.needs_links = options.rounds != 0;
     if (!options.floors.empty()) standards.floors = read_floors(options.floors);
 
     json::object floors;
@@ -53,8 +53,8 @@ class Acceptance {
   }
 
   ExitCode run(Prober& prober) {
-    if (mpi_library().empty() && hosts_.size() > 1)
-      alone_.tell("warning: this build has no MPI, so no links are checked");
+    if (mpi_library().empty() && hosts_.size() > 1 && plan_.standards.needs_links)
+      alone_.tell("this build has no MPI, so the links cannot pass; --rounds 0 leaves them out");
     plan_.announce = [&](const std::string& step) { alone_.tell(step); };
     plan_.keep = [&] {
       if (!results::is_stream(out_)) save();
@@ -67,15 +67,24 @@ class Acceptance {
     if (!report_.complete) alone_.tell("stopped by a signal, so not all was checked");
     (out_ == results::standard_output ? results::print_aside : results::print)(
         format_fleet(examination_->ledger(), examination_->verdict()));
-    const std::array codes{report_.complete ? ExitCode::ok : ExitCode::stopped,
-                           ExitCode::regression, ExitCode::failure, ExitCode::wrong};
-    return codes.at(static_cast<std::size_t>(examination_->verdict().worst()));
+    return exit_code(examination_->verdict());
   }
 
   ProbeOrder order;
   Planted planted;
 
  private:
+  /// A fault that was found counts before what was not measured.
+  ExitCode exit_code(const results::FleetVerdict& verdict) const {
+    if (verdict.worst() == results::Health::wrong) return ExitCode::wrong;
+    if (verdict.worst() == results::Health::silent) return ExitCode::failure;
+    if (verdict.worst() == results::Health::slow) return ExitCode::regression;
+    if (!report_.complete) return ExitCode::stopped;
+    return std::ranges::any_of(verdict.hosts, &results::HostAssessment::is_unchecked)
+               ? ExitCode::failure
+               : ExitCode::ok;
+  }
+
   /// The report's ranks are the sockets and GPUs, and its machine is the first that has answered.
   void describe_units() {
     json::array ranks;

@@ -1,33 +1,66 @@
 #include <cmath>
+#include <cstdlib>
 
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/results/units.hpp>
 #include <fusedstep/suite/accept/floors.hpp>
+#include <fusedstep/suite/text.hpp>
 #include <fusedstep/suite/typed_object.hpp>
 
 namespace fusedstep::suite {
 namespace {
 
+/// The value of a number, or of a text that has no unit.
+std::optional<double> bare_number(const results::Node& node) {
+  if (!node.value().is_string()) return node.number();
+  const std::string text = node.text();
+  char* end = nullptr;
+  const double number = std::strtod(text.c_str(), &end);
+  return end != text.c_str() && trimmed(end).empty() ? std::optional(number) : std::nullopt;
+}
+
+double read_share_floor(const results::Node& node) {
+  const std::optional<double> bare = bare_number(node);
+  if (!bare) return results::parse_share(node.text(), node.place());
+  // 0.85 and 85 can each mean one thing only, but 1.05 may be 105% or 1.05%.
+  if (*bare > 1 && *bare < 10)
+    node.fail("this may be a ratio or in percent; write such as \"105%\"");
+  return *bare <= 1 ? *bare : *bare / 100;
+}
+
+double read_time_ceiling(const results::Node& node) {
+  if (const std::optional<double> bare = bare_number(node)) {
+    if (*bare >= 0.1) node.fail("a bare number is in seconds; give a unit, as in \"5 us\"");
+    return *bare;
+  }
+  if (folded(node.text()).ends_with('m')) node.fail("m would be minutes; write such as \"5 ms\"");
+  return results::parse_duration(node.text(), node.place());
+}
+
+double read_rate_floor(const results::Node& node, const results::FigureKind& kind) {
+  if (const std::optional<double> bare = bare_number(node)) {
+    if (*bare < 1e6)
+      node.fail("a bare number is in bytes a second; give a unit, as in \"12 GB/s\"");
+    return *bare;
+  }
+  // Nobody measures memory in bits, so "150 Gb/s" is a slip of the shift key.
+  const std::string text = node.text();
+  if (!kind.of_links && text.find('B') == std::string::npos &&
+      folded(text).find("byte") == std::string::npos)
+    node.fail("give a rate in bytes, such as \"150 GB/s\"");
+  return results::parse_explicit_rate(text, node.place());
+}
+
+/// Refuses what could be meant otherwise, since a floor that is read too low passes every host.
 double read_floor(const results::Node& node, const results::FigureKind& kind) {
-  const bool is_text = node.value().is_string();
+  double floor = 0;
   if (kind.unit == "1") {
-    const std::string text = is_text ? node.text() : results::plain_text(node.value());
-    return text == "1" || text == "1.0" ? 1 : results::parse_share(text, node.place());
+    floor = read_share_floor(node);
+  } else {
+    floor = kind.is_time() ? read_time_ceiling(node) : read_rate_floor(node, kind);
   }
-  if (is_text) {
-    if (kind.is_time()) return results::parse_duration(node.text(), node.place());
-    // For a link, 100G is bits. For memory it would be a floor that nothing can fail.
-    if (!kind.of_links && node.text().find('B') == std::string::npos)
-      node.fail("give a rate in bytes, such as \"150 GB/s\"");
-    return results::parse_rate(node.text(), node.place());
-  }
-  const double number = node.number();
-  if (!std::isfinite(number) || (kind.is_time() ? number <= 0 || number >= 1 : number < 1e5)) {
-    node.fail(kind.is_time()
-                  ? "a bare number is in seconds; give a unit, as in \"5 us\""
-                  : "a bare number is in bytes a second; give a unit, as in \"12 GB/s\"");
-  }
-  return number;
+  if (!std::isfinite(floor) || floor <= 0) node.fail("give a number above 0");
+  return floor;
 }
 
 }  // namespace

@@ -1,9 +1,11 @@
+#include <algorithm>
 #include <cstdlib>
 
 #include <fmt/core.h>
 
 #include <fusedstep/suite/accept/probes.hpp>
 #include <fusedstep/suite/job/cpus.hpp>
+#include <fusedstep/suite/text.hpp>
 
 namespace fusedstep::suite {
 namespace {
@@ -35,7 +37,9 @@ Wave gpu_wave(const ProbeOrder& order, const std::set<int>& cpus) {
   const Device device = device_in(order.job.device, 0, has_gpu_backend());
   if (device == Device::cpu) return {};
   // Without CUDA's list, it is the one that Kokkos takes.
-  const std::size_t count = device == Device::gpu && needs_cuda_gpu() ? visible_gpus().size() : 1;
+  std::size_t count = device == Device::gpu && needs_cuda_gpu() ? visible_gpus().size() : 1;
+  // A GPU that was asked for by name is tried, and found silent, even if none is seen.
+  if (count == 0 && folded(split(order.job.device, ",")[0]) != "auto") count = 1;
   Wave wave;
   for (std::size_t gpu = 0; gpu < count; ++gpu) {
     UnitLaunch& unit = wave.emplace_back(UnitLaunch{fmt::format("gpu{}", gpu), "gpu", order});
@@ -47,6 +51,21 @@ Wave gpu_wave(const ProbeOrder& order, const std::set<int>& cpus) {
     if (count > 1) unit.command.environment["KOKKOS_DEVICE_ID"] = std::to_string(gpu);
   }
   return wave;
+}
+
+/// A process that crashes or hangs after its answer is silent too, unless that answer was wrong.
+UnitProbed unit_from(const UnitLaunch& launch, const ProcessEnd& end, double timeout) {
+  const std::optional<boost::json::value> answer = answer_in(end);
+  UnitProbed unit = answer ? host_from(*answer).units.at(0) : UnitProbed{};
+  if (!answer || !end.succeeded()) {
+    ProcessEnd without_answer = end;
+    if (answer) without_answer.output.clear();
+    unit.probed = worse_of(unit.probed, {results::Health::silent,
+                                         without_answer.explain(timeout, "it gave no answer")});
+  }
+  unit.name = launch.name;
+  unit.kind = launch.kind;
+  return unit;
 }
 
 }  // namespace
@@ -72,17 +91,14 @@ std::optional<HostProbed> probe_host(const ProbeOrder& order, const std::set<int
     }
     const std::vector<ProcessEnd> ends = run_processes(commands, timeout, give_up);
     for (std::size_t i = 0; i < wave.size(); ++i) {
-      if (ends[i].way == ProcessEnd::Way::stopped) return std::nullopt;
-      const std::optional<boost::json::value> answer = answer_in(ends[i]);
-      UnitProbed& unit = host.units.emplace_back();
-      if (answer) {
-        unit = host_from(*answer).units.at(0);
-      } else {
-        unit.probed = {results::Health::silent, ends[i].explain(timeout, "it gave no answer")};
-      }
-      unit.name = wave[i].name;
-      unit.kind = wave[i].kind;
+      if (ends[i].way != ProcessEnd::Way::stopped)
+        host.units.push_back(unit_from(wave[i], ends[i], timeout));
     }
+    if (std::ranges::count(ends, ProcessEnd::Way::stopped, &ProcessEnd::way) == 0) continue;
+    const bool any_wrong = std::ranges::any_of(host.units, [](const UnitProbed& unit) {
+      return unit.probed.health == results::Health::wrong;
+    });
+    return any_wrong ? std::optional(host) : std::nullopt;
   }
   return host;
 }

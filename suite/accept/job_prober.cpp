@@ -83,12 +83,15 @@ class RankZero final : public JobProber {
         }
       }
       const Answers answers = ask(tasks, seconds);
-      if (was_stopped()) return {};
       for (const auto& [rank, pair] : pairs) {
         all[pair] = worse_of(all[pair], answers.contains(rank) ? probed_from(answers.at(rank))
                                                                : Probed{results::Health::silent,
                                                                         "an exchange did not end"});
       }
+      if (!was_stopped()) continue;
+      std::erase_if(all,
+                    [](const auto& link) { return link.second.health != results::Health::wrong; });
+      break;
     }
     return all;
   }

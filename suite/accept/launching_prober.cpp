@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include <fusedstep/results/scratch.hpp>
 #include <fusedstep/suite/accept/probers.hpp>
 
 namespace fusedstep::suite {
@@ -15,24 +16,19 @@ class LauncherFolders {
  public:
   LauncherFolders() {
     std::error_code unusable;
-    path_ = fs::temp_directory_path(unusable) / "fusedstep-XXXXXX";
-    if (unusable || mkdtemp(path_.data()) == nullptr) path_.clear();
+    std::string path = fs::temp_directory_path(unusable) / "fusedstep-XXXXXX";
+    if (!unusable && mkdtemp(path.data()) != nullptr) folder_.emplace(path);
   }
-  ~LauncherFolders() {
-    std::error_code ignored;
-    if (!path_.empty()) fs::remove_all(path_, ignored);
-  }
-  LauncherFolders(const LauncherFolders&) = delete;
-  LauncherFolders& operator=(const LauncherFolders&) = delete;
 
   void give_one(Command& command) {
-    const fs::path own = fs::path(path_) / std::to_string(given_++);
-    std::error_code unusable;
-    if (!path_.empty() && fs::create_directory(own, unusable)) command.environment["TMPDIR"] = own;
+    if (!folder_) return;
+    const fs::path own = fs::path(folder_->path()) / std::to_string(given_++);
+    if (std::error_code unusable; fs::create_directory(own, unusable))
+      command.environment["TMPDIR"] = own;
   }
 
  private:
-  std::string path_;
+  std::optional<results::ScratchPath> folder_;
   int given_ = 0;
 };
 
@@ -89,7 +85,7 @@ class LaunchingProber final : public Prober {
 
   Command command_for(const std::vector<std::string>& hosts, int ranks_each,
                       const std::string& kind, const ProbeOrder& order) const {
-    Command command{launcher_.prefix_on(hosts, ranks_each)};
+    Command command = launcher_.prefix_on(hosts, ranks_each);
     std::ranges::copy(probe_words(kind, order), std::back_inserter(command.words));
     command.environment["OMP_PROC_BIND"] = "false";  // Probes bind themselves.
     return command;
@@ -104,6 +100,15 @@ class LaunchingProber final : public Prober {
     return run_processes(commands, timeout);
   }
 
+  /// Why a launch has failed, if it has. One that crashes or hangs after its answer has failed too.
+  std::optional<std::string> failure_of(const ProcessEnd& end, bool answered,
+                                        double timeout) const {
+    if (end.way == ProcessEnd::Way::stopped || (answered && end.succeeded())) return std::nullopt;
+    ProcessEnd without_answer = end;
+    if (answered) without_answer.output.clear();
+    return launcher_.explain(without_answer, timeout, "it gave no answer");
+  }
+
   std::map<int, HostProbed> ask_hosts(const std::string& kind, const std::vector<int>& hosts,
                                       double seconds) const {
     std::vector<Command> commands;
@@ -115,11 +120,10 @@ class LaunchingProber final : public Prober {
     const std::vector<ProcessEnd> ends = launch(std::move(commands), timeout);
     std::map<int, HostProbed> all;
     for (std::size_t i = 0; i < ends.size(); ++i) {
-      if (const auto answer = answer_in(ends[i])) {
-        all[hosts[i]] = host_from(*answer);
-      } else if (ends[i].way != ProcessEnd::Way::stopped) {
-        all[hosts[i]].silence = ends[i].explain(timeout, "it gave no answer");
-      }
+      const auto answer = answer_in(ends[i]);
+      if (answer) all[hosts[i]] = host_from(*answer);
+      if (const auto failure = failure_of(ends[i], answer.has_value(), timeout))
+        all[hosts[i]].silence = *failure;
     }
     return all;
   }
@@ -135,12 +139,10 @@ class LaunchingProber final : public Prober {
     const std::vector<ProcessEnd> ends = launch(std::move(commands), order.patience());
     std::map<HostPair, Probed> all;
     for (std::size_t i = 0; i < ends.size(); ++i) {
-      if (const auto answer = answer_in(ends[i])) {
-        all[round[i]] = probed_from(*answer);
-      } else if (ends[i].way != ProcessEnd::Way::stopped) {
-        all[round[i]] = {results::Health::silent,
-                         ends[i].explain(order.patience(), "it gave no answer")};
-      }
+      const auto answer = answer_in(ends[i]);
+      if (answer) all[round[i]] = probed_from(*answer);
+      if (const auto failure = failure_of(ends[i], answer.has_value(), order.patience()))
+        all[round[i]] = worse_of(all[round[i]], {results::Health::silent, *failure});
     }
     return all;
   }

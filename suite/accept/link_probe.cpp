@@ -38,7 +38,8 @@ class LinkProbe {
     for (int turn = 0;; ++turn) {
       prepare(turn);
       const bool wants_samples = turn < fewest || (turn < most && !sampling.has_passed());
-      if (!agree_to_go_on(wants_samples || !soak.has_passed())) break;
+      const bool soaks = !soak.has_passed() && probed_.health == results::Health::fine;
+      if (!agree_to_go_on(wants_samples || soaks)) break;
       const Deadline watch(0);
       swap(out_, in_);
       if (!agree_to_go_on(true)) break;  // Only now has all that was sent arrived too.

@@ -18,7 +18,7 @@ std::vector<Case> unit_cases(const Job& job, const std::string& model);
 UnitProbed probe_unit(const ProbeOrder& order);
 
 /// Checks each socket of `cpus` and then each GPU, in a process of its own, so that one that hangs
-/// or dies costs no other. Returns nothing if `give_up` has cut it short.
+/// or dies costs no other. If `give_up` cuts it short, it returns nothing, unless a unit was wrong.
 std::optional<HostProbed> probe_host(const ProbeOrder& order, const std::set<int>& cpus,
                                      const std::function<bool()>& give_up);
 
@@ -26,7 +26,8 @@ std::optional<HostProbed> probe_host(const ProbeOrder& order, const std::set<int
 results::Probed probe_link(Wire& wire, int peer, int step, const ProbeOrder& order,
                            const std::function<bool()>& give_up);
 
-/// The program's `probe KIND ORDER`.
+/// The program's `probe KIND ORDER`. For the job scripts, `probe launcher TEXT` prints the words of
+/// a launcher, each ended by a NUL.
 ExitCode serve_probe(const std::string& kind, const std::string& order);
 
 }  // namespace fusedstep::suite

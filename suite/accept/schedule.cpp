@@ -65,16 +65,14 @@ class FollowUp {
   void add_retries(int pass) {
     std::set<int> stood_for;
     for (const auto& [pair, link] : verdict_.links) {
-      if (link.own.health != Health::slow && link.own.health != Health::silent) continue;
+      if (link.own.health != Health::slow) continue;
       if (has_dropped_out(ledger_, verdict_, pair.first) ||
           has_dropped_out(ledger_, verdict_, pair.second))
         continue;
       const int worse = bad_[pair.first] > bad_[pair.second] ? pair.first : pair.second;
       if (bad_[worse] == verdict_.hosts[worse].partners && !stood_for.insert(worse).second)
         continue;
-      // A silent link costs a whole time-out.
-      const int looks = link.own.health == Health::slow ? most_looks : 2;
-      if (ledger_.links.at(pair).record.looks_in(pass) < looks) take(pair);
+      if (ledger_.links.at(pair).record.looks_in(pass) < most_looks) take(pair);
     }
   }
 

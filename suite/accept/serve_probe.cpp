@@ -1,9 +1,11 @@
 #include <cstdlib>
 
 #include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/results/files.hpp>
 #include <fusedstep/suite/accept/probes.hpp>
 #include <fusedstep/suite/bench/runner.hpp>
 #include <fusedstep/suite/job/cpus.hpp>
+#include <fusedstep/suite/launch/launcher.hpp>
 #include <fusedstep/suite/plans/plan_cases.hpp>
 
 namespace fusedstep::suite {
@@ -75,15 +77,32 @@ ExitCode serve_pair(bool on_gpus, const ProbeOrder& order) {
   }
 }
 
+ExitCode print_launcher(const std::string& text) {
+  try {
+    const Launcher launcher(text);
+    launcher.require_found();
+    for (const std::string& word : launcher.own_words()) results::print(word + '\0');
+    return ExitCode::ok;
+  } catch (const std::invalid_argument& error) {
+    return Ranks(Ranks::Alone{}).abandon(error);
+  }
+}
+
 }  // namespace
 
 ExitCode serve_probe(const std::string& kind, const std::string& order) {
+  if (kind == "launcher") return print_launcher(order);
   const ProbeOrder read =
       order_from(results::parse_json(order, "a probe's order", results::Syntax::strict));
   if (kind == "link" || kind == "gpus") return serve_pair(kind == "gpus", read);
   HostProbed host;  // As it is, it answers a roll call.
   if (kind == "unit") host.units.push_back(probe_unit(read));
-  if (kind == "host") host = probe_host(read, allowed_cpus(), [] { return false; }).value();
+  if (kind == "host") {
+    catch_stop_signals();  // A wrong result is told even if the other units are still at work.
+    const std::optional<HostProbed> found = probe_host(read, allowed_cpus(), stop_was_signalled);
+    if (!found) return ExitCode::stopped;
+    host = *found;
+  }
   print_answer(to_json(host));
   return ExitCode::ok;
 }

@@ -34,10 +34,11 @@ void add_accept_flags(CLI::App& command, CommandLine& line) {
              if (text.empty()) results::bad_input("--hosts is empty");
              accept.hosts = text;
            });
-  add_text(command, "--launcher", "WORDS",
-           "srun or mpirun, with any flags of its own, and perhaps {hosts} and {ranks}. Default: "
-           "srun in a SLURM job, else mpirun",
-           [&](const std::string& text) { accept.launcher = text; });
+  add_text(
+      command, "--launcher", "WORDS",
+      "srun or mpirun, with any flags of its own, and perhaps {hosts} and {ranks}. Default: "
+      "srun in a SLURM job, else mpirun",
+      [&](const std::string& text) { accept.launcher = text; }, Repeated::last_holds);
   add_text(command, "--rounds", "N|all",
            "Of exchanges (default: every pair of up to 8 hosts, else log2 of the hosts)",
            [&](const std::string& text) {

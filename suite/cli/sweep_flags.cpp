@@ -32,10 +32,11 @@ void take_share(const std::string& text, SweepOptions& sweep) {
 void add_sweep_flags(CLI::App& command, SweepOptions& sweep) {
   for (const char* flag : {"--threads", "--timeout"})
     command.remove_option(command.get_option(flag));
-  add_text(command, "--launcher", "WORDS",
-           "mpirun, srun or none, with any flags of its own, and perhaps {ranks} and {threads}. "
-           "Default: srun in a SLURM job, else mpirun",
-           [&](const std::string& text) { sweep.launcher = text; });
+  add_text(
+      command, "--launcher", "WORDS",
+      "mpirun, srun or none, with any flags of its own, and perhaps {ranks} and {threads}. "
+      "Default: srun in a SLURM job, else mpirun",
+      [&](const std::string& text) { sweep.launcher = text; }, Repeated::last_holds);
   add_counts(command, "--ranks", "In place of the plan's (default 1)", sweep.ranks,
              Plan::max_ranks);
   add_counts(command, "--threads", "In place of the plan's (default: OMP_NUM_THREADS, or 1)",
@@ -47,7 +48,8 @@ void add_sweep_flags(CLI::App& command, SweepOptions& sweep) {
   add_text(
       command, "--timeout", "TIME",
       "A longer launch is ended, and fails (default 1 h; 0 for never)",
-      [&](const std::string& text) { sweep.timeout = results::parse_duration(text, "--timeout"); });
+      [&](const std::string& text) { sweep.timeout = results::parse_duration(text, "--timeout"); },
+      Repeated::last_holds);
   add_text(command, "--share", "I/N", "Only that share of the points, from 1/N to N/N; see merge",
            [&](const std::string& text) { take_share(text, sweep); });
   command.add_flag("--dry-run", sweep.dry_run, "Print each point's command, and launch none");

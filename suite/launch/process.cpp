@@ -1,18 +1,23 @@
+// The only file that includes Boost.Process, which is slow to compile.
+#define BOOST_PROCESS_USE_STD_FS
+
 #include <algorithm>
 #include <chrono>
 #include <csignal>
-#include <cstdio>
 #include <filesystem>
 #include <list>
 #include <system_error>
 #include <thread>
 
+#include <boost/process/child.hpp>
+#include <boost/process/env.hpp>
+#include <boost/process/extend.hpp>
+#include <boost/process/search_path.hpp>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <fusedstep/suite/job/cpus.hpp>
@@ -46,84 +51,80 @@ class OutputFile {
   int file_;
 };
 
-std::vector<char*> pointers_to(std::vector<std::string>& texts) {
-  std::vector<char*> pointers(texts.size() + 1);
-  for (std::size_t i = 0; i < texts.size(); ++i) pointers[i] = texts[i].data();
-  return pointers;
-}
-
-std::vector<std::string> environment_of(const Command& command) {
-  std::vector<std::string> all;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string text = *entry;
-    if (!command.environment.contains(text.substr(0, text.find('=')))) all.push_back(text);
-  }
-  for (const auto& [name, value] : command.environment)
-    all.push_back(fmt::format("{}={}", name, value));
-  return all;
-}
-
+/// A process in a group of its own, so that a signal reaches all that it starts.
 class Child {
  public:
-  explicit Child(Command command) {
-    std::vector<std::string> environment = environment_of(command);
-    const std::vector<char*> arguments = pointers_to(command.words);
-    const std::vector<char*> variables = pointers_to(environment);
+  explicit Child(const Command& command) {
+    namespace bp = boost::process;
+    bp::environment environment = boost::this_process::environment();
+    for (const std::string& name : command.unset) environment.erase(name);
+    for (const auto& [name, value] : command.environment) environment[name] = value;
     // OpenMP may have pinned this thread, and the child would inherit that.
     const std::set<int> cpus = command.cpus.empty() ? allowed_cpus() : command.cpus;
-    const pid_t parent = getpid();
-    id_ = fork();
-    if (id_ < 0)
-      throw std::system_error(errno, std::generic_category(), "cannot start " + command.words[0]);
-    if (id_ == 0) become(arguments, variables, cpus, parent);
-    setpgid(id_, id_);
+    const auto before_exec = [&, parent = getpid()](auto& /*executor*/) {
+      for (const int number : {SIGPIPE, SIGXFSZ, SIGTERM})
+        static_cast<void>(std::signal(number, SIG_DFL));
+      setpgid(0, 0);
+      prctl(PR_SET_PDEATHSIG, SIGTERM);
+      bind_this_thread(cpus);
+      if (getppid() != parent || dup2(open("/dev/null", O_RDONLY), STDIN_FILENO) < 0)
+        _exit(cannot_start);
+    };
+    const std::string& name = command.words[0];
+    const std::string program = find_program(name);
+    try {
+      process_ = bp::child(std::filesystem::path(program.empty() ? name : program),
+                           std::vector(command.words.begin() + 1, command.words.end()), environment,
+                           bp::posix::fd.bind(STDOUT_FILENO, output_.file()),
+                           bp::posix::fd.bind(STDERR_FILENO, errors_.file()),
+                           bp::extend::on_exec_setup(before_exec));
+    } catch (const bp::process_error& error) {
+      start_failure_ = fmt::format("cannot start {}: {}", name, error.code().message());
+    }
+    process_.detach();  // One that is stuck in the kernel is left behind, and not waited for.
   }
-  /// One that is stuck in the kernel is left behind.
-  ~Child() {
-    signal(SIGKILL);
-    waitpid(id_, nullptr, WNOHANG);
-  }
+  ~Child() { signal(SIGKILL); }
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
 
-  void signal(int number) const { kill(-id_, number); }
-
-  /// Leaves the process unreaped, so that its group's number cannot go to another.
-  bool has_ended() {
-    if (info_.si_pid == 0) waitid(P_PID, id_, &info_, WEXITED | WNOHANG | WNOWAIT);
-    return info_.si_pid != 0;
+  void signal(int number) const {
+    if (process_.valid() && !has_ended_) kill(-process_.id(), number);
   }
 
+  /// What is left of its group is killed at once, before the group's number can go to another.
+  bool has_ended() {
+    if (std::error_code gone; !has_ended_ && !process_.running(gone)) {
+      signal(SIGKILL);
+      has_ended_ = true;
+    }
+    return has_ended_;
+  }
+
+  /// How it has ended by now. That leaves out what it wrote, to which it may still add.
   ProcessEnd end(bool gave_up) {
     using Way = ProcessEnd::Way;
-    Way way = Way::timed_out;
-    if (has_ended()) way = info_.si_code == CLD_EXITED ? Way::exited : Way::killed;
+    ProcessEnd found{Way::timed_out};
+    if (!start_failure_.empty()) {
+      found = {Way::exited, cannot_start};
+    } else if (has_ended()) {
+      const int status = process_.native_exit_code();
+      found = {WIFEXITED(status) ? Way::exited : Way::killed, process_.exit_code()};
+    }
     // A job's signal reaches the launch too, which then has not failed by itself.
-    if (gave_up && (way != Way::exited || info_.si_status != 0)) way = Way::stopped;
-    return {way, info_.si_status, output_.text(), errors_.text()};
+    if (gave_up && !found.succeeded()) found.way = Way::stopped;
+    return found;
   }
+
+  std::string output() const { return output_.text(); }
+  std::string errors() const { return start_failure_ + errors_.text(); }
 
  private:
-  [[noreturn]] void become(const std::vector<char*>& arguments, const std::vector<char*>& variables,
-                           const std::set<int>& cpus, pid_t parent) const {
-    constexpr int cannot_start = 127;
-    for (const int number : {SIGPIPE, SIGXFSZ, SIGTERM})
-      static_cast<void>(std::signal(number, SIG_DFL));
-    setpgid(0, 0);
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
-    bind_this_thread(cpus);
-    if (getppid() == parent && dup2(output_.file(), STDOUT_FILENO) >= 0 &&
-        dup2(errors_.file(), STDERR_FILENO) >= 0 &&
-        dup2(open("/dev/null", O_RDONLY), STDIN_FILENO) >= 0) {
-      execvpe(arguments[0], arguments.data(), variables.data());
-      std::perror(arguments[0]);
-    }
-    _exit(cannot_start);
-  }
+  static constexpr int cannot_start = 127;
 
   OutputFile output_, errors_;
-  pid_t id_ = 0;
-  siginfo_t info_{};
+  boost::process::child process_;
+  std::string start_failure_;
+  bool has_ended_ = false;
 };
 
 /// Returns whether it was `give_up` that ended the wait.
@@ -173,6 +174,13 @@ std::string ProcessEnd::explain(double timeout, std::string_view otherwise) cons
   return said.empty() ? how : fmt::format("{}: {}", how, said);
 }
 
+std::string find_program(const std::string& name) {
+  if (name.find('/') == std::string::npos) return boost::process::search_path(name);
+  std::error_code absent;
+  return std::filesystem::is_regular_file(name, absent) && access(name.c_str(), X_OK) == 0 ? name
+                                                                                           : "";
+}
+
 std::string own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
 
 std::vector<ProcessEnd> run_processes(const std::vector<Command>& commands, double timeout,
@@ -191,6 +199,12 @@ std::vector<ProcessEnd> run_processes(const std::vector<Command>& commands, doub
       child.signal(SIGCONT);
     }
     await_ends(children, seconds_to_tidy_up, [] { return false; });
+  }
+  auto end = ends.begin();
+  for (const Child& child : children) {
+    end->output = child.output();
+    end->errors = child.errors();
+    ++end;
   }
   return ends;
 }

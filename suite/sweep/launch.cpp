@@ -1,14 +1,14 @@
 #include <ctime>
+#include <filesystem>
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/suite/job/failure.hpp>
-#include <fusedstep/suite/launch/process.hpp>
 #include <fusedstep/suite/sweep/launch.hpp>
 
 namespace fusedstep::suite {
@@ -26,52 +26,64 @@ std::optional<results::Report> report_in(const std::string& path) {
   return std::nullopt;
 }
 
+/// Whether the path still leads to this open file.
+bool still_names(const fs::path& path, const checkpoint::Descriptor& file) {
+  struct stat named{};
+  struct stat opened{};
+  return stat(path.c_str(), &named) == 0 && fstat(file.get(), &opened) == 0 &&
+         named.st_ino == opened.st_ino;
+}
+
 }  // namespace
 
 LaunchFolder::LaunchFolder(const std::string& out) {
-  const fs::path report =
-      fs::absolute(results::is_stream(out) ? fmt::format("fusedstep-{}", getpid()) : out);
-  path_ = report.parent_path() / fmt::format(".{:.200}.launches", report.filename().string());
-  std::error_code error;
-  fs::create_directory(path_, error);
-  if (error) results::bad_input("cannot make {}: {}", path_.string(), error.message());
-  lock_ = open((path_ / "lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-  // Where a file system has no locks, the sweep goes on without one.
-  if (flock(lock_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    close(lock_);
+  const fs::path report = fs::weakly_canonical(
+      fs::absolute(results::is_stream(out) ? fmt::format("fusedstep-{}", getpid()) : out));
+  const fs::path path =
+      report.parent_path() / fmt::format(".{:.200}.launches", report.filename().string());
+  // The sweep's report may be private, so those of its launches are.
+  if (mkdir(path.c_str(), S_IRWXU) != 0 && errno != EEXIST)
+    results::bad_input("cannot make {}: {}", path.string(), std::generic_category().message(errno));
+  lock_.emplace(path / "lock", O_RDWR | O_CREAT);
+  // Where a file system has no locks, the sweep goes on without one. A sweep that has just ended
+  // may have removed the file, whose lock then guards nothing.
+  if (lock_->try_lock() == checkpoint::Descriptor::Locking::busy ||
+      !still_names(path / "lock", *lock_))
     results::bad_input("another sweep is writing {}; give each its own --out", out);
-  }
+  folder_.emplace(path);
 }
 
 LaunchFolder::~LaunchFolder() {
-  close(lock_);
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
+  const std::string path = folder_->path();
+  folder_.reset();
+  lock_.reset();
+  rmdir(path.c_str());  // NFS keeps a removed file in its folder for as long as it is open.
 }
 
 std::string LaunchFolder::fresh_name() {
   ++launches_;
-  return path_ / fmt::format("{}-{}-{}", std::time(nullptr), getpid(), launches_);
+  return fmt::format("{}/{}-{}-{}", folder_->path(), std::time(nullptr), getpid(), launches_);
 }
 
-std::optional<Launched> launch_case(std::vector<std::string> command, LaunchFolder& folder,
+std::optional<Launched> launch_case(const Launcher& launcher, Command command, LaunchFolder& folder,
                                     double timeout) {
-  const std::string out = folder.fresh_name() + ".json";
-  command.push_back("--out=" + out);
-  const ProcessEnd end = run_processes({{std::move(command)}}, timeout)[0];
-  if (end.way == ProcessEnd::Way::stopped) return std::nullopt;
-  std::optional<results::Report> report = report_in(out);
-  std::error_code absent;
-  fs::remove(out, absent);
+  using results::Status;
+  const results::ScratchPath out(folder.fresh_name() + ".json");
+  command.words.push_back("--out=" + out.path());
+  const ProcessEnd end = run_processes({command}, timeout)[0];
+  std::optional<results::Report> report = report_in(out.path());
+  const auto reported = [&](Status status) { return report && report->cases[0].status == status; };
 
-  const bool exited = end.way == ProcessEnd::Way::exited;
-  if (report && ((exited && end.number == 0) || report->cases[0].status != results::Status::ok))
+  if (end.way == ProcessEnd::Way::stopped && !reported(Status::wrong)) return std::nullopt;
+  // A run whose one case is skipped has checked nothing, and says so by its exit code.
+  const bool ended_as_skipped =
+      end.way == ProcessEnd::Way::exited && end.number == static_cast<int>(ExitCode::failure);
+  if (reported(Status::wrong) || reported(Status::failed) || (report && end.succeeded()) ||
+      (reported(Status::skipped) && ended_as_skipped))
     return Launched{std::move(report->cases[0]), std::move(report->context)};
-  const std::string reason = end.explain(
-      timeout, "the launch left no report; the folder of --out must be shared with its nodes");
-  return Launched{.result = {"", {}, results::Status::failed, reason},
-                  .was_refused = exited && end.number == static_cast<int>(ExitCode::bad_input) &&
-                                 end.complaint().starts_with(own_error)};
+  const std::string reason = launcher.explain(
+      end, timeout, "the launch left no report; the folder of --out must be shared with its nodes");
+  return Launched{{"", {}, Status::failed, reason}};
 }
 
 }  // namespace fusedstep::suite

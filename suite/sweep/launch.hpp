@@ -1,11 +1,13 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include <fusedstep/results/report.hpp>
+#include <fusedstep/results/scratch.hpp>
+#include <fusedstep/suite/checkpoint/disk.hpp>
+#include <fusedstep/suite/launch/launcher.hpp>
 
 namespace fusedstep::suite {
 
@@ -22,20 +24,20 @@ class LaunchFolder {
   std::string fresh_name();
 
  private:
-  std::filesystem::path path_;
-  int lock_ = -1, launches_ = 0;
+  std::optional<results::ScratchPath> folder_;
+  std::optional<checkpoint::Descriptor> lock_;
+  int launches_ = 0;
 };
 
 struct Launched {
   /// If the launch reported nothing, it is failed, and has only a reason.
   results::CaseResult result;
   boost::json::object context = {};
-  /// Whether it took the case for bad input, which it can be only for the machine's sake.
-  bool was_refused = false;
 };
 
-/// Runs a command that reports one case. Returns nothing if a stop signal has ended it.
-std::optional<Launched> launch_case(std::vector<std::string> command, LaunchFolder& folder,
+/// Runs a command that reports one case. A launch that does not end well has failed, whatever it
+/// reported, unless that was a wrong result. Returns nothing if a stop signal has cut it short.
+std::optional<Launched> launch_case(const Launcher& launcher, Command command, LaunchFolder& folder,
                                     double timeout);
 
 }  // namespace fusedstep::suite

@@ -2,7 +2,8 @@
 #include <map>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/suite/bench/check.hpp>
@@ -37,14 +38,35 @@ std::vector<std::string> words_of(const CaseKind& kind, const json::object& give
   return words;
 }
 
-/// The id without what a launch gives it.
-std::string series_of(std::string id, int ranks, int threads) {
-  for (const std::string& part :
-       {fmt::format("/ranks={}", ranks), fmt::format("/threads={}", threads)}) {
-    if (const std::size_t at = (id + '/').find(part + '/'); at != std::string::npos)
-      id.erase(at, part.size());
-  }
+std::string without_part(std::string id, std::string_view name, const json::value& value) {
+  const std::string part = fmt::format("/{}={}", name, results::plain_text(value));
+  if (const std::size_t at = (id + '/').rfind(part + '/'); at != std::string::npos)
+    id.erase(at, part.size());
   return id;
+}
+
+/// The id without what a launch gives it. A training's default number of workers is the same in all
+/// points, although an id leaves it out where it equals the ranks.
+std::string series_of(const PlanEntry& entry, const json::object& given, const Case& definition,
+                      int ranks, int threads) {
+  std::string series = without_part(definition.id, "ranks", ranks);
+  series = without_part(series, "threads", threads);
+  if (!entry.kind->trains || given.contains("workers")) return series;
+  const json::value& workers = definition.params.at("workers");
+  return fmt::format("{}/workers={}", without_part(series, "workers", workers),
+                     results::plain_text(workers));
+}
+
+/// A digest of all that defines a case, without the paths of files whose content it has.
+std::string key_of(const CaseKind& kind, json::object params) {
+  if (params.contains("model_digest") || params.contains("shapes")) {
+    params.erase("model");
+    params.erase("grads");
+  }
+  if (params.contains("data_digest")) params.erase("data");
+  std::map<std::string, std::string> sorted;
+  for (const auto& member : params) sorted[member.key()] = results::format_json(member.value());
+  return digest_of(fmt::format("{} {}", kind.name, sorted));
 }
 
 class PointList {
@@ -54,14 +76,14 @@ class PointList {
   void add(const PlanEntry& entry, const json::object& given, int ranks, int threads) {
     std::vector<std::string> shown;
     if (entry.threads.size() > 1) shown.emplace_back("threads");
-    if (given.contains("workers") || given.contains("groups")) shown.emplace_back("workers");
+    if (given.contains("workers") ? given.at("workers") != "ranks" : given.contains("groups"))
+      shown.emplace_back("workers");
     const Ranks paper(Ranks::OnPaper{ranks});
     job_.threads = threads;
     Case definition = define_case(Job::on_paper(paper, job_), *entry.kind, given, shown);
     last_ = definition;
-    const std::string key = digest_of(series_of(definition.id, ranks, threads) +
-                                      results::format_json(definition.params));
-    if (!keys_.insert(key).second) return;
+    const std::string key = key_of(*entry.kind, definition.params);
+    if (!seen_.insert(series_of(entry, given, definition, ranks, threads) + key).second) return;
     // Two entries may each have one number of threads, and not the same.
     if (threads_.emplace(definition.id, threads).first->second != threads)
       definition.id += fmt::format("/threads={}", threads);
@@ -69,7 +91,8 @@ class PointList {
       std::vector<std::string> inputs = definition.inputs;
       if (given.contains("model")) inputs.push_back(results::plain_text(given.at("model")));
       points_.push_back({entry.kind, ranks, threads, static_cast<int>(points_.size()),
-                         definition.id, definition.params, series_of(definition.id, ranks, threads),
+                         definition.id, definition.params,
+                         series_of(entry, given, definition, ranks, threads),
                          words_of(*entry.kind, given), key, inputs});
     }
   }
@@ -83,7 +106,7 @@ class PointList {
   JobOptions job_;
   CaseFilter filter_;
   std::map<std::string, int> threads_;
-  std::set<std::string> keys_;
+  std::set<std::string> seen_;
   std::vector<Point> points_;
   Case last_;  ///< Never run. It keeps its model and data loaded for the next.
 };

@@ -19,8 +19,8 @@ struct Point {
   std::string series;
   /// The command and its case's flags.
   std::vector<std::string> words;
-  /// Tells points apart by all that they are given, their files included, whatever else the plan
-  /// has.
+  /// Tells points apart by all that they are given, whatever else the plan has. A file counts by
+  /// its content.
   std::string key;
   std::vector<std::string> inputs;
 

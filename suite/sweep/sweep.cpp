@@ -1,8 +1,7 @@
 #include <algorithm>
 #include <chrono>
-#include <cstdlib>
-#include <map>
 #include <set>
+#include <utility>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -18,11 +17,14 @@
 #include <fusedstep/suite/bench/save_pacer.hpp>
 #include <fusedstep/suite/job/context.hpp>
 #include <fusedstep/suite/job/profile.hpp>
+#include <fusedstep/suite/job/runtime.hpp>
 #include <fusedstep/suite/job/stop_signal.hpp>
 #include <fusedstep/suite/launch/launcher.hpp>
-#include <fusedstep/suite/launch/process.hpp>
+#include <fusedstep/suite/launch/shell_words.hpp>
 #include <fusedstep/suite/sweep/launch.hpp>
+#include <fusedstep/suite/sweep/resume.hpp>
 #include <fusedstep/suite/sweep/sweep.hpp>
+#include <fusedstep/suite/text.hpp>
 #include <fusedstep/suite/text_digest.hpp>
 
 namespace fusedstep::suite {
@@ -50,16 +52,24 @@ class SharePoints {
     }
   }
 
-  /// Empty if the point is to be launched.
-  std::string skip_reason(const Point& point) const {
-    if (!fits_itself()) return "";
-    if (point.ranks > 1 && is_alone()) return "several ranks need MPI and a launcher";
-    if (point.ranks <= launcher.ranks_at_hand(point.threads)) return "";
-    return "there are too few CPUs; --ranks or --threads overrides that";
+  /// The result of a point that is not to be launched.
+  std::optional<CaseResult> unlaunched(const Point& point) const {
+    if (!fits_itself()) return std::nullopt;
+    const auto ended = [](Status status, const char* why) {
+      return CaseResult{"", {}, status, why};
+    };
+    if (point.ranks > launcher.ranks_at_hand(point.threads))
+      return ended(Status::skipped, "there are too few CPUs; --ranks or --threads overrides that");
+    if (point.ranks == 1 || !is_alone()) return std::nullopt;
+    if (folded(request_.options.launcher) == "none")
+      return ended(Status::skipped, "--launcher none gives a point the CPUs of one rank");
+    return ended(Status::failed, "this build has no MPI; give --ranks 1");
   }
 
-  std::vector<std::string> command(const Point& point) const {
-    std::vector<std::string> words = launcher.prefix(point.ranks, point.threads);
+  Command command(const Point& point) const {
+    const bool on_gpus = has_gpu_backend() && request_.job.device != "cpu";
+    Command launch = launcher.prefix(point.ranks, point.threads, on_gpus);
+    std::vector<std::string>& words = launch.words;
     const auto add = [&](const std::vector<std::string>& more) {
       words.insert(words.end(), more.begin(), more.end());
     };
@@ -71,7 +81,8 @@ class SharePoints {
     // The points of a tuner would overwrite each other's profile.
     const std::string profile = point.kind->writes_profile() ? "/dev/null" : request_.profile;
     if (!profile.empty()) add({"--profile=" + profile});
-    return words;
+    if (request_.plan_is_built_in) add({"--may-skip"});
+    return launch;
   }
 
  private:
@@ -121,15 +132,20 @@ class Sweep {
       : ranks_(ranks), request_(request), share_(request), report_{sweep_context(ranks, request)} {
     share_.launcher.require_found();
     folder_.emplace(request.out);
-    if (request.resume) keep_earlier_points();
+    if (!request.resume) return;
+    resume_sweep(request.out, share_.points, report_);
+    for (const CaseResult& result : report_.cases) kept_.insert(result.id);
+    if (!kept_.empty())
+      ranks_.tell(
+          fmt::format("keeping {} of {}", results::counted(kept_.size(), "point"), request.out));
   }
 
   ExitCode run() {
     std::vector<const Point*> due;
     for (const Point* point : share_.points) {
       if (kept_.contains(point->id)) continue;
-      if (const std::string reason = share_.skip_reason(*point); !reason.empty()) {
-        add(*point, {{"", {}, Status::skipped, reason}});
+      if (const std::optional<CaseResult> result = share_.unlaunched(*point)) {
+        add(*point, *result, {});
       } else {
         due.push_back(point);
       }
@@ -144,65 +160,38 @@ class Sweep {
     (request_.out == results::standard_output ? results::print_aside
                                               : results::print)(results::format_sweep(report_));
     ranks_.tell("wrote " + request_.out);
-    if (report_.complete) return static_cast<ExitCode>(results::sweep_exit_code(report_));
+    const auto code = static_cast<ExitCode>(results::sweep_exit_code(report_));
+    if (report_.complete) return code;
     ranks_.tell(is_stream ? "stopped by a signal" : "stopped by a signal; go on with --resume");
-    return ExitCode::stopped;
+    return code == ExitCode::wrong ? code : ExitCode::stopped;
   }
 
  private:
-  /// A wrong point stays too, since a second try could hide it.
-  void keep_earlier_points() {
-    const std::string& path = request_.out;
-    if (results::is_stream(path)) bad_input("--resume needs --out with a file");
-    if (!std::filesystem::exists(path)) return;
-    const results::Report earlier = results::read_report(path);
-    if (!earlier.context.contains("sweep"))
-      bad_input("cannot resume {}: it is not of a sweep", path);
-    const std::string what = results::difference_between_sweeps(earlier.context, report_.context);
-    if (!what.empty())
-      bad_input("cannot resume {}: this sweep differs from that one in {}", path, what);
-    std::map<std::string, const Point*> by_key;
-    for (const Point* point : share_.points) by_key[point->key] = point;
-    for (const CaseResult& result : earlier.cases) {
-      if (result.status != Status::ok && result.status != Status::wrong) continue;
-      const auto found = by_key.find(results::plain_text(results::sweep_detail(result, "key")));
-      if (found == by_key.end()) {
-        bad_input(
-            "cannot resume {}: it would lose {}, which this sweep has not, or has with other "
-            "threads or files",
-            path, result.id);
-      }
-      const Point& point = *found->second;
-      if (!kept_.insert(point.id).second) continue;
-      CaseResult& kept = report_.cases.emplace_back(result);
-      kept.id = point.id;
-      kept.details["sweep"].as_object()["point"] = point.number;
-    }
-    if (!kept_.empty()) results::adopt_context(report_.context, earlier.context);
-    ranks_.tell(fmt::format("keeping {} of {}", results::counted(kept_.size(), "point"), path));
-  }
-
   /// Returns whether the sweep goes on.
   bool run_point(const Point& point) {
     const std::size_t end = done_ + request_.options.launches;
     std::vector<CaseResult> launches;
-    Launched last{{}};
-    while (done_ < end && last.result.status == Status::ok) {
-      const std::optional<Launched> launched = launch(point);
+    std::vector<json::object> contexts;
+    // It ends at the first launch that settles the verdict, so that no signal can cost a wrong one.
+    do {
+      std::optional<Launched> launched = launch(point);
       if (!launched) return false;
-      last = *launched;
-      launches.push_back(last.result);
-    }
+      launches.push_back(std::move(launched->result));
+      contexts.push_back(std::move(launched->context));
+    } while (done_ < end &&
+             results::merge_launches({launches.front(), launches.back()}).status == Status::ok);
     total_ -= end - done_;
-    last.result = results::merge_launches(launches);
-    if (last.was_refused && request_.plan_is_built_in) last.result.status = Status::skipped;
-    if (last.result.status != Status::ok) {
+    const CaseResult result = results::merge_launches(launches);
+    if (result.status != Status::ok) {
       show_progress(1, 1, "");
-      ranks_.tell(
-          fmt::format("{}: {}: {}", to_string(last.result.status), point.id, last.result.reason));
+      ranks_.tell(fmt::format("{}: {}: {}", to_string(result.status), point.id, result.reason));
     }
-    add(point, last, launches.size());
-    pacer_.offer(report_.cases.size(), [&] { save(); });
+    add(point, result, contexts);
+    if (result.status == Status::wrong && !std::exchange(has_saved_wrong_, true)) {
+      save();
+    } else {
+      pacer_.offer(report_.cases.size(), [&] { save(); });
+    }
     return true;
   }
 
@@ -216,35 +205,45 @@ class Sweep {
         done_ == 0 ? point.id : fmt::format("({} left) {}", format_time_left(left), point.id));
     ++done_;
     std::optional<Launched> launched =
-        launch_case(share_.command(point), *folder_, request_.options.timeout);
-    if (launched && !launched->context.empty() &&
-        launched->result.param("ranks") != fmt::to_string(point.ranks)) {
+        launch_case(share_.launcher, share_.command(point), *folder_, request_.options.timeout);
+    if (!launched || launched->context.empty()) return launched;
+    CaseResult& result = launched->result;
+    if (result.status != Status::wrong && result.param("ranks") != fmt::to_string(point.ranks)) {
       return Launched{{"",
                        {},
                        Status::failed,
                        fmt::format("the launcher made a job of {} ranks, not {}",
-                                   launched->result.param("ranks"), point.ranks)}};
+                                   result.param("ranks"), point.ranks)}};
     }
+    if (result.status == Status::skipped && !request_.plan_is_built_in)
+      result.status = Status::failed;
     return launched;
   }
 
-  void add(const Point& point, const Launched& launched, std::size_t launches = 0) {
-    CaseResult& result = report_.cases.emplace_back(launched.result);
+  /// There is a context for each launch, which is empty if the launch left no report.
+  void add(const Point& point, const CaseResult& found, const std::vector<json::object>& contexts) {
+    CaseResult& result = report_.cases.emplace_back(found);
     result.id = point.id;
     if (result.params.empty()) result.params = point.params;
     std::set<std::string> hosts;
+    std::size_t nodes = 0;
     bool oversubscribed = false;
-    if (!launched.context.empty()) {
-      results::adopt_context(report_.context, launched.context);
-      for (const json::value& rank : launched.context.at("ranks").as_array()) {
-        hosts.emplace(rank.at("host").as_string());
+    for (const json::object& context : contexts) {
+      if (context.empty()) continue;
+      results::adopt_context(report_.context, context);
+      std::set<std::string> own;
+      for (const json::value& rank : context.at("ranks").as_array()) {
+        own.emplace(rank.at("host").as_string());
         oversubscribed = oversubscribed || rank.at("oversubscribed") == true;
       }
+      nodes = std::max(nodes, own.size());
+      hosts.merge(own);
     }
     result.details["sweep"] = {{"point", point.number},
                                {"series", point.series},
                                {"key", point.key},
-                               {"launches", launches},
+                               {"launches", contexts.size()},
+                               {"nodes", nodes},
                                {"hosts", json::array(hosts.begin(), hosts.end())},
                                {"oversubscribed", oversubscribed}};
   }
@@ -262,6 +261,7 @@ class Sweep {
   std::optional<LaunchFolder> folder_;
   std::set<std::string> kept_;
   SavePacer pacer_;
+  bool has_saved_wrong_ = false;
   std::size_t done_ = 0, total_ = 0;  ///< Launches.
   Clock::time_point start_ = Clock::now();
 };
@@ -273,10 +273,11 @@ void print_launches(const SweepRequest& request, bool as_ids) {
   if (!request.profile.empty()) read_profile(request.profile);
   std::size_t launched = 0;
   for (const Point* point : share.points) {
-    if (!share.skip_reason(*point).empty()) continue;
+    if (share.unlaunched(*point)) continue;
     ++launched;
-    results::print(results::printable(as_ids ? point->id : quoted_command(share.command(*point))) +
-                   '\n');
+    results::print(
+        results::printable(as_ids ? point->id : quoted_command(share.command(*point).words)) +
+        '\n');
   }
   results::print_aside(fmt::format(
       "fusedstep: {} of {} each, and {} skipped\n", results::counted(launched, "point"),
