@@ -131,6 +131,10 @@ def test_a_sweep_and_an_array_give_one_digest(site):
     for report in (swept, merged):
         assert report["complete"]
         assert sorted(case["params"]["ranks"] for case in report["cases"]) == [1, 2, 4]
+        nodes = {
+            case["params"]["ranks"]: case["details"]["sweep"]["nodes"] for case in report["cases"]
+        }
+        assert nodes == {1: 1, 2: 1, 4: 2}
     assert len({case["digest"] for case in swept["cases"] + merged["cases"]}) == 1
 
 

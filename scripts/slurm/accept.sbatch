@@ -3,7 +3,7 @@
 #
 # Usage: sbatch -A ACCOUNT -p PARTITION -N 64 -w "new[01-64]" accept.sbatch [FLAG_OF_ACCEPT...]
 #SBATCH --job-name=fusedstep-accept --output=%x-%j.out
-#SBATCH --exclusive --no-kill --no-requeue --time=1:00:00 --signal=B:USR1@60
+#SBATCH --exclusive --mem=0 --no-kill --no-requeue --time=1:00:00 --signal=B:USR1@60
 
 # shellcheck source=scripts/slurm/site.sh
 source "${FUSEDSTEP_SITE:-./site.sh}" || exit 2
@@ -11,5 +11,5 @@ source "${FUSEDSTEP_SITE:-./site.sh}" || exit 2
 source fusedstep-job.sh || exit 2
 
 prepare_report "$@"
-stoppable "$fusedstep" accept --launcher "${launcher[*]}" "${words[@]}"
+stoppable "$fusedstep" accept --launcher "$(quoted "${launcher[@]}")" "${words[@]}"
 finish "$code"

@@ -3,7 +3,7 @@
 #
 # Usage: sbatch -A ACCOUNT -p PARTITION [--array=1-N] array.sbatch [PLAN [FLAG_OF_SWEEP...]]
 #SBATCH --job-name=fusedstep-array --output=%x-%A_%a.out --open-mode=append
-#SBATCH --array=1-4 --nodes=1 --exclusive --time=2:00:00 --signal=B:USR1@60
+#SBATCH --array=1-4 --nodes=1 --exclusive --mem=0 --time=2:00:00 --signal=B:USR1@60
 
 # shellcheck source=scripts/slurm/site.sh
 source "${FUSEDSTEP_SITE:-./site.sh}" || exit 2

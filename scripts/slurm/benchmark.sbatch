@@ -3,7 +3,7 @@
 #
 # Usage: sbatch -A ACCOUNT -p PARTITION [-N NODES] benchmark.sbatch [PLAN] [FLAG_OF_RUN...]
 #SBATCH --job-name=fusedstep-benchmark --output=%x-%j.out
-#SBATCH --ntasks-per-node=2 --nodes=1 --exclusive --time=30
+#SBATCH --ntasks-per-node=2 --nodes=1 --exclusive --mem=0 --time=30
 
 # shellcheck source=scripts/slurm/site.sh
 source "${FUSEDSTEP_SITE:-./site.sh}" || exit 2

@@ -3,7 +3,7 @@
 #
 # Usage: sbatch -A ACCOUNT -p PARTITION ctest.sbatch [BUILD_FOLDER] [OPTION_OF_CTEST...]
 #SBATCH --job-name=fusedstep-ctest --output=%x-%j.out
-#SBATCH --nodes=1 --exclusive --time=1:00:00
+#SBATCH --nodes=1 --exclusive --mem=0 --time=1:00:00
 
 # shellcheck source=scripts/slurm/site.sh
 source "${FUSEDSTEP_SITE:-./site.sh}" || exit 2
@@ -16,6 +16,7 @@ if [[ ${1:--} != -* ]]; then build=$1 && shift; fi
   die 2 "$build has no tests; give a folder that was built with -DFUSEDSTEP_BUILD_TESTS=ON"
 mkdir -p "$results"
 junit=$(realpath "$results")/ctest.xml
+set_aside "$junit"
 
 # The tests place their own ranks and threads.
 unset OMP_PLACES OMP_PROC_BIND

@@ -13,13 +13,36 @@ export OMP_PLACES=${OMP_PLACES:-cores} OMP_PROC_BIND=${OMP_PROC_BIND:-spread}
 
 fusedstep=$bin/fusedstep
 results=${FUSEDSTEP_RESULTS:-$PWD}/fusedstep-${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}
-read -ra launcher <<<"${FUSEDSTEP_LAUNCHER:-srun}"
-have "${launcher[0]}" || die 2 "FUSEDSTEP_LAUNCHER: there is no program ${launcher[0]}"
+
+# read_words ARRAY NAME TEXT: sets the array to the words of a launcher. The program splits them, and
+# chooses srun's MPI plugin, as it does for --launcher. NAME is for the error.
+read_words() {
+  mapfile -d '' "$1" < <("$fusedstep" probe launcher "$3")
+  wait $! || die 2 "check $2"
+}
+
+launcher=()
+read_words launcher FUSEDSTEP_LAUNCHER "${FUSEDSTEP_LAUNCHER:-srun}"
+((${#launcher[@]} > 0)) || die 2 "FUSEDSTEP_LAUNCHER must be a program, such as srun or mpirun"
 is_srun() { [[ ${launcher[0]##*/} == srun ]]; }
-if is_srun && [[ ${launcher[*]} != *--mpi* && -z ${SLURM_MPI_TYPE:-} ]]; then launcher+=(--mpi=pmix); fi
+
+# quoted WORD...: prints a text that --launcher reads as these words.
+quoted() {
+  local word all=()
+  for word; do
+    if [[ $word =~ ^[[:alnum:]_=/.,:+%@{}-]+$ ]]; then all+=("$word"); else all+=("${word@Q}"); fi
+  done
+  printf '%s\n' "${all[*]}"
+}
 
 # The numbers of such as "72(x2),36", from the least.
 counts_in() { tr , '\n' <<<"$1" | sed 's/(.*//' | sort -n; }
+
+# The sum of such as "72(x2),36".
+sum_of() {
+  local terms=${1//(x/*(}
+  echo $((${terms//,/+}))
+}
 
 # Sets `launch`: what starts the job's tasks, each bound to its CPUs.
 prepare_launch() {
@@ -27,16 +50,21 @@ prepare_launch() {
   tasks=$(counts_in "$SLURM_TASKS_PER_NODE" | tail -n 1)
   cpus=${SLURM_CPUS_PER_TASK:-$(($(counts_in "$SLURM_JOB_CPUS_PER_NODE" | sed -n 1p) / tasks))}
   ((cpus > 0)) || cpus=1
-  launch=("${launcher[@]}" -n "$SLURM_NTASKS")
+  launch=("${launcher[@]}" -n "${SLURM_NTASKS:-$(sum_of "$SLURM_TASKS_PER_NODE")}")
   if is_srun; then
     launch+=("--cpus-per-task=$cpus") # Some versions do not inherit it.
     binding=--cpu-bind=cores
   else
     cores=$(($(lscpu --parse=socket,core | grep -v '^#' | sort -u | wc -l) / tasks))
-    binding="--map-by ppr:$tasks:node:PE=$((cores < 1 ? 1 : cores < cpus ? cores : cpus))"
+    cores=$((cores < 1 ? 1 : cores < cpus ? cores : cpus))
+    # MPICH takes Open MPI's flag without a word, and binds nothing.
+    if [[ -z ${FUSEDSTEP_BINDING+given} && $("${launcher[0]}" --version 2>&1) == *HYDRA* ]]; then
+      binding="-ppn $tasks -bind-to core:$cores"
+    else
+      binding="--map-by ppr:$tasks:node:PE=$cores"
+    fi
   fi
-  # shellcheck disable=SC2206  # There may be several words.
-  launch+=(${FUSEDSTEP_BINDING-$binding})
+  read_words launch FUSEDSTEP_BINDING "$(quoted "${launch[@]}") ${FUSEDSTEP_BINDING-$binding}"
 }
 
 # value_of FLAG DEFAULT WORD...: prints the flag's value among the words.
@@ -50,19 +78,34 @@ value_of() {
   printf '%s\n' "$value"
 }
 
+# set_aside FILE...: renames those that exist, as report.json to report.1.json, so that this job
+# replaces no result of an earlier one with its id, or of its own run before a requeue.
+set_aside() {
+  local file number
+  for file; do
+    [[ -e $file ]] || continue
+    for ((number = 1; ; ++number)); do [[ -e ${file%.*}.$number.${file##*.} ]] || break; done
+    mv "$file" "${file%.*}.$number.${file##*.}"
+  done
+}
+
 # prepare_report WORD...: sets `report` to the words' --out, or else to the job's own, and `words` to
-# the words with that flag.
+# the words with that flag. An earlier report of the job's own is set aside, unless `resumes` is set.
 prepare_report() {
   words=("$@") report=$(value_of --out '' "$@")
   [[ -z $report ]] || return 0
   mkdir -p "$results" || die 2 "FUSEDSTEP_RESULTS: cannot make $results"
   report=$results/report.json
   words+=(--out "$report")
+  [[ -n ${resumes:-} || " $* " == *" --resume "* ]] || set_aside "$report" "$results/report.html"
 }
 
 # finish EXIT_CODE: draws the report's page, if there is a report, and ends the job with that code.
+# A launcher that ends with 0 and has started nothing does not make a pass.
 finish() {
-  local said
+  local said prints_only=' (--list|--dry-run|--help|-h) '
+  [[ $1 != 0 || -e $report || $report == - || " ${words[*]:-} " =~ $prints_only ]] ||
+    die 4 "the launch left no report in $report"
   if [[ $1 != 2 && -f $report ]]; then
     said=$("$bin/fusedstep-results" report "$report" --out "${report%.json}.html" 2>&1) || say "$said"
   fi
@@ -89,5 +132,6 @@ stoppable() {
 prepare_sweep() {
   local binding=
   if is_srun; then binding=--hint=nomultithread; else OMP_PROC_BIND=false; fi
-  sweep=("$fusedstep" sweep --resume --launcher "${launcher[*]} ${FUSEDSTEP_BINDING-$binding}")
+  resumes=yes
+  sweep=("$fusedstep" sweep --resume --launcher "$(quoted "${launcher[@]}") ${FUSEDSTEP_BINDING-$binding}")
 }

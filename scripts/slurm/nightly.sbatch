@@ -3,7 +3,7 @@
 #
 # Usage: sbatch -A ACCOUNT -p PARTITION [-N NODES] nightly.sbatch [STORE] [OPTION_OF_NIGHTLY...]
 #SBATCH --job-name=fusedstep-nightly --output=%x-%j.out --dependency=singleton
-#SBATCH --ntasks-per-node=2 --nodes=1 --exclusive --time=2:00:00
+#SBATCH --ntasks-per-node=2 --nodes=1 --exclusive --mem=0 --time=2:00:00
 
 # shellcheck source=scripts/slurm/site.sh
 source "${FUSEDSTEP_SITE:-./site.sh}" || exit 2
@@ -13,4 +13,4 @@ source fusedstep-job.sh || exit 2
 store=${FUSEDSTEP_RESULTS:-$PWD}/fusedstep-store
 if [[ ${1:--} != -* ]]; then store=$1 && shift; fi
 prepare_launch
-exec "$share/nightly" "$store" --program "$fusedstep" --launcher "${launch[*]}" "$@"
+exec "$share/nightly" "$store" --program "$fusedstep" --launcher "$(quoted "${launch[@]}")" "$@"

@@ -5,7 +5,7 @@
 # module load gcc openmpi hdf5 kokkos
 PATH=$PATH:$PWD/build/bin # Or that of an installed copy.
 
-# srun or mpirun, with any flags that your site needs.
+# srun or mpirun, with any flags that your site needs. Quotes within the text hold a word together.
 # FUSEDSTEP_LAUNCHER="srun --mpi=pmix"
 
 # The launcher's flags for binding. By default each rank gets an equal share of whole cores.

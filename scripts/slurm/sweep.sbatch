@@ -3,7 +3,7 @@
 #
 # Usage: sbatch -A ACCOUNT -p PARTITION [-N NODES] sweep.sbatch [PLAN [FLAG_OF_SWEEP...]]
 #SBATCH --job-name=fusedstep-sweep --output=%x-%j.out --open-mode=append
-#SBATCH --nodes=1 --exclusive --time=2:00:00 --signal=B:USR1@60
+#SBATCH --nodes=1 --exclusive --mem=0 --time=2:00:00 --signal=B:USR1@60
 
 # shellcheck source=scripts/slurm/site.sh
 source "${FUSEDSTEP_SITE:-./site.sh}" || exit 2

@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
 # Trains. Two minutes before the time limit it saves and requeues itself, at most FUSEDSTEP_REQUEUES
 # times (default 10). After that it ends with 75, and a new job can go on from its --checkpoint-dir.
+# With more tasks than the training's default of 4 workers, as from -N 3 on, give --workers.
 #
 # Usage: sbatch -A ACCOUNT -p PARTITION [-N NODES] train.sbatch [FLAG_OF_TRAIN...]
 #SBATCH --job-name=fusedstep-train --output=%x-%j.out --open-mode=append
-#SBATCH --ntasks-per-node=2 --nodes=1 --exclusive --time=1:00:00 --signal=B:USR1@120 --requeue
+#SBATCH --ntasks-per-node=2 --nodes=1 --exclusive --mem=0 --time=1:00:00 --signal=B:USR1@120 --requeue
 
 # shellcheck source=scripts/slurm/site.sh
 source "${FUSEDSTEP_SITE:-./site.sh}" || exit 2
@@ -14,6 +15,7 @@ source fusedstep-job.sh || exit 2
 most=${FUSEDSTEP_REQUEUES:-10}
 [[ $most =~ ^(0|[1-9][0-9]{0,5})$ ]] || die 2 "FUSEDSTEP_REQUEUES is '$most', and not a count"
 prepare_launch
+resumes=${SLURM_RESTART_COUNT:+yes}
 prepare_report "$@"
 saved=$(value_of --checkpoint-dir '' "$@")
 [[ -n $saved ]] || words+=(--checkpoint-dir "${saved:=$results/checkpoints}")
