@@ -24,7 +24,7 @@ function(fusedstep_lower_optimisation target level)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:${level}>)
   set_property(SOURCE ${arg_EXCEPT} PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
   # Optimising what a sanitizer has instrumented takes longer than such code ever runs.
-  if(FUSEDSTEP_SANITIZED AND level STREQUAL "-Og")
+  if(FUSEDSTEP_SANITIZED AND NOT level STREQUAL "-O2")
     target_compile_options(${target} PRIVATE -O0)
   endif()
 endfunction()
