@@ -125,40 +125,17 @@ json::object describe_model(const LinkModel& model, const std::vector<Observatio
           {"worst_misfit", worst}};
 }
 
-}  // namespace
+/// What one projection is for.
+struct Target {
+  double link;
+  int ranks;
+  double compute_time;
+};
 
-void prepare_advice(AdviceRequest& request, const json::object& context,
-                    const std::vector<json::object>& params) {
-  const std::optional<double> own_link = link_of(context);
-  if (!request.link) request.link = own_link;
-  if (!request.link) bad_input("advice needs the link to project to, such as --link 10gbit");
-  for (const std::string& report : request.fit_reports)
-    std::ranges::copy(read_observations(report), std::back_inserter(request.observations));
-
-  const auto without_codec = [](json::object one) {
-    for (const char* key :
-         {"codec", "block", "by_column", "sign_mode", "rounding", "residuals", "exact_below"})
-      one.erase(key);
-    return one;
-  };
-  for (const json::object& one : params) {
-    if (one.contains("groups"))
-      bad_input("advice projects to ranks that each send for themselves, so it takes no groups");
-    if (without_codec(one) != without_codec(params.front())) {
-      bad_input("advice compares cases that differ only in their codec and its settings");
-    }
-  }
-  if (!request.ranks) request.ranks = params.front().at("workers").to_number<int>();
-}
-
-json::object advise(const Report& report, const AdviceRequest& request) {
-  const double link = request.link.value();
-  std::vector<Observation> observations = request.observations;
-  if (const auto own_link = link_of(report.context))
-    std::ranges::copy(observations_in(report, *own_link), std::back_inserter(observations));
-  const LinkModel model = fit_link_model(observations);
-
-  std::vector<Candidate> candidates = candidates_in(report, request.ranks.value());
+/// Empty if the case without compression has no times.
+json::object project(const Report& report, const LinkModel& model, const Target& target,
+                     std::optional<double> max_error) {
+  std::vector<Candidate> candidates = candidates_in(report, target.ranks);
   const Candidate* const exact = first_with(candidates, "exact");
   if (exact == nullptr) return {};
   std::vector<double> updates;  // All cases have the same update.
@@ -166,7 +143,7 @@ json::object advise(const Report& report, const AdviceRequest& request) {
   for (const Candidate& one : candidates)
     updates.push_back(one.result->metric("update_time").value_or(0));
   for (Candidate& one : candidates)
-    one.step = request.compute_time + model.seconds(one.load, link) + median(updates);
+    one.step = target.compute_time + model.seconds(one.load, target.link) + median(updates);
 
   json::array rows;
   for (const Candidate& one : candidates) {
@@ -180,24 +157,70 @@ json::object advise(const Report& report, const AdviceRequest& request) {
                     {"name", one.name},
                     {"error", one.result->metric("error").value_or(NAN)},
                     {"wire_bytes", one.load.wire_bytes},
-                    {"exchange_time", model.seconds(one.load, link)},
+                    {"exchange_time", model.seconds(one.load, target.link)},
                     {"step_time", one.step},
                     {"pays_up_to", std::move(limits)}});
   }
-  const Candidate chosen = choose(candidates, *exact, request.max_error);
-  return {{"projected", true},
-          {"link", link},
-          {"ranks", *request.ranks},
-          {"compute_time", request.compute_time},
-          {"update_time", median(updates)},
-          {"model", describe_model(model, observations)},
-          {"codecs", std::move(rows)},
-          {"recommendation",
-           {{"id", chosen.result->id},
-            {"name", chosen.name},
-            {"codec", chosen.result->param("codec")},
-            {"step_time", chosen.step},
-            {"speedup", exact->step / chosen.step}}}};
+  const Candidate chosen = choose(candidates, *exact, max_error.value_or(INFINITY));
+  json::object projection{{"projected", true},
+                          {"link", target.link},
+                          {"ranks", target.ranks},
+                          {"compute_time", target.compute_time},
+                          {"update_time", median(updates)},
+                          {"codecs", std::move(rows)},
+                          {"recommendation",
+                           {{"id", chosen.result->id},
+                            {"name", chosen.name},
+                            {"codec", chosen.result->param("codec")},
+                            {"step_time", chosen.step},
+                            {"speedup", exact->step / chosen.step}}}};
+  if (max_error && std::isfinite(*max_error)) projection["max_error"] = *max_error;
+  return projection;
+}
+
+}  // namespace
+
+void prepare_advice(AdviceRequest& request, const json::object& context,
+                    const std::vector<json::object>& params) {
+  const std::optional<double> own_link = link_of(context);
+  if (request.links.empty() && own_link) request.links.push_back(*own_link);
+  if (request.links.empty())
+    bad_input("advice needs the link to project to, such as --link 10gbit");
+  for (const std::string& report : request.fit_reports)
+    std::ranges::copy(read_observations(report), std::back_inserter(request.observations));
+
+  for (const json::object& one : params) {
+    if (one.contains("groups"))
+      bad_input("advice projects to ranks that each send for themselves, so it takes no groups");
+    if (setting_without_codec(one) != setting_without_codec(params.front())) {
+      bad_input("advice compares cases that differ only in their codec and its settings");
+    }
+  }
+  if (request.ranks.empty()) request.ranks.push_back(params.front().at("workers").to_number<int>());
+  if (request.compute_times.empty()) request.compute_times.push_back(0);
+}
+
+json::object advise(const Report& report, const AdviceRequest& request) {
+  std::vector<Observation> observations = request.observations;
+  if (const auto own_link = link_of(report.context))
+    std::ranges::copy(observations_in(report, *own_link), std::back_inserter(observations));
+  const LinkModel model = fit_link_model(observations);
+
+  json::array projections;
+  for (const double link : request.links) {
+    for (const int ranks : request.ranks) {
+      for (const double compute_time : request.compute_times) {
+        json::object one = project(report, model, {link, ranks, compute_time}, request.max_error);
+        if (one.empty()) return {};
+        one["model"] = describe_model(model, observations);
+        projections.emplace_back(std::move(one));
+      }
+    }
+  }
+  json::object advice = std::move(projections.at(0).as_object());
+  projections.erase(projections.begin());
+  if (!projections.empty()) advice["further"] = std::move(projections);
+  return advice;
 }
 
 }  // namespace fusedstep::results

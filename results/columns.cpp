@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <sstream>
 
@@ -55,6 +56,14 @@ std::vector<TextRow> printable(std::vector<TextRow> rows) {
   return rows;
 }
 
+double number_or_nan(const json::value& value) {
+  return value.is_null() ? std::nan("") : value.to_number<double>();
+}
+
+std::string three_digits(double value) {
+  return std::isfinite(value) ? fmt::format("{:.3g}", value) : "-";
+}
+
 std::string verdict_of(const CaseResult& result) {
   if (result.status != Status::ok) return std::string(to_string(result.status));
   return result.checked() ? "right" : "unchecked";
@@ -74,6 +83,17 @@ std::string format_reasons(const std::vector<CaseResult>& cases) {
                        printable(result.reason));
   }
   return out;
+}
+
+std::string setting_without_codec(const json::object& params) {
+  std::map<std::string, std::string> sorted;
+  for (const auto& member : params) sorted.emplace(member.key(), plain_text(member.value()));
+  for (const char* key :
+       {"codec", "block", "by_column", "sign_mode", "rounding", "residuals", "exact_below"})
+    sorted.erase(key);
+  std::string setting;
+  for (const auto& [key, value] : sorted) setting += fmt::format("{}={}\n", key, value);
+  return setting;
 }
 
 CaseNames::CaseNames(const std::vector<const CaseResult*>& cases) {

@@ -58,48 +58,52 @@ TextRow row_of(const CaseResult& result, const std::string& name) {
 /// By size: the other's time over this one's.
 using Ratios = std::map<double, double>;
 
+/// A ratio that prints as 1.00x is a tie.
+std::string_view outcome_of(double ratio) {
+  if (ratio >= 1.005) return "wins";
+  return ratio < 0.995 ? "loses" : "ties";
+}
+
 /// Such as "loses at 4 KiB to 64 KiB (0.40x at worst), wins at 128 KiB to 64 MiB (2.10x at best)".
 std::string in_words(const Ratios& ratios) {
   std::string words;
   for (auto first = ratios.begin(), end = first; first != ratios.end(); first = end) {
-    const bool wins = first->second > 1;
+    const std::string_view outcome = outcome_of(first->second);
+    const bool wins = outcome == "wins";
     double extreme = first->second;
-    for (; end != ratios.end() && (end->second > 1) == wins; ++end)
+    for (; end != ratios.end() && outcome_of(end->second) == outcome; ++end)
       extreme = wins ? std::max(extreme, end->second) : std::min(extreme, end->second);
     const double last = std::prev(end)->first;
-    words += fmt::format("{}{} at {}", words.empty() ? "" : ", ", wins ? "wins" : "loses",
-                         short_size(first->first));
-    words += last == first->first ? fmt::format(" ({:.2f}x)", extreme)
-                                  : fmt::format(" to {} ({:.2f}x at {})", short_size(last), extreme,
-                                                wins ? "best" : "worst");
+    const bool is_range = last != first->first;
+    words +=
+        fmt::format("{}{} at {}", words.empty() ? "" : ", ", outcome, short_size(first->first));
+    if (is_range) words += " to " + short_size(last);
+    if (outcome == "ties") continue;
+    const char* const which = wins ? " at best" : " at worst";
+    words += fmt::format(" ({:.2f}x{})", extreme, is_range ? which : "");
   }
   return words;
-}
-
-/// What a case shares with the same one without compression.
-std::string setting_of(const CaseResult& result) {
-  std::string setting;
-  for (const char* key : {"op", "bytes", "dtype", "workers", "groups", "transport", "guard"})
-    setting += result.param(key) + '/';
-  return setting;
 }
 
 std::string findings(const std::vector<CaseResult>& cases, const CaseNames& names) {
   std::map<std::string, double> exact_times;
   for (const CaseResult& result : cases) {
     if (const auto time = result.metric("time"); time && result.param("codec") == "exact")
-      exact_times[setting_of(result)] = *time;
+      exact_times[setting_without_codec(result.params)] = *time;
   }
   std::map<std::string, std::map<std::string, Ratios>> ratios;  // By opponent, then name.
   for (std::size_t i = 0; i < cases.size(); ++i) {
     const CaseResult& result = cases[i];
     const std::optional<double> time = result.metric("time");
     const std::optional<double> speedup = result.metric("speedup");
-    if (!time || !speedup || !result.companions.contains("baseline")) continue;
-    if (result.param("codec") != "exact" && exact_times.contains(setting_of(result)))
-      ratios["exact"][names.each[i]][size_of(result)] = exact_times.at(setting_of(result)) / *time;
-    ratios[printable(result.companions.at("baseline").name)][names.each[i]][size_of(result)] =
-        *speedup;
+    if (!time) continue;
+    const auto exact = exact_times.find(setting_without_codec(result.params));
+    if (result.param("codec") != "exact" && exact != exact_times.end())
+      ratios["exact"][names.each[i]][size_of(result)] = exact->second / *time;
+    if (!speedup || !result.companions.contains("baseline")) continue;
+    // The baseline may be exact too, and then the row of exact counts if there is one.
+    ratios[printable(result.companions.at("baseline").name)][names.each[i]].emplace(size_of(result),
+                                                                                    *speedup);
   }
   std::string out;
   for (const auto& [opponent, by_name] : ratios) {

@@ -28,20 +28,28 @@ CaseResult step_case(const std::string& codec, double encoded_bytes, double seco
   return result;
 }
 
-Report advised(AdviceRequest request) {
+Report advised(const AdviceRequest& request, bool with_errors = true) {
   Report report{
       .context = {},
       .cases = {step_case("exact", 400e6, 0.1, 0), step_case("bf16", 200e6, 0.15, 0.002),
                 step_case("int8", 103e6, 0.15, 0.01), step_case("sign", 13e6, 0.15, 0.8)}};
-  request.ranks = request.ranks.value_or(2);
+  for (CaseResult& result : report.cases) {
+    if (!with_errors) result.metrics.erase("error");
+  }
   report.advice = advise(report, request);
   return report;
 }
 
-std::string choice(double link, double compute_time, double max_error = HUGE_VAL) {
+AdviceRequest request_for(double link, double compute_time, int ranks = 2) {
   AdviceRequest request;
-  request.link = link;
-  request.compute_time = compute_time;
+  request.links = {link};
+  request.compute_times = {compute_time};
+  request.ranks = {ranks};
+  return request;
+}
+
+std::string choice(double link, double compute_time, std::optional<double> max_error = {}) {
+  AdviceRequest request = request_for(link, compute_time);
   request.max_error = max_error;
   return plain_text(advised(request).advice.at("recommendation").at("codec"));
 }
@@ -55,13 +63,32 @@ TEST(Advice, TakesTheLeastLossThatMakesTheStepAboutAsShortAsItGets) {
 }
 
 TEST(Advice, SaysThatItIsProjectedAndEndsWithOneRecommendation) {
-  AdviceRequest request;
-  request.link = 100 * gigabit;
-  request.ranks = 64;
-  const std::string text = format_report(advised(request));
+  const std::string text = format_report(advised(request_for(100 * gigabit, 0, 64)));
   EXPECT_THAT(text, HasSubstr("Projected, not measured: 64 ranks like these on 100 Gbit/s"));
   EXPECT_THAT(text.substr(text.rfind('\n', text.size() - 2)),
               HasSubstr("Recommendation: no compression"));
+}
+
+TEST(Advice, AnswersForEachLinkAsIfItWereAskedAlone) {
+  AdviceRequest request = request_for(gigabit, 0.1);
+  request.links.push_back(100 * gigabit);
+  const Report report = advised(request);
+  json::object first = report.advice;
+  first.erase("further");
+  EXPECT_EQ(format_json(first), format_json(advised(request_for(gigabit, 0.1)).advice));
+  EXPECT_EQ(format_json(report.advice.at("further").at(0)),
+            format_json(advised(request_for(100 * gigabit, 0.1)).advice));
+  EXPECT_THAT(format_report(report), testing::AllOf(HasSubstr("Recommendation: sign"),
+                                                    HasSubstr("Recommendation: no compression")));
+}
+
+TEST(Advice, SaysWhatRuledACodecOutAndWhetherErrorsWereMeasured) {
+  AdviceRequest request = request_for(gigabit, 0.1);
+  const std::string unmeasured = format_report(advised(request, false));
+  EXPECT_THAT(unmeasured, HasSubstr("The errors were not measured"));
+  EXPECT_THAT(unmeasured, testing::Not(HasSubstr("less error")));
+  request.max_error = 0.1;
+  EXPECT_THAT(format_report(advised(request)), HasSubstr("error of at most 0.1 are allowed"));
 }
 
 TEST(LinkModel, ProjectsTheWireAndKeepsWhatWasMeasured) {

@@ -109,3 +109,23 @@ def test_advice_ends_with_one_recommendation(program, words, codec):
     assert set(advice["codecs"][0]["pays_up_to"]) == {"exact", "bf16"}
     assert "Projected, not measured" in done.stdout
     assert done.stdout.splitlines()[-1].startswith("Recommendation: ")
+
+
+def test_advice_answers_for_each_link_rank_count_and_compute_time(program):
+    flags = "--link=8kbit --link=8gbit --link=8kbit --project-ranks=4 --project-ranks=64"
+    flags += " --compute-time=1 --compute-time=2 --model=2x100 --codec=sign --out=report.json"
+    done = program.run("step", *flags.split(), *BRIEF)
+    advice = program.read_report()["advice"]
+    assert [
+        (one["link"], one["ranks"], one["compute_time"]) for one in [advice, *advice["further"]]
+    ] == [(link, ranks, time) for link in (1e3, 1e9) for ranks in (4, 64) for time in (1, 2)]
+    assert done.stdout.count("Recommendation: ") == 8
+
+
+def test_a_bound_on_the_error_needs_measured_errors(program):
+    bound = ("--link=10kbit", "--codec=int8", "--max-error=0.1")
+    assert "-c 0" in program.refusal("step", "--model=2x100", *bound, "-c", 0)
+    assert "--max-error" in program.refusal("step", "--model=2x100", *bound, "--max-error=0.2")
+    grads = write_folder(program, {"s0_w0": {"w": SIGN * 256}})
+    advice = program.report("step", *grads, *bound, "--project-ranks=8", "-c", 0)["advice"]
+    assert (advice["recommendation"]["codec"], advice["max_error"]) == ("int8", 0.1)

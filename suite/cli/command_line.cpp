@@ -200,6 +200,7 @@ CommandLine parse_command_line(int argc, const char* const* argv) {
     line.default_outputs.push_back(line.run.out);
   if (line.command == "comm") sweep.fill(axes);
   if (line.command == "checkpoint") axes.emplace("op", json::array{"write", "read"});
+  require_errors_for_advice(line.run.advice, axes, line.run.checks);
   fill_codecs(axes, line.run.advice.has_value());
   for (const CaseKind& kind : case_kinds()) {
     if (kind.name != line.command) continue;
