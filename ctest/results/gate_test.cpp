@@ -28,10 +28,11 @@ struct Trial {
   int cases = 8;
   GateOptions options = {};
   int base_nights = 1;
+  int base_launches = launches;  ///< Of each night.
 
   /// The first case takes `slowdown` times as long.
-  std::vector<Launch> night(Noise& noise, double slowdown, int number = 0) const {
-    std::vector<Launch> all(launches);
+  std::vector<Launch> night(Noise& noise, int count, double slowdown, int number = 0) const {
+    std::vector<Launch> all(count);
     const double pace = machine.nights * noise.normal();
     std::vector<double> own_pace(cases);
     for (double& own : own_pace) own = machine.own_nights * noise.normal();
@@ -57,8 +58,8 @@ struct Trial {
     for (int i = 0; i < trials; ++i) {
       std::vector<Launch> base;
       for (int number = 0; number < base_nights; ++number)
-        std::ranges::move(night(noise, 1, number), std::back_inserter(base));
-      count += counts(compare(base, night(noise, slowdown), options)) ? 1 : 0;
+        std::ranges::move(night(noise, base_launches, 1, number), std::back_inserter(base));
+      count += counts(compare(base, night(noise, launches, slowdown), options)) ? 1 : 0;
     }
     return static_cast<double>(count) / trials;
   }
@@ -107,6 +108,64 @@ TEST(Gate, FalseAlarmsStayRareWithAnyNumberOfCasesAndLaunches) {
   }
 }
 
+TEST(Gate, FalseAlarmsStayRareAgainstABaseOfFewerLaunches) {
+  for (const int base_launches : {1, 2, 3}) {
+    const Trial trial{.machine = {.own = 0.08}, .launches = 12, .base_launches = base_launches};
+    EXPECT_LE(trial.false_alarms(), 1.0 / 20) << base_launches << " launches in the base";
+  }
+}
+
+/// Lengthens the case in one launch: by itself, with its companions, or by some of its samples.
+void slow_down(Reading& reading, Noise& noise) {
+  const double factor = std::exp(0.002 * std::pow(2000, noise.uniform()));
+  const bool with_companions = noise.one_in(3);
+  for (Level& level : reading.levels) {
+    if (!with_companions || &level == reading.levels.data()) level.value *= factor;
+    if (noise.one_in(4)) level.error += noise.uniform();
+  }
+}
+
+TEST(Gate, ASlowerLaunchNeverTurnsAFailureIntoAPass) {
+  Noise noise(2);
+  const auto up_to = [&](int most) { return 1 + static_cast<int>(noise.uniform() * most); };
+  int failures = 0;
+  constexpr int trials = 600;
+  for (int number = 0; number < trials; ++number) {
+    const double scatter = 0.001 * std::pow(200, noise.uniform());
+    const Trial trial{
+        .machine = {.own = scatter, .shared = scatter, .nights = scatter, .has_mishaps = true},
+        .launches = up_to(18),
+        .cases = 1,
+        .options = {.scale = static_cast<Scale>(number % 4)}};
+    const auto night = [&](int count, double slowdown, int run) {
+      std::vector<Launch> all = trial.night(noise, count, slowdown, run);
+      for (Launch& launch : all) {
+        auto& levels = launch.readings[0].levels;
+        levels[2].value = levels[1].value * std::exp(scatter * noise.normal() / 4);
+      }
+      return all;
+    };
+    std::vector<Launch> base;
+    for (int run = up_to(3); run > 0; --run)
+      std::ranges::move(night(up_to(6), 1, run), std::back_inserter(base));
+    std::vector<Launch> next = night(trial.launches, 1 + 0.4 * noise.uniform(), 0);
+
+    Comparison before = compare(base, next, trial.options);
+    for (int step = 0; step < 12; ++step) {
+      slow_down(next[up_to(trial.launches) - 1].readings[0], noise);
+      const Comparison after = compare(base, next, trial.options);
+      ASSERT_GE(after.exit_code(), before.exit_code()) << "trial " << number << ", step " << step;
+      ASSERT_GE(after.cases[0].shift->low, before.cases[0].shift->low * (1 - 1e-6))
+          << "trial " << number << ", step " << step;
+      failures += before.exit_code() == 3 ? 1 : 0;
+      before = after;
+    }
+  }
+  // The property says nothing unless both outcomes are common.
+  EXPECT_GT(failures, 2 * trials);
+  EXPECT_LT(failures, 11 * trials);
+}
+
 TEST(Gate, FewLaunchesCatchADoubling) {
   for (const int launches : {1, 2, 3}) {
     const Trial trial{{.own = 0.06, .shared = 0.06}, launches, 13};
@@ -137,7 +196,7 @@ TEST(Gate, TheLaunchesThatItAsksForGiveTheMarginThatItWants) {
   };
   const std::size_t launches = launches_for(0.05, estimate_from(1000).noise, 0.005);
   std::vector<double> margins(100);
-  for (double& margin : margins) margin = estimate_from(launches).margin;
+  for (double& margin : margins) margin = estimate_from(launches).margin_below;
   EXPECT_NEAR(median(margins), 0.05, 0.005);
 }
 

@@ -29,30 +29,18 @@ class Gauge {
 
   /// Nothing if a side lacks that scale.
   std::optional<Evidence> evidence(Scale scale) const {
-    std::vector<double> errors;
-    Evidence found{logs(pair_.base, scale, errors), logs(pair_.next, scale, errors)};
+    Evidence found{logs(pair_.base, scale), logs(pair_.next, scale)};
     if (found.base.empty() || found.next.empty()) return std::nullopt;
     found.base_runs = runs_of(pair_.base, scale);
+    // Slow samples raise a new launch's error, and must not widen the interval by that.
+    std::vector<double> errors;
+    for (const Level& level : levels(pair_.base, scale)) errors.push_back(level.error);
     found.assumed_noise = std::max(options_.noise, median(errors));
     if (scale == Scale::none) {
-      const double change = median(found.next) - median(found.base);
-      found.drift = std::max(0.0, std::copysign(1.0, change) * limit_drift());
+      found.base_over_limit = logs(pair_.base, Scale::limit);
+      found.next_over_limit = logs(pair_.next, Scale::limit);
     }
     return found;
-  }
-
-  /// The change in the time of the limit loop, which is the same code on both sides.
-  double limit_drift() const {
-    const auto typical = [](const Readings& readings) {
-      std::vector<double> times;
-      for (const Reading* reading : readings) {
-        const double time = reading->on(Scale::none).value / reading->on(Scale::limit).value;
-        if (std::isfinite(time)) times.push_back(time);
-      }
-      return median(times);
-    };
-    const double drift = std::log(typical(pair_.next) / typical(pair_.base));
-    return std::isfinite(drift) ? drift : 0;
   }
 
   /// Whether two launches of a side agree to the last bit in times that vary within a launch.
@@ -66,26 +54,42 @@ class Gauge {
     });
   }
 
-  /// The scales that suit the wish and that both sides have, or else the plain one.
-  std::vector<Scale> candidates() const {
+  /// The scale that suits the wish and that both sides have, or else the plain one. Of two, it is
+  /// the steadier in the base. The new launches have no say, so the choice is no second test, and a
+  /// slow launch cannot change it.
+  Scale choose_scale(double chance) const {
     std::vector<Scale> scales;
     for (const Scale scale : {Scale::limit, Scale::baseline}) {
       if ((options_.scale == scale || options_.scale == Scale::steadier) && evidence(scale))
         scales.push_back(scale);
     }
-    return scales.empty() ? std::vector{Scale::none} : scales;
+    if (scales.size() < 2) return scales.empty() ? Scale::none : scales[0];
+    const auto base_against_itself = [&](Scale scale) {
+      Evidence alone = evidence(scale).value();
+      alone.next = alone.base;
+      return estimate_change(alone, chance);
+    };
+    const Estimate limit = base_against_itself(Scale::limit);
+    const bool keeps_limit =
+        limit.noise_is_assumed ||
+        limit.margin_above <= base_against_itself(Scale::baseline).margin_above;
+    return keeps_limit ? Scale::limit : Scale::baseline;
   }
 
  private:
-  std::vector<double> logs(const Readings& readings, Scale scale,
-                           std::vector<double>& errors) const {
-    std::vector<double> values;
+  std::vector<Level> levels(const Readings& readings, Scale scale) const {
+    std::vector<Level> found;
     for (const Reading* reading : readings) {
       const Level& level = reading->on(scale);
-      if (reading->metric != like_.metric || std::isnan(level.value)) continue;
-      values.push_back(worse() * std::log(level.value));
-      errors.push_back(level.error);
+      if (reading->metric == like_.metric && !std::isnan(level.value)) found.push_back(level);
     }
+    return found;
+  }
+
+  std::vector<double> logs(const Readings& readings, Scale scale) const {
+    std::vector<double> values;
+    for (const Level& level : levels(readings, scale))
+      values.push_back(worse() * std::log(level.value));
     return values;
   }
 
@@ -95,9 +99,8 @@ class Gauge {
       if (!reading->run_id.empty()) named[reading->run_id].push_back(reading);
     }
     std::vector<std::vector<double>> runs;
-    std::vector<double> errors;
     runs.reserve(named.size());
-    for (const auto& [id, its] : named) runs.push_back(logs(its, scale, errors));
+    for (const auto& [id, its] : named) runs.push_back(logs(its, scale));
     return runs;
   }
 
@@ -109,10 +112,13 @@ class Gauge {
 Verdict verdict_on(const Evidence& evidence, const Estimate& estimate, double threshold) {
   const double size = std::abs(estimate.change());
   // A change of just the threshold counts, however the logarithms round.
-  if (size > estimate.margin && size > 0 && size >= threshold * (1 - 1e-9))
-    return estimate.change() > 0 ? Verdict::slower : Verdict::faster;
+  if (size > 0 && size >= threshold * (1 - 1e-9)) {
+    if (estimate.low() > 0) return Verdict::slower;
+    if (estimate.high() < 0) return Verdict::faster;
+  }
   // Without room up to twice the threshold, no number of launches would settle a change near it.
-  const bool is_small = size < threshold && size + estimate.margin <= 2 * threshold;
+  const bool is_small =
+      size < threshold && std::max(-estimate.low(), estimate.high()) <= 2 * threshold;
   return is_small || evidence.base == evidence.next ? Verdict::same : Verdict::inconclusive;
 }
 
@@ -125,22 +131,18 @@ bool has_speeds(const Pairing& pair) {
 
 Judged judge_speed(const Pairing& pair, const GateOptions& options, double chance) {
   const Gauge gauge(pair, options);
-  std::vector<Scale> scales = gauge.candidates();
-  if (estimate_change(gauge.evidence(scales[0]).value(), chance).noise_is_assumed) scales.resize(1);
-  // The choice looks at the scatter and not at the change, so it is no second test.
-  const Scale scale = std::ranges::min(scales, {}, [&](Scale candidate) {
-    return estimate_change(gauge.evidence(candidate).value(), chance).margin;
-  });
+  const Scale scale = gauge.choose_scale(chance);
   const Evidence evidence = gauge.evidence(scale).value();
   const Estimate estimate = estimate_change(evidence, chance);
   const double threshold = std::log1p(options.threshold);
   const double change = gauge.worse() * estimate.change();
+  const std::array ends{gauge.worse() * estimate.low(), gauge.worse() * estimate.high()};
 
   Judged judged{pair.name, verdict_on(evidence, estimate, threshold)};
   Shift& shift = judged.shift.emplace(
       Shift{gauge.like().metric, scale == Scale::none ? gauge.like().unit : "1", scale,
             std::exp(gauge.worse() * estimate.base), std::exp(gauge.worse() * estimate.next),
-            std::exp(change - estimate.margin), std::exp(change + estimate.margin),
+            std::exp(std::ranges::min(ends)), std::exp(std::ranges::max(ends)),
             evidence.base.size(), evidence.next.size(), estimate.noise, estimate.noise_is_assumed});
   shift.least_visible = std::exp(estimate.least_margin);
   if (scale == Scale::none && options.scale != Scale::none)
@@ -157,9 +159,9 @@ Judged judge_speed(const Pairing& pair, const GateOptions& options, double chanc
       judged.notes.emplace_back("the base's runs differ too much for more launches to settle it");
     }
   }
-  if (judged.verdict == Verdict::slower && evidence.drift > threshold)
+  if (judged.verdict == Verdict::slower && estimate.drift > threshold)
     judged.notes.push_back(
-        fmt::format("its limit loop took {} too", format_change(std::exp(evidence.drift))));
+        fmt::format("its limit loop took {} too", format_change(std::exp(estimate.drift))));
   return judged;
 }
 
