@@ -1,10 +1,10 @@
-"""Reports with chosen contents."""
+"""Reports with chosen contents, and what the gate makes of them."""
 
 import json
 import statistics
 from datetime import datetime, timedelta
 
-from conftest import ROOT
+from conftest import ROOT, strict_json
 
 VERSION_1 = ROOT / "ctest/results/version_1"
 HOSTILE = "=1+1</script><img src=x onerror=\"document.title='run'\">|*[a](b)`&amp;]]>\x1b\n\uffff"
@@ -60,6 +60,17 @@ def store(program, name, reports):
 
 def launches(*times, **options):
     return [report(case("a", time), **options) for time in times]
+
+
+def judged(program, base, new, *flags, code=0):
+    sides = store(program, "base", base), store(program, "new", new)
+    found = strict_json(program.run("compare", *sides, "--json", *flags, code=code).stdout)
+    assert (found["exit_code"], found["passes"]) == (code, code == 0)
+    return found
+
+
+def verdicts(*words, **options):
+    return [each["verdict"] for each in judged(*words, **options)["cases"]]
 
 
 def unreadable_files(program, folder):

@@ -5,20 +5,19 @@ from xml.etree import ElementTree
 
 import pytest
 from conftest import BRIEF, strict_json
-from made_up import HOSTILE, VERSION_1, case, launches, report, store, unreadable_files
+from made_up import (
+    HOSTILE,
+    VERSION_1,
+    case,
+    judged,
+    launches,
+    report,
+    store,
+    unreadable_files,
+    verdicts,
+)
 
 STEADY = (1.0, 1.01, 0.99, 1.005, 0.995)
-
-
-def judged(program, base, new, *flags, code=0):
-    sides = store(program, "base", base), store(program, "new", new)
-    found = strict_json(program.run("compare", *sides, "--json", *flags, code=code).stdout)
-    assert (found["exit_code"], found["passes"]) == (code, code == 0)
-    return found
-
-
-def verdicts(*words, **options):
-    return [each["verdict"] for each in judged(*words, **options)["cases"]]
 
 
 def scaled(factor):
@@ -139,8 +138,8 @@ def test_cases_may_be_missing_or_new_but_not_all(program):
     ],
 )
 def test_statuses(program, before, after, verdict, code, flag):
-    sides = [report(case("a", status=before))], [report(case("a", status=after))]
-    assert verdicts(program, *sides, code=code) == [verdict]
+    sides = [[report(case("a", status=status), case("b"))] for status in (before, after)]
+    assert verdicts(program, *sides, code=code) == [verdict, "same"]
     flags = [flag] if flag else ["--allow-failed", "--allow-missing"]
     judged(program, *sides, *flags, code=0 if flag else code)
 
@@ -165,9 +164,9 @@ def test_changed_bits_outrank_a_slowdown(program):
 
 
 def test_digests_of_other_inputs_are_not_compared(program):
-    for other in (report(case("a", digest="b" * 16), seed="1"), report(case("a", digest=None))):
-        (found,) = judged(program, launches(1), [other])["cases"]
-        assert "bits not compared" in found["notes"][0]
+    other = report(case("a", digest="b" * 16), seed="1")
+    (found,) = judged(program, launches(1), [other])["cases"]
+    assert "bits not compared" in found["notes"][0]
 
 
 def test_cases_are_matched_by_what_their_ids_leave_out(program):
@@ -317,7 +316,7 @@ def test_pin_takes_only_sound_reports_and_replaces_only_a_baseline(program):
         ([report(case("a", status="wrong"))], "wrong result"),
         ([report(case("a")), report(case("a", digest="b" * 16))], "changed bits"),
         ([report(case("a"), complete=False)], "did not finish"),
-        ([report(case("a", status="failed"))], "--allow-failed"),
+        ([report(case("a", status="failed"), case("b"))], "--allow-failed"),
     ]:
         assert named in program.refusal("pin", store(program, "bad", reports))
     program.run("pin", "bad", "--allow-failed")

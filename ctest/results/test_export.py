@@ -84,3 +84,20 @@ def test_compare_py_reads_it(program):
     assert found["name"] == "optim/a"
     assert found["measurements"][0]["time"] == pytest.approx(0.5)
     assert found["utest"]["time_pvalue"] < 0.01
+
+
+def test_a_run_that_did_not_finish_shows_in_every_export(program):
+    store(program, "all", [report(case("a")), report(case("a"), complete=False)])
+    assert [row["complete"] for row in rows_of(program, "all")] == ["true", "false"]
+    for flag in ("--format=csv", "--format=gbench"):
+        done = program.run("export", "all", flag)
+        assert "all/1.json did not finish" in done.stderr
+    assert strict_json(done.stdout)["context"]["unfinished"] == "all/1.json"
+    assert program.run("export", "all/0.json").stderr == ""
+
+
+def test_times_do_not_hide_that_another_launch_was_wrong(program):
+    store(program, "all", [report(case("a")), report(case("a", status="wrong"))])
+    done = program.run("export", "all", "--format=gbench")
+    assert "optim/a" in done.stderr
+    assert strict_json(done.stdout)["context"]["wrong_or_failed"] == "optim/a"

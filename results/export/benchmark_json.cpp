@@ -6,6 +6,7 @@
 #include <fusedstep/results/export/export.hpp>
 #include <fusedstep/results/store/facts.hpp>
 #include <fusedstep/results/store/reading.hpp>
+#include <fusedstep/results/words.hpp>
 
 namespace fusedstep::results {
 namespace {
@@ -14,8 +15,10 @@ struct Family {
   std::vector<double> launches;  ///< The time of each.
   std::vector<double> samples;   ///< Of the last.
   double bytes = no_value;       ///< On which its bandwidth is based.
+  bool is_unsound = false;       ///< Whether a launch was wrong or failed.
 
   void add(const CaseResult& result) {
+    is_unsound = is_unsound || result.status == Status::wrong || result.status == Status::failed;
     const double time = reading_of(result, "", "time").on(Scale::none).value;
     if (std::isnan(time)) return;
     launches.push_back(time);
@@ -79,12 +82,14 @@ json::object benchmark_context(const Report& report) {
 
 }  // namespace
 
-BenchmarkExport format_benchmark(const std::vector<ReportFile>& files) {
+Export format_benchmark(const std::vector<ReportFile>& files) {
+  Export made;
   json::object context;
   std::vector<CaseKey> keys;
   std::map<CaseKey, Family> families;
   for (const ReportFile& file : files) {
     for (const NamedReport& named : read_reports(file)) {
+      if (!named.report.complete) made.unfinished.push_back(named.name);
       if (context.empty()) context = benchmark_context(named.report);
       for (const CaseResult& result : named.report.cases) {
         const auto [place, is_new] = families.try_emplace(key_of(result));
@@ -93,7 +98,6 @@ BenchmarkExport format_benchmark(const std::vector<ReportFile>& files) {
       }
     }
   }
-  BenchmarkExport made;
   json::array benchmarks;
   const std::vector<std::string> names = names_of(keys);
   for (std::size_t i = 0; i < keys.size(); ++i) {
@@ -101,9 +105,12 @@ BenchmarkExport format_benchmark(const std::vector<ReportFile>& files) {
     if (family.launches.empty()) {
       made.left_out.push_back(names[i]);
     } else {
+      if (family.is_unsound) made.unsound.push_back(names[i]);
       add_family(names[i], i - made.left_out.size(), family, benchmarks);
     }
   }
+  if (!made.unfinished.empty()) context["unfinished"] = some_of(made.unfinished);
+  if (!made.unsound.empty()) context["wrong_or_failed"] = some_of(made.unsound);
   made.text = format_json({{"context", std::move(context)}, {"benchmarks", std::move(benchmarks)}});
   return made;
 }

@@ -46,12 +46,15 @@ std::string cells_of(std::initializer_list<std::string_view> texts) {
 
 }  // namespace
 
-std::string format_csv(const std::vector<ReportFile>& files) {
+Export format_csv(const std::vector<ReportFile>& files) {
+  Export made;
+  std::vector<bool> complete;
   std::vector<std::string> fixed;
   SparseColumns metrics;
   SparseColumns params;
   for (const ReportFile& file : files) {
-    for (const auto& [name, report] : read_reports(file)) {
+    for (const auto& [name, report, pinned] : read_reports(file)) {
+      if (!report.complete) made.unfinished.push_back(name);
       const Facts facts = facts_of(report.context);
       const std::string launch = cells_of({name, report.about("started"), report.about("label"),
                                            fact(facts, "hosts"), report.about("commit")});
@@ -59,6 +62,7 @@ std::string format_csv(const std::vector<ReportFile>& files) {
         fixed.push_back(fmt::format(
             "{},{}", launch,
             cells_of({result.id, to_string(result.status), result.reason, result.digest})));
+        complete.push_back(report.complete);
         metrics.start_row();
         params.start_row();
         for (const auto& [key, metric] : result.metrics)
@@ -71,11 +75,14 @@ std::string format_csv(const std::vector<ReportFile>& files) {
       }
     }
   }
-  std::string out = fmt::format("report,started,label,hosts,commit,id,status,reason,digest{}{}\r\n",
-                                metrics.head(), params.head());
-  for (std::size_t i = 0; i < fixed.size(); ++i)
-    out += fmt::format("{}{}{}\r\n", fixed[i], metrics.row(i), params.row(i));
-  return out;
+  made.text =
+      fmt::format("report,started,label,hosts,commit,id,status,reason,digest{}{},complete\r\n",
+                  metrics.head(), params.head());
+  for (std::size_t i = 0; i < fixed.size(); ++i) {
+    made.text += fmt::format("{}{}{},{}\r\n", fixed[i], metrics.row(i), params.row(i),
+                             complete[i] ? "true" : "false");
+  }
+  return made;
 }
 
 }  // namespace fusedstep::results

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <filesystem>
 
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/files.hpp>
@@ -9,15 +8,6 @@
 
 namespace fusedstep::results {
 namespace {
-
-void require_replaceable(const std::string& out) {
-  std::error_code absent;
-  if (is_stream(out) || std::filesystem::file_size(out, absent) == 0 || absent) return;
-  // By its start, so that a baseline which was cut short can be replaced too.
-  const std::string start = read_file(out, most_json_bytes).substr(0, 100);
-  if (start.find("\"fusedstep-baseline/") == std::string::npos)
-    bad_input("{} is not a baseline, so it is not replaced", out);
-}
 
 /// Returns their comparison with themselves.
 Comparison require_sound(const std::vector<Launch>& launches, bool allow_failed) {
@@ -31,6 +21,8 @@ Comparison require_sound(const std::vector<Launch>& launches, bool allow_failed)
               judged.verdict == Verdict::failed ? " without --allow-failed" : "",
               some_of(judged.notes, 1));
   }
+  if (!itself.has_evidence())
+    bad_input("cannot pin reports in which no case has a digest or a measurement");
   if (itself.exit_code() != 0) {
     bad_input("cannot pin {} without --allow-failed: the run did not finish",
               some_of(itself.unfinished));
@@ -42,7 +34,6 @@ Comparison require_sound(const std::vector<Launch>& launches, bool allow_failed)
 
 Pinned pin_baseline(const std::vector<std::string>& paths, const std::string& out,
                     bool allow_failed) {
-  require_replaceable(out);
   std::vector<Launch> launches;
   json::array reports;
   for (const ReportFile& file : list_report_files(paths)) {

@@ -12,8 +12,7 @@ struct Pinned {
 };
 
 /// Copies reports into the one file `out`, which `compare` takes as a side.
-/// Throws `std::invalid_argument` if they would not pass the gate against themselves, or if `out`
-/// holds anything but a baseline.
+/// Throws `std::invalid_argument` if they would not pass the gate against themselves.
 Pinned pin_baseline(const std::vector<std::string>& paths, const std::string& out,
                     bool allow_failed);
 

@@ -16,6 +16,7 @@ struct GateOptions {
   Scale scale = Scale::none;
   bool allow_failed = false;
   bool allow_missing = false;
+  bool allow_unchecked = false;
 };
 
 /// From the worst.
@@ -24,6 +25,7 @@ enum class Verdict : std::uint8_t {
   slower,
   failed,
   missing,
+  unchecked,
   inconclusive,
   faster,
   added,
@@ -53,6 +55,9 @@ struct Judged {
   bool passes = true;
   std::optional<Shift> shift = {};
   std::vector<std::string> notes = {};
+  bool bits_compared = false;
+  /// Each verdict that applies to it and is not allowed. `verdict` is the worst of these.
+  std::vector<Verdict> refused_as = {};
 };
 
 struct Comparison {
@@ -66,6 +71,8 @@ struct Comparison {
   std::size_t steadier_as_ratios = 0;
 
   std::size_t count(Verdict verdict) const;
+  /// Whether any digest or measurement was compared. Without one, no option makes the gate pass.
+  bool has_evidence() const;
   /// 1 for changed bits, else 3 for a slower case, else 4 for anything else that does not pass.
   int exit_code() const;
 };

@@ -87,6 +87,8 @@ std::string format_junit(const Comparison& comparison) {
   for (const std::string& name : comparison.unfinished)
     entries.push_back(
         {name, comparison.options.allow_failed ? "skipped" : "error", "the run did not finish"});
+  if (!comparison.has_evidence())
+    entries.push_back({"the whole comparison", "error", "no digest or measurement was compared"});
 
   const auto count = [&](std::string_view element) {
     return std::ranges::count(entries, element, &JunitCase::element);

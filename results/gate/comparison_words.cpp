@@ -21,6 +21,22 @@ std::string headline(const Comparison& comparison) {
                      counted(comparison.base_launches, "launch"), comparison.next_launches);
 }
 
+/// The flags that would allow all that fails a comparison with exit code 4.
+std::vector<std::string> flags_wanted(const Comparison& comparison) {
+  const auto wants = [&](Verdict verdict) {
+    return std::ranges::any_of(comparison.cases, [&](const Judged& judged) {
+      return std::ranges::count(judged.refused_as, verdict) > 0;
+    });
+  };
+  std::vector<std::string> flags;
+  if (wants(Verdict::failed) ||
+      (!comparison.unfinished.empty() && !comparison.options.allow_failed))
+    flags.emplace_back("--allow-failed");
+  if (wants(Verdict::missing)) flags.emplace_back("--allow-missing");
+  if (wants(Verdict::unchecked)) flags.emplace_back("--allow-unchecked");
+  return flags;
+}
+
 void add_advice(const Comparison& comparison, std::vector<std::string>& sentences) {
   std::vector<std::size_t> needed;
   bool assumed = false;
@@ -64,7 +80,7 @@ TextRow judged_row(const Judged& judged) {
       notes.push_back(fmt::format("needs {} launches, has {}", shift->launches_needed,
                                   std::min(shift->base_launches, shift->next_launches)));
   }
-  if (judged.passes && judged.verdict <= Verdict::missing) notes.emplace_back("allowed");
+  if (judged.passes && judged.verdict < Verdict::inconclusive) notes.emplace_back("allowed");
   row.push_back(fmt::to_string(fmt::join(notes, "; ")));
   return row;
 }
@@ -76,14 +92,16 @@ std::vector<std::string> sum_up(const Comparison& comparison) {
   if (!comparison.unfinished.empty())
     sentences.push_back(
         fmt::format("The run of {} did not finish.", some_of(comparison.unfinished)));
-  const GateOptions& options = comparison.options;
-  if (comparison.exit_code() == 4) {
-    const bool fails = comparison.count(Verdict::failed) > 0 || !comparison.unfinished.empty();
-    std::vector<std::string> flags;
-    if (fails && !options.allow_failed) flags.emplace_back("--allow-failed");
-    if (comparison.count(Verdict::missing) > 0 && !options.allow_missing)
-      flags.emplace_back("--allow-missing");
-    sentences.push_back(fmt::format("It would pass with {}.", some_of(flags)));
+  if (!comparison.has_evidence()) {
+    sentences.emplace_back("No digest and no measurement was compared, and a pass needs one.");
+  } else if (comparison.exit_code() == 4) {
+    sentences.push_back(fmt::format("It would pass with {}.", some_of(flags_wanted(comparison))));
+  }
+  const auto timed_only = static_cast<std::size_t>(std::ranges::count_if(
+      comparison.cases, [](const Judged& one) { return one.shift && !one.bits_compared; }));
+  if (timed_only > 0) {
+    sentences.push_back(fmt::format("The bits of {} were not compared with the base.",
+                                    counted(timed_only, "case")));
   }
   if (comparison.count(Verdict::added) > 0)
     sentences.emplace_back("The speed and digest of a new case count only once it is in the base.");
@@ -98,10 +116,11 @@ std::vector<TextRow> rows_of(const Comparison& comparison) {
 }
 
 std::string legend_of(const Comparison& comparison) {
+  const double threshold = comparison.options.threshold;
   return fmt::format(
-      "The intervals hold together with 95% confidence. A change counts from {:.3g}%, if its "
-      "interval leaves out 0.",
-      100 * comparison.options.threshold);
+      "The intervals hold together with 95% confidence. A change counts from +{:.3g}% or its "
+      "inverse, -{:.3g}%, if its interval leaves out 0.",
+      100 * threshold, 100 * threshold / (1 + threshold));
 }
 
 }  // namespace fusedstep::results

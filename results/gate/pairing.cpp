@@ -1,17 +1,21 @@
 #include <map>
 
 #include <fusedstep/results/gate/pairing.hpp>
+#include <fusedstep/results/store/matching.hpp>
 
 namespace fusedstep::results {
 
 std::vector<Pairing> pair_cases(const std::vector<Launch>& base, const std::vector<Launch>& next) {
   std::vector<Pairing> pairs;
   std::map<CaseKey, std::size_t> places;
+  CaseMatcher matcher;
   const auto add = [&](const std::vector<Launch>& launches, Readings Pairing::* side) {
     for (const Launch& launch : launches) {
-      for (const Reading& reading : launch.readings) {
-        const auto [place, is_new] = places.try_emplace(reading.key, pairs.size());
-        ((is_new ? pairs.emplace_back() : pairs[place->second]).*side).push_back(&reading);
+      const std::vector<CaseKey> matched = matcher.keys_of(launch);
+      for (std::size_t i = 0; i < matched.size(); ++i) {
+        const auto [place, is_new] = places.try_emplace(matched[i], pairs.size());
+        Pairing& pair = is_new ? pairs.emplace_back() : pairs[place->second];
+        (pair.*side).push_back(&launch.readings[i]);
       }
     }
   };

@@ -16,8 +16,8 @@ struct Pairing {
   Readings base, next;
 };
 
-/// Pairs equal keys. If that leaves one of an id on each side, such as on other threads, those are
-/// a pair too.
+/// Pairs equal keys, and cases whose files have only moved. If that leaves one of an id on each
+/// side, such as on other threads, those are a pair too.
 std::vector<Pairing> pair_cases(const std::vector<Launch>& base, const std::vector<Launch>& next);
 
 }  // namespace fusedstep::results

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include <fusedstep/results/history/history.hpp>
+#include <fusedstep/results/store/matching.hpp>
 #include <fusedstep/results/words.hpp>
 
 namespace fusedstep::results {
@@ -107,14 +108,17 @@ class GroupReader {
     std::map<std::string, std::size_t> runs;
     std::map<CaseKey, std::size_t> places;
     std::map<std::size_t, std::vector<std::string>> unfinished;
+    CaseMatcher matcher;
     for (const Launch* launch : launches) {
       std::size_t run = group_.runs.size();
       if (!launch->run_id.empty()) run = runs.try_emplace(launch->run_id, run).first->second;
       if (run == group_.runs.size()) group_.runs.push_back(launch);
       if (!launch->complete) unfinished[run].push_back(launch->name);
-      for (const Reading& reading : launch->readings) {
-        const auto [place, is_new] = places.try_emplace(reading.key, cases_.size());
-        (is_new ? cases_.emplace_back() : cases_[place->second]).push_back({launch, &reading, run});
+      const std::vector<CaseKey> keys = matcher.keys_of(*launch);
+      for (std::size_t i = 0; i < keys.size(); ++i) {
+        const auto [place, is_new] = places.try_emplace(keys[i], cases_.size());
+        Sightings& all = is_new ? cases_.emplace_back() : cases_[place->second];
+        all.push_back({launch, &launch->readings[i], run});
       }
     }
     for (Sightings& all : cases_) std::ranges::stable_sort(all, {}, &Sighting::run);
@@ -174,10 +178,11 @@ class GroupReader {
   }
 
   void find_digest_changes(const Sightings& all) {
-    std::map<std::string_view, Sightings> by_inputs;
+    InputNumbers numbers;
+    std::map<std::size_t, Sightings> by_inputs;
     for (const Sighting& sighting : all) {
       if (!sighting.reading->digest.empty())
-        by_inputs[sighting.reading->inputs].push_back(sighting);
+        by_inputs[numbers.number_of(*sighting.reading)].push_back(sighting);
     }
     for (const auto& [inputs, checked] : by_inputs) {
       for (std::size_t i = 1; i < checked.size(); ++i) {
@@ -244,13 +249,21 @@ std::string_view to_string(Change::Kind kind) {
 std::vector<HistoryGroup> find_history(const std::vector<Launch>& launches,
                                        const HistoryOptions& options) {
   std::map<std::string, std::vector<const Launch*>> members;
+  std::map<std::string, std::vector<std::string>> crashes;  // By run. They name no hardware.
   for (const Launch& launch : launches) {
+    if (launch.is_crash_record()) {
+      crashes[launch.run_id].push_back(launch.name);
+      continue;
+    }
     const std::string hosts = options.by_host ? fact(launch.facts, "hosts") : "";
     members[(hosts.empty() ? "" : hosts + ": ") + hardware_of(launch.facts)].push_back(&launch);
   }
   std::vector<HistoryGroup> groups;
   groups.reserve(members.size());
-  for (const auto& [name, its] : members) groups.push_back(GroupReader(name, its).read(options));
+  for (const auto& [name, its] : members) {
+    HistoryGroup& group = groups.emplace_back(GroupReader(name, its).read(options));
+    std::ranges::copy(crashes[group.runs.back()->run_id], std::back_inserter(group.unfinished));
+  }
   return groups;
 }
 

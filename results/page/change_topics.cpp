@@ -27,7 +27,7 @@ Chart interval_chart(const Comparison& comparison) {
   Chart chart{.title = shown.size() > most_intervals ? "The worst cases" : "Each case's change",
               .x = {"change from the base, %"},
               .y = {},
-              .rules = {-threshold, threshold}};
+              .rules = {-threshold / (1 + threshold / 100), threshold}};
   shown.resize(std::min(shown.size(), most_intervals));
   for (const Judged* judged : shown) {
     Plot& plot = chart.plot(std::string(to_string(judged->verdict)), Plot::Style::spans);

@@ -1,10 +1,11 @@
 #include <algorithm>
 #include <atomic>
 #include <future>
-#include <set>
 
 #include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/results/redact.hpp>
 #include <fusedstep/results/store/launches.hpp>
+#include <fusedstep/results/store/shared_launches.hpp>
 #include <fusedstep/results/store/split_launches.hpp>
 #include <fusedstep/results/words.hpp>
 
@@ -16,10 +17,12 @@ Launches load_file(const ReportFile& file, const std::string& metric) {
   try {
     std::vector<NamedReport> reports = read_reports(file);
     for (std::size_t i = 0; i < reports.size(); ++i) {
+      const Fingerprint fingerprint = fingerprint_of(reports[i].report);
       const auto add = [&](const NamedReport& named) {
         Launch& launch = found.all.emplace_back(launch_of(named, metric));
         launch.file = file;
         launch.index = i;
+        launch.fingerprint = fingerprint;
       };
       // Of any other metric, a sweep keeps only the median.
       if (metric.empty() || metric == "time") {
@@ -29,7 +32,7 @@ Launches load_file(const ReportFile& file, const std::string& metric) {
       }
     }
   } catch (const std::invalid_argument& error) {
-    found.faults.emplace_back(error.what());
+    found.faults.push_back(without_home(error.what()));
   }
   return found;
 }
@@ -73,11 +76,21 @@ Launch launch_of(const NamedReport& named, const std::string& metric) {
                 .started = report.about("started"),
                 .run_id = report.about("run_id"),
                 .complete = report.complete,
-                .facts = facts_of(report.context)};
+                .facts = facts_of(report.context),
+                .pinned = named.pinned};
   const std::string seed = report.about("seed");
   launch.readings.reserve(report.cases.size());
-  for (const CaseResult& result : report.cases)
-    launch.readings.emplace_back(reading_of(result, seed, metric)).run_id = launch.run_id;
+  for (const CaseResult& result : report.cases) {
+    // A sweep leaves each of the points that disagree with the status of its own launches.
+    const bool disagrees =
+        result.status == Status::ok && member_at(result.details, "sweep/digest_held") == false;
+    launch.readings.push_back(
+        disagrees ? reading_of({result.id, result.params, Status::wrong,
+                                "the digest did not hold across the sweep's ranks and threads"},
+                               seed, metric)
+                  : reading_of(result, seed, metric));
+    launch.readings.back().run_id = launch.run_id;
+  }
   return launch;
 }
 
@@ -101,13 +114,6 @@ Launches load_launches(const std::vector<std::string>& paths, const std::string&
   if (!metric.empty()) require_metric(launches.all, metric, some_of(paths));
   std::ranges::stable_sort(launches.all, {}, &Launch::started);
   return launches;
-}
-
-std::size_t drop_shared(std::vector<Launch>& launches, const std::vector<Launch>& others) {
-  std::set<FileId> theirs;
-  for (const Launch& other : others) theirs.insert(other.file.id);
-  const auto is_shared = [&](const Launch& launch) { return theirs.contains(launch.file.id); };
-  return std::ranges::all_of(launches, is_shared) ? 0 : std::erase_if(launches, is_shared);
 }
 
 }  // namespace fusedstep::results

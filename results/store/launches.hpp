@@ -10,6 +10,12 @@
 
 namespace fusedstep::results {
 
+/// Hashes by which a report is recognised in another file.
+struct Fingerprint {
+  std::size_t start = 0;    ///< Of its time of start, its run and its command.
+  std::size_t results = 0;  ///< Of its cases.
+};
+
 /// The gist of one report, small enough to hold tens of thousands.
 struct Launch {
   std::string name;
@@ -20,6 +26,13 @@ struct Launch {
   bool complete = true;
   Facts facts = {};
   std::vector<Reading> readings = {};
+  Fingerprint fingerprint = {};
+  bool pinned = false;  ///< Whether it comes from a baseline.
+
+  /// Whether it only records that a launch of its run crashed, as `scripts/nightly` writes it.
+  bool is_crash_record() const {
+    return !complete && !run_id.empty() && facts.empty() && readings.empty();
+  }
 };
 
 Launch launch_of(const NamedReport& named, const std::string& metric);
@@ -35,9 +48,5 @@ struct Launches {
 /// Reads on several threads. Throws `std::invalid_argument` if there is no report at all.
 Launches load_launches(const std::vector<std::string>& paths, const std::string& metric,
                        Forgive forgive);
-
-/// Takes the launches of files that `others` come from too, unless that would leave none. Returns
-/// how many it took.
-std::size_t drop_shared(std::vector<Launch>& launches, const std::vector<Launch>& others);
 
 }  // namespace fusedstep::results

@@ -54,14 +54,33 @@ void read_metric(const std::string& name, const Metric& metric, Reading& reading
   reading.levels[0].value = metric.value;
 }
 
+/// Takes "/NAME=VALUE" out of an id, if it is there.
+void erase_part(std::string& id, std::string_view name, const std::string& value) {
+  const std::string part = fmt::format("/{}={}", name, value);
+  if (const std::size_t at = (id + '/').find(part + '/'); at != std::string::npos)
+    id.erase(at, part.size());
+}
+
+std::string pathless_id_of(const CaseResult& result, const Reading& reading) {
+  const bool has_weights = !reading.model_digest.empty() || !reading.model_modified.empty();
+  const bool has_shapes_file = result.params.contains("shapes") &&
+                               result.param("model").find_first_of("./") != std::string::npos;
+  const bool has_data = result.params.contains("data_digest");
+  if (!has_weights && !has_shapes_file && !has_data) return "";
+  std::string id = reading.key.id;
+  if (has_weights || has_shapes_file) {
+    for (const char* name : {"model", "grads"}) erase_part(id, name, result.param(name));
+  }
+  if (has_data) erase_part(id, "data", result.param("data"));
+  return fmt::format("{} {} {} {}", id, result.params.contains("grads") ? "grads" : "model",
+                     result.param("shapes"), result.param("data_digest"));
+}
+
 }  // namespace
 
 CaseKey key_of(const CaseResult& result) {
-  constexpr std::string_view only_at_times = "/transport=mpi";
   CaseKey key{result.id, {}};
-  if (const std::size_t at = (key.id + '/').find(std::string(only_at_times) + '/');
-      at != std::string::npos && result.param("transport") == "mpi")
-    key.id.erase(at, only_at_times.size());
+  if (result.param("transport") == "mpi") erase_part(key.id, "transport", "mpi");
   for (const char* name : {"threads", "transport", "device", "simd", "shapes", "data_digest"}) {
     if (result.params.contains(name))
       key.variant.push_back(fmt::format("{}={}", name, result.param(name)));
@@ -92,10 +111,14 @@ std::string_view to_string(Scale scale) {
 
 Reading reading_of(const CaseResult& result, const std::string& seed, const std::string& metric) {
   Reading reading{key_of(result), result.status, result.reason};
+  reading.model_digest = result.param("model_digest");
+  if (reading.model_digest.empty()) reading.model_modified = result.param("model_modified");
+  reading.pathless_id = pathless_id_of(result, reading);
   if (result.status != Status::ok) return reading;
   reading.digest = result.digest;
-  reading.inputs = fmt::format("{} {} {} {}", seed, result.param("shapes"),
-                               result.param("data_digest"), result.param("model_modified"));
+  reading.checked = result.checked();
+  reading.inputs =
+      fmt::format("{} {} {}", seed, result.param("shapes"), result.param("data_digest"));
   if (result.id.starts_with("verify/")) return reading;  // Its time is that of a check.
   if (metric.empty() || metric == "time") read_time(result, reading);
   for (const auto& [name, candidate] : result.metrics) {

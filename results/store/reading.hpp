@@ -46,8 +46,13 @@ struct Reading {
   Status status = Status::ok;
   std::string reason = {};
   std::string digest = {};
-  /// The seed, model and data. Digests of different inputs say nothing about each other.
+  bool checked = false;  ///< Against the reference. A training has a digest even if it was not.
+  /// The seed, the model's shapes and the data. See `InputNumbers`.
   std::string inputs = {};
+  /// Of a model with weights, a report has the digest, or in the first release the file's time.
+  std::string model_digest = {}, model_modified = {};
+  /// The id with the digests of shapes and data in place of paths. Empty if the case reads no file.
+  std::string pathless_id = {};
   std::string run_id = {};
 
   std::string metric = {};  ///< Empty if nothing was measured.

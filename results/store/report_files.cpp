@@ -8,6 +8,7 @@
 
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/json_node.hpp>
+#include <fusedstep/results/redact.hpp>
 #include <fusedstep/results/store/report_files.hpp>
 
 namespace fusedstep::results {
@@ -88,12 +89,13 @@ std::vector<NamedReport> read_reports(const ReportFile& file) {
   std::vector<NamedReport> reports;
   if (!file.named && is_other_product(document, schema)) return reports;
   if (!schema.starts_with("fusedstep-baseline/")) {
-    reports.push_back({file.path, report_from(top)});
+    reports.push_back({without_home(file.path), report_from(top)});
     return reports;
   }
   require_schema(top, baseline_schema);
   for (const Node& entry : top.at("reports").items())
-    reports.push_back({entry.at("name").text(), report_from(entry.at("report"))});
+    reports.push_back(
+        {without_home(entry.at("name").text()), report_from(entry.at("report")), true});
   return reports;
 }
 

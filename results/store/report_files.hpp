@@ -27,8 +27,9 @@ struct ReportFile {
 std::vector<ReportFile> list_report_files(const std::vector<std::string>& paths);
 
 struct NamedReport {
-  std::string name;
+  std::string name;  ///< Its path, with ~ for the home folder.
   Report report;
+  bool pinned = false;  ///< Whether it comes from a baseline.
 };
 
 /// The one report of a file, or all those of a named baseline. In a folder, the program's other

@@ -50,22 +50,24 @@ class OutputFlags {
                                fmt::join(endings, ", ")))
         ->type_name("FILE")
         ->allow_extra_args(false);
-    if (app.get_name() != "export")
-      app.add_flag_callback("--json", [this] { format_ = "json"; }, "As --format json");
+    if (app.get_name() != "export") app.add_flag("--json", json_, "As --format json");
   }
 
   std::vector<Output> settle(std::string_view command) const {
     const std::vector<FormatName> formats = formats_of(command);
-    const Format shown = format_.empty() ? formats[0].format : named(formats);
+    const bool is_chosen = json_ || !format_.empty();
+    const Format usual = json_ ? Format::json : formats[0].format;
+    const Format shown = format_.empty() ? usual : named(formats);
+    if (json_ && shown != Format::json) bad_input("give either --json or --format {}", format_);
     std::vector<Output> outputs;
     for (const std::string& path : paths_) {
       const auto by_ending = std::ranges::find_if(
           formats, [&](const FormatName& format) { return folded(path).ends_with(format.ending); });
       Format format = command == "export" ? Format::csv : Format::json;
       if (by_ending != formats.end()) format = by_ending->format;
-      outputs.push_back(
-          {format_.empty() ? format : shown,
-           path == "-" ? std::string(results::standard_output) : checked_path("--out", path)});
+      outputs.push_back({is_chosen ? shown : format, path == "-"
+                                                         ? std::string(results::standard_output)
+                                                         : checked_path("--out", path)});
     }
     if (outputs.empty()) return {{shown, std::string(results::standard_output)}};
     const bool is_taken = std::ranges::count(outputs, results::standard_output, &Output::path) > 0;
@@ -89,6 +91,7 @@ class OutputFlags {
   }
 
   std::string format_;
+  bool json_ = false;
   std::vector<std::string> paths_;
 };
 
@@ -122,6 +125,8 @@ void add_gate_flags(CLI::App& app, results::GateOptions& gate) {
   app.add_flag("--allow-failed", gate.allow_failed,
                "Pass cases that failed, and runs that did not finish");
   app.add_flag("--allow-missing", gate.allow_missing, "Pass cases that only the base has");
+  app.add_flag("--allow-unchecked", gate.allow_unchecked,
+               "Pass cases that ran with -c 0, though the base has their digest");
 }
 
 void add_flags(CLI::App& app, ResultRequest& request, OutputFlags& outputs, std::string& file) {
@@ -181,14 +186,17 @@ ResultRequest parse_result_request(int argc, const char* const* argv) {
     bad_input("--relative-to divides times, so it does not go with --metric {}", request.metric);
 
   if (file == "-") file = results::standard_output;
+  const auto file_or = [&](Format format, const char* usual) {
+    return Output{format, file.empty() ? usual : file, file.empty()};
+  };
   if (request.command == "pin") {
-    request.outputs = {{Format::json, file.empty() ? "fusedstep-baseline.json" : file}};
+    request.outputs = {file_or(Format::json, "fusedstep-baseline.json")};
   } else if (request.command == "merge") {
-    request.outputs = {{Format::json, file.empty() ? "fusedstep-sweep.json" : file}};
+    request.outputs = {file_or(Format::json, "fusedstep-sweep.json")};
     if (file != results::standard_output)
       request.outputs.push_back({Format::table, std::string(results::standard_output)});
   } else if (request.command == "report") {
-    request.outputs = {{Format::html, file.empty() ? "fusedstep-report.html" : file}};
+    request.outputs = {file_or(Format::html, "fusedstep-report.html")};
   } else {
     request.outputs = outputs.settle(request.command);
   }

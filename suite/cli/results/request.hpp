@@ -30,6 +30,7 @@ enum class Format : std::uint8_t { table, json, markdown, junit, csv, benchmark,
 struct Output {
   Format format;
   std::string path;
+  bool is_default = false;  ///< Whether the path is one that the user did not give.
 };
 
 struct ResultRequest {

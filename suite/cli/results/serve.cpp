@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <functional>
+#include <map>
 
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/export/export.hpp>
@@ -8,8 +9,10 @@
 #include <fusedstep/results/gate/baseline.hpp>
 #include <fusedstep/results/gate/comparison_output.hpp>
 #include <fusedstep/results/history/history_output.hpp>
+#include <fusedstep/results/outputs.hpp>
 #include <fusedstep/results/page/assets.hpp>
 #include <fusedstep/results/page/topics.hpp>
+#include <fusedstep/results/store/shared_launches.hpp>
 #include <fusedstep/results/sweep/merge.hpp>
 #include <fusedstep/results/table.hpp>
 #include <fusedstep/results/words.hpp>
@@ -27,40 +30,22 @@ void tell(std::string_view line) {
   results::print_aside(fmt::format("fusedstep: {}\n", results::printable(line)));
 }
 
-/// Whether a file is a report or a baseline of any version, even one that was cut short.
-bool holds_measurements(const std::string& path) {
-  std::error_code absent;
-  if (results::is_stream(path) || !fs::is_regular_file(path, absent)) return false;
-  const std::string text = results::read_file(path, INT64_MAX);
-  try {
-    const std::string schema =
-        results::schema_of(results::parse_json(text, path, results::Syntax::typed));
-    return schema.starts_with("fusedstep-report/") || schema.starts_with("fusedstep-baseline/");
-  } catch (const std::invalid_argument&) {
-    const std::string start = text.substr(0, 100);
-    return start.find("\"fusedstep-report/") != std::string::npos ||
-           start.find("\"fusedstep-baseline/") != std::string::npos;
-  }
-}
-
-/// Whether a file is one that `merge` has written.
-bool is_merged(const std::string& path) {
-  try {
-    return results::is_merged_sweep(results::read_report(path));
-  } catch (const std::invalid_argument&) {
-    return false;
-  }
+results::OutputKind output_kind_of(const std::string& command) {
+  using results::OutputKind;
+  static const std::map<std::string, OutputKind> kinds{
+      {"compare", OutputKind::comparison}, {"pin", OutputKind::baseline},
+      {"merge", OutputKind::merged_sweep}, {"history", OutputKind::history},
+      {"report", OutputKind::page},        {"export", OutputKind::exported}};
+  return kinds.at(command);
 }
 
 void require_safe_outputs(const ResultRequest& request) {
   std::vector<fs::path> targets;
   for (const Output& output : request.outputs) {
-    results::require_writable(output.path);
+    results::require_replaceable(output.path, output_kind_of(request.command),
+                                 output.is_default ? "the default --out" : "--out");
     if (results::is_stream(output.path)) continue;
-    const bool replaces =
-        request.command == "pin" || (request.command == "merge" && is_merged(output.path));
-    if (!replaces && holds_measurements(output.path))
-      results::bad_input("--out {} would overwrite measurements", output.path);
+    if (output.is_default) results::keep_earlier_files(output.path);
     targets.push_back(fs::weakly_canonical(fs::absolute(output.path)));
     if (std::ranges::count(targets, targets.back()) > 1)
       results::bad_input("--out {} is given twice", output.path);
@@ -71,12 +56,12 @@ void require_safe_outputs(const ResultRequest& request) {
 void write_outputs(std::vector<Output> outputs, const std::function<std::string(Format)>& text_in) {
   std::ranges::stable_partition(
       outputs, [](const Output& output) { return output.path != results::standard_output; });
-  for (const auto& [format, path] : outputs) {
-    if (path == results::standard_output) {
-      results::print(text_in(format));
+  for (const Output& output : outputs) {
+    if (output.path == results::standard_output) {
+      results::print(text_in(output.format));
     } else {
-      results::write_file(path, text_in(format));
-      tell("wrote " + path);
+      results::write_file(output.path, text_in(output.format));
+      tell("wrote " + output.path);
     }
   }
 }
@@ -94,12 +79,16 @@ results::HistoryOptions history_options(const ResultRequest& request) {
 
 results::Comparison gate(const ResultRequest& request, std::vector<results::Launch> base,
                          std::vector<results::Launch> next) {
-  // A side that holds the other would hide what is new in it.
+  // A launch that is on both sides would hide what is new, so it is kept on one: in the base if it
+  // has been pinned, and otherwise on the new side. No side is left without launches.
+  std::size_t not_new = base.front().pinned ? drop_shared(next, base) : 0;
   if (const std::size_t shared = drop_shared(base, next); shared > 0)
     tell(fmt::format("left {} out of the base, being new", results::counted(shared, "report")));
-  if (const std::size_t shared = drop_shared(next, base); shared > 0)
-    tell(
-        fmt::format("left {} of the base out of the new side", results::counted(shared, "report")));
+  not_new += drop_shared(next, base);
+  if (not_new > 0) {
+    tell(fmt::format("left {} of the base out of the new side",
+                     results::counted(not_new, "report")));
+  }
   return results::compare(base, next, request.gate);
 }
 
@@ -149,8 +138,11 @@ void serve_export(const ResultRequest& request) {
       }))
     results::bad_input("there is no report in {}", results::some_of(request.reports));
   write_outputs(request.outputs, [&](Format format) {
-    if (format == Format::csv) return format_csv(files);
-    results::BenchmarkExport made = format_benchmark(files);
+    results::Export made = format == Format::csv ? format_csv(files) : format_benchmark(files);
+    if (!made.unfinished.empty())
+      tell(fmt::format("warning: the run of {} did not finish", results::some_of(made.unfinished)));
+    if (!made.unsound.empty())
+      tell("warning: wrong or failed in some launches: " + results::some_of(made.unsound));
     if (!made.left_out.empty())
       tell("warning: left out for want of a time: " + results::some_of(made.left_out));
     return std::move(made.text);
