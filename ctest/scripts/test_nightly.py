@@ -1,6 +1,7 @@
 import json
 from xml.etree import ElementTree
 
+import pytest
 from conftest import BRIEF, ROOT
 
 STORE = "a store"
@@ -13,6 +14,11 @@ def night(program, *words, code=0):
     done = program.launch([ROOT / "scripts/nightly", STORE, *usual, *brief, *words])
     assert done.returncode == code, done.stdout + done.stderr
     return done
+
+
+def launcher(program, name, script):
+    (program.folder / program.write(name, f"#!/bin/sh\n{script}\n")).chmod(0o755)
+    return f"--launcher=./{name}"
 
 
 # Times are left to the benchmarks, so no change in them counts here.
@@ -46,14 +52,59 @@ def test_a_wrong_first_night_is_not_pinned(program):
 
 
 def test_a_launch_that_leaves_no_report_fails_the_night(program):
-    launcher = program.folder / program.write(
-        "once", '#!/bin/sh\nmkdir tried || exit 9\nexec "$@"\n'
-    )
-    launcher.chmod(0o755)
-    assert "1 of 2 launches" in night(program, "--launcher=./once", *UNTIMED, code=4).stderr
-    assert "no launch" in night(program, "--launcher=./once", *UNTIMED, code=4).stderr
+    once = launcher(program, "once", 'mkdir tried || exit 9\nexec "$@"')
+    assert "1 of 2 launches" in night(program, once, *UNTIMED, code=4).stderr
+    assert not (program.folder / STORE / "baseline.json").exists()
+    assert "no launch" in night(program, once, *UNTIMED, code=4).stderr
     assert not [*(program.folder / STORE).glob("comparison.*")]
     assert not (program.folder / STORE / "index.html").exists()
+
+
+def test_a_launch_that_crashes_after_its_report_fails_every_output(program):
+    store = program.folder / STORE
+    night(program, *UNTIMED)
+    for code in (1, 2, 4, 139):
+        crash = launcher(program, "crash", f'"$@"\nexit {code}')
+        night(program, crash, "--launches=1", *UNTIMED, code=4)
+    assert ElementTree.parse(store / "comparison.xml").find("testsuite").get("errors") == "1"
+    assert "2 launches of the base and 1 new" in (store / "comparison.md").read_text()
+    page = (store / "index.html").read_text()
+    assert "The gate fails" in page
+    assert "unknown hardware" not in page
+    assert "did not finish" in night(program, "--pin", code=2).stderr
+    night(program, crash, *UNTIMED, "--allow-failed")
+
+
+def test_a_lost_baseline_is_not_made_anew_until_it_is_pinned(program):
+    store = program.folder / STORE
+    night(program, *UNTIMED)
+    (store / "baseline.json").unlink()
+    assert "no baseline" in night(program, *UNTIMED, code=4).stderr
+    assert {path.name for path in store.iterdir()} == {"reports", "latest", "index.html"}
+    assert "The gate" not in (store / "index.html").read_text()
+    night(program, "--pin")
+    night(program, *UNTIMED)
+
+
+def test_a_first_night_whose_baseline_cannot_be_written_fails(program):
+    (program.folder / STORE).mkdir()
+    (program.folder / STORE / "baseline.json").symlink_to("../absent/baseline.json")
+    assert "The gate passes" not in night(program, *UNTIMED, code=4).stdout
+
+
+@pytest.mark.parametrize("name", ["index.html", "comparison.md", "latest"])
+def test_a_file_of_the_user_in_the_store_is_kept(program, name):
+    (program.folder / STORE).mkdir()
+    program.write(f"{STORE}/{name}", "mine")
+    assert name in night(program, *UNTIMED, code=2).stderr
+    assert (program.folder / STORE / name).read_text() == "mine"
+
+
+def test_a_launcher_keeps_its_quoted_words(program):
+    noting = launcher(program, "note", 'echo "$1" >noted\nshift\nexec "$@"')
+    night(program, f"{noting} 'two  words'", "--launches=1", *UNTIMED)
+    assert (program.folder / "noted").read_text() == "two  words\n"
+    assert "quote" in night(program, f"{noting} 'open", code=2).stderr
 
 
 def test_bad_usage_is_refused(program):
