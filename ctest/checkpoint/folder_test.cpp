@@ -107,6 +107,26 @@ TEST_F(Folders, AreOpenedByOneJobAtATime) {
   EXPECT_THAT(refusal_of([&] { Folder(path, world()); }), HasSubstr("in use by another job"));
 }
 
+TEST_F(Folders, NoticeASecondJobThatTheLockHasLetIn) {
+  Folder first(path, world());
+  on_one_rank([&] { fs::remove(path + "/.lock"); });
+  Folder second(path, world());
+  first.save(1, optimizer, {}, {{"job", "first"}});
+  EXPECT_THROW(second.save(1, optimizer, {}, {{"job", "second"}}), checkpoint::Failure);
+  EXPECT_EQ(first.peek().value_or(checkpoint::Found{}).notes["job"], "first");
+  first.save(2, optimizer);
+  EXPECT_THAT(saved_steps(), ElementsAre(1, 2));
+}
+
+TEST_F(Folders, GiveAllRanksTheHistoryOfRankZero) {
+  const std::string history(100'000, 'h');
+  for (const bool per_rank : {false, true}) {
+    Folder folder(path + (per_rank ? "/each" : "/one"), world(), {.per_rank = per_rank});
+    folder.save(1, optimizer, {}, {}, world()->rank() == 0 ? history : "");
+    EXPECT_TRUE(folder.resume(optimizer).value_or(checkpoint::Found{}).history == history);
+  }
+}
+
 std::string content_of(const std::string& file) {
   std::ifstream stream(file, std::ios::binary);
   return {std::istreambuf_iterator<char>(stream), {}};

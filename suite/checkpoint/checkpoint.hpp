@@ -54,6 +54,8 @@ struct Found {
   std::int64_t step;
   std::string path;
   Settings settings, notes;
+  /// The text that was given to `save`, or an empty one if its file is gone.
+  std::string history = {};
 };
 
 /// The checkpoints of one run. While it lives, no other job can open the folder. Building it and
@@ -79,9 +81,14 @@ class Folder {
 
   /// Saves all that the next step depends on, and then deletes what is beyond `keep`. `step` must
   /// be later than the last, and a folder that was not empty must have been resumed. `notes` come
-  /// back as they are, for such as a position in the data. Returns the path of this rank's file.
+  /// back as they are, for such as a position in the data. So does rank 0's `history`, a text of
+  /// any length for what may differ between equal runs, such as a log with times; it is stored in
+  /// a file beside the checkpoint. Returns the path of this rank's file.
   std::string save(std::int64_t step, DistributedOptimizer& optimizer, const Run& run = {},
-                   const Settings& notes = {});
+                   const Settings& notes = {}, const std::string& history = {});
+  /// The folder in which this rank's unfinished files lie during `save`. It holds nothing else, so
+  /// a program may remove it on a fatal signal. Not collective.
+  std::string scratch_folder() const;
 
   /// What the user should be told since the last call, such as of a damaged checkpoint that was
   /// passed over. Not collective.
@@ -104,6 +111,10 @@ struct Inspection {
   int part, parts;  ///< Of a rank's own file; otherwise 0 and 0.
   Settings progress;
   std::vector<ArrayInfo> arrays;
+  /// A number that the ranks' files of one save have in common.
+  std::uint64_t set = 0;
+  /// Why `resume` would pass over this file, or empty if the file itself gives no reason.
+  std::string damage = {};
 };
 
 /// Reads all of one file. Throws `std::invalid_argument` if it does not open as a checkpoint.

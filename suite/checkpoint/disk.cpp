@@ -1,10 +1,10 @@
+#include <array>
 #include <cerrno>
 #include <filesystem>
 #include <system_error>
 #include <utility>
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -13,8 +13,8 @@
 
 namespace fusedstep::checkpoint {
 
-Descriptor::Descriptor(std::string path, int flags)
-    : path_(std::move(path)), descriptor_(open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
+Descriptor::Descriptor(std::string path, int flags, unsigned mode)
+    : path_(std::move(path)), descriptor_(open(path_.c_str(), flags | O_CLOEXEC, mode)) {
   if (descriptor_ < 0) fail(errno);
 }
 
@@ -22,6 +22,24 @@ Descriptor::~Descriptor() { close(descriptor_); }
 
 void Descriptor::fail(int code) const {
   throw std::system_error(code, std::generic_category(), path_);
+}
+
+std::string Descriptor::read_all() const {
+  std::string text;
+  std::array<char, 16384> block{};
+  while (const ssize_t bytes = pread(descriptor_, block.data(), block.size(), std::ssize(text))) {
+    if (bytes < 0 && errno != EINTR) fail(errno);
+    if (bytes > 0) text.append(block.data(), bytes);
+  }
+  return text;
+}
+
+void Descriptor::write_at_start(std::string_view text) const {
+  for (std::int64_t done = 0; done < std::ssize(text);) {
+    const ssize_t bytes = pwrite(descriptor_, &text[done], text.size() - done, done);
+    if (bytes < 0 && errno != EINTR) fail(errno);
+    if (bytes > 0) done += bytes;
+  }
 }
 
 void Descriptor::sync() const {
@@ -35,8 +53,9 @@ void Descriptor::start_writing_back() const {
 
 void Descriptor::reserve(std::int64_t bytes) const {
   while (fallocate(descriptor_, 0, 0, bytes) != 0) {
-    if (errno == EOPNOTSUPP || errno == ENOSYS) return;
-    if (errno != EINTR) fail(errno);
+    if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG || errno == EIO) fail(errno);
+    // File systems without the call say so in many ways. Older Lustre gives the kernel's own 524.
+    if (errno != EINTR) return;
   }
 }
 
@@ -51,8 +70,12 @@ void Descriptor::require_room(std::int64_t bytes) const {
 }
 
 Descriptor::Locking Descriptor::try_lock() const {
-  if (flock(descriptor_, LOCK_EX | LOCK_NB) == 0) return Locking::got;
-  return errno == EWOULDBLOCK || errno == EINTR ? Locking::busy : Locking::unsupported;
+  struct flock whole_file{};
+  whole_file.l_type = F_WRLCK;
+  whole_file.l_whence = SEEK_SET;
+  if (fcntl(descriptor_, F_OFD_SETLK, &whole_file) == 0) return Locking::got;
+  const bool is_held = errno == EAGAIN || errno == EACCES || errno == EINTR;
+  return is_held ? Locking::busy : Locking::unsupported;
 }
 
 void rename_for_good(const std::string& from, const std::string& to) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 // What is asked of the file system. A failure throws `std::runtime_error`, which names the path.
 namespace fusedstep::checkpoint {
@@ -9,12 +10,16 @@ namespace fusedstep::checkpoint {
 /// An open file or folder.
 class Descriptor {
  public:
-  Descriptor(std::string path, int flags);
+  /// `flags` and `mode` are those of open(2).
+  Descriptor(std::string path, int flags, unsigned mode = 0666);
   ~Descriptor();
   Descriptor(const Descriptor&) = delete;
   Descriptor& operator=(const Descriptor&) = delete;
 
   int get() const { return descriptor_; }
+  /// These two are for small files.
+  std::string read_all() const;
+  void write_at_start(std::string_view text) const;
   void sync() const;
   /// Lets the disk work while more is being written.
   void start_writing_back() const;
@@ -24,7 +29,8 @@ class Descriptor {
   void require_room(std::int64_t bytes) const;
 
   enum class Locking : std::uint8_t { got, busy, unsupported };
-  /// For as long as this lives, or the process does.
+  /// Locks a file that is open for writing, until this object or the process ends. It is an fcntl
+  /// lock, because on GPFS `flock` excludes only processes of the same node.
   Locking try_lock() const;
 
  private:

@@ -3,6 +3,7 @@
 
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/suite/checkpoint/file.hpp>
+#include <fusedstep/suite/checkpoint/history_file.hpp>
 #include <fusedstep/suite/checkpoint/reader.hpp>
 #include <fusedstep/suite/checkpoint/settings.hpp>
 #include <fusedstep/suite/checkpoint/writer.hpp>
@@ -48,6 +49,8 @@ struct Folder::Parts {
     together(*transport, [&] { state = std::make_unique<State>(optimizer, run); });
     return state;
   }
+
+  int own_part() const { return options.per_rank ? transport->rank() : shared_part; }
 
   /// Damaged ones do not count as kept.
   void prune() {
@@ -114,7 +117,7 @@ std::optional<Found> Folder::resume(DistributedOptimizer& optimizer, const Run& 
 }
 
 std::string Folder::save(std::int64_t step, DistributedOptimizer& optimizer, const Run& run,
-                         const Settings& notes) {
+                         const Settings& notes, const std::string& history) {
   Parts& parts = *parts_;
   Transport& transport = *parts.transport;
   const std::unique_ptr<State> state = parts.state_of(optimizer, run);
@@ -127,10 +130,15 @@ std::string Folder::save(std::int64_t step, DistributedOptimizer& optimizer, con
                                  " or later"));
   together(transport, [&] { require_storable(notes); });
 
-  const FileName name{step, parts.options.per_rank ? transport.rank() : shared_part};
+  const FileName name{step, parts.own_part()};
   try {
-    const std::string written = parts.shelf.begin(name.part);
-    write_checkpoint(transport, *state, {.step = step, .notes = notes}, written, parts.options);
+    const std::string written = parts.shelf.begin(name);
+    const std::uint64_t fingerprint =
+        write_checkpoint(transport, *state, {.step = step, .notes = notes}, written, parts.options);
+    together(transport, [&] {
+      if (transport.rank() == 0)
+        write_history(written, name.path_in(parts.shelf.root()), fingerprint, history);
+    });
     parts.shelf.commit(written, name);
   } catch (const Failure& failure) {
     parts.shelf.clear_scratch(name.part);
@@ -141,6 +149,10 @@ std::string Folder::save(std::int64_t step, DistributedOptimizer& optimizer, con
   parts.damaged.erase(step);
   parts.prune();
   return name.path_in(parts.shelf.root());
+}
+
+std::string Folder::scratch_folder() const {
+  return parts_->shelf.scratch_folder(parts_->own_part());
 }
 
 std::vector<std::string> Folder::take_warnings() { return std::exchange(parts_->warnings, {}); }

@@ -3,6 +3,7 @@
 
 #include <fusedstep/suite/checkpoint/bulk_read.hpp>
 #include <fusedstep/suite/checkpoint/checksum.hpp>
+#include <fusedstep/suite/checkpoint/history_file.hpp>
 #include <fusedstep/suite/checkpoint/letter.hpp>
 #include <fusedstep/suite/checkpoint/reader.hpp>
 #include <fusedstep/suite/checkpoint/relay.hpp>
@@ -31,6 +32,11 @@ class Loader {
         const Header header = Source(found.path).header;
         letter.add(header.parts, header.set, header.settings, header.notes,
                    state != nullptr ? state->admit(header) : Settings());
+        try {
+          letter.add(read_history(found.path, header), std::string());
+        } catch (const Damaged& error) {
+          letter.add(std::string(), std::string(error.what()));
+        }
       });
     });
     letter = letter.gather(transport_)[readers[0]];
@@ -39,6 +45,8 @@ class Loader {
     found.settings = letter.texts();
     found.notes = letter.texts();
     admitted_ = letter.texts();
+    found.history = letter.text();
+    history_damage_ = letter.text();
   }
 
   void load(State& state) {
@@ -63,7 +71,12 @@ class Loader {
     together(transport_, [&] { lacking = read_own_files(state, std::move(lacking)); });
     relay(transport_, state, lacking, served);
     if (checks_in_passing) compare_sums();
-    about(found.path, [&] { state.restore(); });
+    about(found.path, [&] {
+      // This comes last, since damage to the checkpoint itself can spoil the history's checksum
+      // too.
+      if (!history_damage_.empty()) throw Damaged(history_damage_);
+      state.restore();
+    });
   }
 
  private:
@@ -186,6 +199,7 @@ class Loader {
   std::int64_t parts_ = 0;
   std::uint64_t set_ = 0;
   Settings admitted_;
+  std::string history_damage_;
   std::map<std::string, Sums> sums_;
 
  public:

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include <fusedstep/kernels/core/error.hpp>
+#include <fusedstep/suite/checkpoint/history_file.hpp>
 #include <fusedstep/suite/checkpoint/letter.hpp>
 #include <fusedstep/suite/checkpoint/shelf.hpp>
 
@@ -19,8 +20,6 @@ namespace fusedstep::checkpoint {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::string_view scratch_name = "/.writing";
 
 /// The number that follows `start` in a name, or -1.
 template <class Number>
@@ -58,6 +57,7 @@ Listing::Listing(const std::string& root) {
       const std::string path = detail::concat(folder, '/', name);
       if (file.step >= 0 && path == file.path_in(root)) files.insert(file);
       if (file.step >= 0 && path == file.staged_in(root)) staged.insert(file);
+      if (file.step >= 0 && path == history_path(file.path_in(root))) histories.insert(file);
     }
     return !unreadable;
   };
@@ -88,11 +88,17 @@ Shelf::Shelf(std::string root, Transport& transport, std::vector<std::string>& w
       fs::rename(name.staged_in(root_), name.path_in(root_), done_by_another);
     litter_.push_back(name.staged_in(root_));
   }
-  for (const int part : before.folders)
-    litter_.push_back(FileName{0, part}.folder_in(root_).append(scratch_name));
-  if (transport_.rank() == 0) litter_.push_back(root_ + std::string(scratch_name));
+  for (const int part : before.folders) litter_.push_back(scratch_folder(part));
+  if (transport_.rank() == 0) litter_.push_back(scratch_folder(shared_part));
   detail::gather(transport_, 0);
   survey(Listing(root_));
+  for (const FileName& name : before.histories) {
+    if (!readers_.contains(name)) litter_.push_back(history_path(name.path_in(root_)));
+  }
+}
+
+std::string Shelf::scratch_folder(int part) const {
+  return FileName{0, part}.folder_in(root_) + "/.writing";
 }
 
 void Shelf::lock(std::vector<std::string>& warnings) {
@@ -109,11 +115,39 @@ void Shelf::lock(std::vector<std::string>& warnings) {
     if (outcome == Descriptor::Locking::unsupported)
       warnings.push_back(
           root_ +
-          " cannot be locked on this file system, so see to it that no other job writes there");
-    if (outcome != Descriptor::Locking::busy) return;
+          " cannot be locked on this file system, so a second job there is noticed only at a save");
+    if (outcome != Descriptor::Locking::busy) {
+      last_token_ = lock_->read_all();
+      return;
+    }
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
   }
   detail::refuse(root_, " is in use by another job, which holds ", root_, "/.lock");
+}
+
+/// Each save leaves a new token in the lock's file. That exposes a second job which the lock has
+/// not kept out, as under Lustre's `localflock` or after the file was deleted.
+void Shelf::mark_save(const std::string& token) {
+  fs::create_directories(root_);
+  const Descriptor file(root_ + "/.lock", O_RDWR | O_CREAT);  // Anew, or NFS answers from a cache.
+  if (const std::string found = file.read_all(); !found.empty() && found != last_token_)
+    throw std::runtime_error("another job has saved there meanwhile; give each its own folder");
+  file.write_at_start(token);
+  last_token_ = file.read_all();
+}
+
+/// A new file is no more readable than the one that it replaces, or than the newest checkpoint.
+unsigned Shelf::mode_for(FileName name) const {
+  const auto permissions_of = [&](FileName file) {
+    std::error_code absent;  // Then all bits are set.
+    return static_cast<unsigned>(fs::status(file.path_in(root_), absent).permissions());
+  };
+  unsigned mode = 0666U & permissions_of(name);
+  if (!readers_.empty()) {
+    const std::int64_t newest = readers_.rbegin()->first.step;
+    for (const int part : {shared_part, 0, name.part}) mode &= permissions_of({newest, part});
+  }
+  return mode | 0600U;
 }
 
 void Shelf::survey(const Listing& mine) {
@@ -147,16 +181,22 @@ std::vector<Candidate> Shelf::candidates() const {
   return all;
 }
 
-std::string Shelf::begin(int part) {
-  if (!litter_.empty()) std::ranges::for_each(std::exchange(litter_, {}), remove_quietly);
-  const std::uint32_t token = detail::gather(transport_, std::random_device()())[0];
-  const std::string scratch = FileName{0, part}.folder_in(root_).append(scratch_name);
+std::string Shelf::begin(FileName name) {
+  const std::string token = detail::concat(std::hex, std::setfill('0'), std::setw(8),
+                                           detail::gather(transport_, std::random_device()())[0]);
   together(transport_, [&] {
-    if (!writes(part)) return;
+    if (transport_.rank() == 0) mark_save(token);
+  });
+  together(transport_, [&] { std::ranges::for_each(std::exchange(litter_, {}), remove_quietly); });
+  const std::string scratch = scratch_folder(name.part);
+  std::string path = detail::concat(scratch, '/', token, ".tmp");
+  together(transport_, [&] {
+    if (!writes(name.part)) return;
     fs::create_directories(scratch);
+    const Descriptor created(path, O_WRONLY | O_CREAT | O_EXCL, mode_for(name));
     Descriptor(root_, O_RDONLY | O_DIRECTORY).sync();
   });
-  return detail::concat(scratch, '/', std::hex, token, ".tmp");
+  return path;
 }
 
 void Shelf::commit(const std::string& written, FileName name) {
@@ -184,7 +224,7 @@ void Shelf::commit(const std::string& written, FileName name) {
 }
 
 void Shelf::clear_scratch(int part) const {
-  if (writes(part)) remove_quietly(FileName{0, part}.folder_in(root_).append(scratch_name));
+  if (writes(part)) remove_quietly(scratch_folder(part));
 }
 
 void Shelf::prune(std::int64_t first_kept) {
@@ -194,8 +234,10 @@ void Shelf::prune(std::int64_t first_kept) {
 void Shelf::remove_files(const std::function<bool(const FileName&)>& goes) {
   std::erase_if(readers_, [&](const auto& file) {
     const auto& [name, readers] = file;
-    if (goes(name) && !readers.empty() && readers[0] == transport_.rank())
+    if (goes(name) && !readers.empty() && readers[0] == transport_.rank()) {
       unlink(name.path_in(root_).c_str());
+      unlink(history_path(name.path_in(root_)).c_str());
+    }
     return goes(name);
   });
 }

@@ -33,7 +33,8 @@ struct Listing {
   explicit Listing(const std::string& root);
 
   std::set<FileName> files, staged;
-  std::set<int> folders;  ///< Of ranks.
+  std::set<FileName> histories;  ///< The checkpoints that these belong to.
+  std::set<int> folders;         ///< Of ranks.
 };
 
 /// The files of one step, and for each part the ranks that can read it.
@@ -55,9 +56,11 @@ class Shelf {
   std::vector<Candidate> candidates() const;
   bool has_folder(int part) const { return folders_.contains(part); }
 
-  /// A path for this rank's part, in a scratch folder that has been emptied. No earlier job has
-  /// used it.
-  std::string begin(int part);
+  std::string scratch_folder(int part) const;
+
+  /// Creates an empty file for this rank's part in the scratch folder, and returns its path, which
+  /// no earlier job has used. Fails if another job has saved here since this one looked.
+  std::string begin(FileName name);
   /// Gives the files that all ranks have written their names.
   void commit(const std::string& written, FileName name);
   /// Not collective. Removes what `begin` and a failed write have left.
@@ -67,6 +70,8 @@ class Shelf {
 
  private:
   void lock(std::vector<std::string>& warnings);
+  void mark_save(const std::string& token);
+  unsigned mode_for(FileName name) const;
   void survey(const Listing& mine);
   void remove_files(const std::function<bool(const FileName&)>& goes);
   bool writes(int part) const { return part != shared_part || transport_.rank() == 0; }
@@ -74,6 +79,7 @@ class Shelf {
   std::string root_;
   Transport& transport_;
   std::optional<Descriptor> lock_;
+  std::string last_token_;  ///< What rank 0 last saw in the lock's file, or wrote there.
   std::map<FileName, std::vector<int>> readers_;
   std::set<int> folders_;
   std::vector<std::string> litter_;  ///< Of jobs that were killed. It goes with the first save.

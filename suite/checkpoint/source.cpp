@@ -1,8 +1,10 @@
+#include <algorithm>
 #include <filesystem>
 
 #include <unistd.h>
 
 #include <fusedstep/suite/checkpoint/checksum.hpp>
+#include <fusedstep/suite/checkpoint/history_file.hpp>
 #include <fusedstep/suite/checkpoint/shelf.hpp>
 #include <fusedstep/suite/checkpoint/source.hpp>
 #include <fusedstep/suite/checkpoint/state.hpp>
@@ -51,10 +53,20 @@ Inspection inspect(const std::string& path) {
                           static_cast<int>(header.part),
                           static_cast<int>(header.parts),
                           header.progress,
-                          {}};
+                          {},
+                          header.set};
     for (const auto& [array, entry] : header.entries) {
       inspection.arrays.push_back({array, name_of(entry.form.element), entry.form.shape,
                                    entry.form.bytes(), source.is_whole(array)});
+    }
+    try {
+      const auto damaged = std::ranges::find_if_not(inspection.arrays, &ArrayInfo::whole);
+      if (damaged != inspection.arrays.end())
+        throw Damaged("the checksum of " + damaged->path + " does not hold");
+      require_valid_progress(header);
+      inspection.found.history = read_history(path, header);
+    } catch (const Damaged& error) {
+      inspection.damage = error.what();
     }
     return inspection;
   });

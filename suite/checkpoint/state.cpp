@@ -81,6 +81,16 @@ Position position_in(const Settings& progress) {
 
 }  // namespace
 
+void require_valid_progress(const Header& header) {
+  const auto async = header.settings.find("async");
+  const bool is_asynchronous = async != header.settings.end() && async->second == "true";
+  if (position_in(header.progress).due != Position::Due::nothing && !is_asynchronous)
+    throw Damaged("it has gradients in flight, but is not asynchronous");
+  number_in<double>(header.progress, "grad_scale");
+  number_in<std::int64_t>(header.progress, "good_steps");
+  number_in<std::uint64_t>(header.progress, "codec_calls");
+}
+
 State::State(DistributedOptimizer& optimizer, const Run& run)
     : settings(settings_of(optimizer, run)),
       optimizer_(optimizer),
@@ -156,6 +166,7 @@ Settings State::admit(const Header& header) const {
     if (path.starts_with("weights/") && !forms.contains(path))
       refuse("it has ", path, ", which this run lacks");
   }
+  require_valid_progress(header);
   Settings admitted = header.progress;
   std::string& due = admitted["tensors_due"];
   for (const TensorInfo& tensor : tensors_)
@@ -166,8 +177,6 @@ Settings State::admit(const Header& header) const {
 void State::expect(const Settings& admitted) {
   progress = admitted;
   position_ = position_in(progress);
-  if (position_.due != Position::Due::nothing && !optimizer_.strategy().asynchronous)
-    throw Damaged("it has gradients in flight, but is not asynchronous");
   for (std::size_t i = 0; position_.due == Position::Due::mean && i < tensors_.size(); ++i) {
     if (progress.at("tensors_due")[i] == '0') position_.left_out.push_back(i);
   }

@@ -22,6 +22,9 @@ struct Piece {
   }
 };
 
+/// Throws `Damaged` unless a run could go on from the header's `progress`.
+void require_valid_progress(const Header& header);
+
 /// A distributed optimizer as the arrays and texts of a checkpoint. It refers to the live ones.
 class State {
  public:

@@ -6,6 +6,7 @@
 #include <fusedstep/suite/checkpoint/checksum.hpp>
 #include <fusedstep/suite/checkpoint/disk.hpp>
 #include <fusedstep/suite/checkpoint/file.hpp>
+#include <fusedstep/suite/checkpoint/history_file.hpp>
 #include <fusedstep/suite/checkpoint/letter.hpp>
 #include <fusedstep/suite/checkpoint/together.hpp>
 #include <fusedstep/suite/checkpoint/writer.hpp>
@@ -119,8 +120,8 @@ void write_pieces(State& state, const std::vector<Piece>& pieces, const std::str
 
 }  // namespace
 
-void write_checkpoint(Transport& transport, State& state, Header header, const std::string& path,
-                      const FolderOptions& options) {
+std::uint64_t write_checkpoint(Transport& transport, State& state, Header header,
+                               const std::string& path, const FolderOptions& options) {
   std::vector<Piece> pieces =
       options.per_rank ? state.common : share_of(state.common, transport.rank(), transport.size());
   pieces.insert(pieces.end(), state.own.begin(), state.own.end());
@@ -133,7 +134,7 @@ void write_checkpoint(Transport& transport, State& state, Header header, const s
       prepare_file(path, header);
       write_pieces(state, pieces, path, Descriptor(path, O_RDWR), nullptr);
     });
-    return;
+    return fingerprint_of(header);
   }
 
   header.entries = joined_entries(transport, state, header.entries);
@@ -149,13 +150,14 @@ void write_checkpoint(Transport& transport, State& state, Header header, const s
   });
   if (options.parallel && can_write_together(transport)) {
     together(transport, [&] { write_pieces(state, pieces, path, *own, &transport); });
-    return;
+    return fingerprint_of(header);
   }
   for (int turn = 0; turn < transport.size(); ++turn) {
     together(transport, [&] {
       if (turn == transport.rank()) write_pieces(state, pieces, path, *own, nullptr);
     });
   }
+  return fingerprint_of(header);
 }
 
 }  // namespace fusedstep::checkpoint

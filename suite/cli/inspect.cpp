@@ -1,4 +1,5 @@
 #include <filesystem>
+#include <map>
 #include <set>
 
 #include <boost/json/value_from.hpp>
@@ -17,11 +18,10 @@ namespace fusedstep::suite {
 namespace {
 
 using checkpoint::ArrayInfo;
+using checkpoint::FileName;
 using checkpoint::Inspection;
 
-bool is_whole(const Inspection& inspection) {
-  return std::ranges::all_of(inspection.arrays, &ArrayInfo::whole);
-}
+bool is_whole(const Inspection& inspection) { return inspection.damage.empty(); }
 
 boost::json::object findings_of(const Inspection& inspection) {
   boost::json::array arrays;
@@ -32,15 +32,17 @@ boost::json::object findings_of(const Inspection& inspection) {
                       {"bytes", array.bytes},
                       {"whole", array.whole}});
   }
-  return {{"path", inspection.found.path},
-          {"step", inspection.found.step},
-          {"whole", is_whole(inspection)},
-          {"part", inspection.part},
-          {"parts", inspection.parts},
-          {"settings", boost::json::value_from(inspection.found.settings)},
-          {"progress", boost::json::value_from(inspection.progress)},
-          {"notes", boost::json::value_from(inspection.found.notes)},
-          {"arrays", arrays}};
+  boost::json::object findings{{"path", inspection.found.path},
+                               {"step", inspection.found.step},
+                               {"whole", is_whole(inspection)},
+                               {"part", inspection.part},
+                               {"parts", inspection.parts},
+                               {"settings", boost::json::value_from(inspection.found.settings)},
+                               {"progress", boost::json::value_from(inspection.progress)},
+                               {"notes", boost::json::value_from(inspection.found.notes)},
+                               {"arrays", arrays}};
+  if (!is_whole(inspection)) findings["reason"] = inspection.damage;
+  return findings;
 }
 
 std::string format_texts(const char* title, const checkpoint::Settings& texts) {
@@ -76,15 +78,12 @@ std::string format_arrays(const std::vector<ArrayInfo>& arrays) {
 }
 
 std::string verdict_line(const Inspection& inspection) {
-  const auto damaged = std::ranges::find_if_not(inspection.arrays, &ArrayInfo::whole);
   return results::printable(fmt::format(
              "{}: step {}{}, {}", inspection.found.path, inspection.found.step,
              inspection.parts > 0
                  ? fmt::format(", the part of rank {} of {}", inspection.part, inspection.parts)
                  : "",
-             damaged == inspection.arrays.end()
-                 ? "whole"
-                 : "damaged: the checksum of " + damaged->path + " does not hold")) +
+             is_whole(inspection) ? "whole" : "damaged: " + inspection.damage)) +
          '\n';
 }
 
@@ -103,30 +102,70 @@ Outcome inspect_file(const std::string& path) {
           findings_of(inspection), is_whole(inspection)};
 }
 
-/// Refuses a file that is whole in itself, but from which `--resume` could not go on here.
-void require_in_place(const Inspection& inspection, const std::string& folder,
-                      const std::set<std::string>& listed) {
-  using checkpoint::FileName;
+using Paths = std::map<FileName, std::string>;
+
+/// The files that `--resume` would read. It takes a staged one too, once another rank's file of
+/// that step has its final name.
+Paths files_to_resume_from(const std::string& folder) {
+  const checkpoint::Listing listing(folder);
+  Paths paths;
+  std::set<std::int64_t> committed;
+  for (const FileName& name : listing.files) {
+    paths[name] = name.path_in(folder);
+    if (name.part != checkpoint::shared_part) committed.insert(name.step);
+  }
+  for (const FileName& name : listing.staged) {
+    if (committed.contains(name.step)) paths.emplace(name, name.staged_in(folder));
+  }
+  return paths;
+}
+
+/// Refuses a file whose name or folder is not the one that it was saved under.
+void require_in_place(const Inspection& inspection, FileName name, const std::string& folder) {
   const checkpoint::Found& found = inspection.found;
-  // A rank's own folder can be inspected too.
-  if (found.path == FileName{found.step, checkpoint::shared_part}.path_in(folder)) return;
-  if (inspection.parts == 0 || found.path != FileName{found.step, inspection.part}.path_in(folder))
+  if (found.step != name.step)
     results::bad_input("{} is not where it was written: it holds step {}", found.path, found.step);
-  for (int part = 0; part < inspection.parts; ++part) {
-    const std::string other = FileName{found.step, part}.path_in(folder);
-    if (!listed.contains(other))
-      results::bad_input("{} needs {}, which is missing or on another node", found.path, other);
+  const int part = inspection.parts > 0 ? inspection.part : checkpoint::shared_part;
+  // A rank's own folder can be inspected too.
+  const bool is_own_folder =
+      name.part == checkpoint::shared_part &&
+      std::filesystem::canonical(folder).filename() == fmt::format("ckpt_{}", part);
+  if (part != name.part && !is_own_folder) {
+    results::bad_input("{} is not where it was written: it belongs in {}", found.path,
+                       FileName{name.step, part}.folder_in(folder));
+  }
+}
+
+/// Refuses a rank's file unless the save that `first` is from has it, and all its other parts.
+void require_one_save(const Inspection& inspection, const Inspection& first,
+                      const std::string& folder, const Paths& paths) {
+  if (inspection.part >= first.parts)
+    return;  // A job of more ranks has left it, and none reads it.
+  const checkpoint::Found& found = inspection.found;
+  if (inspection.set != first.set) {
+    results::bad_input("{} is damaged: it was not written together with {}", found.path,
+                       first.found.path);
+  }
+  for (int part = 0; part < first.parts; ++part) {
+    if (const FileName other{found.step, part}; !paths.contains(other)) {
+      results::bad_input("{} needs {}, which is missing or on another node", found.path,
+                         other.path_in(folder));
+    }
   }
 }
 
 Outcome inspect_folder(const std::string& folder) {
   Outcome outcome{"", boost::json::array()};
-  const std::vector<std::string> paths = checkpoint::list_files(folder);
-  const std::set<std::string> listed(paths.begin(), paths.end());
-  for (const std::string& path : paths) {
+  const Paths paths = files_to_resume_from(folder);
+  std::optional<Inspection> first_part;  // Of the step that the loop has reached.
+  for (const auto& [name, path] : paths) {
     try {
       const Inspection inspection = checkpoint::inspect(path);
-      if (is_whole(inspection)) require_in_place(inspection, folder, listed);
+      require_in_place(inspection, name, folder);
+      if (name.part != checkpoint::shared_part) {
+        if (!first_part || first_part->found.step != name.step) first_part = inspection;
+        if (is_whole(inspection)) require_one_save(inspection, *first_part, folder, paths);
+      }
       outcome.text += verdict_line(inspection);
       outcome.findings.as_array().push_back(findings_of(inspection));
       outcome.whole = outcome.whole && is_whole(inspection);

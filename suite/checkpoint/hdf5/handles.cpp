@@ -35,9 +35,7 @@ Id file_access() {
   // These would leave gaps, in which no checksum could notice damage.
   checked(H5Pset_meta_block_size(list, 0));
   checked(H5Pset_small_data_block_size(list, 0));
-#if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && !H5_VERSION_GE(1, 11, 0))
   checked(H5Pset_file_locking(list, false, true));  // The folder has its own lock.
-#endif
   return list;
 }
 
