@@ -13,6 +13,7 @@ from pathlib import Path
 from conftest import BRIEF
 
 HERE = Path(__file__).parent
+TRAINS = "train|tune (lr|batch)"
 
 
 def pinned(name):
@@ -23,12 +24,18 @@ def digests_by_id(report):
     return {case["id"]: case.get("digest") for case in report["cases"]}
 
 
+def upgraded(line):
+    """The line after the changelog's upgrade step for a training's default workers."""
+    leaves_workers_open = re.match(TRAINS, line) and not re.search("--workers|--groups", line)
+    return f"{line} --workers=ranks" if leaves_workers_open else line
+
+
 def cases_of(program, line, ranks=None):
     """The ids and digests that a command line of cases.json gives today."""
     shutil.copytree(HERE / "inputs", program.folder / "inputs")
-    brief = () if re.match("train|tune (lr|batch)", line) else BRIEF
+    brief = () if re.match(TRAINS, line) else BRIEF
     device = () if "--device" in line else ("--device=cpu",)
-    program.run(*shlex.split(line), *brief, *device, "--out=report.json", ranks=ranks)
+    program.run(*shlex.split(upgraded(line)), *brief, *device, "--out=report.json", ranks=ranks)
     return digests_by_id(program.read_report())
 
 

@@ -25,6 +25,13 @@ def _stored_files(program):
     shutil.copytree(RELEASED, program.folder, dirs_exist_ok=True)
 
 
+@pytest.fixture
+def upgraded_plan(program):
+    """The released plan after the changelog's upgrade step for a training's default workers."""
+    text = (RELEASED / "plan.json").read_text()
+    return program.write("plan.json", text.replace('"train",', '"train", "workers": "ranks",'))
+
+
 def stored(name):
     return json.loads((RELEASED / f"{name}.json").read_text())
 
@@ -50,15 +57,15 @@ def test_a_report_gives_back_each_case_and_metric(program, name):
         assert case["digest"] in page
 
 
-def test_a_plan_gives_the_cases_of_its_report(program):
-    report = program.report("run", "plan.json", "--device=cpu")
+def test_a_plan_gives_the_cases_of_its_report(program, upgraded_plan):
+    report = program.report("run", upgraded_plan, "--device=cpu")
     assert digests_by_id(report) == digests_by_id(stored("report"))
 
 
-def test_a_baseline_judges_a_run_of_today(program):
-    program.run("run", "plan.json", *BRIEF, "--device=cpu", "--out=today.json")
+def test_a_baseline_judges_a_run_of_today(program, upgraded_plan):
+    program.run("run", upgraded_plan, *BRIEF, "--device=cpu", "--out=today.json")
     program.run(
-        "run", "plan.json", *BRIEF, "--device=cpu", "--plant-fault=0", "--out=bad.json", code=1
+        "run", upgraded_plan, *BRIEF, "--device=cpu", "--plant-fault=0", "--out=bad.json", code=1
     )
 
     def verdicts(name, code):

@@ -75,7 +75,8 @@ def one_round(given: argparse.Namespace) -> dict[str, tuple[float, float]]:
         both = (f"--epochs={given.epochs}", f"--data={given.data}")
         launch(given.rate, sys.executable, __file__, f"--rank-in={folder}", *both)
         figures = {"DDP": tuple(json.loads((folder / "ddp").read_text(encoding="utf-8")))}
-        ours = (f"--codec={given.codec}", f"--batch={BATCH}", "--threads=1", "--device=cpu")
+        ours = [f"--codec={given.codec}", f"--batch={BATCH}", "--threads=1", "--device=cpu"]
+        ours.append("--workers=ranks")  # As DDP has it.
         launch(given.rate, given.program.resolve(), "train", *both, *ours, f"--out={folder}/ours")
         for case in json.loads((folder / "ours").read_text(encoding="utf-8"))["cases"]:
             rate, accuracy = (case["metrics"][key] for key in ("samples_per_second", "accuracy"))

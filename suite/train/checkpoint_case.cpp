@@ -1,10 +1,13 @@
 #include <cstring>
 #include <filesystem>
+#include <random>
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/results/scratch.hpp>
 #include <fusedstep/suite/bench/case_parts.hpp>
 #include <fusedstep/suite/job/memory.hpp>
 #include <fusedstep/suite/train/checkpoint_case.hpp>
@@ -17,27 +20,28 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A new folder, under one name on all ranks, that goes with all that it holds.
-class ScratchFolder {
- public:
+/// Collective. A name for a new folder in `within`, which is the same on all ranks.
+std::string scratch_name(const Ranks& ranks, const std::string& within) {
+  std::random_device random;
+  return ranks.gather(
+      fmt::format("{}/fusedstep-scratch-{:08x}{:08x}", within, random(), random()))[0];
+}
+
+/// A private folder that goes with all that it holds, also if a signal ends the job.
+struct ScratchFolder {
   ScratchFolder(const Ranks& ranks, const std::string& within)
-      : path(within + "/fusedstep-scratch-XXXXXX") {
-    ranks.on_root([&] {
-      if (mkdtemp(path.data()) == nullptr)
+      : path(scratch_name(ranks, within)), remover(path) {
+    // Each rank makes it, since nodes may have their own disks.
+    ranks.agree([&] {
+      fs::create_directories(within);
+      if (mkdir(path.c_str(), S_IRWXU) != 0 && errno != EEXIST)
         throw std::runtime_error(
             fmt::format("cannot write in {}: {}", within, std::strerror(errno)));
     });
-    path = ranks.gather(path)[0];
-    ranks.agree([&] { fs::create_directories(path); });
   }
-  ~ScratchFolder() {
-    std::error_code ignored;
-    fs::remove_all(path, ignored);
-  }
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
 
   std::string path;
+  results::ScratchPath remover;
 };
 
 class CheckpointWorkload final : public Workload {
@@ -146,12 +150,13 @@ class CheckpointWorkload final : public Workload {
 std::vector<Parameter> checkpoint_parameters() {
   std::vector<Parameter> all{
       {"model", Parameter::Type::model, "As for optim", "gpt2", true},
-      {"op", Parameter::Type::name, "write or read; as a command, both", "write"},
+      {"op", Parameter::Type::name, "write or read (default: both, but write in a plan)", "write"},
       {"dir", Parameter::Type::path, "Where to write, in a folder that is removed again", "."},
       {"per_rank", Parameter::Type::flag, "A folder for each rank, not one shared file", false},
-      {"codec", Parameter::Type::name, "Whose residuals are saved", "exact"}};
+      {"codec", Parameter::Type::name, "Whose residuals are saved", "exact"},
+      {"workers", Parameter::Type::count_or_ranks, "Logical workers (default: one for each rank)"}};
   for (const Parameter& parameter : train_parameters()) {
-    constexpr std::array shared{"optimizer", "dtype", "state", "workers", "async"};
+    constexpr std::array shared{"optimizer", "dtype", "state", "async"};
     if (std::ranges::count(shared, parameter.name) > 0) all.push_back(parameter);
   }
   return all;
@@ -167,6 +172,7 @@ void define_checkpoint(const Job& job, Case& definition) {
   Case training{.params = params};
   training.params["schedule"] = "constant";
   training.params["exact_steps"] = "0";
+  training.params.emplace("workers", one_worker_per_rank);
   for (const Parameter& parameter : train_parameters()) {
     if (!parameter.fallback.is_null()) training.params.emplace(parameter.name, parameter.fallback);
   }

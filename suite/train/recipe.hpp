@@ -14,6 +14,9 @@
 
 namespace fusedstep::suite {
 
+/// The value of `workers` that asks for one worker on each rank.
+inline constexpr const char* one_worker_per_rank = "ranks";
+
 /// How the ranks share the work of a training. No result depends on it.
 struct Crew {
   std::string transport = "auto";
@@ -37,6 +40,8 @@ struct TrainRecipe {
   /// What the schedule and shares of steps were laid out for, if anything depends on that.
   std::optional<std::int64_t> schedule_steps;
   std::optional<std::int64_t> given_schedule_steps;
+  /// Whether the length is the default, since no flag gave one.
+  bool has_default_length = false;
   Crew crew;
   /// Whether a search has chosen these, which a resumed run must then keep.
   bool found_lr = false, found_batch = false;

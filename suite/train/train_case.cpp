@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include <fmt/format.h>
@@ -23,6 +24,9 @@ using Type = Parameter::Type;
 
 constexpr std::int64_t max_steps = std::int64_t{1} << 40;
 constexpr std::int64_t usual_batch = 256;
+/// The result depends on the workers, so their default cannot follow the ranks. Four divide evenly
+/// among 1, 2 or 4 ranks. More would slow a small job, in which one rank encodes for them all.
+constexpr std::int64_t usual_workers = 4;
 
 /// What a codec trains with where nothing else is given. docs/performance.md has the evidence.
 json::object usual_recipe(const std::string& codec) {
@@ -137,20 +141,38 @@ void choose_update(const Job& job, Case& definition, TrainRecipe& recipe) {
   if (type == DataType::f32) params.erase("fp32_layers");
 }
 
-std::int64_t choose_batch(const Job& job, Case& definition) {
+void choose_workers(const Job& job, json::object& params) {
+  if (!params.contains("workers") && !params.contains("groups")) {
+    if (const int ranks = job.ranks().size(); ranks > usual_workers) {
+      bad_input(
+          "there are {0} ranks for the default of {1} workers. Give --workers {0} or more, which "
+          "changes the result; --workers ranks, for one on each rank of any job; or --workers {1}, "
+          "which leaves ranks without one",
+          ranks, usual_workers);
+    }
+    params["workers"] = usual_workers;
+  }
+  if (params.contains("workers") && params.at("workers") == one_worker_per_rank)
+    params.erase("workers");
+  settle_workers(job, params);
+}
+
+std::int64_t choose_batch(Case& definition) {
   json::object& params = definition.params;
   if (!params.contains("batch_per_worker")) return count_in(params, "batch", 1, INT32_MAX);
   if (params.at("batch") != usual_batch) bad_input("give either batch or batch_per_worker");
-  const std::int64_t workers = settle_workers(job, params);
+  const std::int64_t workers = params.at("workers").as_int64();
   const std::int64_t batch = workers * count_in(params, "batch_per_worker", 1, INT32_MAX / workers);
   definition.settled["batch"] = batch;
   return batch;
 }
 
-void choose_length(const Job& job, Case& definition, TrainRecipe& recipe) {
+void choose_length(Case& definition, TrainRecipe& recipe) {
   const json::object& params = definition.params;
   recipe.batches = {recipe.data ? recipe.data->train.count() : synthetic_samples,
-                    choose_batch(job, definition)};
+                    choose_batch(definition)};
+  recipe.has_default_length =
+      !params.contains("steps") && !params.contains("epochs") && !params.contains("schedule_steps");
   const std::int64_t usual_epochs = recipe.widths.empty() ? 1 : 5;
   if (params.contains("schedule_steps"))
     recipe.given_schedule_steps = count_in(params, "schedule_steps", 1, max_steps);
@@ -186,7 +208,6 @@ void choose_strategy(const Job& job, Case& definition, TrainRecipe& recipe) {
   for (const auto& member : usual)
     chosen[member.key()] = params.emplace(member.key(), member.value()).first->value();
 
-  settle_workers(job, params);
   const ExchangeRecipe exchange = exchange_in(job, definition, Op::allreduce, *recipe.model);
   Strategy& strategy = recipe.strategy;
   strategy = {exchange.options, count_in(params, "distribute_after_samples", 0, INT64_MAX),
@@ -228,6 +249,26 @@ void choose_crew(const Ranks& ranks, json::object& params, TrainRecipe& recipe) 
   if (count_in(params, "slow_rank", 0, ranks.size() - 1) == ranks.rank()) crew.slowdown = slowdown;
 }
 
+/// Those of `step`, with the codecs and the defaults that a training has.
+Parameters exchange_parameters_of_training() {
+  Parameters all = exchange_parameters();
+  const auto named = [&](const char* name) -> Parameter& {
+    return *std::ranges::find(all, name, &Parameter::name);
+  };
+  const json::object sign = usual_recipe("sign");
+  named("codec").help = detail::names_of(codec_table());
+  named("block").help = fmt::format("Values in a block of sign (default {}), int4 or int8 ({})",
+                                    sign.at("block").as_int64(), find_codec("int8").block);
+  named("exact_below").help +=
+      fmt::format(" (default 0, or with sign {})", sign.at("exact_below").as_int64());
+  named("residuals").help = "Add what the codec lost to the next step's gradients (default)";
+  named("workers").type = Type::count_or_ranks;
+  named("workers").help = fmt::format(
+      "Logical workers, on which the result depends (default {}), or ranks for one on each rank",
+      usual_workers);
+  return all;
+}
+
 }  // namespace
 
 std::vector<Parameter> train_parameters() {
@@ -236,7 +277,8 @@ std::vector<Parameter> train_parameters() {
       {"widths", Type::words, "Of the perceptron (default 784-512-256-10, or the data's own ends)"},
       {"model", Type::model, "Train these tensors on a synthetic objective instead"},
       {"batch", Type::count, "Samples in a step, of all workers together", usual_batch},
-      {"batch_per_worker", Type::count, "The same for each worker, as weak scaling needs"},
+      {"batch_per_worker", Type::count,
+       "The same for each worker. With --workers ranks, this scales weakly"},
       {"steps", Type::count, "Stop after so many steps"},
       {"epochs", Type::count, "Stop after so many epochs (default 5, or with --model 1)"},
       {"schedule", Type::name, "Of the rate: constant, warmup (and then constant), cosine",
@@ -254,8 +296,7 @@ std::vector<Parameter> train_parameters() {
       by_column_parameter(),
       {"guard", Type::flag, "Skip a step whose gradients are not finite", true},
       {"exact_steps", Type::words,
-       "The first exchanges are exact: so many, or a share. With sign, the defaults are 15%, "
-       "--block 128 and --exact-below 4096"},
+       "The first exchanges are exact: so many, or a share (default 0, or with sign 15%)"},
       {"residual_decay", Type::real, "Multiply the residuals by this after each step"},
       {"distribute_after_samples", Type::count, "Until then each rank takes whole batches alone",
        0},
@@ -263,14 +304,16 @@ std::vector<Parameter> train_parameters() {
       {"speeds", Type::words, "Deal workers by these, such as 3,1; auto measures them", "even"},
       {"slow_rank", Type::count, "Have this rank work more slowly, to try --speeds"},
       {"slowdown", Type::real, "How many times as long it takes (default 3)"}};
-  return what + setting_parameters() + storage + step_parameters() + exchange_parameters() + how;
+  return what + setting_parameters() + storage + step_parameters() +
+         exchange_parameters_of_training() + how;
 }
 
 TrainRecipe train_recipe(const Job& job, Case& definition) {
   TrainRecipe recipe;
   choose_task(job, definition, recipe);
   choose_update(job, definition, recipe);
-  choose_length(job, definition, recipe);
+  choose_workers(job, definition.params);
+  choose_length(definition, recipe);
   choose_strategy(job, definition, recipe);
   choose_crew(job.ranks(), definition.params, recipe);
   definition.settled["shapes"] = recipe.model->shapes_digest();
