@@ -2,13 +2,17 @@
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
+#include <fstream>
 #include <optional>
 #include <set>
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/results/files.hpp>
 #include <fusedstep/results/json_node.hpp>
+#include <fusedstep/results/redact.hpp>
 #include <fusedstep/results/table.hpp>
 #include <fusedstep/results/trace.hpp>
 
@@ -34,6 +38,7 @@ class TraceReader {
       top.fail(fmt::format("this build reads {}, not {}", trace_schema, top.at("schema").text()));
     settings = top.at("settings").object();
     tensors = texts_in(top.at("tensors"));
+    header_end = line_end_;
     if (!advance()) bad_input("{} has no steps", path);
   }
 
@@ -47,19 +52,20 @@ class TraceReader {
     const std::int64_t next = top.at("step").count();
     if (step >= 0 && next - 1 != step) top.fail(fmt::format("step {} follows step {}", next, step));
     step = next;
+    step_end = line_end_;
     digests = texts_in(top.at("digests"));
     if (digests.size() != tensors.size())
       top.fail(fmt::format("there are {} digests for {} tensors", digests.size(), tensors.size()));
     return true;
   }
 
-  /// Where the next line starts, or -1 if the last had no end.
-  std::int64_t position() { return file_.tellg(); }
-
   std::string path;
   json::object settings;
   std::vector<std::string> tensors, digests;
   std::int64_t step = -1;
+  /// The bytes of the file up to the end of the first line, and of that step's, without the
+  /// newline.
+  std::int64_t header_end = 0, step_end = 0;
 
  private:
   std::string place() const { return fmt::format("{}, line {}", path, lines_); }
@@ -72,27 +78,51 @@ class TraceReader {
         if (line.size() == longest) bad_input("{} is longer than 256 MiB", place());
       }
       if (file_.bad()) bad_input("cannot read {}: {}", path, std::strerror(errno));
+      line_end_ += 1 + std::ssize(line);
       if (line.find_first_not_of(" \t\r") != std::string::npos) return line;
     }
     return std::nullopt;
   }
 
   std::ifstream file_;
-  std::int64_t lines_ = 0;
+  std::int64_t lines_ = 0, line_end_ = -1;
 };
 
-/// How much of a file is a trace of those tensors that ends just before `step`. 0 or less for none.
-std::int64_t bytes_before(const std::string& path, const std::vector<std::string>& tensors,
-                          std::int64_t step) {
-  if (std::error_code absent; step == 0 || !std::filesystem::is_regular_file(path, absent))
-    return 0;
-  try {
-    TraceReader trace(path);
-    for (bool more = true; more && trace.step < step - 1;) more = trace.advance();
-    return trace.tensors == tensors && trace.step == step - 1 ? trace.position() : 0;
-  } catch (const std::invalid_argument&) {
-    return 0;
+void require_same_training(const TraceReader& trace, const json::object& settings,
+                           const std::vector<std::string>& tensors, const TraceResumption& from) {
+  if (trace.tensors != tensors)
+    bad_input("{} is another training's trace: it has other tensors", trace.path);
+  for (const std::string& key : from.fixed_settings) {
+    if (!trace.settings.contains(key) || !settings.contains(key)) continue;
+    const std::string theirs = plain_text(trace.settings.at(key));
+    if (const std::string ours = plain_text(settings.at(key)); theirs != ours) {
+      bad_input("{} is another training's trace: its {} is {}, and not {}", trace.path, key,
+                printable(theirs), ours);
+    }
   }
+}
+
+/// How much of its trace a resumed training keeps: the lines before the checkpoint's step, without
+/// the last newline. It reads the later ones too, so that no damaged trace is cut.
+std::int64_t bytes_to_keep(const std::string& path, const json::object& settings,
+                           const std::vector<std::string>& tensors, const TraceResumption& from) {
+  TraceReader trace(path);
+  require_same_training(trace, settings, tensors, from);
+  const std::int64_t first = trace.step;
+  std::int64_t kept = trace.header_end;
+  for (bool more = true; more; more = trace.advance()) {
+    if (trace.step < from.step) kept = trace.step_end;
+    if (trace.step == from.step && std::ranges::count(from.digests, trace.digests) == 0) {
+      bad_input(
+          "{} is another training's trace: its weights after step {} are not the checkpoint's",
+          path, from.step);
+    }
+  }
+  if (first > from.step || trace.step < from.step - 1) {
+    bad_input("{} has the steps {} to {}, but the checkpoint is of step {}", path, first,
+              trace.step, from.step);
+  }
+  return kept;
 }
 
 void require_same_tensors(const TraceReader& a, const TraceReader& b) {
@@ -158,17 +188,27 @@ TraceComparison compare_steps(TraceReader& a, TraceReader& b) {
 }  // namespace
 
 TraceWriter::TraceWriter(std::string path, const json::object& settings,
-                         const std::vector<std::string>& tensors, std::int64_t first_step)
+                         const std::vector<std::string>& tensors,
+                         const std::optional<TraceResumption>& resumed)
     : path_(std::move(path)) {
-  if (const std::int64_t kept = bytes_before(path_, tensors, first_step); kept > 0) {
-    std::filesystem::resize_file(path_, kept);
-    file_.open(path_, std::ios::binary | std::ios::app);
+  namespace fs = std::filesystem;
+  const bool goes_on = resumed && !is_stream(path_) && fs::exists(path_) && !fs::is_empty(path_);
+  if (goes_on) {
+    try {
+      fs::resize_file(path_, bytes_to_keep(path_, settings, tensors, *resumed));
+    } catch (const std::invalid_argument& error) {
+      bad_input("cannot go on with the trace, so give --trace another file. {}", error.what());
+    }
+  }
+  file_.reset(std::fopen(path_.c_str(), goes_on ? "ae" : "we"));
+  require(file_ != nullptr);
+  if (goes_on) {
+    require(std::fputc('\n', file_.get()) != EOF);
     return;
   }
-  file_.open(path_, std::ios::binary);
   write({{"schema", trace_schema},
          {"tensors", json::array(tensors.begin(), tensors.end())},
-         {"settings", settings}});
+         {"settings", redacted(settings)}});
 }
 
 void TraceWriter::add(std::int64_t step, const std::vector<std::string>& digests) {
@@ -179,7 +219,17 @@ void TraceWriter::write(const json::object& line) {
   std::string text = format_json(line);
   for (std::size_t at = text.find('\n'); at != std::string::npos; at = text.find('\n', at))
     text.erase(at, text.find_first_not_of(' ', at + 1) - at);
-  if (!(file_ << text << '\n' << std::flush))
+  text += '\n';
+  require(std::fwrite(text.data(), 1, text.size(), file_.get()) == text.size() &&
+          std::fflush(file_.get()) == 0);
+}
+
+void TraceWriter::sync() {
+  if (!is_stream(path_)) require(fsync(fileno(file_.get())) == 0 || errno == EINVAL);
+}
+
+void TraceWriter::require(bool written) const {
+  if (!written)
     throw std::runtime_error(fmt::format("cannot write {}: {}", path_, std::strerror(errno)));
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <fstream>
+#include <cstdio>
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,21 +15,39 @@ namespace fusedstep::results {
 
 inline constexpr std::string_view trace_schema = "fusedstep-trace/1";
 
+/// How a resumed training knows its own trace.
+struct TraceResumption {
+  std::int64_t step = 0;  ///< Of the checkpoint.
+  /// The settings in which the trace must agree with the training, where both have them.
+  std::vector<std::string> fixed_settings = {};
+  /// The trace's line for that step must have one of these lists of digests.
+  std::vector<std::vector<std::string>> digests = {};
+};
+
 /// Writes a line at a time, so that a training that is killed leaves what it had.
 class TraceWriter {
  public:
-  /// If the file is a trace of these tensors that reaches up to `first_step`, its earlier steps
-  /// stay.
+  /// Starts the file anew, unless the training is `resumed` and the file holds something. Its lines
+  /// before the checkpoint's step then stay. Throws `std::invalid_argument`, and changes nothing,
+  /// if it is damaged, is another training's, or does not reach the checkpoint.
   TraceWriter(std::string path, const json::object& settings,
-              const std::vector<std::string>& tensors, std::int64_t first_step = 0);
+              const std::vector<std::string>& tensors,
+              const std::optional<TraceResumption>& resumed = {});
 
   void add(std::int64_t step, const std::vector<std::string>& digests);
+  /// Returns once the lines so far are on the disk.
+  void sync();
 
  private:
+  struct CloseFile {
+    void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
+  };
+
   void write(const json::object& line);
+  void require(bool written) const;
 
   std::string path_;
-  std::ofstream file_;
+  std::unique_ptr<std::FILE, CloseFile> file_;
 };
 
 struct TraceComparison {

@@ -29,7 +29,7 @@ TextRow train_row(const std::string& name, const CaseResult& result) {
   for (const double phase : phases)
     row.push_back(
         fmt::format("{:.0f}%", 100 * phase / (phases[0] + phases[1] + phases[2] + phases[3])));
-  // Of a training that was resumed at its end, and took no step.
+  // Of a training that was resumed at its end, from a checkpoint without a history.
   for (std::size_t i = 4; std::isnan(metric("time")) && i < row.size(); ++i) row[i] = '-';
   row.push_back(result.digest);
   return row;

@@ -20,6 +20,10 @@ HARMS = {
     "halved": lambda path: path.write_bytes(path.read_bytes()[: path.stat().st_size // 2]),
     "empty": lambda path: path.write_bytes(b""),
     "text": lambda path: path.write_text("not HDF5\n" * 999),
+    "a flipped history": lambda path: flip_byte(path.with_suffix(".history"), 200),
+    "another step's history": lambda path: shutil.copy(
+        path.with_name("step_00000010.history"), path.with_suffix(".history")
+    ),
     "another step's": lambda path: path.write_bytes(path.with_stem("step_00000010").read_bytes()),
 }
 
@@ -29,6 +33,7 @@ def test_a_damaged_checkpoint_is_passed_over_with_a_warning(program, harm):
     unbroken = digest(program, *WORDS, *SAVED, "--checkpoint-every=5")
     whole = content(program)
     HARMS[harm](program.folder / NEWEST)
+    program.run("inspect", "saved", code=1)
     done = program.run("train", *WORDS, *SAVED, "--resume")
     assert f"warning: {NEWEST} is damaged" in done.stderr
     assert "falling back to step 10" in done.stderr
@@ -78,6 +83,11 @@ def test_inspect_names_what_is_missing_or_misplaced(program):
     text = program.run("inspect", "saved", code=1).stdout
     assert "needs saved/ckpt_1/step_00000007.h5" in text
     assert "step_00000008.h5 is not where it was written" in text
+
+
+def test_inspect_sees_a_ranks_file_in_place_of_a_shared_one(program):
+    shutil.copytree(ROOT / "ctest/checkpoint/version_1/per_rank/ckpt_0", program.folder / "saved")
+    assert "it belongs in saved/ckpt_0" in program.run("inspect", "saved", code=1).stdout
 
 
 def test_inspect_describes_and_checks(program):

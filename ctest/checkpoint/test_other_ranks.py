@@ -4,7 +4,7 @@ import shutil
 import signal
 
 import pytest
-from conftest import RANK
+from conftest import RANK, SMALL_TRAINING
 from saving import MODES, SAVED, SMALL, Job, content, digest, flip_byte, saved_files
 
 WORDS = (*SMALL, *MODES["async"], "--schedule-steps=12")
@@ -29,6 +29,14 @@ def test_ranks_and_layout_may_change_with_every_job(program):
     assert saved_files(program) == ["ckpt_0/step_00000012.h5", "step_00000009.h5"]
 
 
+def test_a_checkpoint_of_more_workers_than_the_default_resumes_without_the_flag(program):
+    words = (*SMALL_TRAINING, "--schedule-steps=4", *SAVED, "--resume")
+    assert "--workers" in program.run("train", *words, ranks=5, code=2).stderr
+    program.trained(*words, "--workers=5", "--steps=2")
+    unbroken = digest(program, *SMALL_TRAINING, "--workers=5", "--steps=4")
+    assert digest(program, *words, ranks=5) == unbroken
+
+
 def on_own_disks(program, ranks, *words):
     """Each rank works in a folder that the others do not look into."""
     script = f'mkdir -p node{RANK} && cd node{RANK} && exec "$0" train "$@"'
@@ -43,10 +51,11 @@ def test_folders_that_only_one_rank_sees(program):
     assert "no rank can read the folder saved/ckpt_2" in fewer.stderr
     more = on_own_disks(program, 4, *WORDS, *EACH)
     assert "after step 5" in more.stderr
+    assert "no history" not in more.stderr
     assert digest(program, *WORDS, "--steps=12") in more.stdout
 
 
-@pytest.mark.parametrize("harm", ["flipped", "missing", "staged"])
+@pytest.mark.parametrize("harm", ["flipped", "missing", "foreign", "staged"])
 def test_one_part_of_a_checkpoint_is_harmed(program, harm):
     words = (*WORDS, "--steps=12", *EACH, "--checkpoint-every=10")
     unbroken = digest(program, *words, ranks=2)
@@ -55,8 +64,12 @@ def test_one_part_of_a_checkpoint_is_harmed(program, harm):
         flip_byte(part, part.stat().st_size // 2)
     elif harm == "missing":
         part.unlink()
+    elif harm == "foreign":
+        program.trained(*WORDS, "--seed=1", "--per-rank", "--checkpoint-dir=other", ranks=2)
+        shutil.copy(program.folder / "other/ckpt_1" / part.name, part)
     else:  # As a kill between two ranks' renames leaves it.
         part.rename(f"{part}.staged")
+    program.run("inspect", "saved", code=0 if harm == "staged" else 1)
     done = program.run("train", *words, ranks=3)
     assert ("ckpt_1/step_00000012.h5 is" in done.stderr) == (harm != "staged")
     assert f"after step {12 if harm == 'staged' else 10}" in done.stderr

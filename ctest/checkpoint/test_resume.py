@@ -42,7 +42,7 @@ def test_more_steps_follow_the_stored_schedule(program):
     [
         [("--schedule=warmup", "--schedule-steps=12")],
         [("--schedule=constant", "--codec=exact", "--steps=12")],
-        [("--steps=4",), ("--steps=12",)],
+        [("--schedule=constant", "--steps=4"), ("--schedule=constant", "--steps=12")],
     ],
 )
 def test_the_length_comes_from_the_checkpoint(program, launches):
@@ -61,10 +61,11 @@ def test_other_layers_in_fp32_are_refused_by_name(program):
         assert "fp32_layers" in program.run("train", *words, "--fp32-layers", other, code=2).stderr
 
 
-def test_the_workers_come_from_the_checkpoint(program):
-    program.trained(*SMALL, *SIGN, *FIRST_PART, *SAVED)
-    resumed = digest(program, *SMALL_TRAINING, *SIGN, *WHOLE, *SAVED, "--resume")
-    assert resumed == digest(program, *SMALL, *SIGN, *WHOLE)
+@pytest.mark.parametrize("workers", [(), ("--workers=ranks",)])
+def test_the_workers_come_from_the_checkpoint(program, workers):
+    program.trained(*SMALL_TRAINING, "--workers=3", *SIGN, *FIRST_PART, *SAVED)
+    resumed = digest(program, *SMALL_TRAINING, *workers, *SIGN, *WHOLE, *SAVED, "--resume")
+    assert resumed == digest(program, *SMALL_TRAINING, "--workers=3", *SIGN, *WHOLE)
 
 
 @pytest.mark.parametrize(
@@ -96,7 +97,7 @@ def test_it_saves_at_intervals_and_keeps_the_newest(program, words, steps):
         ("--dtype=bf16", "dtype was f32"),
         ("--clip-norm=1", "clip_norm was none"),
         ("--async", "async was false"),
-        ("--workers=2", "workers was 1"),
+        ("--workers=2", "workers was 4"),
     ],
 )
 def test_a_setting_that_would_change_the_result_is_refused_by_name(program, change, name):
@@ -135,6 +136,7 @@ def test_a_signal_saves_and_exits_75_and_no_second_job_gets_in(program, number):
     assert f"after step {job.newest_step()}," in job.log.read_text()
     report = program.read_report("stopped.json")
     assert (report["complete"], report["cases"][0]["status"]) == (False, "skipped")
+    assert report["cases"][0]["details"]["curves"]["step"][-1] == job.newest_step()
 
 
 def test_a_trace_goes_on_where_the_checkpoint_is(program):
@@ -145,6 +147,11 @@ def test_a_trace_goes_on_where_the_checkpoint_is(program):
     program.trained(*words)
     traces = [(program.folder / f"{name}.jsonl").read_text() for name in ("unbroken", "resumed")]
     assert traces[0] == traces[1]
+
+
+def test_the_benchmarks_help_gives_one_default_for_op(program):
+    text = " ".join(program.run("checkpoint", "--help").stdout.split())
+    assert "(default: both, but write in a plan) --" in text
 
 
 def test_the_benchmark_checks_and_times_both_directions(program):

@@ -130,6 +130,7 @@ def test_a_resumed_run_keeps_what_was_found(program, again):
     assert (resumed["digest"], resumed["details"]["resumed_step"]) == (whole["digest"], 3)
     assert (answer(resumed, "lr"), answer(resumed, "batch")) == (answer(whole, "lr"), 50)
     assert "lr_search" not in resumed["details"]
+    assert resumed["details"]["earlier_launches"][0]["lr_search"] == whole["details"]["lr_search"]
 
 
 def test_a_found_batch_that_no_longer_fits_is_refused(program):

@@ -89,10 +89,57 @@ def test_an_overflow_backs_the_scale_off_and_training_goes_on(program, mode):
     assert metrics_of(case)["accuracy"] > 0.7
 
 
-def test_a_training_that_diverges_says_so(program):
-    words = ("--steps", 9, "--optimizer", "sgd", "--lr", 1e20, "--out", "report.json")
-    assert "steps were skipped" in program.run("train", *SMALL_TRAINING, *words).stdout
-    assert metrics_of(program.read_report()["cases"][0])["loss"] is None
+@pytest.mark.parametrize(
+    ("words", "cause", "step"),
+    [
+        ("--steps 99 --optimizer sgd --lr 1e30", "the loss of step 2 is not finite", 2),
+        ("--steps 99 --optimizer sgd --lr 1e30 --no-guard", "the loss of step 2 is not", 2),
+        ("--steps 1 --optimizer sgd --lr 1e30", "the test loss after step 1 is not", 1),
+        ("--steps 1 --optimizer sgd --lr 1e30 --async", "the test loss after step 1 is not", 1),
+        ("--steps 99 --dtype f16 --grad-scale 1e9", "the last 10 of 10 steps were skipped", 10),
+        ("--steps 3 --dtype f16 --grad-scale 1e9", "the last 3 of 3 steps were skipped", 3),
+    ],
+)
+def test_a_training_that_diverges_stops_and_fails(program, words, cause, step):
+    (case,) = program.trained(*SMALL_TRAINING, *words.split(), code=4)
+    assert (case["status"], case["details"]["diverged_step"]) == ("failed", step)
+    assert cause in case["reason"]
+    assert case["details"]["curves"]["step"] == list(range(1, step + 1))
+
+
+def test_a_long_back_off_of_the_loss_scale_is_no_divergence(program):
+    words = ("--dtype=f16", "--dynamic-scale", f"--grad-scale={2**40}", "--steps=40")
+    (case,) = program.trained(*SMALL_TRAINING, *words)
+    assert 20 < metrics_of(case)["skipped_steps"] < 40
+
+
+def test_the_check_reaches_an_update_from_any_loss_scale(program):
+    env = {"KOKKOS_TOOLS_LIBS": os.environ["FUSEDSTEP_REGION_TOOL"]}
+    words = ("train", *SMALL_TRAINING, "--dtype=f16", "--dynamic-scale", "--steps=1")
+    done = program.run(*words, f"--grad-scale={2**40}", env=env)
+    assert " right " in done.stdout
+    # The scale is halved once in a step, and only the check takes so many.
+    assert done.stderr.count("push fusedstep::compute\n") > 20
+
+
+def test_other_work_goes_on_after_a_divergence(program):
+    small = {"data": "synthetic", "widths": "9-5-3", "optimizer": "sgd", "steps": 20}
+    cases = [{"command": "train", **small, "lr": [1e30, 0.1]}]
+    plan = program.write("plan.json", {"cases": cases})
+    for command in (("run",), ("sweep", "--launcher=none")):
+        program.run(*command, plan, "--out=report.json", code=4)
+        assert [case["status"] for case in program.read_report()["cases"]] == ["failed", "ok"]
+    search = ("--auto-lr", "--min-lr=1e20", "--max-lr=1e30", "--stop-factor=off")
+    (case,) = program.trained(*SMALL_TRAINING, "--optimizer=sgd", "--steps=2", *search)
+    assert case["details"]["lr_search"]["end"] == "not_finite"
+
+
+def test_the_help_has_the_codecs_and_defaults_of_a_training(program):
+    text = " ".join(program.run("train", "--help").stdout.split())
+    (case,) = program.trained(*SMALL_TRAINING, "--steps=1")
+    assert "native" not in text
+    assert f"block of sign (default {case['params']['block']})" in text
+    assert f"the result depends (default {case['params']['workers']})" in text
 
 
 def test_the_synthetic_objective_takes_any_model(program):
@@ -132,6 +179,7 @@ def test_fashion_mnist_is_the_default_and_is_learnt(program):
         ("--batch 0", "batch is 0"),
         ("--steps 0", "steps is 0"),
         ("--epochs 0", "epochs is 0"),
+        ("--workers all", "--workers"),
         ("--widths 7", "widths is '7'"),
         ("--widths 7--3", "widths"),
         ("--widths 7-3,7-4", "once for each"),

@@ -126,7 +126,7 @@ def test_without_fashion_mnist_nothing_takes_its_place(program):
     done = hidden("train")
     assert done.returncode == 2
     assert "dataset-fashion-mnist" in done.stderr
-    assert hidden("run", "--filter", "^train/", *BRIEF).returncode == 0
+    assert hidden("run", "--filter", "^train/", *BRIEF).returncode == 4
     (case,) = program.read_report("fusedstep-report.json")["cases"]
     assert case["status"] == "skipped"
     assert "dataset-fashion-mnist" in case["reason"]

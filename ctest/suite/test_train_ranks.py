@@ -41,6 +41,36 @@ def test_ranks_without_a_worker_and_workers_without_a_sample(program, words):
             assert shared["details"][curves][name] == alone["details"][curves][name]
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("train", *SMALL_TRAINING),
+        ("train", "--model=2x300", "--batch-per-worker=3"),
+        ("tune", "lr", *SMALL_TRAINING),
+    ],
+)
+def test_one_command_has_one_digest_on_any_ranks(program, words):
+    digests = set()
+    for ranks in (None, 3, 4):
+        program.run(*words, "--steps=5", "--out=report.json", ranks=ranks)
+        digests.add(program.read_report()["cases"][0]["digest"])
+    assert len(digests) == 1
+
+
+def test_more_ranks_than_the_default_workers_need_the_flag(program):
+    words = (*SMALL_TRAINING, "--steps=3")
+    assert "--workers" in program.run("train", *words, ranks=5, code=2).stderr
+    alone = program.trained_digests(*words, "--workers=5") + program.trained_digests(*words)
+    assert program.trained_digests(*words, "--workers=ranks,4", ranks=5) == alone
+
+
+def test_all_ranks_stop_where_a_training_diverges(program):
+    words = (*SMALL_TRAINING, "--optimizer=sgd", "--lr=1e6", "--steps=500", "--async")
+    (alone,) = program.trained(*words, code=4)
+    (shared,) = program.trained(*words, code=4, ranks=3)
+    assert shared["reason"] == alone["reason"]
+
+
 def test_workers_are_dealt_by_given_or_measured_speed(program):
     words = (*SMALL_TRAINING, "--workers=8", "--steps=3", "--slow-rank=1")
     speeds = ("--speeds=even", "--speeds=3,1", "--speeds=auto")

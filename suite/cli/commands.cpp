@@ -56,6 +56,18 @@ results::OutputKind kind_of_output(const CommandLine& line) {
   return line.command == "replay" ? OutputKind::replay_outcome : OutputKind::report;
 }
 
+/// Whether a training that saves in `folder` may come to write that path.
+bool is_kept_for_checkpoints(const std::string& path, const std::string& folder) {
+  namespace fs = std::filesystem;
+  if (folder.empty() || results::is_stream(path)) return false;
+  const fs::path file = fs::weakly_canonical(fs::absolute(path));
+  const std::string name = file.filename();
+  const bool is_of_a_step =
+      name.starts_with("step_") && (name.ends_with(".h5") || name.ends_with(".history"));
+  return (is_of_a_step || name == ".lock") &&
+         *file.lexically_relative(fs::weakly_canonical(fs::absolute(folder))).begin() != "..";
+}
+
 void require_safe_output(const Ranks& ranks, const CommandLine& line,
                          const std::vector<Case>& cases) {
   namespace fs = std::filesystem;
@@ -66,6 +78,8 @@ void require_safe_output(const Ranks& ranks, const CommandLine& line,
       if (std::error_code absent; fs::equivalent(input, path, absent))
         results::bad_input("{} {} would overwrite the input {}", flag, path, input);
     }
+    if (is_kept_for_checkpoints(path, line.saving.folder))
+      results::bad_input("{} {} has a name that the checkpoints use", flag, path);
     results::require_replaceable(path, kind, flag);
   };
   ranks.on_root([&] {
@@ -187,6 +201,9 @@ ExitCode benchmark(const Job& job, const CommandLine& line) {
   std::vector<Case> cases;
   ranks.agree([&] {
     plan = line.entry ? Plan{{*line.entry}} : load_plan(line.subject);
+    // The checkpoint will say how many workers there are, and the default may not suit these ranks.
+    if (line.saving.resume && !line.list)
+      plan.entries[0].axes.emplace("workers", boost::json::array(1, one_worker_per_rank));
     cases = cases_of(job, plan, line.filter);
     require_slowable(line.run.slowdown, cases);
   });
@@ -209,6 +226,7 @@ ExitCode benchmark(const Job& job, const CommandLine& line) {
   fit_to_machines(job, cases, plan.built_in || line.may_skip);
   const std::unique_ptr<Keeper> keeper = open_checkpoints(job, line, cases);
   run.keeper = keeper.get();
+  if (keeper) keeper->share_warnings(context.at("warnings").as_object());
 
   std::set<std::string> told{""};
   for (const Case& definition : cases) {

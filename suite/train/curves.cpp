@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <span>
+
 #include <fusedstep/suite/train/curves.hpp>
 
 namespace fusedstep::suite {
@@ -9,6 +12,12 @@ void append(boost::json::object& curves, const boost::json::object& point) {
         .first->value()
         .as_array()
         .push_back(member.value());
+}
+
+std::vector<double> row_of(const results::Node& row, std::size_t length) {
+  std::vector<double> numbers = row.numbers();
+  if (numbers.size() != length) row.fail("expected " + std::to_string(length) + " numbers");
+  return numbers;
 }
 
 }  // namespace
@@ -24,32 +33,69 @@ void Curves::add(const Stretch& step) {
   points_.back().add(step);
 }
 
-void Curves::add_test(std::int64_t step, const Score& score) { tests_.emplace_back(step, score); }
+void Curves::add_test(std::int64_t step, const Score& score) {
+  if (!tests_.empty() && tests_.back().first == step) tests_.pop_back();
+  tests_.emplace_back(step, score);
+}
 
-void Curves::write(const Ranks& ranks, results::CaseResult& result) const {
-  std::vector<double> mine;
-  mine.reserve(points_.size());
-  for (const Stretch& point : points_) mine.push_back(point.seconds / point.steps);
+void Curves::gather_times(const Ranks& ranks) {
+  const std::span fresh = std::span(points_).subspan(points_gathered_);
+  if (fresh.empty()) return;
+  std::vector<double> mine(fresh.size());
+  std::ranges::transform(fresh, mine.begin(), &Stretch::seconds);
   std::vector<double> all(mine.size() * ranks.size());
   ranks.transport()->all_gather(mine.data(), all.data(),
                                 static_cast<int>(std::span(mine).size_bytes()));
-  result.samples = mine;
-  for (std::size_t i = 0; i < all.size(); ++i)
-    result.samples[i % mine.size()] = std::max(result.samples[i % mine.size()], all[i]);
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    double& seconds = fresh[i % fresh.size()].seconds;
+    seconds = std::max(seconds, all[i]);
+  }
+  points_gathered_ = points_.size() - 1;  // The last may get more steps.
+}
 
+std::vector<double> Curves::step_times() const {
+  std::vector<double> times;
+  times.reserve(points_.size());
+  for (const Stretch& point : points_) times.push_back(point.seconds / point.steps);
+  return times;
+}
+
+void Curves::add_details(results::CaseResult& result) const {
+  const std::vector<double> times = step_times();
   boost::json::object training;
   for (std::size_t i = 0; i < points_.size(); ++i) {
     append(training, {{"step", points_[i].last_step},
                       {"lr", points_[i].lr},
                       {"loss", points_[i].score().loss},
                       {"accuracy", points_[i].score().accuracy},
-                      {"step_time", result.samples[i]}});
+                      {"step_time", times[i]}});
   }
   boost::json::object testing;
   for (const auto& [step, score] : tests_)
     append(testing, {{"step", step}, {"loss", score.loss}, {"accuracy", score.accuracy}});
   result.details["curves"] = std::move(training);
   result.details["test_curves"] = std::move(testing);
+}
+
+boost::json::object Curves::to_json() const {
+  boost::json::array points;
+  for (const auto& [last_step, lr, steps, samples, loss, right, seconds] : points_)
+    points.emplace_back(boost::json::array{last_step, lr, steps, samples, loss, right, seconds});
+  boost::json::array tests;
+  for (const auto& [step, score] : tests_)
+    tests.emplace_back(boost::json::array{step, score.loss, score.accuracy});
+  return {{"points", std::move(points)}, {"tests", std::move(tests)}};
+}
+
+void Curves::restore(const results::Node& stored) {
+  for (const results::Node& point : stored.at("points").items()) {
+    const std::vector<double> row = row_of(point, 7);
+    points_.push_back({point.item(0).count(), row[1], row[2], row[3], row[4], row[5], row[6]});
+  }
+  for (const results::Node& test : stored.at("tests").items()) {
+    const std::vector<double> row = row_of(test, 3);
+    add_test(test.item(0).count(), {row[1], row[2]});
+  }
 }
 
 }  // namespace fusedstep::suite

@@ -26,13 +26,24 @@ class Curves {
   explicit Curves(std::int64_t steps) : steps_in_point_(detail::ceil_div(steps, max_points)) {}
 
   void add(const Stretch& step);
+  /// Replaces an earlier test after the same step.
   void add_test(std::int64_t step, const Score& score);
-  /// Collective. Sets the samples, each the slowest rank's time for a step, and the details.
-  void write(const Ranks& ranks, results::CaseResult& result) const;
+  /// Collective. Gives each point the time of its slowest rank. Call it before any of the rest.
+  void gather_times(const Ranks& ranks);
+
+  /// For each point, the mean time of its steps.
+  std::vector<double> step_times() const;
+  /// Sets the details `curves` and `test_curves`.
+  void add_details(results::CaseResult& result) const;
+
+  /// The sums behind the points, from which `restore` goes on exactly.
+  boost::json::object to_json() const;
+  void restore(const results::Node& stored);
 
  private:
   std::int64_t steps_in_point_;
   std::vector<Stretch> points_;
+  std::size_t points_gathered_ = 0;  ///< So many have their final time.
   std::vector<std::pair<std::int64_t, Score>> tests_;
 };
 

@@ -3,6 +3,8 @@
 
 #include <fmt/format.h>
 
+#include <fusedstep/results/redact.hpp>
+#include <fusedstep/results/scratch.hpp>
 #include <fusedstep/suite/checkpoint/checksum.hpp>
 #include <fusedstep/suite/job/parameter.hpp>
 #include <fusedstep/suite/train/keeper.hpp>
@@ -21,6 +23,11 @@ std::string describe_fp32_tensors(const TrainRecipe& recipe) {
   return fmt::format("{} tensors from {:.200}, digest {:x}", wide.size(),
                      recipe.model->tensors[wide[0]].name,
                      checkpoint::checksum_of(std::as_bytes(std::span(wide)), 0));
+}
+
+std::string describe_first_weights(const Model& model) {
+  const std::string digest = model.digest();
+  return digest.empty() ? "seeded" : digest;
 }
 
 /// What the optimizer cannot know of a training.
@@ -48,6 +55,23 @@ checkpoint::Run run_of(const TrainRecipe& recipe) {
   return run;
 }
 
+/// Null for a checkpoint without a history.
+boost::json::value history_of(const checkpoint::Found& found) {
+  if (found.history.empty()) return nullptr;
+  return results::parse_json(found.history, "the history of " + found.path,
+                             results::Syntax::strict);
+}
+
+/// The digest is among the notes, and not the settings, because a checkpoint need not have one.
+void require_same_first_weights(const checkpoint::Found& found, const Model& model) {
+  const auto saved = found.notes.find("model_digest");
+  if (saved == found.notes.end() || saved->second == describe_first_weights(model)) return;
+  throw SharedFailure(ExitCode::bad_input,
+                      fmt::format("{}: it was saved with other settings: the model's first weights "
+                                  "were {}, and are now {}",
+                                  found.path, saved->second, describe_first_weights(model)));
+}
+
 }  // namespace
 
 template <class Call>
@@ -59,7 +83,9 @@ void Keeper::guarded(const char* name, const Call& call) {
   } catch (const checkpoint::Failure& failure) {
     throw SharedFailure(ExitCode::failure, failure.what());
   }
-  for (const std::string& warning : folder_->take_warnings()) ranks_.tell("warning: " + warning);
+  for (const std::string& warning : folder_->take_warnings()) {
+    if (told_.insert(warning).second) ranks_.tell("warning: " + warning);
+  }
 }
 
 Keeper::Keeper(const Ranks& ranks, SavingOptions options)
@@ -88,7 +114,16 @@ void Keeper::adopt_into(boost::json::object& axes) {
     axes[axis].emplace_array().emplace_back(static_cast<std::int64_t>(count));
   };
   ranks_.agree([&] {
+    if (const boost::json::value history = history_of(*found); !history.is_null())
+      warnings_ = results::Node(history, "the history of " + found->path).at("warnings").object();
+    // The ranks of the first launch have fixed such workers.
+    if (axes.contains("workers") && axes.at("workers").at(0) == one_worker_per_rank)
+      axes.erase("workers");
     if (!axes.contains("groups")) adopt("workers", found->settings, "workers");
+    // A default length is left as it is, so that the case keeps its id.
+    if (found->notes.contains("default_length") && !axes.contains("steps") &&
+        !axes.contains("epochs"))
+      return;
     adopt("schedule_steps", found->notes, "schedule_steps");
     if (!axes.contains("epochs")) adopt("steps", found->notes, "final_step");
   });
@@ -104,14 +139,26 @@ std::optional<std::string> Keeper::stored(const std::string& setting) const {
   return found != stored_.end() ? std::optional(found->second) : std::nullopt;
 }
 
-std::optional<std::string> Keeper::resume(Trainer& trainer) {
+void Keeper::share_warnings(boost::json::object& warnings) {
+  constexpr std::string_view earlier = "in an earlier launch, ";
+  for (const auto& warning : warnings_) {
+    const std::string text = results::plain_text(warning.value());
+    warnings.emplace(warning.key(), text.starts_with(earlier) ? text : std::string(earlier) + text);
+  }
+  warnings_ = warnings;
+}
+
+bool Keeper::resume(Trainer& trainer) {
   std::optional<checkpoint::Found> found;
   guarded("reading a checkpoint",
           [&] { found = folder_->resume(trainer.optimizer(), run_of(trainer.recipe())); });
-  if (!found) return std::nullopt;
+  if (!found) return false;
+  require_same_first_weights(*found, *trainer.recipe().model);
+  ranks_.agree([&] { history_ = history_of(*found); });
   trainer.follow_optimizer();
   last_step_ = found->step;
-  return last_path_ = found->path;
+  last_path_ = found->path;
+  return true;
 }
 
 bool Keeper::is_due(const Trainer& trainer) const {
@@ -125,7 +172,13 @@ bool Keeper::is_due(const Trainer& trainer) const {
           (step % in_epoch == 0 && ends(step / in_epoch, options_.every_epochs)));
 }
 
-void Keeper::save_as(Trainer& trainer, std::int64_t label) {
+void Keeper::save(Trainer& trainer, boost::json::object history) {
+  if (trainer.steps_done() == last_step_) return;
+  history["warnings"] = results::redacted(warnings_);
+  save_as(trainer, trainer.steps_done(), ranks_.is_root() ? results::format_json(history) : "");
+}
+
+void Keeper::save_as(Trainer& trainer, std::int64_t label, const std::string& history_text) {
   const TrainRecipe& recipe = trainer.recipe();
   const std::int64_t step = trainer.steps_done();
 
@@ -136,8 +189,12 @@ void Keeper::save_as(Trainer& trainer, std::int64_t label) {
   if (recipe.schedule_steps) notes["schedule_steps"] = fmt::to_string(*recipe.schedule_steps);
   if (recipe.found_lr) notes["auto_lr"] = "true";
   if (recipe.found_batch) notes["auto_batch"] = "true";
-  guarded("writing a checkpoint",
-          [&] { last_path_ = folder_->save(label, trainer.optimizer(), run_of(recipe), notes); });
+  if (recipe.has_default_length) notes["default_length"] = "true";
+  if (!recipe.data) notes["model_digest"] = describe_first_weights(*recipe.model);
+  const results::ScratchPath unfinished_files(folder_->scratch_folder());
+  guarded("writing a checkpoint", [&] {
+    last_path_ = folder_->save(label, trainer.optimizer(), run_of(recipe), notes, history_text);
+  });
   last_step_ = label;
 }
 

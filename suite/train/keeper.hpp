@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 
 #include <fusedstep/suite/train/saving_options.hpp>
@@ -20,15 +21,21 @@ class Keeper {
   void adopt_into(boost::json::object& axes);
   /// After that, the checkpoint's `lr` or `batch`, if there is one. Not collective.
   std::optional<std::string> stored(const std::string& setting) const;
-  /// Returns the path of what it loaded, or nothing if there is no checkpoint.
-  std::optional<std::string> resume(Trainer& trainer);
+  /// Likewise, adds the warnings of earlier launches to those of this one, since the report has
+  /// their times too. Later checkpoints keep them all. Not collective.
+  void share_warnings(boost::json::object& warnings);
+
+  /// Returns false if there is no checkpoint.
+  bool resume(Trainer& trainer);
+  /// What `save` was given for the checkpoint that was resumed, or null if that is lost.
+  const boost::json::value& history() const { return history_; }
+
   /// Not collective. The last step always is.
   bool is_due(const Trainer& trainer) const;
   /// Does nothing if that step is saved already.
-  void save(Trainer& trainer) {
-    if (trainer.steps_done() != last_step_) save_as(trainer, trainer.steps_done());
-  }
-  void save_as(Trainer& trainer, std::int64_t label);
+  void save(Trainer& trainer, boost::json::object history);
+  void save_as(Trainer& trainer, std::int64_t label, const std::string& history_text = "");
+  /// Of the checkpoint that was last resumed or saved.
   const std::string& last_path() const { return last_path_; }
 
  private:
@@ -39,6 +46,9 @@ class Keeper {
   SavingOptions options_;
   std::optional<checkpoint::Folder> folder_;
   checkpoint::Settings stored_;
+  boost::json::value history_;
+  boost::json::object warnings_;
+  std::set<std::string> told_;  ///< The folder's warnings, which are printed once each.
   std::int64_t last_step_ = -1;
   std::string last_path_;
 };

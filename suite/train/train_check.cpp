@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <limits>
 #include <numeric>
 
@@ -92,6 +93,8 @@ class Capture {
     return {parameter.master.value_or(unstepped), parameter.weights};
   }
 
+  bool skipped_all() const { return std::ranges::all_of(updates_, &Update::skipped); }
+
   std::string fault;
 
  private:
@@ -146,16 +149,48 @@ class Capture {
   double last_scale_ = 1;
 };
 
+/// Trains on until the dynamic loss scale lets a step through, and returns that scale, if any does.
+std::optional<double> first_scale_in_range(Trainer& trainer) {
+  const Optimizer& optimizer = trainer.optimizer().inner();
+  const std::optional<DynamicScale>& dynamic = optimizer.step_options().dynamic_scale;
+  while (dynamic && optimizer.grad_scale() > dynamic->least) {
+    const StepSummary& summary = trainer.step();
+    if (summary.update && !summary.skipped()) return optimizer.grad_scale();
+  }
+  return std::nullopt;
+}
+
+struct CheckedSteps {
+  Verdict verdict;
+  /// If every step was skipped, a loss scale from which one would not be.
+  std::optional<double> lower_scale = {};
+};
+
+CheckedSteps check_steps(const Job& job, const TrainRecipe& brief) {
+  Trainer trainer(job, brief);
+  const Capture record(job, brief, trainer);
+  CheckedSteps checked{check_arrays(
+      job, {{"weights", trainer.digested()}, {"stored weights", trainer.weights()}},
+      checked_slice_length(brief), [&](const Slice& slice) { return record.weights_after(slice); },
+      record.fault)};
+  if (checked.verdict.fault.empty() && record.skipped_all())
+    checked.lower_scale = first_scale_in_range(trainer);
+  return checked;
+}
+
 }  // namespace
 
 Verdict check_training(const Job& job, const TrainRecipe& recipe) {
-  const TrainRecipe brief = shortened(recipe);
-  Trainer trainer(job, brief);
-  const Capture record(job, brief, trainer);
-  return check_arrays(
-      job, {{"weights", trainer.digested()}, {"stored weights", trainer.weights()}},
-      checked_slice_length(brief), [&](const Slice& slice) { return record.weights_after(slice); },
-      record.fault);
+  TrainRecipe brief = shortened(recipe);
+  const CheckedSteps first = check_steps(job, brief);
+  // A dynamic loss scale starts too high, and steps that are skipped show nothing of the update.
+  for (std::optional<double> scale = first.lower_scale; scale;) {
+    brief.update.step.grad_scale = scale;
+    const CheckedSteps next = check_steps(job, brief);
+    if (!next.verdict.fault.empty()) return next.verdict;
+    scale = next.lower_scale;
+  }
+  return first.verdict;
 }
 
 double check_bytes_needed(const Job& job, const TrainRecipe& recipe) {

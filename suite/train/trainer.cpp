@@ -60,12 +60,17 @@ double Trainer::bytes_needed(const Ranks& ranks, const TrainRecipe& recipe) {
                given_deal(ranks, recipe)[ranks.rank()] * (recipe.crew.measures_speeds ? 4 : 1));
   const bool has_residuals =
       find_codec(strategy.exchange.codec).lossy && strategy.exchange.residuals;
+  // Where a step can overflow after the codec, the guard keeps the residuals from before it too.
+  const bool keeps_old_residuals = strategy.exchange.codec == "f16" ||
+                                   recipe.update.type == DataType::f16 ||
+                                   recipe.update.step.grad_scale.value_or(1) < 1.0 / 256;
+  const double residuals = (workers + 1.0 / ranks.size()) * (keeps_old_residuals ? 2 : 1);
   const double lanes = strategy.asynchronous ? 2 : 1;
   UpdateRecipe widest = recipe.update;
   widest.options.state.reset();
   const double arrays = UpdatePart::arrays_needed(widest, true) +
                         lanes * (std::max(workers, 1) + (widest.type == DataType::f32 ? 1 : 1.5)) +
-                        (has_residuals ? workers + 1.0 / ranks.size() : 0);
+                        (has_residuals ? residuals : 0);
   const double array_bytes = static_cast<double>(recipe.model->values()) * sizeof(float) +
                              static_cast<double>(recipe.types.size()) * 256;
   // The exchanges' buffers hold a few messages of each worker, up to a bound.
@@ -136,17 +141,28 @@ void Trainer::follow_optimizer() {
 
 void Trainer::set_rate() { optimizer_.inner().set_lr(recipe_.schedule.at(steps_applied_)); }
 
-const StepSummary& Trainer::step() {
-  const double start = seconds_now();
+void Trainer::compute_gradients() {
   const std::vector<Share> shares =
       recipe_.batches.shares(steps_done_, optimizer_.local_workers(), optimizer_.workers());
   batches_.clear();
   for (int i = 0; i < std::ssize(shares); ++i) batches_.push_back({optimizer_.gradients(i)});
+  task_->compute(steps_done_, shares, static_cast<float>(optimizer_.inner().grad_scale()),
+                 batches_);
+  job_.executor().fence();
+}
+
+double Trainer::next_loss() {
+  compute_gradients();
+  double loss = 0;
+  for (const WorkerBatch& batch : batches_) loss += batch.sums.loss;
+  return loss;
+}
+
+const StepSummary& Trainer::step() {
+  const double start = seconds_now();
   {
     const detail::Region region(detail::regions::compute);
-    task_->compute(steps_done_, shares, static_cast<float>(optimizer_.inner().grad_scale()),
-                   batches_);
-    job_.executor().fence();
+    compute_gradients();
     drag(recipe_.crew, seconds_now() - start);
   }
   const auto own_work = [&] {

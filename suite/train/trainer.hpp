@@ -23,6 +23,9 @@ class Trainer {
   const StepSummary& step();
   /// Applies what an asynchronous training has left.
   const StepSummary& finish();
+  /// The sum of the losses that this rank's workers will have in the next step. It takes as long as
+  /// that step's compute, and changes nothing but `batches`.
+  double next_loss();
 
   Task& task() { return *task_; }
   DistributedOptimizer& optimizer() { return optimizer_; }
@@ -40,6 +43,8 @@ class Trainer {
   std::vector<Tensor> allocate_weights();
   std::vector<int> choose_deal() const;
   DistributedOptimizer make_optimizer() const;
+  /// Fills `batches_` for the next step.
+  void compute_gradients();
   /// The rate of the gradients that are next to be applied.
   void set_rate();
 

@@ -2,11 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <fusedstep/results/trace.hpp>
 #include <fusedstep/suite/job/stop_signal.hpp>
 #include <fusedstep/suite/train/agreement.hpp>
+#include <fusedstep/suite/train/divergence.hpp>
+#include <fusedstep/suite/train/history.hpp>
 #include <fusedstep/suite/train/monitor.hpp>
-#include <fusedstep/suite/train/trainer.hpp>
+#include <fusedstep/suite/train/tracing.hpp>
 #include <fusedstep/suite/train/training.hpp>
 
 namespace fusedstep::suite {
@@ -23,40 +24,84 @@ class Training {
         keeper_(keeper),
         result_(result),
         trainer_(job, recipe),
-        curves_(recipe.steps),
+        divergence_(job, trainer_),
+        history_{Curves(recipe.steps)},
         monitor_(recipe.steps,
                  ranks_.is_root() ? watch.monitor_every.value_or(detail::ceil_div(recipe.steps, 20))
                                   : 0) {}
 
   std::string run() {
-    resume();
-    begin_trace();
+    begin();
     std::string fault = conclude_step();
-    while (fault.empty() && !has_ended()) {
+    while (fault.empty() && !divergence_.diverged() && !was_stopped_ && !has_ended()) {
       take_step();
       fault = conclude_step();
     }
-    if (fault.empty()) add_figures();
-    return fault;
+    // One faulty rank can spoil the loss of all, and that is a wrong result.
+    if (fault.empty() && divergence_.diverged()) fault = look_at_weights(true, false);
+    if (!fault.empty()) return fault;
+    history_.curves.gather_times(ranks_);
+    history_.curves.add_details(result_);
+    if (divergence_.diverged()) {
+      report_divergence();
+    } else if (was_stopped_) {
+      report_stop();
+    } else {
+      add_figures();
+    }
+    return "";
   }
 
  private:
   bool has_ended() const { return trainer_.steps_done() == recipe_.steps; }
 
-  void resume() {
-    const std::optional<std::string> path =
-        keeper_ != nullptr ? keeper_->resume(trainer_) : std::nullopt;
-    if (!path) return;
+  void begin() {
+    const bool resumes = keeper_ != nullptr && keeper_->resume(trainer_);
     first_step_ = trainer_.steps_done();
+    require_steps_to_learn_in();
+    if (!watch_.trace.empty())
+      trace_ =
+          open_trace(job_, watch_.trace, result_.params, trainer_, resumes ? keeper_ : nullptr);
+    if (resumes) take_history();
+    phases_at_start_ = trainer_.phases();
+
+    boost::json::object launch{{"first_step", first_step_ + 1}};
+    for (const char* key : {"ranks", "threads", "device"}) launch[key] = result_.params.at(key);
+    for (const char* key : {"lr_search", "batch_search"}) {
+      if (result_.details.contains(key)) launch[key] = result_.details.at(key);
+    }
+    history_.launches.push_back(std::move(launch));
+  }
+
+  void require_steps_to_learn_in() const {
     if (first_step_ > recipe_.steps) {
       throw SharedFailure(ExitCode::bad_input,
                           fmt::format("{} is of step {}, but steps and epochs end this run at {}",
-                                      *path, first_step_, recipe_.steps));
+                                      keeper_->last_path(), first_step_, recipe_.steps));
     }
-    ranks_.tell(fmt::format("resumed from {}, after step {}", *path, first_step_));
+    const Schedule& schedule = recipe_.schedule;
+    const std::int64_t end = std::max(schedule.cosine_end, schedule.warmup_steps);
+    if (schedule.cosine_end == 0 || recipe_.steps <= end || has_ended()) return;
+    throw SharedFailure(
+        ExitCode::bad_input,
+        fmt::format(
+            "the cosine schedule's rate is 0 after step {0}, so the steps from there to {1} "
+            "would learn nothing. Start a new training with --schedule-steps {1}, or with "
+            "--schedule constant or warmup, which can be extended",
+            end, recipe_.steps));
+  }
+
+  void take_history() {
+    const std::string& path = keeper_->last_path();
+    ranks_.tell(fmt::format("resumed from {}, after step {}", path, first_step_));
     result_.details["resumed_step"] = first_step_;
-    if (const std::int64_t end = recipe_.schedule.cosine_end; end > 0 && end < recipe_.steps)
-      ranks_.tell(fmt::format("warning: the stored schedule's rate is 0 from step {} on", end));
+    if (keeper_->history().is_null()) {
+      ranks_.tell("it has no history file, so the report's curves and times start there");
+      return;
+    }
+    ranks_.agree([&] { history_.restore({keeper_->history(), "the history of " + path}); });
+    divergence_.futile_steps = history_.futile_steps;
+    result_.details["earlier_launches"] = history_.launches;
   }
 
   /// All that follows a step, or comes before the first. Returns the fault, if ranks part ways.
@@ -72,49 +117,44 @@ class Training {
     // The last checkpoint comes before the last stale gradient is applied, so that it can go on.
     const bool finishes = has_ended() && recipe_.strategy.asynchronous;
     std::string fault = look_at_weights(compares, !finishes);
-    if (!fault.empty()) return fault;
-    if (saves) keeper_->save(trainer_);
-    if (stops) {
-      throw SharedFailure(
-          ExitCode::stopped,
-          fmt::format(
-              "stopped by a signal after step {}, which is saved in {}; go on with --resume", step,
-              keeper_->last_path()));
-    }
-    if (finishes) {
-      skipped_ += trainer_.finish().skipped() ? 1 : 0;
-      fault = look_at_weights(true, true);
-    }
-    const bool ends_epoch = step > first_step_ && step % recipe_.batches.in_epoch() == 0;
-    if (fault.empty() && (has_ended() || (ends_epoch && tests_this_epoch()))) test();
+    if (!fault.empty() || divergence_.diverged()) return fault;
+
+    // The test comes before the save, so that the checkpoint's history has it.
+    const bool is_final = has_ended() && !finishes;
+    if (is_final || (has_ended() ? saves : is_test_due())) test(!finishes);
+    if (is_final || saves) divergence_.check_weights();
+    if (divergence_.diverged()) return "";
+    if (saves) save();
+    was_stopped_ = stops;
+    if (finishes) fault = apply_last_gradient();
+    if (has_ended()) divergence_.check_end();
     return fault;
   }
 
-  /// Very many epochs are not all tested.
-  bool tests_this_epoch() const {
-    constexpr std::int64_t most_tests = 200;
-    const Batches& batches = recipe_.batches;
-    return batches.epoch_of(trainer_.steps_done()) %
-               detail::ceil_div(batches.epoch_of(recipe_.steps), most_tests) ==
-           0;
+  std::string apply_last_gradient() {
+    note_outcome(trainer_.finish());
+    std::string fault = look_at_weights(true, true);
+    if (!fault.empty()) return fault;
+    test(true);
+    divergence_.check_weights();
+    return "";
   }
 
-  void begin_trace() {
-    ranks_.on_root([&] {
-      if (watch_.trace.empty()) return;
-      boost::json::object settings = result_.params;
-      settings["seed"] = fmt::to_string(job_.options().seed);
-      std::vector<std::string> names;
-      for (const ModelTensor& tensor : recipe_.model->tensors) names.push_back(tensor.name);
-      trace_.emplace(watch_.trace, settings, names, first_step_);
-    });
+  /// At the end of an epoch. Very many epochs are not all tested.
+  bool is_test_due() const {
+    constexpr std::int64_t most_tests = 200;
+    const Batches& batches = recipe_.batches;
+    const std::int64_t step = trainer_.steps_done();
+    if (step == first_step_ || step % batches.in_epoch() != 0) return false;
+    return batches.epoch_of(step) % detail::ceil_div(batches.epoch_of(recipe_.steps), most_tests) ==
+           0;
   }
 
   void take_step() {
     const double lr = recipe_.schedule.at(trainer_.steps_done());
     const double before = trainer_.phases().total();
     const StepSummary summary = trainer_.step();
-    skipped_ += summary.skipped() ? 1 : 0;
+    note_outcome(summary);
 
     const auto samples = static_cast<double>(summary.samples);
     const Stretch step{trainer_.steps_done(),
@@ -124,9 +164,15 @@ class Training {
                        summary.loss * samples,
                        summary.metric * samples,
                        trainer_.phases().total() - before};
-    whole_.add(step);
-    curves_.add(step);
+    this_launch_.steps += 1;
+    this_launch_.samples += samples;
+    history_.curves.add(step);
     monitor_.add(step);
+  }
+
+  void note_outcome(const StepSummary& summary) {
+    this_launch_.skipped += summary.skipped() ? 1 : 0;
+    divergence_.check_step(summary);
   }
 
   std::string look_at_weights(bool compares, bool traces) {
@@ -142,47 +188,73 @@ class Training {
     return dissent.empty() ? "" : fmt::format("after step {}, {}", step, dissent);
   }
 
-  void test() {
+  void test(bool shows) {
     const std::int64_t step = trainer_.steps_done();
     last_test_ = trainer_.task().evaluate();
-    curves_.add_test(step, last_test_);
+    divergence_.check_test(last_test_);
+    history_.curves.add_test(step, last_test_);
+    if (!shows) return;
     monitor_.add_test(step,
                       static_cast<double>(step) / static_cast<double>(recipe_.batches.in_epoch()),
                       last_test_);
   }
 
-  void add_figures() {
-    const auto add = [&](const char* name, auto value, const char* unit,
-                         const char* better = "lower") {
-      result_.metrics[name] = {static_cast<double>(value), unit, better};
-    };
-    result_.digest = digest_of(job_.executor(), trainer_.digested());
-    curves_.write(ranks_, result_);
-    if (result_.samples.empty()) result_.samples = {std::nan("")};  // It was resumed at its end.
-    add("time", results::median(result_.samples), "s");
-    add("accuracy", last_test_.accuracy, "1", "higher");
-    add("loss", last_test_.loss, "1");
-    add("skipped_steps", skipped_, "1");
+  void save() {
+    // After a loss of power, the trace must still reach as far as the checkpoint.
+    if (!watch_.trace.empty()) ranks_.on_root([&] { trace_->sync(); });
+    history_.curves.gather_times(ranks_);
+    TrainingHistory so_far = history_;
+    so_far.totals = gather_totals();
+    so_far.futile_steps = divergence_.futile_steps;
+    keeper_->save(trainer_, so_far.to_json());
+  }
 
-    const std::vector<PhaseTimes> by_rank = detail::gather(*ranks_.transport(), trainer_.phases());
+  /// Collective. Of all launches.
+  Totals gather_totals() {
+    const PhaseTimes now = trainer_.phases();
+    const PhaseTimes& start = phases_at_start_;
+    const std::vector<PhaseTimes> by_rank = detail::gather(
+        *ranks_.transport(), PhaseTimes{now.compute - start.compute, now.encode - start.encode,
+                                        now.wait - start.wait, now.update - start.update});
     const auto busiest = std::ranges::max_element(
         by_rank, {}, [](const PhaseTimes& times) { return times.total() - times.wait; });
-    const double seconds = std::ranges::max(by_rank, {}, &PhaseTimes::total).total();
-    add("total_time", seconds, "s");
-    add("samples_per_second", whole_.samples / seconds, "1/s", "higher");
-    add("compute_time", busiest->compute / whole_.steps, "s");
-    add("encode_time", busiest->encode / whole_.steps, "s");
-    add("wait_time", busiest->wait / whole_.steps, "s");
-    add("update_time", busiest->update / whole_.steps, "s");
-    result_.details["slowest_rank"] = busiest - by_rank.begin();
-    result_.details["deal"] = boost::json::array(trainer_.deal().begin(), trainer_.deal().end());
+    slowest_rank_ = busiest - by_rank.begin();
+    this_launch_.phases = *busiest;
+    this_launch_.seconds = std::ranges::max(by_rank, {}, &PhaseTimes::total).total();
+    this_launch_.wire_bytes = static_cast<double>(trainer_.optimizer().bytes_sent());
+    this_launch_.encoded_bytes = static_cast<double>(trainer_.optimizer().encoded_bytes());
+    return history_.totals + this_launch_;
+  }
 
-    const DistributedOptimizer& optimizer = trainer_.optimizer();
-    add("wire_bytes", optimizer.bytes_sent(), "B");
-    add("encoded_bytes", optimizer.encoded_bytes(), "B");
-    const auto exact = static_cast<double>(byte_size(DataType::f32, recipe_.model->values()));
-    add("bytes_share", static_cast<double>(optimizer.encoded_bytes()) / (exact * whole_.steps),
-        "1");
+  void report_divergence() {
+    result_.status = results::Status::failed;
+    result_.reason = "the training diverged: " + divergence_.cause();
+    if (keeper_ != nullptr && !keeper_->last_path().empty())
+      result_.reason += ". Its last checkpoint is " + keeper_->last_path();
+    result_.details["diverged_step"] = trainer_.steps_done();
+    result_.metrics.clear();
+  }
+
+  void report_stop() {
+    result_.status = results::Status::skipped;
+    result_.reason =
+        fmt::format("stopped by a signal after step {}, which is saved in {}; go on with --resume",
+                    trainer_.steps_done(), keeper_->last_path());
+    result_.details["stopped"] = true;
+    result_.metrics.clear();
+  }
+
+  void add_figures() {
+    result_.digest = digest_of(job_.executor(), trainer_.digested());
+    result_.samples = history_.curves.step_times();
+    // It was resumed at its end, from a checkpoint without a history.
+    if (result_.samples.empty()) result_.samples = {std::nan("")};
+    result_.metrics["time"] = {results::median(result_.samples), "s", "lower"};
+    result_.metrics["accuracy"] = {last_test_.accuracy, "1", "higher"};
+    result_.metrics["loss"] = {last_test_.loss, "1", "lower"};
+    add_metrics(gather_totals(), recipe_.model->values(), result_);
+    result_.details["slowest_rank"] = slowest_rank_;
+    result_.details["deal"] = boost::json::array(trainer_.deal().begin(), trainer_.deal().end());
   }
 
   const Job& job_;
@@ -192,12 +264,16 @@ class Training {
   Keeper* keeper_;
   results::CaseResult& result_;
   Trainer trainer_;
-  Curves curves_;
+  DivergenceCheck divergence_;
+  /// Its curves and launches include this launch. Its totals are those of the earlier ones.
+  TrainingHistory history_;
   Monitor monitor_;
   std::optional<results::TraceWriter> trace_;
-  Stretch whole_;
+  Totals this_launch_;
+  PhaseTimes phases_at_start_;
   Score last_test_;
-  std::int64_t first_step_ = 0, skipped_ = 0;
+  std::int64_t first_step_ = 0, slowest_rank_ = 0;
+  bool was_stopped_ = false;
 };
 
 }  // namespace

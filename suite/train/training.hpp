@@ -7,8 +7,8 @@
 namespace fusedstep::suite {
 
 /// Collective. Trains to the end, and fills in the result. Returns the fault if ranks part ways,
-/// and otherwise nothing. With a keeper it resumes and saves, and after a signal throws a
-/// `SharedFailure` that says that it stopped.
+/// and otherwise nothing. A training that diverges ends there, with the status `failed`. With a
+/// keeper it resumes and saves, and after a signal it ends with the status `skipped`.
 std::string train(const Job& job, const TrainRecipe& recipe, const Watch& watch, Keeper* keeper,
                   results::CaseResult& result);
 

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include <fusedstep/suite/train/trainer.hpp>
+
+namespace fusedstep::suite {
+
+/// Decides whether a training has diverged: a loss or a weight is not finite, or the guard skips
+/// one step after another. All ranks call its functions together, and come to the same answer.
+class DivergenceCheck {
+ public:
+  static constexpr std::int64_t most_futile_steps = 10;
+
+  DivergenceCheck(const Job& job, Trainer& trainer) : job_(job), trainer_(trainer) {}
+
+  /// Takes what `Trainer::step` or `Trainer::finish` returned.
+  void check_step(const StepSummary& summary);
+  void check_test(const Score& score);
+  /// Looks at the weights, and at the loss that they give on the next batch. A step reports the
+  /// loss of the weights before it, so without this a checkpoint could hold the first diverged
+  /// weights.
+  void check_weights();
+  /// Fails a training that is too short for `most_futile_steps`, but had no other steps.
+  void check_end();
+
+  bool diverged() const { return !cause_.empty(); }
+  /// The first sign, such as "the loss of step 14 is not finite".
+  const std::string& cause() const { return cause_; }
+
+  /// The latest steps in a row that were skipped with no dynamic loss scale left to lower.
+  std::int64_t futile_steps = 0;
+
+ private:
+  void fail(const std::string& cause);
+  void fail_for_skips();
+
+  const Job& job_;
+  Trainer& trainer_;
+  std::string cause_;
+};
+
+}  // namespace fusedstep::suite
