@@ -62,7 +62,7 @@ fusedstep_add_tests(tune SOURCES batch_test.cpp rate_test.cpp settings_test.cpp 
   LINK fusedstep_test_support fusedstep_tune)
 
 if(FUSEDSTEP_HAS_HDF5)
-  fusedstep_add_tests(checkpoint SOURCES folder_test.cpp state_test.cpp ../comm/world.cpp
+  fusedstep_add_tests(checkpoint SOURCES disk_test.cpp folder_test.cpp state_test.cpp ../comm/world.cpp
     LINK fusedstep_test_support fusedstep_checkpoint)
 endif()
 
@@ -137,8 +137,8 @@ if(NOT FUSEDSTEP_BUILD_PROGRAM)
 endif()
 
 fusedstep_add_tests(results
-  SOURCES advice_test.cpp files_test.cpp gate_test.cpp host_list_test.cpp json_test.cpp
-          levels_test.cpp redact_test.cpp report_test.cpp units_test.cpp
+  SOURCES advice_test.cpp comm_table_test.cpp files_test.cpp gate_test.cpp host_list_test.cpp
+          json_test.cpp levels_test.cpp redact_test.cpp report_test.cpp units_test.cpp
   LINK fusedstep_results GTest::gmock_main)
 
 fusedstep_add_tests(suite
@@ -180,7 +180,7 @@ foreach(name accept bad_input benchmarks comm devices gradients models optimizer
   fusedstep_add_pytest(suite ${name})
 endforeach()
 include(fuzz/Tests.cmake)
-foreach(name compare export history page)
+foreach(name compare evidence export history matching page written_files)
   fusedstep_add_pytest(results ${name})
 endforeach()
 foreach(name cases flags formats)
@@ -198,6 +198,8 @@ if(FUSEDSTEP_HAS_HDF5)
   fusedstep_add_pytest(checkpoint resume)
   fusedstep_add_pytest(checkpoint damage)
   fusedstep_add_pytest(checkpoint files)
+  fusedstep_add_pytest(checkpoint leftovers)
+  fusedstep_add_pytest(checkpoint same_run)
   if(FUSEDSTEP_HAS_MPI)
     fusedstep_add_pytest(checkpoint other_ranks mpi)
     fusedstep_add_pytest(checkpoint kills mpi)

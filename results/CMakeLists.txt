@@ -13,6 +13,7 @@ configure_file(page/assets.cpp.in "${assets}" @ONLY)
 fusedstep_add_layer(results
   "${assets}"
   advice.cpp
+  advice_table.cpp
   columns.cpp
   comm_table.cpp
   export/benchmark_json.cpp
@@ -46,7 +47,9 @@ fusedstep_add_layer(results
   scratch.cpp
   searches.cpp
   store/launches.cpp
+  store/matching.cpp
   store/report_files.cpp
+  store/shared_launches.cpp
   store/split_launches.cpp
   summary.cpp
   sweep/merge.cpp

@@ -59,6 +59,8 @@ fusedstep_add_layer(suite
   job/watchdog.cpp
   launch/launcher.cpp
   launch/process.cpp
+  launch/shell_words.cpp
+  launch/slurm.cpp
   models/model.cpp
   models/model_files.cpp
   models/presets.cpp
@@ -69,12 +71,15 @@ fusedstep_add_layer(suite
   replay/replay_case.cpp
   sweep/launch.cpp
   sweep/points.cpp
+  sweep/resume.cpp
   sweep/sweep.cpp
   train/agreement.cpp
   train/bowl_task.cpp
   train/checkpoint_case.cpp
   train/curves.cpp
   train/data_files.cpp
+  train/divergence.cpp
+  train/history.cpp
   train/keeper.cpp
   train/layers.cpp
   train/monitor.cpp
@@ -82,6 +87,7 @@ fusedstep_add_layer(suite
   train/plain_file.cpp
   train/search_parameters.cpp
   train/searches.cpp
+  train/tracing.cpp
   train/train_case.cpp
   train/train_check.cpp
   train/trainer.cpp
@@ -96,8 +102,8 @@ endif()
 set_source_files_properties("${generated}/commit.cpp" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 fusedstep_compile_quickly(fusedstep_suite)
 # Smaller units than elsewhere, so that an edit here is compiled in seconds.
-if(CMAKE_UNITY_BUILD_BATCH_SIZE GREATER 18)
-  set_target_properties(fusedstep_suite PROPERTIES UNITY_BUILD_BATCH_SIZE 18)
+if(CMAKE_UNITY_BUILD_BATCH_SIZE GREATER 20)
+  set_target_properties(fusedstep_suite PROPERTIES UNITY_BUILD_BATCH_SIZE 20)
 endif()
 add_dependencies(fusedstep_suite fusedstep_commit)
 set(lower_layers fusedstep_checkpoint fusedstep_reference fusedstep_results fusedstep_tune)

@@ -4,6 +4,7 @@ add_library(fusedstep_checkpoint STATIC
   checksum.cpp
   disk.cpp
   folder.cpp
+  history_file.cpp
   letter.cpp
   reader.cpp
   relay.cpp
