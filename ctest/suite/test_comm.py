@@ -69,6 +69,13 @@ def test_each_setting_is_checked_and_changes_the_digest(program, flag):
     assert program.digests(*words, flag) != program.digests(*words)
 
 
+def test_columns_may_be_longer_than_the_blocks_of_a_norm(program):
+    program.write("model.json", {"long": [70001], "short": [3, 5], "wide": [3, 20000]})
+    words = ("--model", "model.json", "--by-column", "--optimizer", "lamb", "--clip-norm", 1)
+    (case,) = program.report("step", *words)["cases"]
+    assert (case["status"], case["details"]["wrong_values"]) == ("ok", 0)
+
+
 def test_splits_and_transports_keep_the_digest(program):
     words = ("step", "--model", "9x1500", "--workers", 3)
     varied = ("--bucket-splits", "0,4", "--bucket-splits", "8", "--transport", "mpi,shm")

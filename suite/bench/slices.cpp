@@ -1,3 +1,4 @@
+#include <string_view>
 #include <utility>
 
 #include <fusedstep/suite/bench/slices.hpp>
@@ -85,17 +86,26 @@ std::vector<std::vector<double>> survey(
     if (threads == Threads::all) parallel_for(std::ssize(mine), take);
     for (std::int64_t i = 0; threads == Threads::one && i < std::ssize(mine); ++i) take(i);
   });
-  std::string message;
-  for (const std::vector<double>& numbers : mine)
-    message.append(reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(double));
+  // For each slice, the count of its numbers and then those.
+  std::vector<double> packed;
+  for (const std::vector<double>& numbers : mine) {
+    packed.push_back(static_cast<double>(numbers.size()));
+    packed.insert(packed.end(), numbers.begin(), numbers.end());
+  }
+  const std::vector<std::string> messages = ranks.gather(
+      std::string(reinterpret_cast<const char*>(packed.data()), packed.size() * sizeof(double)));
 
-  const std::vector<std::string> messages = ranks.gather(message);
+  std::vector<std::string_view> unread(messages.begin(), messages.end());
   std::vector<std::vector<double>> all(slices.size());
-  for (std::int64_t i = 0; i < std::ssize(all); ++i) {
-    const std::string& theirs = messages[i % ranks.size()];
-    const std::size_t bytes = theirs.size() / share_of(i % ranks.size());
-    all[i].resize(bytes / sizeof(double));
-    theirs.copy(reinterpret_cast<char*>(all[i].data()), bytes, i / ranks.size() * bytes);
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    std::string_view& theirs = unread[i % unread.size()];
+    const auto read = [&](double* numbers, std::size_t count) {
+      theirs.remove_prefix(theirs.copy(reinterpret_cast<char*>(numbers), count * sizeof(double)));
+    };
+    double count = 0;
+    read(&count, 1);
+    all[i].resize(static_cast<std::size_t>(count));
+    read(all[i].data(), all[i].size());
   }
   return all;
 }

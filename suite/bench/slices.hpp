@@ -22,8 +22,7 @@ void fill_tensors(const Executor& executor, std::span<const Tensor> tensors,
 
 enum class Threads : std::uint8_t { all, one };
 
-/// Collective. What `measure` gives for each slice, of which each rank does its share. It must give
-/// as many numbers for one slice as for another.
+/// Collective. What `measure` gives for each slice, of which each rank does its share.
 std::vector<std::vector<double>> survey(
     const Job& job, std::span<const Slice> slices,
     const std::function<std::vector<double>(const Slice&)>& measure,

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <fusedstep/kernels/core/scalar.hpp>
 #include <fusedstep/reference/optim/optimizer.hpp>
 #include <fusedstep/suite/bench/step_twin.hpp>
 
@@ -14,6 +15,18 @@ namespace {
 
 Array rounded(const Array& singles, DataType type) {
   return type == DataType::f32 ? singles : array_of(singles.words<float>(), type);
+}
+
+/// Each slice has the norms of its blocks for several arrays, one array after another. Joins those
+/// of one array.
+double joint_norm_of(std::span<const std::vector<double>> by_slice, std::size_t which,
+                     std::size_t arrays) {
+  std::vector<double> norms;
+  for (const std::span<const double> all : by_slice) {
+    const std::size_t blocks = all.size() / arrays;
+    std::ranges::copy(all.subspan(which * blocks, blocks), std::back_inserter(norms));
+  }
+  return reference::joint_norm(norms);
 }
 
 }  // namespace
@@ -30,12 +43,14 @@ StepTwin::StepTwin(const Job& job, const StepRecipe& recipe, const StepInputs& i
 
 std::int64_t StepTwin::slice_length(const StepRecipe& recipe) {
   const auto& update = recipe.update;
-  if (!recipe.exchange || (update && (update->step.guard || update->scaled_by_tensor()))) {
-    return reference::norm_block;
-  }
-  // Whole blocks, and the fewer the more workers' gradients must be held.
+  if (!recipe.exchange) return reference::norm_block;
   const AllReduceOptions& options = recipe.exchange->options;
   const std::int64_t block = ExchangeTwin::longest_block(options);
+  // Whole blocks of a norm. The reference encodes every block of the codec that a slice touches, so
+  // slices shorter than those would repeat that work many times.
+  if (update && (update->step.guard || update->scaled_by_tensor()))
+    return detail::ceil_div(block, reference::norm_block) * reference::norm_block;
+  // Whole blocks, and the fewer the more workers' gradients must be held.
   return block * std::max<std::int64_t>(1024 * std::clamp(256 / options.workers, 1, 16) / block, 1);
 }
 
@@ -73,16 +88,14 @@ void StepTwin::find_factors(const Job& job, std::span<const Slice> slices) {
   const auto measure = [&](const Slice& slice) {
     std::vector<double> norms;
     for (const Array& gradient : gradients(slice, steps))
-      norms.push_back(block_norms(rounded(gradient, update.type)).at(0));
+      std::ranges::copy(block_norms(rounded(gradient, update.type)), std::back_inserter(norms));
     return norms;
   };
   const auto by_slice = survey(job, update.step.guard ? slices : slices.first(0), measure);
 
   reference::Optimizer optimizer(update.rule, update.step);
   for (int step = 0; step < steps; ++step) {
-    std::vector<double> norms(by_slice.size());
-    for (std::size_t i = 0; i < norms.size(); ++i) norms[i] = by_slice[i][step];
-    factors_[step] = optimizer.begin_step(reference::joint_norm(norms));
+    factors_[step] = optimizer.begin_step(joint_norm_of(by_slice, step, steps));
     grad_norms_[step] = optimizer.grad_norm();
   }
 }
@@ -97,10 +110,11 @@ void StepTwin::find_tensor_norms(const Job& job, std::span<const Slice> slices) 
     });
     for (std::size_t first = 0, end = 0; first < slices.size(); first = end) {
       while (end < slices.size() && slices[end].tensor == slices[first].tensor) ++end;
-      for (std::size_t which = 0; which < by_slice[first].size(); ++which) {
-        std::vector<double> norms;
-        for (std::size_t i = first; i < end; ++i) norms.push_back(by_slice[i][which]);
-        tensor_norms_[slices[first].tensor].push_back(reference::joint_norm(norms));
+      const std::size_t arrays =
+          by_slice[first].size() / detail::ceil_div(slices[first].count, reference::norm_block);
+      for (std::size_t which = 0; which < arrays; ++which) {
+        tensor_norms_[slices[first].tensor].push_back(
+            joint_norm_of(std::span(by_slice).subspan(first, end - first), which, arrays));
       }
     }
   }
@@ -114,7 +128,9 @@ reference::Parameter StepTwin::updated(const Slice& slice, const std::vector<Arr
   const std::vector<double>& known = tensor_norms_[slice.tensor];
   std::size_t asked = 0;
   const auto whole_norm = [&](const std::vector<double>& norms) {
-    return asked < known.size() ? known[asked++] : unknown.emplace_back(norms.at(0));
+    if (asked < known.size()) return known[asked++];
+    unknown.insert(unknown.end(), norms.begin(), norms.end());
+    return 1.0;  // Whatever follows from it is thrown away.
   };
   for (std::size_t step = 0; step < gradients.size(); ++step) {
     take_step(parameter, rounded(gradients[step], update.type),
