@@ -31,9 +31,10 @@ class ExchangeResult {
   ExchangeResult(StepResult vote, const detail::Verdict& overflow)
       : vote_(std::move(vote)), overflow_(overflow) {}
 
-  /// Whether results and residuals were left as they were, because the guard found a value out of
-  /// range, or because a mean or a guarded sum had no samples. The same on all ranks. With a
-  /// guard, reading it waits for the device.
+  /// Whether the call has no result, because the guard found a value out of range, or because a
+  /// mean or a guarded sum had no samples. Residuals are then as they were. So are the results,
+  /// unless a value overflowed the codec `f16` on its way. The same on all ranks. With a guard,
+  /// reading it waits for the device.
   bool skipped() const { return vote_ ? vote_->skipped() : skipped_; }
 
   /// For a step that must not wait: what the host knows already, and what only kernels can read.
@@ -105,6 +106,9 @@ class Collective {
   void time_stages(bool on);
   /// Of the last call that was timed.
   StageTimes stage_times() const;
+
+  /// For the library's own classes.
+  detail::Exchange& implementation() { return *exchange_; }
 
  protected:
   Collective(const Executor& executor, std::shared_ptr<Transport> transport,

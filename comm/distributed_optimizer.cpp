@@ -4,17 +4,21 @@
 #include <fusedstep/comm/distributed_optimizer.hpp>
 #include <fusedstep/comm/optim/first_weights.hpp>
 #include <fusedstep/comm/optim/gradient_rooms.hpp>
+#include <fusedstep/comm/optim/mean_guard.hpp>
 #include <fusedstep/comm/optim/phase_clock.hpp>
+#include <fusedstep/comm/optim/replica_check.hpp>
 #include <fusedstep/comm/optim/scale_history.hpp>
 #include <fusedstep/comm/optim/settled.hpp>
 #include <fusedstep/comm/optim/tally.hpp>
 #include <fusedstep/comm/plan/spec.hpp>
+#include <fusedstep/comm/run/exchange.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/kernels/core/region.hpp>
 
 namespace fusedstep {
 
 using Due = Position::Due;
+using Call = detail::Intent::Call;
 
 struct DistributedOptimizer::Parts {
   /// One step's gradients, from the workers to the update. Asynchronous steps use two in turns.
@@ -29,8 +33,12 @@ struct DistributedOptimizer::Parts {
         strategy(detail::settled(asked, inner, transport.get())),
         coded(inner.executor(), transport, detail::sizes_of(inner.params()), strategy.exchange),
         tally(transport, strategy.exchange),
+        replicas(inner, *transport),
+        mean_guard(inner),
         clock(inner.executor()),
         scales(inner.executor(), inner.resident_scale()) {
+    replicas.require_same({Call::build, position, false, wanted});
+    coded.allow_undo(must_check_means(coded));
     const std::vector<std::int64_t> sizes = detail::sizes_of(inner.params());
     AllReduceOptions plain = detail::uncompressed(strategy.exchange);
     if (strategy.exact_steps > 0) exact.emplace(inner.executor(), transport, sizes, plain);
@@ -85,9 +93,10 @@ struct DistributedOptimizer::Parts {
     detail::require_valid_batches(local, exchange.local_workers(), inner, strategy.exchange.type);
     const bool lags = strategy.asynchronous && distributed();
     land();
-    BatchSums all;
-    clock.charge(&PhaseTimes::wait,
-                 [&] { all = (distributed() ? tally : *own_tally).add_up(local, wanted); });
+    const bool is_alone = !distributed();
+    BatchSums all = meet(Call::step, is_alone ? local.first(0) : local,
+                         is_alone ? local.front().sums.samples : 0);
+    if (is_alone) all = own_tally->add_up(local, wanted, 0).value();
     clear_last();
     if (all.samples == 0) return false;
     const auto samples = static_cast<double>(all.samples);
@@ -106,7 +115,30 @@ struct DistributedOptimizer::Parts {
       land();
       apply(std::exchange(due, {}), lanes.front(), scales.latest());
     }
+    if (is_alone && distributed()) replicas.require_same_weights();
     return true;
+  }
+
+  /// Adds up the workers' sums over all ranks, and refuses to go on if the ranks would part.
+  BatchSums meet(Call call, std::span<const WorkerBatch> local, std::int64_t lone_samples) {
+    const detail::Intent intent{call, position, due.has_value(), wanted, lone_samples};
+    std::optional<BatchSums> all;
+    clock.charge(&PhaseTimes::wait, [&] {
+      all = tally.add_up(local, wanted, replicas.fingerprint(intent));
+      if (all) return replicas.note_agreement();
+      replicas.require_same(intent);
+      // They agree after all: only some had changed the optimizer directly.
+      all = tally.add_up(local, wanted, replicas.fingerprint(intent));
+    });
+    return all.value();
+  }
+
+  /// Whether the exchange must know if its means overflow in the update. The inner guard finds that
+  /// out too, but only when the residuals have changed, and in asynchronous mode changed again.
+  bool must_check_means(const AllReduce& exchange) const {
+    const bool is_lossy = &exchange == &coded && codec_is_lossy;
+    return strategy.exchange.guard && (is_lossy || !inner.step_options().guard) &&
+           mean_guard.can_overflow();
   }
 
   void send(AllReduce& exchange, std::span<const WorkerBatch> local, bool lags) {
@@ -122,6 +154,8 @@ struct DistributedOptimizer::Parts {
       scales.add(inner.resident_scale());
       coded.rescale_residuals_by({.new_scale = scales.latest(), .old_scale = scales.earlier()});
     });
+    checks_means = must_check_means(exchange);
+    exchange.allow_undo(checks_means);
     exchange.time_stages(clock.on);
     clock.charge(&PhaseTimes::wait,
                  [&] { exchange.start(contributions, lane.means.choose(wanted)); });
@@ -141,8 +175,11 @@ struct DistributedOptimizer::Parts {
     if (exchange == nullptr) return;
     clock.charge(&PhaseTimes::wait, [&] { due = exchange->wait(); });
     clock.credit_codec(exchange->stage_times());
-    if (exchange != &coded || due->skipped_by_host()) return;
+    if (due->skipped_by_host()) return;
     clock.charge(&PhaseTimes::encode, [&] {
+      if (checks_means)
+        due = exchange->implementation().undo_if_overflowed(mean_guard.use(scales.latest()));
+      if (exchange != &coded) return;
       const detail::Region region(detail::regions::encode);
       coded.rescale_residuals_by({strategy.residual_decay, nullptr, nullptr, due->overflow()});
     });
@@ -188,6 +225,9 @@ struct DistributedOptimizer::Parts {
   std::optional<AllReduce> exact, alone;
   detail::Tally tally;
   std::optional<detail::Tally> own_tally;
+  detail::ReplicaCheck replicas;
+  detail::MeanGuard mean_guard;
+  bool codec_is_lossy = find_codec(strategy.exchange.codec).lossy;
   detail::PhaseClock clock;
   Position position;  ///< Its counts alone.
   detail::ScaleHistory scales;
@@ -195,6 +235,7 @@ struct DistributedOptimizer::Parts {
   std::optional<ExchangeResult> due;
   std::vector<Lane> lanes;  ///< The first is the next step's.
   AllReduce* in_flight = nullptr;
+  bool checks_means = false;  ///< Of the last exchange that was started.
   StepSummary last;
   std::optional<ExchangeResult> unread;  ///< What `last` has yet to take in.
   std::int64_t bytes_sent = 0, encoded_bytes = 0;
@@ -280,6 +321,10 @@ void DistributedOptimizer::progress() { parts_->progress(); }
 void DistributedOptimizer::finish() {
   Parts& parts = *parts_;
   parts.land();
+  parts.want_all_but({});
+  parts.leave_out_frozen();
+  parts.meet(Call::finish, {}, 0);
+  if (!distributed()) parts.replicas.require_same_weights();
   parts.clear_last();
   parts.apply(std::exchange(parts.due, {}), parts.lanes.back(), parts.scales.latest());
 }

@@ -33,7 +33,8 @@ struct WorkerBatch {
 struct StepSummary {
   std::int64_t samples = 0;     ///< Of all workers.
   double loss = 0, metric = 0;  ///< Means over those samples.
-  /// Whether the gradients that were due had a value out of range, and so were not exchanged.
+  /// Whether the gradients that were due had a value out of range, so that their exchange was
+  /// skipped or undone.
   bool overflowed = false;
   /// The inner optimizer's step, if it took one.
   std::optional<StepResult> update = {};
@@ -64,7 +65,8 @@ struct Position {
 
 /// An optimizer that steps on the mean gradient of all workers, on any number of ranks, to the same
 /// bits. Building it, its steps and `finish` are collective. A bad tensor throws on its own rank
-/// only, before anything is sent.
+/// only, before anything is sent. Ranks that differ in a setting, a count or the tensors that they
+/// update all throw `std::invalid_argument`, before the step changes anything.
 class DistributedOptimizer {
  public:
   /// Writes a worker's gradients to every value of the tensors that are given, which leave out

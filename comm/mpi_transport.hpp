@@ -15,7 +15,7 @@ struct MpiOptions {
   /// Seconds to wait for other ranks, or 0 for no limit. After that, and up to half a second to
   /// learn which ranks do not answer, a call throws, as do all later ones. `native_sum` has no
   /// limit.
-  double timeout = 0;
+  double timeout = default_timeout;
   /// Whether a GPU's bytes go through pinned host memory even if MPI says that it takes pointers to
   /// them.
   bool always_stage = false;

@@ -10,7 +10,7 @@ namespace fusedstep {
 struct NcclOptions {
   /// Seconds for which the oldest set of messages, and the kernels before it, may stay unfinished,
   /// or 0 for no limit. It also bounds connecting and ending.
-  double timeout = 0;
+  double timeout = default_timeout;
 };
 
 /// A transport whose messages between GPUs are NCCL's, on the stream of `executor`, so that the

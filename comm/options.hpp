@@ -23,7 +23,7 @@ struct AllReduceOptions {
   /// result; ranks do not.
   int workers = 0;
   /// Whether to read the gradients first, and skip the exchange on all ranks if any value is not a
-  /// number or is beyond 2^100. Without it, such a value stays in the residuals for good.
+  /// number, is beyond 2^100 or overflows the codec. Without it, such a value shows in the result.
   bool guard = false;
   /// The most bytes of values that travel together, or 0 to suit the device. It changes no result.
   std::int64_t bucket_bytes = 0;

@@ -2,6 +2,7 @@
 
 #include <fusedstep/comm/plan/spec.hpp>
 #include <fusedstep/comm/reducer.hpp>
+#include <fusedstep/comm/run/exchange.hpp>
 
 namespace fusedstep {
 
@@ -28,5 +29,9 @@ void Reducer::start(std::span<const Tensor> tensors, std::int64_t samples) {
   const Contribution only{tensors, samples};
   start({&only, 1}, tensors);
 }
+
+void Reducer::allow_undo(bool on) { implementation().allow_undo(on); }
+
+void Reducer::undo() { implementation().undo(); }
 
 }  // namespace fusedstep

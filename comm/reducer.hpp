@@ -27,6 +27,13 @@ class Reducer : public Collective {
     start(std::span(tensors.begin(), tensors.size()), samples);
   }
 
+  /// While this is on, each call first copies the residuals, which doubles their memory.
+  void allow_undo(bool on);
+  /// Gives the residuals back what they held before the last call, unless that was skipped anyway.
+  /// Call it on all ranks when an optimizer skips the step that has these results, before any
+  /// `rescale_residuals`. With a guard it waits for the device.
+  void undo();
+
   WorkerRange local_workers() const { return hosted_workers(); }
 
  protected:

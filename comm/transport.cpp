@@ -5,6 +5,7 @@
 #include <fusedstep/comm/transport.hpp>
 #include <fusedstep/kernels/core/device.hpp>
 #include <fusedstep/kernels/core/error.hpp>
+#include <fusedstep/kernels/core/fields.hpp>
 
 namespace fusedstep {
 namespace {
@@ -112,6 +113,24 @@ void detail::require_same_text(Transport& transport, const std::string& name,
     refuse("ranks disagree on ", name, ": rank 0 has ", all[0], ", rank ", other - all.begin(),
            " has ", *other);
   }
+}
+
+/// It bisects by checksums, since a list may be long and the ranks many.
+std::size_t detail::first_difference(Transport& transport, const std::string& name,
+                                     std::span<const std::int64_t> mine) {
+  require_same_text(transport, name, concat(mine.size(), " of them"));
+  const auto agree_up_to = [&](std::size_t end) {
+    Checksum sum;
+    sum.add(std::as_bytes(mine.first(end)));
+    return std::ranges::count(gather(transport, sum.value()), sum.value()) == transport.size();
+  };
+  if (agree_up_to(mine.size())) return mine.size();
+  std::size_t same = 0;
+  for (std::size_t differing = mine.size(); same + 1 < differing;) {
+    const std::size_t middle = (same + differing) / 2;
+    (agree_up_to(middle) ? same : differing) = middle;
+  }
+  return same;
 }
 
 }  // namespace fusedstep

@@ -14,6 +14,9 @@
 
 namespace fusedstep {
 
+/// The seconds for which a transport waits for other ranks, unless it is told otherwise.
+inline constexpr double default_timeout = 600;
+
 /// Bytes to send to another rank, or room for bytes from it.
 struct Message {
   int peer;
@@ -29,7 +32,8 @@ class Exchange;
 struct CallQueue {
   Exchange* first = nullptr;
   Exchange* last = nullptr;
-  std::string failure;  ///< Why no more can run, if so.
+  std::string failure;            ///< Why no more can run, if so.
+  std::uint32_t collectives = 0;  ///< How many have been built.
 };
 
 /// Pinned host memory that only grows.
@@ -120,6 +124,11 @@ std::optional<RankText> first_text(Transport& transport, std::string_view mine);
 
 /// If the ranks' texts differ, all refuse, and say that they disagree on `name`.
 void require_same_text(Transport& transport, const std::string& name, const std::string& mine);
+
+/// Where the ranks' lists first differ, or their length if they do not. If the lengths differ, all
+/// refuse, and say that they disagree on `name`.
+std::size_t first_difference(Transport& transport, const std::string& name,
+                             std::span<const std::int64_t> mine);
 
 template <class Value>
 std::vector<Value> gather(Transport& transport, const Value& mine) {

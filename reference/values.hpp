@@ -15,10 +15,16 @@ template <class Real>
 using GradientsOf = std::vector<std::optional<std::vector<Real>>>;
 using Gradients = GradientsOf<float>;
 
-/// How moments and residuals are stored.
+/// How moments are stored.
 template <class Real>
 Real without_subnormal(Real x) {
   return std::fabs(x) < std::numeric_limits<Real>::min() ? Real{0} : x;
+}
+
+/// How residuals are stored.
+template <class Real>
+Real if_normal(Real x) {
+  return std::isnormal(x) ? x : Real{0};
 }
 
 /// Whether every value is a number no larger than `limit` in magnitude.

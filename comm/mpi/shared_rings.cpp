@@ -30,6 +30,9 @@ struct Header {
   std::int64_t channel, bytes;
 };
 
+/// A message that fits shares the line of its header, which saves the reader a cache miss.
+constexpr std::int64_t longest_inline = line - sizeof(Header);
+
 /// Taking each line back from the reader's cache is slow between the dies of a processor, so a long
 /// message goes by way of memory. `ring` starts a line.
 void write_to_ring(std::byte* ring, const std::byte* from, std::int64_t bytes,
@@ -179,7 +182,7 @@ bool SharedRings::pump(End& end, bool is_send) {
   return end.position != before;
 }
 
-void SharedRings::pass_header(const End& end, const Pending& pending, bool is_send) const {
+void SharedRings::pass_header(const End& end, Pending& pending, bool is_send) const {
   std::byte* const place = end.bytes + (end.position & (capacity_ - 1));
   Header header{pending.channel, pending.rest.bytes};
   std::memcpy(is_send ? static_cast<void*>(place) : &header,
@@ -190,6 +193,11 @@ void SharedRings::pass_header(const End& end, const Pending& pending, bool is_se
                                     pending.rest.bytes, " on channel ", pending.channel,
                                     " were due"));
   }
+  if (pending.rest.bytes > longest_inline) return;
+  std::byte* const shared = place + sizeof(header);
+  std::memcpy(is_send ? shared : pending.rest.data, is_send ? pending.rest.data : shared,
+              pending.rest.bytes);
+  pending.rest.bytes = 0;
 }
 
 void SharedRings::list_open(int channel, std::vector<int>& peers) const {

@@ -53,7 +53,8 @@ class SharedRings {
 
   void connect(int local_rank, const std::vector<int>& members);
   bool pump(End& end, bool is_send);
-  void pass_header(const End& end, const Pending& pending, bool is_send) const;
+  /// Also passes a message that fits beside its header, of which nothing then remains.
+  void pass_header(const End& end, Pending& pending, bool is_send) const;
 
   std::int64_t burst_;
   Communicator node_;

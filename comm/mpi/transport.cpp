@@ -7,6 +7,7 @@
 
 #include <fusedstep/comm/mpi/channel.hpp>
 #include <fusedstep/comm/mpi/device_pointers.hpp>
+#include <fusedstep/comm/mpi/network.hpp>
 #include <fusedstep/comm/mpi/roll_call.hpp>
 #include <fusedstep/comm/mpi/shared_rings.hpp>
 #include <fusedstep/comm/mpi_transport.hpp>
@@ -42,7 +43,7 @@ class MpiTransport final : public Transport {
     }
     try {
       agree_on(windows);
-      find_neighbours();
+      find_paths();
       if (windows) open_windows(*windows);
     } catch (const std::runtime_error&) {
       let_go();
@@ -128,18 +129,22 @@ class MpiTransport final : public Transport {
   }
 
  private:
+  /// How messages to a rank travel. Those that take the last path are not cut.
+  enum class Path : std::uint8_t { within_node, tcp, other };
+
   /// For `all_gather`.
   static constexpr int own_channel = channels;
 
-  /// MPI libraries send up to about 4 KiB within a node, and 64 KiB over TCP, without first asking
-  /// the receiver. Within a node, a few such messages arrive sooner than one that asks. Between
-  /// nodes, the answer would queue behind the data that goes the other way, and leave the link
-  /// idle.
+  /// MPI libraries send up to about 4 KiB within a node, and Open MPI 64 KiB over TCP, without
+  /// first asking the receiver. Within a node, a few such messages arrive sooner than one that
+  /// asks. Over TCP, the answer would queue behind the data that goes the other way, and leave the
+  /// link idle.
   std::int64_t longest_part(const Message& message) const {
     constexpr std::int64_t within_node = 3968;
-    constexpr std::int64_t between_nodes = 63 << 10;
+    constexpr std::int64_t over_tcp = 63 << 10;
     if (chunk_ > 0) return chunk_;
-    if (!on_this_node_[message.peer]) return between_nodes;
+    const Path path = paths_[message.peer];
+    if (path != Path::within_node) return path == Path::tcp ? over_tcp : message.bytes;
     return message.bytes <= 4 * within_node ? within_node : message.bytes;
   }
 
@@ -173,13 +178,19 @@ class MpiTransport final : public Transport {
       static_cast<void>(channels_.release());  // NOLINT(bugprone-unused-return-value)
   }
 
-  void find_neighbours() {
+  void find_paths() {
     std::array<char, MPI_MAX_PROCESSOR_NAME> name{};
     int length = 0;
     check(MPI_Get_processor_name(name.data(), &length), "MPI_Get_processor_name");
     const std::vector<std::string> nodes =
         detail::gather_text(*this, std::string(name.data(), length));
-    for (const std::string& node : nodes) on_this_node_.push_back(node == nodes[rank_]);
+    const std::vector<detail::Network> networks =
+        detail::gather(*this, detail::find_network(always_stages_));
+    for (int peer = 0; peer < size_; ++peer) {
+      const Path between_nodes =
+          cuts_messages(networks[rank_], networks[peer]) ? Path::tcp : Path::other;
+      paths_.push_back(nodes[peer] == nodes[rank_] ? Path::within_node : between_nodes);
+    }
   }
 
   void agree_on(const std::optional<WindowOptions>& windows) {
@@ -268,7 +279,7 @@ class MpiTransport final : public Transport {
   bool always_stages_;
   int rank_ = 0;
   int size_ = 1;
-  std::vector<bool> on_this_node_;  ///< By rank.
+  std::vector<Path> paths_;  ///< By rank.
   std::vector<bool> direct_;
   int exceptions_at_start_ = std::uncaught_exceptions();
   std::unique_ptr<std::array<Channel, channels + 1>> channels_ =

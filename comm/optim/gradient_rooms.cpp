@@ -63,7 +63,7 @@ std::span<const Tensor> MeanRoom::choose(const std::vector<bool>& wanted) {
 }
 
 std::span<const Tensor> MeanRoom::gradients(const Factor& factor) {
-  if (!tensors().empty()) rescale(executor(), flat(), factor);
+  if (!tensors().empty()) rescale(executor(), flat(), factor, Holds::results);
   if (rounding_) rounding_->run();
   return gradients_;
 }

@@ -4,8 +4,36 @@
 #include <fusedstep/comm/optim/settled.hpp>
 #include <fusedstep/comm/plan/spec.hpp>
 #include <fusedstep/kernels/core/error.hpp>
+#include <fusedstep/kernels/core/fields.hpp>
 
 namespace fusedstep::detail {
+namespace {
+
+std::string describe(const std::optional<DynamicScale>& scale) {
+  if (!scale) return "none";
+  return concat(std::setprecision(17), "growth ", scale->growth, ", backoff ", scale->backoff,
+                ", growth_interval ", scale->growth_interval, ", least ", scale->least,
+                " and most ", scale->most);
+}
+
+/// Compares each tensor's group, and the types of its weights and state.
+void require_same_storage(const Optimizer& inner, Transport& transport) {
+  std::vector<std::string> texts;
+  for (std::size_t i = 0; i < inner.params().size(); ++i)
+    texts.push_back(concat(to_string(inner.params()[i].type()), " in group ", inner.group_of(i)));
+  for (const StateArray& array : inner.list_state())
+    texts[array.tensor] += concat(", ", array.name, " in ", to_string(array.values.type()));
+  std::vector<std::int64_t> sums;
+  for (const std::string& text : texts) {
+    Checksum sum;
+    sum.add(std::as_bytes(std::span(text)));
+    sums.push_back(static_cast<std::int64_t>(sum.value()));
+  }
+  if (const std::size_t at = first_difference(transport, "the parameters", sums); at < sums.size())
+    require_same_text(transport, concat("the storage of parameter ", at), texts[at]);
+}
+
+}  // namespace
 
 void require_valid_strategy(const Strategy& strategy) {
   if (strategy.distribute_after_samples < 0)
@@ -25,18 +53,13 @@ Strategy settled(Strategy strategy, const Optimizer& inner, Transport* transport
   require_same("residual_decay", strategy.residual_decay);
   require_same("asynchronous", strategy.asynchronous);
   require_same("the optimizer", inner.rule().name);
-  require_same("grad_scale", inner.grad_scale());
-  require_same("clip_norm", inner.step_options().clip_norm.value_or(0));
-  require_same("the optimizer's seed", inner.step_options().seed);
-  const auto in_each_group = [&](const auto& info) {
-    std::string values;
-    for (std::size_t group = 0; group < inner.group_count(); ++group)
-      values +=
-          concat(group > 0 ? ", " : "", std::setprecision(17), inner.settings(group).*info.setting);
-    require_same_text(*transport, std::string(info.name), values);
-  };
-  std::ranges::for_each(setting_table(), in_each_group);
-  std::ranges::for_each(switch_table(), in_each_group);
+  require_same("the number of parameter groups", inner.group_count());
+  const StepOptions& step = inner.step_options();
+  require_same("the optimizer's guard", step.guard);
+  require_same("clip_norm", step.clip_norm.value_or(0));
+  require_same("the optimizer's seed", step.seed);
+  require_same("the dynamic scale", describe(step.dynamic_scale));
+  require_same_storage(inner, *transport);
   require_valid_strategy(strategy);
 
   const std::vector<Tensor>& weights = inner.params();

@@ -11,7 +11,7 @@ namespace fusedstep::detail {
 void require_valid_strategy(const Strategy& strategy);
 
 /// Collective. The strategy with its defaults filled in. All ranks refuse one that is out of range,
-/// or on which they differ, as they do inner optimizers that would part ways.
+/// or on which they differ, as they do inner optimizers whose fixed settings differ.
 Strategy settled(Strategy strategy, const Optimizer& inner, Transport* transport);
 
 /// Refuses batches that an exchange of that type could not take.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
@@ -15,8 +17,11 @@ class Tally {
   /// Collective. The workers are dealt as `options` say.
   Tally(std::shared_ptr<Transport> transport, const AllReduceOptions& options);
 
-  /// Collective. Also clears `wanted` for each tensor of which no worker has a gradient.
-  BatchSums add_up(std::span<const WorkerBatch> local, std::vector<bool>& wanted);
+  /// Collective. Also clears `wanted` for each tensor of which no worker has a gradient. If the
+  /// ranks' fingerprints differ, it gives nothing and changes nothing. Without batches, it only
+  /// compares those.
+  std::optional<BatchSums> add_up(std::span<const WorkerBatch> local, std::vector<bool>& wanted,
+                                  std::uint64_t fingerprint);
 
  private:
   /// An all-reduce of one list of numbers, with room for them.
@@ -26,7 +31,9 @@ class Tally {
         const AllReduceOptions& options);
 
     std::span<double> of_worker(std::size_t local) { return row(local + 1); }
-    std::span<const double> run();
+    void clear() { std::ranges::fill(numbers_, 0); }
+    /// The sums, or none if the ranks' fingerprints differ.
+    std::span<const double> run(std::uint64_t fingerprint);
 
    private:
     std::span<double> row(std::size_t i) {

@@ -86,8 +86,8 @@ void Routes::make_room(const BucketPlan& buckets) {
     buckets.fill(index, bucket);
     const Place whole = bucket.extent(bucket.all());
     hold(Area::pooled, whole.value * value_bytes_);
-    hold(Area::encoded, whole.wire);
-    hold(Area::received, bucket.extent(summed()).wire);
+    hold(Area::encoded, whole.wire + (direct_ ? header_room : 0));
+    hold(Area::received, bucket.extent(summed()).wire + (direct_ ? header_room : 0));
     hold(Area::reduced, whole.wire);
     for (int sender = senders_.first; pools && sender < end_of(senders_); ++sender) {
       const std::int64_t bytes = bucket.extent(slice(sender)).value * value_bytes_;
@@ -99,6 +99,13 @@ void Routes::make_room(const BucketPlan& buckets) {
     next.start = buffer_bytes_;
     buffer_bytes_ += next.depth * next.arrays * next.stride;
   }
+}
+
+bool Routes::links_all_pairs() const {
+  for (int rank = 0; rank < ranks_; ++rank) {
+    if (topology_->workers_on(rank).count != 1) return false;
+  }
+  return direct_ && ranks_ > 1;
 }
 
 int Routes::pooled_index(int worker) const {

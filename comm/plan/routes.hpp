@@ -46,12 +46,17 @@ class Routes {
  public:
   /// A bucket waits this many turns between two stages, so that the wire works while ranks compute.
   static constexpr int max_lag = 2;
+  /// Bytes that are kept free behind each direct message, for the header of a call.
+  static constexpr std::int64_t header_room = 32;
 
   /// If `direct`, every rank sums everything for itself.
   Routes(const ExchangeSpec& spec, const Topology& topology, const BucketPlan& buckets, int rank,
          bool direct);
 
   const std::vector<Stage>& stages() const { return stages_; }
+  /// Whether the first stage has exactly one message from each rank to each other. It is the same
+  /// on all ranks.
+  bool links_all_pairs() const;
   int lag() const { return lag_; }
   int rank() const { return rank_; }
   WorkerRange workers() const { return workers_; }

@@ -69,18 +69,8 @@ bool all_equal(const std::vector<Value>& values) {
   return std::ranges::count(values, values[0]) == std::ssize(values);
 }
 
-/// Bisects for the first difference, since a list may be long and the ranks many.
 void require_same_list(Transport& transport, const char* name, const Numbers& mine) {
-  require_same_text(transport, name, concat(mine.size(), " of them"));
-  std::size_t same = 0;
-  for (std::size_t most = mine.size(); same < most;) {
-    const std::size_t tried = most - (most - same) / 2;
-    if (all_equal(gather(transport, checksum_of(std::span(mine).first(tried))))) {
-      same = tried;
-    } else {
-      most = tried - 1;
-    }
-  }
+  const std::size_t same = first_difference(transport, name, mine);
   if (same < mine.size())
     require_same_text(transport, concat(name, ", at index ", same), concat(mine[same]));
 }

@@ -4,16 +4,17 @@
 #include <memory>
 #include <optional>
 #include <span>
-#include <vector>
 
+#include <fusedstep/comm/run/call_headers.hpp>
 #include <fusedstep/comm/run/call_tensors.hpp>
 #include <fusedstep/comm/run/guard.hpp>
 #include <fusedstep/comm/run/pipeline.hpp>
 
 namespace fusedstep::detail {
 
-/// The calls of one collective. Each waits its turn on the transport, has the ranks share their
-/// samples and the guard's verdict if need be, and then goes through the pipeline.
+/// The calls of one collective. Each waits its turn on the transport, and goes through the
+/// pipeline. A mean or a guarded sum first waits for the ranks' headers. A plain all-reduce needs
+/// them only to notice a mistake, so they travel beside its first messages.
 class Exchange {
  public:
   /// Collective.
@@ -23,6 +24,17 @@ class Exchange {
   /// Works on this call and those before it. Returns whether it has ended, as it has if it `waits`.
   bool carry_on(bool waits);
   const ExchangeResult& result() const { return result_; }
+
+  /// Sends this with the calls of an all-reduce. One in which the ranks' differ is skipped.
+  void set_fingerprint(std::uint64_t fingerprint) { headers_.own().fingerprint = fingerprint; }
+
+  /// As in `Reducer`.
+  void allow_undo(bool on);
+  void undo();
+  /// Undoes the last call of a guarded all-reduce if a result is not finite after its `use`, and
+  /// does not wait for the device. Undoing must have been allowed. Returns the call's result,
+  /// which then has that verdict too.
+  const ExchangeResult& undo_if_overflowed(const ResultUse& use);
 
   bool in_flight() const { return state_ != State::idle; }
   /// Gives up a call in flight, after which the transport can run no other.
@@ -35,39 +47,43 @@ class Exchange {
   StageClock& clock() { return clock_; }
 
  private:
-  enum class State : std::uint8_t { idle, queued, conferring, voting, flowing };
-
-  /// What ranks must learn from each other before any gradient travels.
-  struct Header {
-    std::int64_t samples = 0;
-    std::uint64_t left_out = 0;
-    std::int64_t out_of_range = 0;
+  enum class State : std::uint8_t {
+    idle,
+    queued,
+    conferring,  ///< It waits for the headers, and has sent nothing else.
+    voting,      ///< On the sources.
+    comparing,   ///< It waits for the headers, and has sent its first buckets.
+    flowing,
+    checking  ///< The results.
   };
 
   bool confers() const;
   /// Only for the first in the queue.
   bool advance(bool waits);
-  void start_conferring();
-  /// Whether the headers say to skip this call.
-  bool headers_say_skip();
+  void begin_call();
+  bool end_headers(bool waits);
   void begin_flow();
+  bool flow(bool waits);
+  void start_checking(const ResultUse& use);
+  bool end_checking(bool waits);
 
-  Executor host_ = Executor::host();
   std::shared_ptr<Transport> transport_;
+  std::uint32_t number_;  ///< Among the collectives of the transport.
   ExchangePlan plan_;
-  bool votes_;  ///< See `Guard`.
+  bool has_gpu_;           ///< On any rank.
+  bool votes_;             ///< See `Guard`.
+  bool attaches_headers_;  ///< To the first messages, so that a small sum takes no further one.
   StageClock clock_;
   ResidualStore residuals_;
   CallTensors tensors_;
   StageWork work_;
   Pipeline pipeline_;
   std::optional<Guard> guard_;
-  std::vector<Header> headers_;  ///< By rank.
-  std::vector<Message> header_sends_, header_receives_;
+  CallHeaders headers_;
+  CallSummary summary_;
   State state_ = State::idle;
   ExchangeResult result_{false};
-  std::int64_t samples_ = 0;  ///< Of all ranks, if they confer.
-  int odd_rank_ = 0;  ///< One that left out other tensors than rank 0, if that is still to be told.
+  bool allows_undo_ = false;
   Exchange* next_ = nullptr;
 };
 

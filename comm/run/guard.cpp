@@ -1,42 +1,90 @@
+#include <cmath>
 #include <utility>
 
 #include <fusedstep/comm/run/guard.hpp>
 #include <fusedstep/kernels/core/region.hpp>
 
 namespace fusedstep::detail {
+namespace {
 
-Guard::Guard(const Executor& executor, Transport& transport, StageWork& work,
-             ResidualStore& residuals, StageClock& clock)
+/// The largest source that the guard lets through. No sum of values up to 2^100 can overflow fp32,
+/// over the workers and over a block. Where every source is rounded to f16 as it stands, one that
+/// becomes infinite there is stopped at once, before any result is overwritten.
+float largest_sent(const AllReduceOptions& options) {
+  const bool sent_as_f16 = find_codec(options.codec).has_short_range && options.groups.empty() &&
+                           options.encoding.exact_below == 0;
+  return sent_as_f16 ? std::nextafter(65520.0F, 0.0F) : 0x1p100F;
+}
+
+/// Sources up to this size overflow f16 in no stage, as long as the residuals are rounding errors,
+/// which are at most 16. A mean is no larger than its sources, since each has a sample at least.
+float largest_safe_in_f16(const ExchangePlan& plan) {
+  constexpr double with_room_for_rounding = 65000;
+  const AllReduceOptions& options = plan.spec().options;
+  const double residuals = 16 * (headroom_for(options) * plan.topology().sender_count() + 1);
+  const int terms = options.reduction == Reduction::mean ? 1 : options.workers;
+  return static_cast<float>((with_room_for_rounding - residuals) / terms);
+}
+
+}  // namespace
+
+Guard::Guard(const Executor& executor, Transport& transport, const ExchangePlan& plan,
+             StageWork& work, ResidualStore& residuals, StageClock& clock)
     : executor_(executor),
       transport_(transport),
       work_(work),
       residuals_(residuals),
       clock_(clock),
+      has_short_range_(find_codec(plan.spec().options.codec).has_short_range),
+      results_differ_(plan.spec().operation == Operation::reduce_scatter),
+      largest_sent_(largest_sent(plan.spec().options)),
+      largest_safe_(has_short_range_ ? largest_safe_in_f16(plan) : largest_sent_),
       verdicts_(executor, "fusedstep::verdict", transport.size() * sizeof(std::int64_t)),
       log_(executor) {
   list_all_to_all(transport, verdicts_.as<std::byte>(), sizeof(std::int64_t), sends_, receives_);
+  if (has_short_range_) residuals.reserve_backup();
 }
 
-bool Guard::finds_overflow(void* const* sources) {
-  work_.check_range(sources, own_verdict(), ++stamp_);
+Range Guard::read_range(void* const* sources) {
+  const bool may_be_safe =
+      !has_short_range_ || (largest_safe_ > 0 && residuals_.are_rounding_errors());
+  if (may_be_safe && !has_source_beyond(sources, largest_safe_)) return Range::safe;
+  return has_short_range_ && !has_source_beyond(sources, largest_sent_) ? Range::doubtful
+                                                                        : Range::overflow;
+}
+
+bool Guard::has_source_beyond(void* const* sources, float limit) {
+  work_.check_sources(sources, limit, own_verdict(), --host_stamp_);
   std::int64_t found = 0;
   executor_.download(&found, own_verdict(), sizeof(found));
-  return found == stamp_;
+  return found == host_stamp_;
 }
 
-ExchangeResult Guard::start_vote(void* const* sources) {
+ExchangeResult Guard::open_verdict() {
   StepLog::Entry entry = log_.next(false);
   stamp_ = entry.stamp;
   joined_ = &entry.record->verdict;
-  work_.check_range(sources, own_verdict(), stamp_);
-  transport_.start(executor_, channel, sends_, receives_);
   return {std::move(entry.result), {joined_, stamp_}};
+}
+
+void Guard::start_vote_on_sources(void* const* sources) {
+  work_.check_sources(sources, largest_sent_, own_verdict(), stamp_);
+  vote_travels_ = true;
+  transport_.start(executor_, channel, sends_, receives_);
+}
+
+void Guard::start_vote_on_results(const ResultUse& use) {
+  work_.check_results(use, own_verdict(), stamp_);
+  vote_travels_ = results_differ_;
+  if (vote_travels_) transport_.start(executor_, channel, sends_, receives_);
 }
 
 bool Guard::end_vote(bool waits) {
   const Region region(regions::wait);
-  if (!waits && !transport_.ready(channel)) return false;
-  transport_.finish(executor_, channel);
+  if (vote_travels_) {
+    if (!waits && !transport_.ready(channel)) return false;
+    transport_.finish(executor_, channel);
+  }
   launch({executor_, "fusedstep::comm::vote", 1},
          JoinVerdictsArgs{verdicts_.as<std::int64_t>(), transport_.size(), stamp_, joined_,
                           residuals_.skipped_calls()});

@@ -24,29 +24,48 @@ Pipeline::Pipeline(Executor executor, Transport& transport, const ExchangePlan& 
 void Pipeline::begin(const Operands& operands) {
   work_.begin(operands);
   turn_ = 0;
+  works_ = true;
 }
 
 bool Pipeline::advance(bool waits) {
+  return advance_until(waits ? OnReceive::wait : OnReceive::poll);
+}
+
+void Pipeline::send_first_buckets(CallHeaders* headers) {
+  to_attach_ = headers;
+  advance_until(OnReceive::stop);
+}
+
+bool Pipeline::receive_first_bucket(bool waits) {
+  has_received_ = receive(0, waits ? OnReceive::wait : OnReceive::poll);
+  return has_received_;
+}
+
+bool Pipeline::advance_until(OnReceive on_receive) {
   const std::int64_t count = plan_.buckets().count();
   for (; turn_ < count + std::ssize(buckets_) - 1; ++turn_, stage_ = 0) {
     for (; stage_ < stage_count_; ++stage_) {
       const std::int64_t index = turn_ - std::int64_t{stage_} * lag_;
       if (index < 0 || index >= count) continue;
-      if (stage_ > 0) {
-        const int channel = channel_of(stage_ - 1, index);
-        const Region region(regions::wait);
-        const bool arrived = waits || transport_.ready(channel);
-        if (arrived) transport_.finish(executor_, channel);
-        clock_.charge(&StageTimes::transport);
-        if (!arrived) return false;
-      }
+      if (stage_ > 0 && !receive(index, on_receive)) return false;
       Bucket& bucket = buckets_[index % buckets_.size()];
       plan_.buckets().fill(index, bucket);
-      work_.run(plan_.routes().stages()[stage_], bucket);
+      if (works_) work_.run(plan_.routes().stages()[stage_], bucket);
       if (stage_ + 1 < stage_count_) send(stage_, bucket);
     }
   }
   return true;
+}
+
+bool Pipeline::receive(std::int64_t bucket, OnReceive on_receive) {
+  if (on_receive == OnReceive::stop) return false;
+  if (std::exchange(has_received_, false)) return true;
+  const int channel = channel_of(stage_ - 1, bucket);
+  const Region region(regions::wait);
+  const bool arrived = on_receive == OnReceive::wait || transport_.ready(channel);
+  if (arrived) transport_.finish(executor_, channel);
+  clock_.charge(&StageTimes::transport);
+  return arrived;
 }
 
 int Pipeline::channel_of(int stage, std::int64_t bucket) const {
@@ -64,6 +83,7 @@ void Pipeline::send(int stage, const Bucket& bucket) {
   };
   in_buffer(transfers_.sends, sends_);
   in_buffer(transfers_.receives, receives_);
+  if (CallHeaders* headers = std::exchange(to_attach_, nullptr)) headers->attach(sends_, receives_);
   transport_.start(executor_, channel_of(stage, bucket.index), sends_, receives_);
   clock_.charge(&StageTimes::transport);
 }

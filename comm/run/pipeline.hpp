@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include <fusedstep/comm/run/call_headers.hpp>
 #include <fusedstep/comm/run/stage_work.hpp>
 
 namespace fusedstep::detail {
@@ -22,8 +23,22 @@ class Pipeline {
   /// Goes on until the call has ended, which it returns, or unless it `waits`, until it would have
   /// to.
   bool advance(bool waits);
+  /// Goes on until it first needs another rank's message. No result has been written by then.
+  /// If `headers` are given, they are attached to the first bucket's messages.
+  void send_first_buckets(CallHeaders* headers);
+  /// After that, returns whether the first bucket's messages have arrived, as they have if it
+  /// `waits`.
+  bool receive_first_bucket(bool waits);
+  /// Runs no more kernels in this call. Its messages still travel, since other ranks await them.
+  void stop_work() { works_ = false; }
 
  private:
+  /// What `advance_until` does where it needs a message.
+  enum class OnReceive : std::uint8_t { stop, poll, wait };
+
+  bool advance_until(OnReceive on_receive);
+  /// Returns whether the messages for the present stage of a bucket have arrived.
+  bool receive(std::int64_t bucket, OnReceive on_receive);
   int channel_of(int stage, std::int64_t bucket) const;
   void send(int stage, const Bucket& bucket);
 
@@ -38,6 +53,9 @@ class Pipeline {
   std::vector<Message> sends_, receives_;
   std::int64_t turn_ = 0;
   int stage_ = 0;
+  bool works_ = true;
+  bool has_received_ = false;  ///< What the present stage needs.
+  CallHeaders* to_attach_ = nullptr;
 };
 
 }  // namespace fusedstep::detail

@@ -184,6 +184,8 @@ void ResidualStore::load(std::span<const Residuals> saved) {
     }
   }
   for (const auto& [to, from] : copies) executor_.upload(to, from.data(), from.size());
+  // A file may hold values that are not finite, which no residual keeps.
+  for (const Tensor& values : flat()) copy_residuals(executor_, values, values.data());
   set_calls(saved[0].calls);
 }
 
@@ -197,18 +199,44 @@ void ResidualStore::set_calls(std::uint64_t calls) {
   const std::uint64_t none = 0;
   executor_.upload(skipped_calls(), &none, sizeof(none));
   counted_calls_ = calls;
+  has_backup_ = are_rounding_errors_ = false;  // Whoever sets this has loaded the residuals.
 }
 
 void ResidualStore::rescale(const Factor& factor) {
   const double known = executor_.on_host() ? value_of(factor) : factor.constant;
   const bool in_range = known >= 1e-30 && known <= 1e30;
   if (!in_range) refuse("the residuals' factor is ", known, "; it must be from 1e-30 to 1e30");
-  for (const Buffer* buffer : {&senders_, &owner_}) {
-    const Layout& layout = plan_.layout();
-    detail::rescale(executor_,
-                    {buffer->as<void>(), layout.type(), buffer->bytes() / layout.value_bytes()},
-                    factor);
+  for (const Tensor& values : flat()) detail::rescale(executor_, values, factor, Holds::residuals);
+  has_backup_ = false;
+  are_rounding_errors_ = are_rounding_errors_ && executor_.on_host() && known <= 1;
+}
+
+std::array<Tensor, 2> ResidualStore::flat() const {
+  const Layout& layout = plan_.layout();
+  return {Tensor(senders_.as<void>(), layout.type(), senders_.bytes() / layout.value_bytes()),
+          of_owner()};
+}
+
+void ResidualStore::reserve_backup() {
+  for (std::size_t i = 0; i < backup_.size(); ++i) {
+    if (const std::int64_t bytes = flat()[i].bytes(); backup_[i] == nullptr && bytes > 0)
+      backup_[i] = allocate(executor_, "fusedstep::residual_backup", bytes);
   }
+}
+
+void ResidualStore::back_up() {
+  for (std::size_t i = 0; i < backup_.size(); ++i)
+    copy_residuals(executor_, flat()[i], backup_[i].get());
+  has_backup_ = true;
+}
+
+void ResidualStore::restore(const Verdict& only_if) {
+  for (std::size_t i = 0; i < backup_.size(); ++i) {
+    const Tensor live = flat()[i];
+    copy_residuals(executor_, {static_cast<void*>(backup_[i].get()), live.type(), live.size()},
+                   live.data(), only_if);
+  }
+  are_rounding_errors_ = false;
 }
 
 }  // namespace fusedstep::detail

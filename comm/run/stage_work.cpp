@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <cfloat>
 
 #include <fusedstep/comm/run/stage_work.hpp>
 #include <fusedstep/kernels/core/region.hpp>
@@ -7,20 +8,18 @@
 namespace fusedstep::detail {
 namespace {
 
-/// No sum of such values over the workers and over a block can overflow.
-constexpr float largest_exchanged = 0x1p100F;
 constexpr PieceRun raw_run = [] {
   PieceRun run{};
   run.raw = true;
   return run;
 }();
 
+}  // namespace
+
 double headroom_for(const AllReduceOptions& options) {
   if (options.groups.empty() || !find_codec(options.codec).has_short_range) return 1;
   return std::bit_ceil(static_cast<unsigned>(std::ranges::max(options.groups)));
 }
-
-}  // namespace
 
 StageWork::StageWork(const Executor& executor, const ExchangePlan& plan, ResidualStore& residuals,
                      StageClock& clock)
@@ -36,13 +35,20 @@ StageWork::StageWork(const Executor& executor, const ExchangePlan& plan, Residua
       buffer_(executor, "fusedstep::wire", routes_.buffer_bytes()),
       senders_done_(plan.topology().grouped() ? routes_.senders().count : 1) {}
 
-void StageWork::check_range(void* const* sources, std::int64_t* verdict, std::int64_t stamp) {
+void StageWork::check_sources(void* const* sources, float limit, std::int64_t* verdict,
+                              std::int64_t stamp) {
   const Region region(regions::encode);
-  stages_.launch(
-      "fusedstep::comm::guard", plan_.layout().all(),
-      RangeCheckArgs{raw_run, {sources, tensor_count_}, largest_exchanged, verdict, stamp},
-      routes_.workers().count);
+  stages_.launch("fusedstep::comm::guard", plan_.layout().all(),
+                 RangeCheckArgs{raw_run, {sources, tensor_count_}, limit, verdict, stamp},
+                 routes_.workers().count);
   clock_.charge(&StageTimes::encode);
+}
+
+void StageWork::check_results(const ResultUse& use, std::int64_t* verdict, std::int64_t stamp) {
+  const Region region(regions::encode);
+  stages_.launch("fusedstep::comm::guard", plan_.layout().all(),
+                 RangeCheckArgs{raw_run, {operands_.results}, FLT_MAX, verdict, stamp, use});
+  clock_.charge(&StageTimes::decode);
 }
 
 void StageWork::begin(const Operands& operands) {

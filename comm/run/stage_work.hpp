@@ -17,6 +17,9 @@ struct Operands {
   Verdict overflow = {};
 };
 
+/// What a group's sum is divided by while it travels.
+double headroom_for(const AllReduceOptions& options);
+
 /// Launches the kernels of each stage, between the tensors, the residuals and the buffer.
 class StageWork {
  public:
@@ -25,8 +28,10 @@ class StageWork {
 
   std::byte* buffer() const { return buffer_.as<std::byte>(); }
 
-  /// Launches the `Guard`'s pass.
-  void check_range(void* const* sources, std::int64_t* verdict, std::int64_t stamp);
+  /// The `Guard`'s passes. They write `stamp` to `verdict` for a source that is not a number or is
+  /// beyond `limit`, and for a result that is not finite after its `use`.
+  void check_sources(void* const* sources, float limit, std::int64_t* verdict, std::int64_t stamp);
+  void check_results(const ResultUse& use, std::int64_t* verdict, std::int64_t stamp);
 
   void begin(const Operands& operands);
   /// Each stage must be given the buckets in order.
@@ -56,7 +61,7 @@ class StageWork {
   ResidualStore& residuals_;
   StageClock& clock_;
   std::int64_t tensor_count_, value_bytes_;
-  double headroom_;  ///< What a group's sum is divided by while it travels.
+  double headroom_;
   StageLauncher stages_;
   Buffer buffer_;
   Operands operands_;

@@ -4,6 +4,7 @@
 
 #include <gmock/gmock.h>
 
+#include <fusedstep/comm/distributed_optimizer.hpp>
 #include <fusedstep/ctest/comm/checked.hpp>
 #include <fusedstep/ctest/support/refusal.hpp>
 
@@ -49,6 +50,22 @@ TEST(Calls, AllocateNothing) {
     EXPECT_EQ(allocations, when_built);
     EXPECT_GT(when_built, at_start);
   }
+}
+
+TEST(Calls, OfAStepAllocateNothingEvenToUndoAnOverflow) {
+  Arrays arrays(Executor::host());
+  const Tensor weights = arrays.add_as(DataType::f16, Values(100));
+  const Tensor fine = arrays.add(Values(100, 1));
+  const Tensor large = arrays.add(Values(100, 1e5F));
+  DistributedOptimizer optimizer(Optimizer(Executor::host(), {weights}, "sgd", {}, {.guard = true}),
+                                 world(), {.exchange = {.codec = "int8"}});
+  optimizer.step({fine});
+  const std::int64_t before = allocations;
+  optimizer.inner().set_lr(0.5);
+  optimizer.step({fine});
+  optimizer.step({large});
+  EXPECT_EQ(allocations, before);
+  EXPECT_TRUE(optimizer.last().overflowed);
 }
 
 TEST(Calls, ThatAreInFlightTogetherEndWhicheverIsAwaitedFirst) {

@@ -30,6 +30,7 @@ class CheckedSum {
         sizes_(std::move(sizes)),
         owners_(owners),
         rank_(transport->rank()),
+        may_overflow_late_(options.codec == "f16"),
         real_(build(transport, options)),
         twin_({options.codec, options.reduction == Reduction::mean, options.guard, options.encoding,
                options.residuals, options.groups, options.columns}) {}
@@ -61,7 +62,7 @@ class CheckedSum {
     const auto expected = scatters ? twin_.reduce_scatter(workers) : twin_.all_reduce(workers);
     EXPECT_EQ(skipped, !expected);
     for (std::size_t i = 0; i < sizes_.size(); ++i) {
-      if (results[i].absent()) continue;
+      if (results[i].absent() || (skipped && may_overflow_late_)) continue;
       const Reals as_before(results[i].size(), untouched);
       const bool is_written = expected && (!scatters || owners_[i] == rank_);
       EXPECT_TRUE(same_array(arrays.stored(results[i]),
@@ -101,6 +102,7 @@ class CheckedSum {
   Sizes sizes_;
   std::vector<int> owners_;
   int rank_;
+  bool may_overflow_late_;  ///< When the results have been written.
   Sum real_;
   reference::Exchange<Real> twin_;
   int calls_ = 0;

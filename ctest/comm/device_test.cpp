@@ -87,6 +87,22 @@ TEST(Steps, NeverWaitForTheGpu) {
               0);
 }
 
+TEST(Steps, UndoAnOverflowWithoutWaitingForTheGpu) {
+  const Executor gpu = Executor::emulated_gpu();
+  Arrays arrays(gpu);
+  const Tensor weights = arrays.add_as(DataType::f16, {0});
+  const std::vector gradients{arrays.add({1}), arrays.add({1e5F}), arrays.add({2})};
+  for (const char* codec : {"f16", "int8"}) {
+    DistributedOptimizer optimizer(Optimizer(gpu, {weights}, "sgd", {.lr = 1}, {.guard = true}),
+                                   single_process_transport(), {.exchange = {.codec = codec}});
+    const std::int64_t waits = detail::emulator::wait_count();
+    for (const Tensor& gradient : gradients) optimizer.step({gradient});
+    EXPECT_EQ(detail::emulator::wait_count(), waits);
+    EXPECT_EQ(optimizer.exchange().completed_calls(), 2);
+  }
+  EXPECT_THAT(arrays.read(weights), testing::ElementsAre(-6));
+}
+
 TEST(Steps, WaitForTheGpuOnlyWhenTheirResultIsRead) {
   Arrays arrays(Executor::emulated_gpu());
   const Tensor values = arrays.add({1, NAN});

@@ -38,8 +38,8 @@ Trial random_trial(Random& random) {
   if (random.below(2) == 0) trial.step.clip_norm = 1;
   if (random.below(2) == 0) trial.step.dynamic_scale = DynamicScale{.growth_interval = 2};
   for (const std::int64_t size : trained_sizes) {
-    trial.weights.push_back(
-        array_of(random.values(size), random.below(3) == 0 ? DataType::bf16 : DataType::f32));
+    constexpr DataType types[] = {DataType::f32, DataType::bf16, DataType::f16};
+    trial.weights.push_back(array_of(random.values(size), types[random.below(3)]));
   }
   return trial;
 }
@@ -105,18 +105,23 @@ struct RealRun {
 
 struct TwinRun {
   explicit TwinRun(const Trial& trial)
-      : strategy(rules_of(trial.strategy)), optimizer("adamw", resolve_step_options(trial.step)) {
+      : strategy(rules_of(trial)), optimizer("adamw", resolve_step_options(trial.step)) {
     for (const Array& array : trial.weights)
       parameters.push_back({array, resolve_settings(find_rule("adamw"), {.lr = 0.1})});
   }
 
-  static reference::StrategyRules rules_of(const Strategy& asked) {
+  static reference::StrategyRules rules_of(const Trial& trial) {
+    const Strategy& asked = trial.strategy;
+    std::vector<DataType> types(trial.weights.size());
+    std::ranges::transform(trial.weights, types.begin(), &Array::type);
     const AllReduceOptions& options = asked.exchange;
     return {{options.codec, true, true, options.encoding, true, options.groups},
             asked.distribute_after_samples,
             asked.exact_steps,
             asked.residual_decay,
-            asked.asynchronous};
+            asked.asynchronous,
+            types,
+            trial.step.clip_norm.has_value()};
   }
 
   /// Returns whether an update was skipped.
@@ -142,7 +147,10 @@ struct TwinRun {
 std::vector<reference::Worker> random_step(int count, Random& random) {
   std::vector<reference::Worker> workers = random_workers<float>(count, trained_sizes, random);
   const bool overflows = random.below(8) == 0;
+  const bool nears_f16s_limit = random.below(3) == 0;
   for (reference::Worker& worker : workers) {
+    if (nears_f16s_limit)
+      worker.gradients[0] = Values(7, static_cast<float>(worker.samples * random.below(130'000)));
     if (overflows) worker.gradients[1] = Values{INFINITY};
     if (worker.samples == 0) std::ranges::fill(worker.gradients, std::nullopt);
   }

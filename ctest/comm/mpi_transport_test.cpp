@@ -4,7 +4,9 @@
 
 #include <gmock/gmock.h>
 
+#include <fusedstep/comm/mpi/network.hpp>
 #include <fusedstep/comm/mpi_transport.hpp>
+#include <fusedstep/comm/nccl_transport.hpp>
 #include <fusedstep/ctest/comm/checked.hpp>
 #include <fusedstep/ctest/support/refusal.hpp>
 
@@ -97,6 +99,39 @@ TEST_F(OnSeveralRanks, RunNothingAfterACallWasDropped) {
   dropped.reset();
   EXPECT_THAT(failure_of([&] { later.run({Tensor(&value, 1)}); }),
               HasSubstr("destroyed before its call had ended"));
+}
+
+TEST_F(OnSeveralRanks, FailIfTheyCallDifferentCollectives) {
+  const auto transport = mpi_transport(MPI_COMM_WORLD);
+  float value = 1;
+  AllReduce one(Executor::host(), transport, {1}, {.reduction = Reduction::mean});
+  AllReduce other(Executor::host(), transport, {1}, {.reduction = Reduction::mean});
+  EXPECT_THAT(failure_of([&] { (rank == 1 ? other : one).run({Tensor(&value, 1)}); }),
+              HasSubstr("ranks 0 and 1 are in calls of different collectives"));
+}
+
+TEST(Transports, TimeOutByDefault) {
+  EXPECT_EQ(MpiOptions().timeout, 600);
+  EXPECT_EQ(NcclOptions().timeout, 600);
+}
+
+TEST(Networks, AreTcpUnlessOpenMpiMayTakeAnRdmaAdapter) {
+  using detail::open_mpi_takes_tcp;
+  EXPECT_TRUE(open_mpi_takes_tcp("", "", false));
+  EXPECT_TRUE(open_mpi_takes_tcp("ob1", "tcp,self", true));
+  EXPECT_TRUE(open_mpi_takes_tcp("^ucx,cm", "^openib,ofi,uct", true));
+  EXPECT_FALSE(open_mpi_takes_tcp("", "", true));
+  EXPECT_FALSE(open_mpi_takes_tcp("", "tcp,self", true));
+  EXPECT_FALSE(open_mpi_takes_tcp("ob1", "openib,tcp,self", true));
+  EXPECT_FALSE(open_mpi_takes_tcp("ucx", "", false));
+}
+
+TEST(Networks, CutMessagesAlikeAtBothEndsAndOnlyForTcp) {
+  const detail::Network tcp{.is_open_mpi_tcp = true};
+  const detail::Network rdma;
+  const detail::Network gpu{.is_open_mpi_tcp = true, .takes_device_pointers = true};
+  EXPECT_TRUE(cuts_messages(tcp, tcp) && cuts_messages(tcp, rdma) && cuts_messages(rdma, tcp));
+  EXPECT_FALSE(cuts_messages(rdma, rdma) || cuts_messages(tcp, gpu) || cuts_messages(gpu, tcp));
 }
 
 TEST_F(OnSeveralRanks, MoveMoreThan2GiB) {

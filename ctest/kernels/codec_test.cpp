@@ -190,11 +190,15 @@ TEST_P(Codecs, RoundAtEveryTieAsMlDtypesDoes) {
   }
 }
 
-TEST_P(Codecs, Saturate) {
+TEST_P(Codecs, SaturateWithinABlocksScale) {
   EXPECT_THAT(through("fp8", {466, -500}), ElementsAre(448, -448));
   EXPECT_THAT(through("mxfp4", {7.9F}), ElementsAre(6));
-  EXPECT_THAT(through("f16", {1e5F, -65520}), ElementsAre(65504, -65504));
-  EXPECT_THAT(through("bf16", {FLT_MAX}), ElementsAre(0x1.fep127F));
+}
+
+TEST_P(Codecs, NeverCutAValueThatIsBeyondTheirRange) {
+  const auto nan = testing::IsNan();
+  EXPECT_THAT(through("f16", {1e5F, -65520, 65519.99F}), ElementsAre(nan, nan, 65504));
+  EXPECT_THAT(through("bf16", {FLT_MAX, 0x1.fefffep127F}), ElementsAre(nan, 0x1.fep127F));
 }
 
 TEST_P(Codecs, KeepZerosAndSubnormalsFiniteAndHideNoInfinity) {

@@ -40,6 +40,7 @@ RuleOptions random_options(const RuleInfo& rule, Random& random) {
   for (const SwitchInfo& setting : switch_table()) {
     if (rule.defaults.*setting.option) options.*setting.option = random.below(2) == 0;
   }
+  if (options.eps && random.below(3) == 0) options.eps = random.below(2) == 0 ? 1e-20 : 1e-200;
   if (!options.momentum) options.nesterov.reset();
   if (options.nesterov == true) options.dampening.reset();
   return options;

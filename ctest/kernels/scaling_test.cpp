@@ -50,6 +50,45 @@ TEST_P(Scaling, FindsTheTrueNormWhereSquaresOverflowOrVanish) {
   }
 }
 
+TEST_P(Scaling, SkipsWhatOverflowsOnceItIsUnscaled) {
+  using enum DataType;
+  for (const auto& [type, largest] :
+       {std::pair{f32, 0x1.fffffep87}, {bf16, 0x1.fep87}, {f64, 0x1.fffffffffffffp983}}) {
+    Arrays arrays(executor());
+    const Tensor weights = arrays.add_as(type, Values(20'001));
+    const auto skips = [&, type = type, largest = largest](double last,
+                                                           const StepOptions& options) {
+      std::vector gradient(20'001, largest);  // Their norm is far beyond any one of them.
+      gradient.back() = last;
+      Optimizer optimizer(executor(), {weights}, "sgd", {.lr = 0}, options);
+      return optimizer.step({arrays.add_array(array_of(gradient, type))}).skipped();
+    };
+    EXPECT_FALSE(skips(largest, {.guard = true, .grad_scale = 0x1p-40}));
+    EXPECT_TRUE(skips(-1.01 * largest, {.guard = true, .grad_scale = 0x1p-40}));
+    EXPECT_FALSE(skips(1.01 * largest, {.clip_norm = 1, .grad_scale = 0x1p-40}));
+    EXPECT_THAT(arrays.read(weights), Each(0));
+  }
+}
+
+// Under a constant gradient g, each step of Adam is lr g / (|g| + eps), and step t of Adagrad is
+// lr g / (sqrt(t) |g| + eps). PyTorch follows these formulas also where g * g is subnormal.
+TEST_P(Scaling, ATinyEpsKeepsSubnormalSquares) {
+  for (const auto& [rule, gradient, moved] :
+       {std::tuple{"adam", 3e-18F, 4.0F}, {"adamw", 2e-19F, 4.0F}, {"adagrad", 5e-20F, 2.78446F}}) {
+    Arrays arrays(executor());
+    const Tensor weights = arrays.add(Values(50));
+    const Tensor gradients = arrays.add(Values(50, gradient));
+    Optimizer optimizer(executor(), {weights}, rule, {.lr = 1, .eps = 1e-30, .weight_decay = 0});
+    for (int step = 0; step < 4; ++step) optimizer.step({gradients});
+    EXPECT_THAT(arrays.read(weights), Each(FloatNear(-moved, 1e-3F))) << rule;
+  }
+  Arrays arrays(executor());
+  const Tensor weights = arrays.add({1, 1});
+  Optimizer(executor(), {weights}, "lamb", {.lr = 0.5, .eps = 1e-30, .weight_decay = 0})
+      .step({arrays.add({3e-18F, 1})});
+  EXPECT_THAT(arrays.read(weights), Each(FloatNear(0.5F, 1e-4F)));
+}
+
 TEST_P(Scaling, LambMovesHugeAndTinyWeightsInProportion) {
   for (const float size : {1e30F, 1e-30F}) {
     Arrays arrays(executor());

@@ -48,6 +48,29 @@ def test_weights_that_are_not_finite_are_spelled_as_in_the_input(program):
     assert strict_json(done.stdout)["params"] == [["-inf", "nan"]]
 
 
+def replayed(program, optimizer, codec, gradients):
+    steps = [{"grads": [[gradient]]} for gradient in gradients]
+    case = {"optimizer": optimizer, "codec": codec, "params": [[0, 0]], "steps": steps}
+    return strict_json(program.run("replay", program.write("case.json", case)).stdout)
+
+
+def test_a_gradient_beyond_f16_backs_the_scale_off(program):
+    sgd = {"name": "sgd", "lr": 1, "dynamic_scale": True, "grad_scale": 1024}
+    outcome = replayed(program, sgd, "f16", [[70000, 1024], [35008, 512]])
+    assert (outcome["skipped"], outcome["grad_scale"]) == ([0], 512)
+    assert outcome["params"] == [[-35008 / 512, -1]]
+
+
+@pytest.mark.parametrize(
+    ("settings", "large"), [({"dtype": "f16"}, 2e5), ({"grad_scale": 2**-50}, 1e28)]
+)
+def test_a_step_that_the_optimizer_skips_leaves_no_residual(program, settings, large):
+    sgd = {"name": "sgd", "lr": 1, **settings}
+    outcome = replayed(program, sgd, "sign", [[1, 3], [large, 0], [4, 1]])
+    assert outcome["skipped"] == [1]
+    assert outcome["params"] == replayed(program, sgd, "sign", [[1, 3], [4, 1]])["params"]
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [

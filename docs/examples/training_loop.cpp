@@ -15,7 +15,7 @@ namespace {
 void train(const std::string& path, std::int64_t steps) {
   constexpr int count = 4096;
   std::vector<float> weights(count);
-  const auto transport = fusedstep::shared_window_transport(MPI_COMM_WORLD, {.timeout = 600});
+  const auto transport = fusedstep::shared_window_transport(MPI_COMM_WORLD);
   // The four workers define the result, however many ranks they are dealt to.
   fusedstep::DistributedOptimizer optimizer(
       fusedstep::Optimizer(Kokkos::DefaultHostExecutionSpace(), {{weights.data(), count}}, "adamw",

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <cfloat>
 #include <cstddef>
 #include <cstdint>
 
+#include <fusedstep/kernels/codec/residual.hpp>
 #include <fusedstep/kernels/codec/stages.hpp>
 #include <fusedstep/kernels/core/random.hpp>
 #include <fusedstep/kernels/launch/rows.hpp>
@@ -31,15 +31,12 @@ struct BlockCodec {
 template <class Codec, class Rows>
 inline constexpr int batch_of = Codec::held_rows < Rows::batch ? Codec::held_rows : Rows::batch;
 
-/// The small floats are rounded from fp32, to which a finite double saturates.
+/// The small floats are rounded from fp32, in which a double beyond its range is infinite.
 template <class Value>
 FUSEDSTEP_INLINE Value to_single(Value x) {
   return x;
 }
-FUSEDSTEP_INLINE float to_single(double x) {
-  constexpr auto most = static_cast<double>(FLT_MAX);
-  return static_cast<float>(magnitude(x) <= DBL_MAX ? larger(smaller(x, most), -most) : x);
-}
+FUSEDSTEP_INLINE float to_single(double x) { return static_cast<float>(x); }
 
 template <class Real, class Singles>
 FUSEDSTEP_INLINE auto from_singles(const Singles& values) {
@@ -103,8 +100,7 @@ class BlockToEncode {
   FUSEDSTEP_INLINE void keep_error(int row, const Row& values, const Row& decoded) const {
     if (residual_ == nullptr) return;
     rows.prefetch(residual_, row + Codec::ahead);
-    const auto error = [](auto x, auto y)
-                           FUSEDSTEP_INLINE_LAMBDA { return flush_subnormal(x - y); };
+    const auto error = [](auto x, auto y) FUSEDSTEP_INLINE_LAMBDA { return normal_or_zero(x - y); };
     rows.store(residual_, row, count, map(error, values, decoded));
   }
 

@@ -16,7 +16,7 @@ struct CodecInfo {
   int (*wire_bytes_f64)(int count) = nullptr;
   /// Which members of an `Encoding` it takes.
   bool has_block_length = false, has_sign_mode = false, has_rounding = false;
-  /// Whether it could saturate on the sum of a few values that it can each hold.
+  /// Whether it has the range of f16, which gradients and their sums can exceed.
   bool has_short_range = false;
 };
 

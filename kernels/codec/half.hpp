@@ -5,7 +5,7 @@
 
 namespace fusedstep::detail {
 
-/// Each value rounded to 16 bits. A finite one saturates, and any other becomes NaN.
+/// Each value rounded to 16 bits. One that is not finite, or that rounds to infinity, becomes NaN.
 template <class Half>
 struct HalfCodec : BlockCodec {
   static constexpr bool is_bf16 = std::is_same_v<Half, Bf16>;
@@ -22,12 +22,9 @@ struct HalfCodec : BlockCodec {
   FUSEDSTEP_INLINE static void encode(const Block& values, std::byte* wire) {
     const auto code_of = [](auto value) FUSEDSTEP_INLINE_LAMBDA {
       const auto x = to_single(value);
-      using Single = std::remove_const_t<decltype(x)>;
-      constexpr float most = is_bf16 ? 0x1.fep127F : 65504.0F;
-      const auto code =
-          Half::narrow_number(larger(smaller(x, splat<Single>(most)), splat<Single>(-most)));
-      return magnitude(x) <= FLT_MAX ? code & 0xffff0000U
-                                     : splat<decltype(bits_of(x))>(0x7fff0000U);
+      constexpr float overflows_from = is_bf16 ? 0x1.ffp127F : 65520.0F;
+      return magnitude(x) < overflows_from ? Half::narrow_number(x) & 0xffff0000U
+                                           : splat<decltype(bits_of(x))>(0x7fff0000U);
     };
     values.stream([&](int row, const auto& x) FUSEDSTEP_INLINE_LAMBDA {
       auto codes = map(code_of, x);

@@ -1,6 +1,22 @@
 #include <fusedstep/kernels/codec/piece.hpp>
+#include <fusedstep/kernels/core/half.hpp>
 
 namespace fusedstep::detail {
+
+/// What the largest magnitude in a part of a tensor becomes. Each operation keeps the order of
+/// magnitudes, so any value overflows only if this one does.
+template <class Real>
+FUSEDSTEP_INLINE Real after_use(Real top, const ResultUse& use, int tensor) {
+  if (use.types == nullptr) return top;
+  const DataType type = use.types[tensor];
+  top *= static_cast<Real>(value_of(use.factor));
+  if (type == DataType::f64) return top;  // No loss scale takes it beyond a double's range.
+  auto single = static_cast<float>(top);
+  if (type == DataType::f16) single = F16::widen(F16::narrow(single) & 0xffff0000U);
+  if (type == DataType::bf16) single = Bf16::widen(Bf16::narrow(single) & 0xffff0000U);
+  if (use.scale != nullptr) single *= static_cast<float>(1 / *use.scale);
+  return static_cast<Real>(single);
+}
 
 template <class Real>
 struct RangeCheckBody {
@@ -26,8 +42,10 @@ struct RangeCheckBody {
         piece.whole.count,
         [&](int first) FUSEDSTEP_INLINE_LAMBDA { return make_batch<Rows::batch>(first, load); },
         [&](int /*row*/, const auto& x) FUSEDSTEP_INLINE_LAMBDA { sizes = map(add, sizes, x); });
+    const Real top =
+        after_use(__builtin_bit_cast(Real, rows.fold(sizes, Larger{})), args.use, piece.tensor);
     // Several threads may store here, but all store the same value.
-    if (rows.fold(sizes, Larger{}) > size_key(static_cast<Real>(args.limit)) && rows.leader())
+    if (size_key(top) > size_key(static_cast<Real>(args.limit)) && rows.leader())
       *static_cast<volatile std::int64_t*>(args.verdict) = args.stamp;
   }
 };
@@ -45,7 +63,7 @@ struct JoinVerdictsBody {
     if (!wave.leader()) return;
     bool any = false;
     for (int rank = 0; rank < args.ranks; ++rank) any |= args.verdicts[rank] == args.stamp;
-    if (!any) return;
+    if (!any || *args.joined == args.stamp) return;
     *args.joined = args.stamp;
     ++*args.skipped_calls;
   }

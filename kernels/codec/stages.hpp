@@ -102,6 +102,14 @@ struct DecodeArgs {
   bool far;  ///< Whether to write them past the caches.
 };
 
+/// What an optimizer will do to the results of an exchange before it applies them, in this order.
+/// Pointers are to the executor's memory.
+struct ResultUse {
+  Factor factor = {};               ///< It multiplies them by this,
+  const DataType* types = nullptr;  ///< rounds each tensor to its type here,
+  const double* scale = nullptr;    ///< and divides by this loss scale, unless that is null.
+};
+
 /// Looks for a value that is not a number or is beyond a limit. An item is one worker's piece.
 struct RangeCheckArgs {
   PieceRun run;
@@ -110,6 +118,8 @@ struct RangeCheckArgs {
   /// Set to `stamp` if there is such a value. A new stamp for each call saves clearing it.
   std::int64_t* verdict;
   std::int64_t stamp;
+  /// If it has types, values are judged as they will be after this use.
+  ResultUse use = {};
 };
 
 /// Joins the ranks' verdicts of a range check. There is one item.
@@ -118,7 +128,7 @@ struct JoinVerdictsArgs {
   int ranks;
   std::int64_t stamp;
   std::int64_t* joined;
-  std::uint64_t* skipped_calls;  ///< Counts the call if any verdict holds.
+  std::uint64_t* skipped_calls;  ///< Counts the call when `joined` is first set.
 };
 
 }  // namespace fusedstep::detail

@@ -38,6 +38,14 @@ const Kokkos::Cuda& cuda_of(const Executor& executor) { return executor.space().
 
 }  // namespace
 
+bool has_cuda() {
+#ifdef KOKKOS_ENABLE_CUDA
+  return true;
+#else
+  return false;
+#endif
+}
+
 bool is_cuda(const Executor& executor) { return executor.name() == "Cuda"; }
 
 void* cuda_stream([[maybe_unused]] const Executor& executor) {

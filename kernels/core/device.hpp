@@ -12,6 +12,8 @@
 // What transports and timers need of a device, beyond an `Executor`.
 namespace fusedstep::detail {
 
+/// Whether this build can run on CUDA. It needs no running Kokkos.
+bool has_cuda();
 bool is_cuda(const Executor& executor);
 
 /// The executor's `cudaStream_t`, or null if it is not CUDA's.

@@ -10,12 +10,12 @@ struct AdagradFormula {
 
   Real decay;
   Real rate;  // lr / (1 + (t - 1) * lr_decay)
-  Real eps;
+  Real eps, least;
 
   template <class Keep, class Value>
   FUSEDSTEP_INLINE void operator()(Keep keep, Value grad, Value& param, Value& sum) const {
     grad = add_decay(grad, decay, param);
-    sum = keep.square(sum + grad * grad);
+    sum = keep.square(sum + grad * grad, least);
     param -= rate * grad / (root(sum) + eps);
   }
 };
@@ -31,7 +31,7 @@ struct AdagradRule {
   FUSEDSTEP_INLINE static AdagradFormula<Real> prepare(const RuleSettings& s, std::int64_t step) {
     return {static_cast<Real>(s.weight_decay),
             static_cast<Real>(s.lr / (1 + static_cast<double>(step - 1) * s.lr_decay)),
-            static_cast<Real>(s.eps)};
+            static_cast<Real>(s.eps), least_kept<Real>(s)};
   }
 };
 

@@ -16,7 +16,7 @@ struct AdamFormula {
   Average<Real> first, second;
   Real rate;        // lr / c1
   Real root_scale;  // 1 / sqrt(c2)
-  Real eps;
+  Real eps, least;
 
   template <class Keep, class Value, class... Peak>
   FUSEDSTEP_INLINE void operator()(Keep keep, Value grad, Value& param, Value& mean, Value& square,
@@ -26,8 +26,8 @@ struct AdamFormula {
     } else {
       param *= decay;
     }
-    mean = keep(first.blend(mean, grad));
-    square = keep.square(second.blend_square(square, grad));
+    mean = keep(first.blend(mean, grad), least);
+    square = keep.square(second.blend_square(square, grad), least);
     Value spread = square;
     ((spread = peak = larger(peak, square)), ...);
     param -= rate * mean / (root(spread) * root_scale + eps);
@@ -59,7 +59,8 @@ struct AdamRule {
             Average<Real>::of(s.beta2),
             static_cast<Real>(s.lr / correction(s, s.beta1, step)),
             static_cast<Real>(1 / root(correction(s, s.beta2, step))),
-            static_cast<Real>(s.eps)};
+            static_cast<Real>(s.eps),
+            least_kept<Real>(s)};
   }
 };
 

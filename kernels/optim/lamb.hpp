@@ -13,13 +13,13 @@ struct LambFormula {
   Average<Real> first, second;
   Real mean_scale;  // 1 / c1
   Real root_scale;  // 1 / sqrt(c2)
-  Real eps;
+  Real eps, least;
 
   template <class Keep, class Value>
   FUSEDSTEP_INLINE Value direction(Keep keep, Value grad, Value param, Value& mean,
                                    Value& square) const {
-    mean = keep(first.blend(mean, grad));
-    square = keep.square(second.blend_square(square, grad));
+    mean = keep(first.blend(mean, grad), least);
+    square = keep.square(second.blend_square(square, grad), least);
     return add_decay(mean_scale * mean / (root(square) * root_scale + eps), decay, param);
   }
 
@@ -51,7 +51,8 @@ struct LambRule {
             Average<Real>::of(s.beta2),
             static_cast<Real>(1 / correction(s, s.beta1, step)),
             static_cast<Real>(1 / root(correction(s, s.beta2, step))),
-            static_cast<Real>(s.eps)};
+            static_cast<Real>(s.eps),
+            least_kept<Real>(s)};
   }
 };
 

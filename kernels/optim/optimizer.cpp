@@ -25,6 +25,10 @@ void require_valid_counts(std::span<const std::int64_t> counts, std::size_t tens
   }
 }
 
+void require_parameter(std::size_t tensor, std::size_t tensors) {
+  if (tensor >= tensors) refuse("there is no parameter ", tensor, "; the optimizer has ", tensors);
+}
+
 void require_valid_scale(double scale) { resolve_step_options({.grad_scale = scale}); }
 
 void require_valid_good_steps(std::int64_t steps) {
@@ -91,6 +95,7 @@ struct Optimizer::Parts {
   detail::Table<const void*> gradients;
   std::vector<Tensor> bound;  ///< The gradients in the table, which need no second check.
   std::vector<bool> frozen;
+  std::int64_t direct_changes = 0;
 };
 
 Optimizer::Optimizer(const Executor& executor, std::vector<Tensor> params, std::string_view rule,
@@ -108,7 +113,10 @@ Optimizer::Optimizer(Optimizer&& other) noexcept = default;
 Optimizer& Optimizer::operator=(Optimizer&& other) noexcept = default;
 Optimizer::~Optimizer() = default;
 
-StepResult Optimizer::step(std::span<const Tensor> gradients) { return step_unless({}, gradients); }
+StepResult Optimizer::step(std::span<const Tensor> gradients) {
+  ++parts_->direct_changes;
+  return step_unless({}, gradients);
+}
 
 StepResult Optimizer::step_unless(const detail::Veto& veto, std::span<const Tensor> gradients) {
   check_gradients(gradients);
@@ -140,6 +148,11 @@ const StepOptions& Optimizer::step_options() const { return parts_->plan.options
 
 std::size_t Optimizer::group_count() const { return parts_->settings.size(); }
 
+std::size_t Optimizer::group_of(std::size_t tensor) const {
+  require_parameter(tensor, parts_->arrays.size());
+  return parts_->arrays.facts(tensor).group;
+}
+
 RuleSettings Optimizer::settings(std::size_t group) const { return parts_->settings.at(group); }
 
 void Optimizer::set_lr(double lr) {
@@ -153,9 +166,7 @@ void Optimizer::set_options(std::size_t group, const RuleOptions& options) {
 
 void Optimizer::set_frozen(std::size_t tensor, bool frozen) {
   const WrittenArrays& arrays = parts_->arrays;
-  if (tensor >= arrays.size()) {
-    refuse("there is no parameter ", tensor, "; the optimizer has ", arrays.size());
-  }
+  require_parameter(tensor, arrays.size());
   if (!frozen && arrays.facts(tensor).frozen) {
     refuse("parameter ", tensor, " is in a frozen group, and has no state to go on from");
   }
@@ -166,14 +177,22 @@ bool Optimizer::is_frozen(std::size_t tensor) const { return parts_->frozen.at(t
 
 double Optimizer::grad_scale() const { return parts_->plan.loss_scale().scale; }
 
-void Optimizer::skip_step() { skip_step_at(nullptr); }
+void Optimizer::skip_step() {
+  ++parts_->direct_changes;
+  skip_step_at(nullptr);
+}
 
 void Optimizer::skip_step_at(const double* resident_scale) { parts_->plan.skip(resident_scale); }
 
 const double* Optimizer::resident_scale() const { return parts_->plan.resident_scale(); }
 
+double Optimizer::assigned_scale() const { return parts_->plan.assigned_scale(); }
+
+std::int64_t Optimizer::direct_changes() const { return parts_->direct_changes; }
+
 void Optimizer::set_grad_scale(double scale) {
   require_valid_scale(scale);
+  if (step_options().dynamic_scale) ++parts_->direct_changes;
   parts_->plan.set_loss_scale({scale, 0});
 }
 
@@ -181,6 +200,7 @@ std::int64_t Optimizer::good_steps() const { return parts_->plan.loss_scale().go
 
 void Optimizer::set_good_steps(std::int64_t steps) {
   require_valid_good_steps(steps);
+  ++parts_->direct_changes;
   parts_->plan.set_loss_scale({grad_scale(), steps});
 }
 
@@ -220,6 +240,7 @@ std::vector<std::int64_t> Optimizer::step_counts() const { return parts_->plan.s
 
 void Optimizer::set_step_counts(const std::vector<std::int64_t>& counts) {
   require_valid_counts(counts, parts_->arrays.size());
+  ++parts_->direct_changes;
   parts_->plan.set_step_counts(counts);
 }
 
@@ -251,7 +272,7 @@ void Optimizer::load(const SavedState& saved) {
     require_valid_good_steps(saved.good_steps);
     parts_->plan.set_loss_scale({*saved.dynamic_scale, saved.good_steps});
   }
-  parts_->plan.set_step_counts(saved.step_counts);
+  set_step_counts(saved.step_counts);
   for (std::size_t i = 0; i < kept.size(); ++i) {
     const std::vector<std::byte>& bytes = saved.arrays[i].bytes;
     parts_->executor.upload(kept[i].values.data(), bytes.data(), bytes.size());

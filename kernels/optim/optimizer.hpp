@@ -92,6 +92,7 @@ class Optimizer {
   const StepOptions& step_options() const;
 
   std::size_t group_count() const;
+  std::size_t group_of(std::size_t tensor) const;
   RuleSettings settings(std::size_t group = 0) const;
   /// Sets the rate of every group.
   void set_lr(double lr);
@@ -136,6 +137,11 @@ class Optimizer {
   StepResult step_unless(const detail::Veto& veto, std::span<const Tensor> gradients);
   void skip_step_at(const double* resident_scale);
   const double* resident_scale() const;
+  /// The loss scale that was set last, from which a dynamic one may have moved. It does not wait.
+  double assigned_scale() const;
+  /// How many calls, other than the first two above, may have changed the step counts or a dynamic
+  /// scale.
+  std::int64_t direct_changes() const;
 
  private:
   struct Parts;

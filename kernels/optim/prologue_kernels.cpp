@@ -7,6 +7,25 @@
 
 namespace fusedstep::detail {
 
+/// Whether any of a block's gradients overflows when it is unscaled. None is larger than the
+/// block's norm, so the values are read only if that comes near to overflowing.
+template <DataType Type, class Wave>
+FUSEDSTEP_INLINE bool overflows_unscaled(Wave wave, const void* gradient, const Chunk& block,
+                                         double norm, double scale) {
+  using Real = RealOf<Type>;
+  if (scale >= 1 || norm < scale * (Type == DataType::f64 ? 0x1p1023 : 0x1p127)) return false;
+  const auto factor = static_cast<Real>(1 / scale);
+  const auto unscale = [=](auto x) FUSEDSTEP_INLINE_LAMBDA { return x * factor; };
+  Squares<Wave, Real> zeros;  // Zero times an infinity is NaN.
+  each_span(block.count, [&](int first, int count) FUSEDSTEP_INLINE_LAMBDA {
+    const Stored<Type> span(gradient, block.offset + first);
+    wave.each_pack(count, [&](auto pack) FUSEDSTEP_INLINE_LAMBDA {
+      zeros.add(pack, map(unscale, span.load(pack)), 0);
+    });
+  });
+  return zeros.total(wave) != 0;
+}
+
 struct GuardBody {
   GuardArgs args;
 
@@ -19,10 +38,14 @@ struct GuardBody {
         tables.tensors[block.tensor].gradient_type, [&]<DataType Type>() FUSEDSTEP_INLINE_LAMBDA {
           const auto norm =
               norm_of<Type>(wave, gradient, block.offset, gradient != nullptr ? block.count : 0);
+          const bool overflows =
+              !norm.finite() ||
+              (args.scale != nullptr &&
+               overflows_unscaled<Type>(wave, gradient, block, norm.value(), *args.scale));
           if (!wave.leader()) return;
           args.norms[item] = norm.value();
           // Several threads may store here, but all store the same value.
-          if (!norm.finite())
+          if (overflows)
             *static_cast<volatile std::int64_t*>(&tables.record->verdict) = tables.stamp;
         });
   }

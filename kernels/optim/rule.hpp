@@ -32,20 +32,35 @@ FUSEDSTEP_INLINE Value add_decay(Value grad, Real decay, Value param) {
   return decay != 0 ? grad + decay * param : grad;
 }
 
-/// What a formula passes each new value of its state through. 8-bit state has no subnormals anyway.
+/// What a formula passes each new value of its state through: one below `least` in magnitude
+/// becomes zero. 8-bit state has no subnormals anyway.
 template <bool Flushes>
 struct Keep {
   template <class Value>
   FUSEDSTEP_INLINE Value operator()(Value x) const {
     return Flushes ? flush_subnormal(x) : x;
   }
+  template <class Value, class Real>
+  FUSEDSTEP_INLINE Value operator()(Value x, Real least) const {
+    if constexpr (Flushes) return magnitude(x) < least ? Value{} : x;
+    return x;
+  }
   /// The same, a little faster, for a value that is not negative.
-  template <class Value>
-  FUSEDSTEP_INLINE Value square(Value x) const {
-    if constexpr (Flushes) return x < least_normal(x) ? Value{} : x;
+  template <class Value, class Real>
+  FUSEDSTEP_INLINE Value square(Value x, Real least) const {
+    if constexpr (Flushes) return x < least ? Value{} : x;
     return x;
   }
 };
+
+/// The least value that a rule keeps in its state if it divides by sqrt(square) + eps. Subnormals
+/// are slow, and dropping them changes nothing beside a usual eps. Beside a tiny one their roots
+/// count, and the step would be far too large without them.
+template <class Real>
+FUSEDSTEP_INLINE Real least_kept(const RuleSettings& s) {
+  constexpr double tiny_eps = sizeof(Real) == sizeof(float) ? 1e-11 : 1e-137;
+  return s.eps < tiny_eps ? Real{0} : least_normal(Real{0});
+}
 
 template <class Formula>
 concept ScaledByTensor = requires { &Formula::template direction<Keep<true>, float>; };

@@ -26,7 +26,7 @@ struct alignas(16) TensorRow {
 struct RuleSlot {
   std::uint64_t dither_key;
   bool maximize;
-  double formula[9];  ///< Room for any.
+  double formula[10];  ///< Room for any.
 };
 
 /// Gradients are multiplied by both in turn. `lead` is 1 unless their product would be subnormal.
@@ -68,11 +68,13 @@ FUSEDSTEP_INLINE bool is_updated(const StepTables& tables, std::int64_t tensor) 
 }
 
 /// With the guard: takes the norm of each block of the gradients, and skips the step if a value is
-/// not finite. An item is a block.
+/// not finite, as it is given or once it is unscaled. An item is a block.
 struct GuardArgs {
   StepTables tables;
   const Chunk* blocks;
   double* norms;
+  /// The loss scale, or null if the gradients are clipped, which bounds them whatever the scale.
+  const double* scale;
 };
 
 /// The first item forms the step's factors and moves the loss scale. Each other one counts the step

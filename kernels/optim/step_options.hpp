@@ -16,8 +16,8 @@ struct DynamicScale {
 
 /// Settings of the step as a whole.
 struct StepOptions {
-  /// Whether to read the gradients first, for their norm, and skip the step if any is not finite.
-  /// Clipping and a dynamic scale need that pass, and turn it on.
+  /// Whether to read the gradients first, for their norm, and skip the step if any is not finite
+  /// once it is unscaled. Clipping and a dynamic scale need that pass, and turn it on.
   bool guard = false;
   /// Gradients whose joint norm is larger, once unscaled, are scaled down to this one.
   std::optional<double> clip_norm = {};

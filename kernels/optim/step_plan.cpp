@@ -94,7 +94,8 @@ StepResult StepPlan::run(const void* const* gradients, const RuleSettings* group
   const StepTables tables = tables_for(entry, gradients, groups);
   if (guard_) {
     launch(guard_->table.work("fusedstep::optim::guard"),
-           GuardArgs{tables, guard_->table.resident(), guard_->norms.as<double>()});
+           GuardArgs{tables, guard_->table.resident(), guard_->norms.as<double>(),
+                     options_.clip_norm ? nullptr : resident_scale()});
   }
   run_prologue(tables, veto, false);
   for (Pass& pass : passes_) run_pass(pass, tables);
@@ -160,6 +161,7 @@ LossScale StepPlan::loss_scale() const {
 }
 
 void StepPlan::set_loss_scale(const LossScale& scale) {
+  assigned_scale_ = scale.scale;
   executor_.upload(loss_scale_.as<LossScale>(), &scale, sizeof(scale));
 }
 

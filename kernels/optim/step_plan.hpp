@@ -22,6 +22,8 @@ class StepPlan {
   /// Moves the loss scale as a skipped step does. `scale` is as in a `Veto`.
   void skip(const double* scale);
   const double* resident_scale() const { return &loss_scale_.as<LossScale>()->scale; }
+  /// The scale that the host set last. A dynamic one may have moved since.
+  double assigned_scale() const { return assigned_scale_; }
 
   // Reading waits for the device.
   std::vector<std::int64_t> step_counts() const;
@@ -57,6 +59,7 @@ class StepPlan {
   StepOptions options_;
   std::int64_t count_;
   bool outgrows_caches_ = false;
+  double assigned_scale_ = 1;
   Table<TensorRow> tensors_;
   std::optional<Blocks> guard_;
   std::vector<Pass> passes_;

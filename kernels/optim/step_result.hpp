@@ -24,10 +24,11 @@ struct StepRecord {
 /// later steps.
 class StepResult {
  public:
-  /// Whether the guard found a gradient that is not finite, so that nothing changed.
+  /// Whether the guard found a gradient that is not finite, as it was given or once it was
+  /// unscaled, so that nothing changed.
   bool skipped() const;
-  /// The norm of all gradients together, unscaled but not clipped. It is not finite if the step was
-  /// skipped. The guard measures it: without one, this throws `std::logic_error`.
+  /// The norm of all gradients together, unscaled but not clipped. It is not finite if a gradient
+  /// is not. The guard measures it: without one, this throws `std::logic_error`.
   double grad_norm() const;
   /// What this step's gradients were divided by.
   double grad_scale() const;

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <cmath>
 
 #include <fusedstep/reference/codec/blocks.hpp>
@@ -8,22 +7,21 @@ namespace fusedstep::reference {
 namespace {
 
 template <class Real, class Round>
-void saturate_and_round(std::span<Real> block, Real most, Round round) {
-  for (Real& x : block)
-    x = static_cast<Real>(std::isfinite(x) ? round(static_cast<float>(std::clamp(x, -most, most)))
-                                           : NAN);
+void round_or_mark(std::span<Real> block, Round round) {
+  for (Real& x : block) {
+    const float rounded = round(static_cast<float>(x));
+    x = static_cast<Real>(std::isfinite(rounded) ? rounded : NAN);
+  }
 }
 
 template <class Real>
 void through_bf16(std::span<Real> block, const BlockRules& /*rules*/) {
-  saturate_and_round(block, static_cast<Real>(from_bf16(0x7f7f)),
-                     [](float x) { return from_bf16(to_bf16(x)); });
+  round_or_mark(block, [](float x) { return from_bf16(to_bf16(x)); });
 }
 
 template <class Real>
 void through_f16(std::span<Real> block, const BlockRules& /*rules*/) {
-  saturate_and_round(block, static_cast<Real>(from_f16(0x7bff)),
-                     [](float x) { return from_f16(to_f16(x)); });
+  round_or_mark(block, [](float x) { return from_f16(to_f16(x)); });
 }
 
 const Enrolled<CodecTwin> bf16_twin("bf16", {1024, through_bf16, through_bf16});

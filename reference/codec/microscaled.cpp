@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <bit>
-#include <cfloat>
 #include <cmath>
 #include <limits>
 
@@ -26,13 +25,11 @@ float nearest(float x, const SmallFloat& type) {
 
 template <class Real>
 void through_scaled(std::span<Real> block, const SmallFloat& type) {
-  if (!std::ranges::all_of(block, [](Real x) { return std::isfinite(x); })) {
+  const auto single = [](Real x) { return static_cast<float>(x); };
+  if (!std::ranges::all_of(block, [&](Real x) { return std::isfinite(single(x)); })) {
     std::ranges::fill(block, std::numeric_limits<Real>::quiet_NaN());
     return;
   }
-  const auto single = [most = static_cast<Real>(FLT_MAX)](Real x) {
-    return static_cast<float>(std::clamp(x, -most, most));
-  };
   float top = 0;
   for (const Real x : block) top = std::max(top, std::fabs(single(x)));
   const int exponent = top == 0 ? -127 : std::max(std::ilogb(top) - std::ilogb(type.most), -127);

@@ -43,18 +43,36 @@ auto Exchange<Real>::reduce(Workers workers, bool encodes_again) -> std::optiona
       if (gradient) sizes[tensor] = gradient->size();
       if (worker.samples == 0) gradient.reset();
     }
-    if (rules_.guard && !all_within(worker.gradients, static_cast<Real>(0x1p100)))
-      return std::nullopt;
+    if (rules_.guard && !all_within(worker.gradients, largest_gradient())) return std::nullopt;
     samples += worker.samples;
   }
   if (samples == 0 && (rules_.mean || rules_.guard)) return std::nullopt;
 
+  const bool checks_results = rules_.guard && rules_.codec == "f16";
+  if (checks_results || allows_undo_) earlier_residuals_ = residuals_;
   for (const auto& [tensor, size] : sizes) {
     Tensor total = sum(workers, tensor, size, rules_.mean ? samples : 1);
     results[tensor] = encodes_again ? send(owner, tensor, std::move(total)) : std::move(total);
   }
   ++calls_;
+  if (checks_results && !all_within(results, std::numeric_limits<Real>::max())) {
+    undo();
+    return std::nullopt;
+  }
   return results;
+}
+
+template <class Real>
+Real Exchange<Real>::largest_gradient() const {
+  const bool sent_as_f16 =
+      rules_.codec == "f16" && rules_.groups.empty() && rules_.encoding.exact_below == 0;
+  return static_cast<Real>(sent_as_f16 ? std::nextafter(65520.0F, 0.0F) : 0x1p100F);
+}
+
+template <class Real>
+void Exchange<Real>::undo() {
+  residuals_ = std::exchange(earlier_residuals_, std::nullopt).value();
+  --calls_;
 }
 
 template <class Real>
@@ -90,7 +108,7 @@ auto Exchange<Real>::copy(std::size_t sender, Tensors tensors) -> Tensors {
 template <class Real>
 void Exchange<Real>::rescale_residuals(double factor) {
   for (auto& [place, residual] : residuals_) {
-    for (Real& x : residual) x = without_subnormal(x * static_cast<Real>(factor));
+    for (Real& x : residual) x = if_normal(x * static_cast<Real>(factor));
   }
 }
 
@@ -104,8 +122,7 @@ auto Exchange<Real>::send(std::size_t sender, std::size_t tensor, Tensor values)
   residual.resize(values.size());
   for (std::size_t i = 0; i < values.size(); ++i) values[i] = values[i] + residual[i];
   Tensor decoded = through_codec(sender, place, values);
-  for (std::size_t i = 0; i < values.size(); ++i)
-    residual[i] = without_subnormal(values[i] - decoded[i]);
+  for (std::size_t i = 0; i < values.size(); ++i) residual[i] = if_normal(values[i] - decoded[i]);
   return decoded;
 }
 

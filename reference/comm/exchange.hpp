@@ -52,11 +52,19 @@ class Exchange {
   Tensors all_gather(Tensors tensors) { return copy(owner, std::move(tensors)); }
   Tensors broadcast(Tensors tensors) { return copy(0, std::move(tensors)); }
   void rescale_residuals(double factor);
+  /// After this, `undo` takes back the last sum, which must not have been skipped.
+  void allow_undo() { allows_undo_ = true; }
+  void undo();
 
  private:
+  /// By sender and tensor.
+  using Residuals = std::map<std::pair<std::size_t, std::size_t>, Tensor>;
+
   static constexpr std::size_t owner = (1 << 24) - 1;
 
   std::optional<Tensors> reduce(Workers workers, bool encodes_again);
+  /// That the guard lets through.
+  Real largest_gradient() const;
   /// What an owner makes of the senders' messages for a tensor. It uses up their gradients.
   Tensor sum(Workers& workers, std::size_t tensor, std::size_t size, std::int64_t divisor);
   Tensors copy(std::size_t sender, Tensors tensors);
@@ -67,7 +75,9 @@ class Exchange {
   ExchangeRules rules_;
   std::optional<Excerpt> excerpt_;
   std::uint64_t calls_ = 0;
-  std::map<std::pair<std::size_t, std::size_t>, Tensor> residuals_;
+  bool allows_undo_ = false;
+  Residuals residuals_;
+  std::optional<Residuals> earlier_residuals_;
 };
 
 }  // namespace fusedstep::reference

@@ -15,7 +15,7 @@ void adagrad(const Update<Real>& update) {
     Real& p = update.weights[i];
     Real g = update.gradient[i];
     if (decay != 0) g = g + decay * p;
-    sum[i] = update.kept(sum[i] + g * g);
+    sum[i] = update.kept_beside_eps(sum[i] + g * g);
     p = p - (rate * g) / (std::sqrt(sum[i]) + eps);
   }
 }

@@ -7,18 +7,28 @@
 namespace fusedstep::reference {
 namespace {
 
-bool is_finite(const std::optional<Array>& gradient) {
-  return !gradient || std::ranges::all_of(values_of<double>(*gradient),
-                                          [](double x) { return std::isfinite(x); });
+template <class Real>
+bool is_finite_times(const Array& gradient, double factor) {
+  return std::ranges::all_of(values_of<Real>(gradient),
+                             [&](Real x) { return std::isfinite(x * static_cast<Real>(factor)); });
 }
 
 }  // namespace
+
+bool is_finite_unscaled(const Array& gradient, double scale, bool clipped) {
+  const double factor = clipped ? 1 : 1 / scale;
+  return gradient.type == DataType::f64 ? is_finite_times<double>(gradient, factor)
+                                        : is_finite_times<float>(gradient, factor);
+}
 
 Optimizer::Optimizer(std::string rule, const StepOptions& options)
     : rule_(std::move(rule)), options_(options), grad_scale_(options.grad_scale.value_or(1)) {}
 
 bool Optimizer::step(std::vector<Parameter>& parameters,
                      const std::vector<std::optional<Array>>& gradients) {
+  const auto is_finite = [&](const std::optional<Array>& gradient) {
+    return !gradient || is_finite_unscaled(*gradient, grad_scale_, options_.clip_norm.has_value());
+  };
   if (options_.guard && !std::ranges::all_of(gradients, is_finite)) {
     skip_step();
     return false;

@@ -10,6 +10,9 @@
 
 namespace fusedstep::reference {
 
+/// The guard's test. A gradient that will be clipped only has to be finite as it is given.
+bool is_finite_unscaled(const Array& gradient, double scale, bool clipped);
+
 /// Steps over whole lists of tensors.
 class Optimizer {
  public:

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <tuple>
+#include <type_traits>
 #include <vector>
 
 #include <fusedstep/kernels/optim/settings.hpp>
@@ -27,6 +28,10 @@ struct Update {
 
   /// A new value of the state, as the rest of the step uses it.
   Real kept(Real x) const { return has_int8_state ? x : without_subnormal(x); }
+  /// The same in a rule that has an eps. A tiny one keeps subnormals.
+  Real kept_beside_eps(Real x) const {
+    return settings.eps < (std::is_same_v<Real, float> ? 1e-11 : 1e-137) ? x : kept(x);
+  }
 };
 
 using RuleTwin = std::tuple<void (*)(const Update<float>&), void (*)(const Update<double>&)>;
@@ -46,8 +51,9 @@ inline double correction(const RuleSettings& settings, double beta, std::int64_t
 template <class Real>
 void move_moments(const Update<Real>& update, Real g, Real& m, Real& v) {
   const RuleSettings& s = update.settings;
-  m = update.kept(static_cast<Real>(s.beta1) * m + static_cast<Real>(1 - s.beta1) * g);
-  v = update.kept(static_cast<Real>(s.beta2) * v + (static_cast<Real>(1 - s.beta2) * g) * g);
+  m = update.kept_beside_eps(static_cast<Real>(s.beta1) * m + static_cast<Real>(1 - s.beta1) * g);
+  v = update.kept_beside_eps(static_cast<Real>(s.beta2) * v +
+                             (static_cast<Real>(1 - s.beta2) * g) * g);
 }
 
 }  // namespace fusedstep::reference

@@ -67,11 +67,12 @@ ExchangePart::ExchangePart(const Job& job, const ExchangeRecipe& recipe,
 
 double ExchangePart::arrays_needed(const Ranks& ranks, const ExchangeRecipe& recipe) {
   const double local = local_workers(ranks, recipe).count;
-  const double residuals = find_codec(recipe.options.codec).lossy && recipe.options.residuals
-                               ? local + 1.0 / ranks.size()
-                               : 0;
+  const CodecInfo& codec = find_codec(recipe.options.codec);
+  const double residuals = codec.lossy && recipe.options.residuals ? local + 1.0 / ranks.size() : 0;
+  // The guard copies the residuals before a call that might overflow f16.
+  const double copies = recipe.options.guard && codec.has_short_range ? 2 : 1;
   const double wire = recipe.is_codec_alone() ? 1 : 0;
-  return (local + 1 + residuals + wire) * (recipe.options.type == DataType::f64 ? 2 : 1);
+  return (local + 1 + copies * residuals + wire) * (recipe.options.type == DataType::f64 ? 2 : 1);
 }
 
 void ExchangePart::restart() {

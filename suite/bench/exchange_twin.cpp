@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include <fusedstep/kernels/codec/codec_info.hpp>
+#include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/suite/bench/exchange_twin.hpp>
 
 namespace fusedstep::suite {
@@ -14,11 +15,13 @@ std::int64_t usual_block(const AllReduceOptions& options) {
 template <class Real>
 std::vector<Real> run_twin(reference::Exchange<Real>& exchange, Op op,
                            std::vector<reference::WorkerOf<Real>> workers) {
-  if (op == Op::allreduce) return exchange.all_reduce(std::move(workers)).value()[0].value();
-  if (op == Op::reduce_scatter)
-    return exchange.reduce_scatter(std::move(workers)).value()[0].value();
   if (op == Op::all_gather) return exchange.all_gather(std::move(workers[0].gradients))[0].value();
-  return exchange.broadcast(std::move(workers[0].gradients))[0].value();
+  if (op != Op::allreduce && op != Op::reduce_scatter)
+    return exchange.broadcast(std::move(workers[0].gradients))[0].value();
+  auto sums = op == Op::allreduce ? exchange.all_reduce(std::move(workers))
+                                  : exchange.reduce_scatter(std::move(workers));
+  if (!sums) results::bad_input("the guard skips the exchange, since the gradients overflow in it");
+  return std::move(sums->front().value());
 }
 
 }  // namespace

@@ -49,6 +49,7 @@ Outcome run_reference(const ReplayCase& replay, const StepOptions& step_options)
   }
   Outcome outcome;
   reference::Exchange<float> exchange(reference_rules(exchange_options(replay, step_options)));
+  exchange.allow_undo();
   reference::Optimizer optimizer(replay.rule, step_options);
   for (std::int64_t step = 0; step < std::ssize(replay.steps); ++step) {
     const double scale = optimizer.grad_scale();
@@ -59,7 +60,10 @@ Outcome run_reference(const ReplayCase& replay, const StepOptions& step_options)
         gradients[i] = reference::array_of(*mean, replay.params[i].type);
     }
     if (!means && has_samples(replay.steps[step])) optimizer.skip_step();
-    if (!means || !optimizer.step(parameters, gradients)) outcome.skipped.push_back(step);
+    if (!means || !optimizer.step(parameters, gradients)) {
+      outcome.skipped.push_back(step);
+      if (means) exchange.undo();
+    }
     exchange.rescale_residuals(optimizer.grad_scale() / scale);
   }
   for (reference::Parameter& parameter : parameters)
@@ -130,6 +134,7 @@ Outcome run_kernels(const Job& job, const ReplayCase& replay, const StepOptions&
   AllReduceOptions options = exchange_options(replay, step_options);
   options.bucket_bytes = job.options().bucket_bytes;
   AllReduce all_reduce(executor, job.transport(), sizes, options);
+  all_reduce.allow_undo(true);
   const Arena room(executor, "means", sizes);
   const Room rounded(executor, "gradients", replay.params);
 
@@ -143,7 +148,10 @@ Outcome run_kernels(const Job& job, const ReplayCase& replay, const StepOptions&
     }
     if (means) convert(executor, *means, gradients);
     if (!means && has_samples(replay.steps[step])) optimizer.skip_step();
-    if (!means || optimizer.step(gradients).skipped()) outcome.skipped.push_back(step);
+    if (!means || optimizer.step(gradients).skipped()) {
+      outcome.skipped.push_back(step);
+      all_reduce.undo();
+    }
     all_reduce.rescale_residuals(optimizer.grad_scale() / scale);
   }
   outcome.grad_scale = optimizer.grad_scale();

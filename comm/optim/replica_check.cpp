@@ -1,0 +1,120 @@
+#include <algorithm>
+#include <bit>
+#include <iomanip>
+#include <string_view>
+
+#include <fusedstep/comm/optim/replica_check.hpp>
+#include <fusedstep/kernels/core/error.hpp>
+#include <fusedstep/kernels/core/fields.hpp>
+
+namespace fusedstep::detail {
+namespace {
+
+/// Names a value, such as "lr" " of group " 2, without building a string in every step.
+struct Label {
+  std::string_view what;
+  std::string_view of = {};
+  std::size_t index = 0;
+
+  std::string text() const { return of.empty() ? std::string(what) : concat(what, of, index); }
+};
+
+constexpr std::string_view of_parameter = " of parameter ";
+
+/// Calls `use(label, value)` for all that the host knows.
+template <class Use>
+void each_host_value(const Optimizer& inner, const Intent& intent, const Use& use) {
+  const auto count = [&](std::string_view what, auto value) {
+    use(Label{what}, static_cast<double>(value));
+  };
+  count("the call (1 is a step, 2 is finish)", intent.call);
+  count("the steps so far", intent.position.steps);
+  count("the samples so far", intent.position.samples);
+  count("the exchanges so far", intent.position.exchanges);
+  count("whether a mean is due", intent.has_mean_due);
+  count("the samples of a step before distribute_after_samples is reached", intent.lone_samples);
+  if (!inner.step_options().dynamic_scale) count("grad_scale", inner.assigned_scale());
+  for (std::size_t group = 0; group < inner.group_count(); ++group) {
+    const RuleSettings settings = inner.settings(group);
+    const auto use_setting = [&](const auto& info) {
+      use(Label{info.name, " of group ", group}, static_cast<double>(settings.*info.setting));
+    };
+    std::ranges::for_each(setting_table(), use_setting);
+    std::ranges::for_each(switch_table(), use_setting);
+  }
+  for (std::size_t i = 0; i < intent.wanted.size(); ++i)
+    use(Label{"the use (0 if frozen or left alone)", of_parameter, i}, intent.wanted[i] ? 1 : 0);
+}
+
+/// The same for what must be read from the device.
+template <class Use>
+void each_device_value(const Optimizer& inner, const Use& use) {
+  use(Label{"grad_scale"}, inner.grad_scale());
+  if (inner.step_options().dynamic_scale)
+    use(Label{"the good steps of the dynamic scale"}, static_cast<double>(inner.good_steps()));
+  const std::vector<std::int64_t> counts = inner.step_counts();
+  for (std::size_t i = 0; i < counts.size(); ++i)
+    use(Label{"the step count", of_parameter, i}, static_cast<double>(counts[i]));
+}
+
+std::int64_t checksum_of(const Executor& executor, const Tensor& tensor,
+                         std::vector<std::byte>& room) {
+  Checksum sum;
+  const auto* const bytes = static_cast<const std::byte*>(tensor.data());
+  for (std::int64_t done = 0; done < tensor.bytes(); done += std::ssize(room)) {
+    const std::span part = std::span(room).first(std::min(std::ssize(room), tensor.bytes() - done));
+    executor.download(part.data(), bytes + done, part.size());
+    sum.add(part);
+  }
+  return static_cast<std::int64_t>(sum.value());
+}
+
+}  // namespace
+
+std::uint64_t ReplicaCheck::fingerprint(const Intent& intent) const {
+  if (transport_.size() == 1) return 0;
+  Checksum sum;
+  const auto add = [&](const Label& /*label*/, double value) {
+    sum.add(std::as_bytes(std::span(&value, 1)));
+  };
+  each_host_value(inner_, intent, add);
+  if (inner_.direct_changes() != changes_compared_) each_device_value(inner_, add);
+  return sum.value();
+}
+
+void ReplicaCheck::require_same(const Intent& intent) {
+  if (transport_.size() == 1) return;
+  std::vector<Label> labels;
+  std::vector<std::int64_t> bits;
+  const auto add = [&](const Label& label, double value) {
+    labels.push_back(label);
+    bits.push_back(std::bit_cast<std::int64_t>(value));
+  };
+  each_host_value(inner_, intent, add);
+  each_device_value(inner_, add);
+  if (const std::size_t at = first_difference(transport_, "the optimizer's settings", bits);
+      at < bits.size()) {
+    require_same_text(transport_, labels[at].text(),
+                      concat(std::setprecision(17), std::bit_cast<double>(bits[at])));
+  }
+  note_agreement();
+}
+
+void ReplicaCheck::require_same_weights() const {
+  if (transport_.size() == 1) return;
+  std::vector<std::byte> room(1 << 20);
+  std::vector<std::int64_t> sums;
+  for (std::size_t i = 0; i < inner_.params().size(); ++i) {
+    const Tensor& master = inner_.masters()[i];
+    const Tensor& updated = master.absent() ? inner_.params()[i] : master;
+    sums.push_back(updated.writable() ? checksum_of(inner_.executor(), updated, room) : 0);
+  }
+  if (const std::size_t at = first_difference(transport_, "the parameters", sums);
+      at < sums.size()) {
+    refuse("the ranks' weights of parameter ", at,
+           " have parted; until distribute_after_samples is reached, all ranks need the same "
+           "gradients, to the same bits");
+  }
+}
+
+}  // namespace fusedstep::detail

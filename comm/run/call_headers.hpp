@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <fusedstep/comm/run/guard.hpp>
+
+namespace fusedstep::detail {
+
+/// What a rank tells all others about one call of a sum.
+struct CallHeader {
+  std::int64_t samples = 0;
+  std::uint64_t left_out = 0;     ///< A hash of the tensors that it leaves out.
+  std::uint64_t fingerprint = 0;  ///< A hash of what the caller needs to be the same on all ranks.
+  std::uint32_t collective = 0;   ///< Counts the collectives that were built on the transport.
+  Range range = Range::safe;
+};
+
+static_assert(sizeof(CallHeader) <= Routes::header_room);
+
+/// What the headers of all ranks say together.
+struct CallSummary {
+  std::int64_t samples = 0;
+  Range range = Range::safe;
+  int odd_rank = 0;  ///< If above 0, the first that leaves out other tensors than rank 0.
+  bool fingerprints_differ = false;
+
+  bool ranks_differ() const { return odd_rank > 0 || fingerprints_differ; }
+};
+
+/// Carries each call's headers between the hosts. The transport must outlive it.
+class CallHeaders {
+ public:
+  static constexpr int channel = 12;
+
+  explicit CallHeaders(Transport& transport);
+
+  /// This rank's. It must not change while it travels.
+  CallHeader& own() { return headers_[rank_]; }
+
+  /// Sends the headers as messages of their own.
+  void start();
+  /// Returns whether all have arrived, as they have if it `waits`.
+  bool end(bool waits);
+
+  /// Or adds them to the ends of other messages in host memory, one to and from each other rank.
+  /// Call `detach` when those have arrived.
+  void attach(std::span<Message> sends, std::span<Message> receives);
+  void detach();
+
+  /// Throws `std::runtime_error` if a rank is in a call of another collective.
+  CallSummary summary() const;
+
+ private:
+  Executor host_ = Executor::host();
+  Transport& transport_;
+  int rank_;
+  std::vector<CallHeader> headers_;  ///< By rank.
+  std::vector<Message> sends_, receives_;
+  std::vector<const std::byte*> attached_;  ///< By rank: where its header arrives.
+};
+
+}  // namespace fusedstep::detail
