@@ -7,6 +7,7 @@ fusedstep_add_layer(comm
   distributed_optimizer.cpp
   optim/first_weights.cpp
   optim/gradient_rooms.cpp
+  optim/replica_check.cpp
   optim/settled.cpp
   optim/tally.cpp
   plan/bucket_plan.cpp
@@ -17,6 +18,7 @@ fusedstep_add_layer(comm
   reduce_scatter.cpp
   reducer.cpp
   residuals.cpp
+  run/call_headers.cpp
   run/call_tensors.cpp
   run/exchange.cpp
   run/guard.cpp
@@ -45,7 +47,7 @@ set(public_headers
   workers.hpp)
 if(FUSEDSTEP_HAS_MPI)
   target_sources(fusedstep_comm PRIVATE
-    mpi/device_pointers.cpp mpi/roll_call.cpp mpi/shared_rings.cpp mpi/transport.cpp)
+    mpi/device_pointers.cpp mpi/network.cpp mpi/roll_call.cpp mpi/shared_rings.cpp mpi/transport.cpp)
   target_link_libraries(fusedstep_comm PUBLIC MPI::MPI_CXX)
   target_compile_definitions(fusedstep_comm PUBLIC FUSEDSTEP_HAS_MPI)
   list(APPEND public_headers mpi_transport.hpp)

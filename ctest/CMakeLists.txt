@@ -52,7 +52,8 @@ fusedstep_add_tests(kernels
   LINK fusedstep_test_support Kokkos::kokkos)
 fusedstep_add_tests(comm
   SOURCES all_reduce_test.cpp calls_test.cpp device_test.cpp distributed_optimizer_test.cpp
-          distributed_twin_test.cpp other_collectives_test.cpp plan_test.cpp residuals_test.cpp world.cpp
+          distributed_twin_test.cpp other_collectives_test.cpp overflow_test.cpp plan_test.cpp
+          replicas_test.cpp residuals_test.cpp world.cpp
   LINK fusedstep_test_support fusedstep_comm)
 if(FUSEDSTEP_HAS_MPI)
   target_sources(comm_tests PRIVATE comm/mpi_transport_test.cpp)

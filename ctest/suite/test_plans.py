@@ -69,7 +69,7 @@ def test_the_plans_axes_hold_where_a_case_takes_them_and_has_none(program):
     assert program.run("run", plan, "--list", "--device", "cpu").stdout.split() == [
         "optim/update/dtype=bf16/model=1x2/optimizer=adamw/ranks=1",
         "comm/allreduce/bytes=67108864/codec=sign/dtype=f64/ranks=1",
-        "tune/lr/codec=sign/data=synthetic/dtype=bf16/model=1x2/optimizer=adamw/ranks=1",
+        "tune/lr/codec=sign/data=synthetic/dtype=bf16/model=1x2/optimizer=adamw/ranks=1/workers=4",
     ]
     program.write(plan, {"axes": {"rank": 4}, **SMALL})
     assert "plan.json: axes: unknown key" in program.refusal("run", plan)

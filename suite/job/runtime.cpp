@@ -29,7 +29,7 @@ void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& w
     try {
       work(item);
     } catch (...) {
-      const std::lock_guard lock(mutex);
+      const std::scoped_lock lock(mutex);
       failure = std::current_exception();
     }
   });
