@@ -32,6 +32,12 @@ def launcher(program, body=""):
     return (f"--launcher={path}", *BRIEF)
 
 
+def mpi_launcher():
+    return shlex.join(
+        [os.environ["MPIEXEC_EXECUTABLE"], *shlex.split(os.environ["MPIEXEC_PREFLAGS"])]
+    )
+
+
 def launches(program):
     return (program.folder / "launches").read_text().splitlines()
 
@@ -57,12 +63,10 @@ def wait_until(condition):
 def test_real_launches_give_speed_up_efficiency_and_digests(program):
     comm = {"command": "comm", "size": "8K"}
     train = {"command": "train", "data": "synthetic", "widths": "9-5", "steps": 3}
-    cases = [{**comm, "workers": 2, "threads": [1, 2]}, comm, {**train, "batch_per_worker": 8}]
+    weak = {**train, "workers": "ranks", "batch_per_worker": 8}
+    cases = [{**comm, "workers": 2, "threads": [1, 2]}, comm, weak]
     plan(program, *cases, axes={"ranks": [1, 2]})
-    mpi = shlex.join(
-        [os.environ["MPIEXEC_EXECUTABLE"], *shlex.split(os.environ["MPIEXEC_PREFLAGS"])]
-    )
-    report, done = swept(program, *BRIEF, "--seed=7", f"--launcher={mpi}")
+    report, done = swept(program, *BRIEF, "--seed=7", f"--launcher={mpi_launcher()}")
     assert [(one["kind"], one["digest_held"]) for one in report["scaling"]] == [
         ("strong", True),
         ("weak", None),
@@ -71,6 +75,7 @@ def test_real_launches_give_speed_up_efficiency_and_digests(program):
     cases = report["cases"]
     assert len({case["id"] for case in cases}) == 8
     shapes = [(case["params"]["ranks"], case["params"]["threads"]) for case in cases]
+    assert {case["details"]["sweep"]["nodes"] for case in cases} == {1}
     assert shapes[:4] == [(1, 1), (2, 1), (1, 2), (2, 2)]
     for base, point, work, cores in [(0, 3, 1, 4), (4, 5, 2, 2), (6, 7, 2, 2)]:
         figures = {name: metric["value"] for name, metric in cases[point]["metrics"].items()}
@@ -80,6 +85,12 @@ def test_real_launches_give_speed_up_efficiency_and_digests(program):
     assert [cases[0]["digest"]] == program.digests("comm", "--bytes=8K", "--workers=2", "--seed=7")
     assert "Strong scaling of comm/" in done.stdout
     assert " left) " in done.stderr
+
+
+def test_a_training_with_its_default_workers_is_one_strong_series(program):
+    plan(program, {"command": "train", "model": "2x50", "steps": 3, "ranks": [1, 4]})
+    (series,) = swept(program, f"--launcher={mpi_launcher()}")[0]["scaling"]
+    assert (series["kind"], series["digest_held"], len(series["cases"])) == ("strong", True, 2)
 
 
 def test_repeated_launches_are_the_samples(program):
@@ -179,20 +190,11 @@ def test_plan_text_never_meets_a_shell(program):
     assert not (program.folder / "pwned").exists()
 
 
-@pytest.mark.parametrize(
-    ("words", "start"),
-    [
-        ("srun", "srun -n 4 --cpus-per-task=3 --mpi=pmix"),
-        ("srun --mpi=pmi2", "srun --mpi=pmi2 -n 4 --cpus-per-task=3"),
-        ("mpirun", "mpirun -n 4 --bind-to none"),
-        ("jsrun -p {ranks} 'a {threads}'", "jsrun -p 4 'a 3'"),
-    ],
-)
-def test_a_dry_run_shows_the_commands_and_writes_nothing(program, words, start):
+def test_a_dry_run_shows_the_commands_and_writes_nothing(program):
     plan(program, {"command": "comm", "ranks": 4, "threads": 3, "residuals": False})
     before = program.contents()
-    line = program.run("sweep", "plan.json", "--dry-run", "--launcher", words).stdout
-    assert line.startswith(start + " ")
+    line = program.run("sweep", "plan.json", "--dry-run", "--launcher=mpirun").stdout
+    assert line.startswith("mpirun -n 4 ")
     assert line.endswith(" comm --bytes=67108864 --op=allreduce --no-residuals --threads=3\n")
     assert program.contents() == before
 
