@@ -96,11 +96,13 @@ class BlockToEncode {
 
   FUSEDSTEP_INLINE bool keeps_errors() const { return residual_ != nullptr; }
 
-  /// The last pass must call this for each row.
+  /// The last pass must call this for each row. `decoded` must be finite or NaN, and NaN wherever
+  /// a value is not finite.
   FUSEDSTEP_INLINE void keep_error(int row, const Row& values, const Row& decoded) const {
     if (residual_ == nullptr) return;
     rows.prefetch(residual_, row + Codec::ahead);
-    const auto error = [](auto x, auto y) FUSEDSTEP_INLINE_LAMBDA { return normal_or_zero(x - y); };
+    const auto error = [](auto x, auto y)
+                           FUSEDSTEP_INLINE_LAMBDA { return flush_subnormal_and_nan(x - y); };
     rows.store(residual_, row, count, map(error, values, decoded));
   }
 

@@ -70,6 +70,8 @@ struct SignCodec : BlockCodec {
     }
 
     if (!values.keeps_errors()) return;
+    high = nan_if_infinite(high);
+    low = nan_if_infinite(low);
     const auto level = [&](auto x) FUSEDSTEP_INLINE_LAMBDA {
       return is_high(x) ? splat<decltype(x)>(high) : splat<decltype(x)>(low);
     };
