@@ -110,22 +110,15 @@ bool Exchange::advance(bool waits) {
   if (state_ == State::queued) begin_call();
   if (state_ == State::conferring) {
     if (!end_headers(waits)) return false;
-    if (summary_.ranks_differ() || summary_.range == Range::overflow || summary_.samples == 0) {
-      result_ = ExchangeResult(true);
-      return true;
-    }
-    if (votes_) {
-      result_ = guard_->open_verdict();
-      guard_->start_vote_on_sources(tensors_.operands().sources);
-    }
-    state_ = State::voting;
+    act_on_headers();
+    if (result_.skipped_by_host()) return true;
   }
   if (state_ == State::voting) {
-    if (votes_ && !guard_->end_vote(waits)) return false;
+    if (!guard_->end_vote(waits)) return false;
     begin_flow();
   }
   if (state_ == State::comparing) {
-    if (!end_headers(waits)) return false;
+    if (!pipeline_.advance_to_results(waits) || !end_headers(waits)) return false;
     if (summary_.ranks_differ()) {
       pipeline_.stop_work();
       result_ = ExchangeResult(true);
@@ -147,10 +140,10 @@ void Exchange::begin_call() {
     headers_.start();
     state_ = State::conferring;
   } else if (plan_.spec().operation == Operation::all_reduce) {
-    if (!attaches_headers_) headers_.start();
-    clock_.charge(&StageTimes::transport);
     begin_flow();
     pipeline_.send_first_buckets(attaches_headers_ ? &headers_ : nullptr);
+    if (!attaches_headers_) headers_.start();
+    clock_.charge(&StageTimes::transport);
     state_ = State::comparing;
   } else {
     begin_flow();
@@ -164,6 +157,18 @@ bool Exchange::end_headers(bool waits) {
   clock_.charge(&StageTimes::transport);
   summary_ = headers_.summary();
   return true;
+}
+
+void Exchange::act_on_headers() {
+  if (summary_.ranks_differ() || summary_.range == Range::overflow || summary_.samples == 0) {
+    result_ = ExchangeResult(true);
+  } else if (votes_) {
+    result_ = guard_->open_verdict();
+    guard_->start_vote_on_sources(tensors_.operands().sources);
+    state_ = State::voting;
+  } else {
+    begin_flow();
+  }
 }
 
 void Exchange::begin_flow() {

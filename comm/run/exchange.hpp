@@ -14,7 +14,7 @@ namespace fusedstep::detail {
 
 /// The calls of one collective. Each waits its turn on the transport, and goes through the
 /// pipeline. A mean or a guarded sum first waits for the ranks' headers. A plain all-reduce needs
-/// them only to notice a mistake, so they travel beside its first messages.
+/// them only to notice a mistake, so they follow its first messages or are attached to them.
 class Exchange {
  public:
   /// Collective.
@@ -52,7 +52,7 @@ class Exchange {
     queued,
     conferring,  ///< It waits for the headers, and has sent nothing else.
     voting,      ///< On the sources.
-    comparing,   ///< It waits for the headers, and has sent its first buckets.
+    comparing,   ///< It flows, but writes no result until it has the headers.
     flowing,
     checking  ///< The results.
   };
@@ -62,6 +62,8 @@ class Exchange {
   bool advance(bool waits);
   void begin_call();
   bool end_headers(bool waits);
+  /// Skips a call that has conferred, or goes on with it.
+  void act_on_headers();
   void begin_flow();
   bool flow(bool waits);
   void start_checking(const ResultUse& use);

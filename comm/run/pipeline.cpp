@@ -27,27 +27,26 @@ void Pipeline::begin(const Operands& operands) {
   works_ = true;
 }
 
-bool Pipeline::advance(bool waits) {
-  return advance_until(waits ? OnReceive::wait : OnReceive::poll);
-}
+bool Pipeline::advance(bool waits) { return advance_to(stage_count_, waits); }
 
 void Pipeline::send_first_buckets(CallHeaders* headers) {
   to_attach_ = headers;
-  advance_until(OnReceive::stop);
+  advance_to(1, false);
 }
 
 bool Pipeline::receive_first_bucket(bool waits) {
-  has_received_ = receive(0, waits ? OnReceive::wait : OnReceive::poll);
+  has_received_ = receive(0, waits);
   return has_received_;
 }
 
-bool Pipeline::advance_until(OnReceive on_receive) {
+bool Pipeline::advance_to(int stage, bool waits) {
   const std::int64_t count = plan_.buckets().count();
   for (; turn_ < count + std::ssize(buckets_) - 1; ++turn_, stage_ = 0) {
     for (; stage_ < stage_count_; ++stage_) {
       const std::int64_t index = turn_ - std::int64_t{stage_} * lag_;
       if (index < 0 || index >= count) continue;
-      if (stage_ > 0 && !receive(index, on_receive)) return false;
+      if (stage_ == stage) return true;
+      if (stage_ > 0 && !receive(index, waits)) return false;
       Bucket& bucket = buckets_[index % buckets_.size()];
       plan_.buckets().fill(index, bucket);
       if (works_) work_.run(plan_.routes().stages()[stage_], bucket);
@@ -57,12 +56,11 @@ bool Pipeline::advance_until(OnReceive on_receive) {
   return true;
 }
 
-bool Pipeline::receive(std::int64_t bucket, OnReceive on_receive) {
-  if (on_receive == OnReceive::stop) return false;
+bool Pipeline::receive(std::int64_t bucket, bool waits) {
   if (std::exchange(has_received_, false)) return true;
   const int channel = channel_of(stage_ - 1, bucket);
   const Region region(regions::wait);
-  const bool arrived = on_receive == OnReceive::wait || transport_.ready(channel);
+  const bool arrived = waits || transport_.ready(channel);
   if (arrived) transport_.finish(executor_, channel);
   clock_.charge(&StageTimes::transport);
   return arrived;

@@ -23,22 +23,22 @@ class Pipeline {
   /// Goes on until the call has ended, which it returns, or unless it `waits`, until it would have
   /// to.
   bool advance(bool waits);
-  /// Goes on until it first needs another rank's message. No result has been written by then.
-  /// If `headers` are given, they are attached to the first bucket's messages.
+  /// Goes on until it first needs another rank's message. If `headers` are given, they are attached
+  /// to the first bucket's messages.
   void send_first_buckets(CallHeaders* headers);
-  /// After that, returns whether the first bucket's messages have arrived, as they have if it
+  /// Like `advance`, but only until it would write the first result.
+  bool advance_to_results(bool waits) { return advance_to(stage_count_ - 1, waits); }
+  /// After that, returns whether the messages for that result have arrived, as they have if it
   /// `waits`.
   bool receive_first_bucket(bool waits);
   /// Runs no more kernels in this call. Its messages still travel, since other ranks await them.
   void stop_work() { works_ = false; }
 
  private:
-  /// What `advance_until` does where it needs a message.
-  enum class OnReceive : std::uint8_t { stop, poll, wait };
-
-  bool advance_until(OnReceive on_receive);
+  /// Returns whether it has come to `stage`, or to the end of the call.
+  bool advance_to(int stage, bool waits);
   /// Returns whether the messages for the present stage of a bucket have arrived.
-  bool receive(std::int64_t bucket, OnReceive on_receive);
+  bool receive(std::int64_t bucket, bool waits);
   int channel_of(int stage, std::int64_t bucket) const;
   void send(int stage, const Bucket& bucket);
 
