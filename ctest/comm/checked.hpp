@@ -42,9 +42,9 @@ class CheckedSum {
     const WorkerRange local = real_.local_workers();
     std::vector<std::vector<Tensor>> gradients(local.count, std::vector<Tensor>(sizes_.size()));
     std::vector<Tensor> results(sizes_.size());
+    // Only an all-reduce can leave a tensor out.
+    if (scatters) fill_gaps(workers[0].gradients);
     for (std::size_t i = 0; i < sizes_.size(); ++i) {
-      // Only an all-reduce can leave a tensor out.
-      if (scatters && !workers[0].gradients[i]) workers[0].gradients[i] = Reals(sizes_[i]);
       for (int w = 0; w < std::ssize(workers); ++w) {
         const std::optional<Reals>& gradient = workers[w].gradients[i];
         if (!gradient) continue;
@@ -78,6 +78,12 @@ class CheckedSum {
 
  private:
   static constexpr Real untouched = 777;
+
+  void fill_gaps(std::vector<std::optional<Reals>>& gradients) const {
+    for (std::size_t i = 0; i < sizes_.size(); ++i) {
+      if (!gradients[i]) gradients[i] = Reals(sizes_[i]);
+    }
+  }
 
   static Array stored(const Reals& values) { return array_of(values, type_of<Real>); }
 

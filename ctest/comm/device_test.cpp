@@ -47,7 +47,8 @@ Message message_of(int peer, const Tensor& tensor) {
 
 Values values_in(const Message& message) {
   const auto* const first = reinterpret_cast<const float*>(message.data);
-  return {first, first + message.bytes / sizeof(float)};
+  const std::size_t count = message.bytes / sizeof(float);
+  return {first, first + count};
 }
 
 TEST_P(GpuRanks, StageEachPartOnceAndPassDirectOnesOn) {

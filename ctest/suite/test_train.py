@@ -107,6 +107,13 @@ def test_a_training_that_diverges_stops_and_fails(program, words, cause, step):
     assert case["details"]["curves"]["step"] == list(range(1, step + 1))
 
 
+def test_a_loss_that_explodes_but_stays_finite_fails_at_the_end(program):
+    words = ("--optimizer=sgd", "--codec=exact", "--steps=3")
+    (case,) = program.trained(*SMALL_TRAINING, *words, "--lr=100", code=4)
+    assert "did not recover" in case["reason"]
+    program.trained(*SMALL_TRAINING, *words, "--lr=1e-9")
+
+
 def test_a_long_back_off_of_the_loss_scale_is_no_divergence(program):
     words = ("--dtype=f16", "--dynamic-scale", f"--grad-scale={2**40}", "--steps=40")
     (case,) = program.trained(*SMALL_TRAINING, *words)

@@ -53,6 +53,13 @@ void Curves::gather_times(const Ranks& ranks) {
   points_gathered_ = points_.size() - 1;  // The last may get more steps.
 }
 
+std::vector<double> Curves::losses() const {
+  std::vector<double> all;
+  all.reserve(points_.size());
+  for (const Stretch& point : points_) all.push_back(point.score().loss);
+  return all;
+}
+
 std::vector<double> Curves::step_times() const {
   std::vector<double> times;
   times.reserve(points_.size());

@@ -28,9 +28,11 @@ class Curves {
   void add(const Stretch& step);
   /// Replaces an earlier test after the same step.
   void add_test(std::int64_t step, const Score& score);
-  /// Collective. Gives each point the time of its slowest rank. Call it before any of the rest.
+  /// Collective. Gives each point the time of its slowest rank. Call it before any times are read.
   void gather_times(const Ranks& ranks);
 
+  /// For each point, the mean loss of its steps.
+  std::vector<double> losses() const;
   /// For each point, the mean time of its steps.
   std::vector<double> step_times() const;
   /// Sets the details `curves` and `test_curves`.

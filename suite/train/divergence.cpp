@@ -40,8 +40,14 @@ void DivergenceCheck::check_weights() {
   }
 }
 
-void DivergenceCheck::check_end() {
+void DivergenceCheck::check_end(const std::vector<double>& losses, const Score& last_test) {
   if (futile_steps == trainer_.steps_done()) fail_for_skips();
+  if (losses.empty()) return;
+  // An explosion can leave dead units, and with them an ordinary loss near the first.
+  const double first = losses.front();
+  const double peak = std::max(std::ranges::max(losses), last_test.loss);
+  if (peak > 1000 * first && last_test.loss > first / 2)
+    fail(fmt::format("the loss rose from {:.3g} to {:.3g}, and did not recover", first, peak));
 }
 
 void DivergenceCheck::fail(const std::string& cause) {

@@ -2,13 +2,15 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include <fusedstep/suite/train/trainer.hpp>
 
 namespace fusedstep::suite {
 
-/// Decides whether a training has diverged: a loss or a weight is not finite, or the guard skips
-/// one step after another. All ranks call its functions together, and come to the same answer.
+/// Decides whether a training has diverged: a loss or a weight is not finite, the loss has
+/// exploded, or the guard skips one step after another. All ranks call its functions together, and
+/// come to the same answer.
 class DivergenceCheck {
  public:
   static constexpr std::int64_t most_futile_steps = 10;
@@ -22,8 +24,9 @@ class DivergenceCheck {
   /// loss of the weights before it, so without this a checkpoint could hold the first diverged
   /// weights.
   void check_weights();
-  /// Fails a training that is too short for `most_futile_steps`, but had no other steps.
-  void check_end();
+  /// Fails a training that is too short for `most_futile_steps` but had no other steps, and one
+  /// whose loss exploded and never recovered. `losses` is its curve.
+  void check_end(const std::vector<double>& losses, const Score& last_test);
 
   bool diverged() const { return !cause_.empty(); }
   /// The first sign, such as "the loss of step 14 is not finite".

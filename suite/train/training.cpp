@@ -127,7 +127,7 @@ class Training {
     if (saves) save();
     was_stopped_ = stops;
     if (finishes) fault = apply_last_gradient();
-    if (has_ended()) divergence_.check_end();
+    if (has_ended()) divergence_.check_end(history_.curves.losses(), last_test_);
     return fault;
   }
 
