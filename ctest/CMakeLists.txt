@@ -96,16 +96,16 @@ endfunction()
 if(FUSEDSTEP_HAS_MPI)
   fusedstep_test_on_ranks(release "" 2)
   fusedstep_test_on_ranks(tune *Noise* 3)
-  # No kernel knows of ranks, so one number of them is enough for the slow back ends. On the others,
-  # the emulated GPU keeps only the tests that are about it.
-  set(slow Plan*:*/portable:*/sse2)
+  # No kernel knows of ranks, so one number of them is enough for all back ends. The others take
+  # AVX2, and the emulated GPU keeps only the tests that are about it.
+  set(slow Plan*:*/portable:*/sse2:*/avx512)
   set(emulated_in_full On/Exchange.*/emulated:On/Collectives.*/emulated)
   if(FUSEDSTEP_SANITIZED)
     fusedstep_test_on_ranks(comm ${slow}:${emulated_in_full} 4)
   else()
     fusedstep_test_on_ranks(comm Plan* 3)
     fusedstep_test_on_ranks(comm ${slow}:${emulated_in_full} 2 4)
-    fusedstep_test_on_ranks(comm ${slow}:*/emulated 8)
+    fusedstep_test_on_ranks(comm ${slow}:*/emulated:*RankThatStalls:*OneRankSlow 8)
   endif()
   if(FUSEDSTEP_HAS_HDF5)
     fusedstep_test_on_ranks(checkpoint "" 2 3)

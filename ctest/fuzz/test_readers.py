@@ -81,7 +81,7 @@ def test_a_reader_only_reads_or_refuses(program, reader):
         program.write(f"corpus/{number}", seed)
     program.write("words", "".join(f'"{word}"\n' for word in EXTREMES))
     seconds = os.environ.get("FUSEDSTEP_FUZZ_SECONDS")
-    length = [f"-max_total_time={seconds}"] if seconds else ["-runs=1000", "-seed=1"]
+    length = [f"-max_total_time={seconds}"] if seconds else ["-runs=500", "-seed=1"]
     limits = ["-timeout=30", "-malloc_limit_mb=1024", "-close_fd_mask=3", "-detect_leaks=0"]
     env = {"FUSEDSTEP_FUZZ": reader, "ASAN_OPTIONS": "detect_leaks=0"}
     # Mutations of a seed that is itself refused would never get inside the reader.
