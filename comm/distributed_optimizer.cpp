@@ -125,7 +125,10 @@ struct DistributedOptimizer::Parts {
     std::optional<BatchSums> all;
     clock.charge(&PhaseTimes::wait, [&] {
       all = tally.add_up(local, wanted, replicas.fingerprint(intent));
-      if (all) return replicas.note_agreement();
+      if (all) {
+        replicas.note_agreement();
+        return;
+      }
       replicas.require_same(intent);
       // They agree after all: only some had changed the optimizer directly.
       all = tally.add_up(local, wanted, replicas.fingerprint(intent));

@@ -19,6 +19,7 @@ std::string describe(const std::optional<DynamicScale>& scale) {
 /// Compares each tensor's group, and the types of its weights and state.
 void require_same_storage(const Optimizer& inner, Transport& transport) {
   std::vector<std::string> texts;
+  texts.reserve(inner.params().size());
   for (std::size_t i = 0; i < inner.params().size(); ++i)
     texts.push_back(concat(to_string(inner.params()[i].type()), " in group ", inner.group_of(i)));
   for (const StateArray& array : inner.list_state())

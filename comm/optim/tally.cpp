@@ -47,7 +47,7 @@ std::optional<BatchSums> Tally::add_up(std::span<const WorkerBatch> local,
     mine[loss] = sums.loss;
     mine[metric] = sums.metric;
     for (std::size_t i = 0; i < wanted.size(); ++i)
-      mine[lacking] += wanted[i] && !has_gradient(local[worker], i) ? 1 : 0;
+      mine[lacking] += static_cast<int>(wanted[i] && !has_gradient(local[worker], i));
   }
   const std::span<const double> all = sums_.run(fingerprint);
   if (all.empty()) return std::nullopt;

@@ -23,7 +23,8 @@ auto Strategy::step(std::vector<Worker> workers, double scale) -> std::optional<
   scale_ = scale;
   waiting_is_coded_ = exchanges_++ >= rules_.exact_steps;
   waiting_ = {(waiting_is_coded_ ? coded_ : exact_).all_reduce(std::move(workers)), scale};
-  return rules_.asynchronous ? stale : finish(scale);
+  if (rules_.asynchronous) return stale;
+  return finish(scale);
 }
 
 auto Strategy::finish(double scale) -> std::optional<Delivery> {

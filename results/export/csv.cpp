@@ -44,6 +44,18 @@ std::string cells_of(std::initializer_list<std::string_view> texts) {
   return fmt::to_string(fmt::join(cells, ","));
 }
 
+void add_row(const CaseResult& result, SparseColumns& metrics, SparseColumns& params) {
+  metrics.start_row();
+  params.start_row();
+  for (const auto& [key, metric] : result.metrics)
+    metrics.set(key, std::isfinite(metric.value) ? fmt::to_string(metric.value) : "");
+  for (const auto& member : result.params) {
+    const std::string text = result.param(member.key());
+    params.set(fmt::format("params.{}", std::string_view(member.key())),
+               member.value().is_number() ? text : as_csv(text));
+  }
+}
+
 }  // namespace
 
 Export format_csv(const std::vector<ReportFile>& files) {
@@ -63,15 +75,7 @@ Export format_csv(const std::vector<ReportFile>& files) {
             "{},{}", launch,
             cells_of({result.id, to_string(result.status), result.reason, result.digest})));
         complete.push_back(report.complete);
-        metrics.start_row();
-        params.start_row();
-        for (const auto& [key, metric] : result.metrics)
-          metrics.set(key, std::isfinite(metric.value) ? fmt::to_string(metric.value) : "");
-        for (const auto& member : result.params) {
-          const std::string text = result.param(member.key());
-          params.set(fmt::format("params.{}", std::string_view(member.key())),
-                     member.value().is_number() ? text : as_csv(text));
-        }
+        add_row(result, metrics, params);
       }
     }
   }

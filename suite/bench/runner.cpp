@@ -87,6 +87,15 @@ std::string conclude(const Job& job, const RunOptions& options, results::Report&
                                 doubt_about_times(job, report.context.at("warnings").as_object()));
 }
 
+/// Collective. Only rank 0 has the cases.
+ExitCode share_outcome(const Ranks& ranks, const std::vector<CaseResult>& cases) {
+  const ExitCode code = ranks.is_root() ? outcome_of(cases) : ExitCode::ok;
+  if (code == ExitCode::failure &&
+      std::ranges::count(cases, Status::failed, &CaseResult::status) == 0)
+    ranks.tell("error: every case was skipped, so nothing was checked");
+  return static_cast<ExitCode>(ranks.max(static_cast<double>(code)));
+}
+
 }  // namespace
 
 std::string first_lack(const Ranks& ranks, const Case& definition) {
@@ -166,12 +175,7 @@ ExitCode run_cases(const Job& job, const std::vector<Case>& cases, boost::json::
     save();
   });
   if (!options.out.empty()) ranks.tell("wrote " + options.out);
-  if (!report.cases.empty() && outcome_of(report.cases) == ExitCode::failure &&
-      std::ranges::count(report.cases, Status::skipped, &CaseResult::status) ==
-          std::ssize(report.cases))
-    ranks.tell("error: every case was skipped, so nothing was checked");
-  return static_cast<ExitCode>(
-      ranks.max(ranks.is_root() ? static_cast<double>(outcome_of(report.cases)) : 0));
+  return share_outcome(ranks, report.cases);
 }
 
 }  // namespace fusedstep::suite

@@ -147,6 +147,7 @@ std::string model_in_folder(const fs::path& folder, const std::string& given) {
         given);
   }
   std::vector<std::string> names;
+  names.reserve(models.size());
   for (const auto& [key, path] : models) names.push_back(path);
   bad_input("{} has several models; give one of {}", given, results::some_of(names));
 }
