@@ -24,8 +24,8 @@ def test_a_diverged_training_keeps_its_last_sound_checkpoint(program, mode):
         (case,) = program.trained(*words, *saving, code=4)
         assert saved_files(program) == [f"step_{last_sound:08}.h5"]
         assert case["reason"].endswith(f"saved/{saved_files(program)[0]}")
-    (sound,) = program.trained(*WILD, *mode, "--schedule-steps=200", "--steps=3")
-    assert sound["details"]["curves"]["loss"] == case["details"]["curves"]["loss"][:3]
+    (start,) = program.trained(*WILD, *mode, "--schedule-steps=200", "--steps=3", code=4)
+    assert start["details"]["curves"]["loss"] == case["details"]["curves"]["loss"][:3]
     with pytest.importorskip("h5py").File(
         program.folder / "saved" / saved_files(program)[0]
     ) as file:
