@@ -52,12 +52,13 @@ TEST_P(Scaling, FindsTheTrueNormWhereSquaresOverflowOrVanish) {
 
 TEST_P(Scaling, SkipsWhatOverflowsOnceItIsUnscaled) {
   using enum DataType;
-  for (const auto& [type, largest] :
+  for (const std::pair<DataType, double>& limit :
        {std::pair{f32, 0x1.fffffep87}, {bf16, 0x1.fep87}, {f64, 0x1.fffffffffffffp983}}) {
+    const DataType type = limit.first;
+    const double largest = limit.second;
     Arrays arrays(executor());
     const Tensor weights = arrays.add_as(type, Values(20'001));
-    const auto skips = [&, type = type, largest = largest](double last,
-                                                           const StepOptions& options) {
+    const auto skips = [&](double last, const StepOptions& options) {
       std::vector gradient(20'001, largest);  // Their norm is far beyond any one of them.
       gradient.back() = last;
       Optimizer optimizer(executor(), {weights}, "sgd", {.lr = 0}, options);
