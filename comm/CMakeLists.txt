@@ -1,32 +1,5 @@
-fusedstep_add_layer(comm
-  all_gather.cpp
-  all_reduce.cpp
-  broadcast.cpp
-  collective.cpp
-  dealing.cpp
-  distributed_optimizer.cpp
-  optim/first_weights.cpp
-  optim/gradient_rooms.cpp
-  optim/replica_check.cpp
-  optim/settled.cpp
-  optim/tally.cpp
-  plan/bucket_plan.cpp
-  plan/exchange_plan.cpp
-  plan/routes.cpp
-  plan/spec.cpp
-  plan/topology.cpp
-  reduce_scatter.cpp
-  reducer.cpp
-  residuals.cpp
-  run/call_headers.cpp
-  run/call_tensors.cpp
-  run/exchange.cpp
-  run/guard.cpp
-  run/pipeline.cpp
-  run/residual_store.cpp
-  run/stage_work.cpp
-  staging.cpp
-  transport.cpp)
+fusedstep_find_sources(sources *.cpp optim/*.cpp plan/*.cpp run/*.cpp step/*.cpp)
+fusedstep_add_layer(comm ${sources})
 fusedstep_lower_optimisation(fusedstep_comm -O2)
 target_link_libraries(fusedstep_comm PUBLIC fusedstep_kernels)
 
@@ -46,8 +19,8 @@ set(public_headers
   transport.hpp
   workers.hpp)
 if(FUSEDSTEP_HAS_MPI)
-  target_sources(fusedstep_comm PRIVATE
-    mpi/device_pointers.cpp mpi/network.cpp mpi/roll_call.cpp mpi/shared_rings.cpp mpi/transport.cpp)
+  fusedstep_find_sources(mpi_sources mpi/*.cpp)
+  target_sources(fusedstep_comm PRIVATE ${mpi_sources})
   target_link_libraries(fusedstep_comm PUBLIC MPI::MPI_CXX)
   target_compile_definitions(fusedstep_comm PUBLIC FUSEDSTEP_HAS_MPI)
   list(APPEND public_headers mpi_transport.hpp)

@@ -11,7 +11,7 @@
 #include <fusedstep/comm/residuals.hpp>
 #include <fusedstep/comm/transport.hpp>
 #include <fusedstep/comm/workers.hpp>
-#include <fusedstep/kernels/core/verdict.hpp>
+#include <fusedstep/kernels/core/overflow_flag.hpp>
 #include <fusedstep/kernels/optim/step_result.hpp>
 
 namespace fusedstep {
@@ -28,7 +28,7 @@ class ExchangeResult {
  public:
   explicit ExchangeResult(bool skipped) : skipped_(skipped) {}
   /// Of a call whose guard decides on the device.
-  ExchangeResult(StepResult vote, const detail::Verdict& overflow)
+  ExchangeResult(StepResult vote, const detail::OverflowFlag& overflow)
       : vote_(std::move(vote)), overflow_(overflow) {}
 
   /// Whether the call has no result, because the guard found a value out of range, or because a
@@ -39,12 +39,12 @@ class ExchangeResult {
 
   /// For a step that must not wait: what the host knows already, and what only kernels can read.
   bool skipped_by_host() const { return skipped_; }
-  const detail::Verdict& overflow() const { return overflow_; }
+  const detail::OverflowFlag& overflow() const { return overflow_; }
 
  private:
   bool skipped_ = false;
   std::optional<StepResult> vote_;
-  detail::Verdict overflow_;
+  detail::OverflowFlag overflow_;
 };
 
 /// The seconds that this rank spent in each stage of a call.

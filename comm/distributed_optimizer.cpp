@@ -198,7 +198,7 @@ struct DistributedOptimizer::Parts {
         inner.skip_step_at(scale);
         return;
       }
-      const detail::Verdict& overflow = exchanged->overflow();
+      const detail::OverflowFlag& overflow = exchanged->overflow();
       last.update = inner.step_unless(
           {overflow, scale}, lane.means.gradients({1, inner.resident_scale(), scale, overflow}));
       unread = exchanged;

@@ -19,15 +19,16 @@ fusedstep_use_headers(fusedstep_test_support PUBLIC ctest)
 target_link_libraries(fusedstep_test_support
   PUBLIC fusedstep_kernels fusedstep_reference GTest::gmock PRIVATE Kokkos::kokkos)
 
-# A GoogleTest program, whose cases carry the name of their folder as a label.
+# A GoogleTest program of the files *_test.cpp in one folder, whose name its cases carry as a label.
+# SOURCES adds other files, and EXCEPT leaves some out.
 function(fusedstep_add_tests label)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" NAME "SOURCES;LINK")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" NAME "SOURCES;EXCEPT;LINK")
   if(NOT arg_NAME)
     set(arg_NAME ${label})
   endif()
   set(program ${arg_NAME}_tests)
-  list(TRANSFORM arg_SOURCES PREPEND ${label}/)
-  add_executable(${program} ${arg_SOURCES})
+  fusedstep_find_sources(tests ${label}/*_test.cpp EXCEPT ${arg_EXCEPT})
+  add_executable(${program} ${tests} ${arg_SOURCES})
   fusedstep_compile_options(${program})
   # Only these two loop over values themselves. The time of the others goes into the libraries.
   if(label MATCHES "^(kernels|comm)$")
@@ -42,34 +43,21 @@ function(fusedstep_add_tests label)
                        ENVIRONMENT "${known_leaks}")
 endfunction()
 
-fusedstep_add_tests(reference SOURCES exchange_test.cpp worked_values_test.cpp
-  LINK fusedstep_reference GTest::gmock_main)
-fusedstep_add_tests(kernels
-  SOURCES codec_test.cpp dense_test.cpp emulator_test.cpp kokkos_test.cpp
-          multi_tensor_adam_test.cpp optimizer_refusal_test.cpp optimizer_test.cpp
-          optimizer_twin_test.cpp saved_state_test.cpp scaling_test.cpp storage_test.cpp
-          traffic_test.cpp
-  LINK fusedstep_test_support Kokkos::kokkos)
-fusedstep_add_tests(comm
-  SOURCES all_reduce_test.cpp calls_test.cpp device_test.cpp distributed_optimizer_test.cpp
-          distributed_twin_test.cpp other_collectives_test.cpp overflow_test.cpp plan_test.cpp
-          replicas_test.cpp residuals_test.cpp world.cpp
+fusedstep_add_tests(reference LINK fusedstep_reference GTest::gmock_main)
+fusedstep_add_tests(kernels LINK fusedstep_test_support Kokkos::kokkos)
+fusedstep_add_tests(comm SOURCES comm/world.cpp EXCEPT comm/mpi_transport_test.cpp
   LINK fusedstep_test_support fusedstep_comm)
 if(FUSEDSTEP_HAS_MPI)
   target_sources(comm_tests PRIVATE comm/mpi_transport_test.cpp)
 endif()
 
-fusedstep_add_tests(tune SOURCES batch_test.cpp rate_test.cpp settings_test.cpp ../comm/world.cpp
-  LINK fusedstep_test_support fusedstep_tune)
+fusedstep_add_tests(tune SOURCES comm/world.cpp LINK fusedstep_test_support fusedstep_tune)
 
 if(FUSEDSTEP_HAS_HDF5)
-  fusedstep_add_tests(checkpoint SOURCES disk_test.cpp folder_test.cpp state_test.cpp ../comm/world.cpp
-    LINK fusedstep_test_support fusedstep_checkpoint)
+  fusedstep_add_tests(checkpoint SOURCES comm/world.cpp LINK fusedstep_test_support fusedstep_checkpoint)
 endif()
 
-fusedstep_add_tests(release
-  SOURCES collectives_test.cpp optimizers_test.cpp training_test.cpp ../comm/world.cpp
-  LINK fusedstep_test_support fusedstep::checkpoint fusedstep::tune)
+fusedstep_add_tests(release SOURCES comm/world.cpp LINK fusedstep_test_support fusedstep::checkpoint fusedstep::tune)
 target_compile_definitions(release_tests PRIVATE
   "FUSEDSTEP_RELEASED_FILES=\"${CMAKE_CURRENT_SOURCE_DIR}/release/version_1\"")
 
@@ -137,14 +125,9 @@ if(NOT FUSEDSTEP_BUILD_PROGRAM)
   return()
 endif()
 
-fusedstep_add_tests(results
-  SOURCES advice_test.cpp comm_table_test.cpp files_test.cpp gate_test.cpp host_list_test.cpp
-          json_test.cpp levels_test.cpp redact_test.cpp report_test.cpp units_test.cpp
-  LINK fusedstep_results GTest::gmock_main)
+fusedstep_add_tests(results LINK fusedstep_results GTest::gmock_main)
 
-fusedstep_add_tests(suite
-  SOURCES examination_test.cpp gpu_choice_test.cpp plain_cuda_test.cpp spoilers_test.cpp ../comm/world.cpp
-  LINK fusedstep_test_support fusedstep_suite)
+fusedstep_add_tests(suite SOURCES comm/world.cpp LINK fusedstep_test_support fusedstep_suite)
 if(FUSEDSTEP_HAS_MPI)
   fusedstep_test_on_ranks(suite Examination*:Schedule*:Topology* 5)
 endif()

@@ -1,49 +1,11 @@
 include(../scripts/cmake/Backends.cmake)
 
 # Each of these is compiled once for each back end.
-set(kernel_sources
-  codec/decode_kernels.cpp
-  codec/encode_kernels.cpp
-  codec/range_check_kernels.cpp
-  codec/reduce_kernels.cpp
-  codec/rescale_kernels.cpp
-  core/conversion_kernels.cpp
-  core/traffic_kernels.cpp
-  dense/bowl_kernels.cpp
-  dense/product_kernels.cpp
-  dense/sample_kernels.cpp
-  optim/prologue_kernels.cpp
-  optim/update_kernels.cpp)
-
-fusedstep_add_layer(kernels
-  codec/codec.cpp
-  codec/codec_info.cpp
-  codec/layout.cpp
-  core/arena.cpp
-  core/buffer.cpp
-  core/chunks.cpp
-  core/conversion.cpp
-  core/data_type.cpp
-  core/error.cpp
-  core/simd.cpp
-  core/tensor.cpp
-  core/traffic.cpp
-  dense/bowl.cpp
-  dense/perceptron.cpp
-  emulator/fiber.cpp
-  emulator/gpu.cpp
-  emulator/lanes.cpp
-  optim/group_settings.cpp
-  optim/multi_tensor_adam.cpp
-  optim/optimizer.cpp
-  optim/saved_state.cpp
-  optim/schedule.cpp
-  optim/settings.cpp
-  optim/step_options.cpp
-  optim/step_plan.cpp
-  optim/step_result.cpp
-  optim/storage.cpp
-  optim/written_arrays.cpp)
+fusedstep_find_sources(kernel_sources */*_kernels.cpp)
+# These are the only files of the library that include Kokkos.
+set(kokkos_sources core/device.cpp core/executor.cpp launch/shares.cpp)
+fusedstep_find_sources(host_sources */*.cpp EXCEPT ${kernel_sources} ${kokkos_sources})
+fusedstep_add_layer(kernels ${host_sources})
 
 fusedstep_lower_optimisation(fusedstep_kernels -O2)
 target_compile_definitions(fusedstep_kernels PRIVATE "FUSEDSTEP_BASELINE_NAME=\"${baseline_name}\"")
@@ -64,8 +26,7 @@ function(fusedstep_add_backend name)
   target_compile_definitions(fusedstep_kernels PUBLIC $<BUILD_INTERFACE:FUSEDSTEP_BUILT_${upper}>)
 endfunction()
 
-# The only files of the library that include Kokkos.
-fusedstep_add_backend(portable core/device.cpp core/executor.cpp launch/shares.cpp)
+fusedstep_add_backend(portable ${kokkos_sources})
 fusedstep_use_kokkos(fusedstep_portable)
 target_link_libraries(fusedstep_kernels PRIVATE $<LINK_ONLY:Kokkos::kokkos>)
 if("CUDA" IN_LIST Kokkos_DEVICES)
@@ -115,9 +76,11 @@ fusedstep_publish_layer(kernels HEADERS
   core/convert.hpp
   core/data_type.hpp
   core/executor.hpp
+  core/overflow_flag.hpp
+  core/parameter_info.hpp
   core/simd.hpp
+  core/state_dict.hpp
   core/tensor.hpp
-  core/verdict.hpp
   optim/multi_tensor_adam.hpp
   optim/optimizer.hpp
   optim/saved_state.hpp

@@ -17,100 +17,8 @@ add_custom_target(fusedstep_commit
           -P "${PROJECT_SOURCE_DIR}/scripts/cmake/WriteCommit.cmake"
   BYPRODUCTS "${generated}/commit.cpp" VERBATIM)
 
-fusedstep_add_layer(suite
-  "${generated}/build_info.cpp"
-  "${generated}/commit.cpp"
-  accept/accept.cpp
-  accept/examination.cpp
-  accept/floors.cpp
-  accept/host_probe.cpp
-  accept/job_prober.cpp
-  accept/launching_prober.cpp
-  accept/messages.cpp
-  accept/schedule.cpp
-  accept/serve_probe.cpp
-  accept/unit_probe.cpp
-  bench/carrier.cpp
-  bench/case_parts.cpp
-  bench/exchange_part.cpp
-  bench/exchange_recipe.cpp
-  bench/optimizer_parameters.cpp
-  bench/progress.cpp
-  bench/resume.cpp
-  bench/runner.cpp
-  bench/step_workload.cpp
-  bench/timer.cpp
-  bench/tuner_case.cpp
-  bench/update_part.cpp
-  job/context.cpp
-  job/cpus.cpp
-  job/device_names.cpp
-  job/devices.cpp
-  job/gpu_choice.cpp
-  job/job.cpp
-  job/knobs.cpp
-  job/memory.cpp
-  job/parameter.cpp
-  job/placement.cpp
-  job/profile.cpp
-  job/ranks.cpp
-  job/spoilers.cpp
-  job/stop_signal.cpp
-  job/watchdog.cpp
-  launch/launcher.cpp
-  launch/process.cpp
-  launch/shell_words.cpp
-  launch/slurm.cpp
-  models/model.cpp
-  models/model_files.cpp
-  models/presets.cpp
-  plans/plan.cpp
-  plans/plan_cases.cpp
-  plans/registry.cpp
-  replay/replay.cpp
-  replay/replay_case.cpp
-  sweep/launch.cpp
-  sweep/points.cpp
-  sweep/resume.cpp
-  sweep/sweep.cpp
-  train/agreement.cpp
-  train/bowl_task.cpp
-  train/checkpoint_case.cpp
-  train/curves.cpp
-  train/data_files.cpp
-  train/divergence.cpp
-  train/history.cpp
-  train/keeper.cpp
-  train/layers.cpp
-  train/monitor.cpp
-  train/perform.cpp
-  train/plain_file.cpp
-  train/search_parameters.cpp
-  train/searches.cpp
-  train/tracing.cpp
-  train/train_case.cpp
-  train/train_check.cpp
-  train/trainer.cpp
-  train/training.cpp
-  typed_object.cpp
-  verify/verify.cpp)
-if(FUSEDSTEP_HAS_MPI)
-  target_sources(fusedstep_suite PRIVATE accept/wire.cpp)
-else()
-  target_sources(fusedstep_suite PRIVATE accept/no_wire.cpp)
-endif()
-set_source_files_properties("${generated}/commit.cpp" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-fusedstep_compile_quickly(fusedstep_suite)
-# Smaller units than elsewhere, so that an edit here is compiled in seconds.
-if(CMAKE_UNITY_BUILD_BATCH_SIZE GREATER 20)
-  set_target_properties(fusedstep_suite PROPERTIES UNITY_BUILD_BATCH_SIZE 20)
-endif()
-add_dependencies(fusedstep_suite fusedstep_commit)
-set(lower_layers fusedstep_checkpoint fusedstep_reference fusedstep_results fusedstep_tune)
-target_link_libraries(fusedstep_suite PUBLIC ${lower_layers} PRIVATE benchmark::benchmark ZLIB::ZLIB)
-
 # These loop over the values of a model, a message or a data set.
-add_library(fusedstep_suite_loops OBJECT
+set(loop_sources
   accept/link_probe.cpp
   bench/check.cpp
   bench/exchange_twin.cpp
@@ -126,6 +34,28 @@ add_library(fusedstep_suite_loops OBJECT
   train/classification_task.cpp
   train/data_set.cpp
   train/idx.cpp)
+# These are the only files of the program that include Kokkos.
+set(kokkos_sources bench/plain_cuda.cpp job/cuda_devices.cpp job/runtime.cpp)
+fusedstep_find_sources(sources *.cpp accept/*.cpp bench/*.cpp cases/*.cpp job/*.cpp launch/*.cpp
+  models/*.cpp plans/*.cpp replay/*.cpp sweep/*.cpp train/*.cpp verify/*.cpp
+  EXCEPT ${loop_sources} ${kokkos_sources} accept/wire.cpp accept/no_wire.cpp)
+fusedstep_add_layer(suite "${generated}/build_info.cpp" "${generated}/commit.cpp" ${sources})
+if(FUSEDSTEP_HAS_MPI)
+  target_sources(fusedstep_suite PRIVATE accept/wire.cpp)
+else()
+  target_sources(fusedstep_suite PRIVATE accept/no_wire.cpp)
+endif()
+set_source_files_properties("${generated}/commit.cpp" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+fusedstep_compile_quickly(fusedstep_suite)
+# Smaller units than elsewhere, so that an edit here is compiled in seconds.
+if(CMAKE_UNITY_BUILD_BATCH_SIZE GREATER 20)
+  set_target_properties(fusedstep_suite PROPERTIES UNITY_BUILD_BATCH_SIZE 20)
+endif()
+add_dependencies(fusedstep_suite fusedstep_commit)
+set(lower_layers fusedstep_checkpoint fusedstep_reference fusedstep_results fusedstep_tune)
+target_link_libraries(fusedstep_suite PUBLIC ${lower_layers} PRIVATE benchmark::benchmark ZLIB::ZLIB)
+
+add_library(fusedstep_suite_loops OBJECT ${loop_sources})
 fusedstep_compile_options(fusedstep_suite_loops)
 fusedstep_lower_optimisation(fusedstep_suite_loops -O2 EXCEPT models/synthetic.cpp)
 fusedstep_use_headers(fusedstep_suite_loops PRIVATE suite)
@@ -135,23 +65,22 @@ target_include_directories(fusedstep_suite_loops SYSTEM PRIVATE
   "${xxHash_INCLUDE_DIR}" "${Random123_INCLUDE_DIR}")
 target_sources(fusedstep_suite PRIVATE $<TARGET_OBJECTS:fusedstep_suite_loops>)
 
-# The only files of the program that include Kokkos.
-add_library(fusedstep_runtime OBJECT bench/plain_cuda.cpp job/cuda_devices.cpp job/runtime.cpp)
+add_library(fusedstep_runtime OBJECT ${kokkos_sources})
 fusedstep_compile_options(fusedstep_runtime)
 fusedstep_use_headers(fusedstep_runtime PRIVATE suite)
 fusedstep_use_headers(fusedstep_runtime PRIVATE kernels)
 fusedstep_use_kokkos(fusedstep_runtime)
 target_sources(fusedstep_suite PRIVATE $<TARGET_OBJECTS:fusedstep_runtime>)
 
-add_library(fusedstep_results_cli STATIC cli/results/request.cpp cli/results/serve.cpp)
+fusedstep_find_sources(results_cli_sources cli/results/*.cpp EXCEPT cli/results/main.cpp)
+add_library(fusedstep_results_cli STATIC ${results_cli_sources})
 fusedstep_compile_options(fusedstep_results_cli)
 fusedstep_use_headers(fusedstep_results_cli PUBLIC suite)
 target_link_libraries(fusedstep_results_cli PUBLIC fusedstep_results PRIVATE CLI11::CLI11)
 
 # The tests link these again, to a stand-in for NCCL.
-add_library(fusedstep_cli OBJECT
-  cli/accept_flags.cpp cli/advice_flags.cpp cli/command_line.cpp cli/commands.cpp
-  cli/flag_groups.cpp cli/info.cpp cli/inspect.cpp cli/main.cpp cli/sweep_flags.cpp)
+fusedstep_find_sources(cli_sources cli/*.cpp EXCEPT cli/first_affinity.cpp)
+add_library(fusedstep_cli OBJECT ${cli_sources})
 fusedstep_compile_options(fusedstep_cli)
 target_link_libraries(fusedstep_cli PUBLIC fusedstep_suite fusedstep_results_cli CLI11::CLI11)
 

@@ -7,7 +7,7 @@
 
 #include <fusedstep/kernels/core/arena.hpp>
 #include <fusedstep/kernels/core/conversion.hpp>
-#include <fusedstep/kernels/core/verdict.hpp>
+#include <fusedstep/kernels/core/overflow_flag.hpp>
 
 // Where a distributed optimizer keeps gradients on their way into an exchange and out of it.
 namespace fusedstep::detail {

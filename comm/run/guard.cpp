@@ -86,8 +86,8 @@ bool Guard::end_vote(bool waits) {
     transport_.finish(executor_, channel);
   }
   launch({executor_, "fusedstep::comm::vote", 1},
-         JoinVerdictsArgs{verdicts_.as<std::int64_t>(), transport_.size(), stamp_, joined_,
-                          residuals_.skipped_calls()});
+         JoinFlagsArgs{verdicts_.as<std::int64_t>(), transport_.size(), stamp_, joined_,
+                       residuals_.skipped_calls()});
   clock_.charge(&StageTimes::transport);
   return true;
 }

@@ -230,7 +230,7 @@ void ResidualStore::back_up() {
   has_backup_ = true;
 }
 
-void ResidualStore::restore(const Verdict& only_if) {
+void ResidualStore::restore(const OverflowFlag& only_if) {
   for (std::size_t i = 0; i < backup_.size(); ++i) {
     const Tensor live = flat()[i];
     copy_residuals(executor_, {static_cast<void*>(backup_[i].get()), live.type(), live.size()},

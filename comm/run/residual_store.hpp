@@ -9,7 +9,7 @@
 #include <fusedstep/comm/plan/exchange_plan.hpp>
 #include <fusedstep/comm/residuals.hpp>
 #include <fusedstep/kernels/core/buffer.hpp>
-#include <fusedstep/kernels/core/verdict.hpp>
+#include <fusedstep/kernels/core/overflow_flag.hpp>
 
 namespace fusedstep::detail {
 
@@ -38,7 +38,7 @@ class ResidualStore {
   bool has_backup() const { return has_backup_; }
   void drop_backup() { has_backup_ = false; }
   /// Goes back to the copy: where `only_if` has a word, only if that verdict holds.
-  void restore(const Verdict& only_if);
+  void restore(const OverflowFlag& only_if);
 
   /// Whether each residual is known to be no more than the rounding error of a value that was sent.
   /// Rescaling, loading and restoring end that knowledge.

@@ -166,7 +166,7 @@ void StageWork::decode(const Bucket& bucket, bool from_senders) {
                                       ? messages_of_senders(bucket, start)
                                       : Messages{.local = {at(Area::reduced, bucket) + start.wire}};
         launch("fusedstep::comm::decode", pieces,
-               DecodeArgs{{}, messages, operands_.results, operands_.far});
+               DecodeArgs{{}, messages, operands_.results, operands_.non_temporal});
       });
   clock_.charge(&StageTimes::decode);
 }

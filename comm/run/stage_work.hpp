@@ -13,8 +13,8 @@ struct Operands {
   void* const* sources = nullptr;  ///< By local worker, then tensor.
   void* const* results = nullptr;
   double divisor = 1;
-  bool far = false;  ///< Whether results are written past the caches.
-  Verdict overflow = {};
+  bool non_temporal = false;  ///< Whether results are written past the caches.
+  OverflowFlag overflow = {};
 };
 
 /// What a group's sum is divided by while it travels.

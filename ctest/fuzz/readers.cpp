@@ -55,7 +55,7 @@ void read_plan(const std::string& path) {
   const Plan plan = load_plan(path);
   std::size_t cases = 0;
   for (const PlanEntry& entry : plan.entries) cases += entry.combinations().size();
-  if (cases <= 50) cases_of(Job::on_paper(alone, {}), plan, "");
+  if (cases <= 50) cases_of(Job::dry_run(alone, {}), plan, "");
 }
 
 void serve(std::vector<const char*> words) {

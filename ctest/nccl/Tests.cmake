@@ -6,7 +6,7 @@ function(fusedstep_skip_test name reason)
 endfunction()
 
 if(FUSEDSTEP_HAS_NCCL)
-  fusedstep_add_tests(nccl SOURCES transport_test.cpp ../comm/world.cpp
+  fusedstep_add_tests(nccl SOURCES comm/world.cpp EXCEPT nccl/link_test.cpp
     LINK fusedstep_test_support fusedstep_comm)
   target_include_directories(nccl_tests SYSTEM PRIVATE ${nccl_include_folders})
   if(FUSEDSTEP_HAS_MPI)
@@ -32,7 +32,7 @@ endfunction()
 
 fusedstep_add_nccl_objects(nccl_transport ../comm/nccl/communicator.cpp ../comm/nccl/transport.cpp)
 
-fusedstep_add_tests(nccl NAME nccl_link SOURCES link_test.cpp ../../comm/nccl/library.cpp
+fusedstep_add_tests(nccl NAME nccl_link SOURCES ../comm/nccl/library.cpp EXCEPT nccl/transport_test.cpp
   LINK nccl_transport fusedstep_test_support "${NCCL_LIBRARY}")
 
 if(NOT FUSEDSTEP_HAS_MPI)
@@ -42,7 +42,7 @@ endif()
 fusedstep_add_nccl_objects(nccl_stand_in nccl/stand_in.cpp)
 # Its ncclComm has private types, which GCC allows only in a main file.
 set_target_properties(nccl_stand_in PROPERTIES UNITY_BUILD OFF)
-fusedstep_add_tests(nccl SOURCES transport_test.cpp ../comm/world.cpp
+fusedstep_add_tests(nccl SOURCES comm/world.cpp EXCEPT nccl/link_test.cpp
   LINK nccl_transport nccl_stand_in fusedstep_test_support)
 target_compile_definitions(nccl_tests PRIVATE FUSEDSTEP_NCCL_STAND_IN)
 fusedstep_test_on_ranks(nccl "" 2 3)

@@ -18,7 +18,7 @@ struct Codec::Plan {
   detail::Table<void*> inputs{executor, "fusedstep::tensors", std::vector<void*>(sizes.size())};
   detail::Table<void*> results{executor, "fusedstep::results", std::vector<void*>(sizes.size())};
   detail::Place extent = layout.extent(layout.all());
-  bool far = detail::outgrows_caches(sizes);
+  bool non_temporal = detail::outgrows_caches(sizes);
 
   void* const* bind(std::span<const Tensor> tensors, bool written) {
     if (tensors.size() != sizes.size())
@@ -78,7 +78,8 @@ void Codec::encode(std::span<const Tensor> tensors, std::span<std::byte> wire,
 void Codec::decode(std::span<const std::byte> wire, std::span<const Tensor> results) {
   Plan& plan = *plan_;
   plan.require_wire(wire);
-  detail::DecodeArgs args{{}, {.local = {wire.data()}}, plan.bind(results, true), plan.far};
+  detail::DecodeArgs args{
+      {}, {.local = {wire.data()}}, plan.bind(results, true), plan.non_temporal};
   args.run.present = args.results;
   plan.stages.launch("fusedstep::codec::decode", plan.layout.all(), args);
 }

@@ -19,8 +19,8 @@ struct DecodeBody {
       const SummedRows<Codec, decltype(rows)> sum{rows, messages, block};
       Real* const result = tensor + block.offset;
       const auto store = [&](int row, const auto& values) FUSEDSTEP_INLINE_LAMBDA {
-        if (!args.far) rows.prefetch(result, row + Codec::ahead);
-        rows.store(result, row, block.count, values, args.far);
+        if (!args.non_temporal) rows.prefetch(result, row + Codec::ahead);
+        rows.store(result, row, block.count, values, args.non_temporal);
       };
       if (!is_plain) return stream_rows(block.count, sum, store);
       stream_rows(

@@ -23,8 +23,8 @@ struct HalfCodec : BlockCodec {
     const auto code_of = [](auto value) FUSEDSTEP_INLINE_LAMBDA {
       const auto x = to_single(value);
       constexpr float overflows_from = is_bf16 ? 0x1.ffp127F : 65520.0F;
-      return magnitude(x) < overflows_from ? Half::narrow_number(x) & 0xffff0000U
-                                           : splat<decltype(bits_of(x))>(0x7fff0000U);
+      return abs(x) < overflows_from ? Half::narrow_number(x) & 0xffff0000U
+                                     : splat<decltype(bits_of(x))>(0x7fff0000U);
     };
     values.stream([&](int row, const auto& x) FUSEDSTEP_INLINE_LAMBDA {
       auto codes = map(code_of, x);

@@ -26,11 +26,10 @@ struct IntegerCodec : BlockCodec {
 
     typename Block::Rows::Sizes sizes{};
     values.read([&](int /*row*/, const Row& x) FUSEDSTEP_INLINE_LAMBDA {
-      sizes =
-          map([](auto size, auto y) FUSEDSTEP_INLINE_LAMBDA { return larger(size, size_key(y)); },
-              sizes, x);
+      sizes = map([](auto size, auto y) FUSEDSTEP_INLINE_LAMBDA { return max(size, size_key(y)); },
+                  sizes, x);
     });
-    const auto top = __builtin_bit_cast(Real, rows.fold(sizes, Larger{}));
+    const auto top = __builtin_bit_cast(Real, rows.fold(sizes, Max{}));
     // Adding top * 0 makes the scale of a block NaN if a value is not finite.
     const Real scale = top < least_top<Real>() ? 0 : top * (1 / steps<Real>()) + top * 0;
     const Real inverse = top < least_top<Real>() ? 0 : steps<Real>() / top;
@@ -40,7 +39,7 @@ struct IntegerCodec : BlockCodec {
       using Value = decltype(y);
       const Value moved =
           y + (static_cast<Value>(to_float(bits)) * Real{0x1p-16} - Real{0.5 - 0x1p-17});
-      return larger(smaller(moved, splat<Value>(steps<Real>())), splat<Value>(-steps<Real>()));
+      return max(min(moved, splat<Value>(steps<Real>())), splat<Value>(-steps<Real>()));
     };
     auto* const bytes = reinterpret_cast<std::int8_t*>(wire + sizeof(Real));
     values.reread([&](int row, const Row& x) FUSEDSTEP_INLINE_LAMBDA {

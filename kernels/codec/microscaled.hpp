@@ -24,9 +24,9 @@ struct MicroscaledCodec : BlockCodec {
       auto singles = map([](auto v) FUSEDSTEP_INLINE_LAMBDA { return to_single(v); }, x);
       const int top =
           rows.fold(map([](auto v) FUSEDSTEP_INLINE_LAMBDA { return size_key(v); }, singles),
-                    Larger{}) >>
+                    Max{}) >>
           23;
-      const std::uint32_t exponent = top == 255 ? 255 : larger(top - top_exponent, 0);
+      const std::uint32_t exponent = top == 255 ? 255 : max(top - top_exponent, 0);
       const float inverse = top == 255 ? 0 : float_of((254 - exponent) << 23);
       auto codes =
           map([=](auto v) FUSEDSTEP_INLINE_LAMBDA { return code_of(v * inverse); }, singles);
@@ -62,8 +62,8 @@ struct MicroscaledCodec : BlockCodec {
   /// To the nearest, and to the even one of two.
   template <class Value>
   FUSEDSTEP_INLINE static auto code_of(Value x) {
-    const Value size = smaller(magnitude(x), splat<Value>(float{most}));
-    const auto binade = bits_of(larger(size, splat<Value>(float{smallest_normal}))) & 0x7f800000U;
+    const Value size = min(abs(x), splat<Value>(float{most}));
+    const auto binade = bits_of(max(size, splat<Value>(float{smallest_normal}))) & 0x7f800000U;
     // Next to this, floats are spaced as the codes of that binade are, so adding it rounds to one.
     const auto rounder = binade + (dropped << 23);
     const auto steps = bits_of(size + float_of(rounder)) - rounder;
@@ -81,7 +81,7 @@ struct MicroscaledCodec : BlockCodec {
           const Bits size = code & (sign - 1);
           const auto normal = float_of((size << dropped) + ((127 - bias) << 23));
           // A subnormal code has no leading one, and only then is the second of these the smaller.
-          const Bits number = bits_of(smaller(normal, normal + normal - smallest_normal));
+          const Bits number = bits_of(min(normal, normal + normal - smallest_normal));
           const Bits marked = size == sign - 1 ? splat<Bits>(0x7fc00000U) : number;
           return float_of((MayBeNan ? marked : number) | (code ^ size) << (32 - bits)) * scale;
         },

@@ -48,7 +48,7 @@ class Piece {
     if constexpr (Codec::has_block_length) {
       BlockAt block = whole;
       for (int left = whole.count; left > 0; left -= block_) {
-        block.count = smaller(left, block_);
+        block.count = min(left, block_);
         action(block);
         block.offset += block_;
         block.place = {block.place.value + block_, block.place.wire + block_wire_};
@@ -77,7 +77,7 @@ struct SummedRows {
     constexpr int batch = batch_of<Codec, Rows>;
     return make_batch<batch>(first, [&](int row) FUSEDSTEP_INLINE_LAMBDA {
       // A batch may reach past the block. The last row then stands in, and no branch delays a load.
-      const int safe = batch == 1 ? row : smaller(row, row_count(block.count) - 1);
+      const int safe = batch == 1 ? row : min(row, row_count(block.count) - 1);
       return Codec::decode(rows, block.count, message + block.place.wire, safe);
     });
   }

@@ -36,14 +36,14 @@ struct RangeCheckBody {
       return rows.load(values, row, piece.whole.count);
     };
     const auto add = [](auto size, auto x)
-                         FUSEDSTEP_INLINE_LAMBDA { return larger(size, size_key(x)); };
+                         FUSEDSTEP_INLINE_LAMBDA { return max(size, size_key(x)); };
     typename Rows::Sizes sizes{};
     stream_rows(
         piece.whole.count,
         [&](int first) FUSEDSTEP_INLINE_LAMBDA { return make_batch<Rows::batch>(first, load); },
         [&](int /*row*/, const auto& x) FUSEDSTEP_INLINE_LAMBDA { sizes = map(add, sizes, x); });
     const Real top =
-        after_use(__builtin_bit_cast(Real, rows.fold(sizes, Larger{})), args.use, piece.tensor);
+        after_use(__builtin_bit_cast(Real, rows.fold(sizes, Max{})), args.use, piece.tensor);
     // Several threads may store here, but all store the same value.
     if (size_key(top) > size_key(static_cast<Real>(args.limit)) && rows.leader())
       *static_cast<volatile std::int64_t*>(args.verdict) = args.stamp;
@@ -55,8 +55,8 @@ void with_body(const RangeCheckArgs& args, const Action& action) {
   visit_real(args.run.type, [&]<class Real>() { action(RangeCheckBody<Real>{args}); });
 }
 
-struct JoinVerdictsBody {
-  JoinVerdictsArgs args;
+struct JoinFlagsBody {
+  JoinFlagsArgs args;
 
   template <class Wave>
   FUSEDSTEP_INLINE void operator()(Wave wave, std::int64_t /*item*/) const {
@@ -70,11 +70,11 @@ struct JoinVerdictsBody {
 };
 
 template <class Action>
-void with_body(const JoinVerdictsArgs& args, const Action& action) {
-  action(JoinVerdictsBody{args});
+void with_body(const JoinFlagsArgs& args, const Action& action) {
+  action(JoinFlagsBody{args});
 }
 
 template void run(ThisBackend, const Work&, const RangeCheckArgs&);
-template void run(ThisBackend, const Work&, const JoinVerdictsArgs&);
+template void run(ThisBackend, const Work&, const JoinFlagsArgs&);
 
 }  // namespace fusedstep::detail

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include <fusedstep/kernels/core/read_verdict.hpp>
+#include <fusedstep/kernels/core/read_overflow_flag.hpp>
 #include <fusedstep/kernels/core/tensor.hpp>
 #include <fusedstep/kernels/launch/launch.hpp>
 
@@ -40,11 +40,11 @@ struct CopyResidualArgs {
   void* to;
   DataType type;
   std::int64_t size, chunk_size;
-  Verdict only_if;  ///< If it has a word, nothing is copied unless it holds.
+  OverflowFlag only_if;  ///< If it has a word, nothing is copied unless it holds.
 };
 
 inline void copy_residuals(const Executor& executor, const Tensor& from, void* to,
-                           const Verdict& only_if = {}) {
+                           const OverflowFlag& only_if = {}) {
   const bool is_conditional = only_if.word != nullptr;
   if (is_conditional && executor.on_host() && !holds(only_if)) return;
   const CopyResidualArgs args{from.data(),

@@ -8,7 +8,7 @@ namespace fusedstep::detail {
 /// and for a NaN, which would spoil every later call. One comparison finds both.
 template <class Value>
 FUSEDSTEP_INLINE Value flush_subnormal_and_nan(Value x) {
-  return magnitude(x) >= least_normal(x) ? x : Value{};
+  return abs(x) >= least_normal(x) ? x : Value{};
 }
 
 /// Makes an infinity NaN, and keeps any other value.

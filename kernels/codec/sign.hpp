@@ -53,8 +53,7 @@ struct SignCodec : BlockCodec {
       low = mean(low, count - high_count);
     } else {
       threshold = mean(high + low, count);
-      const auto distance = [&](auto x)
-                                FUSEDSTEP_INLINE_LAMBDA { return magnitude(x - threshold); };
+      const auto distance = [&](auto x) FUSEDSTEP_INLINE_LAMBDA { return abs(x - threshold); };
       Row distances{};
       values.reread([&](int row, const Row& x) FUSEDSTEP_INLINE_LAMBDA {
         put_bits(row, x);

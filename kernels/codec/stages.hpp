@@ -5,7 +5,7 @@
 
 #include <fusedstep/kernels/codec/encoding.hpp>
 #include <fusedstep/kernels/core/data_type.hpp>
-#include <fusedstep/kernels/core/read_verdict.hpp>
+#include <fusedstep/kernels/core/read_overflow_flag.hpp>
 
 // The kernels of an exchange. Their item of work is a piece: whole blocks of one tensor, of about
 // 1,024 values together. Each kernel works on a run of consecutive pieces.
@@ -45,7 +45,7 @@ struct PieceRun {
   /// If given, it passes over the tensors that are null here.
   void* const* present;
   /// If it holds, it passes over all.
-  Verdict overflow;
+  OverflowFlag overflow;
 };
 
 /// One array for each of several senders.
@@ -99,7 +99,7 @@ struct DecodeArgs {
   PieceRun run;
   Messages messages;
   void* const* results;
-  bool far;  ///< Whether to write them past the caches.
+  bool non_temporal;  ///< Whether to write them past the caches.
 };
 
 /// What an optimizer will do to the results of an exchange before it applies them, in this order.
@@ -123,7 +123,7 @@ struct RangeCheckArgs {
 };
 
 /// Joins the ranks' verdicts of a range check. There is one item.
-struct JoinVerdictsArgs {
+struct JoinFlagsArgs {
   const std::int64_t* verdicts;
   int ranks;
   std::int64_t stamp;

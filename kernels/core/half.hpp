@@ -65,7 +65,7 @@ struct F16 {
   template <class Value>
   FUSEDSTEP_INLINE static auto narrow(Value x) {
     using Bits = decltype(bits_of(x));
-    const Value size = smaller(splat<Value>(65536.0F), magnitude(x));
+    const Value size = min(splat<Value>(65536.0F), abs(x));
     const Bits bits = bits_of(size);
     const Bits normal = (bits - rebias + 0xfffU + (bits >> 13 & 1U)) << 3;
     // Next to 0.5, floats are spaced as the subnormal codes are, so this addition rounds to one.

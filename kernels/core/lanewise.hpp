@@ -27,10 +27,10 @@ FUSEDSTEP_INLINE std::uint32_t shift_down(std::uint32_t x, int bits) {
   return static_cast<std::int32_t>(x) >> bits;
 }
 
-FUSEDSTEP_INLINE float magnitude(float x) { return __builtin_fabsf(x); }
-FUSEDSTEP_INLINE double magnitude(double x) { return __builtin_fabs(x); }
-FUSEDSTEP_INLINE float root(float x) { return __builtin_sqrtf(x); }
-FUSEDSTEP_INLINE double root(double x) { return __builtin_sqrt(x); }
+FUSEDSTEP_INLINE float abs(float x) { return __builtin_fabsf(x); }
+FUSEDSTEP_INLINE double abs(double x) { return __builtin_fabs(x); }
+FUSEDSTEP_INLINE float sqrt(float x) { return __builtin_sqrtf(x); }
+FUSEDSTEP_INLINE double sqrt(double x) { return __builtin_sqrt(x); }
 FUSEDSTEP_INLINE float least_normal(float /*like*/) { return FLT_MIN; }
 FUSEDSTEP_INLINE double least_normal(double /*like*/) { return DBL_MIN; }
 
@@ -66,8 +66,8 @@ FUSEDSTEP_INLINE BitsVector shift_down(BitsVector x, int bits) {
   return reinterpret_cast<BitsVector>(reinterpret_cast<MaskVector>(x) >> bits);
 }
 
-FUSEDSTEP_INLINE FloatVector magnitude(FloatVector x) { return float_of(bits_of(x) & INT32_MAX); }
-FUSEDSTEP_INLINE DoubleVector magnitude(DoubleVector x) {
+FUSEDSTEP_INLINE FloatVector abs(FloatVector x) { return float_of(bits_of(x) & INT32_MAX); }
+FUSEDSTEP_INLINE DoubleVector abs(DoubleVector x) {
   return reinterpret_cast<DoubleVector>(reinterpret_cast<decltype(x < 0)>(x) & INT64_MAX);
 }
 FUSEDSTEP_INLINE float least_normal(FloatVector /*like*/) { return FLT_MIN; }
@@ -75,23 +75,23 @@ FUSEDSTEP_INLINE double least_normal(DoubleVector /*like*/) { return DBL_MIN; }
 
 #if FUSEDSTEP_VECTOR_BYTES == 64
 // GCC 12 warns of an unset value inside the unmasked forms.
-FUSEDSTEP_INLINE FloatVector root(FloatVector x) { return _mm512_maskz_sqrt_ps(0xffff, x); }
-FUSEDSTEP_INLINE DoubleVector root(DoubleVector x) { return _mm512_maskz_sqrt_pd(0xff, x); }
+FUSEDSTEP_INLINE FloatVector sqrt(FloatVector x) { return _mm512_maskz_sqrt_ps(0xffff, x); }
+FUSEDSTEP_INLINE DoubleVector sqrt(DoubleVector x) { return _mm512_maskz_sqrt_pd(0xff, x); }
 #elif defined(FUSEDSTEP_X86)
-FUSEDSTEP_INLINE FloatVector root(FloatVector x) { return FUSEDSTEP_X86(sqrt_ps)(x); }
-FUSEDSTEP_INLINE DoubleVector root(DoubleVector x) { return FUSEDSTEP_X86(sqrt_pd)(x); }
+FUSEDSTEP_INLINE FloatVector sqrt(FloatVector x) { return FUSEDSTEP_X86(sqrt_ps)(x); }
+FUSEDSTEP_INLINE DoubleVector sqrt(DoubleVector x) { return FUSEDSTEP_X86(sqrt_pd)(x); }
 // The same as the templates below, which GCC compiles to two instructions if `b` is a constant.
-FUSEDSTEP_INLINE FloatVector larger(FloatVector a, FloatVector b) {
+FUSEDSTEP_INLINE FloatVector max(FloatVector a, FloatVector b) {
   return FUSEDSTEP_X86(max_ps)(a, b);
 }
-FUSEDSTEP_INLINE FloatVector smaller(FloatVector a, FloatVector b) {
+FUSEDSTEP_INLINE FloatVector min(FloatVector a, FloatVector b) {
   return FUSEDSTEP_X86(min_ps)(a, b);
 }
 #else
-FUSEDSTEP_INLINE FloatVector root(FloatVector x) {
-  return FloatVector{root(x[0]), root(x[1]), root(x[2]), root(x[3])};
+FUSEDSTEP_INLINE FloatVector sqrt(FloatVector x) {
+  return FloatVector{sqrt(x[0]), sqrt(x[1]), sqrt(x[2]), sqrt(x[3])};
 }
-FUSEDSTEP_INLINE DoubleVector root(DoubleVector x) { return DoubleVector{root(x[0]), root(x[1])}; }
+FUSEDSTEP_INLINE DoubleVector sqrt(DoubleVector x) { return DoubleVector{sqrt(x[0]), sqrt(x[1])}; }
 #endif
 #endif
 
@@ -103,20 +103,20 @@ FUSEDSTEP_INLINE Value splat(Scalar x) {
 
 /// `b` if either is not a number.
 template <class Value>
-FUSEDSTEP_INLINE Value larger(Value a, Value b) {
+FUSEDSTEP_INLINE Value max(Value a, Value b) {
   return a > b ? a : b;
 }
 
 /// `b` if either is not a number.
 template <class Value>
-FUSEDSTEP_INLINE Value smaller(Value a, Value b) {
+FUSEDSTEP_INLINE Value min(Value a, Value b) {
   return a < b ? a : b;
 }
 
 /// Zero for a subnormal, whatever the processor's mode.
 template <class Value>
 FUSEDSTEP_INLINE Value flush_subnormal(Value x) {
-  return magnitude(x) < least_normal(x) ? Value{} : x;
+  return abs(x) < least_normal(x) ? Value{} : x;
 }
 
 }  // namespace fusedstep::detail

@@ -42,11 +42,11 @@ class Stored {
     }
   }
 
-  /// For a 16-bit span that is only written. If `far`, it is not expected to be read soon.
+  /// For a 16-bit span that is only written. If `non_temporal`, it is not expected to be read soon.
   template <class Pack, class Values>
-  FUSEDSTEP_INLINE void overwrite(Pack pack, const Values& values, bool far) const {
+  FUSEDSTEP_INLINE void overwrite(Pack pack, const Values& values, bool non_temporal) const {
     auto codes = map([](auto x) FUSEDSTEP_INLINE_LAMBDA { return Half::narrow(x); }, values);
-    if (far) return pack.store_far(span_, codes);
+    if (non_temporal) return pack.store_non_temporal(span_, codes);
     pack.store(span_, codes);
   }
 

@@ -19,7 +19,7 @@ struct TrafficBody {
   FUSEDSTEP_INLINE void operator()(Wave wave, std::int64_t item) const {
     const TrafficRow& row = row_of(args, item);
     const std::int64_t begin = (item - row.first_item) * args.turns_in_item;
-    const std::int64_t end = smaller(begin + args.turns_in_item, row.turns);
+    const std::int64_t end = min(begin + args.turns_in_item, row.turns);
     typename Wave::template Held<std::uint32_t> seen{};
     for (std::int64_t turn = begin; turn < end; ++turn) {
       for (int s = 0; s < row.stream_count; ++s) {
@@ -50,7 +50,7 @@ struct TrafficBody {
     const auto flip = [mark = args.mark](auto x) FUSEDSTEP_INLINE_LAMBDA { return x ^ mark; };
     wave.each_pack(count, [&](auto pack) FUSEDSTEP_INLINE_LAMBDA {
       if (use == Stream::Use::overwrite_far)
-        return pack.store_far(span, pack.sequence(args.mark ^ TrafficArgs::filler, 0));
+        return pack.store_non_temporal(span, pack.sequence(args.mark ^ TrafficArgs::filler, 0));
       if (prefetches) pack.prefetch(span, usual_prefetch_bytes);
       if (use == Stream::Use::read) {
         pack.set(seen, map(Either{}, pack.get(seen), pack.load(span)));

@@ -22,7 +22,7 @@ struct BowlBody {
     const std::uint64_t noise_key =
         philox_key(args.seed, for_noise + 256 * draw.worker, chunk.tensor, draw.step);
     auto* const gradient = static_cast<float*>(args.gradients[chunk.tensor]);
-    const float spread = root(draw.samples);
+    const float spread = sqrt(draw.samples);
     const auto slope = [&](auto distance, auto noise) FUSEDSTEP_INLINE_LAMBDA {
       return (distance * draw.samples + centred(noise) * spread) * draw.scale;
     };

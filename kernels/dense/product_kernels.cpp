@@ -12,9 +12,7 @@ struct ProductBody {
   ProductArgs args;
 
   /// Rows past the matrix's end repeat its last.
-  FUSEDSTEP_INLINE std::int64_t row_at(std::int64_t row) const {
-    return smaller(row, args.rows - 1);
-  }
+  FUSEDSTEP_INLINE std::int64_t row_at(std::int64_t row) const { return min(row, args.rows - 1); }
 
   FUSEDSTEP_INLINE Tile multiply(std::int64_t row, std::int64_t column) const {
     Tile sums;
@@ -62,7 +60,7 @@ struct ProductBody {
 
   FUSEDSTEP_INLINE void make_tile(std::int64_t row, std::int64_t column) const {
     const Tile sums = multiply(row, column);
-    const auto count = smaller<std::int64_t>(args.columns - column, width);
+    const auto count = min<std::int64_t>(args.columns - column, width);
     FUSEDSTEP_UNROLL
     for (int r = 0; r < rows; ++r) {
       if (row + r >= args.rows) continue;
@@ -81,7 +79,7 @@ struct ProductBody {
   FUSEDSTEP_INLINE void make_item(Wave wave, std::int64_t item) const {
     const std::int64_t row = item % args.row_tiles() * rows;
     const std::int64_t begin = item / args.row_tiles() * args.item_columns;
-    Strip::each(wave, smaller(args.columns - begin, args.item_columns),
+    Strip::each(wave, min(args.columns - begin, args.item_columns),
                 [&](std::int64_t first) FUSEDSTEP_INLINE_LAMBDA { make_tile(row, begin + first); });
   }
 

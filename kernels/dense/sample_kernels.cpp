@@ -28,7 +28,7 @@ struct PickBody {
   template <class Wave>
   FUSEDSTEP_INLINE void operator()(Wave wave, std::int64_t item) const {
     const std::int64_t begin = item * PickArgs::item_samples;
-    const std::int64_t end = smaller(begin + PickArgs::item_samples, args.samples);
+    const std::int64_t end = min(begin + PickArgs::item_samples, args.samples);
     for (std::int64_t sample = begin; sample < end; ++sample) {
       const std::int64_t first = args.picks[sample] * args.width;
       float* const to = args.by_sample.at(0, sample);

@@ -45,12 +45,12 @@ FUSEDSTEP_INLINE Word narrowed(Widened<Word> value) {
 template <class Action>
 FUSEDSTEP_INLINE void each_span(int count, const Action& action) {
   for (int first = 0; first < count; first += span_length)
-    action(first, smaller(count - first, span_length));
+    action(first, min(count - first, span_length));
 }
 
 /// The values in the chunk of a flat array that starts at `offset`.
 FUSEDSTEP_INLINE int flat_count(std::int64_t size, std::int64_t offset, std::int64_t chunk_size) {
-  return static_cast<int>(smaller(size - offset, chunk_size));
+  return static_cast<int>(min(size - offset, chunk_size));
 }
 
 /// A pack of one value.
@@ -68,7 +68,7 @@ struct ScalarPack {
   }
 
   template <class Word, class Values>
-  FUSEDSTEP_INLINE void store_far(Word* span, const Values& values) const {
+  FUSEDSTEP_INLINE void store_non_temporal(Word* span, const Values& values) const {
     store(span, values);
   }
 

@@ -13,14 +13,13 @@
 //   batch                      how many rows are worth loading before the first is used
 //   to_visit(most, count)      how many of `most` rows to visit for `count` values; may be too many
 //   load(array, row, count)    zeros past `count`
-//   store(array, row, count, values, far)   if `far`, they are not expected to be read soon
-//   trim(values, row, count)   zeros past `count`
-//   ballot(values, test)       bit j is the test of lane j
-//   pick(bits, one, zero)      the reverse: a value for each bit
-//   fold(values, operation)    lane j with j + 16, then with j + 8, and so on
-//   load_codes(words, row), store_codes(words, row, codes)       widened as in a pack
-//   load_nibbles(bytes, row), store_nibbles(bytes, row, codes)   byte j has lanes j and j + 16
-//   sequence(start, stride), leader(), prefetch(array, row)
+//   store(array, row, count, values, non_temporal)   if `non_temporal`, they are not expected to be
+//   read soon trim(values, row, count)   zeros past `count` ballot(values, test)       bit j is the
+//   test of lane j pick(bits, one, zero)      the reverse: a value for each bit fold(values,
+//   operation)    lane j with j + 16, then with j + 8, and so on load_codes(words, row),
+//   store_codes(words, row, codes)       widened as in a pack load_nibbles(bytes, row),
+//   store_nibbles(bytes, row, codes)   byte j has lanes j and j + 16 sequence(start, stride),
+//   leader(), prefetch(array, row)
 namespace fusedstep::detail {
 
 /// A bit for each lane of a row that lies within `count` values.
@@ -44,16 +43,12 @@ FUSEDSTEP_INLINE int row_count(int count) {
 
 /// An integer that orders values by magnitude, with NaN as the largest. Unlike that of floats, its
 /// maximum does not depend on the order.
-FUSEDSTEP_INLINE std::int32_t size_key(float x) {
-  return __builtin_bit_cast(std::int32_t, magnitude(x));
-}
+FUSEDSTEP_INLINE std::int32_t size_key(float x) { return __builtin_bit_cast(std::int32_t, abs(x)); }
 FUSEDSTEP_INLINE std::int64_t size_key(double x) {
-  return __builtin_bit_cast(std::int64_t, magnitude(x));
+  return __builtin_bit_cast(std::int64_t, abs(x));
 }
 #ifdef FUSEDSTEP_SIMD_BACKEND
-FUSEDSTEP_INLINE MaskVector size_key(FloatVector x) {
-  return reinterpret_cast<MaskVector>(magnitude(x));
-}
+FUSEDSTEP_INLINE MaskVector size_key(FloatVector x) { return reinterpret_cast<MaskVector>(abs(x)); }
 #endif
 
 struct Plus {
@@ -63,10 +58,10 @@ struct Plus {
   }
 };
 
-struct Larger {
+struct Max {
   template <class Value>
   FUSEDSTEP_INLINE Value operator()(Value a, Value b) const {
-    return larger(a, b);
+    return max(a, b);
   }
 };
 
@@ -112,9 +107,7 @@ struct OneThreadRows {
   static constexpr int batch = 1;
 
   FUSEDSTEP_INLINE static bool leader() { return true; }
-  FUSEDSTEP_INLINE static int to_visit(int most, int count) {
-    return smaller(most, row_count(count));
-  }
+  FUSEDSTEP_INLINE static int to_visit(int most, int count) { return min(most, row_count(count)); }
 };
 
 template <class Number>
@@ -138,7 +131,7 @@ struct SerialRows : OneThreadRows {
   }
 
   FUSEDSTEP_INLINE static void store(Real* array, int row, int count, const Row& values,
-                                     bool /*far*/ = false) {
+                                     bool /*non_temporal*/ = false) {
     const int first = row * lanes;
     if (count - first >= lanes) {
       for (int j = 0; j < lanes; ++j) array[first + j] = values.part[j];

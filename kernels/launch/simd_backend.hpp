@@ -14,7 +14,7 @@ FUSEDSTEP_KERNEL_ENTRY void loop_over_share(const void* erased, std::int64_t beg
   const Body body = *static_cast<const Body*>(erased);
   for (std::int64_t item = begin; item < end; ++item) body(Wave{}, item);
 #if defined(FUSEDSTEP_X86)
-  _mm_sfence();  // Nothing else orders a `store_far`.
+  _mm_sfence();  // Nothing else orders a `store_non_temporal`.
 #endif
 }
 

@@ -85,7 +85,7 @@ struct SimdPack {
   }
 
   template <class Word>
-  FUSEDSTEP_INLINE void store_far(Word* span, const Bits& values) const {
+  FUSEDSTEP_INLINE void store_non_temporal(Word* span, const Bits& values) const {
 #if defined(FUSEDSTEP_X86)
     // A part of a line would cost more than it saves.
     if (reinterpret_cast<std::uintptr_t>(span) % 64 == 0) {

@@ -33,11 +33,12 @@ struct SimdRows : OneThreadRows {
   }
 
   FUSEDSTEP_INLINE static void store(float* array, int row, int count, const Row& values,
-                                     bool far = false) {
+                                     bool non_temporal = false) {
     if (is_whole(row, count)) [[likely]] {
-      if (far) {
-        pack(row).store_far(reinterpret_cast<std::uint32_t*>(array),
-                            map([](auto x) FUSEDSTEP_INLINE_LAMBDA { return bits_of(x); }, values));
+      if (non_temporal) {
+        pack(row).store_non_temporal(
+            reinterpret_cast<std::uint32_t*>(array),
+            map([](auto x) FUSEDSTEP_INLINE_LAMBDA { return bits_of(x); }, values));
       } else {
         pack(row).store(array, values);
       }

@@ -42,7 +42,7 @@ struct WarpPack {
   }
 
   template <class Word>
-  FUSEDSTEP_INLINE void store_far(Word* span, const Values<Word>& values) const {
+  FUSEDSTEP_INLINE void store_non_temporal(Word* span, const Values<Word>& values) const {
     store(span, values);
   }
 

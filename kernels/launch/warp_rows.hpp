@@ -29,7 +29,7 @@ struct WarpRows {
   }
 
   FUSEDSTEP_INLINE void store(Real* array, int row, int count, const Row& values,
-                              bool /*far*/ = false) const {
+                              bool /*non_temporal*/ = false) const {
     if (row * lanes < count - lane) (array + lane)[row * lanes] = values.part[0];
   }
 
@@ -51,7 +51,7 @@ struct WarpRows {
   FUSEDSTEP_INLINE static auto fold(const Values& values, Operation operation) {
     auto x = values.part[0];
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-    if constexpr (std::is_same_v<Operation, Larger> && std::is_same_v<decltype(x), int>) {
+    if constexpr (std::is_same_v<Operation, Max> && std::is_same_v<decltype(x), int>) {
       x = __reduce_max_sync(warp::all_lanes, x);
     } else
 #endif

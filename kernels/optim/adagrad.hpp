@@ -16,7 +16,7 @@ struct AdagradFormula {
   FUSEDSTEP_INLINE void operator()(Keep keep, Value grad, Value& param, Value& sum) const {
     grad = add_decay(grad, decay, param);
     sum = keep.square(sum + grad * grad, least);
-    param -= rate * grad / (root(sum) + eps);
+    param -= rate * grad / (sqrt(sum) + eps);
   }
 };
 

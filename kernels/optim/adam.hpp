@@ -29,8 +29,8 @@ struct AdamFormula {
     mean = keep(first.blend(mean, grad), least);
     square = keep.square(second.blend_square(square, grad), least);
     Value spread = square;
-    ((spread = peak = larger(peak, square)), ...);
-    param -= rate * mean / (root(spread) * root_scale + eps);
+    ((spread = peak = max(peak, square)), ...);
+    param -= rate * mean / (sqrt(spread) * root_scale + eps);
   }
 };
 
@@ -58,7 +58,7 @@ struct AdamRule {
             Average<Real>::of(s.beta1),
             Average<Real>::of(s.beta2),
             static_cast<Real>(s.lr / correction(s, s.beta1, step)),
-            static_cast<Real>(1 / root(correction(s, s.beta2, step))),
+            static_cast<Real>(1 / sqrt(correction(s, s.beta2, step))),
             static_cast<Real>(s.eps),
             least_kept<Real>(s)};
   }

@@ -25,7 +25,7 @@ class Int8Block {
   FUSEDSTEP_INLINE auto load(Pack pack) const {
     const auto decode = [scale = scale_](auto code) FUSEDSTEP_INLINE_LAMBDA {
       const auto x = to_float(code) * scale;
-      return IsSquare ? (x * x) * (x * x) : x * magnitude(x);
+      return IsSquare ? (x * x) * (x * x) : x * abs(x);
     };
     return map(decode, pack.load(codes_));
   }
@@ -39,7 +39,7 @@ class Int8Block {
   /// anyway.
   template <class Values>
   FUSEDSTEP_INLINE static auto to_hold(const Values& values) {
-    return map([](auto x) FUSEDSTEP_INLINE_LAMBDA { return bits_of(IsSquare ? root(x) : x); },
+    return map([](auto x) FUSEDSTEP_INLINE_LAMBDA { return bits_of(IsSquare ? sqrt(x) : x); },
                values);
   }
 
@@ -49,18 +49,18 @@ class Int8Block {
     // As whole numbers, magnitudes keep their order, and a NaN is the largest.
     std::uint32_t largest = wave.combine(
         held, [](auto x) FUSEDSTEP_INLINE_LAMBDA { return IsSquare ? x : x & INT32_MAX; },
-        [](auto a, auto b) FUSEDSTEP_INLINE_LAMBDA { return larger(a, b); });
+        [](auto a, auto b) FUSEDSTEP_INLINE_LAMBDA { return max(a, b); });
     if (largest > bits_of(limit)) [[unlikely]] {
       const auto saturate = [](auto bits) FUSEDSTEP_INLINE_LAMBDA {
         using Value = decltype(float_of(bits));
-        return bits_of(larger(smaller(float_of(bits), splat<Value>(limit)), splat<Value>(-limit)));
+        return bits_of(max(min(float_of(bits), splat<Value>(limit)), splat<Value>(-limit)));
       };
       wave.each_pack(count, [&](auto pack) FUSEDSTEP_INLINE_LAMBDA {
         pack.set(held, map(saturate, pack.get(held)));
       });
       largest = bits_of(limit);
     }
-    float top = root(float_of(largest));
+    float top = sqrt(float_of(largest));
     if (top < least_top) top = IsSquare && top > 0 ? least_top : 0;
     if (wave.leader()) *stored_scale() = top * (1 / steps);
     return top > 0 ? steps * 65536 / top : 0;
@@ -71,9 +71,9 @@ class Int8Block {
                                const Bits& dither) const {
     const auto to_code = [factor](auto x, auto bits) FUSEDSTEP_INLINE_LAMBDA {
       const auto size = IsSquare ? x : x & INT32_MAX;
-      auto scaled = root(float_of(size)) * factor;
+      auto scaled = sqrt(float_of(size)) * factor;
       if constexpr (IsSquare) {
-        scaled = larger(scaled, splat<decltype(scaled)>(least_code * 65536));
+        scaled = max(scaled, splat<decltype(scaled)>(least_code * 65536));
       } else {
         scaled = float_of(bits_of(scaled) | (x ^ size));
       }

@@ -20,7 +20,7 @@ struct LambFormula {
                                    Value& square) const {
     mean = keep(first.blend(mean, grad), least);
     square = keep.square(second.blend_square(square, grad), least);
-    return add_decay(mean_scale * mean / (root(square) * root_scale + eps), decay, param);
+    return add_decay(mean_scale * mean / (sqrt(square) * root_scale + eps), decay, param);
   }
 
   template <class Keep, class Value>
@@ -50,7 +50,7 @@ struct LambRule {
             Average<Real>::of(s.beta1),
             Average<Real>::of(s.beta2),
             static_cast<Real>(1 / correction(s, s.beta1, step)),
-            static_cast<Real>(1 / root(correction(s, s.beta2, step))),
+            static_cast<Real>(1 / sqrt(correction(s, s.beta2, step))),
             static_cast<Real>(s.eps),
             least_kept<Real>(s)};
   }

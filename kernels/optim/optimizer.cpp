@@ -118,9 +118,11 @@ StepResult Optimizer::step(std::span<const Tensor> gradients) {
   return step_unless({}, gradients);
 }
 
-StepResult Optimizer::step_unless(const detail::Veto& veto, std::span<const Tensor> gradients) {
+StepResult Optimizer::step_unless(const detail::SkipCondition& skip_condition,
+                                  std::span<const Tensor> gradients) {
   check_gradients(gradients);
-  return parts_->plan.run(parts_->gradients.resident(), parts_->settings.resident(), veto);
+  return parts_->plan.run(parts_->gradients.resident(), parts_->settings.resident(),
+                          skip_condition);
 }
 
 void Optimizer::check_gradients(std::span<const Tensor> gradients) {

@@ -9,8 +9,10 @@
 #include <vector>
 
 #include <fusedstep/kernels/core/executor.hpp>
+#include <fusedstep/kernels/core/overflow_flag.hpp>
+#include <fusedstep/kernels/core/parameter_info.hpp>
+#include <fusedstep/kernels/core/state_dict.hpp>
 #include <fusedstep/kernels/core/tensor.hpp>
-#include <fusedstep/kernels/core/verdict.hpp>
 #include <fusedstep/kernels/optim/saved_state.hpp>
 #include <fusedstep/kernels/optim/settings.hpp>
 #include <fusedstep/kernels/optim/step_options.hpp>
@@ -122,6 +124,8 @@ class Optimizer {
   /// One of the rule's arrays of state, for each tensor. For Adam, 0 is m and 1 is v. A tensor that
   /// does not keep it has `Tensor()`.
   const std::vector<Tensor>& state(std::size_t array) const;
+  /// Lists all that the next step depends on, the weights included. Waits for the device.
+  StateDict state();
   /// Every master and array of state, tensor by tensor.
   std::vector<StateArray> list_state() const;
   /// How many steps each tensor has taken. Waits for the device.
@@ -134,7 +138,8 @@ class Optimizer {
   void load(const SavedState& saved);
 
   // For a distributed optimizer, whose decisions stay on the device.
-  StepResult step_unless(const detail::Veto& veto, std::span<const Tensor> gradients);
+  StepResult step_unless(const detail::SkipCondition& skip_condition,
+                         std::span<const Tensor> gradients);
   void skip_step_at(const double* resident_scale);
   const double* resident_scale() const;
   /// The loss scale that was set last, from which a dynamic one may have moved. It does not wait.

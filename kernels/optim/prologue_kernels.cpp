@@ -76,7 +76,7 @@ struct PrologueBody {
 
   template <class Wave>
   FUSEDSTEP_INLINE void operator()(Wave wave, std::int64_t item) const {
-    const bool vetoed = args.skips || holds(args.veto.overflow);
+    const bool vetoed = args.skips || holds(args.skip_condition.overflow);
     if (item == 0) {
       const double norm = norm_of<DataType::f64>(wave, args.norms, 0, args.norm_count).value();
       if (wave.leader()) begin_step(norm, vetoed);
@@ -94,7 +94,7 @@ struct PrologueBody {
     if (vetoed) args.tables.record->verdict = args.tables.stamp;
     const double scale = args.loss_scale->scale;
     const double norm = scaled_norm / scale;
-    const double clip = args.clip_norm > 0 ? smaller(args.clip_norm / (norm + 1e-6), 1.0) : 1;
+    const double clip = args.clip_norm > 0 ? min(args.clip_norm / (norm + 1e-6), 1.0) : 1;
     const double factor = clip / scale;
     const double lead = factor < 0x1p-100 ? 0x1p-100 : 1;
     *args.tables.factors = {{static_cast<float>(lead), static_cast<float>(factor / lead)},
@@ -102,16 +102,17 @@ struct PrologueBody {
     args.tables.record->grad_norm = norm;
     args.tables.record->grad_scale = scale;
     // A stale overflow may be from before the scale last backed off.
-    const bool answered = vetoed && args.veto.scale != nullptr && *args.veto.scale > scale;
+    const bool answered =
+        vetoed && args.skip_condition.scale != nullptr && *args.skip_condition.scale > scale;
     if (args.dynamic.growth_interval > 0 && !answered) move_scale(*args.loss_scale);
   }
 
   FUSEDSTEP_INLINE void move_scale(LossScale& loss) const {
     const DynamicScale& rule = args.dynamic;
     if (is_skipped(args.tables)) {
-      loss = {larger(loss.scale * rule.backoff, smaller(loss.scale, rule.least)), 0};
+      loss = {max(loss.scale * rule.backoff, min(loss.scale, rule.least)), 0};
     } else if (++loss.good_steps >= rule.growth_interval) {
-      loss = {smaller(loss.scale * rule.growth, larger(loss.scale, rule.most)), 0};
+      loss = {min(loss.scale * rule.growth, max(loss.scale, rule.most)), 0};
     }
   }
 

@@ -42,7 +42,7 @@ struct Keep {
   }
   template <class Value, class Real>
   FUSEDSTEP_INLINE Value operator()(Value x, Real least) const {
-    if constexpr (Flushes) return magnitude(x) < least ? Value{} : x;
+    if constexpr (Flushes) return abs(x) < least ? Value{} : x;
     return x;
   }
   /// The same, a little faster, for a value that is not negative.

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include <fusedstep/kernels/core/chunks.hpp>
-#include <fusedstep/kernels/core/read_verdict.hpp>
+#include <fusedstep/kernels/core/read_overflow_flag.hpp>
 #include <fusedstep/kernels/optim/rule.hpp>
 #include <fusedstep/kernels/optim/step_options.hpp>
 #include <fusedstep/kernels/optim/step_result.hpp>
@@ -88,7 +88,7 @@ struct PrologueArgs {
   double clip_norm;  ///< 0 for none.
   LossScale* loss_scale;
   DynamicScale dynamic;  ///< Applies unless its interval is 0.
-  Veto veto;
+  SkipCondition skip_condition;
   bool skips;  ///< Whether the host knows of an overflow.
 };
 

@@ -89,7 +89,7 @@ void StepPlan::add_pass(const RuleForm& form, int storage, std::span<const std::
 }
 
 StepResult StepPlan::run(const void* const* gradients, const RuleSettings* groups,
-                         const Veto& veto) {
+                         const SkipCondition& skip_condition) {
   StepLog::Entry entry = log_.next(options_.guard);
   const StepTables tables = tables_for(entry, gradients, groups);
   if (guard_) {
@@ -97,7 +97,7 @@ StepResult StepPlan::run(const void* const* gradients, const RuleSettings* group
            GuardArgs{tables, guard_->table.resident(), guard_->norms.as<double>(),
                      options_.clip_norm ? nullptr : resident_scale()});
   }
-  run_prologue(tables, veto, false);
+  run_prologue(tables, skip_condition, false);
   for (Pass& pass : passes_) run_pass(pass, tables);
   return std::move(entry.result);
 }
@@ -118,13 +118,14 @@ StepTables StepPlan::tables_for(const StepLog::Entry& entry, const void* const* 
           entry.stamp};
 }
 
-void StepPlan::run_prologue(const StepTables& tables, const Veto& veto, bool skips) {
+void StepPlan::run_prologue(const StepTables& tables, const SkipCondition& skip_condition,
+                            bool skips) {
   launch({executor_, "fusedstep::optim::prologue", 1 + ceil_div(count_, lanes)},
          PrologueArgs{tables, count_, options_.seed, guard_ ? guard_->norms.as<double>() : nullptr,
                       guard_ ? static_cast<int>(guard_->table.size()) : 0,
                       options_.clip_norm.value_or(0), loss_scale_.as<LossScale>(),
-                      options_.dynamic_scale.value_or(DynamicScale{.growth_interval = 0}), veto,
-                      skips});
+                      options_.dynamic_scale.value_or(DynamicScale{.growth_interval = 0}),
+                      skip_condition, skips});
 }
 
 void StepPlan::run_pass(Pass& pass, const StepTables& tables) {

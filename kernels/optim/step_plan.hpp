@@ -18,8 +18,9 @@ class StepPlan {
            const StepOptions& options);
 
   const StepOptions& options() const { return options_; }
-  StepResult run(const void* const* gradients, const RuleSettings* groups, const Veto& veto);
-  /// Moves the loss scale as a skipped step does. `scale` is as in a `Veto`.
+  StepResult run(const void* const* gradients, const RuleSettings* groups,
+                 const SkipCondition& skip_condition);
+  /// Moves the loss scale as a skipped step does. `scale` is as in a `SkipCondition`.
   void skip(const double* scale);
   const double* resident_scale() const { return &loss_scale_.as<LossScale>()->scale; }
   /// The scale that the host set last. A dynamic one may have moved since.
@@ -52,7 +53,7 @@ class StepPlan {
   void add_pass(const RuleForm& form, int storage, std::span<const std::int64_t> sizes);
   StepTables tables_for(const StepLog::Entry& entry, const void* const* gradients,
                         const RuleSettings* groups);
-  void run_prologue(const StepTables& tables, const Veto& veto, bool skips);
+  void run_prologue(const StepTables& tables, const SkipCondition& skip_condition, bool skips);
   void run_pass(Pass& pass, const StepTables& tables);
 
   Executor executor_;

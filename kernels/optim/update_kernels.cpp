@@ -16,16 +16,16 @@ namespace fusedstep::detail {
 /// no traffic.
 template <class Wave, DataType Type>
 FUSEDSTEP_INLINE void round_span(Wave wave, const float* weights, Stored<Type> copy, int count,
-                                 bool far) {
+                                 bool non_temporal) {
   wave.each_pack(count, [&](auto pack) FUSEDSTEP_INLINE_LAMBDA {
-    copy.overwrite(pack, pack.load(weights), far);
+    copy.overwrite(pack, pack.load(weights), non_temporal);
   });
 }
 
 template <class Wave, DataType Type>
 FUSEDSTEP_SHARED_LOOP void shared_round_span(Wave wave, const float* weights, Stored<Type> copy,
-                                             int count, bool far) {
-  round_span(wave, weights, copy, count, far);
+                                             int count, bool non_temporal) {
+  round_span(wave, weights, copy, count, non_temporal);
 }
 
 /// Stores a span of each array of 8-bit state, from the values that its update has held.

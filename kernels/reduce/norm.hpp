@@ -18,7 +18,7 @@ FUSEDSTEP_INLINE void each_span_of_norm(int count, const Action& action) {
   const auto spans = static_cast<int>(ceil_div(count, span_length));
   for (int turn = 0; turn < spans; ++turn) {
     const int first = (turn / 2 + turn % 2 * ((spans + 1) / 2)) * span_length;
-    action(first, smaller(count - first, span_length));
+    action(first, min(count - first, span_length));
   }
 }
 
@@ -67,7 +67,7 @@ struct Norm {
     return sum <= static_cast<Real>(wide ? DBL_MAX : static_cast<double>(FLT_MAX));
   }
   FUSEDSTEP_INLINE double value() const {
-    return root(static_cast<double>(sum)) / static_cast<double>(scale);
+    return sqrt(static_cast<double>(sum)) / static_cast<double>(scale);
   }
 
  private:

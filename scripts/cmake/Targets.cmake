@@ -62,6 +62,15 @@ function(fusedstep_use_headers target scope folder)
   target_include_directories(${target} ${scope} "$<BUILD_INTERFACE:${include_root}>")
 endfunction()
 
+# Sets `variable` to the files that match the patterns, apart from those after EXCEPT. A new source
+# thus needs no line in any list.
+function(fusedstep_find_sources variable)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" EXCEPT)
+  file(GLOB sources RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS ${arg_UNPARSED_ARGUMENTS})
+  list(REMOVE_ITEM sources ${arg_EXCEPT})
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
 # The static library of one top-level folder.
 function(fusedstep_add_layer folder)
   add_library(fusedstep_${folder} STATIC ${ARGN})

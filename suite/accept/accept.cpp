@@ -26,8 +26,8 @@ class Acceptance {
       : order{job, options.model, options.bytes, run.timing.samples, run.slowdown.share},
         hosts_(std::move(hosts)),
         out_(run.out) {
-    const Job paper = Job::on_paper(alone_, job);
-    unit_cases(paper, options.model);
+    const Job dry_run = Job::dry_run(alone_, job);
+    unit_cases(dry_run, options.model);
     detail::select_backend(job.tuning.simd);
     if (const std::string& slow = run.slowdown.where; !slow.empty()) {
       planted.slow_host = std::ranges::find(hosts_, slow) - hosts_.begin();
@@ -44,7 +44,7 @@ class Acceptance {
     json::object floors;
     for (const auto& [part, figures] : standards.floors)
       floors[part] = json::object(figures.begin(), figures.end());
-    report_.context = describe_context(paper, command);
+    report_.context = describe_context(dry_run, command);
     report_.context["accept"] = {{"model", options.model},
                                  {"bytes", options.bytes},
                                  {"duration", options.duration},

@@ -271,7 +271,7 @@ std::unique_ptr<Carrier> make_carrier(const Job& job, const ExchangeRecipe& reci
                                       const std::vector<Arena>& sources, const Arena& result) {
   std::unique_ptr<Carrier> carrier;
   // Each allocates only after its last collective call, so a rank that fails then can still agree.
-  job.ranks().agree([&] { carrier = carrier_for({job, recipe, sources, result}); });
+  job.ranks().run_or_fail_all([&] { carrier = carrier_for({job, recipe, sources, result}); });
   return carrier;
 }
 

@@ -85,8 +85,9 @@ Fault compare(const std::string& name, const Slice& slice, const Array& found, A
   return fault;
 }
 
-Verdict compare_ranks(const Job& job, const Fault& my_fault, const std::vector<Reader>& readers) {
-  Verdict verdict{readers.front().digest(), ""};
+CheckResult compare_ranks(const Job& job, const Fault& my_fault,
+                          const std::vector<Reader>& readers) {
+  CheckResult checked{readers.front().digest(), ""};
   std::string my_digests;
   for (const Reader& reader : readers) my_digests += reader.digest();
   const std::vector<std::string> faults = job.ranks().gather(my_fault.text);
@@ -95,18 +96,18 @@ Verdict compare_ranks(const Job& job, const Fault& my_fault, const std::vector<R
 
   if (const auto at = std::ranges::find_if_not(faults, &std::string::empty); at != faults.end()) {
     const auto rank = at - faults.begin();
-    verdict.fault = fmt::format("rank {} on {}: {}", rank, hosts[rank], *at);
+    checked.fault = fmt::format("rank {} on {}: {}", rank, hosts[rank], *at);
   } else if (const auto pair = std::ranges::adjacent_find(digests, std::not_equal_to());
              pair != digests.end()) {
     const auto rank = pair - digests.begin();
-    verdict.fault = fmt::format("rank {} on {} and rank {} on {} hold different results", rank,
+    checked.fault = fmt::format("rank {} on {} and rank {} on {} hold different results", rank,
                                 hosts[rank], rank + 1, hosts[rank + 1]);
   }
   for (const std::int64_t values : detail::gather(*job.ranks().transport(), my_fault.values))
-    verdict.wrong_values += values;
-  if (!verdict.fault.empty())
-    verdict.wrong_values = std::max<std::int64_t>(verdict.wrong_values, 1);
-  return verdict;
+    checked.wrong_values += values;
+  if (!checked.fault.empty())
+    checked.wrong_values = std::max<std::int64_t>(checked.wrong_values, 1);
+  return checked;
 }
 
 }  // namespace
@@ -133,12 +134,12 @@ void plant_fault(const Executor& executor, std::span<const Tensor> tensors) {
   executor.upload(start_of(tensors, victim), value.bytes.data(), value.bytes.size());
 }
 
-Verdict check_arrays(const Job& job, const std::vector<CheckedArray>& arrays,
-                     std::int64_t slice_length, const Twin& twin, const std::string& my_fault) {
+CheckResult check_arrays(const Job& job, const std::vector<CheckedArray>& arrays,
+                         std::int64_t slice_length, const Twin& twin, const std::string& my_fault) {
   const Ranks& ranks = job.ranks();
   const std::vector<Slice> slices =
       detail::split_into_chunks(detail::sizes_of(arrays.front().tensors), slice_length);
-  ranks.agree([&] {
+  ranks.run_or_fail_all([&] {
     if (job.options().faulty_rank == ranks.rank())
       plant_fault(job.executor(), arrays.front().tensors);
   });
@@ -160,12 +161,12 @@ Verdict check_arrays(const Job& job, const std::vector<CheckedArray>& arrays,
       });
       for (const Fault& found : faults) fault.add(found);
     };
-    ranks.agree([&] { for_each_batch(slices, check_batch); });
+    ranks.run_or_fail_all([&] { for_each_batch(slices, check_batch); });
     return compare_ranks(job, fault, readers);
   };
-  const Verdict verdict = check(true);
-  return verdict.fault.empty() || ranks.size() == 1 || ranks.size() > most_ranks_recounted
-             ? verdict
+  const CheckResult checked = check(true);
+  return checked.fault.empty() || ranks.size() == 1 || ranks.size() > most_ranks_recounted
+             ? checked
              : check(false);
 }
 

@@ -21,8 +21,9 @@ using Twin = std::function<std::vector<reference::Array>(const Slice&)>;
 /// Collective. Each rank compares its share of the slices with the twin, and then the ranks compare
 /// digests of everything. The verdict's digest is that of the first array. Any NaN equals any
 /// other. `my_fault` is one that this rank has already found.
-Verdict check_arrays(const Job& job, const std::vector<CheckedArray>& arrays,
-                     std::int64_t slice_length, const Twin& twin, const std::string& my_fault = "");
+CheckResult check_arrays(const Job& job, const std::vector<CheckedArray>& arrays,
+                         std::int64_t slice_length, const Twin& twin,
+                         const std::string& my_fault = "");
 
 /// Of the tensors' values, one after another, as a verdict has it.
 std::string digest_of(const Executor& executor, std::span<const Tensor> tensors);

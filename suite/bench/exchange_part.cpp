@@ -57,7 +57,7 @@ ExchangePart::ExchangePart(const Job& job, const ExchangeRecipe& recipe,
       recipe_(recipe),
       baseline_recipe_(recipe.uncompressed()),
       workers_(local_workers(job.ranks(), recipe)) {
-  job.ranks().agree([&] {
+  job.ranks().run_or_fail_all([&] {
     result_.emplace_back(job.executor(), "result", sizes, recipe.options.type);
     for (int i = 0; i < workers_.count; ++i)
       sources_.emplace_back(job.executor(), "gradients", sizes, recipe.options.type);
@@ -80,7 +80,7 @@ void ExchangePart::restart() {
   carrier_ = make_carrier(job_, recipe_, sources_, result());
 }
 
-std::optional<Contender> ExchangePart::baseline() {
+std::optional<TimedOp> ExchangePart::baseline() {
   baseline_recipe_.native = recipe_.op == Op::allreduce;
   const bool has_one = baseline_recipe_.native
                            ? !recipe_.native
@@ -88,7 +88,7 @@ std::optional<Contender> ExchangePart::baseline() {
   if (!has_one) return std::nullopt;
   if (baseline_recipe_.native) baseline_recipe_.options.guard = false;
   baseline_ = make_carrier(job_, baseline_recipe_, sources_, result());
-  return Contender{baseline_recipe_.native ? "native" : "exact", [this] { baseline_->run(); }};
+  return TimedOp{baseline_recipe_.native ? "native" : "exact", [this] { baseline_->run(); }};
 }
 
 void ExchangePart::add_figures(double seconds, results::CaseResult& result) const {

@@ -28,7 +28,7 @@ class ExchangePart {
   /// Collective. Forgets the residuals.
   void restart();
   /// Collective. For an all-reduce, the native one; for the other collectives, ours with `exact`.
-  std::optional<Contender> baseline();
+  std::optional<TimedOp> baseline();
 
   /// Collective. Adds what is sent, and from some more calls, where the time goes.
   void add_figures(double seconds, results::CaseResult& result) const;

@@ -25,7 +25,7 @@ Sums over_ranks(const Ranks& ranks, const Sums& mine) {
 /// By tensor: the squares of all residuals, in the units of a worker's gradient.
 Sums residual_squares(const Job& job, const Collective& collective, std::size_t tensors) {
   Sums squares(tensors);
-  job.ranks().agree([&] {
+  job.ranks().run_or_fail_all([&] {
     for (const ResidualPart& part : collective.save_residuals().parts) {
       for (std::size_t at = 0; at < part.bytes.size(); at += sizeof(float)) {
         float value = 0;

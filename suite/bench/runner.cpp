@@ -28,8 +28,8 @@ void run_slowly(const Job& job, Workload& workload, double share) {
 
 void time_workload(const Job& job, Workload& workload, const RunOptions& options,
                    CaseResult& result) {
-  const std::map<std::string, Contender> companions = workload.companions();
-  std::vector<Contender> contenders{{"case", [&] { workload.run(); }}};
+  const std::map<std::string, TimedOp> companions = workload.companions();
+  std::vector<TimedOp> contenders{{"case", [&] { workload.run(); }}};
   const PlantedSlowdown& slowdown = options.slowdown;
   if (slowdown.share > 0 &&
       (slowdown.where.empty() || results::without_home(slowdown.where) == result.id)) {
@@ -62,10 +62,10 @@ std::string check_and_time(const Job& job, const Case& definition, const RunOpti
       workload.reset();  // Before the next, so that there are never two.
       workload = definition.allocate();
     }
-    const Verdict verdict = workload->check();
-    result.details["wrong_values"] = verdict.wrong_values;
-    if (!verdict.fault.empty()) return verdict.fault;
-    result.digest = verdict.digest;
+    const CheckResult checked = workload->check();
+    result.details["wrong_values"] = checked.wrong_values;
+    if (!checked.fault.empty()) return checked.fault;
+    result.digest = checked.digest;
   }
   if (options.timing.samples > 0) time_workload(job, *workload, options, result);
   return "";

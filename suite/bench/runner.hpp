@@ -6,12 +6,12 @@
 #include <fusedstep/results/advice.hpp>
 #include <fusedstep/suite/bench/case.hpp>
 #include <fusedstep/suite/bench/timer.hpp>
-#include <fusedstep/suite/bench/watch.hpp>
+#include <fusedstep/suite/bench/trace_options.hpp>
 #include <fusedstep/suite/job/job.hpp>
 
 namespace fusedstep::suite {
 
-class Keeper;
+class CheckpointPolicy;
 
 /// Slows cases on purpose, to try the regression gate.
 struct PlantedSlowdown {
@@ -29,9 +29,9 @@ struct RunOptions {
   /// Whether to keep the right cases of the report that `out` already holds.
   bool resume = false;
   std::optional<results::AdviceRequest> advice = {};
-  Watch watch = {};
+  TraceOptions tracing = {};
   /// Where the one training is saved, if anywhere.
-  Keeper* keeper = nullptr;
+  CheckpointPolicy* keeper = nullptr;
   PlantedSlowdown slowdown = {};
   /// Where a tuner of the machine keeps what it finds. Empty for nowhere.
   std::string profile = {};

@@ -79,7 +79,7 @@ std::vector<std::vector<double>> survey(
     return (std::ssize(slices) + ranks.size() - 1 - rank) / ranks.size();
   };
   std::vector<std::vector<double>> mine(share_of(ranks.rank()));
-  ranks.agree([&] {
+  ranks.run_or_fail_all([&] {
     const auto take = [&](std::int64_t i) {
       mine[i] = measure(slices[i * ranks.size() + ranks.rank()]);
     };
@@ -118,7 +118,7 @@ std::vector<double> sum_over_slices(
   for (std::size_t i = job.ranks().rank(); i < all.size(); i += job.ranks().size())
     mine.push_back(all[i]);
   std::vector<double> sums(count * tensors.size());
-  job.ranks().agree([&] {
+  job.ranks().run_or_fail_all([&] {
     for_each_batch(mine, [&](std::span<const Slice> batch) {
       std::vector<Array> parts(batch.size());
       std::vector<std::vector<double>> numbers(batch.size());

@@ -15,7 +15,7 @@ class StepWorkload final : public Workload {
       : job_(job), recipe_(std::move(recipe)), inputs_(recipe_, job.options().seed) {
     const std::vector<std::int64_t> sizes = recipe_.model->sizes();
     if (recipe_.exchange) exchange_ = std::make_unique<ExchangePart>(job, *recipe_.exchange, sizes);
-    job.ranks().agree([&] {
+    job.ranks().run_or_fail_all([&] {
       std::vector<detail::Traffic> passes;
       if (exchange_) passes = exchange_->carrier().traffic();
       if (recipe_.update) {
@@ -28,13 +28,13 @@ class StepWorkload final : public Workload {
   }
 
   void prepare() override {
-    job_.ranks().agree([&] {
+    job_.ranks().run_or_fail_all([&] {
       if (update_) update_->set_weights([&](const Slice& slice) { return inputs_.weights(slice); });
     });
     set_gradients(0);
   }
 
-  Verdict check() override {
+  CheckResult check() override {
     prepare();
     const StepTwin twin(job_, recipe_, inputs_);
     std::string fault;
@@ -58,10 +58,11 @@ class StepWorkload final : public Workload {
       if (exchange_) by_slice[{slice.tensor, slice.offset}] = deviation;
       return results;
     };
-    Verdict verdict = check_arrays(job_, arrays, StepTwin::slice_length(recipe_), expected, fault);
+    CheckResult checked =
+        check_arrays(job_, arrays, StepTwin::slice_length(recipe_), expected, fault);
     deviation_.emplace();
     for (const auto& [slice, deviation] : by_slice) *deviation_ += deviation;
-    return verdict;
+    return checked;
   }
 
   void run() override {
@@ -69,20 +70,19 @@ class StepWorkload final : public Workload {
     if (update_ && !result.skipped_by_host()) update_->run(result.overflow());
   }
 
-  std::map<std::string, Contender> companions() override {
-    std::map<std::string, Contender> all;
+  std::map<std::string, TimedOp> companions() override {
+    std::map<std::string, TimedOp> all;
     all["limit"] = {"same-traffic loop", [this] { limit_->run(); }};
     if (!exchange_) {
       if (job_.all_on_host()) all["baseline"] = update_->portable();
       // All ranks time the same contenders.
-      const std::optional<Contender> plain = update_->plain_cuda();
+      const std::optional<TimedOp> plain = update_->plain_cuda();
       if (job_.ranks().max(plain ? 0 : 1) == 0) all["baseline"] = *plain;
-    } else if (const std::optional<Contender> theirs = exchange_->baseline()) {
-      all["baseline"] =
-          !update_ ? *theirs : Contender{theirs->name, [this, exchange = theirs->run] {
-                                           exchange();
-                                           update_->run();
-                                         }};
+    } else if (const std::optional<TimedOp> theirs = exchange_->baseline()) {
+      all["baseline"] = !update_ ? *theirs : TimedOp{theirs->name, [this, exchange = theirs->run] {
+                                                       exchange();
+                                                       update_->run();
+                                                     }};
     }
     return all;
   }
@@ -130,7 +130,7 @@ class StepWorkload final : public Workload {
 
   void set_gradients(int step) const {
     const WorkerRange workers = exchange_ ? exchange_->workers() : WorkerRange{0, 1};
-    job_.ranks().agree([&] {
+    job_.ranks().run_or_fail_all([&] {
       for (int local = 0; local < workers.count; ++local) {
         fill_tensors(job_.executor(),
                      exchange_ ? exchange_->gradients(local).tensors() : update_->gradients(),

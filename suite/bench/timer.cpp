@@ -19,7 +19,7 @@ class BatchClock {
  public:
   explicit BatchClock(const Job& job) : job_(job) {
     if (job.all_on_host()) return;
-    job.ranks().agree([&] {
+    job.ranks().run_or_fail_all([&] {
       const Executor& executor = job.executor();
       if (executor.on_host()) return;
       filler_ = Buffer(executor, "cache filler", 4 * detail::cache_bytes(executor));
@@ -32,7 +32,7 @@ class BatchClock {
 
   /// The slowest rank's time for `iterations` operations. With a GPU in the job each is timed by
   /// itself, after that has read enough to empty its cache.
-  double time(const Contender& contender, std::int64_t iterations) {
+  double time(const TimedOp& contender, std::int64_t iterations) {
     if (job_.all_on_host()) return time_together(contender, iterations);
     double seconds = 0;
     for (std::int64_t i = 0; i < iterations; ++i) {
@@ -43,7 +43,7 @@ class BatchClock {
   }
 
  private:
-  double time_together(const Contender& contender, std::int64_t iterations) const {
+  double time_together(const TimedOp& contender, std::int64_t iterations) const {
     job_.executor().fence();
     job_.ranks().max(0);
     const auto start = std::chrono::steady_clock::now();
@@ -59,7 +59,7 @@ class BatchClock {
 };
 
 /// All ranks see the same times, and so arrive at the same count.
-std::int64_t choose_iterations(BatchClock& clock, const Contender& contender) {
+std::int64_t choose_iterations(BatchClock& clock, const TimedOp& contender) {
   for (std::int64_t trial = 1;; trial *= 4) {
     const double seconds = clock.time(contender, trial);
     if (seconds < sample_seconds / 8) continue;
@@ -106,11 +106,11 @@ void pin_settings() {
 }  // namespace
 
 std::vector<std::vector<double>> time_in_turns(const Job& job,
-                                               const std::vector<Contender>& contenders,
+                                               const std::vector<TimedOp>& contenders,
                                                const TimingOptions& options) {
   BatchClock clock(job);
   std::vector<std::int64_t> iterations;
-  for (const Contender& contender : contenders) {
+  for (const TimedOp& contender : contenders) {
     clock.time(contender, options.warmups);
     iterations.push_back(options.iterations > 0 ? options.iterations
                                                 : choose_iterations(clock, contender));
@@ -119,7 +119,7 @@ std::vector<std::vector<double>> time_in_turns(const Job& job,
   pin_settings();
   benchmark::ClearRegisteredBenchmarks();
   for (std::size_t i = 0; i < contenders.size(); ++i) {
-    const Contender& contender = contenders[i];
+    const TimedOp& contender = contenders[i];
     const std::int64_t batch = iterations[i];
     const auto sample = [&clock, &contender, batch](benchmark::State& state) {
       while (state.KeepRunningBatch(batch)) state.SetIterationTime(clock.time(contender, batch));

@@ -18,7 +18,7 @@ struct TimingOptions {
 /// Collective. Runs rounds in which each contender gives one sample: the slowest rank's time for
 /// one operation. Taking turns lets a drift of the machine touch all of them alike.
 std::vector<std::vector<double>> time_in_turns(const Job& job,
-                                               const std::vector<Contender>& contenders,
+                                               const std::vector<TimedOp>& contenders,
                                                const TimingOptions& options);
 
 }  // namespace fusedstep::suite

@@ -79,7 +79,7 @@ class MachineTuner {
 
   Case work_in(const Job& tuned) const {
     Case work{.params = params_};
-    tuned.ranks().agree([&] { define_work_(tuned, work); });
+    tuned.ranks().run_or_fail_all([&] { define_work_(tuned, work); });
     return work;
   }
 

@@ -119,19 +119,19 @@ std::int64_t UpdatePart::state_bytes() const {
   return bytes;
 }
 
-StepResult UpdatePart::run(const detail::Verdict& overflow) {
+StepResult UpdatePart::run(const detail::OverflowFlag& overflow) {
   if (rounding_) rounding_->run();
   return optimizer_.step_unless({overflow}, gradients_);
 }
 
-Contender UpdatePart::portable() const {
+TimedOp UpdatePart::portable() const {
   const auto plain = std::make_shared<Optimizer>(Executor::host({.simd = "portable"}),
                                                  std::vector(1, whole_group()), recipe_.rule,
                                                  recipe_.options, recipe_.step);
   return {"plain Kokkos", [this, plain] { plain->step(gradients_); }};
 }
 
-std::optional<Contender> UpdatePart::plain_cuda() const {
+std::optional<TimedOp> UpdatePart::plain_cuda() const {
   const RuleSettings settings = recipe_.settings();
   const bool is_plain = recipe_.rule == "adamw" && !settings.amsgrad && !recipe_.step.guard &&
                         recipe_.type == DataType::f32 &&
@@ -140,9 +140,9 @@ std::optional<Contender> UpdatePart::plain_cuda() const {
   if (!is_plain || !detail::is_cuda(executor_)) return std::nullopt;
   const FlatAdamW arrays{spanning(gradients_), spanning(group_.params),
                          spanning(optimizer_.state(0)), spanning(optimizer_.state(1))};
-  return Contender{"plain CUDA", [this, arrays, settings, step = std::int64_t{0}]() mutable {
-                     plain_cuda_adamw(executor_, arrays, settings, ++step);
-                   }};
+  return TimedOp{"plain CUDA", [this, arrays, settings, step = std::int64_t{0}]() mutable {
+                   plain_cuda_adamw(executor_, arrays, settings, ++step);
+                 }};
 }
 
 std::vector<detail::Traffic> UpdatePart::traffic() const {

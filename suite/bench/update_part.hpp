@@ -45,11 +45,11 @@ class UpdatePart {
   /// Masters included.
   std::int64_t state_bytes() const;
 
-  StepResult run(const detail::Verdict& overflow = {});
+  StepResult run(const detail::OverflowFlag& overflow = {});
   /// The baseline on a CPU: the same arrays through the plain Kokkos kernels.
-  Contender portable() const;
+  TimedOp portable() const;
   /// The baseline on a CUDA GPU, for fp32 AdamW with nothing around it.
-  std::optional<Contender> plain_cuda() const;
+  std::optional<TimedOp> plain_cuda() const;
   std::vector<detail::Traffic> traffic() const;
 
  private:

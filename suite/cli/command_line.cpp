@@ -65,7 +65,7 @@ void add_case_commands(CLI::App& app, CommandLine& line, json::object& axes, Siz
     if (kind.name == "step") add_advice_options(command, line.run.advice);
     if (kind.name == "train") {
       add_saving_options(command, line.saving);
-      add_watch_options(command, line.run.watch);
+      add_trace_options(command, line.run.tracing);
     }
     (kind.trains ? add_check_option : add_timing_options)(command, line.run);
     if (!kind.trains && !is_tuner) add_slowdown_options(command, line.run);
@@ -122,7 +122,7 @@ void add_commands(CLI::App& app, CommandLine& line, json::object& axes, SizeSwee
 
 void settle_defaults(CommandLine& line) {
   if (line.run.out == "-") line.run.out = results::standard_output;
-  const bool strikes_later = line.run.watch.fault_step.has_value();
+  const bool strikes_later = line.run.tracing.fault_step.has_value();
   if (strikes_later && !line.job.faulty_rank) bad_input("--fault-step needs --plant-fault");
   if (line.job.faulty_rank && line.run.checks == 0 && !strikes_later)
     bad_input("--plant-fault needs the check that -c 0 turns off");

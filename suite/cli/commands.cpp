@@ -84,7 +84,7 @@ void require_safe_output(const Ranks& ranks, const CommandLine& line,
   };
   ranks.on_root([&] {
     const std::string& out = line.run.out;
-    const std::string& trace = line.run.watch.trace;
+    const std::string& trace = line.run.tracing.trace;
     require_safe("--out", out, kind_of_output(line));
     require_safe("--trace", trace, results::OutputKind::trace);
     // A tuner has already read the file as a profile, if there is one.
@@ -132,9 +132,9 @@ void require_same_work(const Ranks& ranks, const CommandLine& line,
       fmt::format("--profile {}\n--pipeline-chunk {}\nknobs {}\n", !line.profile.empty(),
                   line.job.pipeline_chunk,
                   line.run.profile.empty() ? "" : fmt::to_string(fmt::join(line.job.pinned, " ")));
-  const Watch& watch = line.run.watch;
-  work += fmt::format("--agree-every {}\n--fault-step {}\n--trace {}\n", watch.agree_every,
-                      watch.fault_step.value_or(-1), !watch.trace.empty());
+  const TraceOptions& tracing = line.run.tracing;
+  work += fmt::format("--agree-every {}\n--fault-step {}\n--trace {}\n", tracing.agree_every,
+                      tracing.fault_step.value_or(-1), !tracing.trace.empty());
   const SavingOptions& saving = line.saving;
   work += fmt::format(
       "--checkpoint-dir {}\n--checkpoint-every {}\n--checkpoint-epochs {}\n--resume {}\n",
@@ -171,18 +171,18 @@ void fit_to_machines(const Job& job, std::vector<Case>& cases, bool may_skip) {
 }
 
 /// Opens the folder, and defines the training anew with what its checkpoints have fixed.
-std::unique_ptr<Keeper> open_checkpoints(const Job& job, const CommandLine& line,
-                                         std::vector<Case>& cases) {
+std::unique_ptr<CheckpointPolicy> open_checkpoints(const Job& job, const CommandLine& line,
+                                                   std::vector<Case>& cases) {
   if (line.saving.folder.empty()) return nullptr;
   if (cases.size() > 1) {
     throw SharedFailure(
         ExitCode::bad_input,
         fmt::format("--checkpoint-dir takes one training, but these flags give {}", cases.size()));
   }
-  auto keeper = std::make_unique<Keeper>(job.ranks(), line.saving);
+  auto keeper = std::make_unique<CheckpointPolicy>(job.ranks(), line.saving);
   PlanEntry entry = line.entry.value();
   keeper->adopt_into(entry.axes);
-  job.ranks().agree([&] { cases = cases_of(job, Plan{{entry}}, ""); });
+  job.ranks().run_or_fail_all([&] { cases = cases_of(job, Plan{{entry}}, ""); });
   fit_to_machines(job, cases, false);
   return keeper;
 }
@@ -199,7 +199,7 @@ ExitCode benchmark(const Job& job, const CommandLine& line) {
   const Ranks& ranks = job.ranks();
   Plan plan;
   std::vector<Case> cases;
-  ranks.agree([&] {
+  ranks.run_or_fail_all([&] {
     plan = line.entry ? Plan{{*line.entry}} : load_plan(line.subject);
     // The checkpoint will say how many workers there are, and the default may not suit these ranks.
     if (line.saving.resume && !line.list)
@@ -224,7 +224,7 @@ ExitCode benchmark(const Job& job, const CommandLine& line) {
     results::prepare_advice(*run.advice, context, params);
   });
   fit_to_machines(job, cases, plan.built_in || line.may_skip);
-  const std::unique_ptr<Keeper> keeper = open_checkpoints(job, line, cases);
+  const std::unique_ptr<CheckpointPolicy> keeper = open_checkpoints(job, line, cases);
   run.keeper = keeper.get();
   if (keeper) keeper->share_warnings(context.at("warnings").as_object());
 
@@ -325,7 +325,7 @@ ExitCode run_command(const Ranks& ranks, const CommandLine& line) {
   }
   if (line.command == "replay") {
     ReplayCase replay_case;
-    ranks.agree([&] { replay_case = read_replay_case(line.subject); });
+    ranks.run_or_fail_all([&] { replay_case = read_replay_case(line.subject); });
     require_same(ranks, fmt::format("one with the hash {:x}", replay_case.file_hash),
                  "replay cases");
     require_safe_output(ranks, line, {});

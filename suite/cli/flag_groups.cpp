@@ -90,19 +90,19 @@ void add_check_option(CLI::App& app, RunOptions& run) {
             run.checks, 0, 10'000, Repeated::last_holds);
 }
 
-void add_watch_options(CLI::App& app, Watch& watch) {
+void add_trace_options(CLI::App& app, TraceOptions& tracing) {
   add_path(app, "--trace", "FILE", "Write each tensor's digest after each step there, for diff",
-           watch.trace, "-");
+           tracing.trace, "-");
   add_count<std::int64_t>(app, "--monitor-every",
                           "Steps between two lines of progress (default: a twentieth; 0 for none)",
-                          watch.monitor_every, 0, INT64_MAX);
+                          tracing.monitor_every, 0, INT64_MAX);
   add_count<std::int64_t>(
       app, "--agree-every",
       "Steps between comparisons of the ranks' weights (default 100; 0 for the end only)",
-      watch.agree_every, 0, INT64_MAX);
+      tracing.agree_every, 0, INT64_MAX);
   add_count<std::int64_t>(app, "--fault-step",
                           "Have --plant-fault strike after this step, to try that comparison",
-                          watch.fault_step, 0, INT64_MAX);
+                          tracing.fault_step, 0, INT64_MAX);
 }
 
 void add_saving_options(CLI::App& app, SavingOptions& saving) {

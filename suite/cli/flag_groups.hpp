@@ -14,7 +14,7 @@ void add_check_option(CLI::App& app, RunOptions& run);
 /// With the flag for checks.
 void add_timing_options(CLI::App& app, RunOptions& run);
 void add_slowdown_options(CLI::App& app, RunOptions& run);
-void add_watch_options(CLI::App& app, Watch& watch);
+void add_trace_options(CLI::App& app, TraceOptions& tracing);
 void add_saving_options(CLI::App& app, SavingOptions& saving);
 void add_advice_options(CLI::App& app, std::optional<results::AdviceRequest>& advice);
 void add_parameter(CLI::App& app, const Parameter& parameter, boost::json::object& axes);

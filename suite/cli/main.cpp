@@ -19,7 +19,7 @@ ExitCode run_program(int argc, const char* const* argv) {
   Ranks ranks;
   try {
     CommandLine line;
-    ranks.agree([&] { line = parse_command_line(argc, argv); });
+    ranks.run_or_fail_all([&] { line = parse_command_line(argc, argv); });
     if (!line.saving.folder.empty()) catch_stop_signals();
     ranks.connect(line.job.timeout, line.job.always_stage);
     return run_command(ranks, line);

@@ -52,7 +52,7 @@ DeviceChoice choose_device(const Ranks& ranks, const std::string& host, const st
   const auto local_rank = std::count(hosts.begin(), hosts.begin() + ranks.rank(), host);
   DeviceChoice choice;
   std::vector<VisibleGpu> visible;
-  ranks.agree([&] {
+  ranks.run_or_fail_all([&] {
     choice.device = device_in(names, static_cast<int>(local_rank), has_gpu_backend());
     try {
       visible = visible_gpus();
@@ -64,7 +64,7 @@ DeviceChoice choose_device(const Ranks& ranks, const std::string& host, const st
   if (!chooses) visible.clear();
   choice.gpu =
       choose_gpu(*ranks.transport(), host, choice.device == Device::gpu, visible, &open_gpu);
-  ranks.agree([&] {
+  ranks.run_or_fail_all([&] {
     if (chooses && !choice.gpu)
       refuse_for_lack_of_gpu(choice.device, host, explain_no_gpu(visible));
   });

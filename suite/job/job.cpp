@@ -59,7 +59,7 @@ Job::Job(const Job& base, JobOptions options)
       choice_(base.choice_),
       fleet_(base.fleet_),
       oversubscribed_(base.oversubscribed_) {
-  ranks_.agree([&] {
+  ranks_.run_or_fail_all([&] {
     executor_ = executor_for(choice_.device, options_);
     require_transport(options_.transport);
   });
@@ -95,7 +95,7 @@ void Job::require_transport(const std::string& name) const {
 
 Executor Job::start_kokkos() {
   std::vector<Executor> chosen;
-  ranks_.agree([&] {
+  ranks_.run_or_fail_all([&] {
     if (options_.faulty_rank >= ranks_.size()) {
       results::bad_input("--plant-fault: the last rank of this job is {}", ranks_.size() - 1);
     }

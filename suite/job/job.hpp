@@ -45,7 +45,7 @@ class Job {
   /// All of `base`, which must outlive it, with other knobs. Collective.
   Job(const Job& base, JobOptions options);
   /// A job that has not been started, and has no executor: enough to define its cases.
-  static Job on_paper(const Ranks& ranks, const JobOptions& options) { return {options, ranks}; }
+  static Job dry_run(const Ranks& ranks, const JobOptions& options) { return {options, ranks}; }
 
   bool is_on_paper() const { return !executor_; }
   const Ranks& ranks() const { return ranks_; }

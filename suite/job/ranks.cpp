@@ -34,9 +34,9 @@ long launched_processes() {
   return 0;
 }
 
-class PaperTransport final : public Transport {
+class DryRunTransport final : public Transport {
  public:
-  explicit PaperTransport(int size) : size_(size) {}
+  explicit DryRunTransport(int size) : size_(size) {}
 
   int rank() const override { return 0; }
   int size() const override { return size_; }
@@ -56,8 +56,8 @@ class PaperTransport final : public Transport {
 
 }  // namespace
 
-Ranks::Ranks(OnPaper paper) : Ranks(Alone{}) {
-  if (paper.size > 1) transport_ = std::make_shared<PaperTransport>(paper.size);
+Ranks::Ranks(DryRun paper) : Ranks(Alone{}) {
+  if (paper.size > 1) transport_ = std::make_shared<DryRunTransport>(paper.size);
 }
 
 Ranks::Ranks(Alone /*tag*/)
@@ -120,7 +120,7 @@ std::shared_ptr<Transport> Ranks::open_transport(const std::string& name,
   return opened;
 }
 
-void Ranks::agree(const std::function<void()>& local_work) const {
+void Ranks::run_or_fail_all(const std::function<void()>& local_work) const {
   std::string mine;  // Empty, or the exit code as one byte and then the message.
   try {
     local_work();
@@ -134,7 +134,7 @@ void Ranks::agree(const std::function<void()>& local_work) const {
 }
 
 void Ranks::on_root(const std::function<void()>& work) const {
-  agree([&] {
+  run_or_fail_all([&] {
     if (is_root()) work();
   });
 }
@@ -146,7 +146,7 @@ std::vector<std::string> Ranks::gather(std::string_view mine) const {
 double Ranks::max(double mine) const { return std::ranges::max(detail::gather(*transport_, mine)); }
 
 void Ranks::require_one_world() const {
-  agree([&] {
+  run_or_fail_all([&] {
     if (size() >= launched_processes()) return;
     results::bad_input("{} processes were launched, but {}: {}", launched_processes(),
                        size() == 1 ? "each is alone" : fmt::format("only {} form this job", size()),

@@ -20,13 +20,13 @@ class Ranks {
   struct Alone {};
   /// Stands for the first of so many that have not been started. Only if it is one is there
   /// anything collective.
-  struct OnPaper {
+  struct DryRun {
     int size;
   };
 
   Ranks();
   explicit Ranks(Alone /*tag*/);
-  explicit Ranks(OnPaper paper);
+  explicit Ranks(DryRun paper);
   ~Ranks();
   Ranks(const Ranks&) = delete;
   Ranks& operator=(const Ranks&) = delete;
@@ -51,7 +51,7 @@ class Ranks {
 
   /// Runs work that involves no other rank. If it throws anywhere, all ranks throw the first
   /// failure as a `SharedFailure`.
-  void agree(const std::function<void()>& local_work) const;
+  void run_or_fail_all(const std::function<void()>& local_work) const;
   /// The same for work that only rank 0 does.
   void on_root(const std::function<void()>& work) const;
 

@@ -208,7 +208,7 @@ ExitCode replay(const Job& job, const ReplayCase& replay_case, const std::string
   const Room weights(job.executor(), "weights", replay_case.params);
   Outcome outcome = run_kernels(job, replay_case, step_options, weights.tensors);
 
-  Verdict verdict =
+  CheckResult checked =
       check_arrays(job, {{"weights", weights.tensors}}, 1 << 16, [&](const Slice& slice) {
         const Array& whole = twin.params[slice.tensor];
         const auto first = whole.bytes.begin() + byte_size(whole.type, slice.offset);
@@ -219,25 +219,25 @@ ExitCode replay(const Job& job, const ReplayCase& replay_case, const std::string
     std::vector<std::byte>& bytes = outcome.params[i].bytes;
     job.executor().download(bytes.data(), weights.tensors[i].data(), bytes.size());
   }
-  if (verdict.fault.empty() && outcome.skipped != twin.skipped) {
-    verdict.fault =
+  if (checked.fault.empty() && outcome.skipped != twin.skipped) {
+    checked.fault =
         fmt::format("skipped is {}, but the reference has {}", outcome.skipped, twin.skipped);
   }
-  if (verdict.fault.empty() && outcome.grad_scale != twin.grad_scale) {
-    verdict.fault = fmt::format("grad_scale is {}, but the reference has {}", outcome.grad_scale,
+  if (checked.fault.empty() && outcome.grad_scale != twin.grad_scale) {
+    checked.fault = fmt::format("grad_scale is {}, but the reference has {}", outcome.grad_scale,
                                 twin.grad_scale);
   }
-  if (verdict.fault.empty()) verdict.fault = departure(outcome, replay_case.expect);
+  if (checked.fault.empty()) checked.fault = departure(outcome, replay_case.expect);
 
   job.ranks().on_root([&] {
-    json::object printed = outcome_to_json(outcome, verdict.digest);
+    json::object printed = outcome_to_json(outcome, checked.digest);
     if (step_options.dynamic_scale) printed["grad_scale"] = outcome.grad_scale;
     const std::string text = results::format_json(printed);
     results::print(text);
     if (!out.empty()) results::write_file(out, text);
   });
-  if (job.ranks().max(verdict.fault.empty() ? 0 : 1) == 0) return ExitCode::ok;
-  job.ranks().tell("wrong: " + verdict.fault);
+  if (job.ranks().max(checked.fault.empty() ? 0 : 1) == 0) return ExitCode::ok;
+  job.ranks().tell("wrong: " + checked.fault);
   return ExitCode::wrong;
 }
 

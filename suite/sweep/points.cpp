@@ -78,9 +78,9 @@ class PointList {
     if (entry.threads.size() > 1) shown.emplace_back("threads");
     if (given.contains("workers") ? given.at("workers") != "ranks" : given.contains("groups"))
       shown.emplace_back("workers");
-    const Ranks paper(Ranks::OnPaper{ranks});
+    const Ranks dry_run(Ranks::DryRun{ranks});
     job_.threads = threads;
-    Case definition = define_case(Job::on_paper(paper, job_), *entry.kind, given, shown);
+    Case definition = define_case(Job::dry_run(dry_run, job_), *entry.kind, given, shown);
     last_ = definition;
     const std::string key = key_of(*entry.kind, definition.params);
     if (!seen_.insert(series_of(entry, given, definition, ranks, threads) + key).second) return;

@@ -105,7 +105,7 @@ json::object sweep_context(const Ranks& ranks, const SweepRequest& request) {
   for (const Point& point : request.points) all += point.id + point.key;
   std::set<std::string> flags(options.timing_flags.begin(), options.timing_flags.end());
   flags.insert(options.flags.begin(), options.flags.end());
-  json::object context = describe_context(Job::on_paper(ranks, request.job), request.command);
+  json::object context = describe_context(Job::dry_run(ranks, request.job), request.command);
   context["sweep"] = {
       {"plan", request.plan_name},
       {"plan_digest", digest_of(all)},

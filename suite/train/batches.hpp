@@ -10,7 +10,7 @@
 namespace fusedstep::suite {
 
 /// One worker's samples in a step: a run of its epoch's order.
-struct Share {
+struct WorkerSamples {
   int worker;
   std::int64_t first, count;
 };
@@ -23,11 +23,11 @@ struct Batches {
   std::int64_t epoch_of(std::int64_t step) const { return step / in_epoch(); }
 
   /// For `some` of all the `workers`, among whom the batch is split evenly and in order.
-  std::vector<Share> shares(std::int64_t step, WorkerRange some, int workers) const {
+  std::vector<WorkerSamples> shares(std::int64_t step, WorkerRange some, int workers) const {
     const std::int64_t first = step % in_epoch() * size;
     const std::int64_t count = std::min(size, epoch_samples - first);
     const auto start = [&](int worker) { return detail::ceil_div(count * worker, workers); };
-    std::vector<Share> all;
+    std::vector<WorkerSamples> all;
     for (int worker = some.first; worker < some.first + some.count; ++worker)
       all.push_back({worker, first + start(worker), start(worker + 1) - start(worker)});
     return all;

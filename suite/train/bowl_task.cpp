@@ -13,7 +13,7 @@ class BowlTask final : public Task {
         between_(setting.between),
         bowl_(setting.job.executor(), setting.weights, seed_) {}
 
-  void compute(std::int64_t step, std::span<const Share> shares, float scale,
+  void compute(std::int64_t step, std::span<const WorkerSamples> shares, float scale,
                std::span<WorkerBatch> batches) override {
     for (std::size_t i = 0; i < shares.size(); ++i) {
       const std::int64_t samples = shares[i].count;
@@ -29,7 +29,7 @@ class BowlTask final : public Task {
 
   Score evaluate() override { return score_of(bowl_.run({})); }
 
-  TaskTwin twin(std::int64_t step, std::vector<Share> shares, float scale) override {
+  TaskTwin twin(std::int64_t step, std::vector<WorkerSamples> shares, float scale) override {
     return {[=, seed = seed_](std::size_t i, const Slice& slice, const reference::Values& weights) {
       return reference::BowlPart{seed, slice.tensor, slice.offset, weights}.gradient(
           step, shares[i].worker, static_cast<float>(shares[i].count), scale);

@@ -32,7 +32,7 @@ struct ScratchFolder {
   ScratchFolder(const Ranks& ranks, const std::string& within)
       : path(scratch_name(ranks, within)), remover(path) {
     // Each rank makes it, since nodes may have their own disks.
-    ranks.agree([&] {
+    ranks.run_or_fail_all([&] {
       fs::create_directories(within);
       if (mkdir(path.c_str(), S_IRWXU) != 0 && errno != EEXIST)
         throw std::runtime_error(
@@ -64,7 +64,7 @@ class CheckpointWorkload final : public Workload {
   }
 
   /// The step after a checkpoint shows whether all that it depends on came back.
-  Verdict check() override {
+  CheckResult check() override {
     prepare();
     const auto digest_after_a_step = [&] {
       trainer_.step();
@@ -81,7 +81,7 @@ class CheckpointWorkload final : public Workload {
             : fmt::format("rank {} on {}: the step after resuming gives {}, but without a break {}",
                           ranks_.rank(), job_.placement().host, resumed, unbroken));
     const auto fault = std::ranges::find_if_not(faults, &std::string::empty);
-    return fault == faults.end() ? Verdict{unbroken, ""} : Verdict{unbroken, *fault, 1};
+    return fault == faults.end() ? CheckResult{unbroken, ""} : CheckResult{unbroken, *fault, 1};
   }
 
   void run() override {
@@ -89,22 +89,22 @@ class CheckpointWorkload final : public Workload {
       write();
       return;
     }
-    ranks_.agree([&] { drop_from_cache(own_file_); });
+    ranks_.run_or_fail_all([&] { drop_from_cache(own_file_); });
     keeper_.resume(trainer_);
   }
 
-  std::map<std::string, Contender> companions() override {
+  std::map<std::string, TimedOp> companions() override {
     const std::int64_t mine = writes_ && !per_rank_ ? file_bytes_ / ranks_.size() : file_bytes_;
     if (writes_)
       return {{"limit", {"plain synced write", [this, mine] {
-                           ranks_.agree([&] { plain_.write(mine); });
+                           ranks_.run_or_fail_all([&] { plain_.write(mine); });
                          }}}};
-    ranks_.agree([&] {
+    ranks_.run_or_fail_all([&] {
       if (per_rank_ || ranks_.is_root()) plain_.write(mine);
     });
     const auto read = [this, mine] {
-      ranks_.agree([&] { drop_from_cache(plain_.path()); });
-      ranks_.agree([&] { plain_.read(mine); });
+      ranks_.run_or_fail_all([&] { drop_from_cache(plain_.path()); });
+      ranks_.run_or_fail_all([&] { plain_.read(mine); });
     };
     return {{"limit", {"plain read", read}}};
   }
@@ -123,7 +123,8 @@ class CheckpointWorkload final : public Workload {
   void write() {
     keeper_.save_as(trainer_, ++label_);
     own_file_ = keeper_.last_path();
-    ranks_.agree([&] { file_bytes_ = static_cast<std::int64_t>(fs::file_size(own_file_)); });
+    ranks_.run_or_fail_all(
+        [&] { file_bytes_ = static_cast<std::int64_t>(fs::file_size(own_file_)); });
   }
 
   /// How far one operation raises the resident size, or -1 if the system does not say.
@@ -139,7 +140,7 @@ class CheckpointWorkload final : public Workload {
   bool writes_, per_rank_;
   Trainer trainer_;
   ScratchFolder scratch_;
-  Keeper keeper_;
+  CheckpointPolicy keeper_;
   PlainFile plain_;
   std::int64_t label_ = 0, file_bytes_ = 0;
   std::string own_file_;

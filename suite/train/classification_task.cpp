@@ -57,7 +57,7 @@ class ClassificationTask final : public Task {
         network_(job_.executor(), recipe_.widths, weights_,
                  std::max(setting.most_samples, test_run), setting.between) {}
 
-  void compute(std::int64_t step, std::span<const Share> shares, float scale,
+  void compute(std::int64_t step, std::span<const WorkerSamples> shares, float scale,
                std::span<WorkerBatch> batches) override {
     if (shares.empty()) return;
     const auto scores = network_.forward(train_.set, picks(step, shares), scale);
@@ -84,7 +84,7 @@ class ClassificationTask final : public Task {
     return {sums.loss / static_cast<double>(count), sums.accuracy / static_cast<double>(count)};
   }
 
-  TaskTwin twin(std::int64_t step, std::vector<Share> shares, float scale) override {
+  TaskTwin twin(std::int64_t step, std::vector<WorkerSamples> shares, float scale) override {
     std::vector<reference::Array> weights;
     for (const Tensor& tensor : weights_) {
       weights.push_back({tensor.type(), tensor.size(), std::vector<std::byte>(tensor.bytes())});
@@ -107,7 +107,7 @@ class ClassificationTask final : public Task {
   }
 
  private:
-  std::span<const std::int32_t> picks(std::int64_t step, std::span<const Share> shares) {
+  std::span<const std::int32_t> picks(std::int64_t step, std::span<const WorkerSamples> shares) {
     if (const std::int64_t epoch = recipe_.batches.epoch_of(step); epoch != epoch_) {
       order_ = shuffled(job_.options().seed, epoch, data_.train.count());
       epoch_ = epoch;

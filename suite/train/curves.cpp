@@ -22,13 +22,13 @@ std::vector<double> row_of(const results::Node& row, std::size_t length) {
 
 }  // namespace
 
-void Stretch::add(const Stretch& later) {
+void StepTotals::add(const StepTotals& later) {
   *this = {later.last_step,         later.lr,          steps + later.steps,
            samples + later.samples, loss + later.loss, right + later.right,
            seconds + later.seconds};
 }
 
-void Curves::add(const Stretch& step) {
+void Curves::add(const StepTotals& step) {
   if (points_.empty() || points_.back().last_step % steps_in_point_ == 0) points_.emplace_back();
   points_.back().add(step);
 }
@@ -42,7 +42,7 @@ void Curves::gather_times(const Ranks& ranks) {
   const std::span fresh = std::span(points_).subspan(points_gathered_);
   if (fresh.empty()) return;
   std::vector<double> mine(fresh.size());
-  std::ranges::transform(fresh, mine.begin(), &Stretch::seconds);
+  std::ranges::transform(fresh, mine.begin(), &StepTotals::seconds);
   std::vector<double> all(mine.size() * ranks.size());
   ranks.transport()->all_gather(mine.data(), all.data(),
                                 static_cast<int>(std::span(mine).size_bytes()));
@@ -56,14 +56,14 @@ void Curves::gather_times(const Ranks& ranks) {
 std::vector<double> Curves::losses() const {
   std::vector<double> all;
   all.reserve(points_.size());
-  for (const Stretch& point : points_) all.push_back(point.score().loss);
+  for (const StepTotals& point : points_) all.push_back(point.score().loss);
   return all;
 }
 
 std::vector<double> Curves::step_times() const {
   std::vector<double> times;
   times.reserve(points_.size());
-  for (const Stretch& point : points_) times.push_back(point.seconds / point.steps);
+  for (const StepTotals& point : points_) times.push_back(point.seconds / point.steps);
   return times;
 }
 

@@ -9,12 +9,12 @@
 namespace fusedstep::suite {
 
 /// Sums over consecutive steps.
-struct Stretch {
+struct StepTotals {
   std::int64_t last_step = 0;  ///< Counted from 1.
   double lr = 0;               ///< Of that step.
   double steps = 0, samples = 0, loss = 0, right = 0, seconds = 0;
 
-  void add(const Stretch& later);
+  void add(const StepTotals& later);
   Score score() const { return {loss / samples, right / samples}; }
 };
 
@@ -25,7 +25,7 @@ class Curves {
 
   explicit Curves(std::int64_t steps) : steps_in_point_(detail::ceil_div(steps, max_points)) {}
 
-  void add(const Stretch& step);
+  void add(const StepTotals& step);
   /// Replaces an earlier test after the same step.
   void add_test(std::int64_t step, const Score& score);
   /// Collective. Gives each point the time of its slowest rank. Call it before any times are read.
@@ -44,7 +44,7 @@ class Curves {
 
  private:
   std::int64_t steps_in_point_;
-  std::vector<Stretch> points_;
+  std::vector<StepTotals> points_;
   std::size_t points_gathered_ = 0;  ///< So many have their final time.
   std::vector<std::pair<std::int64_t, Score>> tests_;
 };

@@ -75,7 +75,7 @@ void require_same_first_weights(const checkpoint::Found& found, const Model& mod
 }  // namespace
 
 template <class Call>
-void Keeper::guarded(const char* name, const Call& call) {
+void CheckpointPolicy::guarded(const char* name, const Call& call) {
   try {
     ranks_.watched(name, call);
   } catch (const checkpoint::Refusal& refusal) {
@@ -88,7 +88,7 @@ void Keeper::guarded(const char* name, const Call& call) {
   }
 }
 
-Keeper::Keeper(const Ranks& ranks, SavingOptions options)
+CheckpointPolicy::CheckpointPolicy(const Ranks& ranks, SavingOptions options)
     : ranks_(ranks), options_(std::move(options)) {
   if (!options_.every_steps && !options_.every_epochs) options_.every_epochs = 1;
   checkpoint::silence_hdf5();
@@ -104,7 +104,7 @@ Keeper::Keeper(const Ranks& ranks, SavingOptions options)
   }
 }
 
-void Keeper::adopt_into(boost::json::object& axes) {
+void CheckpointPolicy::adopt_into(boost::json::object& axes) {
   std::optional<checkpoint::Found> found;
   guarded("reading a checkpoint", [&] { found = folder_->peek(); });
   if (!found) return;
@@ -113,7 +113,7 @@ void Keeper::adopt_into(boost::json::object& axes) {
     const std::uint64_t count = parse_count(texts.at(key), found->path + ": " + key, 1, INT64_MAX);
     axes[axis].emplace_array().emplace_back(static_cast<std::int64_t>(count));
   };
-  ranks_.agree([&] {
+  ranks_.run_or_fail_all([&] {
     if (const boost::json::value history = history_of(*found); !history.is_null())
       warnings_ = results::Node(history, "the history of " + found->path).at("warnings").object();
     // The ranks of the first launch have fixed such workers.
@@ -134,12 +134,12 @@ void Keeper::adopt_into(boost::json::object& axes) {
     axes.emplace("auto_batch", boost::json::array(1, true));
 }
 
-std::optional<std::string> Keeper::stored(const std::string& setting) const {
+std::optional<std::string> CheckpointPolicy::stored(const std::string& setting) const {
   const auto found = stored_.find(setting);
   return found != stored_.end() ? std::optional(found->second) : std::nullopt;
 }
 
-void Keeper::share_warnings(boost::json::object& warnings) {
+void CheckpointPolicy::share_warnings(boost::json::object& warnings) {
   constexpr std::string_view earlier = "in an earlier launch, ";
   for (const auto& warning : warnings_) {
     const std::string text = results::plain_text(warning.value());
@@ -148,20 +148,20 @@ void Keeper::share_warnings(boost::json::object& warnings) {
   warnings_ = warnings;
 }
 
-bool Keeper::resume(Trainer& trainer) {
+bool CheckpointPolicy::resume(Trainer& trainer) {
   std::optional<checkpoint::Found> found;
   guarded("reading a checkpoint",
           [&] { found = folder_->resume(trainer.optimizer(), run_of(trainer.recipe())); });
   if (!found) return false;
   require_same_first_weights(*found, *trainer.recipe().model);
-  ranks_.agree([&] { history_ = history_of(*found); });
+  ranks_.run_or_fail_all([&] { history_ = history_of(*found); });
   trainer.follow_optimizer();
   last_step_ = found->step;
   last_path_ = found->path;
   return true;
 }
 
-bool Keeper::is_due(const Trainer& trainer) const {
+bool CheckpointPolicy::is_due(const Trainer& trainer) const {
   const std::int64_t step = trainer.steps_done();
   const std::int64_t in_epoch = trainer.recipe().batches.in_epoch();
   const auto ends = [](std::int64_t count, std::optional<std::int64_t> every) {
@@ -172,13 +172,14 @@ bool Keeper::is_due(const Trainer& trainer) const {
           (step % in_epoch == 0 && ends(step / in_epoch, options_.every_epochs)));
 }
 
-void Keeper::save(Trainer& trainer, boost::json::object history) {
+void CheckpointPolicy::save(Trainer& trainer, boost::json::object history) {
   if (trainer.steps_done() == last_step_) return;
   history["warnings"] = results::redacted(warnings_);
   save_as(trainer, trainer.steps_done(), ranks_.is_root() ? results::format_json(history) : "");
 }
 
-void Keeper::save_as(Trainer& trainer, std::int64_t label, const std::string& history_text) {
+void CheckpointPolicy::save_as(Trainer& trainer, std::int64_t label,
+                               const std::string& history_text) {
   const TrainRecipe& recipe = trainer.recipe();
   const std::int64_t step = trainer.steps_done();
 

@@ -11,10 +11,10 @@
 namespace fusedstep::suite {
 
 /// A training's folder of checkpoints. Its functions are collective, and throw `SharedFailure`.
-class Keeper {
+class CheckpointPolicy {
  public:
   /// Refuses a folder that has checkpoints, unless it is to be resumed.
-  Keeper(const Ranks& ranks, SavingOptions options);
+  CheckpointPolicy(const Ranks& ranks, SavingOptions options);
 
   /// Gives the axes of a training what they leave open and a checkpoint has fixed: the workers, the
   /// steps that lengths are shares of, and whether rate and batch were searched for.

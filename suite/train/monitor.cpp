@@ -16,7 +16,7 @@ void Monitor::clear_bar() const {
   if (has_bar_) results::print_aside("\r\033[K");
 }
 
-void Monitor::add(const Stretch& step) {
+void Monitor::add(const StepTotals& step) {
   constexpr std::int64_t width = 10;
   unseen_.add(step);
   if (every_ == 0 || (step.last_step % every_ != 0 && step.last_step != steps_)) return;

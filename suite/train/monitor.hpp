@@ -15,7 +15,7 @@ class Monitor {
   Monitor(const Monitor&) = delete;
   Monitor& operator=(const Monitor&) = delete;
 
-  void add(const Stretch& step);
+  void add(const StepTotals& step);
   void add_test(std::int64_t step, double epochs, const Score& score) const;
 
  private:
@@ -23,7 +23,7 @@ class Monitor {
 
   std::int64_t steps_, every_;
   bool has_bar_;
-  Stretch unseen_;
+  StepTotals unseen_;
 };
 
 }  // namespace fusedstep::suite

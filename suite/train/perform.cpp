@@ -30,12 +30,12 @@ double least_bytes(const Job& job, TrainRecipe recipe, bool searches_batch) {
 }
 
 /// The check needs more memory than the training, so it halves the batch until it fits.
-Verdict check_first_steps(const Job& job, TrainRecipe recipe, int checks,
-                          std::optional<double> memory_limit, CaseResult& result) {
-  Verdict verdict;
+CheckResult check_first_steps(const Job& job, TrainRecipe recipe, int checks,
+                              std::optional<double> memory_limit, CaseResult& result) {
+  CheckResult checked;
   if (checks == 0) {
     result.details["checked"] = false;
-    return verdict;
+    return checked;
   }
   const MemoryBudget budget(job, memory_limit);
   const std::int64_t whole = recipe.batches.size;
@@ -46,17 +46,17 @@ Verdict check_first_steps(const Job& job, TrainRecipe recipe, int checks,
     result.details["checked_batch"] = batch;
     job.ranks().tell(fmt::format("the check takes a batch of {}, not {}", batch, whole));
   }
-  for (int check = 0; check < checks && verdict.fault.empty(); ++check)
-    verdict = check_training(job, recipe);
+  for (int check = 0; check < checks && checked.fault.empty(); ++check)
+    checked = check_training(job, recipe);
   release_freed_memory();
-  result.details["wrong_values"] = verdict.wrong_values;
-  return verdict;
+  result.details["wrong_values"] = checked.wrong_values;
+  return checked;
 }
 
 /// Collective. Leaves `definition` with all that its settings came to.
 TrainRecipe agreed_recipe(const Job& job, Case& definition) {
   TrainRecipe recipe;
-  job.ranks().agree([&] { recipe = train_recipe(job, definition); });
+  job.ranks().run_or_fail_all([&] { recipe = train_recipe(job, definition); });
   for (const auto& member : definition.settled) definition.params[member.key()] = member.value();
   return recipe;
 }
@@ -79,11 +79,11 @@ void require_stored_batch_fits(const Job& job, const TrainRecipe& recipe,
 
 /// The batch comes first, since the best rate depends on it. A checkpoint has the last word.
 TrainRecipe tuned_recipe(const Job& job, json::object params, const SearchRequest& request,
-                         const Keeper* keeper, CaseResult& result) {
+                         const CheckpointPolicy* keeper, CaseResult& result) {
   const auto is_stored = [&](const char* key, Parameter::Type type) {
     const std::optional<std::string> text = keeper != nullptr ? keeper->stored(key) : std::nullopt;
     if (!text) return false;
-    job.ranks().agree([&] {
+    job.ranks().run_or_fail_all([&] {
       params[key] = read_parameter(type, results::Node(json::value(*text), "the checkpoint"));
     });
     job.ranks().tell(fmt::format("keeping the checkpoint's {}, {}", key, *text));
@@ -117,13 +117,14 @@ TrainRecipe tuned_recipe(const Job& job, json::object params, const SearchReques
 std::string perform_training(const Job& job, const TrainRecipe& recipe,
                              std::optional<double> memory_limit, const RunOptions& options,
                              CaseResult& result) {
-  const Watch& watch = options.watch;
-  if (watch.fault_step > recipe.steps)
+  const TraceOptions& tracing = options.tracing;
+  if (tracing.fault_step > recipe.steps)
     throw SharedFailure(ExitCode::bad_input,
                         fmt::format("--fault-step is after the last step, {}", recipe.steps));
-  const Verdict verdict =
-      check_first_steps(job, recipe, watch.fault_step ? 0 : options.checks, memory_limit, result);
-  return verdict.fault.empty() ? train(job, recipe, watch, options.keeper, result) : verdict.fault;
+  const CheckResult checked =
+      check_first_steps(job, recipe, tracing.fault_step ? 0 : options.checks, memory_limit, result);
+  return checked.fault.empty() ? train(job, recipe, tracing, options.keeper, result)
+                               : checked.fault;
 }
 
 /// Its id shows the search's settings, and not the schedule that it takes for them.
@@ -171,8 +172,9 @@ void define_rate_search(const Job& job, Case& definition) {
   const TrainRecipe recipe = search_recipe(job, definition, rate.steps);
   definition.memory_bytes = least_bytes(job, recipe, false);
   definition.perform = [&job, recipe, rate](const RunOptions& options, CaseResult& result) {
-    const Verdict verdict = check_first_steps(job, recipe, options.checks, std::nullopt, result);
-    if (!verdict.fault.empty()) return verdict.fault;
+    const CheckResult checked =
+        check_first_steps(job, recipe, options.checks, std::nullopt, result);
+    if (!checked.fault.empty()) return checked.fault;
     search_rate(job, recipe, rate, result);
     add_step_time(result);
     return std::string();
@@ -191,9 +193,10 @@ void define_batch_search(const Job& job, Case& definition) {
                            const RunOptions& options, CaseResult& result) {
     result.params["batch"] = search_batch(job, recipe, batch, limit, result);
     add_step_time(result);
-    const Verdict verdict = check_first_steps(job, recipe, options.checks, std::nullopt, result);
-    result.digest = verdict.digest;
-    return verdict.fault;
+    const CheckResult checked =
+        check_first_steps(job, recipe, options.checks, std::nullopt, result);
+    result.digest = checked.digest;
+    return checked.fault;
   };
 }
 

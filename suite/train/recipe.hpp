@@ -18,7 +18,7 @@ namespace fusedstep::suite {
 inline constexpr const char* one_worker_per_rank = "ranks";
 
 /// How the ranks share the work of a training. No result depends on it.
-struct Crew {
+struct WorkPlacement {
   std::string transport = "auto";
   std::vector<double> speeds = {};  ///< By rank, or empty for an even deal.
   bool measures_speeds = false;
@@ -42,7 +42,7 @@ struct TrainRecipe {
   std::optional<std::int64_t> given_schedule_steps;
   /// Whether the length is the default, since no flag gave one.
   bool has_default_length = false;
-  Crew crew;
+  WorkPlacement placement;
   /// Whether a search has chosen these, which a resumed run must then keep.
   bool found_lr = false, found_batch = false;
 

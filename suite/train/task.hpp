@@ -34,12 +34,12 @@ class Task {
 
   /// For consecutive shares: writes each one's gradients, times `scale`, to those of its batch, and
   /// sets its sums, whose metric is the samples that were right.
-  virtual void compute(std::int64_t step, std::span<const Share> shares, float scale,
+  virtual void compute(std::int64_t step, std::span<const WorkerSamples> shares, float scale,
                        std::span<WorkerBatch> batches) = 0;
   /// Collective. On samples that are not trained on.
   virtual Score evaluate() = 0;
   /// What `compute` should give now.
-  virtual TaskTwin twin(std::int64_t step, std::vector<Share> shares, float scale) = 0;
+  virtual TaskTwin twin(std::int64_t step, std::vector<WorkerSamples> shares, float scale) = 0;
 };
 
 /// What a task is given. All of it must outlive the task.

@@ -7,7 +7,7 @@ namespace fusedstep::suite {
 namespace {
 
 /// Collective. The digests are filled in on rank 0 only.
-results::TraceResumption resumption_of(const Job& job, Trainer& trainer, Keeper& keeper) {
+results::TraceResumption resumption_of(const Job& job, Trainer& trainer, CheckpointPolicy& keeper) {
   // Every training records these in one spelling, and a resumed one cannot change them. Paths are
   // not among them, since models and data are known by their digests.
   results::TraceResumption from{
@@ -33,7 +33,7 @@ results::TraceResumption resumption_of(const Job& job, Trainer& trainer, Keeper&
 
 std::optional<results::TraceWriter> open_trace(const Job& job, const std::string& path,
                                                boost::json::object params, Trainer& trainer,
-                                               Keeper* resumed_by) {
+                                               CheckpointPolicy* resumed_by) {
   std::optional<results::TraceResumption> from;
   if (resumed_by != nullptr) from = resumption_of(job, trainer, *resumed_by);
   std::optional<results::TraceWriter> trace;

@@ -13,6 +13,6 @@ namespace fusedstep::suite {
 /// training. Throws `SharedFailure` if a resumed training cannot go on with the file at `path`.
 std::optional<results::TraceWriter> open_trace(const Job& job, const std::string& path,
                                                boost::json::object params, Trainer& trainer,
-                                               Keeper* resumed_by);
+                                               CheckpointPolicy* resumed_by);
 
 }  // namespace fusedstep::suite

@@ -215,7 +215,7 @@ void choose_strategy(const Job& job, Case& definition, TrainRecipe& recipe) {
               chosen["residual_decay"].as_double(), params.at("async").as_bool()};
   strategy.exchange.reduction = Reduction::mean;
   detail::require_valid_strategy(strategy);
-  recipe.crew.transport = exchange.transport;
+  recipe.placement.transport = exchange.transport;
 
   const bool lossy = find_codec(codec).lossy;
   if (!lossy) strategy.exact_steps = 0;
@@ -229,15 +229,15 @@ void choose_strategy(const Job& job, Case& definition, TrainRecipe& recipe) {
 }
 
 void choose_crew(const Ranks& ranks, json::object& params, TrainRecipe& recipe) {
-  Crew& crew = recipe.crew;
+  WorkPlacement& placement = recipe.placement;
   const std::string speeds = text_of(params, "speeds");
-  crew.measures_speeds = folded(speeds) == "auto" || folded(speeds) == "measured";
-  if (!crew.measures_speeds && folded(speeds) != "even") {
+  placement.measures_speeds = folded(speeds) == "auto" || folded(speeds) == "measured";
+  if (!placement.measures_speeds && folded(speeds) != "even") {
     for (const std::string_view word : split(speeds, ","))
-      crew.speeds.push_back(parse_real(word, "speeds (even, auto, or one for each rank)"));
-    if (std::ssize(crew.speeds) != ranks.size())
-      bad_input("there are {} speeds for {} ranks", crew.speeds.size(), ranks.size());
-    deal_by_speed(recipe.strategy.exchange.workers, crew.speeds);
+      placement.speeds.push_back(parse_real(word, "speeds (even, auto, or one for each rank)"));
+    if (std::ssize(placement.speeds) != ranks.size())
+      bad_input("there are {} speeds for {} ranks", placement.speeds.size(), ranks.size());
+    deal_by_speed(recipe.strategy.exchange.workers, placement.speeds);
   }
   if (!params.contains("slow_rank")) {
     if (params.contains("slowdown")) bad_input("slowdown needs slow_rank");
@@ -246,7 +246,8 @@ void choose_crew(const Ranks& ranks, json::object& params, TrainRecipe& recipe) 
   const double slowdown = params.emplace("slowdown", 3.0).first->value().as_double();
   const bool in_range = slowdown >= 1 && slowdown <= 1000;
   if (!in_range) bad_input("slowdown is {}; it must be from 1 to 1000", slowdown);
-  if (count_in(params, "slow_rank", 0, ranks.size() - 1) == ranks.rank()) crew.slowdown = slowdown;
+  if (count_in(params, "slow_rank", 0, ranks.size() - 1) == ranks.rank())
+    placement.slowdown = slowdown;
 }
 
 /// Those of `step`, with the codecs and the defaults that a training has.

@@ -22,8 +22,8 @@ TrainRecipe shortened(TrainRecipe recipe) {
   strategy.exact_steps = std::min<std::int64_t>(strategy.exact_steps, 1);
   recipe.steps = strategy.distribute_after_samples + strategy.exact_steps + 2;
   recipe.schedule = {recipe.schedule.lr};
-  recipe.crew.measures_speeds = false;
-  recipe.crew.slowdown = 1;
+  recipe.placement.measures_speeds = false;
+  recipe.placement.slowdown = 1;
   return recipe;
 }
 
@@ -48,7 +48,7 @@ class Capture {
       Step& taken = steps_.emplace_back();
       taken.shares = recipe.batches.shares(step, {0, optimizer.workers()}, optimizer.workers());
       taken.scale = optimizer.inner().grad_scale();
-      job.ranks().agree([&] {
+      job.ranks().run_or_fail_all([&] {
         taken.twin = trainer.task().twin(step, taken.shares, static_cast<float>(taken.scale));
       });
       note(trainer.step());
@@ -99,7 +99,7 @@ class Capture {
 
  private:
   struct Step {
-    std::vector<Share> shares;
+    std::vector<WorkerSamples> shares;
     double scale = 1;
     TaskTwin twin;
   };
@@ -134,7 +134,7 @@ class Capture {
   std::vector<reference::Worker> workers_in(std::size_t step, const Slice& slice,
                                             const reference::Values& weights) const {
     std::vector<reference::Worker> workers;
-    for (const Share& share : steps_[step].shares)
+    for (const WorkerSamples& share : steps_[step].shares)
       workers.push_back(
           {{steps_[step].twin.gradient(workers.size(), slice, weights)}, share.count});
     if (updates_.at(step).overflowed)
@@ -161,7 +161,7 @@ std::optional<double> first_scale_in_range(Trainer& trainer) {
 }
 
 struct CheckedSteps {
-  Verdict verdict;
+  CheckResult checked;
   /// If every step was skipped, a loss scale from which one would not be.
   std::optional<double> lower_scale = {};
 };
@@ -173,24 +173,24 @@ CheckedSteps check_steps(const Job& job, const TrainRecipe& brief) {
       job, {{"weights", trainer.digested()}, {"stored weights", trainer.weights()}},
       checked_slice_length(brief), [&](const Slice& slice) { return record.weights_after(slice); },
       record.fault)};
-  if (checked.verdict.fault.empty() && record.skipped_all())
+  if (checked.checked.fault.empty() && record.skipped_all())
     checked.lower_scale = first_scale_in_range(trainer);
   return checked;
 }
 
 }  // namespace
 
-Verdict check_training(const Job& job, const TrainRecipe& recipe) {
+CheckResult check_training(const Job& job, const TrainRecipe& recipe) {
   TrainRecipe brief = shortened(recipe);
   const CheckedSteps first = check_steps(job, brief);
   // A dynamic loss scale starts too high, and steps that are skipped show nothing of the update.
   for (std::optional<double> scale = first.lower_scale; scale;) {
     brief.update.step.grad_scale = scale;
     const CheckedSteps next = check_steps(job, brief);
-    if (!next.verdict.fault.empty()) return next.verdict;
+    if (!next.checked.fault.empty()) return next.checked;
     scale = next.lower_scale;
   }
-  return first.verdict;
+  return first.checked;
 }
 
 double check_bytes_needed(const Job& job, const TrainRecipe& recipe) {

@@ -15,9 +15,9 @@ double seconds_now() {
 }
 
 /// Stands in for a slower processor, which would have been busy for longer.
-void drag(const Crew& crew, double worked) {
-  if (crew.slowdown == 1) return;
-  for (const double end = seconds_now() + (crew.slowdown - 1) * worked; seconds_now() < end;) {
+void simulate_slowdown(const WorkPlacement& placement, double worked) {
+  if (placement.slowdown == 1) return;
+  for (const double end = seconds_now() + (placement.slowdown - 1) * worked; seconds_now() < end;) {
   }
 }
 
@@ -30,7 +30,7 @@ std::int64_t most_samples(const TrainRecipe& recipe, int workers) {
 
 std::vector<int> given_deal(const Ranks& ranks, const TrainRecipe& recipe) {
   const int workers = recipe.strategy.exchange.workers;
-  if (!recipe.crew.speeds.empty()) return deal_by_speed(workers, recipe.crew.speeds);
+  if (!recipe.placement.speeds.empty()) return deal_by_speed(workers, recipe.placement.speeds);
   std::vector<int> deal(ranks.size());
   for (int rank = 0; rank < ranks.size(); ++rank)
     deal[rank] = workers_of_rank(rank, ranks.size(), workers).count;
@@ -45,7 +45,7 @@ Trainer::Trainer(const Job& job, const TrainRecipe& recipe)
       weights_(allocate_weights()),
       deal_(choose_deal()),
       optimizer_(make_optimizer()) {
-  job.ranks().agree([&] {
+  job.ranks().run_or_fail_all([&] {
     task_ = make_task({job, recipe, weights_, most_samples(recipe, deal_[job.ranks().rank()]),
                        [this] { optimizer_.progress(); }});
   });
@@ -56,8 +56,8 @@ double Trainer::bytes_needed(const Ranks& ranks, const TrainRecipe& recipe) {
   const Strategy& strategy = recipe.strategy;
   // A measured deal is taken to give no rank over four times its even share.
   const int workers =
-      std::min(strategy.exchange.workers,
-               given_deal(ranks, recipe)[ranks.rank()] * (recipe.crew.measures_speeds ? 4 : 1));
+      std::min(strategy.exchange.workers, given_deal(ranks, recipe)[ranks.rank()] *
+                                              (recipe.placement.measures_speeds ? 4 : 1));
   const bool has_residuals =
       find_codec(strategy.exchange.codec).lossy && strategy.exchange.residuals;
   // Where a step can overflow after the codec, the guard keeps the residuals from before it too.
@@ -86,7 +86,7 @@ double Trainer::bytes_needed(const Ranks& ranks, const TrainRecipe& recipe) {
 std::vector<Tensor> Trainer::allocate_weights() {
   const std::vector<std::int64_t> sizes = recipe_.model->sizes();
   std::vector<Tensor> weights(sizes.size());
-  job_.ranks().agree([&] {
+  job_.ranks().run_or_fail_all([&] {
     for (const DataType type : {DataType::f32, DataType::bf16, DataType::f16}) {
       std::vector<std::int64_t> of_type(sizes.size());
       for (std::size_t i = 0; i < sizes.size(); ++i)
@@ -105,9 +105,9 @@ std::vector<Tensor> Trainer::allocate_weights() {
 
 std::vector<int> Trainer::choose_deal() const {
   const Ranks& ranks = job_.ranks();
-  if (!recipe_.crew.measures_speeds || ranks.size() == 1) return given_deal(ranks, recipe_);
+  if (!recipe_.placement.measures_speeds || ranks.size() == 1) return given_deal(ranks, recipe_);
   const int workers = recipe_.strategy.exchange.workers;
-  const std::vector<Share> share = recipe_.batches.shares(0, {0, 1}, workers);
+  const std::vector<WorkerSamples> share = recipe_.batches.shares(0, {0, 1}, workers);
   const std::unique_ptr<Task> task = make_task({job_, recipe_, weights_, share[0].count, [] {}});
   const Arena gradients(job_.executor(), "gradients", recipe_.model->sizes());
   WorkerBatch batch{gradients.tensors()};
@@ -115,7 +115,7 @@ std::vector<int> Trainer::choose_deal() const {
                          const double start = seconds_now();
                          task->compute(0, share, 1, {&batch, 1});
                          job_.executor().fence();
-                         drag(recipe_.crew, seconds_now() - start);
+                         simulate_slowdown(recipe_.placement, seconds_now() - start);
                        }));
 }
 
@@ -130,7 +130,7 @@ DistributedOptimizer Trainer::make_optimizer() const {
   Strategy strategy = recipe_.strategy;
   strategy.exchange.deal = deal_;
   return {Optimizer(job_.executor(), groups, update.rule, update.options, update.step),
-          job_.transport(recipe_.crew.transport), strategy};
+          job_.transport(recipe_.placement.transport), strategy};
 }
 
 void Trainer::follow_optimizer() {
@@ -142,7 +142,7 @@ void Trainer::follow_optimizer() {
 void Trainer::set_rate() { optimizer_.inner().set_lr(recipe_.schedule.at(steps_applied_)); }
 
 void Trainer::compute_gradients() {
-  const std::vector<Share> shares =
+  const std::vector<WorkerSamples> shares =
       recipe_.batches.shares(steps_done_, optimizer_.local_workers(), optimizer_.workers());
   batches_.clear();
   for (int i = 0; i < std::ssize(shares); ++i) batches_.push_back({optimizer_.gradients(i)});
@@ -163,7 +163,7 @@ const StepSummary& Trainer::step() {
   {
     const detail::Region region(detail::regions::compute);
     compute_gradients();
-    drag(recipe_.crew, seconds_now() - start);
+    simulate_slowdown(recipe_.placement, seconds_now() - start);
   }
   const auto own_work = [&] {
     return optimizer_.phase_times().encode + optimizer_.phase_times().update;
@@ -171,7 +171,7 @@ const StepSummary& Trainer::step() {
   const double worked_before = own_work();
   set_rate();
   optimizer_.step(batches_);
-  drag(recipe_.crew, own_work() - worked_before);
+  simulate_slowdown(recipe_.placement, own_work() - worked_before);
 
   const StepSummary& summary = optimizer_.last();
   ++steps_done_;

@@ -15,20 +15,20 @@ namespace {
 
 class Training {
  public:
-  Training(const Job& job, const TrainRecipe& recipe, const Watch& watch, Keeper* keeper,
-           results::CaseResult& result)
+  Training(const Job& job, const TrainRecipe& recipe, const TraceOptions& tracing,
+           CheckpointPolicy* keeper, results::CaseResult& result)
       : job_(job),
         ranks_(job.ranks()),
         recipe_(recipe),
-        watch_(watch),
+        tracing_(tracing),
         keeper_(keeper),
         result_(result),
         trainer_(job, recipe),
         divergence_(job, trainer_),
         history_{Curves(recipe.steps)},
-        monitor_(recipe.steps,
-                 ranks_.is_root() ? watch.monitor_every.value_or(detail::ceil_div(recipe.steps, 20))
-                                  : 0) {}
+        monitor_(recipe.steps, ranks_.is_root() ? tracing.monitor_every.value_or(
+                                                      detail::ceil_div(recipe.steps, 20))
+                                                : 0) {}
 
   std::string run() {
     begin();
@@ -59,9 +59,9 @@ class Training {
     const bool resumes = keeper_ != nullptr && keeper_->resume(trainer_);
     first_step_ = trainer_.steps_done();
     require_steps_to_learn_in();
-    if (!watch_.trace.empty())
+    if (!tracing_.trace.empty())
       trace_ =
-          open_trace(job_, watch_.trace, result_.params, trainer_, resumes ? keeper_ : nullptr);
+          open_trace(job_, tracing_.trace, result_.params, trainer_, resumes ? keeper_ : nullptr);
     if (resumes) take_history();
     phases_at_start_ = trainer_.phases();
 
@@ -99,7 +99,8 @@ class Training {
       ranks_.tell("it has no history file, so the report's curves and times start there");
       return;
     }
-    ranks_.agree([&] { history_.restore({keeper_->history(), "the history of " + path}); });
+    ranks_.run_or_fail_all(
+        [&] { history_.restore({keeper_->history(), "the history of " + path}); });
     divergence_.futile_steps = history_.futile_steps;
     result_.details["earlier_launches"] = history_.launches;
   }
@@ -107,13 +108,13 @@ class Training {
   /// All that follows a step, or comes before the first. Returns the fault, if ranks part ways.
   std::string conclude_step() {
     const std::int64_t step = trainer_.steps_done();
-    if (watch_.fault_step == step && job_.options().faulty_rank == ranks_.rank())
+    if (tracing_.fault_step == step && job_.options().faulty_rank == ranks_.rank())
       plant_fault(job_.executor(), trainer_.digested());
     const bool stops =
         keeper_ != nullptr && !has_ended() && ranks_.max(stop_was_signalled() ? 1 : 0) > 0;
     const bool saves = stops || (keeper_ != nullptr && keeper_->is_due(trainer_));
     const bool compares =
-        saves || has_ended() || (watch_.agree_every > 0 && step % watch_.agree_every == 0);
+        saves || has_ended() || (tracing_.agree_every > 0 && step % tracing_.agree_every == 0);
     // The last checkpoint comes before the last stale gradient is applied, so that it can go on.
     const bool finishes = has_ended() && recipe_.strategy.asynchronous;
     std::string fault = look_at_weights(compares, !finishes);
@@ -157,13 +158,13 @@ class Training {
     note_outcome(summary);
 
     const auto samples = static_cast<double>(summary.samples);
-    const Stretch step{trainer_.steps_done(),
-                       lr,
-                       1,
-                       samples,
-                       summary.loss * samples,
-                       summary.metric * samples,
-                       trainer_.phases().total() - before};
+    const StepTotals step{trainer_.steps_done(),
+                          lr,
+                          1,
+                          samples,
+                          summary.loss * samples,
+                          summary.metric * samples,
+                          trainer_.phases().total() - before};
     this_launch_.steps += 1;
     this_launch_.samples += samples;
     history_.curves.add(step);
@@ -178,9 +179,9 @@ class Training {
   std::string look_at_weights(bool compares, bool traces) {
     const std::int64_t step = trainer_.steps_done();
     compares = compares && ranks_.size() > 1;
-    if (!compares && watch_.trace.empty()) return "";
+    if (!compares && tracing_.trace.empty()) return "";
     std::vector<std::string> digests;
-    ranks_.agree([&] {
+    ranks_.run_or_fail_all([&] {
       if (compares || trace_) digests = digests_of(job_.executor(), trainer_.digested());
       if (trace_ && traces) trace_->add(step, digests);
     });
@@ -201,7 +202,7 @@ class Training {
 
   void save() {
     // After a loss of power, the trace must still reach as far as the checkpoint.
-    if (!watch_.trace.empty()) ranks_.on_root([&] { trace_->sync(); });
+    if (!tracing_.trace.empty()) ranks_.on_root([&] { trace_->sync(); });
     history_.curves.gather_times(ranks_);
     TrainingHistory so_far = history_;
     so_far.totals = gather_totals();
@@ -260,8 +261,8 @@ class Training {
   const Job& job_;
   const Ranks& ranks_;
   const TrainRecipe& recipe_;
-  const Watch& watch_;
-  Keeper* keeper_;
+  const TraceOptions& tracing_;
+  CheckpointPolicy* keeper_;
   results::CaseResult& result_;
   Trainer trainer_;
   DivergenceCheck divergence_;
@@ -278,9 +279,9 @@ class Training {
 
 }  // namespace
 
-std::string train(const Job& job, const TrainRecipe& recipe, const Watch& watch, Keeper* keeper,
-                  results::CaseResult& result) {
-  return Training(job, recipe, watch, keeper, result).run();
+std::string train(const Job& job, const TrainRecipe& recipe, const TraceOptions& tracing,
+                  CheckpointPolicy* keeper, results::CaseResult& result) {
+  return Training(job, recipe, tracing, keeper, result).run();
 }
 
 }  // namespace fusedstep::suite

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <fusedstep/results/report.hpp>
-#include <fusedstep/suite/bench/watch.hpp>
+#include <fusedstep/suite/bench/trace_options.hpp>
 #include <fusedstep/suite/train/keeper.hpp>
 
 namespace fusedstep::suite {
@@ -9,7 +9,7 @@ namespace fusedstep::suite {
 /// Collective. Trains to the end, and fills in the result. Returns the fault if ranks part ways,
 /// and otherwise nothing. A training that diverges ends there, with the status `failed`. With a
 /// keeper it resumes and saves, and after a signal it ends with the status `skipped`.
-std::string train(const Job& job, const TrainRecipe& recipe, const Watch& watch, Keeper* keeper,
-                  results::CaseResult& result);
+std::string train(const Job& job, const TrainRecipe& recipe, const TraceOptions& tracing,
+                  CheckpointPolicy* keeper, results::CaseResult& result);
 
 }  // namespace fusedstep::suite

@@ -47,7 +47,7 @@ CaseResult verified(const Job& job, const Published& published) {
   definition.skip_reason = first_lack(job.ranks(), definition);
   const auto start = std::chrono::steady_clock::now();
   CaseResult result =
-      run_case(job, definition, {.timing = {.samples = 0}, .watch = {.monitor_every = 0}});
+      run_case(job, definition, {.timing = {.samples = 0}, .tracing = {.monitor_every = 0}});
   const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
   if (result.status != Status::ok) return result;
   if (job.options().seed == 0 && result.digest != published.digest) {
@@ -114,7 +114,7 @@ class Verification {
 
   void check_together() {
     begin(fmt::format("{} ranks together", job_.ranks().size()));
-    job_.ranks().agree([&] { held_ = published_cases(job_); });
+    job_.ranks().run_or_fail_all([&] { held_ = published_cases(job_); });
     for (const Published& published : held_) {
       if (published.definition.params.contains("codec"))
         add(verified(job_, published), "together", job_);

@@ -7,7 +7,7 @@
 namespace fusedstep::suite {
 
 /// How a training is watched. No result depends on it.
-struct Watch {
+struct TraceOptions {
   /// Where the digests of each step and tensor go, if anywhere.
   std::string trace = {};
   /// Steps between two lines of the monitor, or 0 for none. By default, a twentieth of all.

@@ -7,7 +7,7 @@ namespace fusedstep::detail {
 
 /// Whether an earlier kernel has found an overflow. A new stamp for each finding saves clearing the
 /// word. Without a word, none has.
-struct Verdict {
+struct OverflowFlag {
   const std::int64_t* word = nullptr;
   std::int64_t stamp = 0;
 };
@@ -17,12 +17,12 @@ struct Factor {
   double constant = 1;
   const double* new_scale = nullptr;
   const double* old_scale = nullptr;
-  Verdict overflow = {};
+  OverflowFlag overflow = {};
 };
 
 /// What an exchange has to say of the gradients that an optimizer is given.
-struct Veto {
-  Verdict overflow = {};
+struct SkipCondition {
+  OverflowFlag overflow = {};
   /// The loss scale that they were computed with, if it may have moved since.
   const double* scale = nullptr;
 };

@@ -1,12 +1,12 @@
 #pragma once
 
+#include <fusedstep/kernels/core/overflow_flag.hpp>
 #include <fusedstep/kernels/core/scalar.hpp>
-#include <fusedstep/kernels/core/verdict.hpp>
 
 // Only for kernels, or on the host if they run there.
 namespace fusedstep::detail {
 
-FUSEDSTEP_INLINE bool holds(const Verdict& verdict) {
+FUSEDSTEP_INLINE bool holds(const OverflowFlag& verdict) {
   return verdict.word != nullptr && *verdict.word == verdict.stamp;
 }
 
