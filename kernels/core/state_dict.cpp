@@ -6,9 +6,9 @@ namespace fusedstep {
 namespace {
 
 StateType state_type_of(DataType type) {
-  constexpr StateType types[] = {StateType::f32, StateType::f64, StateType::bf16, StateType::f16,
-                                 StateType::u8};
-  return types[static_cast<int>(type)];
+  constexpr StateType by_data_type[] = {StateType::f32, StateType::f64, StateType::bf16,
+                                        StateType::f16, StateType::u8};
+  return by_data_type[static_cast<int>(type)];
 }
 
 template <class Number>
