@@ -14,6 +14,7 @@ class SingleProcess final : public Transport {
  public:
   int rank() const override { return 0; }
   int size() const override { return 1; }
+  bool uses_shared_memory() const override { return true; }
 
   void start(const Executor& /*executor*/, int /*channel*/, std::span<const Message> sends,
              std::span<const Message> receives) override {

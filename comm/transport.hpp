@@ -62,6 +62,9 @@ class Transport {
 
   virtual int rank() const = 0;
   virtual int size() const = 0;
+  /// Returns whether this rank reaches all others through shared memory, so that moving a message
+  /// is work for its own cores and cannot overlap with computation. The default is false.
+  virtual bool uses_shared_memory() const { return false; }
 
   /// Starts messages on an idle channel, after the kernels launched so far. Their bytes live where
   /// the executor runs. Between two ranks, the messages of a channel match in order. The

@@ -19,6 +19,8 @@ class SharedRings {
   /// Whether this node has several ranks, but too little shared memory for them.
   bool lacks_room() const { return lacks_room_; }
   bool reaches(int peer) const { return link_of_[peer] >= 0; }
+  /// Returns the number of ranks that the rings reach.
+  int peers() const { return static_cast<int>(links_.size()); }
 
   void post(int channel, const Message& message, bool is_send);
   /// Copies what can be copied, and returns whether there was anything.

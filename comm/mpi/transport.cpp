@@ -59,6 +59,7 @@ class MpiTransport final : public Transport {
 
   int rank() const override { return rank_; }
   int size() const override { return size_; }
+  bool uses_shared_memory() const override { return (rings_ ? rings_->peers() : 0) == size_ - 1; }
   const void* mpi_communicator() const override { return &comm_.get(); }
 
   void start(const Executor& executor, int channel, std::span<const Message> sends,
