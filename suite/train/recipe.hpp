@@ -23,6 +23,8 @@ struct WorkPlacement {
   std::vector<double> speeds = {};  ///< By rank, or empty for an even deal.
   bool measures_speeds = false;
   double slowdown = 1;  ///< How many times as long this rank makes its work take.
+  /// Whether gradients are handed to the exchange while the backward pass goes on.
+  bool overlap = true;
 };
 
 /// A training, with all its settings checked and all lengths in steps.
