@@ -10,19 +10,22 @@
 
 namespace fusedstep {
 
-/// Consecutive residuals of one tensor, in host memory.
+/// A copy in host memory of consecutive residuals of one tensor. A residual is the quantization
+/// error that error feedback adds to the next gradient (Seide et al. 2014, "1-bit SGD").
 struct ResidualPart {
-  /// The sender of the second residuals, which belong to blocks rather than to workers.
+  /// The `sender` of the second residuals, which arise when a sum is quantized again. They belong
+  /// to the rank that owns the block, and not to a worker.
   static constexpr int owner = -1;
 
-  int sender;  ///< A worker, a group of them, or `owner`.
-  std::int64_t tensor, offset;
+  int sender;           ///< The index of a worker or of a group of workers, or `owner`.
+  std::int64_t tensor;  ///< The position of the tensor in the collective.
+  std::int64_t offset;  ///< The position of the first value in the tensor.
   std::vector<std::byte> bytes;
 
   bool operator==(const ResidualPart& other) const = default;
 };
 
-/// The same where a collective keeps them, in the executor's memory.
+/// A view of the residuals that a `ResidualPart` is a copy of, in the executor's memory.
 struct LiveResiduals {
   int sender;
   std::int64_t tensor, offset;
@@ -34,19 +37,23 @@ struct LiveResiduals {
 struct Residuals {
   /// A line for each setting that the residuals depend on.
   std::string settings;
-  /// The calls that were not skipped, which vary stochastic rounding.
+  /// The number of calls that were not skipped. It keys the stochastic rounding.
   std::uint64_t calls = 0;
   std::vector<ResidualPart> parts = {};
 
   bool operator==(const Residuals& other) const = default;
 };
 
-/// Writes the format fusedstep-residuals/1 to a binary stream, and flushes it.
-/// Throws `std::runtime_error` if the stream fails.
+/// Writes residuals in the format fusedstep-residuals/1.
+/// @param stream A binary stream, which is flushed.
+/// @param residuals What `Collective::save_residuals` returned.
+/// @throws std::runtime_error If the stream fails.
 void write_residuals(std::ostream& stream, const Residuals& residuals);
 
-/// Reads one such object, and no further. Throws `std::invalid_argument` if it is of another
-/// format, cut short or damaged.
+/// Reads what one call of `write_residuals` wrote, and no byte beyond it.
+/// @param stream A binary stream.
+/// @return The residuals, for `Collective::load_residuals`.
+/// @throws std::invalid_argument If the stream is of another format, cut short or damaged.
 Residuals read_residuals(std::istream& stream);
 
 }  // namespace fusedstep

@@ -1,32 +1,38 @@
+#include <algorithm>
 #include <utility>
 
+#include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/kernels/core/state_dict.hpp>
 
 namespace fusedstep {
 namespace {
 
-StateType state_type_of(DataType type) {
-  constexpr StateType by_data_type[] = {StateType::f32, StateType::f64, StateType::bf16,
-                                        StateType::f16, StateType::u8};
-  return by_data_type[static_cast<int>(type)];
-}
+// The types that the two enumerations have in common have the same numbers.
+static_assert(static_cast<int>(StateType::u8) == static_cast<int>(DataType::int8));
 
 template <class Number>
-StateEntry scalar_entry(std::string name, StateType type, Number& number) {
+StateEntry host_entry(std::string name, StateType type, std::span<Number> numbers) {
   return {.name = std::move(name),
           .type = type,
-          .data = reinterpret_cast<std::byte*>(&number),
-          .bytes = sizeof(number),
-          .on_host = true,
-          .is_scalar = true};
+          .data = std::as_writable_bytes(numbers).data(),
+          .bytes = static_cast<std::int64_t>(numbers.size_bytes()),
+          .on_host = true};
+}
+
+void require_entry_size(const StateEntry& entry, std::int64_t bytes) {
+  if (bytes != entry.bytes)
+    detail::refuse("the state's ", entry.name, " has ", entry.bytes, " bytes, not ", bytes);
 }
 
 }  // namespace
 
-StateEntry& StateDict::add(std::string name, std::size_t parameter, const Tensor& values) {
+StateDict::StateDict(Executor where) : executor(std::move(where)) {}
+
+StateEntry& StateDict::add(std::string name, std::optional<std::size_t> parameter,
+                           const Tensor& values) {
   return entries.emplace_back(StateEntry{.name = std::move(name),
                                          .parameter = parameter,
-                                         .type = state_type_of(values.type()),
+                                         .type = static_cast<StateType>(values.type()),
                                          .order = values.order(),
                                          .data = static_cast<std::byte*>(values.data()),
                                          .bytes = values.bytes()});
@@ -36,20 +42,55 @@ std::int64_t& StateDict::add_count(std::string name, std::int64_t value,
                                    std::vector<std::string_view> labels) {
   const auto copy = std::make_shared<std::int64_t>(value);
   copies_.push_back(copy);
-  entries.push_back(scalar_entry(std::move(name), StateType::i64, *copy));
+  entries.push_back(host_entry(std::move(name), StateType::i64, std::span(copy.get(), 1)));
+  entries.back().is_scalar = true;
   entries.back().labels = std::move(labels);
   return *copy;
 }
 
-double& StateDict::add_real(std::string name, double value) {
+double& StateDict::add_real(std::string name, double value, double minimum) {
   const auto copy = std::make_shared<double>(value);
   copies_.push_back(copy);
-  entries.push_back(scalar_entry(std::move(name), StateType::f64, *copy));
+  entries.push_back(host_entry(std::move(name), StateType::f64, std::span(copy.get(), 1)));
+  entries.back().is_scalar = true;
+  entries.back().minimum = minimum;
+  return *copy;
+}
+
+const std::vector<std::int64_t>& StateDict::add_counts(std::string name,
+                                                       std::vector<std::int64_t> values) {
+  const auto copy = std::make_shared<std::vector<std::int64_t>>(std::move(values));
+  copies_.push_back(copy);
+  entries.push_back(host_entry(std::move(name), StateType::i64, std::span(*copy)));
   return *copy;
 }
 
 void StateDict::on_commit(std::function<void(const StateDict&)> restore) {
   restorers_.push_back(std::move(restore));
+}
+
+const StateEntry& StateDict::at(std::string_view name) const {
+  const auto found = std::ranges::find(entries, name, &StateEntry::name);
+  if (found == entries.end()) detail::refuse("the state has no entry '", name, '\'');
+  return *found;
+}
+
+void StateDict::read(const StateEntry& entry, std::span<std::byte> to) const {
+  require_entry_size(entry, std::ssize(to));
+  if (entry.on_host) {
+    std::copy_n(entry.data, to.size(), to.data());
+  } else {
+    executor.download(to.data(), entry.data, to.size());
+  }
+}
+
+void StateDict::write(const StateEntry& entry, std::span<const std::byte> from) const {
+  require_entry_size(entry, std::ssize(from));
+  if (entry.on_host) {
+    std::ranges::copy(from, entry.data);
+  } else {
+    executor.upload(entry.data, from.data(), from.size());
+  }
 }
 
 void StateDict::commit() const {

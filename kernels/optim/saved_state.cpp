@@ -1,45 +1,38 @@
-#include <bit>
+#include <stdexcept>
 
-#include <fusedstep/kernels/core/fields.hpp>
+#include <fusedstep/kernels/core/serializer.hpp>
 #include <fusedstep/kernels/optim/saved_state.hpp>
 
 namespace fusedstep {
 namespace {
 
-constexpr std::string_view format = "fusedstep-optimizer";
+constexpr std::string_view saved_state_format = "fusedstep-optimizer";
 
 }  // namespace
 
 void write_state(std::ostream& stream, const SavedState& state) {
-  detail::FieldWriter out(stream, format);
-  out.list(state.rule);
-  out.list(state.step_counts);
-  out.number(std::bit_cast<std::uint64_t>(state.dynamic_scale.value_or(0)));
-  out.number(state.good_steps);
-  out.number(state.arrays.size());
-  for (const SavedArray& array : state.arrays) {
-    out.number(array.tensor);
-    out.list(array.name);
-    out.number(static_cast<std::uint64_t>(array.type));
-    out.number(array.size);
-    out.list(array.bytes);
-    out.number(static_cast<std::uint64_t>(array.order));
-  }
-  if (!out.finish()) throw std::runtime_error("the optimizer's state could not be written");
+  detail::BinaryWriter out(stream);
+  out.begin_file(saved_state_format);
+  out.write(state.rule, state.step_counts, state.dynamic_scale.value_or(0), state.good_steps,
+            state.arrays.size());
+  for (const SavedArray& array : state.arrays)
+    out.write(array.tensor, array.name, array.type, array.size, array.bytes, array.order);
+  if (!out.end_file()) throw std::runtime_error("the optimizer's state could not be written");
 }
 
 SavedState read_state(std::istream& stream) {
-  detail::FieldReader in(stream, format, "an optimizer's saved state");
-  SavedState state{in.list<std::string>(), in.list<std::vector<std::int64_t>>()};
-  if (const std::uint64_t bits = in.number(); bits != 0)
-    state.dynamic_scale = std::bit_cast<double>(bits);
-  state.good_steps = static_cast<std::int64_t>(in.number());
-  for (std::uint64_t left = in.number(); left > 0; --left) {
-    state.arrays.push_back({in.number(), in.list<std::string>(), static_cast<DataType>(in.number()),
-                            static_cast<std::int64_t>(in.number()),
-                            in.list<std::vector<std::byte>>(), static_cast<Order>(in.number())});
+  detail::BinaryReader in(stream);
+  in.begin_file(saved_state_format, "an optimizer's saved state");
+  SavedState state;
+  double dynamic_scale = 0;  // The format has 0 for none.
+  std::size_t arrays = 0;
+  in.read(state.rule, state.step_counts, dynamic_scale, state.good_steps, arrays);
+  if (dynamic_scale != 0) state.dynamic_scale = dynamic_scale;
+  while (state.arrays.size() < arrays) {
+    SavedArray& array = state.arrays.emplace_back();
+    in.read(array.tensor, array.name, array.type, array.size, array.bytes, array.order);
   }
-  in.finish();
+  in.end_file();
   return state;
 }
 
