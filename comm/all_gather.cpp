@@ -6,10 +6,9 @@
 namespace fusedstep {
 
 AllGather::AllGather(const Executor& executor, std::shared_ptr<Transport> transport,
-                     std::vector<std::int64_t> sizes, std::vector<int> owners,
-                     const CopyOptions& options)
+                     ParameterList parameters, std::vector<int> owners, const CopyOptions& options)
     : Collective(executor, std::move(transport),
-                 {detail::Operation::all_gather, std::move(sizes), detail::in_full(options),
+                 {detail::Operation::all_gather, std::move(parameters), detail::in_full(options),
                   std::move(owners)}) {}
 
 AllGather::AllGather(detail::ExchangeSpec spec, const Executor& executor,

@@ -16,7 +16,7 @@ class AllGather : public Collective {
  public:
   /// `owners` is as for `ReduceScatter`.
   AllGather(const Executor& executor, std::shared_ptr<Transport> transport,
-            std::vector<std::int64_t> sizes, std::vector<int> owners = {},
+            ParameterList parameters, std::vector<int> owners = {},
             const CopyOptions& options = {});
 
   /// Sources that this rank does not own are not read, and may be `Tensor()`.

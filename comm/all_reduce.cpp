@@ -6,8 +6,8 @@
 namespace fusedstep {
 
 AllReduce::AllReduce(const Executor& executor, std::shared_ptr<Transport> transport,
-                     std::vector<std::int64_t> sizes, const AllReduceOptions& options)
+                     ParameterList parameters, const AllReduceOptions& options)
     : Reducer(executor, std::move(transport),
-              {detail::Operation::all_reduce, std::move(sizes), options}) {}
+              {detail::Operation::all_reduce, std::move(parameters), options}) {}
 
 }  // namespace fusedstep

@@ -13,7 +13,7 @@ namespace fusedstep {
 class AllReduce : public Reducer {
  public:
   AllReduce(const Executor& executor, std::shared_ptr<Transport> transport,
-            std::vector<std::int64_t> sizes, const AllReduceOptions& options = {});
+            ParameterList parameters, const AllReduceOptions& options = {});
 };
 
 }  // namespace fusedstep

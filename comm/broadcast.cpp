@@ -6,9 +6,9 @@
 namespace fusedstep {
 
 Broadcast::Broadcast(const Executor& executor, std::shared_ptr<Transport> transport,
-                     std::vector<std::int64_t> sizes, int root, const CopyOptions& options)
+                     ParameterList parameters, int root, const CopyOptions& options)
     : AllGather(
-          {detail::Operation::broadcast, std::move(sizes), detail::in_full(options), {}, root},
+          {detail::Operation::broadcast, std::move(parameters), detail::in_full(options), {}, root},
           executor, std::move(transport)) {}
 
 }  // namespace fusedstep

@@ -9,7 +9,7 @@ namespace fusedstep {
 class Broadcast : public AllGather {
  public:
   Broadcast(const Executor& executor, std::shared_ptr<Transport> transport,
-            std::vector<std::int64_t> sizes, int root = 0, const CopyOptions& options = {});
+            ParameterList parameters, int root = 0, const CopyOptions& options = {});
 };
 
 }  // namespace fusedstep

@@ -12,6 +12,7 @@
 #include <fusedstep/comm/transport.hpp>
 #include <fusedstep/comm/workers.hpp>
 #include <fusedstep/kernels/core/overflow_flag.hpp>
+#include <fusedstep/kernels/core/parameter_info.hpp>
 #include <fusedstep/kernels/optim/step_result.hpp>
 
 namespace fusedstep {

@@ -6,9 +6,10 @@
 namespace fusedstep {
 
 ReduceScatter::ReduceScatter(const Executor& executor, std::shared_ptr<Transport> transport,
-                             std::vector<std::int64_t> sizes, std::vector<int> owners,
+                             ParameterList parameters, std::vector<int> owners,
                              const AllReduceOptions& options)
-    : Reducer(executor, std::move(transport),
-              {detail::Operation::reduce_scatter, std::move(sizes), options, std::move(owners)}) {}
+    : Reducer(
+          executor, std::move(transport),
+          {detail::Operation::reduce_scatter, std::move(parameters), options, std::move(owners)}) {}
 
 }  // namespace fusedstep

@@ -15,7 +15,7 @@ class ReduceScatter : public Reducer {
   /// `owners` has a rank for each tensor, and changes no result. If it is empty, tensor i goes to
   /// rank i modulo the ranks: so with a slice of an array for each rank, this is MPI's operation.
   ReduceScatter(const Executor& executor, std::shared_ptr<Transport> transport,
-                std::vector<std::int64_t> sizes, std::vector<int> owners = {},
+                ParameterList parameters, std::vector<int> owners = {},
                 const AllReduceOptions& options = {});
 };
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <span>
 
@@ -37,6 +38,39 @@ Setting listed(const char* name, bool shapes_residuals, const std::vector<Number
           concat(list.size(), " of them, with checksum ", std::hex, checksum_of(numbers)), numbers};
 }
 
+/// Lists one member of each tensor's descriptor.
+Setting listed_member(const char* name, const ParameterList& parameters,
+                      std::int64_t ParameterInfo::* member) {
+  Numbers numbers(parameters.size());
+  std::ranges::transform(parameters.infos(), numbers.begin(), member);
+  return listed(name, false, numbers);
+}
+
+Setting names_and_shapes(const ParameterList& parameters) {
+  Checksum sum;
+  for (const ParameterInfo& info : parameters.infos()) {
+    sum.add(std::as_bytes(std::span(info.name.c_str(), info.name.size() + 1)));
+    sum.add(std::as_bytes(std::span(info.shape)));
+  }
+  return {"the parameters' names and shapes", false, concat("checksum ", std::hex, sum.value())};
+}
+
+/// Returns the same collective over whole parameters, in the order of their indices.
+ExchangeSpec with_slices_joined(const ExchangeSpec& spec) {
+  std::map<std::int64_t, std::size_t> position_by_index;
+  for (std::size_t i = 0; i < spec.parameters.size(); ++i)
+    position_by_index.emplace(spec.parameters[i].index, i);
+  Numbers sizes;
+  sizes.reserve(position_by_index.size());
+  AllReduceOptions options = spec.options;
+  options.columns.clear();
+  for (const auto& [index, position] : position_by_index) {
+    sizes.push_back(spec.parameters[position].whole_size());
+    if (!spec.options.columns.empty()) options.columns.push_back(spec.options.columns[position]);
+  }
+  return {.operation = spec.operation, .parameters = sizes, .options = options};
+}
+
 std::vector<Setting> settings_of(const ExchangeSpec& spec) {
   constexpr const char* operations[] = {"all-reduce", "reduce-scatter", "all-gather", "broadcast"};
   const auto on_off = [](bool on) { return on ? "on" : "off"; };
@@ -44,6 +78,9 @@ std::vector<Setting> settings_of(const ExchangeSpec& spec) {
   const Encoding& encoding = options.encoding;
   return {{"the operation", true, operations[static_cast<int>(spec.operation)]},
           listed("the tensor sizes", true, spec.sizes),
+          listed_member("the parameters' indices", spec.parameters, &ParameterInfo::index),
+          listed_member("the slices' offsets", spec.parameters, &ParameterInfo::offset),
+          names_and_shapes(spec.parameters),
           {"the type", true, std::string(to_string(options.type))},
           {"the codec", true, options.codec},
           {"the reduction", true, options.reduction == Reduction::sum ? "sum" : "mean"},
@@ -184,7 +221,7 @@ void require_same(Transport& transport, const ExchangeSpec& spec) {
 
 std::string residual_settings(const ExchangeSpec& spec) {
   std::string lines;
-  for (const Setting& setting : settings_of(spec)) {
+  for (const Setting& setting : settings_of(with_slices_joined(spec))) {
     if (setting.shapes_residuals) lines += concat(setting.name, ": ", setting.text, '\n');
   }
   return lines;

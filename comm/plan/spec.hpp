@@ -6,6 +6,7 @@
 
 #include <fusedstep/comm/options.hpp>
 #include <fusedstep/comm/transport.hpp>
+#include <fusedstep/kernels/core/parameter_info.hpp>
 
 namespace fusedstep::detail {
 
@@ -14,10 +15,11 @@ enum class Operation : std::uint8_t { all_reduce, reduce_scatter, all_gather, br
 /// All that a collective is built from.
 struct ExchangeSpec {
   Operation operation;
-  std::vector<std::int64_t> sizes;
+  ParameterList parameters;
   AllReduceOptions options;
   std::vector<int> owners = {};  ///< By tensor. Empty where blocks are dealt out instead.
   int root = 0;
+  std::vector<std::int64_t> sizes = parameters.sizes();
 
   bool sums() const {
     return operation == Operation::all_reduce || operation == Operation::reduce_scatter;

@@ -111,7 +111,7 @@ std::vector<ResidualStore::Stretch> ResidualStore::stretches() const {
         const std::size_t index = layout.row_of(piece);
         const LayoutRow& row = layout.rows()[index];
         end = std::min(pieces.end, layout.rows()[index + 1].first_piece);
-        const std::int64_t offset = (piece - row.first_piece) * row.piece;
+        const std::int64_t offset = (piece - row.first_piece) * row.piece_length();
         const std::int64_t room = layout.extent({piece, end}).value;
         if (row.codec != 0)
           add({sender, row.tensor, offset, std::min(room, row.size - offset) * value_bytes, next});
@@ -128,6 +128,16 @@ std::vector<ResidualStore::Stretch> ResidualStore::stretches() const {
   return all;
 }
 
+std::vector<ResidualStore::Stretch> ResidualStore::stretches_by_parameter() const {
+  std::vector<Stretch> all = stretches();
+  for (Stretch& stretch : all) {
+    const ParameterInfo& slice = plan_.spec().parameters[stretch.tensor];
+    stretch.tensor = slice.index;
+    stretch.offset += slice.offset;
+  }
+  return all;
+}
+
 std::vector<LiveResiduals> ResidualStore::list() const {
   const Layout& layout = plan_.layout();
   std::vector<LiveResiduals> all;
@@ -140,7 +150,7 @@ std::vector<LiveResiduals> ResidualStore::list() const {
 
 Residuals ResidualStore::save() const {
   Residuals saved{residual_settings(plan_.spec()), calls()};
-  for (const Stretch& stretch : stretches()) {
+  for (const Stretch& stretch : stretches_by_parameter()) {
     saved.parts.push_back(
         {stretch.sender, stretch.tensor, stretch.offset, std::vector<std::byte>(stretch.bytes)});
     executor_.download(saved.parts.back().bytes.data(), stretch.data, stretch.bytes);
@@ -162,7 +172,7 @@ void ResidualStore::load(std::span<const Residuals> saved) {
   const std::vector<const ResidualPart*> parts = sorted_parts(saved, value_bytes);
 
   std::vector<std::pair<std::byte*, std::span<const std::byte>>> copies;
-  for (Stretch wanted : stretches()) {
+  for (Stretch wanted : stretches_by_parameter()) {
     while (wanted.bytes > 0) {
       const auto after = std::ranges::upper_bound(
           parts, start_of(wanted), {}, [](const ResidualPart* part) { return start_of(*part); });

@@ -65,6 +65,8 @@ class ResidualStore {
   /// Those of all senders, and the owner's.
   std::array<Tensor, 2> flat() const;
   std::vector<Stretch> stretches() const;
+  /// Returns `stretches()` with each tensor's index and offset in its whole parameter.
+  std::vector<Stretch> stretches_by_parameter() const;
   RankRange owners_for(int sender) const;
   std::int64_t count_values(int sender) const;
 

@@ -22,6 +22,7 @@ struct BlockCodec {
   static constexpr bool lossy = true;
   static constexpr bool has_block_length = false, has_sign_mode = false, has_rounding = false;
   static constexpr bool has_short_range = false;
+  static constexpr bool is_elementwise = false;
   /// Rows that are kept from one pass over a block to the next. A longer block is read again.
   static constexpr int held_rows = 8;
   /// How many rows ahead a CPU fetches.

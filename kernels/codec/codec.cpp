@@ -40,12 +40,12 @@ struct Codec::Plan {
   }
 };
 
-Codec::Codec(const Executor& executor, std::string_view name, std::vector<std::int64_t> sizes,
+Codec::Codec(const Executor& executor, std::string_view name, const ParameterList& parameters,
              const Encoding& encoding, DataType type, const Columns& columns) {
-  detail::Layout layout(sizes, find_codec(name), encoding, columns, type);
+  detail::Layout layout(parameters, find_codec(name), encoding, columns, type);
   // NOLINTNEXTLINE(modernize-make-unique): an aggregate
   plan_.reset(new Plan{executor,
-                       std::move(sizes),
+                       parameters.sizes(),
                        {encoding.sign_mode, encoding.rounding, encoding.seed, 0, 0},
                        std::move(layout)});
 }

@@ -5,10 +5,10 @@
 #include <memory>
 #include <span>
 #include <string_view>
-#include <vector>
 
 #include <fusedstep/kernels/codec/codec_info.hpp>
 #include <fusedstep/kernels/core/executor.hpp>
+#include <fusedstep/kernels/core/parameter_info.hpp>
 #include <fusedstep/kernels/core/tensor.hpp>
 
 namespace fusedstep {
@@ -17,7 +17,7 @@ namespace fusedstep {
 /// The bytes live where the executor runs, and start at a multiple of a value's size.
 class Codec {
  public:
-  Codec(const Executor& executor, std::string_view name, std::vector<std::int64_t> sizes,
+  Codec(const Executor& executor, std::string_view name, const ParameterList& parameters,
         const Encoding& encoding = {}, DataType type = DataType::f32, const Columns& columns = {});
   Codec(Codec&& other) noexcept;
   Codec& operator=(Codec&& other) noexcept;

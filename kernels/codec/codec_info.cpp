@@ -11,7 +11,7 @@ const std::vector<CodecInfo>& codec_table() {
       rows.push_back({Codec::name, static_cast<int>(rows.size()), Codec::block, Codec::lossy,
                       &Codec::template wire_bytes<float>, &Codec::template wire_bytes<double>,
                       Codec::has_block_length, Codec::has_sign_mode, Codec::has_rounding,
-                      Codec::has_short_range});
+                      Codec::has_short_range, Codec::is_elementwise});
     });
     return rows;
   }();

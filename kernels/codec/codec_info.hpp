@@ -18,6 +18,8 @@ struct CodecInfo {
   bool has_block_length = false, has_sign_mode = false, has_rounding = false;
   /// Whether it has the range of f16, which gradients and their sums can exceed.
   bool has_short_range = false;
+  /// Whether it encodes each value by itself, so that a slice may start and end anywhere.
+  bool is_elementwise = false;
 };
 
 const std::vector<CodecInfo>& codec_table();

@@ -8,7 +8,7 @@ namespace fusedstep::detail {
 struct ExactCodec : BlockCodec {
   static constexpr const char* name = "exact";
   static constexpr int block = 1024;
-  static constexpr bool lossy = false;
+  static constexpr bool lossy = false, is_elementwise = true;
   static constexpr int held_rows = 16;
 
   template <class Real>

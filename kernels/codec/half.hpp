@@ -11,7 +11,7 @@ struct HalfCodec : BlockCodec {
   static constexpr bool is_bf16 = std::is_same_v<Half, Bf16>;
   static constexpr const char* name = is_bf16 ? "bf16" : "f16";
   static constexpr int block = 1024;
-  static constexpr bool has_short_range = !is_bf16;
+  static constexpr bool has_short_range = !is_bf16, is_elementwise = true;
 
   template <class Real>
   static int wire_bytes(int count) {

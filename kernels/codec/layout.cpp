@@ -2,7 +2,6 @@
 
 #include <fusedstep/kernels/codec/layout.hpp>
 #include <fusedstep/kernels/core/arena.hpp>
-#include <fusedstep/kernels/core/chunks.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 
 namespace fusedstep::detail {
@@ -19,43 +18,49 @@ int block_length(const CodecInfo& codec, const Encoding& encoding, std::int64_t 
 
 }  // namespace
 
-Layout::Layout(std::span<const std::int64_t> sizes, const CodecInfo& codec,
-               const Encoding& encoding, const Columns& columns, DataType type,
-               std::span<const std::size_t> order)
+Layout::Layout(const ParameterList& parameters, const CodecInfo& codec, const Encoding& encoding,
+               const Columns& columns, DataType type, std::span<const std::size_t> order)
     : type_(type), value_bytes_(byte_size(type, 1)) {
-  require_valid_sizes(sizes);
+  parameters.validate();
   require_valid_encoding(codec, encoding, columns);
   if (type != DataType::f32 && type != DataType::f64) {
     refuse("a codec takes f32 or f64 values, not ", to_string(type));
   }
-  if (!columns.empty() && columns.size() != sizes.size()) {
-    refuse("there are ", columns.size(), " column lengths for ", sizes.size(), " tensors");
+  if (!columns.empty() && columns.size() != parameters.size()) {
+    refuse("there are ", columns.size(), " column lengths for ", parameters.size(), " tensors");
   }
 
-  rows_.reserve(sizes.size() + 1);
+  rows_.reserve(parameters.size() + 1);
   LayoutRow next{};
-  for (std::size_t i = 0; i < sizes.size(); ++i) {
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
     const std::size_t tensor = order.empty() ? i : order[i];
-    const CodecInfo& used = sizes[tensor] < encoding.exact_below ? codec_table().front() : codec;
+    const ParameterInfo& slice = parameters[tensor];
+    const CodecInfo& used =
+        slice.whole_size() < encoding.exact_below ? codec_table().front() : codec;
+    const std::int64_t column = columns.empty() ? 0 : columns[tensor];
     const auto wire_bytes = type == DataType::f64 ? used.wire_bytes_f64 : used.wire_bytes;
     LayoutRow& row = rows_.emplace_back(next);
-    row.size = sizes[tensor];
+    row.size = slice.size;
+    row.offset = slice.offset;
+    row.index = static_cast<std::uint32_t>(slice.index);
     row.tensor = static_cast<std::int32_t>(tensor);
     row.codec = used.index;
-    row.block = block_length(used, encoding, columns.empty() ? 0 : columns[tensor]);
+    row.block = block_length(used, encoding, column);
     row.block_wire = wire_bytes(row.block);
-    const int blocks = std::max(1, usual_piece / row.block);
-    row.piece = blocks * row.block;
-    row.piece_wire = blocks * row.block_wire;
+    row.blocks_in_piece = std::max(1, usual_piece / row.block);
+    if (!used.is_elementwise && !slice.is_whole()) {
+      require_whole_blocks(
+          slice, used.has_block_length ? row.block : used.block,
+          concat(column > 0 ? "a column" : "a block", " of the codec ", used.name));
+    }
 
     const auto rest = static_cast<int>(row.size % row.block);
     const std::int64_t wire =
         row.size / row.block * row.block_wire + (rest > 0 ? wire_bytes(rest) : 0);
-    next.first_piece += ceil_div(row.size, row.piece);
+    next.first_piece += ceil_div(row.size, row.piece_length());
     next.start.value += Arena::padded(row.size, type);
     next.start.wire += ceil_div(wire, value_bytes_) * value_bytes_;
   }
-  next.piece = 1;
   rows_.push_back(next);
 }
 
@@ -74,7 +79,7 @@ std::int64_t Layout::piece_at(std::int64_t value) const {
                                               [](const LayoutRow& row) { return row.start.value; });
   if (after == rows_.end()) return all().end;
   const LayoutRow& row = after[-1];
-  return row.first_piece + std::min(value - row.start.value, row.size - 1) / row.piece;
+  return row.first_piece + std::min(value - row.start.value, row.size - 1) / row.piece_length();
 }
 
 StageLauncher::StageLauncher(const Executor& executor, const Layout& layout)

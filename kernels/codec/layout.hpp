@@ -6,6 +6,7 @@
 
 #include <fusedstep/kernels/codec/codec_info.hpp>
 #include <fusedstep/kernels/codec/stages.hpp>
+#include <fusedstep/kernels/core/parameter_info.hpp>
 #include <fusedstep/kernels/core/table.hpp>
 #include <fusedstep/kernels/launch/launch.hpp>
 
@@ -21,7 +22,7 @@ struct PieceRange {
 class Layout {
  public:
   /// `order` lists the tensors as they are laid end to end. If it is empty, they keep theirs.
-  Layout(std::span<const std::int64_t> sizes, const CodecInfo& codec, const Encoding& encoding,
+  Layout(const ParameterList& parameters, const CodecInfo& codec, const Encoding& encoding,
          const Columns& columns, DataType type, std::span<const std::size_t> order = {});
 
   /// In that order, with one more for the end.

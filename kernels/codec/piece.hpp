@@ -34,7 +34,9 @@ class Piece {
     const std::int64_t offset = place.value - row.start.value;
     const std::int64_t value = place.value - run.start.value;
     tensor = row.tensor;
-    whole = {flat_count(row.size, offset, row.piece),
+    parameter_index = row.index;
+    slice_offset = row.offset;
+    whole = {flat_count(row.size, offset, row.piece_length()),
              offset,
              {value, run.raw ? value * std::int64_t{sizeof(Real)} : place.wire - run.start.wire}};
     taken = (run.raw || row.codec == run.codec) &&
@@ -59,6 +61,9 @@ class Piece {
   }
 
   int tensor;
+  // The tensor's `ParameterInfo::index` and `offset`, which key its stochastic rounding.
+  std::uint32_t parameter_index;
+  std::int64_t slice_offset;
   BlockAt whole;
   bool taken;  ///< Whether this launch is to work on it.
 
@@ -124,7 +129,8 @@ FUSEDSTEP_INLINE void encode_piece(Rows rows, const Piece<typename Rows::Real>& 
   constexpr std::uint32_t purpose = 4;
   const std::uint64_t key =
       Codec::has_rounding && rules.rounding == Rounding::stochastic
-          ? philox_key(rules.seed, purpose | static_cast<std::uint32_t>(sender) << 8, piece.tensor,
+          ? philox_key(rules.seed, purpose | static_cast<std::uint32_t>(sender) << 8,
+                       piece.parameter_index,
                        rules.step - (rules.skipped_calls != nullptr ? *rules.skipped_calls : 0))
           : 0;
   piece.template each_block<Codec>([&](const BlockAt& block) FUSEDSTEP_INLINE_LAMBDA {
@@ -133,7 +139,7 @@ FUSEDSTEP_INLINE void encode_piece(Rows rows, const Piece<typename Rows::Real>& 
         residuals != nullptr ? reinterpret_cast<Real*>(residuals) + block.place.value : nullptr;
     // NOLINTNEXTLINE(misc-const-correctness): a codec of several passes changes it
     BlockToEncode<Codec, Rows, decltype(source)> values(rows, block.count, rules, source, residual,
-                                                        key, block.offset);
+                                                        key, piece.slice_offset + block.offset);
     Codec::encode(values, message + block.place.wire);
   });
 }

@@ -21,14 +21,19 @@ struct Place {
 struct alignas(64) LayoutRow {
   std::int64_t first_piece, size;
   Place start;
-  std::int32_t tensor;
+  std::int64_t offset;  ///< The tensor's `ParameterInfo::offset`.
+  std::int32_t tensor;  ///< Its position in the caller's list.
+  std::uint32_t index;  ///< Its `ParameterInfo::index`.
   std::int32_t codec;
   std::int32_t block, block_wire;  ///< What a codec is handed at once, in values and in bytes.
-  std::int32_t piece, piece_wire;
+  std::int32_t blocks_in_piece;
+
+  /// Returns the number of values in a full piece.
+  FUSEDSTEP_INLINE std::int32_t piece_length() const { return blocks_in_piece * block; }
 
   FUSEDSTEP_INLINE Place place_of(std::int64_t piece_index) const {
-    const std::int64_t within = piece_index - first_piece;
-    return {start.value + within * piece, start.wire + within * piece_wire};
+    const std::int64_t blocks = (piece_index - first_piece) * blocks_in_piece;
+    return {start.value + blocks * block, start.wire + blocks * block_wire};
   }
 };
 

@@ -39,6 +39,14 @@ class Dither {
     word_ ^= word_ >> 31;
   }
 
+  /// Returns the bits for the rest of the span, so that value `count` takes the place of value 0.
+  FUSEDSTEP_INLINE Dither skip(int count) const {
+    const std::uint64_t stride = word_ >> 32;
+    Dither rest = *this;
+    rest.word_ = stride << 32 | static_cast<std::uint32_t>(word_ + count * stride);
+    return rest;
+  }
+
   template <class Pack>
   FUSEDSTEP_INLINE auto operator()(Pack pack) const {
     return map(

@@ -146,6 +146,10 @@ const std::vector<Tensor>& Optimizer::copies() const {
   return parts_->arrays.list(WrittenArrays::copy);
 }
 
+const std::vector<ParameterInfo>& Optimizer::parameters() const {
+  return parts_->arrays.parameters().infos();
+}
+
 const StepOptions& Optimizer::step_options() const { return parts_->plan.options(); }
 
 std::size_t Optimizer::group_count() const { return parts_->settings.size(); }

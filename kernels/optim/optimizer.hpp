@@ -35,6 +35,9 @@ struct ParamGroup {
   std::vector<Tensor> masters = {};
   /// These weights are never written and have no state, and their gradients are ignored.
   bool frozen = false;
+  /// A descriptor for each tensor, which names it or says which slice of a parameter it is. By
+  /// default each is a whole flat parameter, whose index is its position among all groups' tensors.
+  std::vector<ParameterInfo> parameters = {};
 };
 
 /// One array that an optimizer keeps for one tensor, in the executor's memory.
@@ -90,6 +93,8 @@ class Optimizer {
   /// The weights of all groups, and their copies, of which a tensor without one has `Tensor()`.
   const std::vector<Tensor>& params() const;
   const std::vector<Tensor>& copies() const;
+  /// @return The descriptor of each tensor of `params()`, with its defaults filled in.
+  const std::vector<ParameterInfo>& parameters() const;
   /// With `guard` and the first `grad_scale` settled.
   const StepOptions& step_options() const;
 

@@ -118,14 +118,12 @@ struct PrologueBody {
 
   FUSEDSTEP_INLINE void begin_tensor(std::int64_t tensor) const {
     const StepTables& tables = args.tables;
-    const RuleSettings& settings = tables.groups[tables.tensors[tensor].group];
+    const TensorRow& row = tables.tensors[tensor];
+    const RuleSettings& settings = tables.groups[row.group];
     const std::int64_t step = ++tables.step_counts[tensor];
     RuleSlot& slot = tables.slots[tensor];
     slot.maximize = settings.maximize;
-    if (tables.tensors[tensor].dithers) {
-      slot.dither_key =
-          philox_key(args.seed, rounding_purpose, static_cast<std::uint32_t>(tensor), step);
-    }
+    if (row.dithers) slot.dither_key = philox_key(args.seed, rounding_purpose, row.index, step);
     prepare_formula(tables, tensor, settings);
   }
 };

@@ -16,6 +16,9 @@ struct alignas(16) TensorRow {
   void* master;  ///< The weights that are updated.
   void* state[max_states];
   void* copy;  ///< Gets them rounded to `copy_type`. May be null.
+  // The tensor's `ParameterInfo::offset` and `index`, which key its stochastic rounding.
+  std::int64_t offset;
+  std::uint32_t index;
   std::int32_t group;
   std::uint8_t rule;  ///< A row of `Rules`.
   DataType gradient_type, copy_type;

@@ -17,14 +17,17 @@ std::vector<TensorRow> rows_of(const WrittenArrays& arrays, const GroupSettings&
     const auto array = [&](std::size_t list) { return arrays.list(list)[i]; };
     const bool mastered = storage.has_master();
     const Tensor copy = array(mastered ? WrittenArrays::weights : WrittenArrays::copy);
-    rows[i] = {array(mastered ? WrittenArrays::master : WrittenArrays::weights).data(),
-               {},
-               copy.data(),
-               facts.group,
-               static_cast<std::uint8_t>(settings.form(facts.group).index),
-               storage.weights,
-               copy.type(),
-               storage.dithers};
+    const ParameterInfo& parameter = arrays.parameters()[i];
+    rows[i] = {.master = array(mastered ? WrittenArrays::master : WrittenArrays::weights).data(),
+               .state = {},
+               .copy = copy.data(),
+               .offset = parameter.offset,
+               .index = static_cast<std::uint32_t>(parameter.index),
+               .group = facts.group,
+               .rule = static_cast<std::uint8_t>(settings.form(facts.group).index),
+               .gradient_type = storage.weights,
+               .copy_type = copy.type(),
+               .dithers = storage.dithers};
     for (int s = 0; s < max_states; ++s)
       rows[i].state[s] = array(WrittenArrays::first_state + s).data();
   }

@@ -73,9 +73,16 @@ class ChunkWork<Formula, Storage, std::index_sequence<State...>> {
 
   template <class Wave>
   FUSEDSTEP_INLINE void update(Wave wave) const {
-    each_span(chunk_.count, [&](int first, int count) FUSEDSTEP_INLINE_LAMBDA {
-      const std::int64_t at = chunk_.offset + first;
-      update_span(wave, at, count, StateSpan<State>(row_.state[State], at)...);
+    // Random bits are made for the spans of the whole tensor, so the loop follows those. A chunk of
+    // a slice may begin `lead` values into a span, and then leaves that many out of its first.
+    const auto start = static_cast<std::uint64_t>(row_.offset + chunk_.offset);
+    const int lead = may_start_mid_span ? static_cast<int>(start % span_length) : 0;
+    each_span(lead + chunk_.count, [&](int first, int length) FUSEDSTEP_INLINE_LAMBDA {
+      const int skipped = first == 0 ? lead : 0;
+      const int count = length - skipped;
+      const std::int64_t at = chunk_.offset + (first + skipped - lead);
+      const Dither dither = Dither(key_, (start + first) / span_length).skip(skipped);
+      update_span(wave, at, count, dither, StateSpan<State>(row_.state[State], at)...);
       if constexpr (Storage::master != Storage::weights) {
         copy_span<Storage::weights>(wave, at, count);
       } else if constexpr (Storage::master == DataType::f32) {
@@ -113,6 +120,8 @@ class ChunkWork<Formula, Storage, std::index_sequence<State...>> {
 
  private:
   static constexpr bool coded = Storage::state == DataType::int8 && sizeof...(State) > 0;
+  /// Slices with 8-bit state hold whole spans, and wider storages use no random bits.
+  static constexpr bool may_start_mid_span = Storage::master == DataType::bf16 && !coded;
 
   template <std::size_t Index>
   using StateSpan = std::conditional_t<coded, Int8Block<Formula::states.state[Index].is_square>,
@@ -127,9 +136,9 @@ class ChunkWork<Formula, Storage, std::index_sequence<State...>> {
   }
 
   template <class Wave, class... States>
-  FUSEDSTEP_INLINE void update_span(Wave wave, std::int64_t at, int count, States... states) const {
+  FUSEDSTEP_INLINE void update_span(Wave wave, std::int64_t at, int count, Dither dither,
+                                    States... states) const {
     const Stored<Storage::master> weights(row_.master, at);
-    const Dither dither(key_, static_cast<std::uint64_t>(at) / span_length);
     // 8-bit state is held until its block's scale is known.
     // NOLINTNEXTLINE(misc-const-correctness): the other storages leave it unused
     [[maybe_unused]] typename Wave::template Held<std::uint32_t> held[coded ? sizeof...(State) : 1];

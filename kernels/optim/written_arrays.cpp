@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 #include <fusedstep/kernels/core/chunks.hpp>
 #include <fusedstep/kernels/core/convert.hpp>
@@ -33,6 +34,37 @@ void require_shaped_alike(const ParamGroup& group, int states) {
   for (const std::vector<Tensor>& list : group.state) require_length(list, "state");
   if (!group.copies.empty()) require_length(group.copies, "copies");
   if (!group.masters.empty()) require_length(group.masters, "masters");
+  if (!group.parameters.empty() && group.parameters.size() != group.params.size()) {
+    refuse("a group has ", group.parameters.size(), " descriptors for ", group.params.size(),
+           " tensors");
+  }
+}
+
+/// Returns the checked descriptors of `tensors`, which are the weights of all `groups`.
+ParameterList describe_tensors(const std::vector<ParamGroup>& groups,
+                               const std::vector<Tensor>& tensors) {
+  if (std::ranges::all_of(groups, [](const ParamGroup& group) { return group.parameters.empty(); }))
+    return sizes_of(tensors);
+
+  std::vector<ParameterInfo> given;
+  given.reserve(tensors.size());
+  for (const ParamGroup& group : groups) {
+    for (std::size_t within = 0; within < group.params.size(); ++within) {
+      const std::int64_t size = group.params[within].size();
+      ParameterInfo info =
+          group.parameters.empty() ? ParameterInfo{.shape = {size}} : group.parameters[within];
+      if (info.shape.empty() && info.size == ParameterInfo::automatic) info.size = size;
+      given.push_back(std::move(info));
+    }
+  }
+  ParameterList parameters(std::move(given));
+  parameters.validate();
+  for (std::size_t i = 0; i < tensors.size(); ++i) {
+    if (tensors[i].size() == parameters[i].size) continue;
+    refuse("tensor ", i, " has ", tensors[i].size(), " values, but is described as ",
+           describe_slice(parameters[i]));
+  }
+  return parameters;
 }
 
 Tensor entry_of(const std::vector<Tensor>& list, std::size_t index) {
@@ -58,6 +90,8 @@ WrittenArrays::WrittenArrays(const Executor& executor, const std::vector<ParamGr
     }
   }
   require_valid_sizes(sizes_of(lists_[weights]));
+  parameters_ = describe_tensors(groups, lists_[weights]);
+  require_exact_slices(settings);
   allocate(executor, wanted);
   require_disjoint();
 
@@ -118,6 +152,22 @@ void WrittenArrays::adopt(const Executor& executor, std::size_t which, const Ten
   require_usable(executor, array,
                  {role_name(which), tensor, param.size(), param.order(), true, type});
   lists_[which][tensor] = array;
+}
+
+/// Refuses a slice whose update would differ from that of the same values in their whole tensor.
+void WrittenArrays::require_exact_slices(const GroupSettings& settings) const {
+  for (std::size_t tensor = 0; tensor < size(); ++tensor) {
+    const ParameterInfo& slice = parameters_[tensor];
+    const Facts& facts = facts_[tensor];
+    if (slice.is_whole() || slice.size == 0 || facts.frozen) continue;
+    const RuleForm& form = settings.form(facts.group);
+    if (form.scaled_by_tensor) {
+      refuse("optimizer '", settings.rule().name, "' takes norms of whole tensors, so it cannot ",
+             "update ", describe_slice(slice), "; give it all ", slice.whole_size(), " values");
+    }
+    if (storage_at(facts.storage).state == DataType::int8 && form.states.count > 0)
+      require_whole_blocks(slice, int8_block, "a block of 8-bit state");
+  }
 }
 
 void WrittenArrays::allocate(const Executor& executor, const Wanted& wanted) {

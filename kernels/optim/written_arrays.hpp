@@ -29,6 +29,7 @@ class WrittenArrays {
   std::size_t size() const { return facts_.size(); }
   const Facts& facts(std::size_t tensor) const { return facts_[tensor]; }
   const std::vector<Tensor>& list(std::size_t which) const { return lists_[which]; }
+  const ParameterList& parameters() const { return parameters_; }
 
   /// Refuses a gradient that a step would write to. Only its own weights are safe, since each of
   /// their values is read before it is written.
@@ -47,10 +48,12 @@ class WrittenArrays {
   void add_tensor(const Executor& executor, const ParamGroup& group, std::size_t within,
                   const GroupSettings& settings, Wanted& wanted);
   void adopt(const Executor& executor, std::size_t which, const Tensor& array, DataType type);
+  void require_exact_slices(const GroupSettings& settings) const;
   void allocate(const Executor& executor, const Wanted& wanted);
   void require_disjoint();
 
   std::vector<Facts> facts_;
+  ParameterList parameters_;
   std::array<std::vector<Tensor>, list_count> lists_;
   std::vector<Arena> arenas_;
   std::vector<Extent> extents_;  ///< By address.
