@@ -140,7 +140,7 @@ INSTANTIATE_TEST_SUITE_P(On, SlicedCollectives, every_backend(), backend_name);
 TEST(SliceRefusal, ReachesAllRanksIfOneHasOtherDescriptors) {
   if (world()->size() == 1) GTEST_SKIP() << "this needs several ranks";
   const std::pair<ParameterInfo, const char*> differences[] = {
-      {{.index = -5, .name = "w", .shape = {8}, .size = 4}, "the parameters' indices"},
+      {{.name = "w", .shape = {8}, .index = -5, .size = 4}, "the parameters' indices"},
       {{.name = "w", .shape = {8}, .offset = 4}, "the slices' offsets"},
       {{.name = "v", .shape = {8}, .size = 4}, "names and shapes"},
       {{.name = "w", .shape = {2}, .size = 4}, "names and shapes"}};

@@ -126,8 +126,8 @@ TEST_P(Slices, AreUpdatedToTheBitsOfTheWhole) {
 TEST_P(Slices, OfBf16WeightsMayStartAndEndAnywhereInASpan) {
   Descriptors slices;
   for (std::int64_t offset = 0, length = 1; offset < size; offset += length, length += 2) {
-    slices.push_back({.index = index,
-                      .shape = {size},
+    slices.push_back({.shape = {size},
+                      .index = index,
                       .offset = offset,
                       .size = std::min(length, size - offset)});
   }
@@ -151,8 +151,8 @@ TEST_P(Slices, InOrderAndCutAtBlocksOfTheNormAreClippedLikeTheWhole) {
     return std::pair(norm, arrays.read(weights));
   };
   const auto [whole_norm, whole] = clipped({{.shape = {length}}});
-  const auto [norm, sliced] = clipped({{.index = 0, .shape = {length}, .size = 16'384},
-                                       {.index = 0, .shape = {length}, .offset = 16'384}});
+  const auto [norm, sliced] = clipped({{.shape = {length}, .index = 0, .size = 16'384},
+                                       {.shape = {length}, .index = 0, .offset = 16'384}});
   EXPECT_GT(whole_norm, 0.5);
   EXPECT_EQ(norm, whole_norm);
   EXPECT_TRUE(same_bits(sliced, whole));
@@ -179,12 +179,12 @@ TEST(Descriptors, HaveTheirDefaultsFilledIn) {
        ParamGroup{.params = {{&values[3], 6}, {&values[9], 2}, {&values[11], 4}},
                   .parameters = {{.name = "fc.weight", .shape = {2, 3}},
                                  {.name = "fc.bias"},
-                                 {.index = 9, .shape = {2, 5}, .offset = 6}}}},
+                                 {.shape = {2, 5}, .index = 9, .offset = 6}}}},
       "sgd");
   EXPECT_THAT(
       optimizer.parameters(),
-      ElementsAre(ParameterInfo{0, "0", {3}, 0, 3}, ParameterInfo{1, "fc.weight", {2, 3}, 0, 6},
-                  ParameterInfo{2, "fc.bias", {2}, 0, 2}, ParameterInfo{9, "9", {2, 5}, 6, 4}));
+      ElementsAre(ParameterInfo{"0", {3}, 0, 0, 3}, ParameterInfo{"fc.weight", {2, 3}, 1, 0, 6},
+                  ParameterInfo{"fc.bias", {2}, 2, 0, 2}, ParameterInfo{"9", {2, 5}, 9, 6, 4}));
 }
 
 TEST(Descriptors, ComeFromEveryKindOfListOfSizes) {
@@ -209,9 +209,9 @@ TEST(DescriptorRefusal, NamesTheCause) {
               HasSubstr("'w' has 3 values at offset 4, but its shape [2, 3] holds 6"));
   EXPECT_THAT(refusal({{.shape = {6}, .offset = -1, .size = 3}}), HasSubstr("at offset -1"));
   EXPECT_THAT(refusal({{.name = "w"}, {.name = "w"}}), HasSubstr("0 and 1 are both named 'w'"));
-  EXPECT_THAT(refusal({{.shape = {2, 3}, .size = 2}, {.index = 0, .shape = {6}, .offset = 2}}),
+  EXPECT_THAT(refusal({{.shape = {2, 3}, .size = 2}, {.shape = {6}, .index = 0, .offset = 2}}),
               HasSubstr("index 0 is given to '0' of shape [2, 3] and to '0' of shape [6]"));
-  EXPECT_THAT(refusal({{.shape = {9}, .offset = 4}, {.index = 0, .shape = {9}, .size = 5}}),
+  EXPECT_THAT(refusal({{.shape = {9}, .offset = 4}, {.shape = {9}, .index = 0, .size = 5}}),
               HasSubstr("[4, 9) of parameter '0' overlaps the slice [0, 5)"));
 }
 

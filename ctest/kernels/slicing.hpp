@@ -22,7 +22,7 @@ inline std::vector<ParameterInfo> random_slices(std::int64_t index, std::int64_t
   std::ranges::sort(cuts);
   std::vector<ParameterInfo> slices(count);
   for (int i = 0; i < count; ++i) {
-    slices[i] = {.index = index, .shape = {size}, .offset = cuts[i], .size = cuts[i + 1] - cuts[i]};
+    slices[i] = {.shape = {size}, .index = index, .offset = cuts[i], .size = cuts[i + 1] - cuts[i]};
     std::swap(slices[i], slices[random.below(i + 1)]);
   }
   return slices;

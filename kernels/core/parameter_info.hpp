@@ -14,18 +14,18 @@ namespace fusedstep {
 /// and checkpoints all take it, so a value gets the same random rounding wherever it is processed.
 ///
 /// The slices of one parameter have the same `index`, `name` and `shape`. For example, the last two
-/// rows of a matrix are `{.index = 3, .name = "fc1.weight", .shape = {4, 8}, .offset = 16}`.
+/// rows of a matrix are `{.name = "fc1.weight", .shape = {4, 8}, .index = 3, .offset = 16}`.
 struct ParameterInfo {
   /// Stands for an `index` or a `size` that takes its default.
   static constexpr std::int64_t automatic = -1;
 
-  /// The parameter's position in the whole model, counted from 0. The default is the descriptor's
-  /// position in its list.
-  std::int64_t index = automatic;
   /// The name under which checkpoints store the parameter. The default is the index as text.
   std::string name = {};
   /// The shape of the whole tensor. The default is one dimension of `size` values, or a scalar.
   std::vector<std::int64_t> shape = {};
+  /// The parameter's position in the whole model, counted from 0. The default is the descriptor's
+  /// position in its list.
+  std::int64_t index = automatic;
   /// The position of the slice's first value in the whole tensor, in the order of memory.
   std::int64_t offset = 0;
   /// The number of values in the slice. The default is all from `offset` to the tensor's end.
