@@ -1,4 +1,4 @@
-fusedstep_find_sources(sources *.cpp optim/*.cpp plan/*.cpp run/*.cpp step/*.cpp)
+fusedstep_find_sources(sources *.cpp plan/*.cpp run/*.cpp step/*.cpp)
 fusedstep_add_layer(comm ${sources})
 fusedstep_lower_optimisation(fusedstep_comm -O2)
 target_link_libraries(fusedstep_comm PUBLIC fusedstep_kernels)

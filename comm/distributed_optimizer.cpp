@@ -1,293 +1,174 @@
+#include <algorithm>
 #include <exception>
 #include <utility>
 
 #include <fusedstep/comm/distributed_optimizer.hpp>
-#include <fusedstep/comm/optim/first_weights.hpp>
-#include <fusedstep/comm/optim/gradient_rooms.hpp>
-#include <fusedstep/comm/optim/mean_guard.hpp>
-#include <fusedstep/comm/optim/phase_clock.hpp>
-#include <fusedstep/comm/optim/replica_check.hpp>
-#include <fusedstep/comm/optim/scale_history.hpp>
-#include <fusedstep/comm/optim/settled.hpp>
-#include <fusedstep/comm/optim/tally.hpp>
-#include <fusedstep/comm/plan/spec.hpp>
-#include <fusedstep/comm/run/exchange.hpp>
+#include <fusedstep/comm/residual_state.hpp>
+#include <fusedstep/comm/step/initial_weights.hpp>
+#include <fusedstep/comm/step/ready_gradients.hpp>
+#include <fusedstep/comm/step/step_strategy.hpp>
+#include <fusedstep/comm/step/validation.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/kernels/core/region.hpp>
 
 namespace fusedstep {
 
-using Due = Position::Due;
-using Call = detail::Intent::Call;
-
-struct DistributedOptimizer::Parts {
-  /// One step's gradients, from the workers to the update. Asynchronous steps use two in turns.
-  struct Lane {
-    detail::MeanRoom means;
-    std::vector<detail::WorkerRoom> rooms;
-  };
-
-  Parts(Optimizer optimizer, const std::shared_ptr<Transport>& transport, const Strategy& asked)
-      : inner(std::move(optimizer)),
-        link(transport),
-        strategy(detail::settled(asked, inner, transport.get())),
-        coded(inner.executor(), transport, detail::sizes_of(inner.params()), strategy.exchange),
-        tally(transport, strategy.exchange),
-        replicas(inner, *transport),
-        mean_guard(inner),
-        clock(inner.executor()),
-        scales(inner.executor(), inner.resident_scale()) {
-    replicas.require_same({Call::build, position, false, wanted});
-    coded.allow_undo(must_check_means(coded));
-    const std::vector<std::int64_t> sizes = detail::sizes_of(inner.params());
-    AllReduceOptions plain = detail::uncompressed(strategy.exchange);
-    if (strategy.exact_steps > 0) exact.emplace(inner.executor(), transport, sizes, plain);
-    if (strategy.distribute_after_samples > 0) {
-      plain.workers = 1;
-      plain.groups.clear();
-      plain.deal.clear();
-      alone.emplace(inner.executor(), single_process_transport(), sizes, plain);
-      own_tally.emplace(single_process_transport(), plain);
-    }
-    for (int lane = 0; lane < (strategy.asynchronous ? 2 : 1); ++lane) {
-      lanes.push_back({{inner.executor(), inner.params(), plain.type}, {}});
-      for (int worker = 0; worker < std::max(coded.local_workers().count, 1); ++worker)
-        lanes.back().rooms.emplace_back(inner.executor(), inner.params(), plain.type);
-    }
-
-    detail::broadcast_weights(inner, transport);
+struct DistributedOptimizer::Impl {
+  Impl(Optimizer inner, const std::shared_ptr<Transport>& transport, const Strategy& settings)
+      : context(std::move(inner), transport, settings),
+        strategy(detail::make_step_strategy(context)) {
+    detail::broadcast_weights(context.inner, transport);
   }
 
-  /// Ending with a call in flight would spoil the transport for others.
-  ~Parts() {
+  /// An all-reduce that is destroyed in flight leaves the transport unusable, so it is ended first.
+  ~Impl() {
+    if (has_begun || std::uncaught_exceptions() > exceptions_at_start) return;
     try {
-      if (std::uncaught_exceptions() <= exceptions_at_start) land();
+      context.exchange.wait();
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the transport remembers it
     }
   }
-  Parts(const Parts&) = delete;
-  Parts& operator=(const Parts&) = delete;
+  Impl(const Impl&) = delete;
+  Impl& operator=(const Impl&) = delete;
 
-  bool distributed() const { return position.samples >= strategy.distribute_after_samples; }
-
-  AllReduce& next_exchange() {
-    if (!distributed()) return *alone;
-    return position.exchanges < strategy.exact_steps ? *exact : coded;
-  }
-
-  void want_all_but(const std::vector<std::size_t>& left_out) {
-    wanted.assign(inner.params().size(), true);
-    for (const std::size_t tensor : left_out) {
-      if (tensor >= wanted.size())
-        detail::refuse("there is no parameter ", tensor, "; the optimizer has ", wanted.size());
-      wanted[tensor] = false;
+  /// Chooses the parameters that the next step trains: all that are not frozen or `left_alone`.
+  void train_all_but(const std::vector<std::size_t>& left_alone) {
+    mark_all_but(left_alone, context.trained);
+    for (std::size_t i = 0; i < context.trained.size(); ++i) {
+      if (context.inner.is_frozen(i)) context.trained[i] = false;
     }
   }
 
-  void leave_out_frozen() {
-    for (std::size_t i = 0; i < wanted.size(); ++i) wanted[i] = wanted[i] && !inner.is_frozen(i);
-  }
-
-  bool step(std::span<const WorkerBatch> local) {
-    AllReduce& exchange = next_exchange();
-    detail::require_valid_batches(local, exchange.local_workers(), inner, strategy.exchange.type);
-    const bool lags = strategy.asynchronous && distributed();
-    land();
-    const bool is_alone = !distributed();
-    BatchSums all = meet(Call::step, is_alone ? local.first(0) : local,
-                         is_alone ? local.front().sums.samples : 0);
-    if (is_alone) all = own_tally->add_up(local, wanted, 0).value();
-    clear_last();
-    if (all.samples == 0) return false;
-    const auto samples = static_cast<double>(all.samples);
-    last = {all.samples, all.loss / samples, all.metric / samples};
-
-    const std::optional<ExchangeResult> earlier = std::exchange(due, {});
-    send(exchange, local, lags);
-    position.exchanges += distributed() ? 1 : 0;
-    position.samples += all.samples;
-    ++position.steps;
-    if (lags) {
-      std::swap(lanes.front(), lanes.back());
-      apply(earlier, lanes.front(), scales.earlier());
-      progress();
-    } else {
-      land();
-      apply(std::exchange(due, {}), lanes.front(), scales.latest());
+  /// Sets `mask` for each parameter that is not `left_out`.
+  void mark_all_but(const std::vector<std::size_t>& left_out, std::vector<bool>& mask) const {
+    mask.assign(context.inner.params().size(), true);
+    for (const std::size_t parameter : left_out) {
+      require_parameter(parameter);
+      mask[parameter] = false;
     }
-    if (is_alone && distributed()) replicas.require_same_weights();
-    return true;
   }
 
-  /// Adds up the workers' sums over all ranks, and refuses to go on if the ranks would part.
-  BatchSums meet(Call call, std::span<const WorkerBatch> local, std::int64_t lone_samples) {
-    const detail::Intent intent{call, position, due.has_value(), wanted, lone_samples};
-    std::optional<BatchSums> all;
-    clock.charge(&PhaseTimes::wait, [&] {
-      all = tally.add_up(local, wanted, replicas.fingerprint(intent));
-      if (all) {
-        replicas.note_agreement();
-        return;
-      }
-      replicas.require_same(intent);
-      // They agree after all: only some had changed the optimizer directly.
-      all = tally.add_up(local, wanted, replicas.fingerprint(intent));
-    });
-    return all.value();
+  void require_parameter(std::size_t parameter) const {
+    if (const std::size_t count = context.inner.params().size(); parameter >= count)
+      detail::refuse("there is no parameter ", parameter, "; the optimizer has ", count);
   }
 
-  /// Whether the exchange must know if its means overflow in the update. The inner guard finds that
-  /// out too, but only when the residuals have changed, and in asynchronous mode changed again.
-  bool must_check_means(const AllReduce& exchange) const {
-    const bool is_lossy = &exchange == &coded && codec_is_lossy;
-    return strategy.exchange.guard && (is_lossy || !inner.step_options().guard) &&
-           mean_guard.can_overflow();
+  void require_local_worker(int local_worker) const {
+    if (const int count = strategy->local_workers().count;
+        local_worker < 0 || local_worker >= count)
+      detail::refuse("there is no local worker ", local_worker, "; this rank hosts ", count);
   }
 
-  void send(AllReduce& exchange, std::span<const WorkerBatch> local, bool lags) {
-    Lane& lane = lanes.front();
-    clock.charge(&PhaseTimes::encode, [&] {
-      const detail::Region region(detail::regions::encode);
-      contributions.clear();
-      for (std::size_t i = 0; i < local.size(); ++i) {
-        const std::int64_t samples = local[i].sums.samples;
-        const auto given = samples > 0 ? local[i].gradients : std::span<const Tensor>();
-        contributions.push_back({lane.rooms[i].admit(given, wanted, lags), samples});
-      }
-      scales.add(inner.resident_scale());
-      coded.rescale_residuals_by({.new_scale = scales.latest(), .old_scale = scales.earlier()});
-    });
-    checks_means = must_check_means(exchange);
-    exchange.allow_undo(checks_means);
-    exchange.time_stages(clock.on);
-    clock.charge(&PhaseTimes::wait,
-                 [&] { exchange.start(contributions, lane.means.choose(wanted)); });
-    in_flight = &exchange;
-    if (!distributed()) return;
-    bytes_sent += exchange.bytes_sent();
-    encoded_bytes += exchange.encoded_bytes();
+  void require_valid(std::span<const WorkerBatch> local) const {
+    detail::require_valid_batches(local, strategy->local_workers(), context.inner,
+                                  context.settings.exchange.type);
   }
 
-  void progress() {
-    if (in_flight != nullptr) clock.charge(&PhaseTimes::wait, [&] { in_flight->progress(); });
+  void require_no_open_step(const char* call) const {
+    if (has_begun) detail::refuse(call, " was called after begin_step; end that with step first");
   }
 
-  /// Ends the exchange in flight, whose outcome is then due.
-  void land() {
-    AllReduce* const exchange = std::exchange(in_flight, nullptr);
-    if (exchange == nullptr) return;
-    clock.charge(&PhaseTimes::wait, [&] { due = exchange->wait(); });
-    clock.credit_codec(exchange->stage_times());
-    if (due->skipped_by_host()) return;
-    clock.charge(&PhaseTimes::encode, [&] {
-      if (checks_means)
-        due = exchange->implementation().undo_if_overflowed(mean_guard.use(scales.latest()));
-      if (exchange != &coded) return;
-      const detail::Region region(detail::regions::encode);
-      coded.rescale_residuals_by({strategy.residual_decay, nullptr, nullptr, due->overflow()});
-    });
-  }
-
-  /// `scale` is the loss scale that the lane's gradients were computed with.
-  void apply(const std::optional<ExchangeResult>& exchanged, Lane& lane, const double* scale) {
-    if (!exchanged) return;
-    clock.charge(&PhaseTimes::update, [&] {
-      const detail::Region region(detail::regions::update);
-      last.overflowed = exchanged->skipped_by_host();
-      if (last.overflowed) {
-        inner.skip_step_at(scale);
-        return;
-      }
-      const detail::OverflowFlag& overflow = exchanged->overflow();
-      last.update = inner.step_unless(
-          {overflow, scale}, lane.means.gradients({1, inner.resident_scale(), scale, overflow}));
-      unread = exchanged;
-    });
-    if (inner.executor().on_host()) read_last();
-  }
-
-  void clear_last() {
-    last = {};
-    unread.reset();
-  }
-
-  /// Waits for the device, if its guard had the say.
-  const StepSummary& read_last() {
-    if (unread && unread->skipped()) {
-      last.overflowed = true;
-      last.update.reset();
+  /// Marks the gradients of the local workers from `first` up to `end` as ready.
+  void hand_over(std::size_t first, std::size_t end, ParameterRange parameters) {
+    if (!has_begun) detail::refuse("gradients_ready was called without begin_step");
+    if (parameters.count > 0) {
+      require_parameter(parameters.first);
+      require_parameter(parameters.first + std::min(parameters.count - 1, SIZE_MAX / 2));
     }
-    unread.reset();
-    return last;
+    for (std::size_t worker = first; worker < end; ++worker) ready.mark(worker, parameters);
+    strategy->gradients_ready_from(ready.first_ready());
+    context.exchange.progress();
   }
 
-  Optimizer inner;
-  std::shared_ptr<Transport> link;
-  Strategy strategy;
-  AllReduce coded;
-  std::optional<AllReduce> exact, alone;
-  detail::Tally tally;
-  std::optional<detail::Tally> own_tally;
-  detail::ReplicaCheck replicas;
-  detail::MeanGuard mean_guard;
-  bool codec_is_lossy = find_codec(strategy.exchange.codec).lossy;
-  detail::PhaseClock clock;
-  Position position;  ///< Its counts alone.
-  detail::ScaleHistory scales;
-  /// Of the exchange that has ended and is still to be applied.
-  std::optional<ExchangeResult> due;
-  std::vector<Lane> lanes;  ///< The first is the next step's.
-  AllReduce* in_flight = nullptr;
-  bool checks_means = false;  ///< Of the last exchange that was started.
-  StepSummary last;
-  std::optional<ExchangeResult> unread;  ///< What `last` has yet to take in.
-  std::int64_t bytes_sent = 0, encoded_bytes = 0;
+  Position position() {
+    context.exchange.wait();
+    Position position{.steps = context.counters.steps,
+                      .samples = context.counters.samples,
+                      .exchanges = context.counters.exchanges,
+                      .grad_scale = context.exchange.loss_scales().read_latest()};
+    const detail::GradientSlot* const slot = strategy->waiting_slot();
+    if (slot == nullptr || !slot->result) return position;
+    position.due = slot->result->skipped() ? Position::Due::overflow : Position::Due::mean;
+    const std::span<const Tensor> means = slot->means.selected();
+    for (std::size_t i = 0; position.due == Position::Due::mean && i < means.size(); ++i) {
+      if (means[i].absent()) position.left_out.push_back(i);
+    }
+    return position;
+  }
+
+  void resume(const Position& position) {
+    detail::require_valid_position(position, context.settings);
+    require_no_open_step("resume");
+    if (context.exchange.in_flight())
+      detail::refuse("gradients still travel; ask for the position, or finish, before resuming");
+    std::vector<bool> has_mean;
+    mark_all_but(position.left_out, has_mean);
+    context.counters = {position.steps, position.samples, position.exchanges};
+    context.exchange.loss_scales().set_latest(position.grad_scale);
+    detail::GradientSlot* const slot = strategy->waiting_slot();
+    if (slot == nullptr) return;
+    slot->result.reset();
+    if (position.due == Position::Due::nothing) return;
+    slot->result.emplace(position.due == Position::Due::overflow);
+    slot->loss_scale = context.exchange.loss_scales().latest();
+    slot->means.select(has_mean);
+  }
+
+  detail::StepContext context;
+  std::unique_ptr<detail::StepStrategy> strategy;
+  /// Whether a step has been announced and has not ended.
+  bool has_begun = false;
+  detail::ReadyGradients ready;
   int exceptions_at_start = std::uncaught_exceptions();
-  // Kept, so that only the first step allocates them:
-  std::vector<bool> wanted;
-  std::vector<Contribution> contributions;
+  /// `minimize` keeps these two, so that only its first call allocates them.
   std::vector<WorkerBatch> batches;
-  std::vector<Tensor> offered;
+  std::vector<Tensor> trained_gradients;
 };
 
 DistributedOptimizer::DistributedOptimizer(Optimizer inner,
                                            const std::shared_ptr<Transport>& transport,
                                            const Strategy& strategy)
-    : parts_(std::make_unique<Parts>(std::move(inner), transport, strategy)) {}
+    : impl_(std::make_unique<Impl>(std::move(inner), transport, strategy)) {}
 
 DistributedOptimizer::DistributedOptimizer(DistributedOptimizer&& other) noexcept = default;
 DistributedOptimizer& DistributedOptimizer::operator=(DistributedOptimizer&& other) noexcept =
     default;
 DistributedOptimizer::~DistributedOptimizer() = default;
 
-Optimizer& DistributedOptimizer::inner() { return parts_->inner; }
+Optimizer& DistributedOptimizer::inner() { return impl_->context.inner; }
 
-const Optimizer& DistributedOptimizer::inner() const { return parts_->inner; }
+const Optimizer& DistributedOptimizer::inner() const { return impl_->context.inner; }
 
-const Strategy& DistributedOptimizer::strategy() const { return parts_->strategy; }
+const Strategy& DistributedOptimizer::strategy() const { return impl_->context.settings; }
 
-bool DistributedOptimizer::distributed() const { return parts_->distributed(); }
+const std::shared_ptr<Transport>& DistributedOptimizer::transport() const {
+  return impl_->context.transport;
+}
+
+bool DistributedOptimizer::distributed() const { return impl_->context.distributed(); }
 
 int DistributedOptimizer::workers() const {
-  return distributed() ? parts_->strategy.exchange.workers : 1;
+  return distributed() ? strategy().exchange.workers : 1;
 }
 
-WorkerRange DistributedOptimizer::local_workers() const {
-  return parts_->next_exchange().local_workers();
-}
+WorkerRange DistributedOptimizer::local_workers() const { return impl_->strategy->local_workers(); }
 
 std::span<const Tensor> DistributedOptimizer::gradients(int local_worker) {
-  if (local_worker < 0 || local_worker >= local_workers().count) {
-    detail::refuse("there is no local worker ", local_worker, "; this rank hosts ",
-                   local_workers().count);
-  }
-  return parts_->lanes.front().rooms[local_worker].tensors();
+  impl_->require_local_worker(local_worker);
+  return impl_->strategy->next_slot().workers[local_worker].tensors();
 }
 
 bool DistributedOptimizer::step(std::span<const WorkerBatch> local) {
-  parts_->want_all_but({});
-  parts_->leave_out_frozen();
-  return parts_->step(local);
+  Impl& impl = *impl_;
+  impl.require_valid(local);
+  if (!impl.has_begun) {
+    impl.train_all_but({});
+  } else if (!impl.ready.matches(local)) {
+    detail::refuse("step got other gradient tensors or sample counts than begin_step announced");
+  }
+  const bool had_samples = impl.strategy->step(local);
+  impl.has_begun = false;
+  return had_samples;
 }
 
 bool DistributedOptimizer::step(std::span<const Tensor> gradients, const BatchSums& sums) {
@@ -297,84 +178,115 @@ bool DistributedOptimizer::step(std::span<const Tensor> gradients, const BatchSu
 
 bool DistributedOptimizer::minimize(const Backward& backward,
                                     const std::vector<std::size_t>& left_alone) {
-  Parts& parts = *parts_;
-  parts.want_all_but(left_alone);
-  parts.leave_out_frozen();
-  parts.batches.clear();
+  Impl& impl = *impl_;
+  impl.require_no_open_step("minimize");
+  impl.train_all_but(left_alone);
+  impl.batches.clear();
   const WorkerRange local = local_workers();
   for (int i = 0; i < local.count; ++i) {
-    const std::span<const Tensor> room = gradients(i);
-    parts.offered.assign(room.size(), Tensor());
-    for (std::size_t tensor = 0; tensor < room.size(); ++tensor) {
-      if (parts.wanted[tensor]) parts.offered[tensor] = room[tensor];
+    const std::span<const Tensor> buffer = gradients(i);
+    impl.trained_gradients.assign(buffer.size(), Tensor());
+    for (std::size_t parameter = 0; parameter < buffer.size(); ++parameter) {
+      if (impl.context.trained[parameter]) impl.trained_gradients[parameter] = buffer[parameter];
     }
-    parts.clock.charge(&PhaseTimes::compute, [&] {
+    impl.context.clock.charge(&PhaseTimes::compute, [&] {
       const detail::Region region(detail::regions::compute);
-      parts.batches.push_back({room, backward(local.first + i, parts.offered)});
+      impl.batches.push_back({buffer, backward(local.first + i, impl.trained_gradients)});
     });
-    parts.progress();
+    progress();
   }
-  return parts.step(parts.batches);
+  impl.require_valid(impl.batches);
+  return impl.strategy->step(impl.batches);
 }
-
-const std::shared_ptr<Transport>& DistributedOptimizer::transport() const { return parts_->link; }
-
-void DistributedOptimizer::progress() { parts_->progress(); }
 
 void DistributedOptimizer::finish() {
-  Parts& parts = *parts_;
-  parts.land();
-  parts.want_all_but({});
-  parts.leave_out_frozen();
-  parts.meet(Call::finish, {}, 0);
-  if (!distributed()) parts.replicas.require_same_weights();
-  parts.clear_last();
-  parts.apply(std::exchange(parts.due, {}), parts.lanes.back(), parts.scales.latest());
+  impl_->require_no_open_step("finish");
+  impl_->train_all_but({});
+  impl_->strategy->finish();
 }
 
-const StepSummary& DistributedOptimizer::last() const { return parts_->read_last(); }
+const StepSummary& DistributedOptimizer::last() const { return impl_->context.last_summary(); }
+
+std::span<const Tensor> DistributedOptimizer::mean_gradients() const {
+  return impl_->context.last_means();
+}
+
+void DistributedOptimizer::begin_step(std::span<const WorkerBatch> local) {
+  Impl& impl = *impl_;
+  impl.require_no_open_step("begin_step");
+  impl.require_valid(local);
+  impl.train_all_but({});
+  impl.strategy->begin_step(local);
+  impl.ready.begin(local, impl.context.trained);
+  impl.has_begun = true;
+  impl.strategy->gradients_ready_from(impl.ready.first_ready());
+}
+
+void DistributedOptimizer::gradients_ready(ParameterRange parameters) {
+  impl_->hand_over(0, impl_->ready.workers(), parameters);
+}
+
+void DistributedOptimizer::gradients_ready(int local_worker, ParameterRange parameters) {
+  impl_->require_local_worker(local_worker);
+  impl_->hand_over(local_worker, local_worker + 1, parameters);
+}
+
+void DistributedOptimizer::progress() { impl_->context.exchange.progress(); }
 
 void DistributedOptimizer::time_phases(bool on) {
-  parts_->land();  // Its stages are timed as they were when it started.
-  parts_->clock.on = on;
+  impl_->require_no_open_step("time_phases");
+  impl_->context.exchange.wait();  // Its stages are timed as they were when it started.
+  impl_->context.clock.turn(on);
 }
 
-PhaseTimes DistributedOptimizer::phase_times() const { return parts_->clock.times; }
+PhaseTimes DistributedOptimizer::phase_times() const { return impl_->context.clock.times(); }
 
-std::int64_t DistributedOptimizer::bytes_sent() const { return parts_->bytes_sent; }
+std::int64_t DistributedOptimizer::bytes_sent() const {
+  return impl_->context.exchange.traffic().sent;
+}
 
-std::int64_t DistributedOptimizer::encoded_bytes() const { return parts_->encoded_bytes; }
+std::int64_t DistributedOptimizer::encoded_bytes() const {
+  return impl_->context.exchange.traffic().encoded;
+}
+
+double DistributedOptimizer::overlap_share() const {
+  const detail::ExchangeTraffic& traffic = impl_->context.exchange.traffic();
+  if (traffic.transferred == 0) return 0;
+  return static_cast<double>(traffic.hidden) / static_cast<double>(traffic.transferred);
+}
+
+StateDict DistributedOptimizer::state() {
+  impl_->require_no_open_step("state");
+  const Position now = impl_->position();
+  StateDict state = inner().state();
+  detail::add_residual_state(state, exchange());
+
+  std::vector<std::string_view> due_labels{"nothing", "mean", "overflow"};
+  if (impl_->strategy->waiting_slot() == nullptr) due_labels.resize(1);
+  const std::int64_t& steps = state.add_count("steps", now.steps);
+  const std::int64_t& samples = state.add_count("samples", now.samples);
+  const std::int64_t& exchanges = state.add_count("exchanges", now.exchanges);
+  const double& scale = state.add_real("residual_scale", now.grad_scale);
+  const std::int64_t& due = state.add_count("due", static_cast<int>(now.due), due_labels);
+  state.on_commit([&, impl = impl_.get()](const StateDict& /*restored*/) {
+    impl->resume({steps, samples, exchanges, scale, static_cast<Position::Due>(due)});
+  });
+  impl_->strategy->add_state(state);
+  return state;
+}
 
 Position DistributedOptimizer::position() {
-  parts_->land();
-  Position position = parts_->position;
-  position.grad_scale = parts_->scales.read_latest();
-  if (parts_->due) position.due = parts_->due->skipped() ? Due::overflow : Due::mean;
-  const std::span<const Tensor> chosen = parts_->lanes.back().means.chosen();
-  for (std::size_t i = 0; position.due == Due::mean && i < chosen.size(); ++i) {
-    if (chosen[i].absent()) position.left_out.push_back(i);
-  }
-  return position;
+  impl_->require_no_open_step("position");
+  return impl_->position();
 }
 
-void DistributedOptimizer::resume(const Position& position) {
-  Parts& parts = *parts_;
-  detail::require_valid_position(position, parts.strategy);
-  if (parts.in_flight != nullptr)
-    detail::refuse("gradients still travel; ask for the position, or finish, before resuming");
-  parts.want_all_but(position.left_out);
-  if (position.due == Due::mean) parts.lanes.back().means.choose(parts.wanted);
-  parts.position = {position.steps, position.samples, position.exchanges};
-  parts.scales.set_latest(position.grad_scale);
-  parts.due.reset();
-  if (position.due != Due::nothing) parts.due.emplace(position.due == Due::overflow);
-}
+void DistributedOptimizer::resume(const Position& position) { impl_->resume(position); }
 
-AllReduce& DistributedOptimizer::exchange() { return parts_->coded; }
+AllReduce& DistributedOptimizer::exchange() { return impl_->context.exchange.compressed(); }
 
 std::span<const Tensor> DistributedOptimizer::due_mean() {
-  if (!parts_->strategy.asynchronous) return {};
-  return parts_->lanes.back().means.tensors();
+  detail::GradientSlot* const slot = impl_->strategy->waiting_slot();
+  return slot == nullptr ? std::span<const Tensor>() : slot->means.tensors();
 }
 
 }  // namespace fusedstep

@@ -5,11 +5,13 @@
 
 namespace fusedstep::detail {
 
-/// The time that one wait has taken. A long pause between two looks was the caller's own, during
-/// which the other ranks may have been waiting for this one, so it counts only in part.
+/// Measures how long a rank has waited for a message. A long pause between two polls was spent on
+/// the caller's own work, while other ranks may have waited for this one, so it counts for at most
+/// a quarter of the time-out.
 class Stopwatch {
  public:
-  /// Takes a look. A `timeout` of 0 is none.
+  /// Returns whether the wait has lasted longer than `timeout` seconds. A time-out of 0 never
+  /// passes.
   bool is_past(double timeout) {
     if (timeout == 0) return false;
     const Clock::time_point now = Clock::now();

@@ -6,18 +6,20 @@
 
 namespace fusedstep {
 
-/// How a `DistributedOptimizer` exchanges gradients. It must be the same on all ranks.
+/// Says how a `DistributedOptimizer` exchanges gradients. It must be the same on all ranks.
 struct Strategy {
-  /// The reduction is always a mean, and the type follows from the weights. An inner optimizer with
-  /// a guard turns this one's on.
+  /// The options of the all-reduce, such as its codec and the number of logical workers. The
+  /// reduction is always a mean, and the type follows from the weights. If the inner optimizer has
+  /// a guard, the all-reduce gets one too.
   AllReduceOptions exchange = {};
-  /// Until steps have had so many samples, every rank trains on the whole batch by itself.
+  /// Until the steps have had this many samples, every rank trains on the whole batch by itself.
   std::int64_t distribute_after_samples = 0;
-  /// So many exchanges, the first, are exact whatever the codec.
+  /// The first `exact_steps` exchanges are not compressed.
   std::int64_t exact_steps = 0;
-  /// Multiplies the residuals after each exchange through the codec. From 0.01 to 1.
+  /// The residuals of error feedback are multiplied by this after each compressed exchange. It must
+  /// be from 0.01 to 1.
   double residual_decay = 1;
-  /// Whether a step applies the gradients of the step before, while its own travel.
+  /// If set, each step applies the gradients of the step before, while its own travel.
   bool asynchronous = false;
 };
 

@@ -11,9 +11,9 @@ namespace fusedstep::detail {
 /// What a rank tells all others about one call of a sum.
 struct CallHeader {
   std::int64_t samples = 0;
-  std::uint64_t left_out = 0;     ///< A hash of the tensors that it leaves out.
+  std::uint64_t left_out = 0;     ///< A hash of the tensors that the rank leaves out.
   std::uint64_t fingerprint = 0;  ///< A hash of what the caller needs to be the same on all ranks.
-  std::uint32_t collective = 0;   ///< Counts the collectives that were built on the transport.
+  std::uint32_t collective = 0;   ///< The collective's number among those of the transport.
   Range range = Range::safe;
 };
 
@@ -23,7 +23,7 @@ static_assert(sizeof(CallHeader) <= Routes::header_room);
 struct CallSummary {
   std::int64_t samples = 0;
   Range range = Range::safe;
-  int odd_rank = 0;  ///< If above 0, the first that leaves out other tensors than rank 0.
+  int odd_rank = 0;  ///< The first rank that leaves out other tensors than rank 0, or 0.
   bool fingerprints_differ = false;
 
   bool ranks_differ() const { return odd_rank > 0 || fingerprints_differ; }
@@ -36,16 +36,16 @@ class CallHeaders {
 
   explicit CallHeaders(Transport& transport);
 
-  /// This rank's. It must not change while it travels.
+  /// Returns this rank's header, which must not change while it travels.
   CallHeader& own() { return headers_[rank_]; }
 
   /// Sends the headers as messages of their own.
   void start();
-  /// Returns whether all have arrived, as they have if it `waits`.
+  /// Returns whether all headers have arrived. If `waits` is set, it returns only then.
   bool end(bool waits);
 
-  /// Or adds them to the ends of other messages in host memory, one to and from each other rank.
-  /// Call `detach` when those have arrived.
+  /// In place of `start`, appends the headers to other messages in host memory, one to and one from
+  /// each other rank. Call `detach` when those have arrived.
   void attach(std::span<Message> sends, std::span<Message> receives);
   void detach();
 
@@ -56,9 +56,9 @@ class CallHeaders {
   Executor host_ = Executor::host();
   Transport& transport_;
   int rank_;
-  std::vector<CallHeader> headers_;  ///< By rank.
+  std::vector<CallHeader> headers_;  ///< One for each rank.
   std::vector<Message> sends_, receives_;
-  std::vector<const std::byte*> attached_;  ///< By rank: where its header arrives.
+  std::vector<const std::byte*> attached_;  ///< Where each rank's attached header arrives.
 };
 
 }  // namespace fusedstep::detail

@@ -60,8 +60,9 @@ void CallTensors::bind_sources(std::size_t worker, const Contribution& part,
   }
   for (std::size_t i = 0; i < tensors; ++i) {
     const bool left_out = spec_.operation == Operation::all_reduce && results[i].absent();
-    const bool anothers = spec_.operation == Operation::all_gather && spec_.owners[i] != rank_;
-    const bool used = takes_part && !left_out && !anothers;
+    const bool owned_elsewhere =
+        spec_.operation == Operation::all_gather && spec_.owners[i] != rank_;
+    const bool used = takes_part && !left_out && !owned_elsewhere;
     const Tensor source = used ? part.gradients[i] : Tensor();
     if (used && !spec_.sums() && source.absent() && spec_.sizes[i] > 0)
       refuse("source ", i, " is missing on rank ", rank_);

@@ -13,13 +13,15 @@ class CallTensors {
  public:
   CallTensors(const Executor& executor, const ExchangePlan& plan);
 
-  /// Returns this rank's samples.
+  /// Takes the tensors of a call, and returns the number of samples that this rank's workers have.
   std::int64_t bind(std::span<const Contribution> local, std::span<const Tensor> results);
   Operands operands() {
-    return {sources_.resident(), results_.resident(), 1, large_ && !in_place_};
+    return {.sources = sources_.resident(),
+            .results = results_.resident(),
+            .non_temporal = large_ && !in_place_};
   }
 
-  /// Tells apart the sets of results that a call may leave out.
+  /// Returns a hash of the set of results that the call leaves out, or 0 if it leaves out none.
   std::uint64_t left_out() const { return left_out_; }
 
  private:

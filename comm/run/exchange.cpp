@@ -11,19 +11,21 @@ namespace {
 static_assert(Pipeline::channels <= CallHeaders::channel && CallHeaders::channel < Guard::channel &&
               Guard::channel < Transport::channels - 1);
 
-/// A CPU wants shares that stay in its caches between stages, and a GPU few, large launches.
-std::int64_t usual_share_bytes(const Executor& executor) {
+/// Returns how many bytes of a bucket each rank should own. On a CPU they should stay in the caches
+/// from one stage to the next, while a GPU wants few, large launches.
+std::int64_t usual_bytes_per_rank(const Executor& executor) {
   return executor.on_host() ? std::int64_t{executor.concurrency()} << 19 : std::int64_t{1} << 28;
 }
 
-/// Compares before it checks, so that all ranks throw or none does.
-ExchangeSpec agree_on(const Executor& executor, Transport& transport, ExchangeSpec spec) {
+/// Fills in the defaults. The ranks compare their specs before they check them, so that all throw
+/// or none does.
+ExchangeSpec validated_spec(const Executor& executor, Transport& transport, ExchangeSpec spec) {
   spec = with_defaults(std::move(spec), transport.size());
   require_same(transport, spec);
   require_valid(spec, transport.size());
   if (spec.options.bucket_bytes == 0) {
     spec.options.bucket_bytes =
-        std::ranges::min(gather(transport, usual_share_bytes(executor))) * transport.size();
+        std::ranges::min(gather(transport, usual_bytes_per_rank(executor))) * transport.size();
   }
   return spec;
 }
@@ -38,13 +40,13 @@ Exchange::Exchange(const Executor& executor, std::shared_ptr<Transport> transpor
                    ExchangeSpec spec)
     : transport_(std::move(transport)),
       number_(++transport_->calls_.collectives),
-      plan_(agree_on(executor, *transport_, std::move(spec)), transport_->rank(),
+      plan_(validated_spec(executor, *transport_, std::move(spec)), transport_->rank(),
             transport_->size(),
             [&](std::int64_t mine) { return std::ranges::max(gather(*transport_, mine)); }),
-      has_gpu_(std::ranges::max(gather(*transport_, executor.on_host() ? 0 : 1)) > 0),
-      votes_(plan_.spec().options.guard && has_gpu_),
-      attaches_headers_(!has_gpu_ && !confers() && plan_.buckets().count() > 0 &&
-                        plan_.routes().links_all_pairs()),
+      any_rank_has_gpu_(std::ranges::max(gather(*transport_, executor.on_host() ? 0 : 1)) > 0),
+      votes_(plan_.spec().options.guard && any_rank_has_gpu_),
+      attaches_headers_(!any_rank_has_gpu_ && !needs_headers_first() &&
+                        plan_.buckets().count() > 0 && plan_.routes().links_all_pairs()),
       clock_(executor),
       residuals_(executor, plan_),
       tensors_(executor, plan_),
@@ -56,11 +58,16 @@ Exchange::Exchange(const Executor& executor, std::shared_ptr<Transport> transpor
     guard_.emplace(executor, *transport_, plan_, work_, residuals_, clock_);
 }
 
-void Exchange::enter(std::span<const Contribution> local, std::span<const Tensor> results) {
+void Exchange::enter(std::span<const Contribution> local, std::span<const Tensor> results,
+                     const std::optional<AgreedCall>& agreed) {
   CallQueue& queue = transport_->calls_;
   require_working(queue);
   if (in_flight()) refuse("a call was started before the last had ended; wait for that first");
-  headers_.own().samples = tensors_.bind(local, results);
+  if (queue.first != nullptr && queue.last->pipeline_.awaits_sources())
+    refuse("a step on this transport still waits for gradients; end it before another collective");
+  const std::int64_t own_samples = tensors_.bind(local, results);
+  agreed_ = agreed;
+  headers_.own().samples = agreed ? 0 : own_samples;
   headers_.own().left_out = tensors_.left_out();
   (queue.first == nullptr ? queue.first : queue.last->next_) = this;
   queue.last = this;
@@ -101,79 +108,83 @@ ResidualStore& Exchange::idle_residuals() {
   return residuals_;
 }
 
-bool Exchange::confers() const {
+bool Exchange::needs_headers_first() const {
   return plan_.spec().options.guard || plan_.spec().options.reduction == Reduction::mean;
 }
 
 bool Exchange::advance(bool waits) {
   clock_.resume();
   if (state_ == State::queued) begin_call();
-  if (state_ == State::conferring) {
-    if (!end_headers(waits)) return false;
-    act_on_headers();
+  if (state_ == State::awaiting_headers) {
+    if (!receive_headers(waits)) return false;
+    act_on_summary();
     if (result_.skipped_by_host()) return true;
   }
-  if (state_ == State::voting) {
+  if (state_ == State::voting_first) {
     if (!guard_->end_vote(waits)) return false;
-    begin_flow();
+    begin_pipeline();
   }
-  if (state_ == State::comparing) {
-    if (!pipeline_.advance_to_results(waits) || !end_headers(waits)) return false;
+  if (state_ == State::comparing_headers) {
+    if (!pipeline_.advance_to_results(waits) || !receive_headers(waits)) return false;
     if (summary_.ranks_differ()) {
       pipeline_.stop_work();
       result_ = ExchangeResult(true);
     }
-    state_ = State::flowing;
+    state_ = State::in_pipeline;
   }
-  return state_ == State::flowing ? flow(waits) : end_checking(waits);
+  return run_pipeline(waits);
 }
 
 void Exchange::begin_call() {
   result_ = ExchangeResult(false);
   residuals_.drop_backup();
-  if (guard_) {
-    // The hosts do not learn what a vote finds, so they must be ready for the worst.
-    const Range unseen = guard_->can_doubt() ? Range::doubtful : Range::safe;
-    headers_.own().range = votes_ ? unseen : guard_->read_range(tensors_.operands().sources);
-  }
-  if (confers()) {
+  // The hosts do not learn what a vote finds, so they must be ready for the worst.
+  const bool hosts_read_range = guard_ && !votes_ && !is_incremental();
+  const Range worst = guard_ && guard_->has_short_range() ? Range::doubtful : Range::safe;
+  headers_.own().range = hosts_read_range ? guard_->read_range(tensors_.operands().sources) : worst;
+
+  if (agreed_ && !hosts_read_range) {
+    summary_ = {.samples = agreed_->samples, .range = worst};
+    act_on_summary();
+  } else if (needs_headers_first()) {
     headers_.start();
-    state_ = State::conferring;
+    state_ = State::awaiting_headers;
   } else if (plan_.spec().operation == Operation::all_reduce) {
-    begin_flow();
+    begin_pipeline();
     pipeline_.send_first_buckets(attaches_headers_ ? &headers_ : nullptr);
     if (!attaches_headers_) headers_.start();
     clock_.charge(&StageTimes::transport);
-    state_ = State::comparing;
+    state_ = State::comparing_headers;
   } else {
-    begin_flow();
+    begin_pipeline();
   }
 }
 
-bool Exchange::end_headers(bool waits) {
+bool Exchange::receive_headers(bool waits) {
   if (!(attaches_headers_ ? pipeline_.receive_first_bucket(waits) : headers_.end(waits)))
     return false;
   if (attaches_headers_) headers_.detach();
   clock_.charge(&StageTimes::transport);
   summary_ = headers_.summary();
+  if (agreed_) summary_.samples = agreed_->samples;
   return true;
 }
 
-void Exchange::act_on_headers() {
+void Exchange::act_on_summary() {
   if (summary_.ranks_differ() || summary_.range == Range::overflow || summary_.samples == 0) {
     result_ = ExchangeResult(true);
-  } else if (votes_) {
-    result_ = guard_->open_verdict();
-    guard_->start_vote_on_sources(tensors_.operands().sources);
-    state_ = State::voting;
+  } else if (votes_ && !is_incremental()) {
+    start_vote_on_sources(State::voting_first);
   } else {
-    begin_flow();
+    begin_pipeline();
   }
 }
 
-void Exchange::begin_flow() {
-  if (allows_undo_ || summary_.range == Range::doubtful) {
+void Exchange::begin_pipeline() {
+  // An overflow that shows only after values were sent must leave the residuals as they were.
+  if (allows_undo_ || summary_.range == Range::doubtful || (guard_ && is_incremental())) {
     const Region region(regions::encode);
+    residuals_.reserve_backup();
     residuals_.back_up();
     clock_.charge(&StageTimes::encode);
   }
@@ -181,26 +192,42 @@ void Exchange::begin_flow() {
   if (plan_.spec().options.reduction == Reduction::mean)
     operands.divisor = static_cast<double>(summary_.samples);
   operands.overflow = result_.overflow();
+  operands.reversed = is_incremental();
   pipeline_.begin(operands);
-  state_ = State::flowing;
+  state_ = State::in_pipeline;
 }
 
-bool Exchange::flow(bool waits) {
-  if (!pipeline_.advance(waits)) return false;
-  if (result_.skipped_by_host()) return true;
-  residuals_.count_call();
-  if (summary_.range != Range::doubtful) return true;
-  start_checking({});
-  state_ = State::checking;
-  return end_checking(waits);
+bool Exchange::run_pipeline(bool waits) {
+  if (state_ == State::in_pipeline) {
+    if (!pipeline_.advance(waits)) return false;
+    if (result_.skipped_by_host()) return true;
+    residuals_.count_call();
+    if (guard_ && is_incremental()) start_vote_on_sources(State::voting_last);
+  }
+  if (state_ == State::voting_last && !guard_->end_vote(waits)) return false;
+  if (state_ != State::checking_results) {
+    if (summary_.range != Range::doubtful) {
+      if (state_ == State::voting_last) residuals_.restore(result_.overflow());
+      return true;
+    }
+    start_checking_results({});
+    state_ = State::checking_results;
+  }
+  return end_checking_results(waits);
 }
 
-void Exchange::start_checking(const ResultUse& use) {
-  if (result_.overflow().word == nullptr) result_ = guard_->open_verdict();
+void Exchange::start_vote_on_sources(State next) {
+  result_ = guard_->open_flag();
+  guard_->start_vote_on_sources(tensors_.operands().sources);
+  state_ = next;
+}
+
+void Exchange::start_checking_results(const ResultUse& use) {
+  if (result_.overflow().word == nullptr) result_ = guard_->open_flag();
   guard_->start_vote_on_results(use);
 }
 
-bool Exchange::end_checking(bool waits) {
+bool Exchange::end_checking_results(bool waits) {
   if (!guard_->end_vote(waits)) return false;
   residuals_.restore(result_.overflow());
   if (!votes_ && !result_.skipped() && tensors_.left_out() == 0) residuals_.note_all_rewritten();
@@ -228,8 +255,8 @@ void Exchange::undo() {
 const ExchangeResult& Exchange::undo_if_overflowed(const ResultUse& use) {
   if (result_.skipped_by_host()) return result_;
   clock_.resume();
-  start_checking(use);
-  end_checking(true);
+  start_checking_results(use);
+  end_checking_results(true);
   return result_;
 }
 

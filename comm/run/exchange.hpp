@@ -12,28 +12,43 @@
 
 namespace fusedstep::detail {
 
-/// The calls of one collective. Each waits its turn on the transport, and goes through the
-/// pipeline. A mean or a guarded sum first waits for the ranks' headers. A plain all-reduce needs
-/// them only to notice a mistake, so they follow its first messages or are attached to them.
+/// What the caller of an all-reduce has already agreed with the other ranks. It has also made sure
+/// that they all leave out the same tensors.
+struct AgreedCall {
+  /// The samples of all workers, which must be more than 0.
+  std::int64_t samples = 1;
+  /// Whether the sources are still being written, and will be released from the last to the first.
+  bool incremental = false;
+};
+
+/// Runs the calls of one collective. Each call waits for its turn on the transport, and then goes
+/// through the pipeline.
+///
+/// The ranks of a sum also send each other a `CallHeader`. A mean needs the sample counts in them
+/// and a guard needs the ranges, so both wait for the headers first. A plain all-reduce needs them
+/// only to notice a mistake, so it sends them with its first messages.
 class Exchange {
  public:
-  /// Collective.
+  /// Building it is collective.
   Exchange(const Executor& executor, std::shared_ptr<Transport> transport, ExchangeSpec spec);
 
-  void enter(std::span<const Contribution> local, std::span<const Tensor> results);
-  /// Works on this call and those before it. Returns whether it has ended, as it has if it `waits`.
+  /// Queues a call. With `agreed`, it sends no headers unless a guard on the hosts needs them.
+  void enter(std::span<const Contribution> local, std::span<const Tensor> results,
+             const std::optional<AgreedCall>& agreed = {});
+  /// Works on this call and those before it, and returns whether it has ended. If `waits` is set,
+  /// it returns only then, so all sources must have been released.
   bool carry_on(bool waits);
   const ExchangeResult& result() const { return result_; }
 
-  /// Sends this with the calls of an all-reduce. One in which the ranks' differ is skipped.
+  /// Sends this number with each header. A call in which the ranks' numbers differ is skipped.
   void set_fingerprint(std::uint64_t fingerprint) { headers_.own().fingerprint = fingerprint; }
 
-  /// As in `Reducer`.
+  /// These two implement the functions of `Reducer` that have the same names.
   void allow_undo(bool on);
   void undo();
-  /// Undoes the last call of a guarded all-reduce if a result is not finite after its `use`, and
-  /// does not wait for the device. Undoing must have been allowed. Returns the call's result,
-  /// which then has that verdict too.
+  /// Undoes the last call of a guarded all-reduce if a result is not finite after its `use`. It
+  /// does not wait for the device, and undoing must have been allowed. Returns the call's result,
+  /// whose overflow flag then covers this check too.
   const ExchangeResult& undo_if_overflowed(const ResultUse& use);
 
   bool in_flight() const { return state_ != State::idle; }
@@ -41,40 +56,49 @@ class Exchange {
   void abandon();
 
   const ExchangePlan& plan() const { return plan_; }
+  Pipeline& pipeline() { return pipeline_; }
   const ResidualStore& residuals() const { return residuals_; }
-  /// Refuses while a call is in flight.
+  /// Returns the residuals for changing or saving, and refuses while a call is in flight.
   ResidualStore& idle_residuals();
   StageClock& clock() { return clock_; }
 
  private:
+  /// A call goes through some of these states, in this order.
   enum class State : std::uint8_t {
     idle,
     queued,
-    conferring,  ///< It waits for the headers, and has sent nothing else.
-    voting,      ///< On the sources.
-    comparing,   ///< It flows, but writes no result until it has the headers.
-    flowing,
-    checking  ///< The results.
+    awaiting_headers,   ///< The call has sent its header and nothing else.
+    voting_first,       ///< The ranks vote on their sources, before any is sent.
+    comparing_headers,  ///< The pipeline runs, but writes no result until the headers are equal.
+    in_pipeline,
+    voting_last,  ///< The ranks vote on sources that were released one by one, and have been sent.
+    checking_results
   };
 
-  bool confers() const;
-  /// Only for the first in the queue.
+  /// Whether a call that is not agreed must have the ranks' headers before it sends any values.
+  bool needs_headers_first() const;
+  bool is_incremental() const { return agreed_ && agreed_->incremental; }
+  /// Takes the call at the head of the queue through its states. Like each function here that has
+  /// the parameter `waits`, it returns false where it would have to wait, unless that is set.
   bool advance(bool waits);
   void begin_call();
-  bool end_headers(bool waits);
-  /// Skips a call that has conferred, or goes on with it.
-  void act_on_headers();
-  void begin_flow();
-  bool flow(bool waits);
-  void start_checking(const ResultUse& use);
-  bool end_checking(bool waits);
+  bool receive_headers(bool waits);
+  /// Skips the call if `summary_` says so, and otherwise starts the vote or the pipeline.
+  void act_on_summary();
+  void begin_pipeline();
+  /// Runs the pipeline, and then the checks that can only follow it.
+  bool run_pipeline(bool waits);
+  void start_vote_on_sources(State next);
+  void start_checking_results(const ResultUse& use);
+  bool end_checking_results(bool waits);
 
   std::shared_ptr<Transport> transport_;
-  std::uint32_t number_;  ///< Among the collectives of the transport.
+  std::uint32_t number_;  ///< This collective's number among those of the transport.
   ExchangePlan plan_;
-  bool has_gpu_;           ///< On any rank.
-  bool votes_;             ///< See `Guard`.
-  bool attaches_headers_;  ///< To the first messages, so that a small sum takes no further one.
+  bool any_rank_has_gpu_;
+  bool votes_;  ///< Whether the guard decides where the kernels run; see `Guard`.
+  /// Whether headers ride on the first messages, so that a small sum takes no further message.
+  bool attaches_headers_;
   StageClock clock_;
   ResidualStore residuals_;
   CallTensors tensors_;
@@ -82,11 +106,12 @@ class Exchange {
   Pipeline pipeline_;
   std::optional<Guard> guard_;
   CallHeaders headers_;
+  std::optional<AgreedCall> agreed_;
   CallSummary summary_;
   State state_ = State::idle;
   ExchangeResult result_{false};
   bool allows_undo_ = false;
-  Exchange* next_ = nullptr;
+  Exchange* next_ = nullptr;  ///< The next call in the transport's queue.
 };
 
 }  // namespace fusedstep::detail

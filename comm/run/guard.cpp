@@ -7,17 +7,18 @@
 namespace fusedstep::detail {
 namespace {
 
-/// The largest source that the guard lets through. No sum of values up to 2^100 can overflow fp32,
-/// over the workers and over a block. Where every source is rounded to f16 as it stands, one that
-/// becomes infinite there is stopped at once, before any result is overwritten.
+/// Returns the largest source value that the guard lets through. No sum of values up to 2^100 can
+/// overflow fp32, over the workers and over a block. Where every source is rounded to f16 as it
+/// stands, the limit is f16's, so that an overflow is found before any result is overwritten.
 float largest_sent(const AllReduceOptions& options) {
   const bool sent_as_f16 = find_codec(options.codec).has_short_range && options.groups.empty() &&
                            options.encoding.exact_below == 0;
   return sent_as_f16 ? std::nextafter(65520.0F, 0.0F) : 0x1p100F;
 }
 
-/// Sources up to this size overflow f16 in no stage, as long as the residuals are rounding errors,
-/// which are at most 16. A mean is no larger than its sources, since each has a sample at least.
+/// Returns a bound below which sources overflow f16 in no stage. It holds as long as the residuals
+/// are rounding errors, which in f16 are at most 16 each. A sum has a term for each worker, whereas
+/// a mean is no larger than its largest source, since each source has at least one sample.
 float largest_safe_in_f16(const ExchangePlan& plan) {
   constexpr double with_room_for_rounding = 65000;
   const AllReduceOptions& options = plan.spec().options;
@@ -39,9 +40,9 @@ Guard::Guard(const Executor& executor, Transport& transport, const ExchangePlan&
       results_differ_(plan.spec().operation == Operation::reduce_scatter),
       largest_sent_(largest_sent(plan.spec().options)),
       largest_safe_(has_short_range_ ? largest_safe_in_f16(plan) : largest_sent_),
-      verdicts_(executor, "fusedstep::verdict", transport.size() * sizeof(std::int64_t)),
+      flags_(executor, "fusedstep::overflow_flags", transport.size() * sizeof(std::int64_t)),
       log_(executor) {
-  list_all_to_all(transport, verdicts_.as<std::byte>(), sizeof(std::int64_t), sends_, receives_);
+  list_all_to_all(transport, flags_.as<std::byte>(), sizeof(std::int64_t), sends_, receives_);
   if (has_short_range_) residuals.reserve_backup();
 }
 
@@ -54,13 +55,13 @@ Range Guard::read_range(void* const* sources) {
 }
 
 bool Guard::has_source_beyond(void* const* sources, float limit) {
-  work_.check_sources(sources, limit, own_verdict(), --host_stamp_);
+  work_.check_sources(sources, limit, own_flag(), --host_stamp_);
   std::int64_t found = 0;
-  executor_.download(&found, own_verdict(), sizeof(found));
+  executor_.download(&found, own_flag(), sizeof(found));
   return found == host_stamp_;
 }
 
-ExchangeResult Guard::open_verdict() {
+ExchangeResult Guard::open_flag() {
   StepLog::Entry entry = log_.next(false);
   stamp_ = entry.stamp;
   joined_ = &entry.record->verdict;
@@ -68,13 +69,13 @@ ExchangeResult Guard::open_verdict() {
 }
 
 void Guard::start_vote_on_sources(void* const* sources) {
-  work_.check_sources(sources, largest_sent_, own_verdict(), stamp_);
+  work_.check_sources(sources, largest_sent_, own_flag(), stamp_);
   vote_travels_ = true;
   transport_.start(executor_, channel, sends_, receives_);
 }
 
 void Guard::start_vote_on_results(const ResultUse& use) {
-  work_.check_results(use, own_verdict(), stamp_);
+  work_.check_results(use, own_flag(), stamp_);
   vote_travels_ = results_differ_;
   if (vote_travels_) transport_.start(executor_, channel, sends_, receives_);
 }
@@ -86,7 +87,7 @@ bool Guard::end_vote(bool waits) {
     transport_.finish(executor_, channel);
   }
   launch({executor_, "fusedstep::comm::vote", 1},
-         JoinFlagsArgs{verdicts_.as<std::int64_t>(), transport_.size(), stamp_, joined_,
+         JoinFlagsArgs{flags_.as<std::int64_t>(), transport_.size(), stamp_, joined_,
                        residuals_.skipped_calls()});
   clock_.charge(&StageTimes::transport);
   return true;

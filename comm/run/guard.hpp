@@ -14,35 +14,36 @@ enum class Range : std::uint8_t {
   overflow   ///< A source is not a number, or is too large to be sent.
 };
 
-/// Looks for values out of range: in a call's sources, and where that cannot settle the matter, in
-/// its results.
+/// Checks a call for overflows: first its sources, and its results if a sum of valid sources could
+/// still overflow the codec.
 ///
-/// Among CPUs, each rank reads its own verdict on the sources and the hosts share them. If any rank
-/// has a GPU, the ranks vote instead: the verdicts travel and are joined where the kernels run. The
-/// call's messages are then sent in any case, and after an overflow its kernels do nothing.
+/// If all ranks are CPUs, each reads the range of its own sources, and the hosts send each other
+/// what they found. If any rank has a GPU, the ranks vote instead, so that no host waits for a
+/// device: each rank's kernel sets a flag, the flags travel, and a kernel joins them. The call's
+/// messages are then sent in any case, and after an overflow its kernels do nothing.
 class Guard {
  public:
   static constexpr int channel = 13;
 
-  /// All that it is given must outlive it.
+  /// The transport, work, residuals and clock must outlive the guard.
   Guard(const Executor& executor, Transport& transport, const ExchangePlan& plan, StageWork& work,
         ResidualStore& residuals, StageClock& clock);
 
-  /// Whether sources that pass can still overflow the codec.
-  bool can_doubt() const { return has_short_range_; }
-  /// Of this rank alone. Waits for the device.
+  /// Whether sources that pass the check can still overflow the codec, as they can `f16`.
+  bool has_short_range() const { return has_short_range_; }
+  /// Returns the range of this rank's sources. It waits for the device.
   Range read_range(void* const* sources);
 
-  /// Gives a call a verdict where the kernels run, and returns the result that reads it. Votes may
-  /// then set it to an overflow.
-  ExchangeResult open_verdict();
+  /// Gives a call a cleared overflow flag where the kernels run, and returns the result that reads
+  /// it. The votes that follow may set it.
+  ExchangeResult open_flag();
   void start_vote_on_sources(void* const* sources);
   void start_vote_on_results(const ResultUse& use);
-  /// Returns whether the vote has ended, as it has if it `waits`.
+  /// Returns whether the vote has ended. If `waits` is set, it returns only then.
   bool end_vote(bool waits);
 
  private:
-  std::int64_t* own_verdict() const { return verdicts_.as<std::int64_t>() + transport_.rank(); }
+  std::int64_t* own_flag() const { return flags_.as<std::int64_t>() + transport_.rank(); }
   bool has_source_beyond(void* const* sources, float limit);
 
   Executor executor_;
@@ -51,14 +52,17 @@ class Guard {
   ResidualStore& residuals_;
   StageClock& clock_;
   bool has_short_range_;
-  bool results_differ_;  ///< From rank to rank, so that verdicts on them must travel too.
+  /// Whether each rank has other results, so that a vote on the results must travel too.
+  bool results_differ_;
   float largest_sent_, largest_safe_;
-  Buffer verdicts_;  ///< By rank.
+  Buffer flags_;  ///< One word for each rank.
   std::vector<Message> sends_, receives_;
   StepLog log_;
-  std::int64_t stamp_ = 0;       ///< Of the open verdict.
-  std::int64_t host_stamp_ = 0;  ///< Of `read_range`. It counts down, so it is never a vote's.
-  std::int64_t* joined_ = nullptr;
+  /// A flag is set if it holds the present stamp. A new stamp for each check saves clearing it.
+  std::int64_t stamp_ = 0;
+  /// The stamp of `read_range`. It counts down, so it never equals that of a vote.
+  std::int64_t host_stamp_ = 0;
+  std::int64_t* joined_ = nullptr;  ///< The flag that the call's result reads.
   bool vote_travels_ = false;
 };
 

@@ -23,14 +23,20 @@ Pipeline::Pipeline(Executor executor, Transport& transport, const ExchangePlan& 
 
 void Pipeline::begin(const Operands& operands) {
   work_.begin(operands);
-  turn_ = 0;
-  works_ = true;
+  turn_ = transferred_bytes_ = hidden_bytes_ = 0;
+  runs_kernels_ = true;
+  reversed_ = operands.reversed;
+  first_released_piece_ = reversed_ ? plan_.layout().all().end : 0;
+}
+
+void Pipeline::release_from(std::size_t tensor) {
+  first_released_piece_ = plan_.layout().rows()[tensor].first_piece;
 }
 
 bool Pipeline::advance(bool waits) { return advance_to(stage_count_, waits); }
 
 void Pipeline::send_first_buckets(CallHeaders* headers) {
-  to_attach_ = headers;
+  headers_to_attach_ = headers;
   advance_to(1, false);
 }
 
@@ -43,13 +49,15 @@ bool Pipeline::advance_to(int stage, bool waits) {
   const std::int64_t count = plan_.buckets().count();
   for (; turn_ < count + std::ssize(buckets_) - 1; ++turn_, stage_ = 0) {
     for (; stage_ < stage_count_; ++stage_) {
-      const std::int64_t index = turn_ - std::int64_t{stage_} * lag_;
-      if (index < 0 || index >= count) continue;
+      const std::int64_t position = turn_ - std::int64_t{stage_} * lag_;
+      if (position < 0 || position >= count) continue;
       if (stage_ == stage) return true;
+      const std::int64_t index = reversed_ ? count - 1 - position : position;
       if (stage_ > 0 && !receive(index, waits)) return false;
       Bucket& bucket = buckets_[index % buckets_.size()];
       plan_.buckets().fill(index, bucket);
-      if (works_) work_.run(plan_.routes().stages()[stage_], bucket);
+      if (bucket.shares.front().begin < first_released_piece_) return false;
+      if (runs_kernels_) work_.run(plan_.routes().stages()[stage_], bucket);
       if (stage_ + 1 < stage_count_) send(stage_, bucket);
     }
   }
@@ -60,10 +68,29 @@ bool Pipeline::receive(std::int64_t bucket, bool waits) {
   if (std::exchange(has_received_, false)) return true;
   const int channel = channel_of(stage_ - 1, bucket);
   const Region region(regions::wait);
-  const bool arrived = waits || transport_.ready(channel);
-  if (arrived) transport_.finish(executor_, channel);
+  const bool arrived = waits || poll(channel);
+  if (arrived) {
+    transport_.finish(executor_, channel);
+    in_flight_[channel] = {};
+  }
   clock_.charge(&StageTimes::transport);
   return arrived;
+}
+
+bool Pipeline::poll(int channel) {
+  if (!transport_.ready(channel)) return false;
+  const InFlight ended = std::exchange(in_flight_[channel], {});
+  if (ended.spans_compute) hidden_bytes_ += ended.bytes;
+  return true;
+}
+
+void Pipeline::poll_after_compute() {
+  const Region region(regions::wait);
+  for (int channel = 0; channel < channels; ++channel) {
+    if (in_flight_[channel].bytes == 0) continue;
+    in_flight_[channel].spans_compute = true;
+    poll(channel);
+  }
 }
 
 int Pipeline::channel_of(int stage, std::int64_t bucket) const {
@@ -73,16 +100,21 @@ int Pipeline::channel_of(int stage, std::int64_t bucket) const {
 void Pipeline::send(int stage, const Bucket& bucket) {
   const Region region(regions::wait);
   plan_.routes().list(plan_.routes().stages()[stage], bucket, transfers_);
+  const int channel = channel_of(stage, bucket.index);
   const auto in_buffer = [&](const std::vector<Transfer>& transfers,
                              std::vector<Message>& messages) {
     messages.clear();
-    for (const Transfer& transfer : transfers)
+    for (const Transfer& transfer : transfers) {
       messages.push_back({transfer.peer, work_.buffer() + transfer.offset, transfer.bytes});
+      in_flight_[channel].bytes += transfer.bytes;
+      transferred_bytes_ += transfer.bytes;
+    }
   };
   in_buffer(transfers_.sends, sends_);
   in_buffer(transfers_.receives, receives_);
-  if (CallHeaders* headers = std::exchange(to_attach_, nullptr)) headers->attach(sends_, receives_);
-  transport_.start(executor_, channel_of(stage, bucket.index), sends_, receives_);
+  if (CallHeaders* headers = std::exchange(headers_to_attach_, nullptr))
+    headers->attach(sends_, receives_);
+  transport_.start(executor_, channel, sends_, receives_);
   clock_.charge(&StageTimes::transport);
 }
 

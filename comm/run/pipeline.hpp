@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -8,37 +9,62 @@
 
 namespace fusedstep::detail {
 
-/// Takes the buckets of one rank through their stages and the wire, several at a time. In each
-/// turn, every stage works on one bucket, `lag` behind that of the stage before.
+/// Takes the buckets of one rank through their stages and over the network, several at a time.
+///
+/// The work is done in turns. In turn t, stage s works on the bucket at position t - s * lag, and
+/// then starts the messages that the next stage needs. With three stages and a lag of 2, turn 5
+/// encodes bucket 5, reduces bucket 3 and decodes bucket 1, so a message has two turns to arrive.
+/// The pipeline can stop wherever it would have to wait, and go on from there later.
 class Pipeline {
  public:
-  /// It uses the channels below this.
+  /// The pipeline uses the transport's channels below this one.
   static constexpr int channels = 4 * (Routes::max_lag + 1);
 
-  /// All that it is given must outlive it.
+  /// The transport, plan, work and clock must outlive the pipeline.
   Pipeline(Executor executor, Transport& transport, const ExchangePlan& plan, StageWork& work,
            StageClock& clock);
 
+  /// Prepares a call. If `operands.reversed` is set, the buckets go from the last to the first,
+  /// and each waits until `release_from` has covered its tensors.
   void begin(const Operands& operands);
-  /// Goes on until the call has ended, which it returns, or unless it `waits`, until it would have
-  /// to.
+  /// Says that the sources of this tensor and of all later ones have been written.
+  void release_from(std::size_t tensor);
+  /// Whether the call needs sources that have not been released.
+  bool awaits_sources() const { return first_released_piece_ > 0; }
+
+  /// Works until the call has ended, and returns true. Unless `waits` is set, it returns false
+  /// where it would have to wait.
   bool advance(bool waits);
-  /// Goes on until it first needs another rank's message. If `headers` are given, they are attached
+  /// Works until it first needs another rank's message. If `headers` are given, they are attached
   /// to the first bucket's messages.
   void send_first_buckets(CallHeaders* headers);
-  /// Like `advance`, but only until it would write the first result.
+  /// Works like `advance`, but stops before it writes the first result.
   bool advance_to_results(bool waits) { return advance_to(stage_count_ - 1, waits); }
-  /// After that, returns whether the messages for that result have arrived, as they have if it
-  /// `waits`.
+  /// After `advance_to_results`, returns whether the messages for that result have arrived.
   bool receive_first_bucket(bool waits);
   /// Runs no more kernels in this call. Its messages still travel, since other ranks await them.
-  void stop_work() { works_ = false; }
+  void stop_work() { runs_kernels_ = false; }
+
+  /// Polls all messages in flight, after the caller has done work of its own.
+  void poll_after_compute();
+  /// The bytes that the last call has sent and received.
+  std::int64_t transferred_bytes() const { return transferred_bytes_; }
+  /// Those of them that travelled while the caller computed, and that nobody had to wait for.
+  std::int64_t hidden_bytes() const { return hidden_bytes_; }
 
  private:
+  /// The messages in flight on one channel.
+  struct InFlight {
+    std::int64_t bytes = 0;
+    bool spans_compute = false;  ///< Whether the caller has computed since they were started.
+  };
+
   /// Returns whether it has come to `stage`, or to the end of the call.
   bool advance_to(int stage, bool waits);
   /// Returns whether the messages for the present stage of a bucket have arrived.
   bool receive(std::int64_t bucket, bool waits);
+  /// Polls a channel, and returns whether its messages have ended.
+  bool poll(int channel);
   int channel_of(int stage, std::int64_t bucket) const;
   void send(int stage, const Bucket& bucket);
 
@@ -48,14 +74,19 @@ class Pipeline {
   StageWork& work_;
   StageClock& clock_;
   int stage_count_, lag_;
-  std::vector<Bucket> buckets_;  ///< Those in flight.
+  std::vector<Bucket> buckets_;  ///< The buckets that are between their first and last stage.
   Transfers transfers_;
   std::vector<Message> sends_, receives_;
+  std::array<InFlight, channels> in_flight_{};
+  std::int64_t transferred_bytes_ = 0, hidden_bytes_ = 0;
+
   std::int64_t turn_ = 0;
   int stage_ = 0;
-  bool works_ = true;
-  bool has_received_ = false;  ///< What the present stage needs.
-  CallHeaders* to_attach_ = nullptr;
+  bool reversed_ = false;
+  std::int64_t first_released_piece_ = 0;
+  bool runs_kernels_ = true;
+  bool has_received_ = false;  ///< Whether the present stage's messages have been received early.
+  CallHeaders* headers_to_attach_ = nullptr;
 };
 
 }  // namespace fusedstep::detail

@@ -7,7 +7,7 @@
 
 namespace fusedstep::detail {
 
-/// Gives the time that passes to the stages, while it is on.
+/// Measures the time that a call spends in each stage, while it is turned on.
 class StageClock {
  public:
   explicit StageClock(Executor executor) : executor_(std::move(executor)) {}
@@ -18,11 +18,12 @@ class StageClock {
     if (on_) times = {};
   }
 
-  /// The time since the last lap was the caller's own.
+  /// Discards the time since the last charge, which the caller spent outside the call.
   void resume() {
     if (on_) lap();
   }
 
+  /// Adds the time since the last charge to a stage. It waits for the device.
   void charge(double StageTimes::* stage) {
     if (on_) times.*stage += lap();
   }

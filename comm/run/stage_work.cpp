@@ -8,6 +8,7 @@
 namespace fusedstep::detail {
 namespace {
 
+/// Has a kernel treat every tensor as uncompressed, whatever its codec.
 constexpr PieceRun raw_run = [] {
   PieceRun run{};
   run.raw = true;
@@ -33,28 +34,33 @@ StageWork::StageWork(const Executor& executor, const ExchangePlan& plan, Residua
       headroom_(headroom_for(plan.spec().options)),
       stages_(executor, plan.layout()),
       buffer_(executor, "fusedstep::wire", routes_.buffer_bytes()),
-      senders_done_(plan.topology().grouped() ? routes_.senders().count : 1) {}
+      sender_cursors_(plan.topology().grouped() ? routes_.senders().count : 1) {}
 
-void StageWork::check_sources(void* const* sources, float limit, std::int64_t* verdict,
+void StageWork::check_sources(void* const* sources, float limit, std::int64_t* flag,
                               std::int64_t stamp) {
   const Region region(regions::encode);
   stages_.launch("fusedstep::comm::guard", plan_.layout().all(),
-                 RangeCheckArgs{raw_run, {sources, tensor_count_}, limit, verdict, stamp},
+                 RangeCheckArgs{raw_run, {sources, tensor_count_}, limit, flag, stamp},
                  routes_.workers().count);
   clock_.charge(&StageTimes::encode);
 }
 
-void StageWork::check_results(const ResultUse& use, std::int64_t* verdict, std::int64_t stamp) {
+void StageWork::check_results(const ResultUse& use, std::int64_t* flag, std::int64_t stamp) {
   const Region region(regions::encode);
   stages_.launch("fusedstep::comm::guard", plan_.layout().all(),
-                 RangeCheckArgs{raw_run, {operands_.results}, FLT_MAX, verdict, stamp, use});
+                 RangeCheckArgs{raw_run, {operands_.results}, FLT_MAX, flag, stamp, use});
   clock_.charge(&StageTimes::decode);
 }
 
 void StageWork::begin(const Operands& operands) {
   operands_ = operands;
-  std::ranges::fill(senders_done_, 0);
-  owner_done_ = 0;
+  std::ranges::fill(sender_cursors_, 0);
+  owner_cursor_ = 0;
+  if (!operands.reversed) return;
+  for (int local = 0; local < routes_.senders().count && local < std::ssize(sender_cursors_);
+       ++local)
+    sender_cursors_[local] = residuals_.of_sender(local).size();
+  owner_cursor_ = residuals_.of_owner().size();
 }
 
 void StageWork::run(Stage stage, const Bucket& bucket) {
@@ -73,17 +79,16 @@ void StageWork::run(Stage stage, const Bucket& bucket) {
 }
 
 void StageWork::pool(const Bucket& bucket) {
-  if (routes_.workers().count == 0) return;  // It then has no such area.
+  if (routes_.workers().count == 0) return;  // This rank then has no area to copy to.
   bucket.each_run(bucket.all(), [&](PieceRange pieces, Place start) {
-    launch("fusedstep::comm::pool", pieces,
-           EncodeArgs{raw_run,
-                      rules_for(0),
-                      {operands_.sources, tensor_count_},
-                      nullptr,
-                      {},
-                      {at(Area::pooled, bucket) + start.value * value_bytes_,
-                       routes_.stride(Area::pooled)}},
-           routes_.workers().count);
+    const EncodeArgs copy{.run = raw_run,
+                          .rules = rules_for(0),
+                          .tensors = {operands_.sources, tensor_count_},
+                          .flat = nullptr,
+                          .residuals = {},
+                          .messages = {at(Area::pooled, bucket) + start.value * value_bytes_,
+                                       routes_.stride(Area::pooled)}};
+    launch("fusedstep::comm::pool", pieces, copy, routes_.workers().count);
   });
   clock_.charge(&StageTimes::encode);
 }
@@ -91,83 +96,103 @@ void StageWork::pool(const Bucket& bucket) {
 void StageWork::encode_workers(const Bucket& bucket, Area area) {
   const WorkerRange senders = routes_.senders();
   if (senders.count == 0) return;
+  const std::int64_t position = take(sender_cursors_[0], bucket.extent(bucket.all()).value);
   bucket.each_run(bucket.all(), [&](PieceRange pieces, Place start) {
-    launch("fusedstep::comm::encode", pieces,
-           EncodeArgs{{},
-                      rules_for(senders.first),
-                      {operands_.sources, tensor_count_},
-                      nullptr,
-                      {within(residuals_.of_sender(0), senders_done_[0] + start.value),
-                       residuals_.stride()},
-                      {at(area, bucket) + start.wire, routes_.stride(area)}},
-           senders.count);
+    const EncodeArgs encode{
+        .run = {},
+        .rules = rules_for(senders.first),
+        .tensors = {operands_.sources, tensor_count_},
+        .flat = nullptr,
+        .residuals = {address_in(residuals_.of_sender(0), position + start.value),
+                      residuals_.stride()},
+        .messages = {at(area, bucket) + start.wire, routes_.stride(area)}};
+    launch("fusedstep::comm::encode", pieces, encode, senders.count);
   });
-  senders_done_[0] += bucket.extent(bucket.all()).value;
   clock_.charge(&StageTimes::encode);
 }
 
 void StageWork::encode_group(const Bucket& bucket, int local) {
+  // A group's workers may live on several ranks, each of which sums one slice of the bucket.
   const int sender = routes_.senders().first + local;
   const RankRange slice = routes_.slice(sender);
   const WorkerRange group = plan_.topology().workers_of(sender);
   const WorkerRange mine = routes_.workers();
+  // The group's workers from `first` to `end` live on this rank.
   const int first = std::max(group.first, mine.first);
   const int end = std::min(group.first + group.count, mine.first + mine.count);
   // A group that starts on this rank has its other workers after all of this rank's.
   const int first_remote = group.first < mine.first ? group.first : mine.first + mine.count;
   std::byte* const summed = at(Area::summed, bucket);
+  const std::int64_t position = take(sender_cursors_[local], bucket.extent(slice).value);
 
   bucket.each_run(slice, [&](PieceRange pieces, Place start) {
     const std::int64_t in_slice = start.value - bucket.starts[slice.begin].value;
     const Messages workers{
-        group.count,
-        first - group.first,
-        end - first,
-        {at(Area::pooled, bucket, first - mine.first) + start.value * value_bytes_,
-         routes_.stride(Area::pooled)},
-        {at(Area::pooled_in, bucket, routes_.pooled_index(first_remote)) + in_slice * value_bytes_,
-         routes_.stride(Area::pooled_in)},
-        headroom_};
-    launch("fusedstep::comm::sum_group", pieces,
-           ReduceArgs{raw_run, rules_for(0), workers, nullptr, summed});
-    launch("fusedstep::comm::encode", pieces,
-           EncodeArgs{{},
-                      rules_for(sender),
-                      {},
-                      summed,
-                      {within(residuals_.of_sender(local), senders_done_[local] + in_slice)},
-                      {at(Area::encoded, bucket, local) + start.wire}});
+        .count = group.count,
+        .first_local = first - group.first,
+        .local_count = end - first,
+        .local = {at(Area::pooled, bucket, first - mine.first) + start.value * value_bytes_,
+                  routes_.stride(Area::pooled)},
+        .remote = {at(Area::pooled_in, bucket, routes_.pooled_index(first_remote)) +
+                       in_slice * value_bytes_,
+                   routes_.stride(Area::pooled_in)},
+        .divisor = headroom_};
+    const ReduceArgs sum{.run = raw_run,
+                         .rules = rules_for(0),
+                         .messages = workers,
+                         .residual = nullptr,
+                         .message = summed};
+    launch("fusedstep::comm::sum_group", pieces, sum);
+    const EncodeArgs encode{
+        .run = {},
+        .rules = rules_for(sender),
+        .tensors = {},
+        .flat = summed,
+        .residuals = {address_in(residuals_.of_sender(local), position + in_slice)},
+        .messages = {at(Area::encoded, bucket, local) + start.wire}};
+    launch("fusedstep::comm::encode", pieces, encode);
   });
-  senders_done_[local] += bucket.extent(slice).value;
   clock_.charge(&StageTimes::encode);
 }
 
 void StageWork::reduce(const Bucket& bucket, bool from_sources) {
+  const std::int64_t position = take(owner_cursor_, bucket.extent(routes_.summed()).value);
   bucket.each_run(routes_.summed(), [&](PieceRange pieces, Place start) {
     const EncodeRules rules = rules_for(EncodeRules::owner);
-    std::byte* const residual = within(residuals_.of_owner(), owner_done_);
+    std::byte* const residual = address_in(residuals_.of_owner(), position);
     std::byte* const message = at(Area::reduced, bucket) + start.wire;
     if (from_sources) {
       launch("fusedstep::comm::encode", pieces,
-             EncodeArgs{{}, rules, {operands_.sources}, nullptr, {residual}, {message}});
+             EncodeArgs{.run = {},
+                        .rules = rules,
+                        .tensors = {operands_.sources},
+                        .flat = nullptr,
+                        .residuals = {residual},
+                        .messages = {message}});
     } else {
       launch("fusedstep::comm::reduce", pieces,
-             ReduceArgs{{}, rules, messages_of_senders(bucket, start), residual, message});
+             ReduceArgs{.run = {},
+                        .rules = rules,
+                        .messages = messages_of_senders(bucket, start),
+                        .residual = residual,
+                        .message = message});
     }
   });
-  owner_done_ += bucket.extent(routes_.summed()).value;
   clock_.charge(from_sources ? &StageTimes::encode : &StageTimes::reduce);
 }
 
 void StageWork::decode(const Bucket& bucket, bool from_senders) {
-  bucket.each_run(
-      from_senders ? routes_.summed() : bucket.all(), [&](PieceRange pieces, Place start) {
-        const Messages messages = from_senders
-                                      ? messages_of_senders(bucket, start)
-                                      : Messages{.local = {at(Area::reduced, bucket) + start.wire}};
-        launch("fusedstep::comm::decode", pieces,
-               DecodeArgs{{}, messages, operands_.results, operands_.non_temporal});
-      });
+  const RankRange owners = from_senders ? routes_.summed() : bucket.all();
+  bucket.each_run(owners, [&](PieceRange pieces, Place start) {
+    const Messages messages = from_senders
+                                  ? messages_of_senders(bucket, start)
+                                  : Messages{.local = {at(Area::reduced, bucket) + start.wire}};
+    launch("fusedstep::comm::decode", pieces,
+           DecodeArgs{.run = {},
+                      .messages = messages,
+                      .results = operands_.results,
+                      .non_temporal = operands_.non_temporal});
+  });
   clock_.charge(&StageTimes::decode);
 }
 
@@ -178,26 +203,35 @@ void StageWork::launch(const char* label, PieceRange pieces, Args args, std::int
   stages_.launch(label, pieces, args, senders);
 }
 
-std::byte* StageWork::within(const Tensor& residual, std::int64_t done) const {
-  return residual.size() > 0 ? static_cast<std::byte*>(residual.data()) + done * value_bytes_
+std::int64_t StageWork::take(std::int64_t& cursor, std::int64_t count) const {
+  cursor += operands_.reversed ? -count : count;
+  return operands_.reversed ? cursor : cursor - count;
+}
+
+std::byte* StageWork::address_in(const Tensor& residual, std::int64_t position) const {
+  return residual.size() > 0 ? static_cast<std::byte*>(residual.data()) + position * value_bytes_
                              : nullptr;
 }
 
 EncodeRules StageWork::rules_for(int first_sender) const {
   const Encoding& encoding = plan_.spec().options.encoding;
-  return {encoding.sign_mode,         encoding.rounding, encoding.seed,
-          residuals_.counted_calls(), first_sender,      residuals_.skipped_calls()};
+  return {.sign_mode = encoding.sign_mode,
+          .rounding = encoding.rounding,
+          .seed = encoding.seed,
+          .step = residuals_.counted_calls(),
+          .first_sender = first_sender,
+          .skipped_calls = residuals_.skipped_calls()};
 }
 
 Messages StageWork::messages_of_senders(const Bucket& bucket, Place start) const {
   const WorkerRange own = routes_.own_senders();
-  return {plan_.topology().sender_count(),
-          own.first,
-          own.count,
-          {at(Area::encoded, bucket, own.first - routes_.senders().first) + start.wire,
-           routes_.stride(Area::encoded)},
-          {at(Area::received, bucket), routes_.stride(Area::received)},
-          operands_.divisor / headroom_};
+  return {.count = plan_.topology().sender_count(),
+          .first_local = own.first,
+          .local_count = own.count,
+          .local = {at(Area::encoded, bucket, own.first - routes_.senders().first) + start.wire,
+                    routes_.stride(Area::encoded)},
+          .remote = {at(Area::received, bucket), routes_.stride(Area::received)},
+          .divisor = operands_.divisor / headroom_};
 }
 
 }  // namespace fusedstep::detail

@@ -8,19 +8,27 @@
 
 namespace fusedstep::detail {
 
-/// One call's tensors, as kernels see them.
+/// The tensors and settings of one call, as kernels see them.
 struct Operands {
-  void* const* sources = nullptr;  ///< By local worker, then tensor.
+  /// The address of each source: first the tensors of local worker 0, then those of worker 1.
+  void* const* sources = nullptr;
   void* const* results = nullptr;
+  /// What each sum is divided by: the number of samples for a mean, and otherwise 1.
   double divisor = 1;
-  bool non_temporal = false;  ///< Whether results are written past the caches.
+  /// Whether results are written with non-temporal stores, which bypass the caches.
+  bool non_temporal = false;
+  /// If this flag is set, the call's kernels do nothing.
   OverflowFlag overflow = {};
+  /// Whether the buckets go from the last to the first, as a backward pass produces them.
+  bool reversed = false;
 };
 
-/// What a group's sum is divided by while it travels.
+/// Returns the power of two by which a group's sum is divided before it is encoded, so that a sum
+/// of several workers' values does not overflow a codec of short range. It is 1 for other codecs.
 double headroom_for(const AllReduceOptions& options);
 
-/// Launches the kernels of each stage, between the tensors, the residuals and the buffer.
+/// Launches the kernels of each stage. They move a bucket between the caller's tensors, the
+/// residuals of error feedback, and the buffer that messages are sent from and received into.
 class StageWork {
  public:
   StageWork(const Executor& executor, const ExchangePlan& plan, ResidualStore& residuals,
@@ -28,20 +36,27 @@ class StageWork {
 
   std::byte* buffer() const { return buffer_.as<std::byte>(); }
 
-  /// The `Guard`'s passes. They write `stamp` to `verdict` for a source that is not a number or is
-  /// beyond `limit`, and for a result that is not finite after its `use`.
-  void check_sources(void* const* sources, float limit, std::int64_t* verdict, std::int64_t stamp);
-  void check_results(const ResultUse& use, std::int64_t* verdict, std::int64_t stamp);
+  /// Writes `stamp` to `flag` if any source value is not a number or is beyond `limit`.
+  void check_sources(void* const* sources, float limit, std::int64_t* flag, std::int64_t stamp);
+  /// Writes `stamp` to `flag` if any result would not be finite after its `use`.
+  void check_results(const ResultUse& use, std::int64_t* flag, std::int64_t stamp);
 
   void begin(const Operands& operands);
-  /// Each stage must be given the buckets in order.
+  /// Runs one stage on one bucket. Each stage must be given the buckets in the call's order.
   void run(Stage stage, const Bucket& bucket);
 
  private:
+  /// Copies each local worker's values to the buffer, for the ranks that sum its group.
   void pool(const Bucket& bucket);
+  /// Encodes each local worker's values plus its residual into one area of the buffer.
   void encode_workers(const Bucket& bucket, Area area);
+  /// Sums this rank's part of a local group exactly, and then encodes the sum plus its residual.
   void encode_group(const Bucket& bucket, int local);
+  /// Encodes the blocks that this rank owns, with the second residual. Their values are the sum of
+  /// all senders' messages, or if `from_sources` is set, the caller's own tensors.
   void reduce(const Bucket& bucket, bool from_sources);
+  /// Writes the results. They are the owners' messages, or if `from_senders` is set, the sum of all
+  /// senders' messages.
   void decode(const Bucket& bucket, bool from_senders);
 
   template <class Args>
@@ -49,10 +64,13 @@ class StageWork {
   std::byte* at(Area area, const Bucket& bucket, int array = 0) const {
     return buffer() + routes_.offset(area, bucket, array);
   }
-  /// Where a residual goes on after `done` values, or null if it is not kept.
-  std::byte* within(const Tensor& residual, std::int64_t done) const;
+  /// Returns the position of a bucket's `count` values in a residual, and moves the cursor past
+  /// them. A residual holds the buckets end to end, so a reversed call reads it from its end.
+  std::int64_t take(std::int64_t& cursor, std::int64_t count) const;
+  /// Returns the address of a position in a residual, or null if that residual is not kept.
+  std::byte* address_in(const Tensor& residual, std::int64_t position) const;
   EncodeRules rules_for(int first_sender) const;
-  /// The senders' messages for what this rank sums, from `start` in the bucket on.
+  /// Lists the senders' messages for the blocks that this rank sums, from `start` in the bucket.
   Messages messages_of_senders(const Bucket& bucket, Place start) const;
 
   Executor executor_;
@@ -65,8 +83,9 @@ class StageWork {
   StageLauncher stages_;
   Buffer buffer_;
   Operands operands_;
-  std::vector<std::int64_t> senders_done_;  ///< Values of each residual that this call has passed.
-  std::int64_t owner_done_ = 0;
+  /// How far the call has come in each residual. Workers without groups all use the first cursor.
+  std::vector<std::int64_t> sender_cursors_;
+  std::int64_t owner_cursor_ = 0;
 };
 
 }  // namespace fusedstep::detail

@@ -59,10 +59,17 @@ TEST(Calls, OfAStepAllocateNothingEvenToUndoAnOverflow) {
   const Tensor large = arrays.add(Values(100, 1e5F));
   DistributedOptimizer optimizer(Optimizer(Executor::host(), {weights}, "sgd", {}, {.guard = true}),
                                  world(), {.exchange = {.codec = "int8"}});
-  optimizer.step({fine});
+  const auto overlapped_step = [&](const Tensor& gradient) {
+    const WorkerBatch batch{{&gradient, 1}};
+    optimizer.begin_step({&batch, 1});
+    optimizer.gradients_ready({0});
+    optimizer.step({&batch, 1});
+  };
+  overlapped_step(fine);
   const std::int64_t before = allocations;
   optimizer.inner().set_lr(0.5);
   optimizer.step({fine});
+  overlapped_step(large);
   optimizer.step({large});
   EXPECT_EQ(allocations, before);
   EXPECT_TRUE(optimizer.last().overflowed);

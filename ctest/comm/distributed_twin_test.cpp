@@ -1,4 +1,5 @@
 // The distributed optimizer beside the reference, with any strategy.
+#include <numeric>
 #include <sstream>
 
 #include <gmock/gmock.h>
@@ -58,15 +59,25 @@ struct RealRun {
                       trial.strategy);
   }
 
-  bool step(const std::vector<reference::Worker>& workers) {
+  /// If `overlaps` is set, the gradients are written and handed over one by one, in an order that
+  /// differs from rank to rank.
+  bool step(const std::vector<reference::Worker>& workers, bool overlaps) {
     const WorkerRange local = optimizer->local_workers();
     std::vector<std::vector<Tensor>> gradients(local.count);
     std::vector<WorkerBatch> batches;
     for (int i = 0; i < local.count; ++i) {
       const reference::Worker& worker = workers[local.first + i];
       for (const auto& values : worker.gradients)
-        gradients[i].push_back(values ? arrays.add(*values) : Tensor());
+        gradients[i].push_back(values ? arrays.add(Values(values->size(), NAN)) : Tensor());
       batches.push_back({gradients[i], {worker.samples}});
+    }
+    if (overlaps) optimizer->begin_step(batches);
+    for (const std::size_t place : mostly_backwards(local.count * weights.size())) {
+      const int i = static_cast<int>(place % local.count);
+      const std::size_t parameter = place / local.count;
+      if (const auto& values = workers[local.first + i].gradients[parameter])
+        arrays.write(gradients[i][parameter], *values);
+      if (overlaps && own_random.below(8) > 0) optimizer->gradients_ready(i, {parameter});
     }
     const bool had_samples = optimizer->step(batches);
     for (const std::vector<Tensor>& list : gradients) {
@@ -75,7 +86,36 @@ struct RealRun {
     return had_samples;
   }
 
-  /// As a checkpoint would carry it over.
+  std::vector<std::size_t> mostly_backwards(std::size_t count) {
+    std::vector<std::size_t> order(count);
+    std::iota(order.rbegin(), order.rend(), 0);
+    const auto any = [&] { return own_random.below(std::ssize(order)); };
+    if (count > 0) std::swap(order[any()], order[any()]);
+    return order;
+  }
+
+  /// Takes a step that is then undone through the list of state alone.
+  void step_and_go_back(const std::vector<reference::Worker>& workers) {
+    const Executor& executor = optimizer->inner().executor();
+    std::vector<std::pair<std::vector<std::byte>, bool>> saved;
+    for (const StateEntry& entry : optimizer->state().entries) {
+      auto& bytes = saved.emplace_back(entry.bytes, entry.is_present).first;
+      (entry.on_host ? Executor::host() : executor)
+          .download(bytes.data(), entry.data, bytes.size());
+    }
+    step(workers, false);
+    StateDict state = optimizer->state();
+    ASSERT_EQ(state.entries.size(), saved.size());
+    for (std::size_t i = 0; i < saved.size(); ++i) {
+      StateEntry& entry = state.entries[i];
+      const auto& [bytes, is_present] = saved[i];
+      (entry.on_host ? Executor::host() : executor).upload(entry.data, bytes.data(), bytes.size());
+      entry.is_present = is_present;
+    }
+    state.commit();
+  }
+
+  /// Carries the state over by hand, as the manual describes.
   void take_over(RealRun& earlier) {
     const Position position = earlier.optimizer->position();
     for (std::size_t i = 0; i < weights.size(); ++i) {
@@ -101,6 +141,7 @@ struct RealRun {
   Arrays arrays;
   std::vector<Tensor> weights;
   std::optional<DistributedOptimizer> optimizer;
+  Random own_random{static_cast<std::uint64_t>(world()->rank())};
 };
 
 struct TwinRun {
@@ -157,9 +198,9 @@ std::vector<reference::Worker> random_step(int count, Random& random) {
   return workers;
 }
 
-TEST_P(Distributed, MatchesTheReferenceAndResumesOnAnotherDeal) {
+TEST_P(Distributed, MatchesTheReferenceWithOverlapAndAfterResuming) {
   Random random(11);
-  for (int round = 0; round < 12; ++round) {
+  for (int round = 0; round < 20; ++round) {
     SCOPED_TRACE(round);
     const Trial trial = random_trial(random);
     auto real = std::make_unique<RealRun>(executor(), trial, random);
@@ -173,10 +214,12 @@ TEST_P(Distributed, MatchesTheReferenceAndResumesOnAnotherDeal) {
         real = std::move(next);
       }
       ASSERT_EQ(real->optimizer->distributed(), twin.strategy.distributed());
+      if (random.below(5) == 0)
+        real->step_and_go_back(random_step(real->optimizer->workers(), random));
       const auto workers = random_step(real->optimizer->workers(), random);
       const bool has_samples =
           std::ranges::any_of(workers, [](const auto& worker) { return worker.samples > 0; });
-      ASSERT_EQ(real->step(workers), has_samples);
+      ASSERT_EQ(real->step(workers, random.below(2) == 0), has_samples);
       if (!has_samples) continue;
       EXPECT_EQ(real->optimizer->last().skipped(),
                 twin.apply(twin.strategy.step(workers, twin.optimizer.grad_scale())));

@@ -9,12 +9,12 @@
 
 namespace fusedstep::test {
 
-/// What a training with a dynamic scale has come to, in which the last rank has had overflows.
+/// The outcome of a training with a dynamic loss scale, in which the last rank had overflows.
 struct ScaledRun {
   Values weights;
   Position position;
   std::uint64_t completed_calls;
-  std::int64_t waits;  ///< For the emulated GPU, in all steps but the first two.
+  std::int64_t waits;  ///< How often the host waited for the emulated GPU after the second step.
 };
 
 /// Nothing is read until the end, so every decision between the steps is the device's own.
@@ -44,7 +44,9 @@ inline ScaledRun run_scaled(const Executor& executor, const std::shared_ptr<Tran
   for (int step = 0; step < steps; ++step) {
     if (step == 2) waits = detail::emulator::wait_count();
     optimizer.inner().set_lr(0.1 / (1 + step));
-    optimizer.step({gradients[step]});
+    const WorkerBatch batch{std::span(gradients).subspan(step, 1)};
+    if (step % 2 == 1) optimizer.begin_step({&batch, 1});
+    optimizer.step({&batch, 1});
   }
   optimizer.finish();
   waits = detail::emulator::wait_count() - waits;

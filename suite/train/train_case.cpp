@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include <fusedstep/comm/dealing.hpp>
-#include <fusedstep/comm/optim/settled.hpp>
+#include <fusedstep/comm/step/validation.hpp>
 #include <fusedstep/kernels/codec/codec_info.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/results/bad_input.hpp>

@@ -5,7 +5,8 @@
 
 namespace fusedstep::detail {
 
-/// The loss scales of the last two sets of gradients that were sent, where kernels run.
+/// Keeps the loss scales of the last two exchanges in the executor's memory, so that kernels can
+/// read them without the host waiting. A scale stays at its address until two more have been added.
 class ScaleHistory {
  public:
   ScaleHistory(const Executor& executor, const double* first)
@@ -16,13 +17,13 @@ class ScaleHistory {
   const double* latest() const { return scales_.as<double>() + latest_; }
   const double* earlier() const { return scales_.as<double>() + (1 - latest_); }
 
-  /// `scale` is in the executor's memory.
+  /// Adds the scale at `scale`, which is an address in the executor's memory.
   void add(const double* scale) {
     latest_ = 1 - latest_;
     copy_in_order(executor_, scales_.as<double>() + latest_, scale, sizeof(double));
   }
 
-  /// Waits for the device.
+  /// Returns the latest scale. It waits for the device.
   double read_latest() const {
     double scale = 0;
     executor_.download(&scale, latest(), sizeof(scale));

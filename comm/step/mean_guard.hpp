@@ -9,8 +9,9 @@
 
 namespace fusedstep::detail {
 
-/// Says whether and how means that have passed an exchange's guard can still overflow on their way
-/// into an optimizer, which must outlive this.
+/// Means that have passed an exchange's guard can still overflow when they are rounded to f16 or
+/// divided by the loss scale. This class says whether that can happen with an optimizer, which must
+/// outlive it, and describes those steps to the kernel that checks.
 class MeanGuard {
  public:
   explicit MeanGuard(const Optimizer& inner)
@@ -19,7 +20,8 @@ class MeanGuard {
     types_.resident();
   }
 
-  /// Gradients are at most 2^100, so only f16 weights or a tiny loss scale make that possible.
+  /// The guard lets no gradient beyond 2^100 through, so only f16 weights or a tiny loss scale can
+  /// make a mean overflow.
   bool can_overflow() const {
     const StepOptions& options = inner_.step_options();
     const double least = options.dynamic_scale
@@ -28,7 +30,8 @@ class MeanGuard {
     return has_f16_ || (!options.clip_norm && least < 0x1p-8);
   }
 
-  /// What the next update will do to means that were computed with the loss scale at `scale`.
+  /// Returns what the next update will do to means that were computed with the loss scale at
+  /// `scale`.
   ResultUse use(const double* scale) {
     return {.factor = {.new_scale = inner_.resident_scale(), .old_scale = scale},
             .types = types_.resident(),

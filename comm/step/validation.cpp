@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <iomanip>
 
-#include <fusedstep/comm/optim/settled.hpp>
 #include <fusedstep/comm/plan/spec.hpp>
+#include <fusedstep/comm/step/validation.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/kernels/core/fields.hpp>
 
@@ -44,7 +44,7 @@ void require_valid_strategy(const Strategy& strategy) {
   if (!decays) refuse("residual_decay is ", strategy.residual_decay, "; it must be from 0.01 to 1");
 }
 
-Strategy settled(Strategy strategy, const Optimizer& inner, Transport* transport) {
+Strategy validated(Strategy strategy, const Optimizer& inner, Transport* transport) {
   if (transport == nullptr) refuse("the transport is null");
   const auto require_same = [&](const char* name, const auto& value) {
     require_same_text(*transport, name, concat(std::setprecision(17), std::boolalpha, value));

@@ -3,7 +3,7 @@
 #include <iomanip>
 #include <string_view>
 
-#include <fusedstep/comm/optim/replica_check.hpp>
+#include <fusedstep/comm/step/replica_check.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/kernels/core/fields.hpp>
 
@@ -21,32 +21,7 @@ struct Label {
 
 constexpr std::string_view of_parameter = " of parameter ";
 
-/// Calls `use(label, value)` for all that the host knows.
-template <class Use>
-void each_host_value(const Optimizer& inner, const Intent& intent, const Use& use) {
-  const auto count = [&](std::string_view what, auto value) {
-    use(Label{what}, static_cast<double>(value));
-  };
-  count("the call (1 is a step, 2 is finish)", intent.call);
-  count("the steps so far", intent.position.steps);
-  count("the samples so far", intent.position.samples);
-  count("the exchanges so far", intent.position.exchanges);
-  count("whether a mean is due", intent.has_mean_due);
-  count("the samples of a step before distribute_after_samples is reached", intent.lone_samples);
-  if (!inner.step_options().dynamic_scale) count("grad_scale", inner.assigned_scale());
-  for (std::size_t group = 0; group < inner.group_count(); ++group) {
-    const RuleSettings settings = inner.settings(group);
-    const auto use_setting = [&](const auto& info) {
-      use(Label{info.name, " of group ", group}, static_cast<double>(settings.*info.setting));
-    };
-    std::ranges::for_each(setting_table(), use_setting);
-    std::ranges::for_each(switch_table(), use_setting);
-  }
-  for (std::size_t i = 0; i < intent.wanted.size(); ++i)
-    use(Label{"the use (0 if frozen or left alone)", of_parameter, i}, intent.wanted[i] ? 1 : 0);
-}
-
-/// The same for what must be read from the device.
+/// Calls `use(label, value)` for each value that must be read from the device.
 template <class Use>
 void each_device_value(const Optimizer& inner, const Use& use) {
   use(Label{"grad_scale"}, inner.grad_scale());
@@ -58,11 +33,12 @@ void each_device_value(const Optimizer& inner, const Use& use) {
 }
 
 std::int64_t checksum_of(const Executor& executor, const Tensor& tensor,
-                         std::vector<std::byte>& room) {
+                         std::vector<std::byte>& scratch) {
   Checksum sum;
   const auto* const bytes = static_cast<const std::byte*>(tensor.data());
-  for (std::int64_t done = 0; done < tensor.bytes(); done += std::ssize(room)) {
-    const std::span part = std::span(room).first(std::min(std::ssize(room), tensor.bytes() - done));
+  for (std::int64_t done = 0; done < tensor.bytes(); done += std::ssize(scratch)) {
+    const std::span part =
+        std::span(scratch).first(std::min(std::ssize(scratch), tensor.bytes() - done));
     executor.download(part.data(), bytes + done, part.size());
     sum.add(part);
   }
@@ -71,18 +47,43 @@ std::int64_t checksum_of(const Executor& executor, const Tensor& tensor,
 
 }  // namespace
 
-std::uint64_t ReplicaCheck::fingerprint(const Intent& intent) const {
+template <class Use>
+void ReplicaCheck::each_host_value(const NextCall& call, const Use& use) const {
+  const auto count = [&](std::string_view what, auto value) {
+    use(Label{what}, static_cast<double>(value));
+  };
+  count("the call (1 is a step, 2 is finish, 3 is begin_step)", call.kind);
+  count("the steps so far", counters_.steps);
+  count("the samples so far", counters_.samples);
+  count("the exchanges so far", counters_.exchanges);
+  count("whether a mean is due", call.has_pending_mean);
+  count("the samples of a step before distribute_after_samples is reached", call.own_samples);
+  if (!inner_.step_options().dynamic_scale) count("grad_scale", inner_.assigned_scale());
+  for (std::size_t group = 0; group < inner_.group_count(); ++group) {
+    const RuleSettings settings = inner_.settings(group);
+    const auto use_setting = [&](const auto& info) {
+      use(Label{info.name, " of group ", group}, static_cast<double>(settings.*info.setting));
+    };
+    std::ranges::for_each(setting_table(), use_setting);
+    std::ranges::for_each(switch_table(), use_setting);
+  }
+  for (std::size_t i = 0; i < trained_.size(); ++i)
+    use(Label{"the use (0 if frozen or left alone)", of_parameter, i},
+        trained_[i] && !inner_.is_frozen(i) ? 1 : 0);
+}
+
+std::uint64_t ReplicaCheck::fingerprint(const NextCall& call) const {
   if (transport_.size() == 1) return 0;
   Checksum sum;
   const auto add = [&](const Label& /*label*/, double value) {
     sum.add(std::as_bytes(std::span(&value, 1)));
   };
-  each_host_value(inner_, intent, add);
+  each_host_value(call, add);
   if (inner_.direct_changes() != changes_compared_) each_device_value(inner_, add);
   return sum.value();
 }
 
-void ReplicaCheck::require_same(const Intent& intent) {
+void ReplicaCheck::require_same(const NextCall& call) {
   if (transport_.size() == 1) return;
   std::vector<Label> labels;
   std::vector<std::int64_t> bits;
@@ -90,7 +91,7 @@ void ReplicaCheck::require_same(const Intent& intent) {
     labels.push_back(label);
     bits.push_back(std::bit_cast<std::int64_t>(value));
   };
-  each_host_value(inner_, intent, add);
+  each_host_value(call, add);
   each_device_value(inner_, add);
   if (const std::size_t at = first_difference(transport_, "the optimizer's settings", bits);
       at < bits.size()) {
@@ -102,12 +103,12 @@ void ReplicaCheck::require_same(const Intent& intent) {
 
 void ReplicaCheck::require_same_weights() const {
   if (transport_.size() == 1) return;
-  std::vector<std::byte> room(1 << 20);
+  std::vector<std::byte> scratch(1 << 20);
   std::vector<std::int64_t> sums;
   for (std::size_t i = 0; i < inner_.params().size(); ++i) {
     const Tensor& master = inner_.masters()[i];
     const Tensor& updated = master.absent() ? inner_.params()[i] : master;
-    sums.push_back(updated.writable() ? checksum_of(inner_.executor(), updated, room) : 0);
+    sums.push_back(updated.writable() ? checksum_of(inner_.executor(), updated, scratch) : 0);
   }
   if (const std::size_t at = first_difference(transport_, "the parameters", sums);
       at < sums.size()) {

@@ -7,7 +7,8 @@
 
 namespace fusedstep::detail {
 
-/// Collective. Gives all ranks rank 0's weights, masters and copies, apart from read-only ones.
+/// Gives all ranks rank 0's weights, masters and copies, apart from read-only ones. This is
+/// collective.
 void broadcast_weights(const Optimizer& optimizer, const std::shared_ptr<Transport>& transport);
 
 }  // namespace fusedstep::detail

@@ -1,8 +1,8 @@
 #include <vector>
 
 #include <fusedstep/comm/broadcast.hpp>
-#include <fusedstep/comm/optim/first_weights.hpp>
-#include <fusedstep/comm/optim/gradient_rooms.hpp>
+#include <fusedstep/comm/step/gradient_slot.hpp>
+#include <fusedstep/comm/step/initial_weights.hpp>
 #include <fusedstep/kernels/core/convert.hpp>
 
 namespace fusedstep::detail {
@@ -26,7 +26,8 @@ void broadcast_weights(const Optimizer& optimizer, const std::shared_ptr<Transpo
   };
   broadcast(singles, DataType::f32);
   broadcast(doubles, DataType::f64);
-  LikeWeights widened(executor, narrow, DataType::f32);
+  // A broadcast takes f32 or f64, and widening to f32 and back changes no 16-bit value.
+  TensorsLikeWeights widened(executor, narrow, DataType::f32);
   convert(executor, narrow, widened.tensors());
   broadcast(widened.tensors(), DataType::f32);
   convert(executor, widened.tensors(), narrow);

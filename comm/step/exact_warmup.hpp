@@ -1,0 +1,41 @@
+#pragma once
+
+#include <fusedstep/comm/plan/spec.hpp>
+#include <fusedstep/comm/step/step_strategy.hpp>
+
+namespace fusedstep::detail {
+
+/// Sends the gradients of the first `exact_steps` exchanges uncompressed, as 1-bit Adam does while
+/// its moments still change quickly (Tang et al., 2021). The codec's residuals stay zero until
+/// then.
+class ExactWarmup final : public StrategyWrapper {
+ public:
+  static bool is_chosen(const Strategy& settings) { return settings.exact_steps > 0; }
+
+  ExactWarmup(StepContext& context, std::unique_ptr<StepStrategy> wrapped)
+      : StrategyWrapper(std::move(wrapped)),
+        context_(context),
+        exact_(all_reduce_for(context.inner, context.transport,
+                              uncompressed(context.settings.exchange))) {}
+
+  void begin_step(std::span<const WorkerBatch> local) override {
+    choose_all_reduce();
+    StrategyWrapper::begin_step(local);
+  }
+
+  bool step(std::span<const WorkerBatch> local) override {
+    choose_all_reduce();
+    return StrategyWrapper::step(local);
+  }
+
+ private:
+  void choose_all_reduce() {
+    const bool warms_up = context_.counters.exchanges < context_.settings.exact_steps;
+    context_.exchange.send_through(warms_up ? exact_ : context_.exchange.compressed());
+  }
+
+  StepContext& context_;
+  AllReduce exact_;
+};
+
+}  // namespace fusedstep::detail

@@ -1,0 +1,84 @@
+#include <algorithm>
+#include <utility>
+
+#include <fusedstep/comm/step/gradient_slot.hpp>
+#include <fusedstep/kernels/codec/rescale.hpp>
+
+namespace fusedstep::detail {
+
+TensorsLikeWeights::TensorsLikeWeights(Executor executor, const std::vector<Tensor>& weights,
+                                       DataType type)
+    : executor_(std::move(executor)), weights_(&weights), type_(type) {}
+
+const std::vector<Tensor>& TensorsLikeWeights::tensors() {
+  if (arena_) return tensors_;
+  tensors_ =
+      arena_.emplace(executor_, "fusedstep::gradients", sizes_of(*weights_), type_).tensors();
+  for (std::size_t i = 0; i < tensors_.size(); ++i)
+    tensors_[i] = tensors_[i].with_order((*weights_)[i].order());
+  return tensors_;
+}
+
+std::span<const Tensor> WorkerGradients::bind(std::span<const Tensor> gradients,
+                                              const std::vector<bool>& trained, bool copies_all) {
+  bound_.assign(trained.size(), Tensor());
+  to_copy_.assign(trained.size(), Tensor());
+  for (std::size_t i = 0; i < gradients.size(); ++i) {
+    if (!trained[i] || gradients[i].absent()) continue;
+    const bool is_read_in_place = gradients[i].type() == type() && !copies_all;
+    bound_[i] = is_read_in_place ? gradients[i] : tensors()[i];
+    if (bound_[i].data() != gradients[i].data()) to_copy_[i] = gradients[i];
+  }
+  return bound_;
+}
+
+void WorkerGradients::copy_in(std::size_t first, std::size_t end) {
+  const auto from = std::span<const Tensor>(to_copy_).subspan(first, end - first);
+  if (std::ranges::all_of(from, &Tensor::absent)) return;
+  const auto to = std::span(tensors()).subspan(first, end - first);
+  auto& [sources, conversion] = copies_[first];
+  if (!conversion || !std::ranges::equal(from, sources)) {
+    if (!conversion || !conversion->rebind(from, to)) conversion.emplace(executor(), from, to);
+    sources.assign(from.begin(), from.end());
+  }
+  conversion->run();
+}
+
+MeanBuffer::MeanBuffer(const Executor& executor, const std::vector<Tensor>& weights, DataType type)
+    : TensorsLikeWeights(executor, weights, type),
+      rounded_(weights.size()),
+      selected_(weights.size()),
+      gradients_(weights.size()) {
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    const Tensor& like = weights[i];
+    if (like.type() == type || like.absent()) continue;
+    // The extra byte gives an empty tensor an address, which tells it from an absent one.
+    const Buffer& buffer = buffers_.emplace_back(executor, "fusedstep::rounded", like.bytes() + 1);
+    rounded_[i] = Tensor(buffer.as<void>(), like.type(), like.size()).with_order(like.order());
+  }
+  if (!buffers_.empty()) rounding_.emplace(executor, tensors(), rounded_);
+}
+
+std::span<const Tensor> MeanBuffer::select(const std::vector<bool>& trained) {
+  for (std::size_t i = 0; i < trained.size(); ++i) {
+    selected_[i] = trained[i] ? tensors()[i] : Tensor();
+    gradients_[i] = trained[i] && !rounded_[i].absent() ? rounded_[i] : selected_[i];
+  }
+  return selected_;
+}
+
+std::span<const Tensor> MeanBuffer::as_gradients(const Factor& factor) {
+  if (!tensors().empty()) rescale(executor(), flat(), factor, Holds::results);
+  if (rounding_) rounding_->run();
+  return gradients_;
+}
+
+GradientSlot::GradientSlot(const Executor& executor, const std::vector<Tensor>& weights,
+                           DataType type, int worker_count)
+    : means(executor, weights, type) {
+  workers.reserve(worker_count);
+  for (int worker = 0; worker < worker_count; ++worker)
+    workers.emplace_back(executor, weights, type);
+}
+
+}  // namespace fusedstep::detail
