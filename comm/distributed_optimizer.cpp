@@ -8,6 +8,7 @@
 #include <fusedstep/comm/step/ready_gradients.hpp>
 #include <fusedstep/comm/step/step_strategy.hpp>
 #include <fusedstep/comm/step/validation.hpp>
+#include <fusedstep/comm/strategy_settings.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/kernels/core/region.hpp>
 
@@ -208,7 +209,13 @@ void DistributedOptimizer::finish() {
 const StepSummary& DistributedOptimizer::last() const { return impl_->context.last_summary(); }
 
 std::span<const Tensor> DistributedOptimizer::mean_gradients() const {
-  return impl_->context.last_means();
+  const detail::MeanBuffer* const means = impl_->context.last_means();
+  return means == nullptr ? std::span<const Tensor>() : means->selected();
+}
+
+std::span<const Tensor> DistributedOptimizer::applied_gradients() const {
+  const detail::MeanBuffer* const means = impl_->context.last_means();
+  return means == nullptr ? std::span<const Tensor>() : means->gradients();
 }
 
 void DistributedOptimizer::begin_step(std::span<const WorkerBatch> local) {
@@ -260,6 +267,7 @@ StateDict DistributedOptimizer::state() {
   const Position now = impl_->position();
   StateDict state = inner().state();
   detail::add_residual_state(state, exchange());
+  detail::add_strategy_settings(state, strategy());
 
   std::vector<std::string_view> due_labels{"nothing", "mean", "overflow"};
   if (impl_->strategy->waiting_slot() == nullptr) due_labels.resize(1);

@@ -154,6 +154,8 @@ class DistributedOptimizer {
   /// Returns the mean gradients that the last step applied, in the exchange's type, with `Tensor()`
   /// for each parameter that it left out. The next step overwrites them.
   std::span<const Tensor> mean_gradients() const;
+  /// Returns the same means as the inner optimizer got them, rounded to the types of the weights.
+  std::span<const Tensor> applied_gradients() const;
 
   /// Announces a step before its backward pass, so that gradients can travel while others are still
   /// being computed. `step` then ends it, with the same bits as without this call. Until then, no

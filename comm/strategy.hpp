@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include <fusedstep/comm/options.hpp>
 
@@ -8,9 +9,9 @@ namespace fusedstep {
 
 /// Says how a `DistributedOptimizer` exchanges gradients. It must be the same on all ranks.
 struct Strategy {
-  /// The options of the all-reduce, such as its codec and the number of logical workers. The
-  /// reduction is always a mean, and the type follows from the weights. If the inner optimizer has
-  /// a guard, the all-reduce gets one too.
+  /// The options of the all-reduce, such as its codec and the number of logical workers. Its
+  /// reduction is always a mean, and its type is `exchange_type`. If the inner optimizer has a
+  /// guard, the all-reduce gets one too.
   AllReduceOptions exchange = {};
   /// Until the steps have had this many samples, every rank trains on the whole batch by itself.
   std::int64_t distribute_after_samples = 0;
@@ -21,6 +22,9 @@ struct Strategy {
   double residual_decay = 1;
   /// If set, each step applies the gradients of the step before, while its own travel.
   bool asynchronous = false;
+  /// The type in which gradients are averaged. By default it is `f64` if all weights are, and
+  /// otherwise `f32`. Setting `f32` halves the traffic of `f64` weights.
+  std::optional<DataType> exchange_type = {};
 };
 
 }  // namespace fusedstep

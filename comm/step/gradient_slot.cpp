@@ -67,10 +67,9 @@ std::span<const Tensor> MeanBuffer::select(const std::vector<bool>& trained) {
   return selected_;
 }
 
-std::span<const Tensor> MeanBuffer::as_gradients(const Factor& factor) {
+void MeanBuffer::rescale_and_round(const Factor& factor) {
   if (!tensors().empty()) rescale(executor(), flat(), factor, Holds::results);
   if (rounding_) rounding_->run();
-  return gradients_;
 }
 
 GradientSlot::GradientSlot(const Executor& executor, const std::vector<Tensor>& weights,

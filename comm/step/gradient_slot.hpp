@@ -66,8 +66,10 @@ class MeanBuffer : public TensorsLikeWeights {
   /// Selects the parameters that get a mean. Returns their tensors, and `Tensor()` for the others.
   std::span<const Tensor> select(const std::vector<bool>& trained);
   std::span<const Tensor> selected() const { return selected_; }
-  /// Multiplies the means by `factor`, and returns the selected ones in the types of their weights.
-  std::span<const Tensor> as_gradients(const Factor& factor);
+  /// Multiplies the means by `factor`, and rounds them to the types of their weights.
+  void rescale_and_round(const Factor& factor);
+  /// Returns the selected means in the types of their weights.
+  std::span<const Tensor> gradients() const { return gradients_; }
 
  private:
   std::vector<Buffer> buffers_;

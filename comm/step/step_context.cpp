@@ -83,7 +83,7 @@ void StepContext::record_finish(bool has_pending_mean) {
 void StepContext::apply(GradientSlot& slot) {
   const std::optional<ExchangeResult> result = std::exchange(slot.result, std::nullopt);
   if (!result) return;
-  last_means_ = slot.means.selected();
+  last_means_ = &slot.means;
   clock.charge(&PhaseTimes::update, [&] {
     const Region region(regions::update);
     summary_.overflowed = result->skipped_by_host();
@@ -92,11 +92,11 @@ void StepContext::apply(GradientSlot& slot) {
       return;
     }
     // The loss scale may have moved since these gradients were computed.
-    const Factor to_present_scale{.new_scale = inner.resident_scale(),
+    slot.means.rescale_and_round({.new_scale = inner.resident_scale(),
                                   .old_scale = slot.loss_scale,
-                                  .overflow = result->overflow()};
-    summary_.update = inner.step_unless({result->overflow(), slot.loss_scale},
-                                        slot.means.as_gradients(to_present_scale));
+                                  .overflow = result->overflow()});
+    summary_.update =
+        inner.step_unless({result->overflow(), slot.loss_scale}, slot.means.gradients());
     unread_result_ = result;
   });
   if (inner.executor().on_host()) last_summary();

@@ -48,8 +48,8 @@ class StepContext {
 
   /// Returns the last step's summary. It waits for the device if the overflow check ran there.
   const StepSummary& last_summary();
-  /// Returns the means of the last call of `apply` that had any.
-  std::span<const Tensor> last_means() const { return last_means_; }
+  /// Returns the means of the last call of `apply` that had any, or null.
+  const MeanBuffer* last_means() const { return last_means_; }
 
   Optimizer inner;
   const std::shared_ptr<Transport> transport;
@@ -69,7 +69,7 @@ class StepContext {
   StepSummary summary_;
   /// The result of the exchange whose overflow flag `summary_` does not show yet.
   std::optional<ExchangeResult> unread_result_;
-  std::span<const Tensor> last_means_;
+  const MeanBuffer* last_means_ = nullptr;
 };
 
 }  // namespace fusedstep::detail

@@ -68,7 +68,11 @@ Strategy validated(Strategy strategy, const Optimizer& inner, Transport* transpo
     return tensor.type() == DataType::f64 || tensor.absent();
   });
   AllReduceOptions& options = strategy.exchange;
-  options.type = wide ? DataType::f64 : DataType::f32;
+  options.type = strategy.exchange_type.value_or(wide ? DataType::f64 : DataType::f32);
+  require_same("exchange_type", to_string(options.type));
+  if (options.type != DataType::f32 && (options.type != DataType::f64 || !wide))
+    refuse("exchange_type is ", to_string(options.type),
+           "; it must be f32, or f64 if all weights are");
   options.reduction = Reduction::mean;
   if (options.guard && !inner.step_options().guard &&
       std::ranges::count(weights, DataType::f16, &Tensor::type) > 0)

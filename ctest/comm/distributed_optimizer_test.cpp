@@ -72,6 +72,20 @@ TEST(DistributedOptimizer, IsStaleByExactlyOneStepAndKeepsDoublesWhole) {
   EXPECT_EQ(weight[0] - 0x1p-40, -111 - 0x1p-30);
 }
 
+TEST(DistributedOptimizer, AveragesDoublesInSinglePrecisionIfAsked) {
+  std::vector<double> weight{0};
+  const double gradient = 1 + 0x1p-30;
+  DistributedOptimizer optimizer = descent(weight, 0, {.exchange_type = DataType::f32});
+  optimizer.step({Tensor(&gradient, 1)});
+  EXPECT_THAT(weight, ElementsAre(-1));
+  EXPECT_EQ(optimizer.mean_gradients()[0].type(), DataType::f32);
+  EXPECT_EQ(optimizer.applied_gradients()[0].type(), DataType::f64);
+
+  Values single{0};
+  EXPECT_THAT(refusal_of([&] { descent(single, 0, {.exchange_type = DataType::f64}); }),
+              HasSubstr("exchange_type is f64"));
+}
+
 TEST(DistributedOptimizer, BacksOffOnceForOverflowsAtOneScale) {
   Values weight{0};
   const StepOptions dynamic{.grad_scale = 1024, .dynamic_scale = DynamicScale{}};
