@@ -12,6 +12,7 @@ void add_strategy_settings(StateDict& state, const Strategy& strategy) {
                          {"guard", flag_text(options.guard)},
                          {"async", flag_text(strategy.asynchronous)},
                          {"distribute_after_samples", concat(strategy.distribute_after_samples)}});
+  if (strategy.exchange_type) state.settings.emplace("exchange_type", to_string(options.type));
   const CodecInfo& codec = find_codec(options.codec);
   if (!codec.lossy) return;
   const Encoding& encoding = options.encoding;

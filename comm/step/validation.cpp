@@ -73,6 +73,8 @@ Strategy validated(Strategy strategy, const Optimizer& inner, Transport* transpo
   if (options.type != DataType::f32 && (options.type != DataType::f64 || !wide))
     refuse("exchange_type is ", to_string(options.type),
            "; it must be f32, or f64 if all weights are");
+  // Naming the default type makes no difference, so checkpoints must not record it.
+  if (!wide || options.type == DataType::f64) strategy.exchange_type.reset();
   options.reduction = Reduction::mean;
   if (options.guard && !inner.step_options().guard &&
       std::ranges::count(weights, DataType::f16, &Tensor::type) > 0)
