@@ -22,7 +22,7 @@ bool is_worth_overlapping(Transport& transport, const AllReduceOptions& options)
 
 AllReduce all_reduce_for(const Optimizer& inner, const std::shared_ptr<Transport>& transport,
                          const AllReduceOptions& options) {
-  return {inner.executor(), transport, sizes_of(inner.params()), options};
+  return {inner.executor(), transport, inner.parameters(), options};
 }
 
 GradientExchange::GradientExchange(const Optimizer& inner,
