@@ -7,9 +7,11 @@ endif()
 
 find_program(CCACHE_PROGRAM ccache)
 if(CCACHE_PROGRAM AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
-  # With paths taken relative to the checkout, all checkouts share their entries. ccache needs the
-  # sloppiness to cache what uses a precompiled header, and no source here uses __DATE__ or __TIME__.
-  set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}"
+  # All checkouts use the same entries, since paths are taken relative to the checkout and the build
+  # folder is not hashed. Debug information may therefore name the folder of another checkout.
+  # ccache needs the sloppiness to cache what uses a precompiled header, and no source here uses
+  # __DATE__ or __TIME__.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" CCACHE_NOHASHDIR=1
       CCACHE_SLOPPINESS=pch_defines,time_macros "${CCACHE_PROGRAM}")
   add_compile_options("-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=")
 endif()
