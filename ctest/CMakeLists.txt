@@ -17,7 +17,7 @@ add_library(fusedstep_test_support STATIC support/arrays.cpp support/main.cpp)
 fusedstep_compile_options(fusedstep_test_support)
 fusedstep_use_headers(fusedstep_test_support PUBLIC ctest)
 target_link_libraries(fusedstep_test_support
-  PUBLIC fusedstep_kernels fusedstep_reference GTest::gmock PRIVATE Kokkos::kokkos)
+  PUBLIC fusedstep_emulator fusedstep_reference GTest::gmock PRIVATE Kokkos::kokkos)
 
 # A GoogleTest program of the files *_test.cpp in one folder, whose name its cases carry as a label.
 # SOURCES adds other files, and EXCEPT leaves some out.
@@ -44,7 +44,7 @@ function(fusedstep_add_tests label)
 endfunction()
 
 fusedstep_add_tests(reference LINK fusedstep_reference GTest::gmock_main)
-fusedstep_add_tests(kernels LINK fusedstep_test_support Kokkos::kokkos)
+fusedstep_add_tests(kernels LINK fusedstep_test_support fusedstep_limits Kokkos::kokkos)
 fusedstep_add_tests(comm SOURCES comm/world.cpp EXCEPT comm/mpi_transport_test.cpp
   LINK fusedstep_test_support fusedstep_comm)
 if(FUSEDSTEP_HAS_MPI)
@@ -65,7 +65,7 @@ get_property(instruction_sets GLOBAL PROPERTY fusedstep_instruction_sets)
 foreach(set IN LISTS instruction_sets)
   add_test(NAME kernels.own_symbols.${set}
            COMMAND "${CMAKE_COMMAND}" "-DNM=${CMAKE_NM}" -DTAG=${set}
-                   "-DOBJECTS=$<TARGET_OBJECTS:fusedstep_${set}>"
+                   "-DOBJECTS=$<TARGET_OBJECTS:fusedstep_kernels_${set}>;$<TARGET_OBJECTS:fusedstep_limits_${set}>"
                    -P "${CMAKE_CURRENT_SOURCE_DIR}/kernels/own_symbols.cmake")
   set_tests_properties(kernels.own_symbols.${set} PROPERTIES LABELS kernels)
 endforeach()

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include <fusedstep/kernels/core/device.hpp>
-#include <fusedstep/kernels/core/traffic.hpp>
+#include <fusedstep/kernels/core/fill_zero.hpp>
 
 namespace fusedstep::detail {
 

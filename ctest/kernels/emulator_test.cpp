@@ -42,7 +42,7 @@ TEST(EmulatedGpu, LetsLanesReadEachOtherInEitherOrder) {
   using Seen = std::array<std::uint64_t, 32>;
   const auto pass_round = [](const void* seen, int lane, std::int64_t /*item*/) {
     std::uint64_t word = lane;
-    for (int turn = 0; turn < 5; ++turn) word = emulator::meet(word).words[(lane + 1) % 32];
+    for (int turn = 0; turn < 5; ++turn) word = emulator::all_gather(word).words[(lane + 1) % 32];
     (**static_cast<Seen* const*>(seen))[lane] = word;
   };
   for (const std::int64_t item : {0, 1}) {
@@ -53,10 +53,10 @@ TEST(EmulatedGpu, LetsLanesReadEachOtherInEitherOrder) {
   }
 }
 
-TEST(EmulatedGpu, ReportsALaneThatMissesAMeeting) {
+TEST(EmulatedGpu, ReportsALaneThatSkipsAShuffle) {
   const Executor gpu = Executor::emulated_gpu();
   const auto without_one = [](const void* absent, int lane, std::int64_t /*item*/) {
-    if (lane != *static_cast<const int*>(absent)) emulator::meet(0);
+    if (lane != *static_cast<const int*>(absent)) emulator::all_gather(0);
   };
   for (const int absent : {0, 7, 31}) {
     emulator::enqueue_kernel({gpu, "faulty", 1}, without_one, &absent, sizeof absent);

@@ -4,7 +4,7 @@
 
 #include <fusedstep/ctest/support/arrays.hpp>
 #include <fusedstep/ctest/support/backends.hpp>
-#include <fusedstep/kernels/core/traffic.hpp>
+#include <fusedstep/kernels/limits/traffic.hpp>
 
 namespace fusedstep::test {
 namespace {

@@ -4,16 +4,17 @@
 
 #include <fusedstep/kernels/core/buffer.hpp>
 #include <fusedstep/kernels/core/error.hpp>
+#include <fusedstep/kernels/core/fill_zero.hpp>
 #include <fusedstep/kernels/core/scalar.hpp>
-#include <fusedstep/kernels/core/traffic.hpp>
 
 namespace fusedstep {
 namespace {
 
 constexpr std::int64_t huge_page = 2 << 20;
 
-/// Arrays that are walked together must not start at one offset within a page, or their streams
-/// compete for the same cache sets and memory banks.
+/// Returns the offset within a huge page at which the next buffer starts. Arrays that a kernel
+/// reads side by side need different offsets, or they compete for the same cache sets and memory
+/// banks.
 std::int64_t next_stagger() {
   static std::atomic<unsigned> buffers = 0;
   return static_cast<std::int64_t>(buffers++ % 8) * (32768 + 512 + 64);
@@ -33,7 +34,7 @@ Buffer::Buffer(const Executor& executor, const std::string& label, std::int64_t 
     std::byte* const page =
         whole.get() + -reinterpret_cast<std::uintptr_t>(whole.get()) % huge_page;
 #ifdef MADV_HUGEPAGE
-    madvise(page, used + stagger, MADV_HUGEPAGE);  // Only advice: small pages serve too.
+    madvise(page, used + stagger, MADV_HUGEPAGE);  // If this fails, small pages work too.
 #endif
     data_ = std::shared_ptr<std::byte>(whole, page + stagger);
   } else {

@@ -10,8 +10,8 @@
 
 namespace fusedstep::detail {
 
-/// Some tensors cut into chunks, for launches whose items they are. A tensor is left out by giving
-/// its size as 0.
+/// The chunks of a list of tensors, for a launch in which each item is one chunk. A tensor whose
+/// size is given as 0 has no chunks.
 class ChunkTable {
  public:
   ChunkTable(const Executor& executor, std::span<const std::int64_t> sizes, std::int64_t length)
@@ -21,7 +21,9 @@ class ChunkTable {
 
   std::int64_t size() const { return std::ssize(chunks_.rows()); }
   const Chunk* resident() { return chunks_.resident(); }
-  Work work(const char* label) const { return {executor_, label, size(), cost_.data()}; }
+  Work work(const char* label) const {
+    return {.executor = executor_, .label = label, .items = size(), .cost_before = cost_.data()};
+  }
 
  private:
   Executor executor_;

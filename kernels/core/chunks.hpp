@@ -6,23 +6,25 @@
 
 namespace fusedstep::detail {
 
-/// Consecutive values of one tensor: the unit of work of every kernel.
+/// A range of consecutive values of one tensor. It is one item of work for a kernel.
 struct alignas(16) Chunk {
   std::int64_t offset;
   std::int32_t tensor;
   std::int32_t count;
 };
 
-/// Whether a step over such tensors has pushed its first values out of any cache by its end.
+/// Returns whether tensors of these sizes are so large that a pass over them evicts its first
+/// values from any cache before it ends.
 bool outgrows_caches(std::span<const std::int64_t> sizes);
 
-/// Refuses a negative size, and a total whose bytes would overflow.
+/// Throws `std::invalid_argument` if a size is negative, or the total exceeds 2^44 values.
 void require_valid_sizes(std::span<const std::int64_t> sizes);
 
 /// Cuts each tensor, from its start, into chunks of `length` values. The last may be short.
 std::vector<Chunk> split_into_chunks(std::span<const std::int64_t> sizes, std::int64_t length);
 
-/// For `Work::cost_before`: running totals of the values in the chunks, plus their set-up.
+/// Returns the prefix sums of the chunks' costs, for `Work::cost_before`. A chunk costs its number
+/// of values plus a constant.
 std::vector<std::int64_t> running_cost(std::span<const Chunk> chunks);
 
 }  // namespace fusedstep::detail

@@ -22,9 +22,19 @@ std::vector<ConvertRow> checked_pairs(const Executor& executor, std::span<const 
              to_string(to[i].type()));
     }
     require_usable(executor, from[i],
-                   {"source", i, from[i].size(), from[i].order(), false, from[i].type()});
+                   {.name = "source",
+                    .index = i,
+                    .size = from[i].size(),
+                    .order = from[i].order(),
+                    .written = false,
+                    .type = from[i].type()});
     require_usable(executor, to[i],
-                   {"destination", i, from[i].size(), from[i].order(), true, to[i].type()});
+                   {.name = "destination",
+                    .index = i,
+                    .size = from[i].size(),
+                    .order = from[i].order(),
+                    .written = true,
+                    .type = to[i].type()});
     rows[i] = {from[i].data(), to[i].data(), from[i].type(), to[i].type()};
   }
   return rows;

@@ -8,26 +8,28 @@
 
 namespace fusedstep::detail {
 
+/// One pair of tensors, as the kernel sees it.
 struct ConvertRow {
   const void* from;
   void* to;
   DataType from_type, to_type;
 };
 
-/// An item is a chunk.
+/// The arguments of the conversion kernel. Each item is one chunk.
 struct ConvertArgs {
   const Chunk* chunks;
   const ConvertRow* rows;
 };
 
-/// `convert`, planned once.
+/// Does the work of `convert` with tables that are built once, for use in every step.
 class Conversion {
  public:
   Conversion(const Executor& executor, std::span<const Tensor> from, std::span<const Tensor> to);
 
-  /// Takes other tensors in place of the first, if they have the same sizes, and returns whether
-  /// they have. Unlike planning anew, this does not wait for the device.
+  /// Switches to other tensors of the same sizes. Returns false, and changes nothing, if the sizes
+  /// differ. Unlike making a new `Conversion`, this does not wait for the device.
   bool rebind(std::span<const Tensor> from, std::span<const Tensor> to);
+  /// Launches the conversion, and does not wait for it.
   void run();
 
  private:

@@ -14,7 +14,7 @@ struct TypeInfo {
   std::array<std::string_view, 3> spellings;
 };
 
-/// In the order of `DataType`.
+/// The rows are in the order of `DataType`.
 constexpr std::array<TypeInfo, 5> types{{{"f32", 4, {"fp32", "float32", "float"}},
                                          {"f64", 8, {"fp64", "float64", "double"}},
                                          {"bf16", 2, {"bfloat16"}},

@@ -5,15 +5,13 @@
 
 #include <fusedstep/kernels/core/device.hpp>
 #include <fusedstep/kernels/core/error.hpp>
-#include <fusedstep/kernels/emulator/gpu.hpp>
+#include <fusedstep/kernels/core/software_device.hpp>
 #include <fusedstep/kernels/launch/space.hpp>
 
 namespace fusedstep::detail {
 namespace {
 
-/// Small, so that an emulated run can afford to flush it.
-constexpr std::int64_t emulated_cache_bytes = 16 << 10;
-/// Taken for a device that cannot be asked.
+/// The cache size that is assumed for a device that cannot be asked.
 constexpr std::int64_t large_cache_bytes = 256 << 20;
 
 struct FenceChecks {
@@ -21,7 +19,7 @@ struct FenceChecks {
   std::list<std::function<void()>> all;
 };
 
-/// Never destroyed, since a check may belong to an object that is static too.
+/// The list is never destroyed, since a check may belong to an object that is static too.
 FenceChecks& fence_checks() {
   static auto* const checks = new FenceChecks;
   return *checks;
@@ -80,7 +78,7 @@ std::int64_t cache_bytes(const Executor& executor) {
 #ifdef KOKKOS_ENABLE_CUDA
   if (is_cuda(executor)) return cuda_of(executor).cuda_device_prop().l2CacheSize;
 #endif
-  return executor.is_emulated() ? emulated_cache_bytes : large_cache_bytes;
+  return executor.is_emulated() ? software_device().cache_bytes() : large_cache_bytes;
 }
 
 std::shared_ptr<std::byte> allocate_pinned(const Executor& executor, std::size_t bytes) {
@@ -100,10 +98,8 @@ std::shared_ptr<std::byte> allocate_pinned(const Executor& executor, std::size_t
             }};
   }
 #endif
-  return {new std::byte[bytes], [emulated = executor.is_emulated()](const std::byte* freed) {
-            if (emulated) emulator::wait_before_freeing();
-            delete[] freed;
-          }};
+  if (executor.is_emulated()) return software_device().allocate_pinned(bytes);
+  return {new std::byte[bytes], std::default_delete<std::byte[]>()};
 }
 
 void copy_in_order(const Executor& executor, void* to, const void* from, std::size_t bytes) {
@@ -111,14 +107,15 @@ void copy_in_order(const Executor& executor, void* to, const void* from, std::si
   if (executor.on_host()) {
     std::memcpy(to, from, bytes);
   } else if (executor.is_emulated()) {
-    emulator::enqueue_copy(to, from, bytes);
+    software_device().copy_in_order(to, from, bytes);
   } else {
 #ifdef KOKKOS_ENABLE_CUDA
     const CurrentDevice device(executor);
     check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, cuda_of(executor).cuda_stream()),
                "cudaMemcpyAsync");
 #else
-    // HIP and SYCL tell the kinds of memory apart by address. Theirs is not pinned, so this waits.
+    // HIP and SYCL tell host from device memory by its address. `allocate_pinned` does not pin for
+    // them, so this copy has to wait.
     copy_on_device<DeviceSpace::memory_space, DeviceSpace::memory_space>(executor, to, from, bytes);
     executor.fence();
 #endif

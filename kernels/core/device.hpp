@@ -9,21 +9,21 @@
 
 #include <fusedstep/kernels/core/executor.hpp>
 
-// What transports and timers need of a device, beyond an `Executor`.
+// The device operations that transports and timers need, and that `Executor` does not offer.
 namespace fusedstep::detail {
 
-/// Whether this build can run on CUDA. It needs no running Kokkos.
+/// Returns whether this build can run on CUDA. Kokkos need not be initialised.
 bool has_cuda();
 bool is_cuda(const Executor& executor);
 
-/// The executor's `cudaStream_t`, or null if it is not CUDA's.
+/// Returns the executor's `cudaStream_t`, or null if the executor does not run on CUDA.
 void* cuda_stream(const Executor& executor);
 
-/// Has the calling thread's CUDA calls go to the executor's GPU.
+/// Makes the executor's GPU the current CUDA device of the calling thread.
 void make_current(const Executor& executor);
 
-/// The same for as long as this lives. A new thread must not use it: going back to GPU 0 would open
-/// that.
+/// Makes the executor's GPU current for its lifetime, and then restores the previous one. A new
+/// thread must call `make_current` instead, since restoring GPU 0 would create a context there.
 class CurrentDevice {
  public:
   explicit CurrentDevice(const Executor& executor);
@@ -35,19 +35,20 @@ class CurrentDevice {
   int before_ = -1;
 };
 
-/// The size of a device's last cache.
+/// Returns the size of the device's last-level cache.
 std::int64_t cache_bytes(const Executor& executor);
 
-/// Host memory that the device copies to and from at full speed. It may outlive Kokkos. Freeing it
-/// waits for the device.
+/// Returns pinned host memory, which the device copies to and from at full speed. The memory may
+/// outlive Kokkos. Freeing it waits for the device.
 std::shared_ptr<std::byte> allocate_pinned(const Executor& executor, std::size_t bytes);
 
 /// Copies in order with the kernels, and does not wait. Each address is in the executor's memory or
 /// is pinned.
 void copy_in_order(const Executor& executor, void* to, const void* from, std::size_t bytes);
 
-/// Has each wait of an executor for a device end with `check`, for as long as this lives. What
-/// gives up work on a stream throws from there, so that its results are not taken for right.
+/// Registers `check` for its lifetime, to be called at the end of each `Executor::fence` on a GPU.
+/// A transport that has aborted work on a stream throws from its check, so that the caller does not
+/// use the incomplete results.
 class FenceCheck {
  public:
   explicit FenceCheck(std::function<void()> check);

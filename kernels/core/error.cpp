@@ -7,8 +7,8 @@
 namespace fusedstep::detail {
 namespace {
 
-/// How many letters must be added, dropped, changed or swapped with the next.
-std::size_t edits_between(std::string_view left, std::string_view right) {
+/// Counts the letters to insert, delete, change or swap with the next, to turn `left` into `right`.
+std::size_t edit_distance(std::string_view left, std::string_view right) {
   std::vector edits(left.size() + 1, std::vector<std::size_t>(right.size() + 1));
   for (std::size_t i = 0; i <= left.size(); ++i) {
     for (std::size_t j = 0; j <= right.size(); ++j) {
@@ -32,7 +32,7 @@ std::string suggestion(std::string_view name, std::string_view names) {
   while (!names.empty() && name.size() <= longest) {
     const std::string_view one = names.substr(0, names.find(", "));
     names.remove_prefix(std::min(one.size() + 2, names.size()));
-    const std::size_t edits = edits_between(name, one);
+    const std::size_t edits = edit_distance(name, one);
     const bool starts_alike =
         std::min(name.size(), one.size()) >= 3 && (one.starts_with(name) || name.starts_with(one));
     if (edits < least && (starts_alike || 3 * edits <= std::max(name.size(), one.size()))) {

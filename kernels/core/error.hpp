@@ -8,6 +8,7 @@
 
 namespace fusedstep::detail {
 
+/// Prints the parts one after another into a string, whatever the program's locale is.
 template <class... Parts>
 std::string concat(const Parts&... parts) {
   std::ostringstream text;
@@ -16,13 +17,14 @@ std::string concat(const Parts&... parts) {
   return text.str();
 }
 
-/// Throws the exception that stands for a caller's mistake.
+/// Reports a caller's mistake: throws `std::invalid_argument` with the parts as its message.
 template <class... Parts>
 [[noreturn]] void refuse(const Parts&... parts) {
   throw std::invalid_argument(concat(parts...));
 }
 
-/// Runs `work`, and has its refusal say what it is about, such as "group 2".
+/// Runs `work`. If that throws `std::invalid_argument`, the message gets a prefix of `kind` and
+/// `index`, such as "group 2: ".
 template <class Work>
 auto naming(const char* kind, std::size_t index, const Work& work) {
   try {
@@ -32,7 +34,7 @@ auto naming(const char* kind, std::size_t index, const Work& work) {
   }
 }
 
-/// The names of a table's rows, as "a, b, c".
+/// Returns the names of a table's rows, as "a, b, c".
 template <class Rows>
 std::string names_of(const Rows& rows) {
   std::string names;
@@ -40,13 +42,15 @@ std::string names_of(const Rows& rows) {
   return names;
 }
 
-/// Such as "; did you mean 'sign'?", if one of the names in "a, b, c" is near `name`.
+/// Returns a hint such as "; did you mean 'sign'?" if `name` resembles one of `names`, which is a
+/// list like "a, b, c". Otherwise it returns an empty string.
 std::string suggestion(std::string_view name, std::string_view names);
 
 [[noreturn]] void refuse_unknown(std::string_view kind, std::string_view name,
                                  std::string_view names);
 
-/// The row called `name`. `kind` says what the table holds, for the error.
+/// Returns the row called `name`, or throws `std::invalid_argument` with the valid names. `kind`
+/// says in that message what the table holds, such as "codec".
 template <class Rows>
 const auto& find_named(const Rows& rows, std::string_view name, const char* kind) {
   for (const auto& row : rows) {

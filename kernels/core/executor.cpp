@@ -8,7 +8,7 @@
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/kernels/core/executor.hpp>
 #include <fusedstep/kernels/core/region.hpp>
-#include <fusedstep/kernels/emulator/gpu.hpp>
+#include <fusedstep/kernels/core/software_device.hpp>
 #include <fusedstep/kernels/launch/space.hpp>
 
 namespace fusedstep {
@@ -17,6 +17,7 @@ namespace {
 using detail::copy_on_device;
 using detail::DeviceSpace;
 using detail::HostSpace;
+using detail::software_device;
 
 constexpr std::int64_t host_chunk_size = 16384;
 constexpr std::int64_t device_chunk_size = 256;
@@ -30,7 +31,7 @@ std::int64_t choose_chunk_size(std::int64_t wanted, bool on_host) {
   return wanted;
 }
 
-Tuning settled_tuning(Tuning tuning, bool on_host) {
+Tuning validated_tuning(Tuning tuning, bool on_host) {
   for (const auto& [name, value, most] : {std::tuple{"threads", tuning.threads, 65536},
                                           {"prefetch", tuning.prefetch_bytes, 65536},
                                           {"team size", tuning.team_size, detail::max_team_size}}) {
@@ -58,7 +59,7 @@ template <class ExecutionSpace, class>
 Executor::Executor(const ExecutionSpace& space, const Tuning& tuning)
     : on_host_(std::is_same_v<ExecutionSpace, HostSpace>),
       backend_(choose_backend(tuning.simd, on_host_)),
-      tuning_(settled_tuning(tuning, on_host_)) {
+      tuning_(validated_tuning(tuning, on_host_)) {
   auto held = std::make_shared<detail::Space>();
   if constexpr (std::is_same_v<ExecutionSpace, HostSpace>) {
     held->host = space;
@@ -83,15 +84,13 @@ Executor Executor::preferred(const Tuning& tuning) {
   return {DeviceSpace(), tuning};
 }
 
-Executor Executor::emulated_gpu(const Tuning& tuning) {
-#ifndef FUSEDSTEP_BUILT_EMULATED
-  detail::refuse("this build has no emulated GPU; add emulated to FUSEDSTEP_BACKENDS");
-#endif
-  choose_backend(tuning.simd, false);
+Executor Executor::on_software_device(detail::SoftwareDevice& device, const Tuning& tuning) {
+  choose_backend(tuning.simd, false);  // This refuses an instruction set, as on any GPU.
   Executor executor = host();
   executor.on_host_ = false;
   executor.backend_ = detail::Backend::emulated;
-  executor.tuning_ = settled_tuning(tuning, false);
+  executor.tuning_ = validated_tuning(tuning, false);
+  detail::SoftwareDevice::instance = &device;
   return executor;
 }
 
@@ -102,7 +101,7 @@ Executor Executor::with_chunk_size(std::int64_t chunk_size) const {
 }
 
 std::string_view Executor::name() const {
-  if (is_emulated()) return "EmulatedGpu";
+  if (is_emulated()) return software_device().name();
   return detail::with_space(*this, [](const auto& space) { return space.name(); });
 }
 
@@ -111,8 +110,8 @@ int Executor::concurrency() const {
 }
 
 bool Executor::can_reach(const void* address) const {
-  if (detail::emulator::owns(address) != is_emulated()) return false;
-  if (is_emulated()) return true;
+  if (is_emulated()) return software_device().owns(address);
+  if (detail::SoftwareDevice::instance != nullptr && software_device().owns(address)) return false;
 #ifdef KOKKOS_ENABLE_CUDA
   cudaPointerAttributes attributes{};
   if (cudaPointerGetAttributes(&attributes, address) != cudaSuccess) return on_host_;
@@ -123,7 +122,7 @@ bool Executor::can_reach(const void* address) const {
 }
 
 void Executor::fence() const {
-  if (is_emulated()) detail::emulator::wait();
+  if (is_emulated()) software_device().fence();
   detail::with_space(*this, [](const auto& space) { space.fence("fusedstep"); });
   if (!on_host_) detail::FenceCheck::run_all();
 }
@@ -135,10 +134,7 @@ void Executor::upload(void* to, const void* from, std::size_t bytes) const {
     return;
   }
   if (is_emulated()) {
-    const auto* const first = static_cast<const std::byte*>(from);
-    detail::emulator::enqueue([to, staged = std::vector(first, first + bytes)] {
-      return detail::emulator::copy(to, staged.data(), staged.size()), true;
-    });
+    software_device().upload(to, from, bytes);
     return;
   }
   copy_on_device<DeviceSpace::memory_space, Kokkos::HostSpace>(*this, to, from, bytes);
@@ -163,24 +159,24 @@ void Executor::download(void* to, const void* from, std::size_t bytes) const {
     return;
   }
   if (is_emulated()) {
-    detail::emulator::enqueue_copy(to, from, bytes);
+    software_device().copy_in_order(to, from, bytes);
   } else {
     copy_on_device<Kokkos::HostSpace, DeviceSpace::memory_space>(*this, to, from, bytes);
   }
   fence();
 }
 
-detail::Region::Region(const char* name) : seen_(Kokkos::Tools::profileLibraryLoaded()) {
-  if (seen_) Kokkos::Tools::pushRegion(name);
+detail::Region::Region(const char* name) : is_profiled_(Kokkos::Tools::profileLibraryLoaded()) {
+  if (is_profiled_) Kokkos::Tools::pushRegion(name);
 }
 
 detail::Region::~Region() {
-  if (seen_) Kokkos::Tools::popRegion();
+  if (is_profiled_) Kokkos::Tools::popRegion();
 }
 
 std::shared_ptr<std::byte> detail::allocate(const Executor& executor, const std::string& label,
                                             std::size_t bytes) {
-  if (executor.is_emulated()) return emulator::allocate(label, bytes);
+  if (executor.is_emulated()) return software_device().allocate(label, bytes);
   return with_space(executor, [&]<class ExecutionSpace>(const ExecutionSpace& space) {
     using Bytes = Kokkos::View<char*, typename ExecutionSpace::memory_space>;
     const auto view = std::make_shared<Bytes>(

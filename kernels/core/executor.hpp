@@ -10,66 +10,117 @@
 
 namespace fusedstep {
 
-/// Settings that change speed and never a result.
+/// Settings that change how fast kernels run. None of them changes a result.
 struct Tuning {
-  /// "auto", "portable" for the plain Kokkos kernels, or one of `available_simd()`.
+  /// The build of the kernels to run on a CPU: "auto" for the fastest, or a name from
+  /// `available_simd()`. A GPU accepts only "auto" and "portable".
   std::string simd = "auto";
-  /// Values in one piece of an optimizer's work: a multiple of 32, or 0 to suit the device.
+  /// The number of values in one item of an optimizer's work. It is a multiple of 32, or 0 for the
+  /// device's default: 16,384 on a CPU and 256 on a GPU.
   std::int64_t chunk_size = 0;
-  /// The most host threads that the vector kernels use, or 0 for all of the instance's.
+  /// The most host threads that the vector kernels use, or 0 for all threads of the instance.
   std::int64_t threads = 0;
-  /// How far ahead of itself an optimizer asks a CPU for its arrays, up to 65,536.
+  /// How many bytes ahead an optimizer prefetches its arrays on a CPU, from 0 to 65,536.
   std::int64_t prefetch_bytes = 384;
-  /// From 1 to 8, or 0 to suit the device. On a CPU, so many threads can take over parts of one's
-  /// share. On a GPU, an optimizer's blocks have so many warps.
+  /// On a CPU, the number of threads that may work on one thread's partition of a launch, that
+  /// thread included. On a GPU, the number of warps in each of an optimizer's thread blocks. It is
+  /// from 1 to 8, or 0 for the device's default.
   std::int64_t team_size = 0;
 };
 
 namespace detail {
 struct Space;
+class SoftwareDevice;
 inline constexpr int max_team_size = 8;
 }  // namespace detail
 
-/// Where and how kernels run: a Kokkos execution space instance, with its type erased.
-/// Like a Kokkos view, it and all that is built on it must end before `Kokkos::finalize`.
+/// Says where and how kernels run. It holds a `Tuning` and an instance of a Kokkos execution space,
+/// whose type it hides. Copies are cheap, and refer to the same instance.
+///
+/// Like a Kokkos view, an executor and every object that was given one must be destroyed before
+/// `Kokkos::finalize`.
 class Executor {
  public:
-  /// Takes an instance of `Kokkos::DefaultExecutionSpace` or `Kokkos::DefaultHostExecutionSpace`.
+  /// Wraps an execution space instance. The conversion is implicit, so an instance can be passed
+  /// wherever an executor is expected.
+  /// @param space An instance of `Kokkos::DefaultExecutionSpace` or of
+  ///   `Kokkos::DefaultHostExecutionSpace`.
+  /// @param tuning The speed settings. By default they suit the device.
+  /// @throws std::invalid_argument if a setting is out of range, or names an instruction set that
+  ///   this processor or build lacks.
   template <class ExecutionSpace, class = typename ExecutionSpace::scratch_memory_space>
   Executor(const ExecutionSpace& space, const Tuning& tuning = {});
 
-  /// The default instance of `Kokkos::DefaultHostExecutionSpace`.
+  /// Returns an executor for the default instance of `Kokkos::DefaultHostExecutionSpace`.
+  /// @param tuning The speed settings, as in the constructor.
+  /// @throws std::logic_error if Kokkos has not been initialised.
   static Executor host(const Tuning& tuning = {});
-  /// The default instance of `Kokkos::DefaultExecutionSpace`: the GPU, where Kokkos has one.
+
+  /// Returns an executor for the default instance of `Kokkos::DefaultExecutionSpace`, which is the
+  /// GPU if Kokkos has a back end for one.
+  /// @param tuning The speed settings, as in the constructor.
+  /// @throws std::logic_error if Kokkos has not been initialised.
   static Executor preferred(const Tuning& tuning = {});
-  /// For tests: a GPU's kernels, stream and memory, slowly, on the host. Work starts only when it
-  /// is waited for, and touching its memory (a `Buffer` or an `Arena`) from the host is a fault.
+
+  /// Returns an executor that runs a GPU's kernels, stream and memory on the host, slowly, for
+  /// tests. Its work starts only when the host waits for it. The host gets a segmentation fault if
+  /// it touches a `Buffer` or an `Arena` of this executor.
+  ///
+  /// A program that calls this must link the CMake target `fusedstep::emulator`.
+  /// @param tuning The speed settings, as in the constructor.
+  /// @throws std::logic_error if Kokkos has not been initialised.
   static Executor emulated_gpu(const Tuning& tuning = {});
 
+  /// Returns whether kernels run on the CPU, in memory that the caller can read directly.
   bool on_host() const { return on_host_; }
+  /// Returns whether this executor came from `emulated_gpu`.
   bool is_emulated() const { return backend_ == detail::Backend::emulated; }
-  /// Kokkos's name for the execution space, such as "OpenMP".
+  /// Returns Kokkos's name for the execution space, such as "OpenMP" or "Cuda", or "EmulatedGpu".
   std::string_view name() const;
+  /// Returns the build of the kernels that runs, such as "avx2". On a GPU it is "portable".
   std::string_view simd() const { return detail::to_string(backend_); }
+  /// Returns the number of values in one item of an optimizer's work. It is never 0.
   std::int64_t chunk_size() const { return tuning_.chunk_size; }
-  /// As it was given, but with the chunk size settled.
+  /// Returns the settings as they were given, except that a chunk size of 0 has been resolved.
   const Tuning& tuning() const { return tuning_; }
-  /// The same instance with another `Tuning::chunk_size`.
-  Executor with_chunk_size(std::int64_t chunk_size) const;
+  /// Returns the number of threads that the instance can run at once.
   int concurrency() const;
+
+  /// Returns an executor for the same instance with another chunk size.
+  /// @param chunk_size A multiple of 32, or 0 for the device's default.
+  /// @throws std::invalid_argument if it is neither.
+  Executor with_chunk_size(std::int64_t chunk_size) const;
+
+  /// Returns whether this executor's kernels can read and write some memory.
+  /// @param address Any address within that memory.
   bool can_reach(const void* address) const;
 
-  /// Waits for all work on this instance. Throws `std::runtime_error` if NCCL had to give some up.
+  /// Waits until all work on this instance has finished.
+  /// @throws std::runtime_error if an NCCL transport had to abort some of that work.
   void fence() const;
-  /// Copies from host memory, in order with the kernels. `from` is free again on return.
+
+  /// Copies from the host to the executor's memory, after the kernels launched so far.
+  /// @param to The destination, in the executor's memory.
+  /// @param from The source, in host memory. The caller may reuse it as soon as this returns.
+  /// @param bytes The number of bytes to copy.
   void upload(void* to, const void* from, std::size_t bytes) const;
-  /// Copies to host memory, after the kernels launched so far, and waits.
+
+  /// Copies from the executor's memory to the host, after the kernels launched so far, and waits
+  /// for the copy.
+  /// @param to The destination, in host memory.
+  /// @param from The source, in the executor's memory.
+  /// @param bytes The number of bytes to copy.
+  /// @throws std::runtime_error as `fence` does.
   void download(void* to, const void* from, std::size_t bytes) const;
 
+  /// Returns the Kokkos instance, for the library's own launches.
   const detail::Space& space() const { return *space_; }
+  /// Returns the build of the kernels, for the library's own launches.
   detail::Backend backend() const { return backend_; }
 
  private:
+  static Executor on_software_device(detail::SoftwareDevice& device, const Tuning& tuning);
+
   std::shared_ptr<const detail::Space> space_;
   bool on_host_;
   detail::Backend backend_;

@@ -2,9 +2,11 @@
 
 #include <fusedstep/kernels/core/lanewise.hpp>
 
-// The 16-bit floats, by integer arithmetic alone, so that every processor gives the same bits. A
-// code is the upper half of a 32-bit lane, whose lower half is 0 when it is loaded, and is ignored
-// when it is stored.
+// Conversions between fp32 and the 16-bit floats. They use no conversion instruction, so every
+// processor gives the same bits. `widen` converts to fp32, and `narrow` converts from it.
+//
+// The 16 bits of a value are called its code, and are kept in the upper half of a 32-bit word. The
+// lower half is 0 after a load, and a store ignores it.
 namespace fusedstep::detail {
 
 struct Bf16 {
@@ -13,24 +15,24 @@ struct Bf16 {
     return float_of(code);
   }
 
-  /// To the nearest, and to the even one of two.
+  /// Rounds to nearest even.
   template <class Value>
   FUSEDSTEP_INLINE static auto narrow(Value x) {
     return round_up_by(x, to_nearest(x));
   }
 
-  /// The same for an `x` that is not NaN.
+  /// Rounds to nearest even, for an `x` that is known not to be NaN.
   template <class Value>
   FUSEDSTEP_INLINE static auto narrow_number(Value x) {
     return bits_of(x) + to_nearest(x);
   }
 
-  /// Away from zero if `dither`, which is below 2^16, carries into the bits that are kept. `x` must
-  /// have been computed from bf16 values and finite scalars.
+  /// Rounds stochastically: adds the 16 random bits of `dither` to the bits that are dropped, so a
+  /// carry rounds away from zero. `x` must have been computed from bf16 values and finite scalars.
   template <class Value, class Bits>
   FUSEDSTEP_INLINE static Bits narrow(Value x, Bits dither) {
 #if defined(FUSEDSTEP_X86)
-    return bits_of(x) + dither;  // Here such a NaN has a lower half of 0, so nothing carries.
+    return bits_of(x) + dither;  // On x86 such a NaN has a lower half of 0, so nothing carries.
 #else
     return round_up_by(x, dither);
 #endif
@@ -50,18 +52,20 @@ struct Bf16 {
 };
 
 struct F16 {
+  /// The difference between the exponent biases of fp32 and fp16, in fp32's exponent field.
   static constexpr std::uint32_t rebias = (127U - 15U) << 23;
 
   template <class Bits>
   FUSEDSTEP_INLINE static auto widen(Bits code) {
     const Bits size = code & 0x7fffffffU;
     const auto normal = float_of((size >> 3) + rebias);
+    // The largest exponent of fp16 stands for infinity or NaN, and becomes the largest of fp32.
     const auto large = normal >= 65536.0F ? float_of(bits_of(normal) + rebias) : normal;
     const auto value = normal < 0x1p-14F ? to_float(size) * 0x1p-40F : large;
     return float_of(bits_of(value) | (code ^ size));
   }
 
-  /// To the nearest, and to the even one of two. From 65520 on, that is infinity.
+  /// Rounds to nearest even. A magnitude of 65,520 or more becomes infinity.
   template <class Value>
   FUSEDSTEP_INLINE static auto narrow(Value x) {
     using Bits = decltype(bits_of(x));

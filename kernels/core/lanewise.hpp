@@ -11,13 +11,14 @@
 #include <emmintrin.h>
 #endif
 
-// What formulas need beyond operators, for one value and, in the builds for an instruction set, for
-// a vector of them. A formula that is a template over its `Value` thus serves both.
+// Element-wise math functions. Each has an overload for one value and, in the builds for an
+// instruction set, one for a SIMD vector. A formula that is a template over its `Value` thus
+// compiles for both.
 namespace fusedstep::detail {
 
 FUSEDSTEP_INLINE std::uint32_t bits_of(float x) { return __builtin_bit_cast(std::uint32_t, x); }
 FUSEDSTEP_INLINE float float_of(std::uint32_t bits) { return __builtin_bit_cast(float, bits); }
-// These three take the bits for a signed number.
+// The next three functions treat their 32-bit words as signed integers.
 FUSEDSTEP_INLINE float to_float(std::uint32_t x) {
   return static_cast<float>(static_cast<std::int32_t>(x));
 }
@@ -80,7 +81,7 @@ FUSEDSTEP_INLINE DoubleVector sqrt(DoubleVector x) { return _mm512_maskz_sqrt_pd
 #elif defined(FUSEDSTEP_X86)
 FUSEDSTEP_INLINE FloatVector sqrt(FloatVector x) { return FUSEDSTEP_X86(sqrt_ps)(x); }
 FUSEDSTEP_INLINE DoubleVector sqrt(DoubleVector x) { return FUSEDSTEP_X86(sqrt_pd)(x); }
-// The same as the templates below, which GCC compiles to two instructions if `b` is a constant.
+// These equal the templates below, which GCC compiles to two instructions if `b` is a constant.
 FUSEDSTEP_INLINE FloatVector max(FloatVector a, FloatVector b) {
   return FUSEDSTEP_X86(max_ps)(a, b);
 }
@@ -95,25 +96,25 @@ FUSEDSTEP_INLINE DoubleVector sqrt(DoubleVector x) { return DoubleVector{sqrt(x[
 #endif
 #endif
 
-/// `x` in every lane. Subtracting +0 keeps even the sign of -0.
+/// Broadcasts `x` to every lane. It subtracts +0, because adding that would turn -0 into +0.
 template <class Value, class Scalar>
 FUSEDSTEP_INLINE Value splat(Scalar x) {
   return x - Value{};
 }
 
-/// `b` if either is not a number.
+/// Returns the larger value, or `b` if either is NaN.
 template <class Value>
 FUSEDSTEP_INLINE Value max(Value a, Value b) {
   return a > b ? a : b;
 }
 
-/// `b` if either is not a number.
+/// Returns the smaller value, or `b` if either is NaN.
 template <class Value>
 FUSEDSTEP_INLINE Value min(Value a, Value b) {
   return a < b ? a : b;
 }
 
-/// Zero for a subnormal, whatever the processor's mode.
+/// Replaces a subnormal value by zero, whatever the processor's flush-to-zero mode is.
 template <class Value>
 FUSEDSTEP_INLINE Value flush_subnormal(Value x) {
   return abs(x) < least_normal(x) ? Value{} : x;

@@ -2,17 +2,20 @@
 
 #include <cstdint>
 
-// Decisions that stay where kernels run, so that the host need not wait for them.
+// References to values that stay in the executor's memory. Kernels read them there, so the host
+// does not have to wait for a GPU to learn of an overflow or a new loss scale.
 namespace fusedstep::detail {
 
-/// Whether an earlier kernel has found an overflow. A new stamp for each finding saves clearing the
-/// word. Without a word, none has.
+/// Says whether an earlier kernel found an overflow. That kernel writes `stamp` to `*word` if it
+/// does. Each check uses a new stamp, so the word never has to be cleared. A null `word` means that
+/// there is no overflow.
 struct OverflowFlag {
   const std::int64_t* word = nullptr;
   std::int64_t stamp = 0;
 };
 
-/// `constant`, times the ratio of two loss scales if they are given. After an overflow it is 1.
+/// The multiplier `constant * *new_scale / *old_scale`, or just `constant` if the two loss scales
+/// are null. It is 1 if `overflow` is set.
 struct Factor {
   double constant = 1;
   const double* new_scale = nullptr;
@@ -20,10 +23,11 @@ struct Factor {
   OverflowFlag overflow = {};
 };
 
-/// What an exchange has to say of the gradients that an optimizer is given.
+/// What a gradient exchange tells the optimizer about the gradients that it has produced.
 struct SkipCondition {
+  /// The optimizer skips its step if this is set.
   OverflowFlag overflow = {};
-  /// The loss scale that they were computed with, if it may have moved since.
+  /// The loss scale that the gradients were computed with, or null if it is the current one.
   const double* scale = nullptr;
 };
 

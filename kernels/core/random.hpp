@@ -6,9 +6,11 @@
 
 namespace fusedstep::detail {
 
-/// The first two words of Philox4x32-10 for the counter (step, tensor, purpose) under the key
-/// `seed`. It is written out because Random123's functions are not always inlined, which kernels
-/// require; the reference uses that library, and must agree.
+/// Returns the first two words of Philox4x32-10 for the counter (step, tensor, purpose) and the key
+/// `seed`. See Salmon et al., "Parallel random numbers: as easy as 1, 2, 3" (2011).
+///
+/// Kernels cannot call the authors' library, Random123, since its functions are not always inlined.
+/// The reference does call it, and the tests compare the two.
 FUSEDSTEP_INLINE std::uint64_t philox_key(std::uint64_t seed, std::uint32_t purpose,
                                           std::uint32_t tensor, std::uint64_t step) {
   const auto low = [](std::uint64_t x)
@@ -25,13 +27,15 @@ FUSEDSTEP_INLINE std::uint64_t philox_key(std::uint64_t seed, std::uint32_t purp
   return word[0] | std::uint64_t{word[1]} << 32;
 }
 
-/// 16 random bits for each value of a span, for stochastic rounding. Philox for every value would
-/// cost more than the memory traffic, so it only gives a key for each tensor and step. SplitMix64
-/// turns that into a start and a stride for each span, which make the bits of any two of its values
-/// independent.
+/// Generates 16 random bits for each value of one span, for stochastic rounding.
+///
+/// Running Philox for every value would cost more than the memory traffic, so it only gives one key
+/// for each tensor and step. SplitMix64 turns that key into a 32-bit start and stride for each
+/// span. Value i then gets the upper half of `start + i * stride`, which makes the bits of any two
+/// values independent.
 class Dither {
  public:
-  /// `span` tells it from the other spans of its tensor.
+  /// `key` comes from `philox_key`, and `span` is a number that no other span of the tensor has.
   FUSEDSTEP_INLINE Dither(std::uint64_t key, std::uint64_t span)
       : word_(key + span * 0x9e3779b97f4a7c15) {
     word_ = (word_ ^ word_ >> 30) * 0xbf58476d1ce4e5b9;

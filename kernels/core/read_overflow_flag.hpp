@@ -3,11 +3,11 @@
 #include <fusedstep/kernels/core/overflow_flag.hpp>
 #include <fusedstep/kernels/core/scalar.hpp>
 
-// Only for kernels, or on the host if they run there.
+// These read the executor's memory, so the host may call them only if kernels run on the host.
 namespace fusedstep::detail {
 
-FUSEDSTEP_INLINE bool holds(const OverflowFlag& verdict) {
-  return verdict.word != nullptr && *verdict.word == verdict.stamp;
+FUSEDSTEP_INLINE bool holds(const OverflowFlag& flag) {
+  return flag.word != nullptr && *flag.word == flag.stamp;
 }
 
 FUSEDSTEP_INLINE double value_of(const Factor& factor) {

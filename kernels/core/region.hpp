@@ -2,7 +2,7 @@
 
 namespace fusedstep::detail {
 
-/// The phases of a training step.
+/// The names under which profilers show the phases of a training step.
 namespace regions {
 inline constexpr const char* compute = "fusedstep::compute";
 inline constexpr const char* encode = "fusedstep::encode";
@@ -10,7 +10,7 @@ inline constexpr const char* wait = "fusedstep::wait";
 inline constexpr const char* update = "fusedstep::update";
 }  // namespace regions
 
-/// A Kokkos profiling region, for as long as it lives. It costs nothing unless a tool is loaded.
+/// Opens a Kokkos profiling region for its lifetime. It costs nothing unless a tool is loaded.
 class Region {
  public:
   explicit Region(const char* name);
@@ -19,7 +19,7 @@ class Region {
   Region& operator=(const Region&) = delete;
 
  private:
-  bool seen_;
+  bool is_profiled_;
 };
 
 }  // namespace fusedstep::detail

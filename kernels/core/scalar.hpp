@@ -2,16 +2,19 @@
 
 #include <cstdint>
 
-// Code that kernels run is inlined. Besides speed, that keeps the linker from choosing one
-// instruction set's copy of a helper for every caller.
+// All code that kernels run must be inlined. That is faster, and it keeps the linker from choosing
+// one instruction set's copy of a helper for every caller.
 //
-//   FUSEDSTEP_INLINE, FUSEDSTEP_INLINE_LAMBDA   mark such a function or lambda
-//   FUSEDSTEP_KERNEL_ENTRY    marks the function from which a CPU enters a kernel's body
-//   FUSEDSTEP_SHARED_LOOP     marks a loop that a CPU's kernels call, so that it is compiled once.
-//                             It must be a template over the wave, to have a symbol for each.
+//   FUSEDSTEP_INLINE          marks a function that kernels call.
+//   FUSEDSTEP_INLINE_LAMBDA   marks a lambda that kernels call.
+//   FUSEDSTEP_KERNEL_ENTRY    marks the function from which a CPU enters a kernel's body.
+//   FUSEDSTEP_SHARED_LOOP     marks a loop that several kernels call. A CPU does not inline it, so
+//                             it is compiled only once. It must be a template over the wave, so
+//                             that each instruction set's copy has its own symbol.
 //
-// GCC optimises a nest of `always_inline` functions anew at each level, and flattening the entry
-// gives code as fast in less time. The emulated GPU is never timed, and inlines what it likes.
+// GCC optimises nested `always_inline` functions again at each level. Flattening the entry gives
+// equally fast code and compiles sooner, so only the other compilers get that attribute. The
+// emulated GPU is never timed, and leaves inlining to the compiler.
 #if defined(__CUDACC__) || defined(__HIPCC__)
 #define FUSEDSTEP_INLINE_LAMBDA __attribute__((always_inline))
 #define FUSEDSTEP_INLINE __host__ __device__ FUSEDSTEP_INLINE_LAMBDA inline
@@ -34,7 +37,7 @@
 #else
 #define FUSEDSTEP_UNROLL_ON_DEVICE
 #endif
-// The same on a CPU too, for a long body that is repeated for a few vectors.
+// This one also unrolls on a CPU. It is for a long body that is repeated for a few vectors.
 #if defined(FUSEDSTEP_SIMD_BACKEND)
 #define FUSEDSTEP_UNROLL _Pragma("GCC unroll 16")
 #else
@@ -47,7 +50,7 @@ FUSEDSTEP_INLINE constexpr std::int64_t ceil_div(std::int64_t value, std::int64_
   return (value + divisor - 1) / divisor;
 }
 
-/// base^exponent by squaring, from the lowest bit up: `pow` differs between C libraries.
+/// Returns base^exponent by repeated squaring, since the bits of `pow` differ between C libraries.
 FUSEDSTEP_INLINE double power(double base, std::int64_t exponent) {
   double result = 1;
   for (; exponent > 0; exponent >>= 1) {

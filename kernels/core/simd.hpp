@@ -6,17 +6,18 @@
 
 namespace fusedstep {
 
-/// The values of `Tuning::simd` that this build has and this processor can run: "portable" first,
-/// the fastest last.
+/// Returns the values of `Tuning::simd` that this build has and this processor can run. The first
+/// is "portable", and the last is the fastest.
 std::vector<std::string_view> available_simd();
 
 namespace detail {
 
-/// A build of the kernels: plain Kokkos, the tuned loops for one instruction set, or a GPU's warps
-/// on the host.
+/// One build of all kernels. `portable` is plain Kokkos code, which a GPU runs too. `emulated` runs
+/// a GPU's code on the host. The others are vector code for one instruction set each.
 enum class Backend : std::uint8_t { portable, baseline, avx2, avx512, emulated };
 
-/// Resolves "auto", and refuses a name that is unknown or that this processor or build lacks.
+/// Returns the back end that `Tuning::simd` names. Throws `std::invalid_argument` if the name is
+/// unknown, or if this processor or build lacks that back end.
 Backend select_backend(std::string_view simd);
 
 std::string_view to_string(Backend backend);

@@ -9,15 +9,16 @@
 
 namespace fusedstep::detail {
 
-/// The type that values are computed in.
+/// The type in which values that are stored as `Type` are computed.
 template <DataType Type>
 using RealOf = std::conditional_t<Type == DataType::f64, double, float>;
 
-/// One span of an array of a floating-point type: a load and a store.
+/// Loads and stores the packs of one span (see pack.hpp) of a floating-point array. It converts
+/// between the stored `Type` and `RealOf<Type>`.
 template <DataType Type>
 class Stored {
  public:
-  /// The span that starts at value `first` of `array`.
+  /// Refers to the span that starts at value `first` of `array`.
   FUSEDSTEP_INLINE Stored(const void* array, std::int64_t first)
       : span_(static_cast<Word*>(const_cast<void*>(array)) + first) {}
 
@@ -31,7 +32,7 @@ class Stored {
     }
   }
 
-  /// Rounds to the nearest, or stochastically if there is a `dither`.
+  /// Rounds to nearest even, or stochastically if random bits are given as `dither`.
   template <class Pack, class Values, class... Bits>
   FUSEDSTEP_INLINE void store(Pack pack, const Values& values, const Bits&... dither) const {
     if constexpr (is_half) {
@@ -42,7 +43,8 @@ class Stored {
     }
   }
 
-  /// For a 16-bit span that is only written. If `non_temporal`, it is not expected to be read soon.
+  /// Stores to a 16-bit span that the kernel has not read. A `non_temporal` store bypasses the
+  /// caches, which suits values that will not be read soon.
   template <class Pack, class Values>
   FUSEDSTEP_INLINE void overwrite(Pack pack, const Values& values, bool non_temporal) const {
     auto codes = map([](auto x) FUSEDSTEP_INLINE_LAMBDA { return Half::narrow(x); }, values);

@@ -10,7 +10,8 @@
 
 namespace fusedstep::detail {
 
-/// Rows that the host writes and kernels read. They travel to a device only after a change.
+/// An array of structs that the host writes and kernels read. On a GPU it keeps a copy in device
+/// memory, which it uploads only after a row has changed.
 template <class Row>
 class Table {
  public:
@@ -27,7 +28,7 @@ class Table {
     return rows_[index];
   }
 
-  /// The rows as kernels see them.
+  /// Returns the rows' address in the executor's memory, after uploading them if they have changed.
   const Row* resident() {
     if (executor_.on_host()) return rows_.data();
     if (stale_) executor_.upload(copy_.as<Row>(), rows_.data(), rows_.size() * sizeof(Row));
@@ -42,8 +43,8 @@ class Table {
   bool stale_ = true;
 };
 
-/// Checks a tensor that is given anew in each call, and enters its address, or null if it is
-/// absent.
+/// Validates a tensor that the caller passes in every step, and writes its address to `table[row]`.
+/// An absent tensor is written as null. The slow check of its memory runs only for a new address.
 inline void bind_tensor(const Executor& executor, const Tensor& tensor, const Role& role,
                         Table<void*>& table, std::size_t row) {
   if (!tensor.absent()) require_fit(tensor, role);

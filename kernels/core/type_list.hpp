@@ -13,14 +13,14 @@ struct TypeList {
     (visitor.template operator()<Types>(), ...);
   }
 
-  /// The same for one row, chosen at run time.
+  /// Calls `visitor.operator()<Type>()` for the row at `index`.
   template <class Visitor>
   static void visit(int index, Visitor visitor) {
     int row = 0;
     ((row++ == index ? visitor.template operator()<Types>() : void()), ...);
   }
 
-  /// `visit` for the body of a kernel.
+  /// Does the same as `visit`, inside a kernel.
   template <class Visitor>
   FUSEDSTEP_INLINE static void visit_in_kernel(int index, const Visitor& visitor) {
     int row = 0;

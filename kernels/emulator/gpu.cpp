@@ -17,13 +17,14 @@
 namespace fusedstep::detail::emulator {
 namespace {
 
-/// A GPU's queue is bounded too.
-constexpr std::size_t most_tasks = 1024;
+/// A full queue makes the host wait, as a real GPU's does.
+constexpr std::size_t max_tasks = 1024;
 
-/// The bytes of each allocation.
+/// Maps the start of each allocation to its size in bytes.
 using Pages = std::map<std::byte*, std::size_t, std::less<>>;
 
-/// Apart from the rest, since every executor looks here, and a step must not allocate a queue.
+/// This is kept apart from `Gpu`, whose queue allocates when it is made. Executors for the host
+/// look here too, and their steps must not allocate.
 Pages& pages() {
   static Pages all;
   return all;
@@ -33,8 +34,8 @@ struct Gpu {
   std::deque<Task> tasks;
   std::int64_t waits = 0;
   bool running = false;
-  bool all_open = false;
-  std::string fault;  ///< For the next wait to report.
+  bool all_open = false;  ///< Whether all device memory is accessible, as it is for a kernel.
+  std::string fault;      ///< The error that the next `wait` throws.
 };
 
 Gpu& gpu() {
@@ -60,7 +61,7 @@ void set_all_open(bool open) {
   for (const auto& allocation : pages()) set_open(&allocation, open);
 }
 
-/// Tasks run while this lives.
+/// Marks the stream as running for its lifetime, and then protects all device memory again.
 class Running {
  public:
   Running() { gpu().running = true; }
@@ -84,7 +85,7 @@ struct KernelRun {
 
 void run_items(const void* erased, std::int64_t begin, std::int64_t end) {
   const auto& kernel = *static_cast<const KernelRun*>(erased);
-  // Backwards, since a GPU promises no order.
+  // The items run backwards, since a GPU promises no order.
   for (std::int64_t item = end - 1; item >= begin; --item) {
     if (!run_lanes(kernel.lane_body, kernel.body, item)) *kernel.diverged = true;
   }
@@ -93,7 +94,7 @@ void run_items(const void* erased, std::int64_t begin, std::int64_t end) {
 }  // namespace
 
 void enqueue(Task task) {
-  if (gpu().tasks.size() >= most_tasks) drain();
+  if (gpu().tasks.size() >= max_tasks) drain();
   gpu().tasks.push_back(std::move(task));
 }
 
@@ -103,15 +104,13 @@ void enqueue_kernel(const Work& work, LaneBody lane_body, const void* body, std:
            copied = std::vector(first, first + bytes)] {
     set_all_open(true);
     std::atomic<bool> diverged = false;
-    const KernelRun kernel{lane_body, copied.data(), &diverged};
-    run_shares({Executor::host(), label, items, nullptr, 16}, &run_items, &kernel);
+    const KernelRun kernel{.lane_body = lane_body, .body = copied.data(), .diverged = &diverged};
+    run_shares(
+        {.executor = Executor::host(), .label = label, .items = items, .min_items_per_thread = 16},
+        &run_items, &kernel);
     if (diverged) gpu().fault = concat("in ", label, ", the lanes of a warp did not all meet");
     return true;
   });
-}
-
-void enqueue_copy(void* to, const void* from, std::size_t bytes) {
-  enqueue([=] { return copy(to, from, bytes), true; });
 }
 
 void copy(void* to, const void* from, std::size_t bytes) {
@@ -146,15 +145,17 @@ void wait() {
 std::int64_t wait_count() { return gpu().waits; }
 
 std::shared_ptr<std::byte> allocate(const std::string& label, std::size_t bytes) {
+  // Protection applies to whole pages, so the allocation is given pages of its own.
   const std::size_t page = sysconf(_SC_PAGESIZE);
   const std::size_t whole = (bytes / page + 1) * page;
-  const std::shared_ptr<std::byte> room = detail::allocate(Executor::host(), label, whole + page);
-  std::byte* const first = room.get() + -reinterpret_cast<std::uintptr_t>(room.get()) % page;
+  const std::shared_ptr<std::byte> storage =
+      detail::allocate(Executor::host(), label, whole + page);
+  std::byte* const first = storage.get() + -reinterpret_cast<std::uintptr_t>(storage.get()) % page;
   std::memset(first, 0xff, whole);
   if (mprotect(first, whole, PROT_NONE) != 0)
     throw std::runtime_error("the emulated GPU has too many allocations for vm.max_map_count");
   pages()[first] = whole;
-  return {first, [room, whole](std::byte* freed) {
+  return {first, [storage, whole](std::byte* freed) {
             wait_before_freeing();
             pages().erase(freed);
             mprotect(freed, whole, PROT_READ | PROT_WRITE);

@@ -9,33 +9,33 @@
 #include <fusedstep/kernels/emulator/lanes.hpp>
 #include <fusedstep/kernels/launch/launch.hpp>
 
-// The GPU behind `Executor::emulated_gpu`. It is as awkward as a real one may be: its one stream
-// does nothing until someone waits, and the host faults if it touches the memory. A process has
-// one, for one thread at a time.
+// The stream and the memory behind `Executor::emulated_gpu`. They are as unforgiving as a real
+// GPU's may be: the stream does nothing until the host waits for it, and the host gets a
+// segmentation fault if it touches the memory. A process has one emulated GPU, which one thread may
+// use at a time.
 namespace fusedstep::detail::emulator {
 
-/// Work on the stream. It is called until it returns true.
+/// One operation on the stream. The stream calls it repeatedly until it returns true.
 using Task = std::function<bool()>;
 
 void enqueue(Task task);
-/// Copies the bytes of `body`, as a GPU does a kernel's arguments.
+/// Enqueues a launch. It copies the `bytes` of `body`, as CUDA copies a kernel's arguments.
 void enqueue_kernel(const Work& work, LaneBody lane_body, const void* body, std::size_t bytes);
-/// Either address may be the host's.
-void enqueue_copy(void* to, const void* from, std::size_t bytes);
-/// The same at once, for a task.
+/// Copies at once, so only a task may call it. Either address may be in host or device memory.
 void copy(void* to, const void* from, std::size_t bytes);
 
-/// Runs tasks until one is not ready, and returns whether none is left.
+/// Runs tasks until one returns false. Returns whether the stream is empty.
 bool advance();
-/// Runs all tasks.
+/// Runs all tasks. Throws `std::runtime_error` if the lanes of a warp diverged in a kernel.
 void wait();
-/// The same, but it never throws.
+/// Runs all tasks, and leaves any error for the next `wait`.
 void wait_before_freeing();
-/// How often the host has waited so far.
+/// Returns how often the host has waited for the stream.
 std::int64_t wait_count();
 
-/// Filled with NaNs. Freeing it waits, as in CUDA.
+/// Returns device memory that is filled with NaNs. Freeing it waits for the stream, as in CUDA.
 std::shared_ptr<std::byte> allocate(const std::string& label, std::size_t bytes);
+/// Returns whether `address` is in device memory.
 bool owns(const void* address);
 
 }  // namespace fusedstep::detail::emulator

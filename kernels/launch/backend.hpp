@@ -1,6 +1,6 @@
 #pragma once
 
-// Defines `ThisBackend` and its `run`, for the backend that this file is being compiled for.
+// Defines `ThisBackend` and its `run`, for the back end that this file is being compiled for.
 #if defined(FUSEDSTEP_SIMD_BACKEND)
 #include <fusedstep/kernels/launch/simd_backend.hpp>
 #elif defined(FUSEDSTEP_EMULATED_WARPS)

@@ -4,7 +4,8 @@
 #include <fusedstep/kernels/launch/space.hpp>
 #include <fusedstep/kernels/launch/warp_wave.hpp>
 
-// Launches a kernel's body on Kokkos's device: a warp for each item on CUDA, and else a thread.
+// Launches a kernel's body on Kokkos's device. CUDA gives each item a warp, and other devices give
+// each item a thread.
 namespace fusedstep::detail {
 
 template <class Body>
@@ -44,12 +45,12 @@ struct TeamOfWarps {
   }
 };
 
-/// Kokkos deals a range out to CUDA threads in order, in blocks of whole warps, so each 32
-/// consecutive indices are one warp.
+/// Kokkos assigns the indices of a range to CUDA threads in order, in blocks of whole warps. Each
+/// 32 consecutive indices therefore run as one warp.
 template <class Body>
 void run_on(const Kokkos::Cuda& space, const Work& work, const Body& body) {
   constexpr auto light = Kokkos::Experimental::WorkItemProperty::HintLightWeight;
-  // Teams are a second copy of a kernel, so only some bodies have them.
+  // A launch in teams compiles the kernel a second time, so a body must ask for it.
   if constexpr (requires { typename Body::HasTeams; }) {
     const std::int64_t warps = work.executor.tuning().team_size;
     if (warps > 0 && work.items <= INT32_MAX) {

@@ -8,26 +8,26 @@
 
 namespace fusedstep::detail {
 
-/// Gives the calling thread IEEE arithmetic while it lives. A program linked with -ffast-math
-/// starts with subnormals flushed, which would change results.
+/// Switches the calling thread to the default IEEE arithmetic for its lifetime. A program that is
+/// linked with -ffast-math starts with subnormals flushed to zero, which would change results.
 class IeeeFloatMode {
  public:
   IeeeFloatMode() : saved_(read()) {
-    if ((saved_ & foreign_bits) != 0) write(saved_ & ~foreign_bits);
+    if ((saved_ & non_default_bits) != 0) write(saved_ & ~non_default_bits);
   }
   ~IeeeFloatMode() {
-    if ((saved_ & foreign_bits) != 0) write(saved_);
+    if ((saved_ & non_default_bits) != 0) write(saved_);
   }
   IeeeFloatMode(const IeeeFloatMode&) = delete;
   IeeeFloatMode& operator=(const IeeeFloatMode&) = delete;
 
  private:
 #if defined(__x86_64__)
-  static constexpr std::uint64_t foreign_bits = 0xe040;  // MXCSR: FTZ, rounding, DAZ
+  static constexpr std::uint64_t non_default_bits = 0xe040;  // MXCSR: FTZ, rounding, DAZ
   static std::uint64_t read() { return _mm_getcsr(); }
   static void write(std::uint64_t mode) { _mm_setcsr(static_cast<unsigned>(mode)); }
 #else
-  static constexpr std::uint64_t foreign_bits = 0;
+  static constexpr std::uint64_t non_default_bits = 0;
   static std::uint64_t read() { return 0; }
   static void write(std::uint64_t /*mode*/) {}
 #endif

@@ -5,23 +5,28 @@
 
 #include <fusedstep/kernels/core/executor.hpp>
 
-// A kernel is a plain struct of arguments, and a body that handles one item of work with a wave
-// (see wave.hpp). Its `*_kernels.cpp` file says which body the arguments ask for, in an overload of
-// `with_body`, and instantiates `run`. That file is compiled once for each backend that the build
-// has, and CMake defines FUSEDSTEP_BUILT_<BACKEND> for those.
+// A kernel has two parts: a plain struct of arguments, and a body that processes one item of work
+// with a wave (see wave.hpp). The host calls `launch(work, args)`.
+//
+// The body is in a `*_kernels.cpp` file, which overloads `with_body` to make the body from the
+// arguments, and instantiates `run`. That file is compiled once for each back end of the build, and
+// CMake defines FUSEDSTEP_BUILT_<BACKEND> for each. core/fill_zero.hpp is the shortest example.
 namespace fusedstep::detail {
 
-/// One launch.
+/// Describes one launch of a kernel.
 struct Work {
   const Executor& executor;
+  /// The name that profilers show.
   const char* label;
+  /// The body is called once for each item, from 0 to `items - 1`, in any order.
   std::int64_t items;
-  /// If items differ in cost: `items + 1` running totals, in host memory.
+  /// The `items + 1` prefix sums of the items' costs, in host memory. Null means equal costs.
   const std::int64_t* cost_before = nullptr;
-  /// With fewer items than this, a host thread is not worth waking.
-  std::int64_t least_share = 1;
+  /// The number of items for which it pays to wake another host thread.
+  std::int64_t min_items_per_thread = 1;
 };
 
+// These tags select a back end's overload of `run`.
 struct Portable {};
 struct Baseline {};
 struct Avx2 {};
@@ -36,9 +41,16 @@ template <class Args>
 void run(Avx2 /*backend*/, const Work& work, const Args& args);
 template <class Args>
 void run(Avx512 /*backend*/, const Work& work, const Args& args);
+
+// The emulated kernels are in a separate library. Code that is linked without it refers to them
+// weakly, and never calls them, since only that library can make an emulated executor.
 template <class Args>
+#ifndef FUSEDSTEP_BUILT_EMULATED
+__attribute__((weak))
+#endif
 void run(Emulated /*backend*/, const Work& work, const Args& args);
 
+/// Runs a kernel on the executor's back end. On a GPU it does not wait for the kernel.
 template <class Args>
 void launch(const Work& work, const Args& args) {
   if (work.items == 0) return;
@@ -55,28 +67,27 @@ void launch(const Work& work, const Args& args) {
     case Backend::baseline:
       return run(Baseline{}, work, args);
 #endif
-#ifdef FUSEDSTEP_BUILT_EMULATED
     case Backend::emulated:
       return run(Emulated{}, work, args);
-#endif
     default:
       return run(Portable{}, work, args);
   }
 }
 
-/// A label as Kokkos takes it, without an allocation for each launch.
+/// Returns the label as the `std::string` that Kokkos takes, without allocating in each launch.
 const std::string& label_of(const Work& work);
 
 using ItemCall = void (*)(const void* body, std::int64_t item);
 
-/// A plain `Kokkos::parallel_for` over the items on the host, which it waits for. The body's type
-/// is erased, so that Kokkos's launch is compiled once and not for every kernel.
+/// Runs the items in a plain `Kokkos::parallel_for` on the host, and waits. The body's type is
+/// erased, so that Kokkos's launch is compiled once and not for every kernel.
 void run_each_item(const Work& work, ItemCall call, const void* body);
 
-using ShareLoop = void (*)(const void* body, std::int64_t begin, std::int64_t end);
+using RangeLoop = void (*)(const void* body, std::int64_t begin, std::int64_t end);
 
-/// Gives each host thread one run of items, the same in every launch, and waits. In a long launch,
-/// a thread that ends early helps its neighbours.
-void run_shares(const Work& work, ShareLoop loop, const void* body);
+/// Splits the items into one contiguous partition for each host thread, calls `loop` on them, and
+/// waits. A thread gets the same partition in every launch, so it works on the pages that it
+/// touched first. In a long launch, a thread that finishes early steals work from its neighbours.
+void run_shares(const Work& work, RangeLoop loop, const void* body);
 
 }  // namespace fusedstep::detail

@@ -5,30 +5,41 @@
 
 #include <fusedstep/kernels/launch/row.hpp>
 
-// A wave streams through arrays of any type a span at a time. `each_pack(count, action)` gives each
-// thread its packs of the span's first `count` values: one value, 32 in vector registers, or on a
-// GPU four neighbours. With `span` the address of a span's first value, a pack has:
+// An element-wise kernel goes through its arrays one span at a time. A span is up to 128
+// consecutive values. A pack is the part of a span that one thread loads or stores at once: one
+// value in a `SerialWave`, 32 values in a `SimdWave`, and four neighbouring values in each thread
+// of a warp.
 //
-//   load(span), store(span, values)   8- and 16-bit words are widened to 32 bits, as `widened` says
-//   store_far(span, values)           the same past the caches, which saves reading the line first
-//   get(held), set(held, values)      the same for a `Wave::Held`
-//   sequence(start, stride)           start + stride * i for value i of the span, modulo 2^32
-//   prefetch(span, bytes)             asks for what lies so far ahead
+// `wave.each_pack(count, action)` calls `action(pack)` for each of the calling thread's packs of a
+// span of `count` values. A pack holds only a position, so it serves arrays of any type. This
+// copies a span from `x` to `y`:
 //
-// A `Wave::Held<T>` is a `T` for each value of a span, kept by the wave from one loop to the next.
-// `wave.combine(held, view, operation)` folds the `view` of each value: that of j with that of j +
-// 64, then with j + 32, and so on.
+//   wave.each_pack(count, [&](auto pack) { pack.store(y, pack.load(x)); });
+//
+// Every pack offers these functions, in which `span` is the address of the span's first value:
+//
+//   `load(span)`                         returns the pack's values, after applying `widened`.
+//   `store(span, values)`                is the inverse of `load`.
+//   `store_non_temporal(span, values)`   bypasses the caches, so the line is not read first.
+//   `get(held)`, `set(held, values)`     load from and store to a `Held`.
+//   `sequence(start, stride)`            gives value i of the span `start + stride * i`, mod 2^32.
+//   `prefetch(span, bytes)`              prefetches the memory that lies `bytes` further on.
+//
+// A `Wave::Held<T>` is a local array with one `T` for each value of a span. It carries values from
+// one `each_pack` to the next. `wave.combine(held, view, operation)` applies `view` to each of them
+// and reduces the results in a fixed tree: value j with j + 64, then with j + 32, and so on.
 namespace fusedstep::detail {
 
 inline constexpr std::int64_t usual_prefetch_bytes = 384;
 
 inline constexpr int span_length = 128;
 
-/// What a stored word is loaded as.
+/// The type that a stored word has after a load. Integers of 8 and 16 bits become 32 bits wide.
 template <class Word>
 using Widened = std::conditional_t<std::is_integral_v<Word>, std::uint32_t, Word>;
 
-/// A byte keeps its value. 16 bits, which are a float's code, go in the upper half.
+/// Widens a loaded word. A byte keeps its value. A 16-bit word holds a bf16 or fp16 value, and
+/// moves to the upper half, where half.hpp expects it.
 template <class Word>
 FUSEDSTEP_INLINE Widened<Word> widened(Word word) {
   if constexpr (sizeof(Word) == 2) return std::uint32_t{word} << 16;
@@ -48,7 +59,7 @@ FUSEDSTEP_INLINE void each_span(int count, const Action& action) {
     action(first, min(count - first, span_length));
 }
 
-/// The values in the chunk of a flat array that starts at `offset`.
+/// Returns the number of values in the chunk that starts at `offset` of an array of `size` values.
 FUSEDSTEP_INLINE int flat_count(std::int64_t size, std::int64_t offset, std::int64_t chunk_size) {
   return static_cast<int>(min(size - offset, chunk_size));
 }
@@ -97,7 +108,7 @@ struct Identity {
   }
 };
 
-/// `Held` for a wave that is one thread.
+/// The `Held` of a wave that is one thread.
 template <class Number>
 struct alignas(64) HeldSpan {
   static constexpr int parts = span_length;
@@ -105,7 +116,7 @@ struct alignas(64) HeldSpan {
   Number part[parts];
 };
 
-/// `combine` for values that one thread holds.
+/// Reduces one thread's values by combining their first half with their second, until one is left.
 template <class Value, int Parts, class Operation>
 FUSEDSTEP_INLINE Value combine_halves(const RowOf<Value, Parts>& values, Operation operation) {
   if constexpr (Parts == 1) {

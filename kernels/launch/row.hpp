@@ -4,8 +4,8 @@
 
 namespace fusedstep::detail {
 
-/// The values that one thread holds of a row or a pack. `Value` is a number or a vector of them, or
-/// for a batch of rows, a row.
+/// A small array that stays in registers: the values that one thread holds of a row or a pack. Each
+/// part is a number or a SIMD vector. In a batch of rows, each part is itself a `RowOf`.
 template <class Value, int Parts>
 struct RowOf {
   static constexpr int parts = Parts;
@@ -13,7 +13,7 @@ struct RowOf {
   Value part[Parts];
 };
 
-/// Applies a formula lane by lane.
+/// Applies a formula element-wise to one or more arrays of the same length.
 template <class Formula, class Value, int Parts, class... Others>
 FUSEDSTEP_INLINE auto map(Formula formula, const RowOf<Value, Parts>& first,
                           const Others&... others) {

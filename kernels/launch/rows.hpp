@@ -5,24 +5,32 @@
 
 #include <fusedstep/kernels/launch/wave.hpp>
 
-// `rows_of<Real>(wave)` takes an array a row at a time: row r is values 32 r to 32 r + 31, one for
-// each lane. Sums run down each lane and are then folded across the lanes, so their order is the
-// same on every backend.
+// A row is 32 consecutive values of an array, one for each lane of a wave. Row r is the values 32 r
+// to 32 r + 31, and lane j always has value 32 r + j. A sum first adds each lane's values of all
+// rows, and then adds across the lanes in a fixed tree. Its order is thus the same on all hardware,
+// and so are its bits.
 //
-//   Row, Codes, Sizes          a `Real`, a 32-bit word and a `size_key` for each lane
-//   batch                      how many rows are worth loading before the first is used
-//   to_visit(most, count)      how many of `most` rows to visit for `count` values; may be too many
-//   load(array, row, count)    zeros past `count`
-//   store(array, row, count, values, non_temporal)   if `non_temporal`, they are not expected to be
-//   read soon trim(values, row, count)   zeros past `count` ballot(values, test)       bit j is the
-//   test of lane j pick(bits, one, zero)      the reverse: a value for each bit fold(values,
-//   operation)    lane j with j + 16, then with j + 8, and so on load_codes(words, row),
-//   store_codes(words, row, codes)       widened as in a pack load_nibbles(bytes, row),
-//   store_nibbles(bytes, row, codes)   byte j has lanes j and j + 16 sequence(start, stride),
-//   leader(), prefetch(array, row)
+// `rows_of<Real>(wave)` returns an object with the members below. `count` is always the number of
+// values in the whole array, so the last row may be incomplete.
+//
+//   `Row`, `Codes`, `Sizes`         hold a `Real`, a 32-bit word or a `size_key` for each lane.
+//   `batch`                         is how many rows to load before the first is used.
+//   `to_visit(most, count)`         returns how many rows a loop visits, at most `most`. It may
+//                                   include rows that lie past `count`.
+//   `load(array, row, count)`       returns a row, with zeros past `count`.
+//   `store(array, row, count, values, non_temporal)`   stores the values before `count`.
+//   `trim(values, row, count)`      sets the values past `count` to zero.
+//   `ballot(values, test)`          returns a word whose bit j is `test` of lane j's value.
+//   `pick(bits, one, zero)`         gives lane j `one` if bit j is set, and otherwise `zero`.
+//   `fold(values, operation)`       reduces across lanes: j with j + 16, then with j + 8, etc.
+//   `load_codes`, `store_codes`     move a row of 8- or 16-bit words, widened as in pack.hpp.
+//   `load_nibbles`, `store_nibbles` move a row of 4-bit codes. Byte j holds lanes j and j + 16.
+//   `sequence(start, stride)`       gives lane j the word `start + stride * j`.
+//   `prefetch(array, row)`          prefetches a row.
+//   `leader()`                      is true on exactly one thread of the wave.
 namespace fusedstep::detail {
 
-/// A bit for each lane of a row that lies within `count` values.
+/// Returns a mask of the lanes whose values in this row lie before `count`.
 FUSEDSTEP_INLINE std::uint32_t lanes_in_use(int row, int count) {
   const int left = count - row * lanes;
   if (left >= lanes) return ~0U;
@@ -41,8 +49,8 @@ FUSEDSTEP_INLINE int row_count(int count) {
   return static_cast<int>(static_cast<unsigned>(count + lanes - 1) / lanes);
 }
 
-/// An integer that orders values by magnitude, with NaN as the largest. Unlike that of floats, its
-/// maximum does not depend on the order.
+/// Returns the bits of |x| as an integer, which orders values by magnitude with NaN as the largest.
+/// Unlike a maximum of floats, a maximum of these keys does not depend on the order of its terms.
 FUSEDSTEP_INLINE std::int32_t size_key(float x) { return __builtin_bit_cast(std::int32_t, abs(x)); }
 FUSEDSTEP_INLINE std::int64_t size_key(double x) {
   return __builtin_bit_cast(std::int64_t, abs(x));
@@ -65,7 +73,7 @@ struct Max {
   }
 };
 
-/// The lower or upper four bits of a widened `Byte`, with a sign if that has one.
+/// Returns the lower or upper four bits of a widened `Byte`, sign-extended if `Byte` is signed.
 template <class Byte, class Bits>
 FUSEDSTEP_INLINE Bits nibble(Bits byte, bool upper) {
   if constexpr (std::is_signed_v<Byte>)
@@ -78,8 +86,8 @@ FUSEDSTEP_INLINE Bits two_nibbles(Bits lower, Bits upper) {
   return (lower & 15U) | (upper << 4 & 0xf0U);
 }
 
-/// The rows that `row_at` gives from `first` on. Do not declare a local batch const: GCC then
-/// copies it through memory instead of keeping it in registers.
+/// Returns `Batch` rows, which are `row_at(first)`, `row_at(first + 1)` and so on. Do not declare a
+/// local batch const, since GCC then copies it through memory instead of keeping it in registers.
 template <int Batch, class RowAt>
 FUSEDSTEP_INLINE auto make_batch(int first, const RowAt& row_at) {
   RowOf<decltype(row_at(0)), Batch> rows;
@@ -88,7 +96,8 @@ FUSEDSTEP_INLINE auto make_batch(int first, const RowAt& row_at) {
   return rows;
 }
 
-/// Calls `use(row, values)` for each row of `count` values, which `batch_at(first_row)` gives.
+/// Calls `use(row, values)` for each row of an array of `count` values. It loads the rows a batch
+/// at a time, with `batch_at(first_row)`.
 template <class BatchAt, class Use>
 FUSEDSTEP_INLINE void stream_rows(int count, const BatchAt& batch_at, const Use& use) {
   constexpr int batch = decltype(batch_at(0))::parts;
@@ -102,7 +111,7 @@ FUSEDSTEP_INLINE void stream_rows(int count, const BatchAt& batch_at, const Use&
   }
 }
 
-/// What rows have in common whose lanes all belong to one thread.
+/// The base of the rows in which one thread holds all lanes.
 struct OneThreadRows {
   static constexpr int batch = 1;
 
@@ -110,6 +119,7 @@ struct OneThreadRows {
   FUSEDSTEP_INLINE static int to_visit(int most, int count) { return min(most, row_count(count)); }
 };
 
+/// The rows of a `SerialWave`, which are plain arrays.
 template <class Number>
 struct SerialRows : OneThreadRows {
   using Real = Number;

@@ -8,7 +8,8 @@
 
 namespace fusedstep::detail {
 
-/// Asks for a line that may lie past the array's end, hence the integer arithmetic.
+/// Prefetches the cache line `bytes` past `array`. The address is computed as an integer, since it
+/// may lie past the array's end.
 FUSEDSTEP_INLINE void prefetch_line(const void* array, std::int64_t bytes) {
   const auto address = reinterpret_cast<std::uintptr_t>(array) + bytes;
   __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(*-no-int-to-ptr)
@@ -28,7 +29,7 @@ FUSEDSTEP_INLINE void store_unaligned(void* to, Value value) {
 
 #if defined(FUSEDSTEP_X86)
 template <class Value>
-FUSEDSTEP_INLINE void store_past_cache(void* to, Value value) {
+FUSEDSTEP_INLINE void store_non_temporal_vector(void* to, Value value) {
 #if FUSEDSTEP_VECTOR_BYTES == 64
   if constexpr (sizeof(Value) == 64)
     _mm512_stream_si512(static_cast<__m512i*>(to), reinterpret_cast<__m512i>(value));
@@ -76,8 +77,8 @@ struct SimdPack {
   FUSEDSTEP_INLINE void store(Word* span, const Values<Word>& values) const {
     constexpr int parts = Values<Word>::parts;
     if constexpr (sizeof(Word) < 4) {
-      cut(span + first, values,
-          [](void* to, auto x) FUSEDSTEP_INLINE_LAMBDA { store_unaligned(to, x); });
+      store_narrowed(span + first, values,
+                     [](void* to, auto x) FUSEDSTEP_INLINE_LAMBDA { store_unaligned(to, x); });
     } else {
       for (int p = 0; p < parts; ++p)
         store_unaligned(span + first + p * (length / parts), values.part[p]);
@@ -87,10 +88,11 @@ struct SimdPack {
   template <class Word>
   FUSEDSTEP_INLINE void store_non_temporal(Word* span, const Bits& values) const {
 #if defined(FUSEDSTEP_X86)
-    // A part of a line would cost more than it saves.
+    // A non-temporal store pays only if it fills whole cache lines.
     if (reinterpret_cast<std::uintptr_t>(span) % 64 == 0) {
-      const auto put = [](void* to, auto x) FUSEDSTEP_INLINE_LAMBDA { store_past_cache(to, x); };
-      if constexpr (sizeof(Word) < 4) return cut(span + first, values, put);
+      const auto put = [](void* to, auto x)
+                           FUSEDSTEP_INLINE_LAMBDA { store_non_temporal_vector(to, x); };
+      if constexpr (sizeof(Word) < 4) return store_narrowed(span + first, values, put);
       for (int p = 0; p < Bits::parts; ++p) put(span + first + p * width, values.part[p]);
       return;
     }
@@ -134,7 +136,7 @@ struct SimdPack {
   template <class Word>
   using Narrow = std::conditional_t<sizeof(Word) == 1, ByteVector, HalfVector>;
 
-  // GCC 12 splits or scalarises the generic conversions, so x86 has its own.
+  // GCC 12 splits or scalarises the generic conversions, so x86 uses intrinsics.
   FUSEDSTEP_INLINE static BitsVector widen(const std::uint16_t* from) {
 #if FUSEDSTEP_VECTOR_BYTES == 64
     return as_bits(_mm512_maskz_cvtepu16_epi32(0xffff, load_unaligned<__m256i>(from))) << 16;
@@ -174,9 +176,10 @@ struct SimdPack {
   }
 
  private:
-  /// For a byte, every value must fit in one.
+  /// Narrows 32 widened values to `Word`s, and stores them with `put(address, vector)`. If `Word`
+  /// is a byte, every value must fit in it.
   template <class Word, class Put>
-  FUSEDSTEP_INLINE static void cut(Word* to, const Bits& values, Put put) {
+  FUSEDSTEP_INLINE static void store_narrowed(Word* to, const Bits& values, Put put) {
 #if defined(FUSEDSTEP_X86) && FUSEDSTEP_VECTOR_BYTES < 64
     using Register = long long __attribute__((vector_size(FUSEDSTEP_VECTOR_BYTES)));
     const auto part = [&](int p) FUSEDSTEP_INLINE_LAMBDA {
@@ -202,7 +205,8 @@ struct SimdPack {
 #endif
   }
 
-  /// AVX2 packs each half of its registers by itself. This mends the order of so many packed ones.
+  /// Restores the order of the values after `Packed` registers were packed into one. AVX2 mixes it
+  /// up, since it packs each 128-bit half separately.
   template <int Packed, class Register>
   FUSEDSTEP_INLINE static Register in_order(Register x) {
 #if FUSEDSTEP_VECTOR_BYTES == 32

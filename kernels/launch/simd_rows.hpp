@@ -8,7 +8,7 @@
 
 namespace fusedstep::detail {
 
-/// Rows of fp32 in vector registers. A row is one `SimdPack`.
+/// The rows of a `SimdWave`, which are fp32 values in vector registers. A row is one `SimdPack`.
 template <class Tag>
 struct SimdRows : OneThreadRows {
   using Real = float;
@@ -128,7 +128,8 @@ struct SimdRows : OneThreadRows {
 
   FUSEDSTEP_INLINE static SimdPack pack(int row) { return {std::int64_t{row} * lanes}; }
   FUSEDSTEP_INLINE static bool is_whole(int row, int count) { return row < count >> 5; }
-  /// Unrolled, or as a call to `memcpy`, a short row's loop would cost whole rows their registers.
+  /// Keeps the compiler from unrolling the loop over an incomplete row, or turning it into
+  /// `memcpy`. Either would take registers away from the common path for complete rows.
   FUSEDSTEP_INLINE static void keep_as_loop() { asm volatile(""); }
 
   FUSEDSTEP_INLINE static std::uint32_t to_bits(MaskVector mask) {

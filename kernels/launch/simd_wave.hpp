@@ -20,7 +20,7 @@ FUSEDSTEP_INLINE Vector combine_lanes(Vector values, Operation operation,
   }
 }
 
-/// `combine` for 32 values in vectors.
+/// Reduces 32 values in vectors to one, in the order of `combine_halves`.
 template <class Vector, int Parts, class Operation>
 FUSEDSTEP_INLINE auto combine_vectors(const RowOf<Vector, Parts>& values, Operation operation) {
   constexpr int width = SimdPack::length / Parts;
@@ -28,8 +28,8 @@ FUSEDSTEP_INLINE auto combine_vectors(const RowOf<Vector, Parts>& values, Operat
                                   std::make_index_sequence<width>())[0];
 }
 
-/// A wave in the widest vectors that this file is compiled for. `Tag` gives each build, and all
-/// that is instantiated with it, symbols of its own.
+/// A wave in the widest vectors that this file is compiled for. `Tag` names the instruction set, so
+/// that each set's instantiations of a kernel have different symbols.
 template <class Tag>
 struct SimdWave : OneThreadWave {
   template <class Action>

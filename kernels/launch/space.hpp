@@ -12,7 +12,8 @@ namespace fusedstep::detail {
 using HostSpace = Kokkos::DefaultHostExecutionSpace;
 using DeviceSpace = Kokkos::DefaultExecutionSpace;
 
-/// The instance behind an `Executor`. Exactly one member is set: for the emulated GPU, the host.
+/// The Kokkos instance behind an `Executor`. Exactly one member is set. The emulated GPU sets
+/// `host`.
 struct Space {
   std::optional<HostSpace> host;
   std::optional<DeviceSpace> device;

@@ -4,8 +4,8 @@
 
 #include <fusedstep/kernels/launch/wave.hpp>
 
-// All that the lanes of a warp ask of each other: CUDA's instructions, or their emulation. Every
-// lane must make each call.
+// The warp-level primitives, once as CUDA's instructions and once for the emulator. All 32 lanes
+// must make each call.
 #if defined(__CUDA_ARCH__)
 #define FUSEDSTEP_HAS_WARPS
 
@@ -13,16 +13,16 @@ namespace fusedstep::detail::warp {
 
 inline constexpr unsigned all_lanes = 0xffffffffU;
 
-/// The `x` of the lane whose number differs from this one's by the bits of `mask`.
+/// Returns the `x` of lane `this_lane ^ mask`.
 template <class Value>
-FUSEDSTEP_INLINE Value from_partner(Value x, int mask) {
+FUSEDSTEP_INLINE Value shuffle_xor(Value x, int mask) {
   return __shfl_xor_sync(all_lanes, x, mask);
 }
 
-/// Bit j is the `vote` of lane j.
+/// Returns a word whose bit j is the `vote` of lane j.
 FUSEDSTEP_INLINE std::uint32_t ballot(bool vote) { return __ballot_sync(all_lanes, vote); }
 
-/// After this, a lane sees what the others stored before it.
+/// Waits for all lanes. Afterwards each lane sees what the others stored before the call.
 FUSEDSTEP_INLINE void synchronise() { __syncwarp(); }
 
 }  // namespace fusedstep::detail::warp
@@ -35,23 +35,23 @@ FUSEDSTEP_INLINE void synchronise() { __syncwarp(); }
 namespace fusedstep::detail::warp {
 
 template <class Value>
-FUSEDSTEP_INLINE Value from_partner(Value x, int mask) {
+FUSEDSTEP_INLINE Value shuffle_xor(Value x, int mask) {
   std::uint64_t word = 0;
   __builtin_memcpy(&word, &x, sizeof(x));
-  const emulator::Meeting met = emulator::meet(word);
-  __builtin_memcpy(&x, &met.words[met.lane ^ mask], sizeof(x));
+  const emulator::GatheredWords gathered = emulator::all_gather(word);
+  __builtin_memcpy(&x, &gathered.words[gathered.lane ^ mask], sizeof(x));
   return x;
 }
 
 FUSEDSTEP_INLINE std::uint32_t ballot(bool vote) {
-  const emulator::Meeting met = emulator::meet(vote ? 1 : 0);
+  const emulator::GatheredWords gathered = emulator::all_gather(vote ? 1 : 0);
   std::uint32_t bits = 0;
   for (int lane = 0; lane < lanes; ++lane)
-    bits |= static_cast<std::uint32_t>(met.words[lane] << lane);
+    bits |= static_cast<std::uint32_t>(gathered.words[lane] << lane);
   return bits;
 }
 
-FUSEDSTEP_INLINE void synchronise() { emulator::meet(0); }
+FUSEDSTEP_INLINE void synchronise() { emulator::all_gather(0); }
 
 }  // namespace fusedstep::detail::warp
 #endif

@@ -6,8 +6,8 @@
 
 namespace fusedstep::detail {
 
-/// A lane's four neighbouring values of a span. They move in one access where their address allows
-/// it. Values past `count` are loaded as zeros, and neither stored nor set.
+/// The pack of one thread of a warp: four neighbouring values of a span. They move in one memory
+/// access if their address is aligned. Values past `count` are loaded as zeros, and never stored.
 struct WarpPack {
   static constexpr int length = 4;
   template <class Word>

@@ -8,7 +8,7 @@
 namespace fusedstep::detail {
 
 #ifdef FUSEDSTEP_HAS_WARPS
-/// Rows with a value in each thread of a warp.
+/// The rows of a `WarpWave`, of which each thread holds one value.
 template <class Number>
 struct WarpRows {
   static constexpr int batch = 64 / sizeof(Number);
@@ -20,7 +20,7 @@ struct WarpRows {
   int lane;
 
   FUSEDSTEP_INLINE bool leader() const { return lane == 0; }
-  /// Always the most, so that loops unroll and all their loads are in flight at once.
+  /// Always returns `most`, so that loops unroll and all their loads are in flight at once.
   FUSEDSTEP_INLINE static int to_visit(int most, int /*count*/) { return most; }
   FUSEDSTEP_INLINE static void prefetch(const Real* /*array*/, int /*row*/) {}
 
@@ -55,7 +55,7 @@ struct WarpRows {
       x = __reduce_max_sync(warp::all_lanes, x);
     } else
 #endif
-      for (int half = lanes / 2; half > 0; half /= 2) x = operation(x, warp::from_partner(x, half));
+      for (int half = lanes / 2; half > 0; half /= 2) x = operation(x, warp::shuffle_xor(x, half));
     return x;
   }
 
@@ -76,7 +76,7 @@ struct WarpRows {
 
   template <class Byte>
   FUSEDSTEP_INLINE void store_nibbles(Byte* bytes, int row, const Codes& codes) const {
-    const std::uint32_t upper = warp::from_partner(codes.part[0], 16);
+    const std::uint32_t upper = warp::shuffle_xor(codes.part[0], 16);
     if (lane < 16) (bytes + lane)[row * 16] = narrowed<Byte>(two_nibbles(codes.part[0], upper));
   }
 

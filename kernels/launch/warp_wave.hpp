@@ -34,7 +34,7 @@ struct WarpWave {
   FUSEDSTEP_INLINE static Number combine(Held<Number> held, View view, Operation operation) {
     held = map(view, held);
     for (int half = lanes / 2; half > 0; half /= 2) {
-      for (Number& x : held.part) x = operation(x, warp::from_partner(x, half));
+      for (Number& x : held.part) x = operation(x, warp::shuffle_xor(x, half));
     }
     return combine_halves(held, operation);
   }

@@ -4,19 +4,27 @@
 
 #include <fusedstep/kernels/launch/pack.hpp>
 
-// A wave is 32 lanes that work on one item together: a loop, a few vector registers or a CUDA warp.
-// Formulas are written against it once. It has:
+// A wave is a group of 32 lanes that process one item of work together. It is this library's name
+// for a CUDA warp and for what takes a warp's place on a CPU:
 //
-//   Held, each_pack, combine   for streaming through arrays of any type: see pack.hpp
-//   each_lane(action), leader()
-//   synchronise()              after which a lane sees what the others have stored
+//   `WarpWave`     is a CUDA warp, in which each lane is a thread.
+//   `SimdWave`     is one CPU thread, whose lanes lie in a few SIMD registers.
+//   `SerialWave`   is one thread, whose lanes are the iterations of a plain loop.
 //
-// A codec takes its values a row at a time instead: see rows.hpp.
+// A kernel's body is a template over the wave, so each formula is written once, and each sum adds
+// its terms in the same order on all hardware. Every wave offers:
+//
+//   `each_lane(action)`   calls `action(lane)` for each lane that the calling thread runs.
+//   `leader()`            is true on exactly one thread of the wave.
+//   `synchronise()`       is a barrier, after which each lane sees what the others have stored.
+//
+// A wave accesses arrays in one of two ways. Element-wise kernels, such as optimizers, use packs
+// (pack.hpp). Kernels that need a fixed lane for each value, such as codecs, use rows (rows.hpp).
 namespace fusedstep::detail {
 
 inline constexpr int lanes = 32;
 
-/// What waves have in common whose lanes all belong to one thread.
+/// The base of the waves in which one thread runs all lanes.
 struct OneThreadWave {
   template <class Number>
   using Held = HeldSpan<Number>;
@@ -30,7 +38,7 @@ struct OneThreadWave {
   }
 };
 
-/// The plain wave: loops that any Kokkos back end can run.
+/// A wave of plain loops, which any Kokkos back end can run.
 struct SerialWave : OneThreadWave {
   template <class Action>
   FUSEDSTEP_INLINE static void each_pack(int count, const Action& action) {

@@ -5,7 +5,7 @@
 
 #include <fusedstep/comm/collective.hpp>
 #include <fusedstep/kernels/core/arena.hpp>
-#include <fusedstep/kernels/core/traffic.hpp>
+#include <fusedstep/kernels/limits/traffic.hpp>
 #include <fusedstep/suite/bench/exchange_recipe.hpp>
 #include <fusedstep/suite/job/job.hpp>
 

@@ -6,7 +6,7 @@
 #include <benchmark/benchmark.h>
 
 #include <fusedstep/kernels/core/device.hpp>
-#include <fusedstep/kernels/core/traffic.hpp>
+#include <fusedstep/kernels/limits/traffic.hpp>
 #include <fusedstep/suite/bench/timer.hpp>
 
 namespace fusedstep::suite {

@@ -8,7 +8,7 @@
 
 #include <fusedstep/kernels/core/arena.hpp>
 #include <fusedstep/kernels/core/conversion.hpp>
-#include <fusedstep/kernels/core/traffic.hpp>
+#include <fusedstep/kernels/limits/traffic.hpp>
 #include <fusedstep/kernels/optim/optimizer.hpp>
 #include <fusedstep/suite/bench/check.hpp>
 

@@ -2,8 +2,8 @@
 
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/kernels/core/scalar.hpp>
-#include <fusedstep/kernels/core/traffic.hpp>
 #include <fusedstep/kernels/launch/launch.hpp>
+#include <fusedstep/kernels/limits/traffic.hpp>
 
 namespace fusedstep::detail {
 namespace {
@@ -81,11 +81,6 @@ bool TrafficLoop::saw_mark() const {
   std::uint32_t seen = 0;
   executor_.download(&seen, seen_.as<std::uint32_t>(), sizeof(seen));
   return seen != 0;
-}
-
-void fill_zero(const Executor& executor, std::uint32_t* words, std::int64_t size) {
-  const FillZeroArgs args{words, size, values_in_item(executor)};
-  launch({executor, "fusedstep::zero", ceil_div(size, args.chunk_size)}, args);
 }
 
 }  // namespace fusedstep::detail

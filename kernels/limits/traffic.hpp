@@ -74,11 +74,4 @@ class TrafficLoop {
   Buffer seen_;
 };
 
-struct FillZeroArgs {
-  std::uint32_t* words;
-  std::int64_t size, chunk_size;
-};
-
-void fill_zero(const Executor& executor, std::uint32_t* words, std::int64_t size);
-
 }  // namespace fusedstep::detail
