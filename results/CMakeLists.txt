@@ -10,68 +10,22 @@ else()
 endif()
 configure_file(page/assets.cpp.in "${assets}" @ONLY)
 
-fusedstep_add_layer(results
-  "${assets}"
-  advice.cpp
-  advice_table.cpp
-  columns.cpp
-  comm_table.cpp
-  export/benchmark_json.cpp
-  export/csv.cpp
-  files.cpp
-  fleet/fleet_report.cpp
-  fleet/host_list.cpp
-  fleet/judge.cpp
-  fleet/ledger.cpp
-  gate/baseline.cpp
-  gate/comparison.cpp
-  gate/comparison_output.cpp
-  gate/comparison_words.cpp
-  gate/estimate.cpp
-  gate/judge_speed.cpp
-  gate/pairing.cpp
-  history/history.cpp
-  history/history_output.cpp
-  link_model.cpp
-  markup.cpp
-  outputs.cpp
-  page/change_topics.cpp
-  page/chart.cpp
-  page/compose.cpp
-  page/fleet_topic.cpp
-  page/page.cpp
-  page/scaling_topic.cpp
-  page/search_topic.cpp
-  page/speed_topics.cpp
-  page/training_topic.cpp
-  scratch.cpp
-  searches.cpp
-  store/launches.cpp
-  store/matching.cpp
-  store/report_files.cpp
-  store/shared_launches.cpp
-  store/split_launches.cpp
-  summary.cpp
-  sweep/merge.cpp
-  sweep/scaling.cpp
-  sweep/scaling_table.cpp
-  table.cpp
-  trace.cpp
-  train_table.cpp
-  units.cpp
-  words.cpp)
-fusedstep_compile_quickly(fusedstep_results)
-
-# These work through thousands of reports.
-add_library(fusedstep_results_loops OBJECT
-  history/levels.cpp
+# These work through thousands of reports, so they are optimised more than the rest.
+set(loop_sources
+  history/change_points.cpp
   json_node.cpp
   json_read.cpp
   json_write.cpp
   redact.cpp
   report.cpp
-  store/facts.cpp
-  store/reading.cpp)
+  store/case_summary.cpp
+  store/context_fields.cpp)
+fusedstep_find_sources(sources *.cpp */*.cpp EXCEPT ${loop_sources})
+
+fusedstep_add_layer(results "${assets}" ${sources})
+fusedstep_compile_quickly(fusedstep_results)
+
+add_library(fusedstep_results_loops OBJECT ${loop_sources})
 fusedstep_compile_options(fusedstep_results_loops)
 fusedstep_lower_optimisation(fusedstep_results_loops -O2)
 fusedstep_use_headers(fusedstep_results_loops PRIVATE results)

@@ -12,32 +12,32 @@ namespace fusedstep::results {
 namespace {
 
 constexpr const char* rate_variable = "FUSEDSTEP_LINK_RATE";
-/// A lossier codec must shorten the whole step by more than this factor.
-constexpr double worthwhile = 1.05;
+/// A codec with a larger error is recommended only if it shortens the whole step by more than this
+/// factor.
+constexpr double min_speedup = 1.05;
 
+/// Returns the rate of the link that a report was measured on, if its context records one.
 std::optional<double> link_of(const json::object& context) {
-  const json::value* variables = context.if_contains("environment");
-  const json::value* rate = variables != nullptr && variables->is_object()
-                                ? variables->get_object().if_contains(rate_variable)
-                                : nullptr;
-  return rate != nullptr ? std::optional(parse_rate(plain_text(*rate), rate_variable))
-                         : std::nullopt;
+  const json::value rate = member_at(context, fmt::format("environment/{}", rate_variable));
+  if (rate.is_null()) return std::nullopt;
+  return parse_rate(plain_text(rate), rate_variable);
 }
 
-std::vector<Observation> observations_in(const Report& report, double link) {
-  std::vector<Observation> all;
+std::vector<MeasuredExchange> exchanges_in(const Report& report, double link) {
+  std::vector<MeasuredExchange> all;
   for (const CaseResult& result : report.cases) {
-    const Observation seen{
-        {result.metric("codec_time").value_or(0), result.metric("wire_bytes").value_or(0)},
-        link,
-        result.metric("exchange_time").value_or(0)};
-    if (seen.load.codec_time > 0 && seen.load.wire_bytes > 0 && seen.seconds > 0)
-      all.push_back(seen);
+    const MeasuredExchange exchange{.work = {.codec_time = result.metric("codec_time").value_or(0),
+                                             .wire_bytes = result.metric("wire_bytes").value_or(0)},
+                                    .link = link,
+                                    .seconds = result.metric("exchange_time").value_or(0)};
+    if (exchange.work.codec_time > 0 && exchange.work.wire_bytes > 0 && exchange.seconds > 0)
+      all.push_back(exchange);
   }
   return all;
 }
 
-std::vector<Observation> read_observations(const std::string& given) {
+/// Reads the argument of one --fit, which is PATH or PATH@RATE.
+std::vector<MeasuredExchange> read_exchanges(const std::string& given) {
   std::error_code ignored;
   const std::size_t at =
       std::filesystem::exists(given, ignored) ? std::string::npos : given.rfind('@');
@@ -47,21 +47,23 @@ std::vector<Observation> read_observations(const std::string& given) {
       at == std::string::npos ? link_of(report.context) : parse_rate(given.substr(at + 1), "--fit");
   if (!link)
     bad_input("--fit: {0} does not say what link it ran on; give it as in {0}@10gbit", path);
-  std::vector<Observation> all = observations_in(report, *link);
+  std::vector<MeasuredExchange> all = exchanges_in(report, *link);
   if (all.empty())
     bad_input("--fit: {} has no exchange_time on several ranks; run step there again", path);
   return all;
 }
 
+/// One codec that could be recommended.
 struct Candidate {
   const CaseResult* result;
   std::string name;
-  Load load;
-  double step = 0;
+  ExchangeWork work;
+  double step = 0;  ///< The projected time of a whole step.
 
-  /// An unchecked case has no error, and then fewer bytes stand for a larger one.
-  std::pair<double, double> loss() const {
-    return {result->metric("error").value_or(0), -load.wire_bytes};
+  /// Orders codecs from the most to the least accurate. With -c 0 no error is measured, and the
+  /// codec that sends fewer bytes counts as less accurate.
+  std::pair<double, double> inaccuracy() const {
+    return {result->metric("error").value_or(0), -work.wire_bytes};
   }
 };
 
@@ -74,13 +76,14 @@ std::vector<Candidate> candidates_in(const Report& report, int ranks) {
   std::vector<Candidate> all;
   for (const CaseResult* result : timed) {
     const auto metric = [&](const char* name) { return result->metric(name).value_or(0); };
-    const MeasuredStages stages{metric("encode_time"),
-                                metric("reduce_time"),
-                                metric("decode_time"),
-                                metric("encoded_bytes"),
-                                result->params.at("ranks").to_number<int>(),
-                                result->params.at("workers").to_number<int>(),
-                                result->details.at("slowest_senders").to_number<int>()};
+    const MeasuredStages stages{
+        .encode = metric("encode_time"),
+        .reduce = metric("reduce_time"),
+        .decode = metric("decode_time"),
+        .encoded_bytes = metric("encoded_bytes"),
+        .ranks = result->params.at("ranks").to_number<int>(),
+        .senders = result->params.at("workers").to_number<int>(),
+        .local_senders = result->details.at("slowest_senders").to_number<int>()};
     all.push_back({result, names.each[all.size()], stages.projected(ranks)});
   }
   return all;
@@ -92,7 +95,8 @@ const Candidate* first_with(const std::vector<Candidate>& candidates, std::strin
   return found == candidates.end() ? nullptr : &*found;
 }
 
-/// The least lossy of those whose step is about the shortest.
+/// Returns the most accurate of the allowed codecs whose step is within `min_speedup` of the
+/// shortest.
 Candidate choose(const std::vector<Candidate>& candidates, const Candidate& exact,
                  double max_error) {
   const auto allowed = [&](const Candidate& one) {
@@ -101,22 +105,24 @@ Candidate choose(const std::vector<Candidate>& candidates, const Candidate& exac
   double shortest = exact.step;
   for (const Candidate& one : candidates)
     shortest = allowed(one) ? std::min(shortest, one.step) : shortest;
-  if (exact.step <= worthwhile * shortest) return exact;
+  if (exact.step <= min_speedup * shortest) return exact;
   const Candidate* best = nullptr;
   for (const Candidate& one : candidates) {
-    if (allowed(one) && one.step <= worthwhile * shortest &&
-        (best == nullptr || one.loss() < best->loss()))
+    if (allowed(one) && one.step <= min_speedup * shortest &&
+        (best == nullptr || one.inaccuracy() < best->inaccuracy()))
       best = &one;
   }
   return best != nullptr ? *best : exact;
 }
 
-json::object describe_model(const LinkModel& model, const std::vector<Observation>& observations) {
+json::object describe_model(const LinkModel& model,
+                            const std::vector<MeasuredExchange>& exchanges) {
   std::set<double> links;
   double worst = 0;
-  for (const Observation& seen : observations) {
-    links.insert(seen.link);
-    worst = std::max(worst, std::abs(model.seconds(seen.load, seen.link) / seen.seconds - 1));
+  for (const MeasuredExchange& exchange : exchanges) {
+    links.insert(exchange.link);
+    worst = std::max(worst,
+                     std::abs(model.seconds(exchange.work, exchange.link) / exchange.seconds - 1));
   }
   return {{"efficiency", model.efficiency},
           {"seconds_per_byte", model.seconds_per_byte},
@@ -125,14 +131,15 @@ json::object describe_model(const LinkModel& model, const std::vector<Observatio
           {"worst_misfit", worst}};
 }
 
-/// What one projection is for.
+/// The machine and workload that one projection is for.
 struct Target {
   double link;
   int ranks;
   double compute_time;
 };
 
-/// Empty if the case without compression has no times.
+/// Projects each codec's step to the target. The result is empty if the codec `exact` was not
+/// timed.
 json::object project(const Report& report, const LinkModel& model, const Target& target,
                      std::optional<double> max_error) {
   std::vector<Candidate> candidates = candidates_in(report, target.ranks);
@@ -143,7 +150,7 @@ json::object project(const Report& report, const LinkModel& model, const Target&
   for (const Candidate& one : candidates)
     updates.push_back(one.result->metric("update_time").value_or(0));
   for (Candidate& one : candidates)
-    one.step = target.compute_time + model.seconds(one.load, target.link) + median(updates);
+    one.step = target.compute_time + model.seconds(one.work, target.link) + median(updates);
 
   json::array rows;
   for (const Candidate& one : candidates) {
@@ -151,13 +158,13 @@ json::object project(const Report& report, const LinkModel& model, const Target&
     for (const char* codec : {"exact", "bf16"}) {
       const Candidate* other = first_with(candidates, codec);
       if (other != nullptr && other != &one && &one != exact)
-        limits[codec] = model.break_even(one.load, other->load);
+        limits[codec] = model.break_even(one.work, other->work);
     }
     rows.push_back({{"id", one.result->id},
                     {"name", one.name},
                     {"error", one.result->metric("error").value_or(NAN)},
-                    {"wire_bytes", one.load.wire_bytes},
-                    {"exchange_time", model.seconds(one.load, target.link)},
+                    {"wire_bytes", one.work.wire_bytes},
+                    {"exchange_time", model.seconds(one.work, target.link)},
                     {"step_time", one.step},
                     {"pays_up_to", std::move(limits)}});
   }
@@ -187,7 +194,7 @@ void prepare_advice(AdviceRequest& request, const json::object& context,
   if (request.links.empty())
     bad_input("advice needs the link to project to, such as --link 10gbit");
   for (const std::string& report : request.fit_reports)
-    std::ranges::copy(read_observations(report), std::back_inserter(request.observations));
+    std::ranges::copy(read_exchanges(report), std::back_inserter(request.exchanges));
 
   for (const json::object& one : params) {
     if (one.contains("groups"))
@@ -201,10 +208,10 @@ void prepare_advice(AdviceRequest& request, const json::object& context,
 }
 
 json::object advise(const Report& report, const AdviceRequest& request) {
-  std::vector<Observation> observations = request.observations;
+  std::vector<MeasuredExchange> exchanges = request.exchanges;
   if (const auto own_link = link_of(report.context))
-    std::ranges::copy(observations_in(report, *own_link), std::back_inserter(observations));
-  const LinkModel model = fit_link_model(observations);
+    std::ranges::copy(exchanges_in(report, *own_link), std::back_inserter(exchanges));
+  const LinkModel model = fit_link_model(exchanges);
 
   json::array projections;
   for (const double link : request.links) {
@@ -212,7 +219,7 @@ json::object advise(const Report& report, const AdviceRequest& request) {
       for (const double compute_time : request.compute_times) {
         json::object one = project(report, model, {link, ranks, compute_time}, request.max_error);
         if (one.empty()) return {};
-        one["model"] = describe_model(model, observations);
+        one["model"] = describe_model(model, exchanges);
         projections.emplace_back(std::move(one));
       }
     }

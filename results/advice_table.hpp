@@ -6,7 +6,7 @@
 
 namespace fusedstep::results {
 
-/// `Report::advice` for people: a table and a recommendation for each projection.
+/// Formats `Report::advice` for a terminal: a table and a recommendation for each projection.
 std::string format_advice(const json::object& advice);
 
 }  // namespace fusedstep::results

@@ -8,13 +8,15 @@
 
 namespace fusedstep::results {
 
-/// Throws the exception that stands for a user's mistake, which the program turns into exit code 2.
+/// Reports a user's mistake by throwing `std::invalid_argument`, which the program turns into exit
+/// code 2.
 template <class... Values>
 [[noreturn]] void bad_input(fmt::format_string<Values...> format, Values&&... values) {
   throw std::invalid_argument(fmt::format(format, std::forward<Values>(values)...));
 }
 
-/// Runs `work`, and puts `place` before the message of a refusal.
+/// Returns `work()`. If that throws `std::invalid_argument`, the exception is thrown again with
+/// "PLACE: " before its message.
 template <class Work>
 decltype(auto) at_place(const std::string& place, const Work& work) {
   try {

@@ -11,7 +11,8 @@
 namespace fusedstep::results {
 namespace {
 
-/// The operation, and each "name=value". A slash within a path does not end a part.
+/// Splits an id into its operation and its "name=value" parts, without `bytes` and `codec`. A slash
+/// inside a value, as in a path, does not start a new part.
 std::vector<std::string> parts_of(const CaseResult& result) {
   std::vector<std::string> parts;
   std::istringstream id(result.id.substr(result.id.find('/') + 1));
@@ -31,7 +32,7 @@ std::vector<std::string> parts_of(const CaseResult& result) {
 
 }  // namespace
 
-std::string format_columns(const std::vector<TextRow>& rows, std::string_view sides) {
+std::string format_columns(const std::vector<TextRow>& rows, std::string_view alignment) {
   std::vector<std::size_t> widths;
   for (const TextRow& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
@@ -41,7 +42,8 @@ std::string format_columns(const std::vector<TextRow>& rows, std::string_view si
   for (const TextRow& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i) {
       const std::string gap(widths[i] - row[i].size(), ' ');
-      out += (sides[std::min(i, sides.size() - 1)] == '<' ? row[i] + gap : gap + row[i]) + "  ";
+      out += (alignment[std::min(i, alignment.size() - 1)] == '<' ? row[i] + gap : gap + row[i]) +
+             "  ";
     }
     out.erase(out.find_last_not_of(' ') + 1);
     out += '\n';

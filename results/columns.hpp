@@ -6,43 +6,45 @@
 
 #include <fusedstep/results/report.hpp>
 
-// What the tables for people have in common.
+// Building blocks of the tables that are printed on a terminal.
 namespace fusedstep::results {
 
 using TextRow = std::vector<std::string>;
 
-/// Lines the rows up. `sides` has < or > for each column, and its last serves any further ones.
-std::string format_columns(const std::vector<TextRow>& rows, std::string_view sides);
+/// Pads the cells so that the columns line up. `alignment` has a < (left) or > (right) for each
+/// column, and its last character also applies to all further columns.
+std::string format_columns(const std::vector<TextRow>& rows, std::string_view alignment);
 
-/// With each cell made safe for a terminal.
+/// Returns the rows with the control characters in each cell replaced.
 std::vector<TextRow> printable(std::vector<TextRow> rows);
 
-/// A report writes a number that is not finite as null.
+/// Returns a JSON number, or NaN for null, which is how a report stores a value that is not finite.
 double number_or_nan(const json::value& value);
 
-/// Such as "0.0123", or "-" for a value that is not finite.
+/// Formats a value with three significant digits, or as "-" if it is not finite.
 std::string three_digits(double value);
 
-/// "right", "unchecked", or the status.
+/// Returns the cell of the column "result": "right" or "unchecked" for a case that is ok, and
+/// otherwise its status.
 std::string verdict_of(const CaseResult& result);
 
-/// Such as " 1.25x native", or "-".
+/// Formats the speed-up over the case's baseline, such as " 1.25x native", or "-" if it has none.
 std::string against_baseline(const CaseResult& result);
 
-/// The reason for each case that is not ok.
+/// Lists the id and the reason of each case that is not ok.
 std::string format_reasons(const std::vector<CaseResult>& cases);
 
-/// A case's parameters apart from the codec and its settings, as text. Two cases compare codecs
-/// like with like only if this is equal.
+/// Returns a case's parameters as text, without the codec and its settings. The codecs of two cases
+/// can be compared only if this text is equal.
 std::string setting_without_codec(const json::object& params);
 
-/// Names for cases: the codec, and the other parts of the id that not all share, apart from the
-/// size.
+/// Splits the ids of a table's cases into the part that all have in common and a short label for
+/// each. The message size is in neither, since it has a column of its own.
 struct CaseNames {
   explicit CaseNames(const std::vector<const CaseResult*>& cases);
 
-  std::string shared;
-  std::vector<std::string> each;
+  std::string shared;             ///< Such as "allreduce ranks=2".
+  std::vector<std::string> each;  ///< The codec and what else differs, such as "int8 block=32".
 };
 
 }  // namespace fusedstep::results

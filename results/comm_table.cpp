@@ -55,7 +55,7 @@ TextRow row_of(const CaseResult& result, const std::string& name) {
           against_baseline(result)};
 }
 
-/// By size: the other's time over this one's.
+/// A codec's speed-up over some other operation, by message size in bytes.
 using Ratios = std::map<double, double>;
 
 /// A ratio that prints as 1.00x is a tie.
@@ -64,8 +64,9 @@ std::string_view outcome_of(double ratio) {
   return ratio < 0.995 ? "loses" : "ties";
 }
 
-/// Such as "loses at 4 KiB to 64 KiB (0.40x at worst), wins at 128 KiB to 64 MiB (2.10x at best)".
-std::string in_words(const Ratios& ratios) {
+/// Describes the ranges of sizes, such as "loses at 4 KiB to 64 KiB (0.40x at worst), wins at 128
+/// KiB to 64 MiB (2.10x at best)".
+std::string describe_ranges(const Ratios& ratios) {
   std::string words;
   for (auto first = ratios.begin(), end = first; first != ratios.end(); first = end) {
     const std::string_view outcome = outcome_of(first->second);
@@ -85,7 +86,8 @@ std::string in_words(const Ratios& ratios) {
   return words;
 }
 
-std::string findings(const std::vector<CaseResult>& cases, const CaseNames& names) {
+/// Compares each codec with `exact` and with its baseline.
+std::string format_speedups(const std::vector<CaseResult>& cases, const CaseNames& names) {
   std::map<std::string, double> exact_times;
   for (const CaseResult& result : cases) {
     if (const auto time = result.metric("time"); time && result.param("codec") == "exact")
@@ -101,15 +103,17 @@ std::string findings(const std::vector<CaseResult>& cases, const CaseNames& name
     if (result.param("codec") != "exact" && exact != exact_times.end())
       ratios["exact"][names.each[i]][size_of(result)] = exact->second / *time;
     if (!speedup || !result.companions.contains("baseline")) continue;
-    // The baseline may be exact too, and then the row of exact counts if there is one.
+    // A baseline may be named "exact" too. `emplace` then keeps the ratio to the case of that
+    // codec.
     ratios[printable(result.companions.at("baseline").name)][names.each[i]].emplace(size_of(result),
                                                                                     *speedup);
   }
   std::string out;
-  for (const auto& [opponent, by_name] : ratios) {
+  for (const auto& [other_name, by_name] : ratios) {
     std::vector<TextRow> rows;
-    for (const auto& [name, by_size] : by_name) rows.push_back({"", name, in_words(by_size)});
-    out += fmt::format("\nAgainst {}:\n{}", opponent, format_columns(rows, "<"));
+    for (const auto& [name, by_size] : by_name)
+      rows.push_back({"", name, describe_ranges(by_size)});
+    out += fmt::format("\nAgainst {}:\n{}", other_name, format_columns(rows, "<"));
   }
   return out;
 }
@@ -125,7 +129,7 @@ std::string format_comm_table(const std::vector<CaseResult>& cases) {
                              "against baseline"}};
   for (std::size_t i = 0; i < cases.size(); ++i) rows.push_back(row_of(cases[i], names.each[i]));
   return fmt::format("comm {}\n{}\n{}{}{}", names.shared, format_columns(rows, "><<>>>>>>>>><"),
-                     comm_legend, findings(cases, names), format_reasons(cases));
+                     comm_legend, format_speedups(cases, names), format_reasons(cases));
 }
 
 }  // namespace fusedstep::results

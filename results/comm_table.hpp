@@ -7,7 +7,8 @@
 
 namespace fusedstep::results {
 
-/// Cases of `comm` as a table by size, followed by the sizes at which each codec wins and loses.
+/// Formats cases of `comm` as a table, followed by the message sizes at which each codec wins and
+/// loses.
 std::string format_comm_table(const std::vector<CaseResult>& cases);
 
 }  // namespace fusedstep::results

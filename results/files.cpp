@@ -7,7 +7,6 @@
 #include <memory>
 #include <random>
 #include <system_error>
-#include <tuple>
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -29,7 +28,8 @@ using File = std::unique_ptr<std::FILE, CloseFile>;
 
 std::string last_error() { return std::generic_category().message(errno); }
 
-fs::path behind_links(fs::path path) {
+/// Follows symbolic links. Unlike `fs::canonical`, it accepts a target that does not exist yet.
+fs::path follow_links(fs::path path) {
   constexpr int max_links = 40;
   std::error_code ignored;
   for (int link = 0; link < max_links && fs::is_symlink(path, ignored); ++link) {
@@ -44,8 +44,8 @@ void take_permissions(int descriptor, const struct stat& earlier) {
   fchmod(descriptor, earlier.st_mode & (has_group ? 0777 : 0707));
 }
 
-/// A new file beside `target`, and no more readable than that. It is removed again unless it has
-/// been renamed.
+/// A temporary file in the folder of `target`, with the permissions of `target` if that exists. The
+/// destructor removes it unless it has been renamed.
 struct Temporary {
   explicit Temporary(const fs::path& target)
       : name(target.parent_path() / fmt::format(".fusedstep-{:08x}{:08x}.tmp",
@@ -64,21 +64,14 @@ struct Temporary {
   File file;
 };
 
-/// Tells a file from any that takes its name later.
-using FileIdentity = std::tuple<ino_t, std::time_t, long>;
-
-FileIdentity identity_of(const struct stat& file) {
-  return {file.st_ino, file.st_mtim.tv_sec, file.st_mtim.tv_nsec};
+/// Distinguishes a file from any other that is later given its name.
+std::array<std::int64_t, 3> identity_of(const struct stat& file) {
+  return {static_cast<std::int64_t>(file.st_ino), file.st_mtim.tv_sec, file.st_mtim.tv_nsec};
 }
 
-/// The paths of `keep_earlier_files`, each with the file that this process last wrote there.
-std::map<std::string, FileIdentity>& own_files() {
-  static std::map<std::string, FileIdentity> files;
-  return files;
-}
-
-/// Renames a file that holds anything to the first free name of NAME.1.EXT, NAME.2.EXT and so on.
-bool move_aside(const fs::path& target, const FileIdentity& own) {
+/// Renames `target` to the first free name of NAME.1.EXT, NAME.2.EXT and so on, unless it is
+/// absent, empty or has the identity `own`. Returns false on failure.
+bool move_aside(const fs::path& target, const std::array<std::int64_t, 3>& own) {
   struct stat found{};
   if (stat(target.c_str(), &found) != 0 || found.st_size == 0 || identity_of(found) == own)
     return true;
@@ -93,6 +86,8 @@ bool move_aside(const fs::path& target, const FileIdentity& own) {
     return true;
   }
 }
+
+std::map<std::string, OutputFile> default_outputs;
 
 bool write_all(std::FILE* file, std::string_view text) {
   return file != nullptr && std::fwrite(text.data(), 1, text.size(), file) == text.size() &&
@@ -131,31 +126,35 @@ void require_writable(const std::string& path) {
     bad_input("cannot write {}: {}", path, last_error());
   }
   if (is_stream(path)) return;
-  const Temporary trial(behind_links(path));
+  const Temporary trial(follow_links(path));
   if (!write_all(trial.file.get(), "\n")) bad_input("cannot write {}: {}", path, last_error());
 }
 
 void write_file(const std::string& path, std::string_view text) {
+  const auto found = default_outputs.find(path);
+  if (found != default_outputs.end()) return found->second.write(text);
+  OutputFile(path, /*keep_earlier=*/false).write(text);
+}
+
+void keep_earlier_files(const std::string& path) { default_outputs.try_emplace(path, path, true); }
+
+void OutputFile::write(std::string_view text) {
   const auto require = [&](bool done) {
-    if (!done) throw std::runtime_error(fmt::format("cannot write {}: {}", path, last_error()));
+    if (!done) throw std::runtime_error(fmt::format("cannot write {}: {}", path_, last_error()));
   };
-  if (is_stream(path)) {
-    const File stream(std::fopen(path.c_str(), "a"));
+  if (is_stream(path_)) {
+    const File stream(std::fopen(path_.c_str(), "a"));
     require(write_all(stream.get(), text));
     return;
   }
-  const fs::path target = behind_links(path);
+  const fs::path target = follow_links(path_);
   const Temporary temporary(target);
   require(write_all(temporary.file.get(), text) && fsync(fileno(temporary.file.get())) == 0);
-  const auto own = own_files().find(path);
-  if (own != own_files().end()) require(move_aside(target, own->second));
+  if (keep_earlier_) require(move_aside(target, last_written_));
   require(std::rename(temporary.name.path().c_str(), target.c_str()) == 0);
   struct stat written{};
-  if (own != own_files().end() && fstat(fileno(temporary.file.get()), &written) == 0)
-    own->second = identity_of(written);
+  if (fstat(fileno(temporary.file.get()), &written) == 0) last_written_ = identity_of(written);
 }
-
-void keep_earlier_files(const std::string& path) { own_files().try_emplace(path); }
 
 void let_writes_fail() {
   for (const int signal : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(signal, SIG_IGN));

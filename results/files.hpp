@@ -1,14 +1,17 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace fusedstep::results {
 
 inline constexpr std::string_view standard_output = "/dev/stdout";
 
-/// Throws `std::invalid_argument` if the file cannot be read or is longer than `max_bytes`.
+/// Returns a file's contents. Throws `std::invalid_argument` if it cannot be read or is longer than
+/// `max_bytes`.
 std::string read_file(const std::string& path, std::int64_t max_bytes);
 
 /// Whether the path is a pipe or device, which can be written only once and not replaced.
@@ -17,22 +20,43 @@ bool is_stream(const std::string& path);
 /// Throws `std::invalid_argument` if `write_file` would fail. Changes nothing.
 void require_writable(const std::string& path);
 
-/// Writes a temporary file, syncs it and renames it, so that the path never holds half of the text.
-/// A symbolic link is followed, and a stream is written directly.
+/// Replaces a file atomically: the text goes to a temporary file, which is synced and renamed. A
+/// symbolic link is followed, and a stream is written directly. Throws `std::runtime_error` on
+/// failure.
 void write_file(const std::string& path, std::string_view text);
 
-/// For an output under a default name. From now on, `write_file` replaces only what this process
-/// has written at that path. Any other file there is kept as NAME.1.EXT, NAME.2.EXT and so on.
+/// Makes `write_file` treat this path as an `OutputFile` with `keep_earlier`.
 void keep_earlier_files(const std::string& path);
 
-/// For a program's `main`. A write to a reader that has left, or beyond the limit on a file's size,
-/// then fails like any other, and does not end the process.
+/// A file that a command writes once or several times, as it does with a report after each case.
+class OutputFile {
+ public:
+  /// `keep_earlier` is for a default name, which another job may be using too. A file at `path`
+  /// that this object has not written is then renamed to NAME.1.EXT, NAME.2.EXT and so on, instead
+  /// of being replaced.
+  OutputFile(std::string path, bool keep_earlier)
+      : path_(std::move(path)), keep_earlier_(keep_earlier) {}
+
+  const std::string& path() const { return path_; }
+
+  /// Replaces the file's contents as `write_file` does.
+  void write(std::string_view text);
+
+ private:
+  std::string path_;
+  bool keep_earlier_;
+  /// The inode and modification time (seconds, nanoseconds) of the file that was written last.
+  std::array<std::int64_t, 3> last_written_{};
+};
+
+/// Ignores SIGPIPE and SIGXFSZ, so that a write to a closed pipe or beyond the file size limit
+/// returns an error instead of killing the process. A program's `main` calls this first.
 void let_writes_fail();
 
-/// Writes to standard output at once, and throws if that fails.
+/// Writes to standard output and flushes it. Throws `std::runtime_error` on failure.
 void print(std::string_view text);
 
-/// Writes to standard error. Work goes on if nobody can read it.
+/// Writes to standard error, and ignores a failure.
 void print_aside(std::string_view text);
 
 }  // namespace fusedstep::results

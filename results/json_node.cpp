@@ -42,7 +42,7 @@ const json::array& Node::list() const {
 
 std::vector<Node> Node::items() const {
   const std::size_t count = list().size();
-  if (count > most_items) fail(fmt::format("it has {} items; the limit is {}", count, most_items));
+  if (count > max_items) fail(fmt::format("it has {} items; the limit is {}", count, max_items));
   std::vector<Node> nodes;
   nodes.reserve(count);
   for (std::size_t i = 0; i < count; ++i) nodes.push_back(item(i));
@@ -89,9 +89,9 @@ std::vector<double> Node::numbers() const {
 
 std::int64_t Node::count() const {
   boost::system::error_code error;
-  const auto whole = value_->to_number<std::int64_t>(error);
-  if (error || whole < 0) expected("a whole number from 0 to 2^63 - 1");
-  return whole;
+  const auto integer = value_->to_number<std::int64_t>(error);
+  if (error || integer < 0) expected("a whole number from 0 to 2^63 - 1");
+  return integer;
 }
 
 std::optional<Node> Node::find(std::string_view key) const {

@@ -15,8 +15,9 @@
 namespace fusedstep::results {
 namespace {
 
-/// Builds a value as Boost's own parser would, except that Boost keeps the last of two equal keys
-/// in silence, and rounds numbers differently from one version to the next.
+/// A handler for `json::basic_parser` that builds a `json::value`. Boost's own handler silently
+/// keeps the last of two equal keys, and rounds numbers differently from one version to the next.
+/// This one refuses a repeated key, and converts numbers with `std::from_chars`.
 class Builder {
  public:
   using Error = boost::system::error_code;
@@ -50,9 +51,9 @@ class Builder {
     return true;
   }
 
-  bool on_key_part(Text part, std::size_t /*size*/, Error& /*error*/) { return hold(part); }
+  bool on_key_part(Text part, std::size_t /*size*/, Error& /*error*/) { return append_part(part); }
   bool on_key(Text last, std::size_t /*size*/, Error& error) {
-    const std::string key = whole(last);
+    const std::string key = complete_text(last);
     if (keys_.back().insert(key).second) {
       stack_.push_key(key);
       return true;
@@ -62,26 +63,28 @@ class Builder {
     return false;
   }
 
-  bool on_string_part(Text part, std::size_t /*size*/, Error& /*error*/) { return hold(part); }
+  bool on_string_part(Text part, std::size_t /*size*/, Error& /*error*/) {
+    return append_part(part);
+  }
   bool on_string(Text last, std::size_t /*size*/, Error& /*error*/) {
-    stack_.push_string(whole(last));
+    stack_.push_string(complete_text(last));
     return true;
   }
 
-  bool on_number_part(Text part, Error& /*error*/) { return hold(part); }
+  bool on_number_part(Text part, Error& /*error*/) { return append_part(part); }
   bool on_int64(std::int64_t number, Text /*last*/, Error& /*error*/) {
-    held_.clear();
+    partial_.clear();
     stack_.push_int64(number);
     return true;
   }
   bool on_uint64(std::uint64_t number, Text /*last*/, Error& /*error*/) {
-    held_.clear();
+    partial_.clear();
     stack_.push_uint64(number);
     return true;
   }
   bool on_double(double number, Text last, Error& /*error*/) {
-    const std::string digits = whole(last);
-    // Out of range, this leaves Boost's zero or infinity.
+    const std::string digits = complete_text(last);
+    // If the number is out of range, `from_chars` leaves the zero or infinity that Boost found.
     std::from_chars(digits.data(), digits.data() + digits.size(), number);
     stack_.push_double(number);
     return true;
@@ -101,23 +104,23 @@ class Builder {
   static bool on_comment(Text /*last*/, Error& /*error*/) { return true; }
 
  private:
-  bool hold(Text part) {
-    held_.append(part.data(), part.size());
+  bool append_part(Text part) {
+    partial_.append(part.data(), part.size());
     return true;
   }
-  std::string whole(Text last) {
-    hold(last);
-    return std::exchange(held_, {});
+  std::string complete_text(Text last) {
+    append_part(last);
+    return std::exchange(partial_, {});
   }
 
   json::storage_ptr storage_;
   json::value_stack stack_;
   std::vector<std::set<std::string>> keys_;
-  std::string held_;
+  std::string partial_;
   std::string fault_;
 };
 
-/// Blanks each comment from a # to the end of its line. Boost knows only the other two kinds.
+/// Replaces each comment that starts with # by spaces. Boost itself skips only C and C++ comments.
 std::string without_hash_comments(std::string text) {
   const auto past = [&](std::string_view end, std::size_t from) {
     return std::min(text.find(end, from), text.size()) + end.size();
@@ -175,11 +178,11 @@ json::value parse_json(std::string_view text, std::string_view origin, Syntax sy
   return parse_into({}, text, origin, syntax, first_line);
 }
 
-// In an arena, which its copies share, since many files of small values leave the heap in crumbs
-// that slow each later allocation.
+// The document is allocated in an arena, which its copies keep alive. Otherwise the small values of
+// thousands of files would fragment the heap and slow every later allocation.
 json::value read_json(const std::string& path) {
   return parse_into(json::make_shared_resource<json::monotonic_resource>(),
-                    read_file(path, most_json_bytes), path, Syntax::typed, 1);
+                    read_file(path, max_json_bytes), path, Syntax::typed, 1);
 }
 
 }  // namespace fusedstep::results

@@ -6,8 +6,8 @@
 namespace fusedstep::results {
 namespace {
 
-/// With spaces for tabs and line ends.
-std::string harmless(std::string_view text) {
+/// Replaces tabs and line ends by spaces, and other control characters by U+FFFD.
+std::string without_controls(std::string_view text) {
   constexpr std::string_view replacement = "\xef\xbf\xbd";
   std::string out;
   for (const char c : valid_utf8(text)) {
@@ -31,7 +31,7 @@ std::string as_xml(std::string_view text) {
   static constexpr std::string_view special = "&<>\"'";
   static constexpr std::string_view names[]{"&amp;", "&lt;", "&gt;", "&quot;", "&#39;"};
   std::string out;
-  for (const char c : harmless(text)) {
+  for (const char c : without_controls(text)) {
     const std::size_t at = special.find(c);
     out += at == std::string_view::npos ? std::string_view(&c, 1) : names[at];
   }
@@ -43,7 +43,7 @@ std::string as_markdown(std::string_view text) {
   constexpr std::string_view by_reference = "&<>|~$@";
   constexpr std::string_view by_backslash = "\\`*_[]#!";
   std::string out;
-  for (const char c : harmless(text)) {
+  for (const char c : without_controls(text)) {
     const bool starts_link = (c == '/' && out.ends_with(':')) || (c == '.' && out.ends_with("www"));
     if (by_reference.find(c) != std::string_view::npos || starts_link) {
       out += fmt::format("&#{};", static_cast<int>(c));
@@ -56,7 +56,7 @@ std::string as_markdown(std::string_view text) {
 }
 
 std::string as_csv(std::string_view text) {
-  std::string cell = harmless(text);
+  std::string cell = without_controls(text);
   const std::size_t first = cell.find_first_not_of(' ');
   if (first != std::string::npos && cell.find_first_of("=+-@") == first) cell.insert(0, 1, '\'');
   if (cell.find_first_of(",;\"") == std::string::npos) return cell;

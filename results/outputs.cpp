@@ -13,11 +13,11 @@
 namespace fusedstep::results {
 namespace {
 
-/// How a file of one kind is known.
+/// How to recognise one kind of output.
 struct Signature {
   OutputKind kind;
   std::string_view name;
-  /// Matches the start of the file, so that one that was cut short is known too.
+  /// A regular expression for the start of the file, so that a truncated file is recognised too.
   const char* start;
 };
 
@@ -60,7 +60,7 @@ const Signature* signature_of(const std::string& start) {
   return found != signatures.end() ? found : nullptr;
 }
 
-/// The file's top level, or nothing if that is no JSON object.
+/// Returns the file's top-level object, or an empty one if the file is not a JSON object.
 json::object members_of(const std::string& path) {
   try {
     json::value document = read_json(path);
@@ -70,10 +70,10 @@ json::object members_of(const std::string& path) {
   }
 }
 
-/// Returns null for a file that the program has not written.
+/// Returns the signature that matches a file, or null if the program did not write it.
 const Signature* identify(const std::string& path, const std::string& start) {
   const Signature* found = signature_of(start);
-  // A replay case may start as its outcome does.
+  // The input of `replay` may start just as its output does, but has no digest.
   if (found != nullptr && found->kind == OutputKind::replay_outcome)
     return members_of(path).contains("digest") ? found : nullptr;
   if (found != nullptr || !start.starts_with('{')) return found;

@@ -4,12 +4,12 @@
 #include <string>
 #include <string_view>
 
-// The one rule for what an output may replace: only an earlier output of its own kind.
+// Protects users' files: an output may replace only an earlier output of the same kind.
 namespace fusedstep::results {
 
 enum class OutputKind : std::uint8_t {
   report,
-  merged_sweep,  ///< A report too, but `merge` replaces no other report.
+  merged_sweep,  ///< A report that `merge` wrote. `merge` replaces no other report.
   baseline,
   profile,
   trace,

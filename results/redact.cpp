@@ -13,7 +13,7 @@
 namespace fusedstep::results {
 namespace {
 
-/// HOME as it is set, and as it is behind any symbolic links. The longer comes first.
+/// Returns $HOME both as it is set and with symbolic links resolved, the longer first.
 std::vector<std::string> find_home_folders() {
   const char* const home = std::getenv("HOME");
   if (home == nullptr || *home != '/') return {};
@@ -52,7 +52,7 @@ bool is_harmless(const std::string& name) {
   return RE2::FullMatch(name, harmless);
 }
 
-/// One word of a launcher, given the word before it.
+/// Returns one word of a launcher's command line as it may be shown. `before` is the previous word.
 std::string shown_word(const std::string& word, const std::string& before) {
   static const RE2 plain(R"(-[A-Za-z]|--[a-z][a-z0-9_-]*|-(np|ppn|hosts?|[a-z]+-(to|by)|g?env)|)"
                          R"(\{[a-z]+\}|mpirun|mpiexec|srun|env|taskset|numactl|\*\*\*)");

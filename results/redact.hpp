@@ -5,19 +5,19 @@
 
 #include <fusedstep/results/json.hpp>
 
-// Reports and pages are shared, so they hold neither secrets nor the user's home folder. Applying
-// any of these twice changes nothing more.
+// Users pass reports and pages on, so these must hold neither secrets nor the home folder. All of
+// these functions are idempotent.
 namespace fusedstep::results {
 
-/// The text with ~ for the home folder in each path that starts there.
+/// Replaces the home folder by ~ at the start of each path in the text.
 std::string without_home(std::string text);
 
-/// A launcher's command with *** for each word or value that is not known to be harmless. Programs,
-/// the names of flags and variables, and the placement of ranks stay.
+/// Replaces each word or value of a launcher's command line by ***, unless it is known to be
+/// harmless. Programs, the names of flags and variables, and the placement of ranks stay.
 std::string without_secrets(std::string_view launcher);
 
-/// Takes the home folder out of every text in a document, and the secrets out of each member named
-/// `launcher` and each `--launcher` in a list of words.
+/// Applies `without_home` to every string in a document, and `without_secrets` to each member named
+/// "launcher" and to the value of each --launcher in a list of arguments.
 json::value redacted(json::value document);
 
 }  // namespace fusedstep::results

@@ -17,8 +17,8 @@ json::array array_of(const std::vector<double>& samples) {
   return array;
 }
 
-json::object companion_to_json(const Companion& companion) {
-  return {{"name", companion.name}, {"samples", array_of(companion.samples)}};
+json::object op_samples_to_json(const OpSamples& op) {
+  return {{"name", op.name}, {"samples", array_of(op.samples)}};
 }
 
 std::string text_in(const json::object& object, std::string_view name) {
@@ -38,20 +38,20 @@ json::object case_to_json(const CaseResult& result) {
   }
   out["metrics"] = std::move(metrics);
   if (!result.details.empty()) out["details"] = result.details;
-  for (const auto& [role, companion] : result.companions) out[role] = companion_to_json(companion);
-  for (const Companion& peer : result.peers)
+  for (const auto& [role, op] : result.companions) out[role] = op_samples_to_json(op);
+  for (const OpSamples& peer : result.peers)
     out.emplace("peers", json::array())
         .first->value()
         .as_array()
-        .push_back(companion_to_json(peer));
+        .push_back(op_samples_to_json(peer));
   return out;
 }
 
-double number_or_nan(const Node& node) {
+double read_number_or_nan(const Node& node) {
   return node.value().is_null() ? std::numeric_limits<double>::quiet_NaN() : node.number();
 }
 
-Companion read_companion(const Node& node) {
+OpSamples read_op_samples(const Node& node) {
   return {node.at("name").text(), node.at("samples").numbers()};
 }
 
@@ -60,11 +60,12 @@ void read_metrics(const Node& metrics, CaseResult& result) {
     const std::string better = metric.at("better").text();
     if (better != "lower" && better != "higher")
       metric.at("better").fail("neither lower nor higher");
-    result.metrics[name] = {number_or_nan(metric.at("value")), metric.at("unit").text(), better};
+    result.metrics[name] = {read_number_or_nan(metric.at("value")), metric.at("unit").text(),
+                            better};
   }
 }
 
-/// Reports of the first release may hold what later ones leave out.
+/// Release 0.1.0 did not redact its reports, so reading does.
 json::object redacted_object(const Node& node) {
   return std::move(redacted(node.object()).as_object());
 }
@@ -83,11 +84,10 @@ CaseResult read_case(const Node& node) {
   if (const auto samples = node.find("samples")) result.samples = samples->numbers();
   if (const auto metrics = node.find("metrics")) read_metrics(*metrics, result);
   for (const char* role : {"limit", "baseline"}) {
-    if (const auto companion = node.find(role))
-      result.companions[role] = read_companion(*companion);
+    if (const auto op = node.find(role)) result.companions[role] = read_op_samples(*op);
   }
   if (const auto peers = node.find("peers")) {
-    for (const Node& peer : peers->items()) result.peers.push_back(read_companion(peer));
+    for (const Node& peer : peers->items()) result.peers.push_back(read_op_samples(peer));
   }
   return result;
 }
@@ -105,7 +105,7 @@ std::optional<double> CaseResult::metric(const std::string& name) const {
 
 std::string CaseResult::param(std::string_view name) const { return text_in(params, name); }
 
-std::string Report::about(std::string_view name) const { return text_in(context, name); }
+std::string Report::context_text(std::string_view name) const { return text_in(context, name); }
 
 std::string_view to_string(Status status) { return status_names.at(static_cast<int>(status)); }
 

@@ -18,10 +18,12 @@ constexpr std::array ending_signals{SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
 
 std::list<std::string> scratch_paths;
 std::atomic_flag scratch_paths_in_use;
-/// A child has a copy of the list between fork and exec, but the paths are not its own.
+/// The process that made the paths. A child has a copy of the list between fork and exec, and must
+/// not remove them.
 std::atomic<pid_t> scratch_owner = 0;
 
-/// Locks the list. Signals wait meanwhile, since their handler takes the same lock.
+/// Locks the list with a spin lock. Signals are blocked meanwhile, since their handler takes the
+/// same lock.
 class ScratchLock {
  public:
   ScratchLock() {
@@ -42,7 +44,8 @@ class ScratchLock {
   sigset_t usual_{};
 };
 
-/// As `std::filesystem::remove_all`, which allocates, and so cannot be called in a signal handler.
+/// Removes a file or folder recursively. `std::filesystem::remove_all` allocates, so a signal
+/// handler cannot call it.
 void remove_tree(int parent, const char* name) {
   if (unlinkat(parent, name, 0) == 0) return;
   const int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -69,7 +72,7 @@ void remove_scratch_and_end(int signal) {
   static_cast<void>(std::raise(signal));
 }
 
-/// A signal that is ignored, or that the program catches to stop in good order, stays as it is.
+/// Installs the clean-up handler for each of those signals that still has its default action.
 void catch_ending_signals() {
   for (const int signal : ending_signals) {
     struct sigaction action{};

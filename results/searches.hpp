@@ -8,7 +8,8 @@
 // Reads the tuners' searches from a case's `details`.
 namespace fusedstep::results {
 
-/// One of `lr_search`, `batch_search` and `settings_search`. What it lacks reads as empty, or NaN.
+/// A view of one search: `lr_search`, `batch_search` or `settings_search`. A missing member reads
+/// as an empty string or NaN.
 class Search {
  public:
   Search(const CaseResult& result, const char* name);
@@ -16,7 +17,7 @@ class Search {
   bool exists() const { return !members_.empty(); }
   std::string text(const char* name) const;
   double number(const char* name) const;
-  /// A member of each trial.
+  /// Returns one member of each trial, in the order of the trials.
   std::vector<double> numbers(const char* name) const;
   std::vector<std::string> texts(const char* name) const;
 
@@ -26,10 +27,10 @@ class Search {
   json::object members_;
 };
 
-/// A sentence on each search that a case has.
+/// Returns a sentence with the outcome of each search of a case.
 std::vector<std::string> describe_searches(const CaseResult& result);
 
-/// Every trial of those, for a terminal.
+/// Formats every trial of a case's searches as a table for a terminal.
 std::string format_trials(const CaseResult& result);
 
 }  // namespace fusedstep::results

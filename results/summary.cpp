@@ -14,9 +14,10 @@
 namespace fusedstep::results {
 namespace {
 
-constexpr std::size_t most_tensors_shown = 500;
+constexpr std::size_t max_tensors_shown = 500;
 
-/// Of cases that have studied the same gradients.
+/// Formats each tensor's error and the growth of the residuals, for cases that exchanged the same
+/// gradient files.
 std::string format_errors(const std::vector<const CaseResult*>& cases) {
   const auto row_of = [&](TextRow row, const auto& value_in) {
     for (const CaseResult* result : cases) row.push_back(three_digits(value_in(*result)));
@@ -26,15 +27,15 @@ std::string format_errors(const std::vector<const CaseResult*>& cases) {
   std::ranges::copy(CaseNames(cases).each, std::back_inserter(head));
   std::vector<TextRow> rows{head};
   const json::array& tensors = cases[0]->details.at("tensors").as_array();
-  for (std::size_t i = 0; i < std::min(tensors.size(), most_tensors_shown); ++i) {
+  for (std::size_t i = 0; i < std::min(tensors.size(), max_tensors_shown); ++i) {
     rows.push_back(
         row_of({printable(plain_text(tensors[i].at("name"))), plain_text(tensors[i].at("values"))},
                [&](const CaseResult& result) {
                  return number_or_nan(result.details.at("tensors").at(i).at("error"));
                }));
   }
-  if (tensors.size() > most_tensors_shown)
-    rows.push_back({fmt::format("({} more in the report)", tensors.size() - most_tensors_shown)});
+  if (tensors.size() > max_tensors_shown)
+    rows.push_back({fmt::format("({} more in the report)", tensors.size() - max_tensors_shown)});
   rows.push_back(row_of(
       {"all", ""}, [](const CaseResult& result) { return result.metric("error").value_or(NAN); }));
 
@@ -98,7 +99,7 @@ std::string format_report(const Report& report, std::string_view caveat) {
   std::map<std::string, std::vector<const CaseResult*>> studies;
   for (const CaseResult& result : report.cases) {
     if (!result.details.contains("tensors")) continue;
-    // Reports of the first release have the files' time in place of their digest.
+    // `merge` may be given reports of release 0.1.0, which identify the files by their time.
     studies[result.param("grads") + result.param("model_digest") + result.param("model_modified")]
         .push_back(&result);
   }

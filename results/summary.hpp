@@ -7,8 +7,8 @@
 
 namespace fusedstep::results {
 
-/// All that a run prints at its end: the table that suits its cases, a caveat, then each tensor's
-/// errors and the advice, if it has those.
+/// Formats what a run prints at its end: the table that suits its cases, then `caveat`, then each
+/// tensor's error and the advice if the report has them.
 std::string format_report(const Report& report, std::string_view caveat = "");
 
 }  // namespace fusedstep::results

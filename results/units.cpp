@@ -37,7 +37,7 @@ std::string lowered(std::string text) {
 
 enum class RateUnit : std::uint8_t { unknown, bytes, bits, usually_bits };
 
-/// What follows the prefix of a rate. Only the letter B tells bytes from bits by its case.
+/// Classifies the unit after a rate's prefix. Letter case matters only for B (bytes) and b (bits).
 RateUnit rate_unit(const std::string& unit) {
   static const RE2 bytes("B(ps|(?i:/s|/sec))?|(?i:bytes?(/s|/sec|ps)?)");
   static const RE2 bits("(?i:bits?(/s|/sec|ps)?|be)");
@@ -60,7 +60,8 @@ double read_rate(std::string_view text, std::string_view origin, bool is_for_lin
   const double rate = given.number * std::pow(binary.empty() ? 1000 : 1024, power);
   if (unit == RateUnit::unknown || rate < 1 || rate > 1e18)
     bad_input("{}: '{}' is not a link speed such as 10gbit, 25 Gbps or 1.2 GB/s", origin, text);
-  // Whoever writes "Gb" uses the case of letters, and whoever writes "gbps" speaks of a link.
+  // A small b clearly means bits in "Gb", whose writer minds the letter case, and in "gbps", which
+  // is only said of links.
   const bool is_clear = (!rest.empty() && std::isupper(prefix[0]) != 0) || rest == "bps";
   if (unit == RateUnit::usually_bits && !is_for_link && !is_clear)
     bad_input("{}: '{}' may be bits or bytes; write such as 25 Gbit/s or 150 GB/s", origin, text);

@@ -13,13 +13,13 @@ std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : plural);
 }
 
-std::string some_of(const std::vector<std::string>& items, std::size_t most) {
+std::string some_of(const std::vector<std::string>& items, std::size_t limit) {
   std::string out;
-  for (std::size_t i = 0; i < std::min(items.size(), most); ++i) {
+  for (std::size_t i = 0; i < std::min(items.size(), limit); ++i) {
     if (i > 0) out += i + 1 == items.size() ? " and " : ", ";
     out += items[i];
   }
-  return items.size() > most ? fmt::format("{} and {} more", out, items.size() - most) : out;
+  return items.size() > limit ? fmt::format("{} and {} more", out, items.size() - limit) : out;
 }
 
 std::string format_change(double ratio) {

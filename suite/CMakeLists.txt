@@ -38,12 +38,12 @@ set(loop_sources
 set(kokkos_sources bench/plain_cuda.cpp job/cuda_devices.cpp job/runtime.cpp)
 fusedstep_find_sources(sources *.cpp accept/*.cpp bench/*.cpp cases/*.cpp job/*.cpp launch/*.cpp
   models/*.cpp plans/*.cpp replay/*.cpp sweep/*.cpp train/*.cpp verify/*.cpp
-  EXCEPT ${loop_sources} ${kokkos_sources} accept/wire.cpp accept/no_wire.cpp)
+  EXCEPT ${loop_sources} ${kokkos_sources} accept/point_to_point.cpp accept/point_to_point_no_mpi.cpp)
 fusedstep_add_layer(suite "${generated}/build_info.cpp" "${generated}/commit.cpp" ${sources})
 if(FUSEDSTEP_HAS_MPI)
-  target_sources(fusedstep_suite PRIVATE accept/wire.cpp)
+  target_sources(fusedstep_suite PRIVATE accept/point_to_point.cpp)
 else()
-  target_sources(fusedstep_suite PRIVATE accept/no_wire.cpp)
+  target_sources(fusedstep_suite PRIVATE accept/point_to_point_no_mpi.cpp)
 endif()
 set_source_files_properties("${generated}/commit.cpp" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 fusedstep_compile_quickly(fusedstep_suite)

@@ -15,7 +15,7 @@
 #include <fusedstep/results/units.hpp>
 #include <fusedstep/suite/accept/floors.hpp>
 #include <fusedstep/suite/checkpoint/checkpoint.hpp>
-#include <fusedstep/suite/cli/results/serve.hpp>
+#include <fusedstep/suite/cli/results/commands.hpp>
 #include <fusedstep/suite/job/profile.hpp>
 #include <fusedstep/suite/job/runtime.hpp>
 #include <fusedstep/suite/models/safetensors.hpp>
@@ -62,7 +62,7 @@ void serve(std::vector<const char*> words) {
   // Only compare and merge have a verdict with the code of a failure.
   const bool may_fail = words[0] == std::string("compare") || words[0] == std::string("merge");
   words.insert(words.begin(), "fusedstep");
-  const int code = serve_results(static_cast<int>(words.size()), words.data());
+  const int code = run_result_command(static_cast<int>(words.size()), words.data());
   if (code == static_cast<int>(ExitCode::failure) && !may_fail) std::abort();
   if (code == static_cast<int>(ExitCode::bad_input)) throw std::invalid_argument(words[1]);
 }

@@ -112,8 +112,8 @@ TEST(LinkModel, DoesNotDependOnHowManyWorkersWereMeasured) {
 
 TEST(LinkModel, FindsWhereTwoCodecsBreakEven) {
   const LinkModel model;
-  const Load plain{0.1, 400e6};
-  const Load small{0.3, 10e6};
+  const ExchangeWork plain{0.1, 400e6};
+  const ExchangeWork small{0.3, 10e6};
   const double link = model.break_even(small, plain);
   EXPECT_NEAR(link, 400e6 / 0.95 / 0.3, 0.01 * link);
   EXPECT_EQ(model.break_even({0.05, 10e6}, plain), INFINITY);
@@ -122,13 +122,13 @@ TEST(LinkModel, FindsWhereTwoCodecsBreakEven) {
 
 TEST(LinkModel, FittedOnTwoLinksPredictsAThird) {
   const LinkModel truth{0.8, 0.7e-9, 1.2};
-  const Load loads[] = {{0.02, 64e6}, {0.03, 16e6}, {0.03, 2e6}};
-  std::vector<Observation> seen;
+  const ExchangeWork loads[] = {{0.02, 64e6}, {0.03, 16e6}, {0.03, 2e6}};
+  std::vector<MeasuredExchange> seen;
   for (const double link : {gigabit, 20 * gigabit}) {
-    for (const Load& load : loads) seen.push_back({load, link, truth.seconds(load, link)});
+    for (const ExchangeWork& load : loads) seen.push_back({load, link, truth.seconds(load, link)});
   }
   const LinkModel fitted = fit_link_model(seen);
-  for (const Load& load : loads)
+  for (const ExchangeWork& load : loads)
     EXPECT_NEAR(fitted.seconds(load, 8 * gigabit) / truth.seconds(load, 8 * gigabit), 1, 0.03);
   EXPECT_EQ(fit_link_model({}).efficiency, LinkModel().efficiency);
 }

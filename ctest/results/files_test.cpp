@@ -82,13 +82,13 @@ TEST_F(Files, ASignalThatEndsTheProcessRemovesItsScratch) {
 }
 
 TEST_F(Files, ADefaultNameKeepsWhatAnotherJobWritesMeanwhile) {
-  keep_earlier_files(path("r.json"));
-  write_file(path("r.json"), "first case");
-  write_file(path("r.json"), "two cases");
+  OutputFile report(path("r.json"), /*keep_earlier=*/true);
+  report.write("first case");
+  report.write("two cases");
   EXPECT_EQ(file_count(), 1);
   write_file(path("other"), "another job");
   std::filesystem::rename(path("other"), path("r.json"));
-  write_file(path("r.json"), "all cases");
+  report.write("all cases");
   EXPECT_EQ(read_file(path("r.1.json"), 100), "another job");
   EXPECT_EQ(read_file(path("r.json"), 100), "all cases");
 }

@@ -15,11 +15,11 @@ using test::Noise;
 
 /// How the launches of a simulated machine scatter.
 struct Machine {
-  double own = 0;            ///< For each case, apart from its limit loop.
-  double shared = 0;         ///< For a case and its limit loop alike.
-  double nights = 0;         ///< Like `shared`, but the same for all launches of a night.
-  bool has_mishaps = false;  ///< One launch in 30 of a case takes half as long again.
-  double own_nights = 0;     ///< Like `own`, but the same for all launches of a night.
+  double own = 0;             ///< For each case, apart from its limit loop.
+  double shared = 0;          ///< For a case and its limit loop alike.
+  double nights = 0;          ///< Like `shared`, but the same for all launches of a night.
+  bool has_outliers = false;  ///< One launch in 30 of a case takes half as long again.
+  double own_nights = 0;      ///< Like `own`, but the same for all launches of a night.
 };
 
 struct Trial {
@@ -41,11 +41,11 @@ struct Trial {
         const double limit = std::exp(pace + machine.shared * noise.normal());
         double ratio =
             std::exp(own_pace[i] + machine.own * noise.normal()) * (i == 0 ? slowdown : 1);
-        if (machine.has_mishaps && noise.one_in(30)) ratio *= 1.5;
-        launch.readings.push_back({.key = {fmt::format("optim/{}", i), {}},
-                                   .run_id = fmt::to_string(number),
-                                   .metric = "time",
-                                   .levels = {Level{limit * ratio}, Level{ratio}}});
+        if (machine.has_outliers && noise.one_in(30)) ratio *= 1.5;
+        launch.cases.push_back({.key = {fmt::format("optim/{}", i), {}},
+                                .run_id = fmt::to_string(number),
+                                .metric = "time",
+                                .measurements = {Measurement{limit * ratio}, Measurement{ratio}}});
       }
     }
     return all;
@@ -68,13 +68,14 @@ struct Trial {
     return share(1, [](const Comparison& found) { return found.exit_code() != 0; });
   }
   double caught(double slowdown) const {
-    return share(slowdown,
-                 [](const Comparison& found) { return found.cases[0].verdict == Verdict::slower; });
+    return share(slowdown, [](const Comparison& found) {
+      return found.cases[0].outcome == GateOutcome::slower;
+    });
   }
 };
 
 constexpr Machine quiet{.own = 0.025};
-constexpr Machine shared{.own = 0.07, .shared = 0.12, .nights = 0.08, .has_mishaps = true};
+constexpr Machine shared{.own = 0.07, .shared = 0.12, .nights = 0.08, .has_outliers = true};
 
 TEST(Gate, OnAQuietMachineFiveLaunchesMeetTheTargets) {
   const Trial trial{quiet, 5, 13};
@@ -86,7 +87,7 @@ TEST(Gate, OnASharedMachineOnlyRatiosMeetTheTargets) {
   Trial trial{shared, 16};
   EXPECT_GT(trial.false_alarms(), 1.0 / 20);
   EXPECT_LT(trial.caught(1.15), 18.0 / 20);
-  trial.options.scale = Scale::steadier;
+  trial.options.relative_to = RelativeTo::automatic;
   EXPECT_LE(trial.false_alarms(), 1.0 / 20);
   EXPECT_GE(trial.caught(1.15), 18.0 / 20);
 }
@@ -115,13 +116,14 @@ TEST(Gate, FalseAlarmsStayRareAgainstABaseOfFewerLaunches) {
   }
 }
 
-/// Lengthens the case in one launch: by itself, with its companions, or by some of its samples.
-void slow_down(Reading& reading, Noise& noise) {
+/// Lengthens the case in one launch: by itself, with its limit loop and baseline, or by some of its
+/// samples.
+void slow_down(CaseSummary& summary, Noise& noise) {
   const double factor = std::exp(0.002 * std::pow(2000, noise.uniform()));
-  const bool with_companions = noise.one_in(3);
-  for (Level& level : reading.levels) {
-    if (!with_companions || &level == reading.levels.data()) level.value *= factor;
-    if (noise.one_in(4)) level.error += noise.uniform();
+  const bool with_other_ops = noise.one_in(3);
+  for (Measurement& measurement : summary.measurements) {
+    if (!with_other_ops || &measurement == summary.measurements.data()) measurement.value *= factor;
+    if (noise.one_in(4)) measurement.log_error += noise.uniform();
   }
 }
 
@@ -133,15 +135,15 @@ TEST(Gate, ASlowerLaunchNeverTurnsAFailureIntoAPass) {
   for (int number = 0; number < trials; ++number) {
     const double scatter = 0.001 * std::pow(200, noise.uniform());
     const Trial trial{
-        .machine = {.own = scatter, .shared = scatter, .nights = scatter, .has_mishaps = true},
+        .machine = {.own = scatter, .shared = scatter, .nights = scatter, .has_outliers = true},
         .launches = up_to(18),
         .cases = 1,
-        .options = {.scale = static_cast<Scale>(number % 4)}};
+        .options = {.relative_to = static_cast<RelativeTo>(number % 4)}};
     const auto night = [&](int count, double slowdown, int run) {
       std::vector<Launch> all = trial.night(noise, count, slowdown, run);
       for (Launch& launch : all) {
-        auto& levels = launch.readings[0].levels;
-        levels[2].value = levels[1].value * std::exp(scatter * noise.normal() / 4);
+        auto& measurements = launch.cases[0].measurements;
+        measurements[2].value = measurements[1].value * std::exp(scatter * noise.normal() / 4);
       }
       return all;
     };
@@ -152,10 +154,10 @@ TEST(Gate, ASlowerLaunchNeverTurnsAFailureIntoAPass) {
 
     Comparison before = compare(base, next, trial.options);
     for (int step = 0; step < 12; ++step) {
-      slow_down(next[up_to(trial.launches) - 1].readings[0], noise);
+      slow_down(next[up_to(trial.launches) - 1].cases[0], noise);
       const Comparison after = compare(base, next, trial.options);
       ASSERT_GE(after.exit_code(), before.exit_code()) << "trial " << number << ", step " << step;
-      ASSERT_GE(after.cases[0].shift->low, before.cases[0].shift->low * (1 - 1e-6))
+      ASSERT_GE(after.cases[0].change->low, before.cases[0].change->low * (1 - 1e-6))
           << "trial " << number << ", step " << step;
       failures += before.exit_code() == 3 ? 1 : 0;
       before = after;
@@ -176,9 +178,9 @@ TEST(Gate, FewLaunchesCatchADoubling) {
 TEST(Gate, IntervalsHoldTheTrueChange) {
   const Trial trial{{.own = 0.1}, 9};
   const double held = trial.share(1.3, [](const Comparison& found) {
-    return std::ranges::all_of(found.cases, [&](const Judged& judged) {
-      const double truth = &judged == found.cases.data() ? 1.3 : 1;
-      return judged.shift->low <= truth && truth <= judged.shift->high;
+    return std::ranges::all_of(found.cases, [&](const CaseComparison& compared) {
+      const double truth = &compared == found.cases.data() ? 1.3 : 1;
+      return compared.change->low <= truth && truth <= compared.change->high;
     });
   });
   EXPECT_NEAR(held, 0.95, 0.03);
@@ -187,14 +189,14 @@ TEST(Gate, IntervalsHoldTheTrueChange) {
 TEST(Gate, TheLaunchesThatItAsksForGiveTheMarginThatItWants) {
   Noise noise(1);
   const auto estimate_from = [&](std::size_t launches) {
-    Evidence evidence;
+    LogSamples samples;
     for (std::size_t i = 0; i < launches; ++i) {
-      evidence.base.push_back(0.1 * noise.normal());
-      evidence.next.push_back(0.1 * noise.normal());
+      samples.base.push_back(0.1 * noise.normal());
+      samples.next.push_back(0.1 * noise.normal());
     }
-    return estimate_change(evidence, 0.005);
+    return estimate_change(samples, 0.005);
   };
-  const std::size_t launches = launches_for(0.05, estimate_from(1000).noise, 0.005);
+  const std::size_t launches = launches_needed_for(0.05, estimate_from(1000).noise, 0.005);
   std::vector<double> margins(100);
   for (double& margin : margins) margin = estimate_from(launches).margin_below;
   EXPECT_NEAR(median(margins), 0.05, 0.005);

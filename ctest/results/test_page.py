@@ -137,6 +137,13 @@ def test_a_report_without_cases_gives_a_page_that_says_so(program):
     assert "The reports hold no cases." in page
 
 
+def test_each_warning_of_a_report_is_shown_once(program):
+    warnings = {"shared_cpus": "two threads on a CPU", "debug_build": "built with -O0"}
+    reports = [report(case("a"), case("b"), day=day, warnings=warnings) for day in range(2)]
+    page = program.run("report", store(program, "all", reports), "--out=-").stdout
+    assert sorted(re.findall(r"Warning: ([^<]*)\.</li>", page)) == sorted(warnings.values())
+
+
 def test_scaling_is_drawn_against_the_ideal_and_projected(program):
     def point(series, ranks, time, workers, **more):
         params = {"ranks": ranks, "threads": 1, "workers": workers}

@@ -4,22 +4,24 @@
 #include <numeric>
 
 #include <fusedstep/results/export/export.hpp>
-#include <fusedstep/results/store/facts.hpp>
-#include <fusedstep/results/store/reading.hpp>
+#include <fusedstep/results/store/case_summary.hpp>
+#include <fusedstep/results/store/context_fields.hpp>
 #include <fusedstep/results/words.hpp>
 
 namespace fusedstep::results {
 namespace {
 
+/// All launches of one case. Google Benchmark calls this a benchmark family.
 struct Family {
-  std::vector<double> launches;  ///< The time of each.
-  std::vector<double> samples;   ///< Of the last.
-  double bytes = no_value;       ///< On which its bandwidth is based.
-  bool is_unsound = false;       ///< Whether a launch was wrong or failed.
+  std::vector<double> launches;     ///< The time in each launch.
+  std::vector<double> samples;      ///< The samples of the last launch.
+  double bytes = no_value;          ///< The bytes that the bandwidth counts.
+  bool is_wrong_or_failed = false;  ///< Whether a launch was wrong or failed.
 
   void add(const CaseResult& result) {
-    is_unsound = is_unsound || result.status == Status::wrong || result.status == Status::failed;
-    const double time = reading_of(result, "", "time").on(Scale::none).value;
+    is_wrong_or_failed =
+        is_wrong_or_failed || result.status == Status::wrong || result.status == Status::failed;
+    const double time = summarize_case(result, "", "time").measured(RelativeTo::none).value;
     if (std::isnan(time)) return;
     launches.push_back(time);
     samples = result.samples;
@@ -28,12 +30,13 @@ struct Family {
   }
 };
 
+/// Appends an entry for each repetition, and the mean, median and standard deviation.
 void add_family(const std::string& name, std::size_t index, const Family& family,
                 json::array& out) {
   const std::vector<double>& times =
       family.launches.size() == 1 && !family.samples.empty() ? family.samples : family.launches;
   const auto add = [&](const std::string& aggregate, double seconds) -> json::object& {
-    // Only the wall clock is measured, but readers insist on both.
+    // Only the wall clock is measured, but Google Benchmark's compare.py needs a `cpu_time` too.
     return out
         .emplace_back(json::object{{"name", aggregate.empty() ? name : name + '_' + aggregate},
                                    {"family_index", index},
@@ -68,15 +71,15 @@ void add_family(const std::string& name, std::size_t index, const Family& family
 }
 
 json::object benchmark_context(const Report& report) {
-  const Facts facts = facts_of(report.context);
+  const ContextFields fields = flatten_context(report.context);
   json::object context{
-      {"date", report.about("started")},
-      {"host_name", fact(facts, "hosts")},
+      {"date", report.context_text("started")},
+      {"host_name", field_or_empty(fields, "hosts")},
       {"executable", "fusedstep"},
-      {"num_cpus", std::strtol(fact(facts, "machine.cpus").c_str(), nullptr, 10)},
-      {"library_build_type", fact(facts, "build.type") == "Debug" ? "debug" : "release"},
+      {"num_cpus", std::strtol(field_or_empty(fields, "machine.cpus").c_str(), nullptr, 10)},
+      {"library_build_type", field_or_empty(fields, "build.type") == "Debug" ? "debug" : "release"},
       {"json_schema_version", 1}};
-  for (const auto& [name, value] : facts) context.emplace(name, value);
+  for (const auto& [name, value] : fields) context.emplace(name, value);
   return context;
 }
 
@@ -105,12 +108,12 @@ Export format_benchmark(const std::vector<ReportFile>& files) {
     if (family.launches.empty()) {
       made.left_out.push_back(names[i]);
     } else {
-      if (family.is_unsound) made.unsound.push_back(names[i]);
+      if (family.is_wrong_or_failed) made.wrong_or_failed.push_back(names[i]);
       add_family(names[i], i - made.left_out.size(), family, benchmarks);
     }
   }
   if (!made.unfinished.empty()) context["unfinished"] = some_of(made.unfinished);
-  if (!made.unsound.empty()) context["wrong_or_failed"] = some_of(made.unsound);
+  if (!made.wrong_or_failed.empty()) context["wrong_or_failed"] = some_of(made.wrong_or_failed);
   made.text = format_json({{"context", std::move(context)}, {"benchmarks", std::move(benchmarks)}});
   return made;
 }

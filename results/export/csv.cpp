@@ -6,12 +6,12 @@
 
 #include <fusedstep/results/export/export.hpp>
 #include <fusedstep/results/markup.hpp>
-#include <fusedstep/results/store/facts.hpp>
+#include <fusedstep/results/store/context_fields.hpp>
 
 namespace fusedstep::results {
 namespace {
 
-/// Columns that only some rows have, in the order in which they are met.
+/// CSV columns that only some rows have a value in. They are ordered by their first use.
 class SparseColumns {
  public:
   void start_row() { rows_.emplace_back(); }
@@ -23,7 +23,8 @@ class SparseColumns {
     rows_.back()[place->second] = cell;
   }
 
-  /// With a comma before each cell.
+  /// The heading and the rows have a comma before each cell, so that they can be appended to a
+  /// line.
   std::string head() const { return joined(heads_); }
   std::string row(std::size_t index) const { return joined(rows_[index]); }
 
@@ -67,9 +68,10 @@ Export format_csv(const std::vector<ReportFile>& files) {
   for (const ReportFile& file : files) {
     for (const auto& [name, report, pinned] : read_reports(file)) {
       if (!report.complete) made.unfinished.push_back(name);
-      const Facts facts = facts_of(report.context);
-      const std::string launch = cells_of({name, report.about("started"), report.about("label"),
-                                           fact(facts, "hosts"), report.about("commit")});
+      const ContextFields fields = flatten_context(report.context);
+      const std::string launch =
+          cells_of({name, report.context_text("started"), report.context_text("label"),
+                    field_or_empty(fields, "hosts"), report.context_text("commit")});
       for (const CaseResult& result : report.cases) {
         fixed.push_back(fmt::format(
             "{},{}", launch,

@@ -7,19 +7,21 @@
 
 namespace fusedstep::results {
 
+/// The text of an export, and what the user should be warned of.
 struct Export {
   std::string text = {};
   std::vector<std::string> unfinished = {};  ///< Reports whose run did not reach its end.
-  std::vector<std::string> left_out = {};    ///< Cases without a time.
-  /// Cases that have times, though they were wrong or failed in another launch.
-  std::vector<std::string> unsound = {};
+  std::vector<std::string> left_out = {};    ///< Cases that have no time.
+  /// Cases that are exported with times, but were wrong or failed in some launch.
+  std::vector<std::string> wrong_or_failed = {};
 };
 
-/// A row for each case of each report, with a column for each parameter and metric that any has.
+/// Exports a CSV row for each case of each report, with a column for every parameter and metric
+/// that occurs.
 Export format_csv(const std::vector<ReportFile>& files);
 
-/// As Google Benchmark writes JSON. A case's repetitions are its launches, or the samples of its
-/// only one.
+/// Exports the reports in Google Benchmark's JSON format. A case's repetitions are its launches, or
+/// its samples if there is only one launch.
 Export format_benchmark(const std::vector<ReportFile>& files);
 
 }  // namespace fusedstep::results

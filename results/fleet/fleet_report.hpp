@@ -2,15 +2,18 @@
 
 #include <string>
 
-#include <fusedstep/results/fleet/judge.hpp>
+#include <fusedstep/results/fleet/assessment.hpp>
 #include <fusedstep/results/report.hpp>
 
 namespace fusedstep::results {
 
-/// Sets the report's cases, one for each socket, GPU and link, and its `fleet`.
-void fill_fleet_report(const Ledger& ledger, const FleetVerdict& verdict, Report& report);
+/// Fills the report with a case for each socket, GPU and link, and with the host lists of
+/// `Report::fleet`.
+void fill_fleet_report(const FleetMeasurements& measurements, const FleetAssessment& assessment,
+                       Report& report);
 
-/// For people. It ends with the lists of wrong, slow and silent hosts.
-std::string format_fleet(const Ledger& ledger, const FleetVerdict& verdict);
+/// Formats what `accept` prints: the spread of each metric, the cause of each fault, and the lists
+/// of wrong, slow and silent hosts.
+std::string format_fleet(const FleetMeasurements& measurements, const FleetAssessment& assessment);
 
 }  // namespace fusedstep::results

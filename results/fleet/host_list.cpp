@@ -14,14 +14,14 @@ namespace fusedstep::results {
 namespace {
 
 constexpr std::string_view decimal_digits = "0123456789";
-constexpr std::size_t most_digits = 18, longest_host = 255;
+constexpr std::size_t max_digits = 18, max_host_length = 255;
 
 bool is_host_number(std::string_view text) {
-  return !text.empty() && text.size() <= most_digits &&
+  return !text.empty() && text.size() <= max_digits &&
          text.find_first_not_of(decimal_digits) == std::string_view::npos;
 }
 
-/// At commas and blanks outside brackets.
+/// Splits a list at the commas and blanks that are outside brackets.
 std::vector<std::string> list_items(std::string_view text) {
   std::vector<std::string> items(1);
   bool inside = false;
@@ -39,10 +39,10 @@ std::vector<std::string> list_items(std::string_view text) {
 }
 
 void require_few_hosts(std::size_t count) {
-  if (count > most_hosts) bad_input("it names more than {} hosts", most_hosts);
+  if (count > max_hosts) bad_input("it names more than {} hosts", max_hosts);
 }
 
-/// What stands between brackets.
+/// Expands the text between brackets: "08-10,12" gives 08, 09, 10 and 12.
 std::vector<std::string> numbers_of(std::string_view ranges) {
   std::vector<std::string> numbers;
   for (const std::string& range : list_items(ranges)) {
@@ -69,8 +69,8 @@ std::vector<std::string> hosts_in_item(std::string_view item) {
       parts = numbers_of(item.substr(1, end++ - 1));
     }
     require_few_hosts(names.size() * parts.size());
-    if (names[0].size() + parts[0].size() > longest_host)
-      bad_input("a name is longer than {} characters", longest_host);
+    if (names[0].size() + parts[0].size() > max_host_length)
+      bad_input("a name is longer than {} characters", max_host_length);
     std::vector<std::string> longer;
     for (const std::string& name : names) {
       for (const std::string& part : parts) longer.push_back(name + part);
@@ -86,7 +86,7 @@ std::vector<std::string> hosts_in_item(std::string_view item) {
   return names;
 }
 
-/// Sorts numbers by their width, and then by their value.
+/// The numbers at the end of host names, sorted by their width and then by their value.
 using HostNumbers = std::set<std::pair<std::size_t, std::string>>;
 
 std::string format_ranges(const HostNumbers& numbers) {
@@ -125,7 +125,8 @@ std::vector<std::string> expand_hosts(std::string_view list, std::string_view or
 }
 
 std::string format_hosts(const std::vector<std::string>& hosts) {
-  // By what comes before the number. A name without one stands for itself.
+  // Hosts are grouped by the text before their number. The flag is false for a name without a
+  // number.
   std::map<std::pair<std::string, bool>, HostNumbers> groups;
   for (const std::string& host : hosts) {
     const std::size_t start = host.find_last_not_of(decimal_digits) + 1;

@@ -9,17 +9,17 @@
 namespace fusedstep::results {
 namespace {
 
-/// Returns their comparison with themselves.
-Comparison require_sound(const std::vector<Launch>& launches, bool allow_failed) {
-  if (std::ranges::all_of(launches, [](const Launch& launch) { return launch.readings.empty(); }))
+/// Compares the launches with themselves, and throws unless that passes.
+Comparison require_passing(const std::vector<Launch>& launches, bool allow_failed) {
+  if (std::ranges::all_of(launches, [](const Launch& launch) { return launch.cases.empty(); }))
     bad_input("cannot pin reports that have no cases");
-  Comparison itself =
-      compare(launches, launches, {.scale = Scale::steadier, .allow_failed = allow_failed});
-  for (const Judged& judged : itself.cases) {
-    if (judged.passes) continue;
-    bad_input("cannot pin {} ({}){}: {}", judged.name, to_string(judged.verdict),
-              judged.verdict == Verdict::failed ? " without --allow-failed" : "",
-              some_of(judged.notes, 1));
+  Comparison itself = compare(launches, launches,
+                              {.relative_to = RelativeTo::automatic, .allow_failed = allow_failed});
+  for (const CaseComparison& compared : itself.cases) {
+    if (compared.passes) continue;
+    bad_input("cannot pin {} ({}){}: {}", compared.name, to_string(compared.outcome),
+              compared.outcome == GateOutcome::failed ? " without --allow-failed" : "",
+              some_of(compared.notes, 1));
   }
   if (!itself.has_evidence())
     bad_input("cannot pin reports in which no case has a digest or a measurement");
@@ -32,28 +32,28 @@ Comparison require_sound(const std::vector<Launch>& launches, bool allow_failed)
 
 }  // namespace
 
-Pinned pin_baseline(const std::vector<std::string>& paths, const std::string& out,
-                    bool allow_failed) {
+PinResult pin_baseline(const std::vector<std::string>& paths, OutputFile& out, bool allow_failed) {
   std::vector<Launch> launches;
   json::array reports;
   for (const ReportFile& file : list_report_files(paths)) {
     for (const NamedReport& named : read_reports(file)) {
-      launches.push_back(launch_of(named, ""));
+      launches.push_back(summarize_launch(named, ""));
       reports.push_back({{"name", named.name}, {"report", to_json(named.report)}});
     }
   }
   if (launches.empty()) bad_input("there is no report in {}", some_of(paths));
-  Pinned pinned{launches.size(), {}};
-  for (const Judged& judged : require_sound(launches, allow_failed).cases) {
-    if (judged.shift && judged.shift->least_visible > 1.25) pinned.unsteady.push_back(judged.name);
+  PinResult pinned{.reports = launches.size(), .noisy_cases = {}};
+  for (const CaseComparison& compared : require_passing(launches, allow_failed).cases) {
+    if (compared.change && compared.change->min_detectable_ratio > 1.25)
+      pinned.noisy_cases.push_back(compared.name);
   }
   const std::string text =
       format_json({{"schema", baseline_schema}, {"reports", std::move(reports)}});
-  if (std::ssize(text) > most_json_bytes) {
+  if (std::ssize(text) > max_json_bytes) {
     bad_input("{} make a baseline of over {} MiB, which could not be read; pin fewer",
-              counted(launches.size(), "report"), most_json_bytes >> 20);
+              counted(launches.size(), "report"), max_json_bytes >> 20);
   }
-  write_file(out, text);
+  out.write(text);
   return pinned;
 }
 

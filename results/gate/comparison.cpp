@@ -2,189 +2,210 @@
 #include <map>
 
 #include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/results/gate/compare_metric.hpp>
 #include <fusedstep/results/gate/comparison.hpp>
-#include <fusedstep/results/gate/judge_speed.hpp>
 #include <fusedstep/results/store/matching.hpp>
 #include <fusedstep/results/words.hpp>
 
 namespace fusedstep::results {
 namespace {
 
-/// That any of a comparison's intervals misses. Half of that is the chance of a false alarm.
-constexpr double family_chance = 0.05;
+/// The family-wise error rate: the probability that any interval of a comparison misses the true
+/// change. It is divided equally among the cases (Bonferroni). Only a miss on one side is a false
+/// alarm, so those have half of this probability.
+constexpr double family_alpha = 0.05;
 
-const Reading* first_with(const Readings& readings, Status status) {
-  const auto found = std::ranges::find(readings, status, &Reading::status);
-  return found != readings.end() ? *found : nullptr;
+const CaseSummary* first_with(const CaseSummaries& cases, Status status) {
+  const auto found = std::ranges::find(cases, status, &CaseSummary::status);
+  return found != cases.end() ? *found : nullptr;
 }
 
-bool any_measured(const Readings& readings) {
-  return std::ranges::any_of(readings, [](const Reading* one) { return !one->metric.empty(); });
+bool any_measured(const CaseSummaries& cases) {
+  return std::ranges::any_of(cases, [](const CaseSummary* one) { return !one->metric.empty(); });
 }
 
-/// What the digests of one case say.
-struct Bits {
-  std::string change = {};  ///< Empty unless they have changed.
+/// The result of comparing one case's digests.
+struct DigestCheck {
+  std::string change = {};  ///< Describes the change, if there is one.
   bool compared = false;
   bool base_has_digest = false, next_has_digest = false;
 };
 
-Bits compare_bits(const Pairing& pair, std::vector<std::string>& notes) {
-  InputNumbers inputs;
-  std::map<std::size_t, const Reading*> expected;
+/// Compares each new digest with the base's newest for the same inputs, and with the other new
+/// digests.
+DigestCheck check_digests(const CasePair& pair, std::vector<std::string>& notes) {
+  InputClassifier inputs;
+  std::map<std::size_t, const CaseSummary*> expected;
   bool base_agrees = true;
-  for (const Reading* reading : pair.base) {
-    if (reading->digest.empty()) continue;
-    const Reading*& newest = expected[inputs.number_of(*reading)];
-    base_agrees = base_agrees && (newest == nullptr || newest->digest == reading->digest);
-    newest = reading;
+  for (const CaseSummary* summary : pair.base) {
+    if (summary->digest.empty()) continue;
+    const CaseSummary*& newest = expected[inputs.class_of(*summary)];
+    base_agrees = base_agrees && (newest == nullptr || newest->digest == summary->digest);
+    newest = summary;
   }
   if (!base_agrees) notes.emplace_back("the base has several digests, of which the newest counts");
 
-  Bits bits{.base_has_digest = !expected.empty()};
+  DigestCheck digests{.base_has_digest = !expected.empty()};
   std::map<std::size_t, std::string> seen;
-  for (const Reading* reading : pair.next) {
-    if (reading->digest.empty() || !bits.change.empty()) continue;
-    bits.next_has_digest = true;
-    const std::size_t number = inputs.number_of(*reading);
-    const std::string& first = seen.emplace(number, reading->digest).first->second;
-    if (first != reading->digest)
-      bits.change = fmt::format("new launches have both {} and {}", first, reading->digest);
+  for (const CaseSummary* summary : pair.next) {
+    if (summary->digest.empty() || !digests.change.empty()) continue;
+    digests.next_has_digest = true;
+    const std::size_t number = inputs.class_of(*summary);
+    const std::string& first = seen.emplace(number, summary->digest).first->second;
+    if (first != summary->digest)
+      digests.change = fmt::format("new launches have both {} and {}", first, summary->digest);
     const auto old = expected.find(number);
     if (old == expected.end()) continue;
-    bits.compared = true;
-    if (old->second->digest == reading->digest) continue;
-    bits.change = fmt::format("digest {} -> {}", old->second->digest, reading->digest);
-    if (old->second->model_digest != reading->model_digest)
+    digests.compared = true;
+    if (old->second->digest == summary->digest) continue;
+    digests.change = fmt::format("digest {} -> {}", old->second->digest, summary->digest);
+    if (old->second->model_digest != summary->model_digest)
       notes.emplace_back("a side has no digest of the model, so the model may have changed");
   }
-  return bits;
+  return digests;
 }
 
-std::string why_not_compared(const Bits& bits) {
-  if (bits.base_has_digest && bits.next_has_digest) return "the seed, model or data differ";
-  if (bits.base_has_digest) return "the new side has no digest";
-  return bits.next_has_digest ? "the base is unchecked" : "both sides are unchecked";
+std::string why_not_compared(const DigestCheck& digests) {
+  if (digests.base_has_digest && digests.next_has_digest) return "the seed, model or data differ";
+  if (digests.base_has_digest) return "the new side has no digest";
+  return digests.next_has_digest ? "the base is unchecked" : "both sides are unchecked";
 }
 
-void note_variants(const Pairing& pair, std::vector<std::string>& notes) {
+/// Adds a note if the two sides of a pair have different ids or variants.
+void note_variants(const CasePair& pair, std::vector<std::string>& notes) {
   if (pair.base.empty() || pair.next.empty()) return;
   const CaseKey& old = pair.base[0]->key;
   const CaseKey& now = pair.next[0]->key;
   if (old.id != now.id) notes.push_back("the base has it as " + old.id);
   const std::vector<std::string> names = names_of({{"", old.variant}, {"", now.variant}});
-  const auto odd_part = [](const std::string& name) {
+  const auto differing_part = [](const std::string& name) {
     return name.empty() ? "none" : name.substr(1);
   };
   if (names[0] != names[1])
-    notes.push_back(fmt::format("{} -> {}", odd_part(names[0]), odd_part(names[1])));
+    notes.push_back(fmt::format("{} -> {}", differing_part(names[0]), differing_part(names[1])));
 }
 
-struct Ruling {
-  Verdict verdict;
+struct OutcomeWithReason {
+  GateOutcome outcome;
   std::string reason = {};
 };
 
-/// The verdict of a case whose bits have changed, or that has no result on the new side.
-std::optional<Ruling> rule_on_outcome(const Pairing& pair, const Bits& bits) {
-  const auto because = [](const Reading* reading) {
-    return fmt::format("{}: {}", to_string(reading->status), reading->reason);
+/// Returns the outcome if it does not depend on the times: if the bits have changed, or if no new
+/// launch of the case is ok.
+std::optional<OutcomeWithReason> decisive_outcome(const CasePair& pair,
+                                                  const DigestCheck& digests) {
+  const auto because = [](const CaseSummary* summary) {
+    return fmt::format("{}: {}", to_string(summary->status), summary->reason);
   };
-  if (const Reading* wrong = first_with(pair.next, Status::wrong))
-    return Ruling{Verdict::changed_bits, "wrong result: " + wrong->reason};
-  if (!bits.change.empty()) return Ruling{Verdict::changed_bits, bits.change};
+  if (const CaseSummary* wrong = first_with(pair.next, Status::wrong))
+    return OutcomeWithReason{GateOutcome::changed_bits, "wrong result: " + wrong->reason};
+  if (!digests.change.empty()) return OutcomeWithReason{GateOutcome::changed_bits, digests.change};
 
   const bool base_ran = std::ranges::any_of(
-      pair.base, [](const Reading* reading) { return reading->status != Status::skipped; });
+      pair.base, [](const CaseSummary* summary) { return summary->status != Status::skipped; });
   if (first_with(pair.next, Status::ok) == nullptr) {
-    if (const Reading* failed = first_with(pair.next, Status::failed))
-      return Ruling{Verdict::failed, failed->reason};
-    if (base_ran) return Ruling{Verdict::missing, pair.next.empty() ? "" : because(pair.next[0])};
-    return Ruling{pair.base.empty() ? Verdict::added : Verdict::inconclusive,
-                  because((pair.next.empty() ? pair.base : pair.next)[0])};
+    if (const CaseSummary* failed = first_with(pair.next, Status::failed))
+      return OutcomeWithReason{GateOutcome::failed, failed->reason};
+    if (base_ran)
+      return OutcomeWithReason{GateOutcome::missing,
+                               pair.next.empty() ? "" : because(pair.next[0])};
+    return OutcomeWithReason{pair.base.empty() ? GateOutcome::added : GateOutcome::inconclusive,
+                             because((pair.next.empty() ? pair.base : pair.next)[0])};
   }
   return std::nullopt;
 }
 
-/// For a case that ran on the new side: all that the gate holds against it apart from its speed,
-/// from the worst.
-std::vector<Ruling> shortfalls_of(const Pairing& pair, const Bits& bits) {
-  std::vector<Ruling> found;
-  if (const Reading* failed = first_with(pair.next, Status::failed))
-    found.push_back({Verdict::failed, "a launch failed: " + failed->reason});
-  if (!has_speeds(pair) && any_measured(pair.base))
-    found.push_back({Verdict::missing, "it has no measurement"});
-  if (bits.base_has_digest && !bits.compared && std::ranges::none_of(pair.next, &Reading::checked))
-    found.push_back({Verdict::unchecked, "it ran with -c 0"});
+/// Returns the problems of a case that is ok in some new launch: another launch failed, the
+/// measurement is missing, or the check was off.
+std::vector<OutcomeWithReason> problems_of(const CasePair& pair, const DigestCheck& digests) {
+  std::vector<OutcomeWithReason> found;
+  if (const CaseSummary* failed = first_with(pair.next, Status::failed))
+    found.push_back({GateOutcome::failed, "a launch failed: " + failed->reason});
+  if (!has_common_metric(pair) && any_measured(pair.base))
+    found.push_back({GateOutcome::missing, "it has no measurement"});
+  if (digests.base_has_digest && !digests.compared &&
+      std::ranges::none_of(pair.next, &CaseSummary::checked))
+    found.push_back({GateOutcome::unchecked, "it ran with -c 0"});
   return found;
 }
 
-/// The verdict of a case that ran on the new side, but has no speeds to compare.
-Ruling rule_without_speeds(const Pairing& pair, const Bits& bits) {
+/// Returns the outcome of a case that is ok in some new launch, but has no metric on both sides.
+OutcomeWithReason outcome_without_metric(const CasePair& pair, const DigestCheck& digests) {
   if (first_with(pair.base, Status::ok) == nullptr) {
-    if (pair.base.empty()) return {Verdict::added};
-    return {Verdict::added, fmt::format("the base has it as {}: {}",
-                                        to_string(pair.base[0]->status), pair.base[0]->reason)};
+    if (pair.base.empty()) return {GateOutcome::added};
+    return {GateOutcome::added, fmt::format("the base has it as {}: {}",
+                                            to_string(pair.base[0]->status), pair.base[0]->reason)};
   }
-  if (any_measured(pair.base)) return {Verdict::missing};
-  if (any_measured(pair.next)) return {Verdict::inconclusive, "the base has no measurement"};
-  return {bits.compared ? Verdict::same : Verdict::inconclusive, "nothing was measured"};
+  if (any_measured(pair.base)) return {GateOutcome::missing};
+  if (any_measured(pair.next)) return {GateOutcome::inconclusive, "the base has no measurement"};
+  return {digests.compared ? GateOutcome::same : GateOutcome::inconclusive, "nothing was measured"};
 }
 
-bool passes(Verdict verdict, const GateOptions& options) {
-  if (verdict == Verdict::failed) return options.allow_failed;
-  if (verdict == Verdict::missing) return options.allow_missing;
-  if (verdict == Verdict::unchecked) return options.allow_unchecked;
-  return verdict >= Verdict::inconclusive;
+bool passes(GateOutcome outcome, const GateOptions& options) {
+  if (outcome == GateOutcome::failed) return options.allow_failed;
+  if (outcome == GateOutcome::missing) return options.allow_missing;
+  if (outcome == GateOutcome::unchecked) return options.allow_unchecked;
+  return outcome >= GateOutcome::inconclusive;
 }
 
-/// Every ruling that applies to a case. Its reason, if it has one, is a note.
-std::vector<Ruling> rulings_on(const Pairing& pair, const Bits& bits, Verdict by_speed) {
-  if (const std::optional<Ruling> outcome = rule_on_outcome(pair, bits)) return {*outcome};
-  std::vector<Ruling> all = shortfalls_of(pair, bits);
-  all.push_back(has_speeds(pair) ? Ruling{by_speed} : rule_without_speeds(pair, bits));
+/// Returns every outcome that applies to a case. `by_metric` is the outcome of comparing its
+/// metric.
+std::vector<OutcomeWithReason> applicable_outcomes(const CasePair& pair, const DigestCheck& digests,
+                                                   GateOutcome by_metric) {
+  if (const std::optional<OutcomeWithReason> outcome = decisive_outcome(pair, digests))
+    return {*outcome};
+  std::vector<OutcomeWithReason> all = problems_of(pair, digests);
+  all.push_back(has_common_metric(pair) ? OutcomeWithReason{by_metric}
+                                        : outcome_without_metric(pair, digests));
   return all;
 }
 
-Judged judge(const Pairing& pair, const GateOptions& options, double chance) {
-  Judged judged = has_speeds(pair) ? judge_speed(pair, options, chance) : Judged{pair.name};
-  std::vector<std::string> on_bits;
-  const Bits bits = compare_bits(pair, on_bits);
-  if (!bits.compared && bits.change.empty() && first_with(pair.base, Status::ok) != nullptr &&
+CaseComparison compare_case(const CasePair& pair, const GateOptions& options, double alpha) {
+  CaseComparison compared =
+      has_common_metric(pair) ? compare_metric(pair, options, alpha) : CaseComparison{pair.name};
+  std::vector<std::string> digest_notes;
+  const DigestCheck digests = check_digests(pair, digest_notes);
+  if (!digests.compared && digests.change.empty() && first_with(pair.base, Status::ok) != nullptr &&
       first_with(pair.next, Status::ok) != nullptr)
-    on_bits.push_back("bits not compared: " + why_not_compared(bits));
+    digest_notes.push_back("bits not compared: " + why_not_compared(digests));
 
-  const std::vector<Ruling> rulings = rulings_on(pair, bits, judged.verdict);
-  // The worst that is not allowed counts, so that allowing one shortfall hides no other.
-  judged.verdict = std::ranges::min(rulings, {}, [&](const Ruling& ruling) {
-                     return std::pair(passes(ruling.verdict, options), ruling.verdict);
-                   }).verdict;
-  judged.passes = passes(judged.verdict, options);
-  judged.bits_compared = bits.compared;
-  if (judged.shift && judged.verdict != Verdict::inconclusive) judged.shift->launches_needed = 0;
+  const std::vector<OutcomeWithReason> candidates =
+      applicable_outcomes(pair, digests, compared.outcome);
+  // The worst outcome that is not allowed counts, so that an --allow flag hides no other failure.
+  compared.outcome = std::ranges::min(candidates, {}, [&](const OutcomeWithReason& candidate) {
+                       return std::pair(passes(candidate.outcome, options), candidate.outcome);
+                     }).outcome;
+  compared.passes = passes(compared.outcome, options);
+  compared.digests_compared = digests.compared;
+  if (compared.change && compared.outcome != GateOutcome::inconclusive)
+    compared.change->launches_needed = 0;
 
   std::vector<std::string> notes;
-  for (const Ruling& ruling : rulings) {
-    if (!passes(ruling.verdict, options)) judged.refused_as.push_back(ruling.verdict);
-    if (!ruling.reason.empty()) notes.push_back(ruling.reason);
+  for (const OutcomeWithReason& candidate : candidates) {
+    if (!passes(candidate.outcome, options)) compared.failing_outcomes.push_back(candidate.outcome);
+    if (!candidate.reason.empty()) notes.push_back(candidate.reason);
   }
-  notes.insert(notes.end(), on_bits.begin(), on_bits.end());
+  notes.insert(notes.end(), digest_notes.begin(), digest_notes.end());
   note_variants(pair, notes);
-  judged.notes.insert(judged.notes.begin(), notes.begin(), notes.end());
-  return judged;
+  compared.notes.insert(compared.notes.begin(), notes.begin(), notes.end());
+  return compared;
 }
 
-bool is_steadier_as_ratio(const Pairing& pair, const Judged& judged, GateOptions options) {
-  if (options.scale != Scale::none || judged.verdict != Verdict::inconclusive || !judged.shift)
+/// Whether an inconclusive time would have less than 70% of its noise as a ratio.
+bool is_steadier_as_ratio(const CasePair& pair, const CaseComparison& compared,
+                          GateOptions options) {
+  if (options.relative_to != RelativeTo::none || compared.outcome != GateOutcome::inconclusive ||
+      !compared.change)
     return false;
-  options.scale = Scale::steadier;
-  return judge_speed(pair, options, family_chance).shift.value().noise < 0.7 * judged.shift->noise;
+  options.relative_to = RelativeTo::automatic;
+  return compare_metric(pair, options, family_alpha).change.value().noise <
+         0.7 * compared.change->noise;
 }
 
-void require_common_case(const std::vector<Pairing>& pairs) {
+void require_common_case(const std::vector<CasePair>& pairs) {
   std::vector<std::string> base;
   std::vector<std::string> next;
-  for (const Pairing& pair : pairs) {
+  for (const CasePair& pair : pairs) {
     if (!pair.base.empty() && !pair.next.empty()) return;
     (pair.next.empty() ? base : next).push_back(pair.name);
   }
@@ -192,53 +213,57 @@ void require_common_case(const std::vector<Pairing>& pairs) {
             base.empty() ? "none" : some_of(base, 1), next.empty() ? "none" : some_of(next, 1));
 }
 
-std::vector<const Facts*> facts_in(const std::vector<Launch>& launches) {
-  std::vector<const Facts*> all;
+std::vector<const ContextFields*> fields_of(const std::vector<Launch>& launches) {
+  std::vector<const ContextFields*> all;
   for (const Launch& launch : launches) {
-    if (!launch.is_crash_record()) all.push_back(&launch.facts);
+    if (!launch.is_crash_record()) all.push_back(&launch.fields);
   }
   return all;
 }
 
 }  // namespace
 
-std::string_view to_string(Verdict verdict) {
+std::string_view to_string(GateOutcome outcome) {
   constexpr std::array<std::string_view, 9> names{"changed bits", "slower",    "failed",
                                                   "missing",      "unchecked", "inconclusive",
                                                   "faster",       "new",       "same"};
-  return names.at(static_cast<std::size_t>(verdict));
+  return names.at(static_cast<std::size_t>(outcome));
 }
 
-std::size_t Comparison::count(Verdict verdict) const {
-  return std::ranges::count(cases, verdict, &Judged::verdict);
+std::size_t Comparison::count(GateOutcome outcome) const {
+  return std::ranges::count(cases, outcome, &CaseComparison::outcome);
 }
 
 bool Comparison::has_evidence() const {
-  return std::ranges::any_of(
-      cases, [](const Judged& judged) { return judged.bits_compared || judged.shift.has_value(); });
+  return std::ranges::any_of(cases, [](const CaseComparison& compared) {
+    return compared.digests_compared || compared.change.has_value();
+  });
 }
 
 int Comparison::exit_code() const {
-  if (count(Verdict::changed_bits) > 0) return 1;
-  if (count(Verdict::slower) > 0) return 3;
-  const bool is_whole = unfinished.empty() || options.allow_failed;
-  return is_whole && has_evidence() && std::ranges::all_of(cases, &Judged::passes) ? 0 : 4;
+  if (count(GateOutcome::changed_bits) > 0) return 1;
+  if (count(GateOutcome::slower) > 0) return 3;
+  const bool is_finished = unfinished.empty() || options.allow_failed;
+  return is_finished && has_evidence() && std::ranges::all_of(cases, &CaseComparison::passes) ? 0
+                                                                                              : 4;
 }
 
 Comparison compare(const std::vector<Launch>& base, const std::vector<Launch>& next,
                    const GateOptions& options) {
-  const std::vector<Pairing> pairs = pair_cases(base, next);
+  const std::vector<CasePair> pairs = pair_cases(base, next);
   if (std::ranges::all_of(next, &Launch::complete)) require_common_case(pairs);
-  const auto tests = std::max<std::ptrdiff_t>(std::ranges::count_if(pairs, has_speeds), 1);
-  const std::vector<const Facts*> base_facts = facts_in(base);
-  const std::vector<const Facts*> next_facts = facts_in(next);
-  Comparison comparison{options, base_facts.size(), next_facts.size()};
-  for (const Pairing& pair : pairs) {
-    comparison.cases.push_back(judge(pair, options, family_chance / static_cast<double>(tests)));
+  const auto tests = std::max<std::ptrdiff_t>(std::ranges::count_if(pairs, has_common_metric), 1);
+  const std::vector<const ContextFields*> base_fields = fields_of(base);
+  const std::vector<const ContextFields*> next_fields = fields_of(next);
+  Comparison comparison{
+      .options = options, .base_launches = base_fields.size(), .next_launches = next_fields.size()};
+  for (const CasePair& pair : pairs) {
+    comparison.cases.push_back(
+        compare_case(pair, options, family_alpha / static_cast<double>(tests)));
     if (is_steadier_as_ratio(pair, comparison.cases.back(), options))
       ++comparison.steadier_as_ratios;
   }
-  comparison.differences = differences(base_facts, next_facts);
+  comparison.differences = differences(base_fields, next_fields);
   for (const Launch& launch : next) {
     if (!launch.complete) comparison.unfinished.push_back(launch.name);
   }

@@ -7,20 +7,24 @@
 
 #include <fusedstep/results/store/launches.hpp>
 
+// The regression gate. It compares the digests and times of two sets of launches: `base`, and the
+// new side, which the code calls `next`. docs/regressions.md has the rules.
 namespace fusedstep::results {
 
 struct GateOptions {
+  /// The smallest relative change that counts.
   double threshold = 0.05;
-  /// Of one launch, where there are too few to measure it.
+  /// The relative standard deviation of a launch that is assumed where there are too few launches
+  /// to measure it.
   double noise = 0.09;
-  Scale scale = Scale::none;
+  RelativeTo relative_to = RelativeTo::none;
   bool allow_failed = false;
   bool allow_missing = false;
   bool allow_unchecked = false;
 };
 
-/// From the worst.
-enum class Verdict : std::uint8_t {
+/// The outcome for one case, ordered from the worst to the best. Outputs call it the verdict.
+enum class GateOutcome : std::uint8_t {
   changed_bits,
   slower,
   failed,
@@ -28,57 +32,60 @@ enum class Verdict : std::uint8_t {
   unchecked,
   inconclusive,
   faster,
-  added,
+  added,  ///< Outputs call this "new".
   same
 };
 
-std::string_view to_string(Verdict verdict);
+std::string_view to_string(GateOutcome outcome);
 
-/// How a case's metric, or its ratio to a companion, differs between the sides.
-struct Shift {
+/// How a case's metric, or its ratio to the limit loop or baseline, differs between the sides.
+struct MetricChange {
   std::string metric, unit;
-  Scale scale;
-  double base, next;
-  double low, high;  ///< The interval of next / base.
+  RelativeTo relative_to;
+  double base, next;  ///< The trimmed geometric mean of each side.
+  double low, high;   ///< The confidence interval of next / base.
   std::size_t base_launches, next_launches;
-  double noise;
+  double noise;  ///< The relative standard deviation of a launch.
   bool noise_is_assumed;
-  /// On each side, for a verdict, if this one is inconclusive and launches can help. Else 0.
+  /// How many launches a side would decide an inconclusive case. It is 0 for other outcomes, and if
+  /// more launches would not help.
   std::size_t launches_needed = 0;
-  /// The ratio below which no change can show, since the base's runs differ that much.
-  double least_visible = 1;
+  /// The smallest ratio that any number of launches could detect, given how much the base's runs
+  /// differ.
+  double min_detectable_ratio = 1;
 };
 
-struct Judged {
+/// The comparison of one case.
+struct CaseComparison {
   std::string name;
-  Verdict verdict = Verdict::same;
+  GateOutcome outcome = GateOutcome::same;
   bool passes = true;
-  std::optional<Shift> shift = {};
+  std::optional<MetricChange> change = {};  ///< Unset unless both sides measured the same metric.
   std::vector<std::string> notes = {};
-  bool bits_compared = false;
-  /// Each verdict that applies to it and is not allowed. `verdict` is the worst of these.
-  std::vector<Verdict> refused_as = {};
+  bool digests_compared = false;
+  /// Every outcome that applies to the case and is not allowed. `outcome` is the worst of them.
+  std::vector<GateOutcome> failing_outcomes = {};
 };
 
 struct Comparison {
   GateOptions options;
   std::size_t base_launches = 0, next_launches = 0;
-  std::vector<Judged> cases = {};
-  std::vector<Difference> differences = {};
-  /// New reports whose run did not reach its end.
+  std::vector<CaseComparison> cases = {};
+  std::vector<ContextDifference> differences = {};
+  /// The new reports whose run did not reach its end.
   std::vector<std::string> unfinished = {};
-  /// Inconclusive times whose ratio to a companion is far steadier.
+  /// How many inconclusive cases would be much less noisy with --relative-to auto.
   std::size_t steadier_as_ratios = 0;
 
-  std::size_t count(Verdict verdict) const;
+  std::size_t count(GateOutcome outcome) const;
   /// Whether any digest or measurement was compared. Without one, no option makes the gate pass.
   bool has_evidence() const;
-  /// 1 for changed bits, else 3 for a slower case, else 4 for anything else that does not pass.
+  /// Returns 1 for changed bits, else 3 for a slower case, else 4 for any other failure, else 0.
   int exit_code() const;
 };
 
-/// Throws `std::invalid_argument` if the sides have no case in common, though the new runs
-/// finished.
+/// Compares each case of the two sides. Throws `std::invalid_argument` if they have no case in
+/// common, unless a new run did not finish.
 Comparison compare(const std::vector<Launch>& base, const std::vector<Launch>& next,
                    const GateOptions& options);
 

@@ -24,31 +24,33 @@ struct JunitCase {
   std::string message;
 };
 
-JunitCase junit_case(const Judged& judged, const TextRow& row) {
-  JunitCase entry{judged.name, "", row[1]};
-  if (judged.shift)
+/// `row` is the case's row of `table_rows`.
+JunitCase junit_case(const CaseComparison& compared, const TextRow& row) {
+  JunitCase entry{.name = compared.name, .element = "", .message = row[1]};
+  if (compared.change)
     entry.message += fmt::format(": {} -> {}, {} ({})", row[2], row[3], row[4], row[5]);
   if (!row[6].empty()) entry.message += fmt::format("; {}", row[6]);
-  if (judged.verdict <= Verdict::inconclusive) entry.element = "skipped";
-  if (!judged.passes) entry.element = judged.verdict <= Verdict::slower ? "failure" : "error";
+  if (compared.outcome <= GateOutcome::inconclusive) entry.element = "skipped";
+  if (!compared.passes)
+    entry.element = compared.outcome <= GateOutcome::slower ? "failure" : "error";
   return entry;
 }
 
-json::object judged_to_json(const Judged& judged) {
-  json::object out{{"id", judged.name},
-                   {"verdict", to_string(judged.verdict)},
-                   {"passes", judged.passes},
-                   {"notes", json::array(judged.notes.begin(), judged.notes.end())}};
-  if (const std::optional<Shift>& shift = judged.shift) {
-    out["metric"] = shift->metric;
-    out["relative_to"] = to_string(shift->scale);
-    out["unit"] = shift->unit;
-    out["base"] = {{"value", shift->base}, {"launches", shift->base_launches}};
-    out["new"] = {{"value", shift->next}, {"launches", shift->next_launches}};
-    out["change"] = shift->next / shift->base - 1;
-    out["interval"] = json::array{shift->low - 1, shift->high - 1};
-    out["noise"] = {{"value", shift->noise}, {"assumed", shift->noise_is_assumed}};
-    if (shift->launches_needed > 0) out["launches_needed"] = shift->launches_needed;
+json::object case_comparison_to_json(const CaseComparison& compared) {
+  json::object out{{"id", compared.name},
+                   {"verdict", to_string(compared.outcome)},
+                   {"passes", compared.passes},
+                   {"notes", json::array(compared.notes.begin(), compared.notes.end())}};
+  if (const std::optional<MetricChange>& change = compared.change) {
+    out["metric"] = change->metric;
+    out["relative_to"] = to_string(change->relative_to);
+    out["unit"] = change->unit;
+    out["base"] = {{"value", change->base}, {"launches", change->base_launches}};
+    out["new"] = {{"value", change->next}, {"launches", change->next_launches}};
+    out["change"] = change->next / change->base - 1;
+    out["interval"] = json::array{change->low - 1, change->high - 1};
+    out["noise"] = {{"value", change->noise}, {"assumed", change->noise_is_assumed}};
+    if (change->launches_needed > 0) out["launches_needed"] = change->launches_needed;
   }
   return out;
 }
@@ -56,21 +58,23 @@ json::object judged_to_json(const Judged& judged) {
 }  // namespace
 
 std::string format_text(const Comparison& comparison) {
-  std::string out = fmt::format(
-      "{}\n{}\n", format_columns(printable(rows_of(comparison)), "<<>>>><"), legend_of(comparison));
+  std::string out =
+      fmt::format("{}\n{}\n", format_columns(printable(table_rows(comparison)), "<<>>>><"),
+                  table_legend(comparison));
   if (!comparison.differences.empty()) out += "\nThe sides differ in:\n";
-  for (const Difference& difference : comparison.differences)
+  for (const ContextDifference& difference : comparison.differences)
     out += fmt::format("  {}\n", printable(to_string(difference)));
   out += '\n';
-  for (const std::string& sentence : sum_up(comparison)) out += printable(sentence) + '\n';
+  for (const std::string& sentence : summary_sentences(comparison))
+    out += printable(sentence) + '\n';
   return out;
 }
 
 std::string format_markdown(const Comparison& comparison) {
   std::string out;
-  for (const std::string& sentence : sum_up(comparison))
+  for (const std::string& sentence : summary_sentences(comparison))
     out += fmt::format("{0}{1}{0}\n\n", out.empty() ? "**" : "", as_markdown(sentence));
-  out += fmt::format("{}\n{}\n", markdown_table(rows_of(comparison)), legend_of(comparison));
+  out += fmt::format("{}\n{}\n", markdown_table(table_rows(comparison)), table_legend(comparison));
   if (comparison.differences.empty()) return out;
   std::vector<TextRow> rows{{"differs", "base", "new"}};
   for (const auto& [name, before, after] : comparison.differences)
@@ -79,7 +83,7 @@ std::string format_markdown(const Comparison& comparison) {
 }
 
 std::string format_junit(const Comparison& comparison) {
-  const std::vector<TextRow> rows = rows_of(comparison);
+  const std::vector<TextRow> rows = table_rows(comparison);
   std::vector<JunitCase> entries;
   entries.reserve(rows.size());
   for (std::size_t i = 0; i < comparison.cases.size(); ++i)
@@ -104,16 +108,17 @@ std::string format_junit(const Comparison& comparison) {
     out += fmt::format("<system-out>{}</system-out></testcase>\n", as_xml(message));
   }
   out += "  <system-out>";
-  for (const std::string& sentence : sum_up(comparison)) out += as_xml(sentence) + '\n';
-  for (const Difference& difference : comparison.differences)
+  for (const std::string& sentence : summary_sentences(comparison)) out += as_xml(sentence) + '\n';
+  for (const ContextDifference& difference : comparison.differences)
     out += as_xml(to_string(difference)) + '\n';
   return out + "</system-out>\n</testsuite>\n</testsuites>\n";
 }
 
 json::value to_json(const Comparison& comparison) {
   json::array cases;
-  for (const Judged& judged : comparison.cases) cases.push_back(judged_to_json(judged));
-  const std::vector<std::string> summary = sum_up(comparison);
+  for (const CaseComparison& compared : comparison.cases)
+    cases.push_back(case_comparison_to_json(compared));
+  const std::vector<std::string> summary = summary_sentences(comparison);
   return {{"schema", "fusedstep-comparison/1"},
           {"passes", comparison.exit_code() == 0},
           {"exit_code", comparison.exit_code()},

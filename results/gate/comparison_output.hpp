@@ -8,14 +8,14 @@
 
 namespace fusedstep::results {
 
-/// The outcome in sentences, the main one first. Like the rows, they hold users' text as it is.
-std::vector<std::string> sum_up(const Comparison& comparison);
+/// Summarises a comparison in sentences, the main one first. Users' text in them is not escaped.
+std::vector<std::string> summary_sentences(const Comparison& comparison);
 
-/// The headings, and then a row for each case.
-std::vector<TextRow> rows_of(const Comparison& comparison);
+/// Returns the table's headings, and then a row for each case. The cells are not escaped.
+std::vector<TextRow> table_rows(const Comparison& comparison);
 
-/// How to read those rows.
-std::string legend_of(const Comparison& comparison);
+/// Returns the sentences that explain the table's intervals.
+std::string table_legend(const Comparison& comparison);
 
 std::string format_text(const Comparison& comparison);
 std::string format_markdown(const Comparison& comparison);

@@ -8,18 +8,40 @@
 
 #include <fusedstep/results/gate/estimate.hpp>
 
+// The basis is the two-sample trimmed t-test (Yuen and Dixon, "The approximate behaviour and
+// performance of the two-sample trimmed t", Biometrika 60, 1973). Each side drops its highest and
+// lowest eighth, which leaves h values with the mean m. SS is the sum of squared deviations of the
+// side after winsorizing, which replaces each dropped value by the nearest one that was kept. Then
+//
+//     change = m_next - m_base
+//     df     = h_base + h_next - 2
+//     noise  = sqrt((SS_base + SS_next) / df)
+//     margin = t(df, alpha) * noise * sqrt(1 / h_base + 1 / h_next)
+//
+// For example, 8 launches a side give h = 6 and df = 10. With noise = 0.03 and alpha = 0.05, the
+// margin is 2.23 * 0.03 * 0.577 = 0.039, or about 4%.
+//
+// The gate changes that interval in four ways:
+// 1. Its lower end is made monotonic in the new launches (`TwoSamples::margin_below`).
+// 2. With few launches, t is so large that even a doubling would pass. A normal interval with a
+//    pessimistic noise is therefore computed too, and the narrower of the two counts.
+// 3. That normal interval is widened by the drift of the limit loop.
+// 4. The variance between the base's runs is added (`between_run_variance`).
+
 namespace fusedstep::results {
 namespace {
 
-constexpr double least_degrees = 3;
+/// With fewer degrees of freedom, only the normal interval is used.
+constexpr double min_degrees_of_freedom = 3;
 
-/// The machine's changes of pace widen a margin, but never so far as to excuse a doubling.
-double at_most_a_doubling(double margin, double widened) {
+/// Returns the widened margin, but at most log(1.95), so that no drift of the machine excuses a
+/// doubling. The result is never below the original margin.
+double cap_widening(double margin, double widened) {
   return std::max(margin, std::min(widened, std::log(1.95)));
 }
 
-/// The sum of the squared distances from the mean.
-double squares_of(const std::vector<double>& values) {
+/// Returns the sum of squared deviations from the mean.
+double sum_of_squares(const std::vector<double>& values) {
   const double centre =
       std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
   double squares = 0;
@@ -27,9 +49,9 @@ double squares_of(const std::vector<double>& values) {
   return squares;
 }
 
-/// A side without its highest and lowest eighth, as in Yuen and Dixon's trimmed t.
-struct Trimmed {
-  explicit Trimmed(std::vector<double> values) : winsorized(std::move(values)) {
+/// One side's trimmed mean and winsorized sum of squares.
+struct TrimmedSample {
+  explicit TrimmedSample(std::vector<double> values) : winsorized(std::move(values)) {
     std::ranges::sort(winsorized);
     const auto cut = std::ssize(winsorized) / 8;
     const auto first = winsorized.begin() + cut;
@@ -38,47 +60,54 @@ struct Trimmed {
     mean = std::accumulate(first, last, 0.0) / count;
     std::fill(winsorized.begin(), first, *first);
     std::fill(last, winsorized.end(), *(last - 1));
-    squares = squares_of(winsorized);
+    squares = sum_of_squares(winsorized);
   }
 
-  /// The same side with every value above `cap` lowered to it.
-  Trimmed capped_at(double cap) const {
+  /// Returns the same side with every value above `cap` lowered to `cap`.
+  TrimmedSample capped_at(double cap) const {
     std::vector<double> values = winsorized;
     for (double& value : values) value = std::min(value, cap);
-    return Trimmed(std::move(values));
+    return TrimmedSample(std::move(values));
   }
 
-  /// In order, with the values that were cut moved to the ends of the rest.
+  /// The sorted values, with each dropped one replaced by the nearest that was kept.
   std::vector<double> winsorized;
-  double count = 0, mean = 0;
-  double squares = 0;  ///< Of the winsorized values.
+  double count = 0, mean = 0;  ///< h and m, of the values that were kept.
+  double squares = 0;          ///< SS, of the winsorized values.
 };
 
-/// What the launches of the two sides say of the noise.
-struct Scatter {
-  explicit Scatter(const Evidence& evidence) : base(evidence.base), next(evidence.next) {}
+/// Both sides, and their pooled noise.
+struct TwoSamples {
+  explicit TwoSamples(const LogSamples& samples) : base(samples.base), next(samples.next) {}
 
-  double degrees() const { return base.count + next.count - 2; }
-  /// The standard error of the change, at a noise of 1.
-  double dilution() const { return std::sqrt(1 / base.count + 1 / next.count); }
+  double degrees_of_freedom() const { return base.count + next.count - 2; }
+  /// Returns the standard error of the change for a noise of 1.
+  double unit_error() const { return std::sqrt(1 / base.count + 1 / next.count); }
   double base_noise() const {
     return base.count > 1 ? std::sqrt(base.squares / (base.count - 1)) : 0;
   }
-  double pooled_noise(const Trimmed& other) const {
-    return degrees() > 0 ? std::sqrt((base.squares + other.squares) / degrees()) : 0;
+  /// Returns the pooled standard deviation of the base and `other`.
+  double pooled_noise(const TrimmedSample& other) const {
+    return degrees_of_freedom() > 0
+               ? std::sqrt((base.squares + other.squares) / degrees_of_freedom())
+               : 0;
   }
 
-  /// The margin below the change, for an interval of `factor` times the pooled noise, which is
-  /// taken to be at least `least_noise`.
+  /// Returns the margin below the change, for an interval of `factor` * max(`min_noise`, pooled
+  /// noise).
   ///
-  /// A very slow launch adds more to the noise than to the mean, so by the plain formula it would
-  /// lower the interval's end, and could hide a slowdown. The end is therefore the highest that any
-  /// set of launches no slower than these would give. At a given mean, capping the slowest launches
-  /// leaves the least noise, so only caps need to be tried, and the margin has one minimum in them.
-  double margin_below(double factor, double least_noise) const {
+  /// One very slow launch raises the noise more than the mean, so in the plain formula it lowers
+  /// the interval's lower end, and could hide a slowdown. The lower end is therefore the highest
+  /// that any set of launches no slower than these would give. For a given mean, capping the
+  /// slowest launches leaves the least noise, so only caps need to be tried:
+  ///
+  ///     margin = min over cap of (m_next - m_capped + factor * noise_capped)
+  ///
+  /// That function of the cap has a single minimum, which Brent's method finds.
+  double margin_below(double factor, double min_noise) const {
     const auto margin_at = [&](double cap) {
-      const Trimmed capped = next.capped_at(cap);
-      return next.mean - capped.mean + factor * std::max(least_noise, pooled_noise(capped));
+      const TrimmedSample capped = next.capped_at(cap);
+      return next.mean - capped.mean + factor * std::max(min_noise, pooled_noise(capped));
     };
     const double fastest = next.winsorized.front();
     const double found =
@@ -88,91 +117,102 @@ struct Scatter {
     return std::min(found, margin_at(fastest));
   }
 
-  Trimmed base, next;
+  TrimmedSample base, next;
 };
 
-/// The degrees of freedom of the interval's lower end. A cap takes much of the new side's noise
-/// away, so with all of that side's degrees, false alarms would be too frequent. In simulations of
-/// 3 to 24 launches a side, a third of them gives the false alarms of the plain test.
-double degrees_below(double base_count, double next_count) {
+/// Returns the degrees of freedom for the interval's lower end. Capping removes much of the new
+/// side's noise, so counting all of that side's degrees would give too many false alarms. In
+/// simulations of 3 to 24 launches a side, counting a third gives the false alarm rate of the plain
+/// test.
+double lower_degrees_of_freedom(double base_count, double next_count) {
   return base_count - 1 + (std::min(base_count, next_count) - 1) / 3;
 }
 
-/// The variance that runs add to a change: how much more they differ than their launches explain.
-double variance_from_runs(const std::vector<std::vector<double>>& runs) {
+/// Returns the variance that differences between whole runs, such as nights, add to the change.
+/// This is the method-of-moments estimate of a one-way random-effects model with k runs:
+///
+///     between = max(0, variance of the runs' means - mean squared standard error of a run)
+///
+/// The new side is one run and the base is the mean of k, so the change has between * (1 + 1 / k).
+double between_run_variance(const std::vector<std::vector<double>>& runs) {
   std::vector<double> means;
-  double explained = 0;
+  double within_runs = 0;
   for (const std::vector<double>& values : runs) {
     if (values.size() < 2) continue;
-    const Trimmed run(values);
+    const TrimmedSample run(values);
     means.push_back(run.mean);
-    explained += run.squares / (run.count * (run.count - 1));
+    within_runs += run.squares / (run.count * (run.count - 1));
   }
   if (means.size() < 2) return 0;
   const auto count = static_cast<double>(means.size());
-  return std::max(0.0, squares_of(means) / (count - 1) - explained / count) * (1 + 1 / count);
+  return std::max(0.0, sum_of_squares(means) / (count - 1) - within_runs / count) * (1 + 1 / count);
 }
 
 }  // namespace
 
-double critical_value(double degrees, double chance) {
+double critical_value(double degrees_of_freedom, double alpha) {
   namespace math = boost::math;
   // By default Boost works in long double, which no interval needs, and which is slow to compile.
   using InDouble = math::policies::policy<math::policies::promote_double<false>>;
   const auto upper = [&](const auto& distribution) {
-    return math::quantile(math::complement(distribution, chance / 2));
+    return math::quantile(math::complement(distribution, alpha / 2));
   };
-  if (degrees == 0) return upper(math::normal_distribution<double, InDouble>());
-  return upper(math::students_t_distribution<double, InDouble>(degrees));
+  if (degrees_of_freedom == 0) return upper(math::normal_distribution<double, InDouble>());
+  return upper(math::students_t_distribution<double, InDouble>(degrees_of_freedom));
 }
 
-Estimate estimate_change(const Evidence& evidence, double chance) {
-  const Scatter scatter(evidence);
-  const double measured = scatter.pooled_noise(scatter.next);
-  Estimate found{.base = scatter.base.mean, .next = scatter.next.mean, .noise = measured};
+ChangeEstimate estimate_change(const LogSamples& samples, double alpha) {
+  const TwoSamples sides(samples);
+  const double measured = sides.pooled_noise(sides.next);
+  ChangeEstimate found{.base = sides.base.mean, .next = sides.next.mean, .noise = measured};
 
-  // From few launches Student's interval is so wide that it would miss a gross slowdown. This one
-  // takes the noise to be at most what is assumed, or half as much again as was measured.
-  const double cautious = 1.5 * critical_value(0, chance) * scatter.dilution();
-  const double least_noise = evidence.assumed_noise / 1.5;
-  found.margin_below = scatter.margin_below(cautious, least_noise);
-  found.margin_above = cautious * std::max(least_noise, measured);
-  if (!evidence.base_over_limit.empty() && !evidence.next_over_limit.empty()) {
-    found.drift = found.change() -
-                  (Trimmed(evidence.next_over_limit).mean - Trimmed(evidence.base_over_limit).mean);
-    // The new launches' noise is left out of this, since a slower launch would raise it.
-    const double allowed = cautious * std::max(least_noise, scatter.base_noise());
-    found.margin_below = at_most_a_doubling(found.margin_below, allowed + found.drift);
-    found.margin_above = at_most_a_doubling(found.margin_above, found.margin_above - found.drift);
+  // The normal interval takes the noise to be the larger of the assumed noise and 1.5 times the
+  // measured one.
+  const double normal_factor = 1.5 * critical_value(0, alpha) * sides.unit_error();
+  const double min_noise = samples.assumed_noise / 1.5;
+  found.margin_below = sides.margin_below(normal_factor, min_noise);
+  found.margin_above = normal_factor * std::max(min_noise, measured);
+  if (!samples.base_over_limit.empty() && !samples.next_over_limit.empty()) {
+    found.drift = found.change() - (TrimmedSample(samples.next_over_limit).mean -
+                                    TrimmedSample(samples.base_over_limit).mean);
+    // Only the base's noise is used here, since a slower new launch must not widen the margin.
+    const double allowed = normal_factor * std::max(min_noise, sides.base_noise());
+    found.margin_below = cap_widening(found.margin_below, allowed + found.drift);
+    found.margin_above = cap_widening(found.margin_above, found.margin_above - found.drift);
   }
-  if (scatter.degrees() < least_degrees || scatter.base.count < 2) {
-    found.noise = std::max(evidence.assumed_noise, measured);
+  if (sides.degrees_of_freedom() < min_degrees_of_freedom || sides.base.count < 2) {
+    found.noise = std::max(samples.assumed_noise, measured);
     found.noise_is_assumed = true;
     return found;
   }
 
-  const double critical = critical_value(scatter.degrees(), chance);
-  const double from_runs = critical * std::sqrt(variance_from_runs(evidence.base_runs));
+  // The t interval replaces the normal one where it is narrower. The margin from the runs is
+  // independent of both, so it adds in quadrature.
+  const double critical = critical_value(sides.degrees_of_freedom(), alpha);
+  const double from_runs = critical * std::sqrt(between_run_variance(samples.base_runs));
   const auto with_runs = [&](double from_launches) {
-    return at_most_a_doubling(from_launches, std::hypot(from_launches, from_runs));
+    return cap_widening(from_launches, std::hypot(from_launches, from_runs));
   };
   const double below =
-      critical_value(degrees_below(scatter.base.count, scatter.next.count), chance) *
-      scatter.dilution();
-  found.margin_below = with_runs(std::min(found.margin_below, scatter.margin_below(below, 0)));
+      critical_value(lower_degrees_of_freedom(sides.base.count, sides.next.count), alpha) *
+      sides.unit_error();
+  found.margin_below = with_runs(std::min(found.margin_below, sides.margin_below(below, 0)));
   found.margin_above =
-      with_runs(std::min(found.margin_above, critical * scatter.dilution() * measured));
-  found.least_margin = std::min(from_runs, found.margin_below);
+      with_runs(std::min(found.margin_above, critical * sides.unit_error() * measured));
+  found.min_margin = std::min(from_runs, found.margin_below);
   return found;
 }
 
-std::size_t launches_for(double wanted, double noise, double chance) {
-  constexpr double most = 1e6;
-  const auto needed_at = [&](double degrees) {
-    return 2 * std::pow(critical_value(degrees, chance) * noise / wanted, 2);
+std::size_t launches_needed_for(double margin, double noise, double alpha) {
+  // Solving margin = t * noise * sqrt(2 / h) for h gives h = 2 * (t * noise / margin)^2. Since t
+  // depends on h, the search goes up from the h of the normal distribution. Then the launches that
+  // trimming drops are added.
+  constexpr double limit = 1e6;
+  const auto needed_at = [&](double degrees_of_freedom) {
+    return 2 * std::pow(critical_value(degrees_of_freedom, alpha) * noise / margin, 2);
   };
-  double count = std::floor(std::max(std::min(most, needed_at(0)), least_degrees));
-  while (count < std::min(most, needed_at(degrees_below(count, count)))) ++count;
+  double count = std::floor(std::max(std::min(limit, needed_at(0)), min_degrees_of_freedom));
+  while (count < std::min(limit, needed_at(lower_degrees_of_freedom(count, count)))) ++count;
   const auto kept = static_cast<std::size_t>(count);
   std::size_t launches = kept;
   while (launches - 2 * (launches / 8) < kept) ++launches;

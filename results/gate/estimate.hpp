@@ -3,43 +3,52 @@
 #include <cstddef>
 #include <vector>
 
-// The statistics of the gate. All values are logarithms, turned so that higher is worse.
+// The statistics of the regression gate: a confidence interval for the change between two samples.
+//
+// Each value is the logarithm of one launch's measurement, negated for a metric where higher is
+// better. So a positive change is always a regression, and a change of 0.05 is about 5%.
 namespace fusedstep::results {
 
-/// The size that Student's t exceeds, either way, with this chance. With 0 degrees it is normal.
-double critical_value(double degrees, double chance);
+/// Returns the two-sided critical value t of Student's distribution: P(|T| > t) = alpha. With 0
+/// degrees of freedom it returns that of the normal distribution, such as 1.96 for alpha = 0.05.
+double critical_value(double degrees_of_freedom, double alpha);
 
-/// One value for each launch of the two sides.
-struct Evidence {
+/// The input of the test, with one value for each launch.
+struct LogSamples {
   std::vector<double> base, next;
-  /// The noise that is allowed for where the launches are too few to show it.
+  /// The standard deviation of a value that is assumed where the launches are too few to show it.
   double assumed_noise = 0;
-  /// The same times over those of the limit loop, if it was timed. Whatever part of a change these
-  /// lack is the machine's own drift.
+  /// The same times divided by those of the limit loop, if that was timed. The part of a change
+  /// that these ratios do not show is drift of the machine.
   std::vector<double> base_over_limit = {}, next_over_limit = {};
-  /// The base's values once more, by run. Several runs show how much a whole run may be off.
+  /// The values of `base` again, grouped by run, to estimate the variance between runs.
   std::vector<std::vector<double>> base_runs = {};
 };
 
-struct Estimate {
-  double base = 0, next = 0;  ///< Trimmed means.
+/// The change from `base` to `next`, with its confidence interval.
+struct ChangeEstimate {
+  double base = 0, next = 0;  ///< The trimmed mean of each side.
   /// How far the confidence interval reaches below and above the change.
   double margin_below = 0, margin_above = 0;
-  double noise = 0;  ///< The standard deviation of a launch, measured or assumed.
+  double noise = 0;  ///< The standard deviation of a value, measured or assumed.
   bool noise_is_assumed = false;
-  double least_margin = 0;  ///< What would be left of a margin with any number of launches a run.
-  double drift = 0;         ///< The part of the change that the limit loop shares.
+  /// The margin that is due to the variance between runs, which more launches would not shrink.
+  double min_margin = 0;
+  double drift = 0;  ///< How much the limit loop has changed.
 
   double change() const { return next - base; }
   double low() const { return change() - margin_below; }
   double high() const { return change() + margin_above; }
 };
 
-/// `chance` is that of an interval which misses the true change. Neither side may be empty.
-/// Raising a value of `next` or of `next_over_limit` lowers neither `change()` nor `low()`.
-Estimate estimate_change(const Evidence& evidence, double chance);
+/// Returns the change with an interval of confidence 1 - alpha. Neither side may be empty.
+///
+/// The result is monotonic: raising a value of `next` or of `next_over_limit` lowers neither
+/// `change()` nor `low()`. So a slower launch never turns a failure into a pass.
+ChangeEstimate estimate_change(const LogSamples& samples, double alpha);
 
-/// How many launches a side would bring the margins down to `wanted`, at this noise.
-std::size_t launches_for(double wanted, double noise, double chance);
+/// Returns how many launches on each side would bring the interval's margin down to `margin`, if a
+/// launch has the standard deviation `noise`.
+std::size_t launches_needed_for(double margin, double noise, double alpha);
 
 }  // namespace fusedstep::results

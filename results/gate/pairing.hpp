@@ -7,17 +7,17 @@
 
 namespace fusedstep::results {
 
-/// From the oldest launch to the newest.
-using Readings = std::vector<const Reading*>;
+/// One case in each launch of a side, from the oldest launch to the newest.
+using CaseSummaries = std::vector<const CaseSummary*>;
 
-/// One case on the two sides of a comparison, of which one may lack it.
-struct Pairing {
+/// One case on both sides of a comparison. One of the sides may be empty.
+struct CasePair {
   std::string name;
-  Readings base, next;
+  CaseSummaries base, next;
 };
 
-/// Pairs equal keys, and cases whose files have only moved. If that leaves one of an id on each
-/// side, such as on other threads, those are a pair too.
-std::vector<Pairing> pair_cases(const std::vector<Launch>& base, const std::vector<Launch>& next);
+/// Pairs the cases that have equal keys, or whose files have only moved. If exactly one case of an
+/// id is then left on each side, as after a change of the thread count, those two are paired too.
+std::vector<CasePair> pair_cases(const std::vector<Launch>& base, const std::vector<Launch>& next);
 
 }  // namespace fusedstep::results

@@ -4,56 +4,60 @@
 #include <string>
 #include <vector>
 
-#include <fusedstep/results/history/levels.hpp>
+#include <fusedstep/results/history/change_points.hpp>
 #include <fusedstep/results/store/launches.hpp>
 
+// Finds the runs at which cases changed, in a long sequence of launches. A run is the launches that
+// have one --run-id, or a single launch without one.
 namespace fusedstep::results {
 
 struct HistoryOptions {
   double threshold = 0.05;
-  Scale scale = Scale::none;
+  RelativeTo relative_to = RelativeTo::none;
   bool by_host = false;
 };
 
-/// A case in one launch.
-struct Sighting {
+/// One case in one launch.
+struct Occurrence {
   const Launch* launch;
-  const Reading* reading;
-  std::size_t run;  ///< Of its group.
+  const CaseSummary* summary;
+  std::size_t run;  ///< The index in `HistoryGroup::runs`.
 };
 
-/// A case in one run: the median of the launches that share a run id.
-struct Point {
-  Sighting first;
+/// One case in one run: its first launch there, and the median over the run's launches.
+struct RunValue {
+  Occurrence first;
   double value;
 };
 
-/// A case on one kind of hardware.
+/// The time series of one case on one kind of hardware.
 struct Series {
   std::string name;
-  /// The middle launch of the newest run, or one that went wrong in it.
-  Sighting newest;
-  Scale scale = Scale::none;
-  std::vector<Point> points = {};
-  std::vector<Plateau> plateaus = {};  ///< Of the points' logarithms.
+  /// The launch that represents the newest run: one that was wrong or failed, or else the median
+  /// one.
+  Occurrence newest;
+  RelativeTo relative_to = RelativeTo::none;
+  std::vector<RunValue> points = {};
+  std::vector<Segment> segments = {};  ///< The segments of the points' logarithms.
 };
 
+/// One change of one case. docs/regressions.md describes the kinds.
 struct Change {
   enum class Kind : std::uint8_t {
     level,
-    unconfirmed,  ///< The last runs stand out, but are too few for a level.
+    unconfirmed,  ///< The last runs differ, but are too few for a new level.
     digest,
-    odd_digest,  ///< In one launch only.
+    odd_digest,  ///< The digest differs in one launch only.
     wrong,
     failed,
-    missing  ///< From some run on, after it had been regular.
+    missing  ///< A case that ran regularly has stopped.
   };
 
   Kind kind;
-  std::size_t series;
-  std::string words;
+  std::size_t series;  ///< The index in `HistoryGroup::series`.
+  std::string description;
   json::value before = {}, after = {};
-  bool is_over = false;  ///< Of a failure: later launches succeeded.
+  bool recovered = false;  ///< Whether the case is ok again after this failure.
 };
 
 std::string_view to_string(Change::Kind kind);
@@ -61,23 +65,25 @@ std::string_view to_string(Change::Kind kind);
 /// A launch at which cases changed.
 struct Event {
   const Launch* launch;
-  const Launch* previous;  ///< That had those cases. It is `launch` if there is none.
+  /// The launch before it that had those cases, or `launch` itself if there is none.
+  const Launch* previous;
   std::size_t run;
-  std::vector<Difference> beside = {};
+  std::vector<ContextDifference> context_changes = {};  ///< How the two launches' contexts differ.
   std::vector<Change> changes = {};
 };
 
-/// Launches on one kind of hardware, or on one set of hosts.
+/// The history of the launches on one kind of hardware, or with --by-host on one set of hosts.
 struct HistoryGroup {
   std::string name;
   std::size_t launches = 0;
-  std::vector<const Launch*> runs = {};  ///< The first launch of each.
+  std::vector<const Launch*> runs = {};  ///< The first launch of each run.
   std::vector<Series> series = {};
-  std::vector<Event> events = {};            ///< From the oldest.
-  std::vector<std::string> unfinished = {};  ///< Reports of the newest run.
+  std::vector<Event> events = {};            ///< The oldest comes first.
+  std::vector<std::string> unfinished = {};  ///< The newest run's incomplete reports.
 };
 
-/// It points into `launches`, which go from the oldest to the newest.
+/// Groups the launches and finds the changes in each group. `launches` must be sorted from the
+/// oldest to the newest, and must outlive the result.
 std::vector<HistoryGroup> find_history(const std::vector<Launch>& launches,
                                        const HistoryOptions& options);
 

@@ -19,25 +19,25 @@ std::string group_text(const HistoryGroup& group) {
     std::vector<TextRow> rows;
     rows.reserve(event.changes.size());
     for (const Change& change : event.changes)
-      rows.push_back({"", group.series[change.series].name, change.words});
+      rows.push_back({"", group.series[change.series].name, change.description});
     out += format_columns(printable(rows), "<");
-    for (const std::string& line : beside_lines(event))
+    for (const std::string& line : context_change_lines(event))
       out += fmt::format("    beside it, {}\n", printable(line));
   }
   if (!group.unfinished.empty())
     out += fmt::format("The run of {} did not finish.\n", printable(some_of(group.unfinished)));
   if (!group.events.empty()) return out;
-  if (group.runs.size() >= 2 * least_stay) return out + "No case has changed.\n";
+  if (group.runs.size() >= 2 * min_segment_length) return out + "No case has changed.\n";
   return out + fmt::format("No digest has changed. It takes {} runs to see a level change.\n",
-                           2 * least_stay);
+                           2 * min_segment_length);
 }
 
 json::object series_to_json(const Series& series) {
   json::object out{{"id", series.name}, {"runs", series.points.size()}};
   if (series.points.empty()) return out;
-  out["metric"] = series.points.back().first.reading->metric;
-  out["relative_to"] = to_string(series.scale);
-  out["level"] = std::exp(series.plateaus.back().level);
+  out["metric"] = series.points.back().first.summary->metric;
+  out["relative_to"] = to_string(series.relative_to);
+  out["level"] = std::exp(series.segments.back().level);
   return out;
 }
 
@@ -52,12 +52,12 @@ json::object group_to_json(const HistoryGroup& group) {
                          {"kind", to_string(change.kind)},
                          {"before", change.before},
                          {"after", change.after},
-                         {"words", change.words}});
+                         {"words", change.description}});
     }
     events.push_back({{"report", event.launch->name},
                       {"started", event.launch->started},
-                      {"commit", fact(event.launch->facts, "commit")},
-                      {"beside", to_json(event.beside)},
+                      {"commit", field_or_empty(event.launch->fields, "commit")},
+                      {"beside", to_json(event.context_changes)},
                       {"changes", std::move(changes)}});
   }
   return {{"name", group.name},
@@ -74,31 +74,32 @@ std::string describe(const Launch& launch) {
   return launch.started.empty() ? launch.name : fmt::format("{} ({})", launch.name, launch.started);
 }
 
-std::vector<std::string> beside_lines(const Event& event) {
+std::vector<std::string> context_change_lines(const Event& event) {
   std::vector<std::string> lines;
-  lines.reserve(event.beside.size());
-  for (const Difference& difference : event.beside) lines.push_back(to_string(difference));
+  lines.reserve(event.context_changes.size());
+  for (const ContextDifference& difference : event.context_changes)
+    lines.push_back(to_string(difference));
   if (lines.empty() && event.previous != event.launch)
     lines.emplace_back("nothing that a report records has changed");
   return lines;
 }
 
 std::string format_text(const std::vector<HistoryGroup>& groups,
-                        const std::vector<std::string>& faults) {
+                        const std::vector<std::string>& read_errors) {
   std::string out;
   for (const HistoryGroup& group : groups)
     out.append(out.empty() ? 0 : 1, '\n').append(group_text(group));
-  if (faults.empty()) return out;
-  return out + fmt::format("\n{} could not be read.\n", counted(faults.size(), "file"));
+  if (read_errors.empty()) return out;
+  return out + fmt::format("\n{} could not be read.\n", counted(read_errors.size(), "file"));
 }
 
 json::value to_json(const std::vector<HistoryGroup>& groups,
-                    const std::vector<std::string>& faults) {
+                    const std::vector<std::string>& read_errors) {
   json::array all;
   for (const HistoryGroup& group : groups) all.push_back(group_to_json(group));
   return {{"schema", "fusedstep-history/1"},
           {"groups", std::move(all)},
-          {"unread", json::array(faults.begin(), faults.end())}};
+          {"unread", json::array(read_errors.begin(), read_errors.end())}};
 }
 
 }  // namespace fusedstep::results

@@ -7,16 +7,17 @@
 
 namespace fusedstep::results {
 
-/// Such as "nightly/14.json (2026-03-14T02:00:11Z)".
+/// Names a launch, such as "nightly/14.json (2026-03-14T02:00:11Z)".
 std::string describe(const Launch& launch);
 
-/// What changed beside an event's cases, a line for each.
-std::vector<std::string> beside_lines(const Event& event);
+/// Returns a line for each change of the context at an event.
+std::vector<std::string> context_change_lines(const Event& event);
 
-/// `faults` are those of the files that were passed over.
+/// Formats a history for a terminal, or as JSON. `read_errors` has the errors of the files that
+/// were skipped.
 std::string format_text(const std::vector<HistoryGroup>& groups,
-                        const std::vector<std::string>& faults);
+                        const std::vector<std::string>& read_errors);
 json::value to_json(const std::vector<HistoryGroup>& groups,
-                    const std::vector<std::string>& faults);
+                    const std::vector<std::string>& read_errors);
 
 }  // namespace fusedstep::results

@@ -2,7 +2,8 @@
 
 #include <string_view>
 
-// Compiled in, so that the program needs no files beside it.
+// The page's style sheet and scripts. They are compiled in, so that the program needs no files
+// beside it.
 namespace fusedstep::results::assets {
 
 extern const std::string_view style;

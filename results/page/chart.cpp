@@ -15,17 +15,17 @@ json::object axis_to_json(const Axis& axis) {
 
 }  // namespace
 
-void Plot::thin(std::size_t most) {
-  const std::size_t run = (x.size() + most - 1) / most;
+void Plot::downsample(std::size_t limit) {
+  const std::size_t run = (x.size() + limit - 1) / limit;
   if (run < 2) return;
-  Plot thinned{name, style, {}, {}, colour};
+  Plot downsampled{.name = name, .style = style, .colour = colour};
   for (std::size_t begin = 0; begin < x.size(); begin += run) {
     const std::size_t end = std::min(begin + run, x.size());
     std::vector<double> values(y.data() + begin, y.data() + end);
     std::erase_if(values, [](double value) { return !std::isfinite(value); });
-    thinned.add(x[(begin + end) / 2], median(values));
+    downsampled.add(x[(begin + end) / 2], median(values));
   }
-  *this = std::move(thinned);
+  *this = std::move(downsampled);
 }
 
 Plot& Chart::plot(const std::string& name, Plot::Style style) {
@@ -35,8 +35,8 @@ Plot& Chart::plot(const std::string& name, Plot::Style style) {
 }
 
 json::value to_json(const Chart& chart) {
-  constexpr std::array styles{"bars", "spans",  "line",  "curve", "dashed",
-                              "dots", "specks", "level", "alarms"};
+  constexpr std::array styles{"bars", "spans",      "line",  "curve",  "dashed",
+                              "dots", "small_dots", "level", "markers"};
   const auto list = [](const auto& items) { return json::array(items.begin(), items.end()); };
   json::array plots;
   for (const Plot& plot : chart.plots) {

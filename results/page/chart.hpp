@@ -6,43 +6,46 @@
 
 #include <fusedstep/results/json.hpp>
 
-// What charts.js draws. A value that is not finite leaves a gap.
+// The description of a chart, which charts.js draws in the browser. A value that is not finite
+// leaves a gap.
 namespace fusedstep::results {
 
 struct Axis {
-  /// `doubling` and `bytes` are marked at powers of two. `labels` names whole numbers by the
-  /// chart's labels.
+  /// `doubling` and `bytes` are logarithmic, with ticks at powers of two. On a `labels` axis, the
+  /// value i stands for `Chart::labels[i]`.
   enum class Kind : std::uint8_t { linear, from_zero, log, doubling, bytes, labels };
 
   std::string title;
   Kind kind = Kind::linear;
 };
 
+/// One data series of a chart.
 struct Plot {
   enum class Style : std::uint8_t {
-    bars,   ///< For each label, from 0 to `x`.
-    spans,  ///< For each label, from `x` to `y`.
+    bars,   ///< A horizontal bar from 0 to `x` for each label.
+    spans,  ///< A horizontal bar from `x` to `y` for each label.
     line,
     curve,  ///< A line without dots.
     dashed,
     dots,
-    specks,
-    level,
-    alarms
+    small_dots,
+    level,   ///< A line without dots, in front of `small_dots`.
+    markers  ///< Large triangles.
   };
 
   std::string name;
   Style style;
   std::vector<double> x = {}, y = {};
-  /// "bad", "good" or "doubt". Others take the next of a palette.
+  /// "bad" (red), "good" (green) or "doubt" (grey). If it is empty, the next colour of the palette
+  /// is used.
   std::string colour = {};
 
   void add(double at, double value) {
     x.push_back(at);
     y.push_back(value);
   }
-  /// Replaces equal runs of points by their medians, so that at most so many remain.
-  void thin(std::size_t most);
+  /// Replaces groups of consecutive points by their median, so that at most `limit` remain.
+  void downsample(std::size_t limit);
 };
 
 struct Chart {
@@ -50,9 +53,9 @@ struct Chart {
   Axis x, y;
   std::vector<Plot> plots = {};
   std::vector<std::string> labels = {};
-  std::vector<double> rules = {};  ///< Upright lines.
+  std::vector<double> rules = {};  ///< The x of each vertical dashed line.
 
-  /// The one with this name, which is added if need be.
+  /// Returns the plot with this name and style, and adds it if there is none.
   Plot& plot(const std::string& name, Plot::Style style);
   bool has_bars() const { return !plots.empty() && plots[0].style <= Plot::Style::spans; }
 };

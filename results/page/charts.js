@@ -13,27 +13,29 @@
     curve: {showLine: true, pointRadius: 0, borderWidth: 1.5},
     dashed: {showLine: true, pointRadius: 2, borderDash: [6, 4]},
     dots: {pointRadius: 6},
-    specks: {pointRadius: 2, order: 2},
+    small_dots: {pointRadius: 2, order: 2},
     level: {showLine: true, pointRadius: 0, order: 1},
-    alarms: {pointRadius: 7, pointStyle: "triangle"},
+    markers: {pointRadius: 7, pointStyle: "triangle"},
   };
 
-  const brief = (value) => String(Number(value.toPrecision(4)));
+  const fourDigits = (value) => String(Number(value.toPrecision(4)));
 
   function bytes(value) {
     const power = Math.max(0, Math.min(4, Math.floor(Math.log2(value) / 10)));
-    return `${brief(value / 1024 ** power)} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
+    return `${fourDigits(value / 1024 ** power)} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
   }
 
-  function wording(axis, chart) {
+  function formatter(axis, chart) {
     if (axis.kind === "labels") return (value) => chart.labels[value];
-    if (axis.kind === "log") return (value) => Number(brief(value)).toExponential();
-    if (axis.kind === "doubling") return (value) => (value < 1000 ? brief(value) : value.toFixed());
-    return axis.kind === "bytes" ? bytes : brief;
+    if (axis.kind === "log") return (value) => Number(fourDigits(value)).toExponential();
+    if (axis.kind === "doubling") {
+      return (value) => (value < 1000 ? fourDigits(value) : value.toFixed());
+    }
+    return axis.kind === "bytes" ? bytes : fourDigits;
   }
 
-  // Powers of two or ten round the values, and not too many.
-  function powersRound(values, kind) {
+  // Returns up to nine ticks at powers of two or ten that enclose the values.
+  function logTicks(values, kind) {
     const [base, log] = kind === "log" ? [10, Math.log10] : [2, Math.log2];
     const logs = values.filter((value) => value > 0).map(log);
     if (logs.length === 0) return [1, base];
@@ -52,7 +54,7 @@
       beginAtZero: axis.kind === "from_zero",
       title: {display: axis.title !== "", text: axis.title},
       ticks: {
-        callback: wording(axis, chart), maxRotation: 0, maxTicksLimit: 9, autoSkipPadding: 16,
+        callback: formatter(axis, chart), maxRotation: 0, maxTicksLimit: 9, autoSkipPadding: 16,
       },
       grid: {color: "#edf0f3"},
     };
@@ -62,7 +64,7 @@
       made.ticks.precision = 0;
     }
     if (made.type === "logarithmic") {
-      const ticks = powersRound(chart.plots.flatMap((plot) => plot[side]), axis.kind);
+      const ticks = logTicks(chart.plots.flatMap((plot) => plot[side]), axis.kind);
       Object.assign(made, {min: ticks[0], max: ticks[ticks.length - 1]});
       made.afterBuildTicks = (built) => { built.ticks = ticks.map((value) => ({value})); };
     }
@@ -130,13 +132,14 @@
     config.options.scales.x.suggestedMax = Math.max(...chart.rules);
     config.options.plugins.tooltip.callbacks = {
       title: (items) => labels[items[0].dataIndex],
-      label: (item) => `${item.dataset.label}: ${[].concat(item.raw).map(brief).join(" to ")}`,
+      label: (item) =>
+        `${item.dataset.label}: ${[].concat(item.raw).map(fourDigits).join(" to ")}`,
     };
   }
 
   function draw(figure) {
     const chart = JSON.parse(figure.querySelector("script").textContent);
-    const [x, y] = [wording(chart.x, chart), wording(chart.y, chart)];
+    const [x, y] = [formatter(chart.x, chart), formatter(chart.y, chart)];
     const config = {
       type: "scatter",
       data: {datasets: chart.plots.map(dataset)},

@@ -11,8 +11,8 @@
 namespace fusedstep::results {
 namespace {
 
-// A browser stays quick with so many.
-constexpr std::size_t most_rows = 2000, most_findings = 24;
+// These limits keep a browser responsive.
+constexpr std::size_t max_rows = 2000, max_findings = 24;
 
 std::string replaced(std::string_view text, std::string_view old, std::string_view with) {
   std::string out;
@@ -23,42 +23,43 @@ std::string replaced(std::string_view text, std::string_view old, std::string_vi
   return out.append(text);
 }
 
-std::string left_out(std::size_t all, std::size_t most, std::string_view noun) {
-  if (all <= most) return "";
-  return fmt::format("<p class=\"about\">Left out: {}.</p>\n", counted(all - most, noun));
+std::string left_out(std::size_t all, std::size_t limit, std::string_view noun) {
+  if (all <= limit) return "";
+  return fmt::format("<p class=\"about\">Left out: {}.</p>\n", counted(all - limit, noun));
 }
 
 std::string item_html(const Finding& finding) {
-  constexpr std::array tones{"bad", "doubt", "good", "plain"};
-  return fmt::format("<li class=\"{}\">{}</li>\n", tones.at(static_cast<std::size_t>(finding.tone)),
-                     as_xml(finding.text));
+  // These are the classes of page.css, in the order of `Finding::Severity`.
+  constexpr std::array classes{"bad", "doubt", "good", "plain"};
+  return fmt::format("<li class=\"{}\">{}</li>\n",
+                     classes.at(static_cast<std::size_t>(finding.severity)), as_xml(finding.text));
 }
 
 std::string findings_html(std::vector<Finding> findings) {
-  std::ranges::stable_sort(findings, {}, &Finding::tone);
+  std::ranges::stable_sort(findings, {}, &Finding::severity);
   std::string out = "<section id=\"findings\">\n<h2>Findings</h2>\n<ul>\n";
-  for (std::size_t i = 0; i < std::min(findings.size(), most_findings); ++i)
+  for (std::size_t i = 0; i < std::min(findings.size(), max_findings); ++i)
     out += item_html(findings[i]);
-  return out + "</ul>\n" + left_out(findings.size(), most_findings, "lesser finding") +
+  return out + "</ul>\n" + left_out(findings.size(), max_findings, "lesser finding") +
          "</section>\n";
 }
 
 std::string table_html(const Table& table) {
   std::string out = "<div class=\"table\"><table>\n";
-  for (std::size_t row = 0; row < std::min(table.rows.size(), most_rows + 1); ++row) {
+  for (std::size_t row = 0; row < std::min(table.rows.size(), max_rows + 1); ++row) {
     out += "<tr>";
     for (std::size_t i = 0; i < table.rows[row].size(); ++i) {
-      const bool is_figure = table.sides[std::min(i, table.sides.size() - 1)] == '>';
+      const bool is_number = table.alignment[std::min(i, table.alignment.size() - 1)] == '>';
       out += fmt::format("<{0}{1}>{2}</{0}>", row == 0 ? "th" : "td",
-                         is_figure ? " class=\"figure\"" : "", as_xml(table.rows[row][i]));
+                         is_number ? " class=\"figure\"" : "", as_xml(table.rows[row][i]));
     }
     out += "</tr>\n";
   }
-  return out + "</table></div>\n" + left_out(table.rows.size(), most_rows + 1, "row");
+  return out + "</table></div>\n" + left_out(table.rows.size(), max_rows + 1, "row");
 }
 
 std::string chart_html(const Chart& chart) {
-  // Without a "<", no text can end the script's element.
+  // Every "<" is escaped, so that no text can close the script element.
   return fmt::format(
       "<figure{0}><figcaption>{1}</figcaption><div><canvas role=\"img\" aria-label=\"{1}\">"
       "</canvas></div>\n<script type=\"application/json\">{2}</script></figure>\n",
@@ -68,7 +69,7 @@ std::string chart_html(const Chart& chart) {
 
 std::string section_html(const Section& section, std::size_t index, bool with_charts) {
   std::string out = fmt::format("<section id=\"s{}\">\n<h2>{}</h2>\n<p class=\"about\">{}</p>\n",
-                                index, as_xml(section.title), as_xml(section.about));
+                                index, as_xml(section.title), as_xml(section.description));
   if (!section.tiles.empty()) {
     out += "<ul class=\"tiles\">\n";
     for (const Finding& tile : section.tiles) out += item_html(tile);
@@ -76,9 +77,9 @@ std::string section_html(const Section& section, std::size_t index, bool with_ch
   }
   if (with_charts && !section.charts.empty()) {
     out += "<div class=\"charts\">\n";
-    for (std::size_t i = 0; i < std::min(section.charts.size(), most_charts); ++i)
+    for (std::size_t i = 0; i < std::min(section.charts.size(), max_charts); ++i)
       out += chart_html(section.charts[i]);
-    out += "</div>\n" + left_out(section.charts.size(), most_charts, "chart");
+    out += "</div>\n" + left_out(section.charts.size(), max_charts, "chart");
   }
   for (const Table& table : section.tables) {
     if (table.rows.size() > 1) out += table_html(table);
@@ -88,9 +89,9 @@ std::string section_html(const Section& section, std::size_t index, bool with_ch
 
 }  // namespace
 
-Section& Page::section(const std::string& heading, const std::string& about) {
+Section& Page::section(const std::string& heading, const std::string& description) {
   const auto found = std::ranges::find(sections, heading, &Section::title);
-  return found != sections.end() ? *found : sections.emplace_back(Section{heading, about});
+  return found != sections.end() ? *found : sections.emplace_back(Section{heading, description});
 }
 
 std::string format_html(const Page& page, std::string_view chart_library) {

@@ -7,30 +7,32 @@
 #include <fusedstep/results/columns.hpp>
 #include <fusedstep/results/page/chart.hpp>
 
-// What a page says. All of its strings are plain text.
+// The content of the HTML page of `report`. All strings are plain text, which `format_html`
+// escapes.
 namespace fusedstep::results {
 
+/// One sentence of the summary at the top of the page. The worst come first.
 struct Finding {
-  enum class Tone : std::uint8_t { bad, doubt, good, plain };
+  enum class Severity : std::uint8_t { bad, warning, good, neutral };
 
-  Tone tone;
+  Severity severity;
   std::string text;
 };
 
 struct Table {
-  std::vector<TextRow> rows;  ///< The first has the headings.
-  std::string sides = "<";    ///< As for `format_columns`.
+  std::vector<TextRow> rows;    ///< The first row has the headings.
+  std::string alignment = "<";  ///< As for `format_columns`.
 };
 
-/// That a section shows.
-inline constexpr std::size_t most_charts = 48;
+/// A section shows at most this many charts.
+inline constexpr std::size_t max_charts = 48;
 
 struct Section {
   std::string title;
-  std::string about;
+  std::string description;
   std::vector<Chart> charts = {};
   std::vector<Table> tables = {};
-  std::vector<Finding> tiles = {};  ///< A few words each, shown as a grid.
+  std::vector<Finding> tiles = {};  ///< Short labels, such as hosts, shown as a grid.
 };
 
 struct Page {
@@ -38,12 +40,12 @@ struct Page {
   std::vector<Finding> findings = {};
   std::vector<Section> sections = {};
 
-  /// The one with this title, which is added if need be.
-  Section& section(const std::string& heading, const std::string& about);
+  /// Returns the section with this title, and adds it if there is none.
+  Section& section(const std::string& heading, const std::string& description);
 };
 
-/// One file that loads nothing else. Without `chart_library`, the text of Chart.js, it has no
-/// charts.
+/// Returns a self-contained HTML file. `chart_library` is the source of Chart.js. If it is empty,
+/// the page has no charts.
 std::string format_html(const Page& page, std::string_view chart_library);
 
 }  // namespace fusedstep::results

@@ -4,49 +4,53 @@
 #include <string>
 #include <vector>
 
-#include <fusedstep/results/store/facts.hpp>
-#include <fusedstep/results/store/reading.hpp>
+#include <fusedstep/results/store/case_summary.hpp>
+#include <fusedstep/results/store/context_fields.hpp>
 #include <fusedstep/results/store/report_files.hpp>
 
 namespace fusedstep::results {
 
-/// Hashes by which a report is recognised in another file.
+/// Hashes that identify a report, also in a copy of its file or inside a baseline.
 struct Fingerprint {
-  std::size_t start = 0;    ///< Of its time of start, its run and its command.
-  std::size_t results = 0;  ///< Of its cases.
+  std::size_t start = 0;    ///< The hash of its start time, run id and command.
+  std::size_t results = 0;  ///< The hash of its cases.
 };
 
-/// The gist of one report, small enough to hold tens of thousands.
+/// A summary of one report, which is the result of one launch of the program. It is small enough
+/// for tens of thousands to fit in memory.
 struct Launch {
-  std::string name;
+  std::string name;  ///< The report's path, with ~ for the home folder.
   ReportFile file = {};
-  std::size_t index = 0;  ///< Among the reports of that file.
+  std::size_t index = 0;  ///< Its position in that file, which may be a baseline.
   std::string started = {};
+  /// Launches with the same --run-id form a run, such as one night of a nightly job.
   std::string run_id = {};
   bool complete = true;
-  Facts facts = {};
-  std::vector<Reading> readings = {};
+  ContextFields fields = {};  ///< The report's context.
+  std::vector<CaseSummary> cases = {};
   Fingerprint fingerprint = {};
   bool pinned = false;  ///< Whether it comes from a baseline.
 
-  /// Whether it only records that a launch of its run crashed, as `scripts/nightly` writes it.
+  /// Whether this is the empty report that scripts/nightly writes for a launch that crashed.
   bool is_crash_record() const {
-    return !complete && !run_id.empty() && facts.empty() && readings.empty();
+    return !complete && !run_id.empty() && fields.empty() && cases.empty();
   }
 };
 
-Launch launch_of(const NamedReport& named, const std::string& metric);
+/// Summarises a report. `metric` is as for `summarize_case`.
+Launch summarize_launch(const NamedReport& named, const std::string& metric);
 
-/// Which unreadable files are passed over.
-enum class Forgive : std::uint8_t { none, those_in_folders, all };
+/// Which unreadable files are skipped, instead of ending the command with an error.
+enum class SkipUnreadable : std::uint8_t { none, in_folders, all };
 
-struct Launches {
-  std::vector<Launch> all;               ///< From the oldest to the newest.
-  std::vector<std::string> faults = {};  ///< Of the files that were passed over.
+struct LoadedLaunches {
+  std::vector<Launch> all;                    ///< The oldest comes first.
+  std::vector<std::string> read_errors = {};  ///< The error of each skipped file.
 };
 
-/// Reads on several threads. Throws `std::invalid_argument` if there is no report at all.
-Launches load_launches(const std::vector<std::string>& paths, const std::string& metric,
-                       Forgive forgive);
+/// Reads and summarises all reports in these files and folders, on several threads. Throws
+/// `std::invalid_argument` if there is no report, or if no case has `metric`.
+LoadedLaunches load_launches(const std::vector<std::string>& paths, const std::string& metric,
+                             SkipUnreadable skip);
 
 }  // namespace fusedstep::results

@@ -8,16 +8,16 @@
 namespace fusedstep::results {
 namespace {
 
-/// The texts under which an earlier reading of the same case and content would have been filed. The
-/// first is this reading's own. Where a report has no digest of the model, an equal result shows
-/// that the model is the same.
-std::vector<std::string> contents_of(const Reading& reading) {
+/// Returns the keys under which `ids_by_content_` may hold an earlier launch of the same case and
+/// content. The case itself is stored under the first. The last key has the result's digest, since
+/// an equal result shows that the model is the same where a report has no digest of the model.
+std::vector<std::string> contents_of(const CaseSummary& summary) {
   std::vector<std::string> contents;
-  if (reading.model_modified.empty())
-    contents.push_back(fmt::format("{} model {}", reading.pathless_id, reading.model_digest));
-  const bool has_weights = !reading.model_digest.empty() || !reading.model_modified.empty();
-  if (has_weights && !reading.digest.empty())
-    contents.push_back(fmt::format("{} result {}", reading.pathless_id, reading.digest));
+  if (summary.model_modified.empty())
+    contents.push_back(fmt::format("{} model {}", summary.pathless_id, summary.model_digest));
+  const bool has_weights = !summary.model_digest.empty() || !summary.model_modified.empty();
+  if (has_weights && !summary.digest.empty())
+    contents.push_back(fmt::format("{} result {}", summary.pathless_id, summary.digest));
   return contents;
 }
 
@@ -26,8 +26,8 @@ std::vector<std::string> contents_of(const Reading& reading) {
 std::vector<CaseKey> CaseMatcher::keys_of(const Launch& launch) {
   // Two cases of one launch stay apart, even if one's file is a copy of the other's.
   std::set<std::string> taken;
-  for (const Reading& reading : launch.readings) {
-    if (const auto known = first_ids_.find(reading.key.id); known != first_ids_.end())
+  for (const CaseSummary& summary : launch.cases) {
+    if (const auto known = first_ids_.find(summary.key.id); known != first_ids_.end())
       taken.insert(known->second);
   }
   const auto first_id_for = [&](const std::vector<std::string>& contents, const std::string& own) {
@@ -40,11 +40,11 @@ std::vector<CaseKey> CaseMatcher::keys_of(const Launch& launch) {
   };
 
   std::vector<CaseKey> keys;
-  keys.reserve(launch.readings.size());
-  for (const Reading& reading : launch.readings) {
-    CaseKey& key = keys.emplace_back(reading.key);
-    if (reading.pathless_id.empty()) continue;
-    const std::vector<std::string> contents = contents_of(reading);
+  keys.reserve(launch.cases.size());
+  for (const CaseSummary& summary : launch.cases) {
+    CaseKey& key = keys.emplace_back(summary.key);
+    if (summary.pathless_id.empty()) continue;
+    const std::vector<std::string> contents = contents_of(summary);
     const auto [known, is_new] = first_ids_.try_emplace(key.id);
     if (is_new) known->second = first_id_for(contents, key.id);
     key.id = known->second;
@@ -56,14 +56,14 @@ std::vector<CaseKey> CaseMatcher::keys_of(const Launch& launch) {
   return keys;
 }
 
-std::size_t InputNumbers::number_of(const Reading& reading) {
+std::size_t InputClassifier::class_of(const CaseSummary& summary) {
   const auto [place, is_new] = numbers_.try_emplace(
-      fmt::format("{} {} {}", reading.inputs, reading.model_digest, reading.model_modified),
+      fmt::format("{} {} {}", summary.inputs, summary.model_digest, summary.model_modified),
       numbers_.size());
   if (!is_new) return place->second;
-  const bool has_digest = !reading.model_digest.empty();
-  const bool has_time = !reading.model_modified.empty();
-  Newest& newest = newest_[reading.inputs];
+  const bool has_digest = !summary.model_digest.empty();
+  const bool has_time = !summary.model_modified.empty();
+  Newest& newest = newest_[summary.inputs];
   const bool is_other_kind = (has_digest && newest.has_time && !newest.has_digest) ||
                              (has_time && newest.has_digest && !newest.has_time);
   if (is_other_kind) place->second = newest.number;

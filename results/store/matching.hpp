@@ -6,31 +6,35 @@
 
 #include <fusedstep/results/store/launches.hpp>
 
-// Models and data are known by their content, whatever the path or the time of their files.
+// Matches cases across launches. Models and data are identified by their content, not by the path
+// or modification time of their files.
 namespace fusedstep::results {
 
-/// Follows each case from launch to launch, also where its model, gradients or data have moved and
-/// its id has changed with their path.
+/// Gives a case the same key in every launch, even if its model, gradients or data have moved and
+/// the path in its id has changed.
 class CaseMatcher {
  public:
-  /// Returns a key for each reading. A case whose files have moved gets the id that it had first.
-  /// Launches must be given from the oldest, or the base before the new side.
+  /// Returns a key for each case of the launch. A case whose files have moved gets the id that it
+  /// had first. Launches must be given from the oldest on, or the base before the new side.
   std::vector<CaseKey> keys_of(const Launch& launch);
 
  private:
+  /// For each id that has been seen, the id that its case had first.
   std::map<std::string, std::string> first_ids_;
   /// The first ids of the cases that have had each content.
   std::map<std::string, std::vector<std::string>> ids_by_content_;
 };
 
-/// Numbers the inputs of one case's readings: the seed, the model and the data. Two digests can be
-/// compared if their inputs have the same number.
+/// Sorts the launches of one case into classes with the same seed, model and data. Only digests
+/// within a class can be compared.
 ///
-/// Reports of the first release give the time of a model's file, and later ones its digest. Where
-/// one kind follows the other, the model is taken to be the same, so that a change of bits shows.
-class InputNumbers {
+/// Reports of release 0.1.0 identify a model by its file's modification time, and later ones by its
+/// digest. Where one kind of report follows the other, the model is assumed to be the same, so that
+/// a changed result is not missed.
+class InputClassifier {
  public:
-  std::size_t number_of(const Reading& reading);
+  /// Returns the number of the case's class. Launches must be given from the oldest on.
+  std::size_t class_of(const CaseSummary& summary);
 
  private:
   struct Newest {
@@ -39,7 +43,7 @@ class InputNumbers {
   };
 
   std::map<std::string, std::size_t> numbers_;
-  /// The newest model, by all other inputs.
+  /// The class of the newest model, for each combination of the other inputs.
   std::map<std::string, Newest> newest_;
 };
 

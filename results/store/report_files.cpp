@@ -31,7 +31,7 @@ class Listing {
     if (is_folder) {
       add_folder(path, named);
     } else {
-      files.push_back({path, named, "", id});
+      files.push_back({.path = path, .named = named, .id = id});
     }
   }
 
@@ -62,7 +62,8 @@ class Listing {
   std::set<FileId> seen_;
 };
 
-bool is_other_product(const json::value& document, std::string_view schema) {
+/// Whether a document is in one of the program's JSON formats other than the report.
+bool is_other_format(const json::value& document, std::string_view schema) {
   boost::system::error_code absent;
   const json::value* maker = document.find_pointer("/context/executable", absent);
   if (schema.empty()) return maker != nullptr && *maker == "fusedstep";  // An export.
@@ -82,20 +83,21 @@ std::vector<ReportFile> list_report_files(const std::vector<std::string>& paths)
 }
 
 std::vector<NamedReport> read_reports(const ReportFile& file) {
-  if (!file.fault.empty()) bad_input("{}", file.fault);
+  if (!file.read_error.empty()) bad_input("{}", file.read_error);
   const json::value document = read_json(file.path);
   const Node top(document, file.path);
   const std::string schema = schema_of(document);
   std::vector<NamedReport> reports;
-  if (!file.named && is_other_product(document, schema)) return reports;
+  if (!file.named && is_other_format(document, schema)) return reports;
   if (!schema.starts_with("fusedstep-baseline/")) {
     reports.push_back({without_home(file.path), report_from(top)});
     return reports;
   }
   require_schema(top, baseline_schema);
   for (const Node& entry : top.at("reports").items())
-    reports.push_back(
-        {without_home(entry.at("name").text()), report_from(entry.at("report")), true});
+    reports.push_back({.name = without_home(entry.at("name").text()),
+                       .report = report_from(entry.at("report")),
+                       .pinned = true});
   return reports;
 }
 

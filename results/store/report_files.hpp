@@ -12,18 +12,18 @@ namespace fusedstep::results {
 
 inline constexpr std::string_view baseline_schema = "fusedstep-baseline/1";
 
-/// A device and an inode.
+/// Identifies a file by its device and inode.
 using FileId = std::pair<std::uint64_t, std::uint64_t>;
 
 struct ReportFile {
   std::string path;
-  bool named;              ///< By the user, and not found in a folder.
-  std::string fault = {};  ///< Why it could not even be listed.
+  bool named;                   ///< Whether the user named it, rather than its folder.
+  std::string read_error = {};  ///< The error, for a folder that could not be listed.
   FileId id = {};
 };
 
-/// The files that are named, and each *.json in or below a named folder that is not hidden. Each is
-/// listed once, however many names it has, and run2 comes before run10.
+/// Returns the named files, and each *.json in or below a named folder that is not hidden. A file
+/// with several names is listed once. Numbers sort by value, so run2 comes before run10.
 std::vector<ReportFile> list_report_files(const std::vector<std::string>& paths);
 
 struct NamedReport {
@@ -32,8 +32,9 @@ struct NamedReport {
   bool pinned = false;  ///< Whether it comes from a baseline.
 };
 
-/// The one report of a file, or all those of a named baseline. In a folder, the program's other
-/// kinds of JSON hold none. Throws `std::invalid_argument` for anything else.
+/// Returns the one report in a file, or all reports of a baseline that the user named. The
+/// program's other JSON files give no report if they were found in a folder. Throws
+/// `std::invalid_argument` for any other file.
 std::vector<NamedReport> read_reports(const ReportFile& file);
 
 }  // namespace fusedstep::results

@@ -6,11 +6,11 @@
 namespace fusedstep::results {
 
 void split_launches(NamedReport named, const std::function<void(const NamedReport&)>& take) {
-  constexpr std::size_t most_launches = 1000;
+  constexpr std::size_t max_launches = 1000;
   const json::value stated = member_at(named.report.context, "sweep/launches");
   const std::size_t count = stated.is_int64() ? stated.get_int64() : 0;
   const auto has_all = [&](const CaseResult& result) { return result.samples.size() == count; };
-  if (count < 2 || count > most_launches || std::ranges::none_of(named.report.cases, has_all)) {
+  if (count < 2 || count > max_launches || std::ranges::none_of(named.report.cases, has_all)) {
     take(named);
     return;
   }
@@ -22,9 +22,8 @@ void split_launches(NamedReport named, const std::function<void(const NamedRepor
       CaseResult& result = named.report.cases[i];
       result.samples = {whole[i].samples[launch]};
       result.metrics["time"].value = result.samples[0];
-      for (const auto& [role, companion] : whole[i].companions) {
-        if (companion.samples.size() == count)
-          result.companions[role].samples = {companion.samples[launch]};
+      for (const auto& [role, op] : whole[i].companions) {
+        if (op.samples.size() == count) result.companions[role].samples = {op.samples[launch]};
       }
     }
     take(named);

@@ -6,8 +6,9 @@
 
 namespace fusedstep::results {
 
-/// Of a sweep with several launches of each point, `take` gets a report for each launch, all of one
-/// run, with that launch's times. Any other report is given as it is.
+/// Splits the report of a sweep that launched each point several times. `take` is called for each
+/// launch, with a report of that launch's times, and all of these have the same run id. Any other
+/// report is passed to `take` unchanged.
 void split_launches(NamedReport named, const std::function<void(const NamedReport&)>& take);
 
 }  // namespace fusedstep::results

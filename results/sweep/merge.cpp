@@ -16,6 +16,7 @@
 namespace fusedstep::results {
 namespace {
 
+/// Returns ranks times threads, or 0 for the context of a sweep that has launched nothing yet.
 double cores_in(const json::object& context) {
   const json::value ranks = member_at(context, "ranks");
   const json::value threads = member_at(context, "ranks/0/threads");
@@ -24,7 +25,8 @@ double cores_in(const json::object& context) {
          threads.to_number<double>();
 }
 
-/// The rate that goes with the median time. For an even count, the median of the rates does not.
+/// Returns the rate at the median time. With an even number of launches, that is not the median of
+/// the rates.
 double rate_at_median_time(std::vector<double> rates) {
   for (double& rate : rates) rate = 1 / rate;
   return 1 / median(std::move(rates));
@@ -39,8 +41,8 @@ Share share_of(const NamedReport& named) {
   if (sweep.is_null()) bad_input("{} is not the report of a sweep", named.name);
   const Node node(sweep, named.name + ": context.sweep");
   const Share share{node.at("share").count(), node.at("shares").count()};
-  constexpr std::int64_t most = 10'000;
-  if (share.number < 1 || share.number > share.of || share.of > most)
+  constexpr std::int64_t limit = 10'000;
+  if (share.number < 1 || share.number > share.of || share.of > limit)
     node.fail(fmt::format("there is no share {}/{}", share.number, share.of));
   return share;
 }
@@ -78,11 +80,11 @@ CaseResult merge_launches(const std::vector<CaseResult>& launches) {
   for (auto& [name, metric] : merged.metrics)
     metric.value = (metric.unit.ends_with("/s") ? rate_at_median_time : median)(of_each(name));
   merged.samples = of_each("time");
-  for (auto& [role, companion] : merged.companions) {
-    companion.samples = of_each(role + "_time");
+  for (auto& [role, op] : merged.companions) {
+    op.samples = of_each(role + "_time");
     const auto ratio = merged.metrics.find(role == "limit" ? "limit_share" : "speedup");
     if (ratio != merged.metrics.end())
-      ratio->second.value = median(companion.samples) / median(merged.samples);
+      ratio->second.value = median(op.samples) / median(merged.samples);
   }
   return merged;
 }
@@ -123,17 +125,18 @@ MergedShares merge_shares(const std::vector<NamedReport>& shares) {
   for (const NamedReport& named : shares) {
     const Share share = share_of(named);
     require_one_sweep(shares.front(), named);
-    if (const auto [twin, is_new] = by_number.emplace(share.number, &named); !is_new) {
-      bad_input("{} and {} are both share {}/{}; leave one out", twin->second->name, named.name,
+    if (const auto [earlier, is_new] = by_number.emplace(share.number, &named); !is_new) {
+      bad_input("{} and {} are both share {}/{}; leave one out", earlier->second->name, named.name,
                 share.number, share.of);
     }
   }
-  MergedShares merged{{by_number.begin()->second->report.context}, {}};
+  MergedShares merged{.report = {.context = by_number.begin()->second->report.context},
+                      .missing = {}};
   Report& report = merged.report;
   for (std::int64_t number = 1, all = share_of(shares.front()).of; number <= all; ++number) {
     const auto found = by_number.find(number);
     if (found == by_number.end() || !found->second->report.complete)
-      merged.lacking.push_back(fmt::format("{}/{}", number, all));
+      merged.missing.push_back(fmt::format("{}/{}", number, all));
     if (found == by_number.end()) continue;
     adopt_context(report.context, found->second->report.context);
     std::ranges::copy(found->second->report.cases, std::back_inserter(report.cases));
@@ -141,7 +144,7 @@ MergedShares merge_shares(const std::vector<NamedReport>& shares) {
   json::object& sweep = report.context["sweep"].as_object();
   sweep["merged_shares"] = shares.size();
   sweep["share"] = sweep["shares"] = 1;
-  report.complete = merged.lacking.empty();
+  report.complete = merged.missing.empty();
   settle_sweep(report);
   return merged;
 }
@@ -153,24 +156,24 @@ bool is_merged_sweep(const Report& report) {
 std::string format_sweep(const Report& report) {
   Report shown;
   std::map<std::string, std::size_t> skipped;
-  bool crowded = false;
+  bool oversubscribed = false;
   for (const CaseResult& result : report.cases) {
     if (result.status == Status::skipped) {
       ++skipped[result.reason];
     } else {
       shown.cases.push_back(result);
     }
-    crowded = crowded || sweep_detail(result, "oversubscribed") == true;
+    oversubscribed = oversubscribed || sweep_detail(result, "oversubscribed") == true;
   }
   std::string out = shown.cases.empty() ? "" : format_report(shown);
   out += format_scalings(scalings_of(report.cases));
   for (const auto& [reason, count] : skipped)
     out += fmt::format("\nskipped {}: {}\n", counted(count, "point"), printable(reason));
-  if (crowded)
+  if (oversubscribed)
     out += "\nThreads shared CPUs in some points, so their times are not to be trusted.\n";
   if (const json::value warnings = member_at(report.context, "warnings"); warnings.is_object()) {
     for (const auto& warning : warnings.get_object()) {
-      if (warning.key() != "shared_cpus" || !crowded)
+      if (warning.key() != "shared_cpus" || !oversubscribed)
         out += fmt::format("\nwarning: {}\n", printable(plain_text(warning.value())));
     }
   }

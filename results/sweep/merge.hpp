@@ -5,39 +5,45 @@
 
 #include <fusedstep/results/store/report_files.hpp>
 
-// Joins the launches of a point, the points of a sweep, and the shares of a plan.
+// Merges the results of a sweep. A point is one case on a number of ranks and threads, and may be
+// launched several times. A share is the part of the points that one task of a job array runs
+// (--share I/N).
 namespace fusedstep::results {
 
-/// Of several right launches, the samples are their times. Each time or count is their median, and
-/// rates and ratios follow from those medians. If their digests differ, the point is wrong.
-/// Otherwise it is the first launch that is not right.
+/// Merges the launches of one point. The samples of the result are the launches' times. Each time
+/// or count is the median over the launches, and rates and ratios are derived from those medians.
+///
+/// If a launch is not ok, the first such launch is returned instead. If the digests differ, the
+/// result is `wrong`.
 CaseResult merge_launches(const std::vector<CaseResult>& launches);
 
-/// A sweep's context is that of its largest launch, under its own command, start and `sweep`. It
-/// has the warnings of all launches.
+/// Merges a launch's context into the sweep's `context`. The sweep has the context of its largest
+/// launch and the warnings of all launches, but keeps its own `command`, `started` and `sweep`.
 void adopt_context(json::object& context, const json::object& launch);
 
-/// Puts the points in the plan's order, and works out what they say together.
+/// Sorts the points into the plan's order, and adds the scaling metrics.
 void settle_sweep(Report& report);
 
-/// The first thing, other than hosts, plan and share, in which two sweeps differ, or nothing.
+/// Returns the name of the first setting in which two sweeps' contexts differ, or an empty string.
+/// Hosts, plan and share are not compared.
 std::string difference_between_sweeps(const json::object& one, const json::object& other);
 
 struct MergedShares {
   Report report;
-  std::vector<std::string> lacking;  ///< Shares, such as "2/8", that are missing or unfinished.
+  std::vector<std::string> missing;  ///< Shares, such as "2/8", that are missing or unfinished.
 };
 
-/// Throws `std::invalid_argument` unless all are different shares of one sweep.
+/// Merges the reports of a job array. Throws `std::invalid_argument` unless all are different
+/// shares of one sweep.
 MergedShares merge_shares(const std::vector<NamedReport>& shares);
 
 bool is_merged_sweep(const Report& report);
 
-/// All that a sweep prints at its end.
+/// Formats what a sweep prints at its end.
 std::string format_sweep(const Report& report);
 
-/// 1 for a wrong point or a digest that did not hold; 4 for a failed or missing point, or if no
-/// point ran; else 0.
+/// Returns 1 if a point is wrong or a digest depends on the ranks or threads, 4 if a point failed
+/// or is missing or none ran, and otherwise 0.
 int sweep_exit_code(const Report& report);
 
 }  // namespace fusedstep::results

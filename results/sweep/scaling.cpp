@@ -20,12 +20,13 @@ double work_of(const CaseResult& result) {
   return count_of(result, result.params.contains("widths") ? "batch" : "workers");
 }
 
-void rate_against(const ScalingPoint& base, ScalingPoint& point) {
+void set_speedup(const ScalingPoint& base, ScalingPoint& point) {
   point.speedup = point.work / point.seconds / (base.work / base.seconds);
   point.efficiency = point.speedup * base.cores() / point.cores();
 }
 
-/// Workers and batch follow the ranks unless the plan fixes them, and they define a result.
+/// Sets `digest_held`. Only points with the same workers and batch must have the same digest, and
+/// those two grow with the ranks unless the plan fixes them.
 void compare_digests(std::vector<ScalingPoint>& points) {
   std::map<std::pair<std::string, std::string>, std::vector<ScalingPoint*>> alike;
   for (ScalingPoint& point : points) {
@@ -40,7 +41,7 @@ void compare_digests(std::vector<ScalingPoint>& points) {
   }
 }
 
-/// The points of that number of threads which was tried on the most numbers of ranks.
+/// Returns the points of the thread count that was measured on the most numbers of ranks.
 std::vector<ScalingPoint> longest_line(const std::vector<ScalingPoint>& points) {
   std::map<double, std::map<double, ScalingPoint>> lines;
   for (const ScalingPoint& point : points) {
@@ -55,8 +56,10 @@ std::vector<ScalingPoint> longest_line(const std::vector<ScalingPoint>& points) 
   return longest;
 }
 
-/// Fits time = a + b / ranks, by relative error. With b above 0 that is Amdahl's law, and below 0
-/// an all-reduce's traffic. It is never taken to beat the ideal from the last point on.
+/// Fits time = a + b / ranks by weighted least squares, with the weights 1 / time^2, so that
+/// relative errors count. With b > 0 this is Amdahl's law, and with b < 0 it is the traffic of an
+/// all-reduce, which grows as 1 - 1 / ranks. The projection never scales better than ideally beyond
+/// the last measured point.
 void project(Scaling& scaling) {
   const std::vector<ScalingPoint> line = longest_line(scaling.points);
   if (line.size() < 2 || line.back().ranks >= projected_ranks) return;
@@ -81,7 +84,7 @@ void project(Scaling& scaling) {
   if (!std::isfinite(slope)) return;
 
   const ScalingPoint& last = line.back();
-  // A point that beat the ideal, by caches or by luck, is not taken to go on doing so.
+  // A superlinear speed-up, as from caches, is not extrapolated.
   const double best_seconds = last.seconds * std::max(last.efficiency, 1.0);
   scaling.fitted_points = static_cast<int>(line.size());
   scaling.projection.push_back(last);
@@ -91,13 +94,16 @@ void project(Scaling& scaling) {
     const double work = last.work * (scaling.is_weak() ? growth : 1);
     const double seconds = std::max(mean_time + slope * (1.0 / ranks - mean_x),
                                     best_seconds * work / last.work / growth);
-    scaling.projection.push_back(
-        {nullptr, static_cast<double>(ranks), last.threads, seconds, work});
-    rate_against(scaling.points.front(), scaling.projection.back());
+    scaling.projection.push_back({.result = nullptr,
+                                  .ranks = static_cast<double>(ranks),
+                                  .threads = last.threads,
+                                  .seconds = seconds,
+                                  .work = work});
+    set_speedup(scaling.points.front(), scaling.projection.back());
   }
 }
 
-json::value verdict_as_json(std::optional<bool> held) {
+json::value optional_as_json(std::optional<bool> held) {
   return held ? json::value(*held) : json::value();
 }
 
@@ -107,7 +113,7 @@ json::object scaling_as_json(const Scaling& scaling) {
   json::object all{{"series", scaling.name},
                    {"kind", scaling.is_weak() ? "weak" : "strong"},
                    {"cases", std::move(ids)},
-                   {"digest_held", verdict_as_json(scaling.digest_held())}};
+                   {"digest_held", optional_as_json(scaling.digest_held())}};
   if (scaling.projection.empty()) return all;
   const ScalingPoint& end = scaling.projection.back();
   all["projected"] = {{"ranks", projected_ranks},
@@ -122,10 +128,7 @@ json::object scaling_as_json(const Scaling& scaling) {
 }  // namespace
 
 json::value sweep_detail(const CaseResult& result, std::string_view name) {
-  const json::value* sweep = result.details.if_contains("sweep");
-  const json::value* found =
-      sweep != nullptr && sweep->is_object() ? sweep->get_object().if_contains(name) : nullptr;
-  return found != nullptr ? *found : json::value();
+  return member_at(result.details, std::string("sweep/").append(name));
 }
 
 bool ScalingPoint::oversubscribed() const {
@@ -155,15 +158,18 @@ std::vector<Scaling> scalings_of(const std::vector<CaseResult>& cases) {
       continue;
     const auto [place, is_new] = places.emplace(series.get_string(), all.size());
     if (is_new) all.push_back({place->first});
-    all[place->second].points.push_back({&result, count_of(result, "ranks"),
-                                         count_of(result, "threads"), seconds, work_of(result)});
+    all[place->second].points.push_back({.result = &result,
+                                         .ranks = count_of(result, "ranks"),
+                                         .threads = count_of(result, "threads"),
+                                         .seconds = seconds,
+                                         .work = work_of(result)});
   }
   std::erase_if(all, [](const Scaling& scaling) { return scaling.points.size() < 2; });
   for (Scaling& scaling : all) {
     std::ranges::stable_sort(scaling.points, {}, [](const ScalingPoint& point) {
       return std::pair{point.cores(), point.ranks};
     });
-    for (ScalingPoint& point : scaling.points) rate_against(scaling.points.front(), point);
+    for (ScalingPoint& point : scaling.points) set_speedup(scaling.points.front(), point);
     compare_digests(scaling.points);
     project(scaling);
   }
@@ -178,7 +184,7 @@ void add_scaling(Report& report) {
       CaseResult& result = report.cases[point.result - report.cases.data()];
       result.metrics["scaling_speedup"] = {point.speedup, "1", "higher"};
       result.metrics["efficiency"] = {point.efficiency, "1", "higher"};
-      result.details["sweep"].as_object()["digest_held"] = verdict_as_json(point.digest_held);
+      result.details["sweep"].as_object()["digest_held"] = optional_as_json(point.digest_held);
     }
   }
 }

@@ -6,29 +6,35 @@
 
 #include <fusedstep/results/report.hpp>
 
-// What the points of a sweep say together.
+// The speed-up and parallel efficiency of a sweep's points, and their projection to more ranks.
 namespace fusedstep::results {
 
 inline constexpr int projected_ranks = 1024;
 
 struct ScalingPoint {
-  const CaseResult* result;  ///< Null if it is projected.
+  const CaseResult* result;  ///< Null for a projected point.
   double ranks, threads, seconds;
-  /// Samples, or else workers' gradients, or else ranks' updates, in one operation.
+  /// The work in one operation: samples for a training, workers for an exchange, and ranks for an
+  /// optimizer, since each rank updates its own copy.
   double work;
+  /// Against the point with the fewest cores: speedup is the ratio of work / seconds, and
+  /// efficiency is speedup over the ratio of cores.
   double speedup = 1, efficiency = 1;
-  /// Whether all points that should share its digest do. Unset if no other should.
+  /// Whether all points with the same workers and batch have one digest. It is unset if there is no
+  /// other such point.
   std::optional<bool> digest_held = {};
 
   double cores() const { return ranks * threads; }
   bool oversubscribed() const;
 };
 
-/// Right points that differ only in ranks and threads, from the fewest cores to the most.
+/// A series of points that are ok and differ only in ranks and threads, from the fewest cores to
+/// the most.
 struct Scaling {
   std::string name;
   std::vector<ScalingPoint> points = {};
-  /// From the last measured number of ranks to `projected_ranks`. Empty without two to go by.
+  /// Projected points, from the last measured one up to `projected_ranks`. It is empty if fewer
+  /// than two numbers of ranks were measured.
   std::vector<ScalingPoint> projection = {};
   int fitted_points = 0;
 
@@ -37,18 +43,19 @@ struct Scaling {
   std::optional<bool> digest_held() const;
 };
 
-/// A member of a case's `details.sweep`, or null.
+/// Returns a member of a case's `details.sweep`, or null.
 json::value sweep_detail(const CaseResult& result, std::string_view name);
 
-/// Those with at least two points. They refer to the cases.
+/// Returns each series that has at least two points. The result points into `cases`.
 std::vector<Scaling> scalings_of(const std::vector<CaseResult>& cases);
 
-/// Gives the cases their speed-up, efficiency and verdict on the digest, and the report `scaling`.
+/// Adds `scaling_speedup`, `efficiency` and `digest_held` to the cases, and fills
+/// `Report::scaling`.
 void add_scaling(Report& report);
 
-/// The tables for a terminal.
+/// Formats a table of each series for a terminal.
 std::string format_scalings(const std::vector<Scaling>& scalings);
-/// A sentence on the projection, or nothing.
+/// Returns a sentence about the projection, or an empty string if there is none.
 std::string describe_projection(const Scaling& scaling);
 
 }  // namespace fusedstep::results

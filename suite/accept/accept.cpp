@@ -8,7 +8,7 @@
 #include <fusedstep/results/fleet/host_list.hpp>
 #include <fusedstep/suite/accept/accept.hpp>
 #include <fusedstep/suite/accept/floors.hpp>
-#include <fusedstep/suite/accept/probers.hpp>
+#include <fusedstep/suite/accept/probe_runners.hpp>
 #include <fusedstep/suite/accept/probes.hpp>
 #include <fusedstep/suite/job/context.hpp>
 
@@ -18,12 +18,17 @@ namespace {
 namespace json = boost::json;
 using results::bad_input;
 
-class Acceptance {
+/// Runs a `FleetCheck`, and keeps its report up to date.
+class AcceptCommand {
  public:
-  /// Refuses bad input.
-  Acceptance(std::vector<std::string> hosts, const AcceptOptions& options, const JobOptions& job,
-             const RunOptions& run, const std::vector<std::string>& command)
-      : order{job, options.model, options.bytes, run.timing.samples, run.slowdown.share},
+  /// Throws `std::invalid_argument` for bad options.
+  AcceptCommand(std::vector<std::string> hosts, const AcceptOptions& options, const JobOptions& job,
+                const RunOptions& run, const std::vector<std::string>& command)
+      : request{.job = job,
+                .model = options.model,
+                .bytes = options.bytes,
+                .samples = run.timing.samples,
+                .slowdown = run.slowdown.share},
         hosts_(std::move(hosts)),
         out_(run.out) {
     const Job dry_run = Job::dry_run(alone_, job);
@@ -34,62 +39,63 @@ class Acceptance {
       if (planted.slow_host == std::ssize(hosts_))
         bad_input("--plant-in: there is no host {}", slow);
     }
-    plan_.rounds = mpi_library().empty() ? 0 : options.rounds;
-    plan_.duration = options.duration;
-    results::Standards& standards = plan_.standards;
-    standards.tolerance = options.tolerance.value_or(standards.tolerance);
-    standards.needs_links = options.rounds != 0;
-    if (!options.floors.empty()) standards.floors = read_floors(options.floors);
+    check_options_.rounds = mpi_library().empty() ? 0 : options.rounds;
+    check_options_.duration = options.duration;
+    results::AcceptanceCriteria& criteria = check_options_.criteria;
+    criteria.tolerance = options.tolerance.value_or(criteria.tolerance);
+    criteria.needs_links = options.rounds != 0;
+    if (!options.floors.empty()) criteria.floors = read_floors(options.floors);
 
     json::object floors;
-    for (const auto& [part, figures] : standards.floors)
-      floors[part] = json::object(figures.begin(), figures.end());
+    for (const auto& [part, metrics] : criteria.floors)
+      floors[part] = json::object(metrics.begin(), metrics.end());
     report_.context = describe_context(dry_run, command);
     report_.context["accept"] = {{"model", options.model},
                                  {"bytes", options.bytes},
                                  {"duration", options.duration},
-                                 {"tolerance", standards.tolerance},
+                                 {"tolerance", criteria.tolerance},
                                  {"floors", floors}};
   }
 
-  ExitCode run(Prober& prober) {
-    if (mpi_library().empty() && hosts_.size() > 1 && plan_.standards.needs_links)
+  ExitCode run(ProbeRunner& runner) {
+    if (mpi_library().empty() && hosts_.size() > 1 && check_options_.criteria.needs_links)
       alone_.tell("this build has no MPI, so the links cannot pass; --rounds 0 leaves them out");
-    plan_.announce = [&](const std::string& step) { alone_.tell(step); };
-    plan_.keep = [&] {
+    check_options_.on_step = [&](const std::string& step) { alone_.tell(step); };
+    check_options_.on_update = [&] {
       if (!results::is_stream(out_)) save();
     };
-    report_.complete = examination_.emplace(hosts_, plan_).run(prober);
+    report_.complete = fleet_check_.emplace(hosts_, check_options_).run(runner);
     save();
     for (const auto& warning : report_.context["warnings"].as_object())
       alone_.tell("warning: " + results::plain_text(warning.value()));
     alone_.tell("wrote " + out_);
     if (!report_.complete) alone_.tell("stopped by a signal, so not all was checked");
     (out_ == results::standard_output ? results::print_aside : results::print)(
-        format_fleet(examination_->ledger(), examination_->verdict()));
-    return exit_code(examination_->verdict());
+        format_fleet(fleet_check_->measurements(), fleet_check_->assessment()));
+    return exit_code(fleet_check_->assessment());
   }
 
-  ProbeOrder order;
-  Planted planted;
+  ProbeRequest request;
+  PlantedFaults planted;
 
  private:
-  /// A fault that was found counts before what was not measured.
-  ExitCode exit_code(const results::FleetVerdict& verdict) const {
-    if (verdict.worst() == results::Health::wrong) return ExitCode::wrong;
-    if (verdict.worst() == results::Health::silent) return ExitCode::failure;
-    if (verdict.worst() == results::Health::slow) return ExitCode::regression;
+  /// A fault that was found takes precedence over a missing measurement.
+  ExitCode exit_code(const results::FleetAssessment& assessment) const {
+    if (assessment.worst() == results::Health::wrong) return ExitCode::wrong;
+    if (assessment.worst() == results::Health::silent) return ExitCode::failure;
+    if (assessment.worst() == results::Health::slow) return ExitCode::regression;
     if (!report_.complete) return ExitCode::stopped;
-    return std::ranges::any_of(verdict.hosts, &results::HostAssessment::is_unchecked)
+    return std::ranges::any_of(assessment.hosts, &results::HostAssessment::is_unchecked)
                ? ExitCode::failure
                : ExitCode::ok;
   }
 
-  /// The report's ranks are the sockets and GPUs, and its machine is the first that has answered.
+  /// Fills the report's context. Its `ranks` are the sockets and GPUs, and its `machine` is the
+  /// first host that answered.
   void describe_units() {
     json::array ranks;
     json::object warnings = report_.context["warnings"].as_object();
-    for (const auto& [key, context] : examination_->contexts()) {
+    for (const auto& [key, context] : fleet_check_->contexts()) {
       if (ranks.empty()) report_.context["machine"] = context.at("machine");
       json::object rank = context.at("ranks").at(0).as_object();
       rank["rank"] = ranks.size();
@@ -105,22 +111,24 @@ class Acceptance {
 
   void save() {
     describe_units();
-    fill_fleet_report(examination_->ledger(), examination_->verdict(), report_);
+    fill_fleet_report(fleet_check_->measurements(), fleet_check_->assessment(), report_);
     results::write_file(out_, results::format_json(to_json(report_)));
   }
 
   Ranks alone_{Ranks::Alone{}};
   std::vector<std::string> hosts_;
   std::string out_;
-  ExaminationOptions plan_;
-  std::optional<Examination> examination_;
+  FleetCheckOptions check_options_;
+  std::optional<FleetCheck> fleet_check_;
   results::Report report_;
 };
 
+/// Runs `accept` under mpirun or srun: rank 0 directs the check, and the other ranks serve its
+/// requests.
 ExitCode accept_within_job(const Ranks& ranks, const AcceptOptions& options, const JobOptions& job,
                            const RunOptions& run, const std::vector<std::string>& command) {
-  const Roster roster(ranks);
-  std::optional<Acceptance> acceptance;
+  const RankLayout layout(ranks);
+  std::optional<AcceptCommand> acceptance;
   ranks.on_root([&] {
     if (!options.hosts.empty() || options.launcher != "auto")
       bad_input(
@@ -128,16 +136,16 @@ ExitCode accept_within_job(const Ranks& ranks, const AcceptOptions& options, con
           "srun");
     if (job.faulty_rank >= ranks.size())
       bad_input("--plant-fault: the last rank of this job is {}", ranks.size() - 1);
-    acceptance.emplace(roster.hosts, options, job, run, command);
-    if (job.faulty_rank) acceptance->planted.faulty_host = roster.host_of[*job.faulty_rank];
+    acceptance.emplace(layout.hosts, options, job, run, command);
+    if (job.faulty_rank) acceptance->planted.faulty_host = layout.host_of[*job.faulty_rank];
   });
   catch_stop_signals(true);
   if (!ranks.is_root())
-    return obey(roster, job.timeout == 0 ? 0 : options.duration + 3 * job.timeout);
-  const std::unique_ptr<JobProber> prober =
-      job_prober(roster, acceptance->order, acceptance->planted);
-  const ExitCode code = acceptance->run(*prober);
-  if (!prober->dismiss(code)) ranks.end_all(code);
+    return serve_probe_requests(layout, job.timeout == 0 ? 0 : options.duration + 3 * job.timeout);
+  const std::unique_ptr<InJobProbeRunner> runner =
+      make_in_job_runner(layout, acceptance->request, acceptance->planted);
+  const ExitCode code = acceptance->run(*runner);
+  if (!runner->shut_down(code)) ranks.end_all(code);
   return code;
 }
 
@@ -163,11 +171,12 @@ ExitCode accept_fleet(const Ranks& ranks, const AcceptOptions& options, const Jo
   launcher.require_found();
   if (job.faulty_rank >= std::ssize(hosts))
     bad_input("--plant-fault: the last host of this fleet is number {}", hosts.size() - 1);
-  Acceptance acceptance(hosts, options, job, run, command);
+  AcceptCommand acceptance(hosts, options, job, run, command);
   acceptance.planted.faulty_host = job.faulty_rank;
   allow_oversubscription();
   catch_stop_signals(true);
-  return acceptance.run(*launching_prober(hosts, launcher, acceptance.order, acceptance.planted));
+  return acceptance.run(
+      *make_launching_runner(hosts, launcher, acceptance.request, acceptance.planted));
 }
 
 }  // namespace fusedstep::suite

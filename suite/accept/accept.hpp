@@ -8,8 +8,8 @@
 
 namespace fusedstep::suite {
 
-/// Finds the wrong, slow and silent hosts of a fleet. Under a launcher it is collective, and the
-/// fleet is the hosts of the ranks.
+/// Runs the command `accept`, which finds the wrong, slow and silent hosts of a fleet. If the
+/// program was started by a launcher, all ranks must call this, and the fleet is their hosts.
 ExitCode accept_fleet(const Ranks& ranks, const AcceptOptions& options, const JobOptions& job,
                       const RunOptions& run, const std::vector<std::string>& command);
 

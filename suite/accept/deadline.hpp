@@ -4,10 +4,11 @@
 
 namespace fusedstep::suite {
 
+/// A time limit that starts when it is constructed. It also serves as a stopwatch.
 class Deadline {
  public:
   explicit Deadline(double seconds) : seconds_(seconds) {}
-  /// As a time-out is given: 0 is never.
+  /// Returns the deadline of a --timeout, where 0 means no limit.
   static Deadline of_timeout(double seconds) { return Deadline(seconds == 0 ? 1e18 : seconds); }
 
   double elapsed() const {

@@ -10,7 +10,7 @@
 namespace fusedstep::suite {
 namespace {
 
-/// The value of a number, or of a text that has no unit.
+/// Returns the value of a JSON number, or of a string that is a number without a unit.
 std::optional<double> bare_number(const results::Node& node) {
   if (!node.value().is_string()) return node.number();
   const std::string text = node.text();
@@ -37,22 +37,23 @@ double read_time_ceiling(const results::Node& node) {
   return results::parse_duration(node.text(), node.place());
 }
 
-double read_rate_floor(const results::Node& node, const results::FigureKind& kind) {
+double read_rate_floor(const results::Node& node, const results::FleetMetric& kind) {
   if (const std::optional<double> bare = bare_number(node)) {
     if (*bare < 1e6)
       node.fail("a bare number is in bytes a second; give a unit, as in \"12 GB/s\"");
     return *bare;
   }
-  // Nobody measures memory in bits, so "150 Gb/s" is a slip of the shift key.
+  // Memory bandwidth is never given in bits, so "150 Gb/s" is taken for a typing error.
   const std::string text = node.text();
-  if (!kind.of_links && text.find('B') == std::string::npos &&
+  if (!kind.is_for_links && text.find('B') == std::string::npos &&
       folded(text).find("byte") == std::string::npos)
     node.fail("give a rate in bytes, such as \"150 GB/s\"");
   return results::parse_explicit_rate(text, node.place());
 }
 
-/// Refuses what could be meant otherwise, since a floor that is read too low passes every host.
-double read_floor(const results::Node& node, const results::FigureKind& kind) {
+/// Reads one floor. An ambiguous value is refused, since a floor that is read too low would pass
+/// every host.
+double read_floor(const results::Node& node, const results::FleetMetric& kind) {
   double floor = 0;
   if (kind.unit == "1") {
     floor = read_share_floor(node);
@@ -65,20 +66,20 @@ double read_floor(const results::Node& node, const results::FigureKind& kind) {
 
 }  // namespace
 
-std::map<std::string, results::Figures> read_floors(const std::string& path) {
+std::map<std::string, results::MetricValues> read_floors(const std::string& path) {
   const boost::json::value document =
       results::parse_json(results::read_file(path, 1 << 20), path, results::Syntax::typed);
   const results::Node top(document, path);
   TypedObject::require_schema(top, "fusedstep-floors/1", false);
   const TypedObject parts(top, {"schema", "about", "socket", "gpu", "link"});
-  std::map<std::string, results::Figures> floors;
+  std::map<std::string, results::MetricValues> floors;
   for (const std::string part : {"socket", "gpu", "link"}) {
     const std::optional<results::Node> node = parts.find(part);
     if (!node) continue;
     const TypedObject given(*node);
     std::vector<std::string_view> names;
-    for (const results::FigureKind& kind : results::figure_kinds) {
-      if (kind.of_links != (part == "link")) continue;
+    for (const results::FleetMetric& kind : results::fleet_metrics) {
+      if (kind.is_for_links != (part == "link")) continue;
       const std::string name(names.emplace_back(kind.name));
       if (const auto value = given.find(name)) floors[part][name] = read_floor(*value, kind);
     }

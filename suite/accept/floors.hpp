@@ -3,11 +3,12 @@
 #include <map>
 #include <string>
 
-#include <fusedstep/results/fleet/ledger.hpp>
+#include <fusedstep/results/fleet/measurements.hpp>
 
 namespace fusedstep::suite {
 
-/// Reads a typed file of the format fusedstep-floors/1, for `results::Standards`.
-std::map<std::string, results::Figures> read_floors(const std::string& path);
+/// Reads a file of the format fusedstep-floors/1, and returns the value of
+/// `results::AcceptanceCriteria::floors`.
+std::map<std::string, results::MetricValues> read_floors(const std::string& path);
 
 }  // namespace fusedstep::suite

@@ -10,58 +10,63 @@
 namespace fusedstep::suite {
 namespace {
 
+/// The process that probes one socket or GPU.
 struct UnitLaunch {
   std::string name, kind;
-  ProbeOrder order;
-  Command command = {};  ///< All but the words.
+  ProbeRequest request;
+  Command command = {};  ///< Its CPUs and environment. The arguments are added later.
 };
 
-/// Units that are checked at once.
-using Wave = std::vector<UnitLaunch>;
+/// The units that are probed at the same time: all sockets, or all GPUs.
+using UnitBatch = std::vector<UnitLaunch>;
 
-Wave socket_wave(const ProbeOrder& order, const std::set<int>& cpus) {
+UnitBatch socket_batch(const ProbeRequest& request, const std::set<int>& cpus) {
   const CpuTopology topology;
-  Wave wave;
+  UnitBatch batch;
   for (const auto& [socket, own] : topology.sockets_of(cpus)) {
     UnitLaunch& unit =
-        wave.emplace_back(UnitLaunch{fmt::format("socket{}", socket), "socket", order});
-    unit.order.job.device = "cpu";
-    if (order.job.threads == 0)
-      unit.order.job.threads = std::min(topology.count_cores(own), max_threads);
-    unit.command = {{}, own, {{"OMP_PLACES", "cores"}, {"OMP_PROC_BIND", "spread"}}};
+        batch.emplace_back(UnitLaunch{fmt::format("socket{}", socket), "socket", request});
+    unit.request.job.device = "cpu";
+    if (request.job.threads == 0)
+      unit.request.job.threads = std::min(topology.count_cores(own), max_threads);
+    unit.command = {.words = {},
+                    .cpus = own,
+                    .environment = {{"OMP_PLACES", "cores"}, {"OMP_PROC_BIND", "spread"}}};
   }
-  return wave;
+  return batch;
 }
 
-Wave gpu_wave(const ProbeOrder& order, const std::set<int>& cpus) {
-  const Device device = device_in(order.job.device, 0, has_gpu_backend());
+UnitBatch gpu_batch(const ProbeRequest& request, const std::set<int>& cpus) {
+  const Device device = device_in(request.job.device, 0, has_gpu_backend());
   if (device == Device::cpu) return {};
-  // Without CUDA's list, it is the one that Kokkos takes.
+  // Only CUDA can list the GPUs. With another back end, the one that Kokkos picks is probed.
   std::size_t count = device == Device::gpu && needs_cuda_gpu() ? visible_gpus().size() : 1;
-  // A GPU that was asked for by name is tried, and found silent, even if none is seen.
-  if (count == 0 && folded(split(order.job.device, ",")[0]) != "auto") count = 1;
-  Wave wave;
+  // If --device asks for a GPU and none is visible, one is still probed, so that the host is
+  // reported as silent.
+  if (count == 0 && folded(split(request.job.device, ",")[0]) != "auto") count = 1;
+  UnitBatch batch;
   for (std::size_t gpu = 0; gpu < count; ++gpu) {
-    UnitLaunch& unit = wave.emplace_back(UnitLaunch{fmt::format("gpu{}", gpu), "gpu", order});
-    unit.order.job.device = to_string(device);
-    unit.order.job.tuning.simd = "auto";
-    if (order.job.threads == 0)
-      unit.order.job.threads = std::clamp(static_cast<int>(cpus.size() / count), 1, max_threads);
-    unit.command = {{}, cpus, {{"OMP_PROC_BIND", "false"}}};
+    UnitLaunch& unit = batch.emplace_back(UnitLaunch{fmt::format("gpu{}", gpu), "gpu", request});
+    unit.request.job.device = to_string(device);
+    unit.request.job.tuning.simd = "auto";
+    if (request.job.threads == 0)
+      unit.request.job.threads = std::clamp(static_cast<int>(cpus.size() / count), 1, max_threads);
+    unit.command = {.words = {}, .cpus = cpus, .environment = {{"OMP_PROC_BIND", "false"}}};
     if (count > 1) unit.command.environment["KOKKOS_DEVICE_ID"] = std::to_string(gpu);
   }
-  return wave;
+  return batch;
 }
 
-/// A process that crashes or hangs after its answer is silent too, unless that answer was wrong.
-UnitProbed unit_from(const UnitLaunch& launch, const ProcessEnd& end, double timeout) {
+/// Reads a unit's result from its process. If that crashed or hung after it answered, the unit is
+/// silent, unless its answer was `wrong`.
+UnitResult unit_from(const UnitLaunch& launch, const ProcessEnd& end, double timeout) {
   const std::optional<boost::json::value> answer = answer_in(end);
-  UnitProbed unit = answer ? host_from(*answer).units.at(0) : UnitProbed{};
+  UnitResult unit = answer ? host_result_from_json(*answer).units.at(0) : UnitResult{};
   if (!answer || !end.succeeded()) {
     ProcessEnd without_answer = end;
     if (answer) without_answer.output.clear();
-    unit.probed = worse_of(unit.probed, {results::Health::silent,
-                                         without_answer.explain(timeout, "it gave no answer")});
+    unit.probe = worse_of(unit.probe, {results::Health::silent,
+                                       without_answer.explain(timeout, "it gave no answer")});
   }
   unit.name = launch.name;
   unit.kind = launch.kind;
@@ -70,33 +75,33 @@ UnitProbed unit_from(const UnitLaunch& launch, const ProcessEnd& end, double tim
 
 }  // namespace
 
-std::optional<HostProbed> probe_host(const ProbeOrder& order, const std::set<int>& cpus,
-                                     const std::function<bool()>& give_up) {
-  std::vector<Wave> waves{socket_wave(order, cpus), gpu_wave(order, cpus)};
-  std::erase_if(waves, [](const Wave& wave) { return wave.empty(); });
-  const auto shares = static_cast<double>(waves.size());
-  // The rest of the time-out is for the answer to get back.
+std::optional<HostResult> probe_host(const ProbeRequest& request, const std::set<int>& cpus,
+                                     const std::function<bool()>& should_stop) {
+  std::vector<UnitBatch> batches{socket_batch(request, cpus), gpu_batch(request, cpus)};
+  std::erase_if(batches, [](const UnitBatch& batch) { return batch.empty(); });
+  const auto batch_count = static_cast<double>(batches.size());
+  // A fifth of the time-out is left for the answer to reach the caller.
   const double timeout =
-      order.job.timeout == 0 ? 0 : (order.seconds + 0.8 * order.job.timeout) / shares;
-  HostProbed host;
-  for (Wave& wave : waves) {
+      request.job.timeout == 0 ? 0 : (request.seconds + 0.8 * request.job.timeout) / batch_count;
+  HostResult host;
+  for (UnitBatch& batch : batches) {
     std::vector<Command> commands;
-    for (UnitLaunch& unit : wave) {
-      unit.order.seconds /= shares;
+    for (UnitLaunch& unit : batch) {
+      unit.request.seconds /= batch_count;
       Command& command = commands.emplace_back(unit.command);
-      command.words = probe_words("unit", unit.order);
-      // Threads that spin would crawl beside anything else that runs on the host.
+      command.words = probe_command_line("unit", unit.request);
+      // Threads that busy-wait would be very slow if anything else runs on the host.
       if (std::getenv("OMP_WAIT_POLICY") == nullptr)
         command.environment["OMP_WAIT_POLICY"] = "passive";
     }
-    const std::vector<ProcessEnd> ends = run_processes(commands, timeout, give_up);
-    for (std::size_t i = 0; i < wave.size(); ++i) {
+    const std::vector<ProcessEnd> ends = run_processes(commands, timeout, should_stop);
+    for (std::size_t i = 0; i < batch.size(); ++i) {
       if (ends[i].way != ProcessEnd::Way::stopped)
-        host.units.push_back(unit_from(wave[i], ends[i], timeout));
+        host.units.push_back(unit_from(batch[i], ends[i], timeout));
     }
     if (std::ranges::count(ends, ProcessEnd::Way::stopped, &ProcessEnd::way) == 0) continue;
-    const bool any_wrong = std::ranges::any_of(host.units, [](const UnitProbed& unit) {
-      return unit.probed.health == results::Health::wrong;
+    const bool any_wrong = std::ranges::any_of(host.units, [](const UnitResult& unit) {
+      return unit.probe.health == results::Health::wrong;
     });
     return any_wrong ? std::optional(host) : std::nullopt;
   }

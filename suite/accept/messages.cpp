@@ -16,42 +16,42 @@ constexpr std::string_view answer_start = "fusedstep answers ", answer_end = "\n
 
 }  // namespace
 
-ProbeOrder Planted::for_host(ProbeOrder order, int host, double seconds) const {
-  order.job.faulty_rank = faulty_host == host ? std::optional(0) : std::nullopt;
-  if (slow_host && slow_host != host) order.slowdown = 0;
-  order.seconds = seconds;
-  return order;
+ProbeRequest PlantedFaults::for_host(ProbeRequest request, int host, double seconds) const {
+  request.job.faulty_rank = faulty_host == host ? std::optional(0) : std::nullopt;
+  if (slow_host && slow_host != host) request.slowdown = 0;
+  request.seconds = seconds;
+  return request;
 }
 
-json::value to_json(const ProbeOrder& order) {
-  const JobOptions& job = order.job;
-  json::object turned;
+json::value to_json(const ProbeRequest& request) {
+  const JobOptions& job = request.job;
+  json::object changed;
   for (const Knob& knob : knobs()) {
-    if (knob.is_turned(job)) turned[knob.name] = knob.get(job);
+    if (knob.is_turned(job)) changed[knob.name] = knob.get(job);
   }
   return {{"seed", std::to_string(job.seed)},
           {"threads", job.threads},
           {"device", job.device},
-          {"knobs", turned},
+          {"knobs", changed},
           {"timeout", job.timeout},
           {"always_stage", job.always_stage},
           {"faulty", job.faulty_rank.has_value()},
-          {"model", order.model},
-          {"bytes", order.bytes},
-          {"samples", order.samples},
-          {"slowdown", order.slowdown},
-          {"seconds", order.seconds}};
+          {"model", request.model},
+          {"bytes", request.bytes},
+          {"samples", request.samples},
+          {"slowdown", request.slowdown},
+          {"seconds", request.seconds}};
 }
 
-ProbeOrder order_from(const json::value& value) {
-  const Node node(value, "a probe's order");
-  ProbeOrder order{{},
-                   node.at("model").text(),
-                   node.at("bytes").count(),
-                   static_cast<int>(node.at("samples").count()),
-                   node.at("slowdown").number(),
-                   node.at("seconds").number()};
-  JobOptions& job = order.job;
+ProbeRequest request_from_json(const json::value& value) {
+  const Node node(value, "a probe's request");
+  ProbeRequest request{.job = {},
+                       .model = node.at("model").text(),
+                       .bytes = node.at("bytes").count(),
+                       .samples = static_cast<int>(node.at("samples").count()),
+                       .slowdown = node.at("slowdown").number(),
+                       .seconds = node.at("seconds").number()};
+  JobOptions& job = request.job;
   job.seed = std::stoull(node.at("seed").text());
   job.threads = static_cast<int>(node.at("threads").count());
   job.device = node.at("device").text();
@@ -59,64 +59,65 @@ ProbeOrder order_from(const json::value& value) {
   job.always_stage = node.at("always_stage").flag();
   if (node.at("faulty").flag()) job.faulty_rank = 0;
   for (const Knob& knob : knobs()) {
-    if (const auto turned = node.at("knobs").find(knob.name)) knob.set(job, *turned);
+    if (const auto changed = node.at("knobs").find(knob.name)) knob.set(job, *changed);
   }
-  return order;
+  return request;
 }
 
-json::value to_json(const results::Probed& probed) {
-  return {{"health", static_cast<int>(probed.health)},
-          {"reason", probed.reason},
-          {"figures", json::object(probed.figures.begin(), probed.figures.end())},
-          {"digest", probed.digest},
-          {"checks", probed.checks}};
+json::value to_json(const results::ProbeResult& probe) {
+  return {{"health", static_cast<int>(probe.health)},
+          {"reason", probe.reason},
+          {"metrics", json::object(probe.metrics.begin(), probe.metrics.end())},
+          {"digest", probe.digest},
+          {"checks", probe.checks}};
 }
 
-results::Probed probed_from(const json::value& value) {
+results::ProbeResult probe_result_from_json(const json::value& value) {
   const Node node(value, "a probe's answer");
-  results::Probed probed{.health = static_cast<results::Health>(node.at("health").count()),
-                         .reason = node.at("reason").text(),
-                         .digest = node.at("digest").text(),
-                         .checks = node.at("checks").count()};
-  for (const auto& [name, figure] : node.at("figures").members()) {
-    if (figure.value().is_number()) probed.figures[name] = figure.number();
+  results::ProbeResult probe{.health = static_cast<results::Health>(node.at("health").count()),
+                             .reason = node.at("reason").text(),
+                             .digest = node.at("digest").text(),
+                             .checks = node.at("checks").count()};
+  for (const auto& [name, metric] : node.at("metrics").members()) {
+    if (metric.value().is_number()) probe.metrics[name] = metric.number();
   }
-  return probed;
+  return probe;
 }
 
-json::value to_json(const HostProbed& host) {
+json::value to_json(const HostResult& host) {
   json::array units;
-  for (const auto& [name, kind, probed, context] : host.units)
+  for (const auto& [name, kind, probe, context] : host.units)
     units.push_back(
-        {{"name", name}, {"kind", kind}, {"probed", to_json(probed)}, {"context", context}});
+        {{"name", name}, {"kind", kind}, {"probe", to_json(probe)}, {"context", context}});
   return units;
 }
 
-HostProbed host_from(const json::value& value) {
-  HostProbed host;
+HostResult host_result_from_json(const json::value& value) {
+  HostResult host;
   for (const Node& unit : Node(value, "a host's answer").items()) {
     host.units.push_back({unit.at("name").text(), unit.at("kind").text(),
-                          probed_from(unit.at("probed").value()), unit.at("context").object()});
+                          probe_result_from_json(unit.at("probe").value()),
+                          unit.at("context").object()});
   }
   return host;
 }
 
-results::Probed worse_of(results::Probed one, const results::Probed& other) {
+results::ProbeResult worse_of(results::ProbeResult one, const results::ProbeResult& other) {
   if (other.health > one.health) {
     one.health = other.health;
     one.reason = other.reason;
   }
   if (one.digest.empty()) one.digest = other.digest;
   one.checks += other.checks;
-  for (const auto& [name, value] : other.figures) {
-    double& worst = one.figures.emplace(name, value).first->second;
+  for (const auto& [name, value] : other.metrics) {
+    double& worst = one.metrics.emplace(name, value).first->second;
     worst = results::is_time(name) ? std::max(worst, value) : std::min(worst, value);
   }
   return one;
 }
 
-std::vector<std::string> probe_words(const std::string& kind, const ProbeOrder& order) {
-  return {own_program(), std::string(probe_command), kind, json::serialize(to_json(order))};
+std::vector<std::string> probe_command_line(const std::string& kind, const ProbeRequest& request) {
+  return {own_program(), std::string(probe_command), kind, json::serialize(to_json(request))};
 }
 
 void print_answer(const json::value& answer) {

@@ -4,50 +4,55 @@
 #include <string>
 #include <vector>
 
-#include <fusedstep/suite/accept/examination.hpp>
+#include <fusedstep/suite/accept/fleet_check.hpp>
 #include <fusedstep/suite/job/job.hpp>
 #include <fusedstep/suite/launch/process.hpp>
 
-// What `accept` and its probes tell each other. Both ends are one build, so this is no format.
+// The requests and answers between `accept` and its probes, as JSON. Both ends are the same build,
+// so this is not a stable format.
 namespace fusedstep::suite {
 
-/// The command that serves one, which is not for users.
+/// The hidden command that runs a probe.
 inline constexpr std::string_view probe_command = "probe";
 
-struct ProbeOrder {
-  JobOptions job;  ///< With any `faulty_rank`, the probe plants a fault.
+/// What a probe is to run.
+struct ProbeRequest {
+  JobOptions job;  ///< If `faulty_rank` is set, the probe plants a fault.
   std::string model;
-  std::int64_t bytes = 0;
+  std::int64_t bytes = 0;  ///< The size of a message on a link.
   int samples = 0;
-  double slowdown = 0;
-  double seconds = 0;  ///< To go on checking results.
+  double slowdown = 0;  ///< The fraction by which to slow each operation on purpose.
+  double seconds = 0;   ///< How long to keep checking results.
 
-  /// How long to wait for its answer, or 0 for ever.
-  double patience() const { return job.timeout == 0 ? 0 : seconds + job.timeout; }
+  /// Returns how many seconds to wait for the answer, or 0 for no limit.
+  double answer_timeout() const { return job.timeout == 0 ? 0 : seconds + job.timeout; }
 };
 
-/// Who is to act up on purpose.
-struct Planted {
+/// The hosts that --plant-fault and --plant-in name, to try `accept` itself.
+struct PlantedFaults {
   std::optional<int> faulty_host = {}, slow_host = {};
 
-  /// Takes from `order` what is not meant for this host.
-  ProbeOrder for_host(ProbeOrder order, int host, double seconds) const;
+  /// Returns the request for one host, with only the faults that are planted in it. The host -1
+  /// stands for a pair.
+  ProbeRequest for_host(ProbeRequest request, int host, double seconds) const;
 };
 
-boost::json::value to_json(const ProbeOrder& order);
-boost::json::value to_json(const results::Probed& probed);
-boost::json::value to_json(const HostProbed& host);
-ProbeOrder order_from(const boost::json::value& value);
-results::Probed probed_from(const boost::json::value& value);
-HostProbed host_from(const boost::json::value& value);
+boost::json::value to_json(const ProbeRequest& request);
+boost::json::value to_json(const results::ProbeResult& probe);
+boost::json::value to_json(const HostResult& host);
+ProbeRequest request_from_json(const boost::json::value& value);
+results::ProbeResult probe_result_from_json(const boost::json::value& value);
+HostResult host_result_from_json(const boost::json::value& value);
 
-/// The worst status and figures of two that make up one link.
-results::Probed worse_of(results::Probed one, const results::Probed& other);
+/// Combines two results of one link or unit: the worse health, and the worse value of each metric.
+results::ProbeResult worse_of(results::ProbeResult one, const results::ProbeResult& other);
 
-/// The command line of a probe of that kind.
-std::vector<std::string> probe_words(const std::string& kind, const ProbeOrder& order);
-/// On standard output, where launchers and libraries may write too.
+/// Returns the command line that runs a probe. `serve_probe` lists the kinds.
+std::vector<std::string> probe_command_line(const std::string& kind, const ProbeRequest& request);
+/// Prints an answer on standard output between two markers, since launchers and libraries may print
+/// there too.
 void print_answer(const boost::json::value& answer);
+/// Returns the answer that a process printed, if it is complete.
 std::optional<boost::json::value> answer_in(const ProcessEnd& end);
 
 }  // namespace fusedstep::suite

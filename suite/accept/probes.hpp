@@ -5,29 +5,35 @@
 #include <set>
 
 #include <fusedstep/suite/accept/messages.hpp>
-#include <fusedstep/suite/accept/wire.hpp>
+#include <fusedstep/suite/accept/point_to_point.hpp>
 #include <fusedstep/suite/bench/case.hpp>
 
-// What `accept` has done on the hosts.
+// The probes: the checks that `accept` runs on a host, a socket, a GPU or a link.
 namespace fusedstep::suite {
 
-/// The large cases of a socket or GPU. Throws `std::invalid_argument` for a bad model.
+/// Returns the cases that are timed on a socket or GPU: AdamW with fp32 and with 8-bit state.
+/// Throws `std::invalid_argument` for a bad model.
 std::vector<Case> unit_cases(const Job& job, const std::string& model);
 
 /// Checks and times the socket or GPU that this process was started on.
-UnitProbed probe_unit(const ProbeOrder& order);
+UnitResult probe_unit(const ProbeRequest& request);
 
-/// Checks each socket of `cpus` and then each GPU, in a process of its own, so that one that hangs
-/// or dies costs no other. If `give_up` cuts it short, it returns nothing, unless a unit was wrong.
-std::optional<HostProbed> probe_host(const ProbeOrder& order, const std::set<int>& cpus,
-                                     const std::function<bool()>& give_up);
+/// Probes all sockets of `cpus` and then all GPUs, each in its own process, so that one that hangs
+/// or dies affects no other. If `should_stop` interrupts it, it returns nothing, unless a unit was
+/// already found wrong.
+std::optional<HostResult> probe_host(const ProbeRequest& request, const std::set<int>& cpus,
+                                     const std::function<bool()>& should_stop);
 
-/// Exchanges checked messages with a rank that does the same, with the same `step`.
-results::Probed probe_link(Wire& wire, int peer, int step, const ProbeOrder& order,
-                           const std::function<bool()>& give_up);
+/// Checks and times the link to the rank `peer`, which must call this with the same `step`.
+results::ProbeResult probe_link(PointToPoint& channel, int peer, int step,
+                                const ProbeRequest& request,
+                                const std::function<bool()>& should_stop);
 
-/// The program's `probe KIND ORDER`. For the job scripts, `probe launcher TEXT` prints the words of
-/// a launcher, each ended by a NUL.
-ExitCode serve_probe(const std::string& kind, const std::string& order);
+/// Runs the hidden command `probe KIND REQUEST`, and prints the answer. KIND is "ping", "host",
+/// "unit", "link" or "gpus", and REQUEST is a `ProbeRequest` as JSON.
+///
+/// The job scripts also use `probe launcher TEXT`, which prints the arguments of a launcher, each
+/// followed by a NUL.
+ExitCode serve_probe(const std::string& kind, const std::string& request);
 
 }  // namespace fusedstep::suite

@@ -12,8 +12,8 @@ using results::HostPair;
 
 HostPair pair_of(int one, int other) { return {std::min(one, other), std::max(one, other)}; }
 
-/// Each host meets the one whose place differs in the bits of `mask`. Those that have none meet
-/// each other.
+/// Pairs each host i with host i xor `mask`, and adds the pairs to `met`. Hosts whose partner would
+/// be beyond the last host are paired with each other.
 Round round_by_mask(int hosts, int mask, std::set<HostPair>& met) {
   Round round;
   std::vector<int> waiting;
@@ -35,52 +35,60 @@ Round round_by_mask(int hosts, int mask, std::set<HostPair>& met) {
   return round;
 }
 
+/// Builds one follow-up round.
 class FollowUp {
  public:
-  FollowUp(const results::Ledger& ledger, const results::FleetVerdict& verdict)
-      : ledger_(ledger), verdict_(verdict), bad_(ledger.hosts.size()), busy_(bad_.size()) {
+  FollowUp(const results::FleetMeasurements& measurements,
+           const results::FleetAssessment& assessment)
+      : measurements_(measurements),
+        assessment_(assessment),
+        bad_(measurements.hosts.size()),
+        busy_(bad_.size()) {
     for (int host = 0; host < std::ssize(busy_); ++host)
-      busy_[host] = has_dropped_out(ledger, verdict, host);
-    for (const auto& [pair, link] : verdict.links) {
-      if (link.own.health == Health::fine || busy_[pair.first] || busy_[pair.second]) continue;
+      busy_[host] = has_dropped_out(measurements, assessment, host);
+    for (const auto& [pair, link] : assessment.links) {
+      if (link.overall.health == Health::fine || busy_[pair.first] || busy_[pair.second]) continue;
       ++bad_[pair.first];
       ++bad_[pair.second];
     }
   }
 
-  /// Three partners tell a bad host from a bad link. One is the least for any host.
+  /// Finds a new, healthy partner for each host that needs one. Every host needs one partner, and a
+  /// host with a faulty link needs three, to tell a bad host from a bad link.
   void add_partners() {
     for (int host = 0; host < std::ssize(busy_); ++host) {
-      if (busy_[host] || verdict_.hosts[host].partners >= (bad_[host] > 0 ? 3 : 1)) continue;
+      if (busy_[host] || assessment_.hosts[host].partners >= (bad_[host] > 0 ? 3 : 1)) continue;
       std::optional<int> best;
       for (int other = 0; other < std::ssize(busy_); ++other) {
-        if (other == host || busy_[other] || ledger_.links.contains(pair_of(host, other))) continue;
-        if (!best || doubt_of(other) < doubt_of(*best)) best = other;
+        if (other == host || busy_[other] || measurements_.links.contains(pair_of(host, other)))
+          continue;
+        if (!best || suspicion_of(other) < suspicion_of(*best)) best = other;
       }
       if (best) take(pair_of(host, *best));
     }
   }
 
-  /// Of a host that is slow with all its partners, one link will do.
+  /// Retries the slow links. If a host is slow with all of its partners, only one of its links is
+  /// retried.
   void add_retries(int pass) {
-    std::set<int> stood_for;
-    for (const auto& [pair, link] : verdict_.links) {
-      if (link.own.health != Health::slow) continue;
-      if (has_dropped_out(ledger_, verdict_, pair.first) ||
-          has_dropped_out(ledger_, verdict_, pair.second))
+    std::set<int> retried_hosts;
+    for (const auto& [pair, link] : assessment_.links) {
+      if (link.overall.health != Health::slow) continue;
+      if (has_dropped_out(measurements_, assessment_, pair.first) ||
+          has_dropped_out(measurements_, assessment_, pair.second))
         continue;
       const int worse = bad_[pair.first] > bad_[pair.second] ? pair.first : pair.second;
-      if (bad_[worse] == verdict_.hosts[worse].partners && !stood_for.insert(worse).second)
+      if (bad_[worse] == assessment_.hosts[worse].partners && !retried_hosts.insert(worse).second)
         continue;
-      if (ledger_.links.at(pair).record.looks_in(pass) < most_looks) take(pair);
+      if (measurements_.links.at(pair).history.attempts_in(pass) < max_attempts) take(pair);
     }
   }
 
   Round round;
 
  private:
-  std::pair<Health, int> doubt_of(int host) const {
-    return {verdict_.hosts[host].whole.health, bad_[host]};
+  std::pair<Health, int> suspicion_of(int host) const {
+    return {assessment_.hosts[host].overall.health, bad_[host]};
   }
 
   void take(HostPair pair) {
@@ -89,10 +97,10 @@ class FollowUp {
     round.push_back(pair);
   }
 
-  const results::Ledger& ledger_;
-  const results::FleetVerdict& verdict_;
-  std::vector<int> bad_;
-  std::vector<bool> busy_;
+  const results::FleetMeasurements& measurements_;
+  const results::FleetAssessment& assessment_;
+  std::vector<int> bad_;    ///< The number of faulty links of each host.
+  std::vector<bool> busy_;  ///< Whether a host is already in the round, or has dropped out.
 };
 
 }  // namespace
@@ -115,14 +123,14 @@ std::vector<Round> schedule_rounds(int hosts, std::optional<int> rounds) {
   return all;
 }
 
-bool has_dropped_out(const results::Ledger& ledger, const results::FleetVerdict& verdict,
-                     int host) {
-  return !ledger.hosts[host].silence.empty() || verdict.hosts[host].unreachable;
+bool has_dropped_out(const results::FleetMeasurements& measurements,
+                     const results::FleetAssessment& assessment, int host) {
+  return !measurements.hosts[host].silent_reason.empty() || assessment.hosts[host].unreachable;
 }
 
-Round follow_up_round(const results::Ledger& ledger, const results::FleetVerdict& verdict,
-                      int pass) {
-  FollowUp follow_up(ledger, verdict);
+Round follow_up_round(const results::FleetMeasurements& measurements,
+                      const results::FleetAssessment& assessment, int pass) {
+  FollowUp follow_up(measurements, assessment);
   follow_up.add_partners();
   follow_up.add_retries(pass);
   return follow_up.round;

@@ -13,7 +13,8 @@ namespace {
 
 namespace json = boost::json;
 
-/// Before MPI starts, so that it takes the network adapter nearest to that socket.
+/// Binds this rank to the socket of its local rank. This must happen before MPI starts, so that MPI
+/// picks the network adapter nearest to that socket.
 void move_to_own_socket() {
   const std::map<int, std::set<int>> sockets = CpuTopology().sockets_of(allowed_cpus());
   for (const char* name : {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"}) {
@@ -25,52 +26,55 @@ void move_to_own_socket() {
   }
 }
 
-/// The first half of the ranks is on one host. Sockets take turns, as they may share an adapter.
-results::Probed exchange_by_socket(const Ranks& ranks, ProbeOrder order) {
-  const int lanes = ranks.size() / 2;
-  order.seconds /= lanes;
-  Wire wire;
-  results::Probed mine;
-  for (int lane = 0; lane < lanes; ++lane) {
-    ranks.max(0);
-    if (ranks.rank() % lanes != lane) continue;
-    mine =
-        probe_link(wire, (ranks.rank() + lanes) % ranks.size(), lane, order, [] { return false; });
+/// Probes a link from each socket. The first half of the ranks is on one host, and the second half
+/// on the other. The sockets take turns, since they may use the same adapter.
+results::ProbeResult exchange_by_socket(const Ranks& ranks, ProbeRequest request) {
+  const int socket_count = ranks.size() / 2;
+  request.seconds /= socket_count;
+  PointToPoint channel;
+  results::ProbeResult mine;
+  for (int socket = 0; socket < socket_count; ++socket) {
+    ranks.max(0);  // This serves as a barrier.
+    if (ranks.rank() % socket_count != socket) continue;
+    mine = probe_link(channel, (ranks.rank() + socket_count) % ranks.size(), socket, request,
+                      [] { return false; });
   }
-  results::Probed all;
+  results::ProbeResult all;
   for (const std::string& text : ranks.gather(results::format_json(to_json(mine))))
-    all = worse_of(all, probed_from(results::parse_json(text, "a lane", results::Syntax::strict)));
+    all = worse_of(all, probe_result_from_json(results::parse_json(text, "a socket's answer",
+                                                                   results::Syntax::strict)));
   return all;
 }
 
-/// Over whatever the GPUs use by default, which is NCCL where there is one.
-results::Probed reduce_on_gpus(const Ranks& ranks, const ProbeOrder& order) {
-  const Job job(ranks, order.job);
-  const json::value entry{{"command", "comm"}, {"codec", "exact"}, {"bytes", order.bytes}};
+/// Checks and times an exact all-reduce between the GPUs of two hosts, over their default
+/// transport, which is NCCL if the build has it.
+results::ProbeResult reduce_on_gpus(const Ranks& ranks, const ProbeRequest& request) {
+  const Job job(ranks, request.job);
+  const json::value entry{{"command", "comm"}, {"codec", "exact"}, {"bytes", request.bytes}};
   const Case definition =
       cases_of(job, plan_of({{"cases", json::array(1, entry)}}, "--bytes"), "").at(0);
   const results::CaseResult result =
-      run_case(job, definition, {.timing = {.samples = order.samples}});
+      run_case(job, definition, {.timing = {.samples = request.samples}});
   if (result.status != results::Status::ok) {
     return {
         result.status == results::Status::wrong ? results::Health::wrong : results::Health::silent,
         "on GPUs: " + result.reason};
   }
-  const double rate = static_cast<double>(order.bytes) / std::ranges::min(result.samples);
-  return {.figures = {{"gpu_bandwidth", rate}}, .checks = 1};
+  const double rate = static_cast<double>(request.bytes) / std::ranges::min(result.samples);
+  return {.metrics = {{"gpu_bandwidth", rate}}, .checks = 1};
 }
 
-ExitCode serve_pair(bool on_gpus, const ProbeOrder& order) {
+ExitCode serve_pair(bool on_gpus, const ProbeRequest& request) {
   if (!on_gpus) move_to_own_socket();
   Ranks ranks;
   try {
     ranks.require_one_world();
     if (ranks.size() % 2 != 0)
       results::bad_input("the launcher started {} ranks for two hosts", ranks.size());
-    if (on_gpus) ranks.connect(order.job.timeout, order.job.always_stage);
-    const results::Probed probed =
-        (on_gpus ? reduce_on_gpus(ranks, order) : exchange_by_socket(ranks, order));
-    if (ranks.is_root()) print_answer(to_json(probed));
+    if (on_gpus) ranks.connect(request.job.timeout, request.job.always_stage);
+    const results::ProbeResult probe =
+        (on_gpus ? reduce_on_gpus(ranks, request) : exchange_by_socket(ranks, request));
+    if (ranks.is_root()) print_answer(to_json(probe));
     return ExitCode::ok;
   } catch (const std::exception& error) {
     return ranks.abandon(error);
@@ -81,7 +85,7 @@ ExitCode print_launcher(const std::string& text) {
   try {
     const Launcher launcher(text);
     launcher.require_found();
-    for (const std::string& word : launcher.own_words()) results::print(word + '\0');
+    for (const std::string& word : launcher.command_line()) results::print(word + '\0');
     return ExitCode::ok;
   } catch (const std::invalid_argument& error) {
     return Ranks(Ranks::Alone{}).abandon(error);
@@ -90,16 +94,17 @@ ExitCode print_launcher(const std::string& text) {
 
 }  // namespace
 
-ExitCode serve_probe(const std::string& kind, const std::string& order) {
-  if (kind == "launcher") return print_launcher(order);
-  const ProbeOrder read =
-      order_from(results::parse_json(order, "a probe's order", results::Syntax::strict));
-  if (kind == "link" || kind == "gpus") return serve_pair(kind == "gpus", read);
-  HostProbed host;  // As it is, it answers a roll call.
-  if (kind == "unit") host.units.push_back(probe_unit(read));
+ExitCode serve_probe(const std::string& kind, const std::string& request) {
+  if (kind == "launcher") return print_launcher(request);
+  const ProbeRequest parsed =
+      request_from_json(results::parse_json(request, "a probe's request", results::Syntax::strict));
+  if (kind == "link" || kind == "gpus") return serve_pair(kind == "gpus", parsed);
+  HostResult host;  // An empty result is the answer to a ping.
+  if (kind == "unit") host.units.push_back(probe_unit(parsed));
   if (kind == "host") {
-    catch_stop_signals();  // A wrong result is told even if the other units are still at work.
-    const std::optional<HostProbed> found = probe_host(read, allowed_cpus(), stop_was_signalled);
+    // After a signal, a wrong result is still reported, even if other units have not finished.
+    catch_stop_signals();
+    const std::optional<HostResult> found = probe_host(parsed, allowed_cpus(), stop_was_signalled);
     if (!found) return ExitCode::stopped;
     host = *found;
   }

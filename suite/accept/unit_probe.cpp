@@ -17,57 +17,58 @@ using results::CaseResult;
 using results::Health;
 using results::Status;
 
-/// Returns whether all is still well.
-bool note_result(const CaseResult& result, results::Probed& probed) {
-  if (result.status != Status::skipped) ++probed.checks;
+/// Adds a case's result to the probe's. Returns whether the unit is still fine.
+bool note_result(const CaseResult& result, results::ProbeResult& probe) {
+  if (result.status != Status::skipped) ++probe.checks;
   if (result.status == Status::wrong || result.status == Status::failed) {
     const Health health = result.status == Status::wrong ? Health::wrong : Health::silent;
-    probed = worse_of(probed, {health, fmt::format("{}: {}", result.id, result.reason)});
+    probe = worse_of(probe, {health, fmt::format("{}: {}", result.id, result.reason)});
   }
-  return probed.health == Health::fine;
+  return probe.health == Health::fine;
 }
 
-/// From the best samples: whatever else runs on the host can only lengthen one.
-results::Figures figures_of(const CaseResult& plain, const CaseResult& narrow) {
-  const double seconds = std::ranges::min(plain.samples);
-  const double limit = std::ranges::min(plain.companions.at("limit").samples);
-  const double bytes = plain.metric("memory_traffic").value();
-  return {{"time", seconds},
-          {"memory_bandwidth", bytes / limit},
-          {"adamw_bandwidth", bytes / seconds},
-          {"limit_share", limit / seconds},
-          {"int8_bandwidth",
-           narrow.metric("memory_traffic").value() / std::ranges::min(narrow.samples)}};
+/// Derives a unit's metrics from its cases with fp32 and with 8-bit state. The fastest samples
+/// count, since other work on the host can only lengthen a sample.
+results::MetricValues metrics_from(const CaseResult& fp32, const CaseResult& int8) {
+  const double seconds = std::ranges::min(fp32.samples);
+  const double limit = std::ranges::min(fp32.companions.at("limit").samples);
+  const double bytes = fp32.metric("memory_traffic").value();
+  return {
+      {"time", seconds},
+      {"memory_bandwidth", bytes / limit},
+      {"adamw_bandwidth", bytes / seconds},
+      {"limit_share", limit / seconds},
+      {"int8_bandwidth", int8.metric("memory_traffic").value() / std::ranges::min(int8.samples)}};
 }
 
-void check_unit(const Job& job, const ProbeOrder& order, results::Probed& probed) {
-  const Deadline soak(order.seconds);
-  for (const Case& definition : unit_cases(job, order.model)) {
+void check_unit(const Job& job, const ProbeRequest& request, results::ProbeResult& probe) {
+  const Deadline soak(request.seconds);
+  for (const Case& definition : unit_cases(job, request.model)) {
     const std::string shortage = MemoryBudget(job).shortage(definition.memory_bytes);
     if (!shortage.empty()) throw std::runtime_error("--model is too large: " + shortage);
   }
-  verify_alone(job, [&](const CaseResult& result) { return note_result(result, probed); });
-  for (JobOptions other = job.options(); !soak.has_passed() && probed.health == Health::fine;) {
+  verify_alone(job, [&](const CaseResult& result) { return note_result(result, probe); });
+  for (JobOptions other = job.options(); !soak.has_passed() && probe.health == Health::fine;) {
     ++other.seed;
     const Job again(job, other);
     const auto goes_on = [&](const CaseResult& result) {
-      return note_result(result, probed) && !soak.has_passed();
+      return note_result(result, probe) && !soak.has_passed();
     };
-    for (const Case& definition : unit_cases(again, order.model))
+    for (const Case& definition : unit_cases(again, request.model))
       goes_on(run_case(again, definition, {.timing = {.samples = 0}}));
     verify_alone(again, goes_on);
   }
   // Timing comes last, when a soak has made the host hot.
   std::vector<CaseResult> timed;
-  for (const Case& definition : unit_cases(job, order.model)) {
-    if (probed.health != Health::fine) return;
-    timed.push_back(run_case(job, definition,
-                             {.timing = {.samples = order.samples}, .slowdown = {order.slowdown}}));
-    note_result(timed.back(), probed);
+  for (const Case& definition : unit_cases(job, request.model)) {
+    if (probe.health != Health::fine) return;
+    timed.push_back(run_case(
+        job, definition, {.timing = {.samples = request.samples}, .slowdown = {request.slowdown}}));
+    note_result(timed.back(), probe);
   }
-  if (probed.health != Health::fine) return;
-  probed.figures = figures_of(timed[0], timed[1]);
-  probed.digest = timed[0].digest;
+  if (probe.health != Health::fine) return;
+  probe.metrics = metrics_from(timed[0], timed[1]);
+  probe.digest = timed[0].digest;
 }
 
 }  // namespace
@@ -80,11 +81,11 @@ std::vector<Case> unit_cases(const Job& job, const std::string& model) {
   return cases_of(job, plan, "");
 }
 
-UnitProbed probe_unit(const ProbeOrder& order) {
+UnitResult probe_unit(const ProbeRequest& request) {
   const Ranks alone{Ranks::Alone{}};
-  const Job job(alone, order.job);
-  UnitProbed unit{"", "", {}, describe_context(job, {})};
-  check_unit(job, order, unit.probed);
+  const Job job(alone, request.job);
+  UnitResult unit{.name = "", .kind = "", .probe = {}, .context = describe_context(job, {})};
+  check_unit(job, request, unit.probe);
   return unit;
 }
 

@@ -9,7 +9,7 @@
 #include <fusedstep/suite/cli/advice_flags.hpp>
 #include <fusedstep/suite/cli/command_line.hpp>
 #include <fusedstep/suite/cli/flag_groups.hpp>
-#include <fusedstep/suite/cli/results/request.hpp>
+#include <fusedstep/suite/cli/results/commands.hpp>
 #include <fusedstep/suite/cli/sweep_flags.hpp>
 #include <fusedstep/suite/flags.hpp>
 #include <fusedstep/suite/text.hpp>
@@ -116,8 +116,8 @@ void add_commands(CLI::App& app, CommandLine& line, json::object& axes, SizeSwee
   add_sweep_flags(sweep, line.sweep);
   add_accept_flags(accept, line);
   // Only to be listed: these have a parser of their own.
-  for (const auto& [name, help, example] : result_commands)
-    add_command(app, name, help, example, line);
+  for (const ResultCommand& command : result_commands())
+    add_command(app, command.name, command.help, command.example, line);
 }
 
 void settle_defaults(CommandLine& line) {

@@ -5,16 +5,15 @@
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/suite/accept/probes.hpp>
 #include <fusedstep/suite/cli/commands.hpp>
-#include <fusedstep/suite/cli/results/request.hpp>
-#include <fusedstep/suite/cli/results/serve.hpp>
+#include <fusedstep/suite/cli/results/commands.hpp>
 #include <fusedstep/suite/job/stop_signal.hpp>
 
 namespace fusedstep::suite {
 namespace {
 
 ExitCode run_program(int argc, const char* const* argv) {
-  if (argc > 1 && std::ranges::count(result_commands, argv[1], &ResultCommand::name) > 0)
-    return static_cast<ExitCode>(serve_results(argc, argv));
+  if (argc > 1 && std::ranges::count(result_commands(), argv[1], &ResultCommand::name) > 0)
+    return static_cast<ExitCode>(run_result_command(argc, argv));
   if (argc == 4 && argv[1] == probe_command) return serve_probe(argv[2], argv[3]);
   Ranks ranks;
   try {

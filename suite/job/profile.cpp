@@ -6,7 +6,7 @@
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/results/redact.hpp>
 #include <fusedstep/results/report.hpp>
-#include <fusedstep/results/store/facts.hpp>
+#include <fusedstep/results/store/context_fields.hpp>
 #include <fusedstep/suite/job/context.hpp>
 #include <fusedstep/suite/job/profile.hpp>
 #include <fusedstep/suite/text.hpp>
@@ -43,7 +43,7 @@ json::object read_part(const std::string& name, const Node& typed) {
 
 /// What a part's gain depends on.
 json::object conditions_of(const Job& job, const json::object& context) {
-  return {{"hardware", results::hardware_of(results::facts_of(context))},
+  return {{"hardware", results::hardware_of(results::flatten_context(context))},
           {"device", job.fleet().kind},
           {"ranks", job.ranks().size()},
           {"threads", context.at("ranks").at(0).at("threads")}};

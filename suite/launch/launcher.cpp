@@ -22,7 +22,8 @@ namespace {
 
 bool can_start(const std::string& name) { return !find_program(name).empty(); }
 
-/// The words of a launcher, or their parts after =, that a report does not show.
+/// Returns the words of a launcher that a report would hide, and their parts after an =, the
+/// longest first.
 std::vector<std::string> secrets_among(const std::vector<std::string>& words) {
   const std::vector<std::string> shown =
       split_shell_words(results::without_secrets(quoted_command(words))).value_or(words);
@@ -32,13 +33,14 @@ std::vector<std::string> secrets_among(const std::vector<std::string>& words) {
     secrets.push_back(words[i].substr(words[i].find('=') + 1));
     secrets.push_back(words[i]);
   }
-  // Such as the 1 of -x DEBUG=1, which would be found all over a message.
+  // A short value, such as the 1 of -x DEBUG=1, would match all over a message.
   std::erase_if(secrets, [](const std::string& secret) { return secret.size() < 4; });
   std::ranges::sort(secrets, std::greater(), &std::string::size);
   return secrets;
 }
 
-/// The fewest of these nodes that hold the ranks, or else all that can have a rank.
+/// Returns the fewest nodes that hold `ranks` ranks, or all nodes if the ranks do not fit. It never
+/// returns more nodes than ranks.
 std::int64_t fewest_nodes(std::vector<std::int64_t> ranks_by_node, std::int64_t ranks) {
   std::ranges::sort(ranks_by_node, std::greater());
   std::int64_t nodes = 0;
@@ -89,7 +91,7 @@ bool Launcher::is_srun() const {
   return !is_none() && std::filesystem::path(words_[0]).filename() == "srun";
 }
 
-std::vector<std::string> Launcher::filled_in(
+std::vector<std::string> Launcher::substituted(
     const std::map<std::string, std::string>& values) const {
   std::vector<std::string> words = words_;
   for (std::string& word : words) {
@@ -110,7 +112,7 @@ void Launcher::add_gpus_per_node(std::vector<std::string>& words) const {
     words.push_back(fmt::format("--gpus-per-node={}", gpus));
 }
 
-std::vector<std::string> Launcher::own_words() const {
+std::vector<std::string> Launcher::command_line() const {
   std::vector<std::string> words = words_;
   add_mpi_plugin(words);
   return words;
@@ -119,9 +121,10 @@ std::vector<std::string> Launcher::own_words() const {
 Command Launcher::prefix_on(const std::vector<std::string>& hosts, int ranks_each) const {
   const std::string names = fmt::to_string(fmt::join(hosts, ","));
   const std::string ranks = fmt::to_string(std::ssize(hosts) * ranks_each);
-  Command command{filled_in({{"{ranks}", ranks}, {"{hosts}", names}})};
+  Command command{substituted({{"{ranks}", ranks}, {"{hosts}", names}})};
   std::vector<std::string>& words = command.words;
-  // With any of these, srun ignores --whole, and a few cores or one GPU would stand for a host.
+  // If one of these variables is set, srun ignores --whole, and a probe would see only a few cores
+  // or one GPU of its host.
   if (is_srun()) command.unset = slurm::per_task_variables();
   if (is_none() || has_word("{hosts}")) return command;
   if (!has_word("{ranks}")) words.insert(words.end(), {"-n", ranks});
@@ -142,7 +145,7 @@ Command Launcher::prefix_on(const std::vector<std::string>& hosts, int ranks_eac
 
 Command Launcher::prefix(int ranks, int threads, bool on_gpus) const {
   Command command{
-      filled_in({{"{ranks}", fmt::to_string(ranks)}, {"{threads}", fmt::to_string(threads)}})};
+      substituted({{"{ranks}", fmt::to_string(ranks)}, {"{threads}", fmt::to_string(threads)}})};
   std::vector<std::string>& words = command.words;
   if (is_none() || has_word("{ranks}")) return command;
   words.insert(words.end(), {"-n", fmt::to_string(ranks)});
@@ -164,14 +167,15 @@ void Launcher::add_step_resources(Command& command, int ranks, int threads, bool
       std::ranges::count(words_, "--mem") == 0)
     command.words.emplace_back("--mem=0");
 
-  std::vector<std::int64_t> room = ranks_by_node(threads);
-  if (room.empty() || has_flag({"-N", "--nodes", "-w", "--nodelist", "--ntasks-per-node"})) return;
+  std::vector<std::int64_t> capacity = ranks_by_node(threads);
+  if (capacity.empty() || has_flag({"-N", "--nodes", "-w", "--nodelist", "--ntasks-per-node"}))
+    return;
   const bool takes_gpus = on_gpus || !slurm::variable("SLURM_GPUS_PER_TASK").empty();
   for (const std::int64_t most :
        {slurm::tasks_per_node(), takes_gpus ? slurm::gpus_per_node() : 0}) {
-    for (std::int64_t& held : room) held = most > 0 ? std::min(held, most) : held;
+    for (std::int64_t& held : capacity) held = most > 0 ? std::min(held, most) : held;
   }
-  command.words.push_back(fmt::format("--nodes={}", fewest_nodes(room, ranks)));
+  command.words.push_back(fmt::format("--nodes={}", fewest_nodes(capacity, ranks)));
   // srun would look for all of the job's GPUs on these few nodes.
   if (!slurm::variable("SLURM_GPUS").empty()) {
     command.unset.insert("SLURM_GPUS");

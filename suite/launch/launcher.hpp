@@ -10,11 +10,13 @@
 
 namespace fusedstep::suite {
 
-/// How a program is started on some ranks.
+/// Builds the command lines that start a program on several ranks, with mpirun, srun or a site's
+/// own launcher.
 class Launcher {
  public:
-  /// "auto", "none", or a program with any of its own arguments, among which {ranks}, {threads}
-  /// and {hosts} stand for a launch's. Quotes work as in a shell, but no shell ever reads the text.
+  /// `text` is the value of --launcher: "auto", "none", or a program with its arguments. In those,
+  /// {ranks}, {threads} and {hosts} are replaced for each launch. Quotes work as in a shell, but no
+  /// shell ever reads the text.
   explicit Launcher(const std::string& text);
 
   bool is_none() const { return words_.empty(); }
@@ -22,27 +24,32 @@ class Launcher {
   /// Throws `std::invalid_argument` if there is no such program.
   void require_found() const;
 
-  /// The launcher's own words, and srun's MPI plugin where the site leaves that open.
-  std::vector<std::string> own_words() const;
-  /// A command that lacks only the program. With srun it takes the fewest nodes that hold the
-  /// ranks, each of which needs a GPU of its own if `on_gpus`.
+  /// Returns the launcher's program and arguments, with --mpi=pmix for srun if the site has no
+  /// default plugin.
+  std::vector<std::string> command_line() const;
+  /// Returns the start of a command for `ranks` ranks of `threads` threads, to which the caller
+  /// appends the program. With srun it uses the fewest nodes that hold the ranks. If `on_gpus`,
+  /// each rank needs its own GPU.
   Command prefix(int ranks, int threads, bool on_gpus) const;
-  /// The same for so many unbound ranks on each of these hosts, in blocks, with all of the job's
-  /// CPUs and GPUs there and whatever else runs there.
+  /// Returns the start of a command for `ranks_each` consecutive ranks on each of `hosts`. The
+  /// ranks are not bound, may use all of the job's CPUs and GPUs on their host, and may overlap
+  /// other job steps.
   Command prefix_on(const std::vector<std::string>& hosts, int ranks_each) const;
-  /// How many ranks of so many threads the CPUs of the SLURM job hold, or else those of this
-  /// process.
+  /// Returns how many ranks of `threads` threads fit on the CPUs of the SLURM job, or outside a job
+  /// on those of this process.
   std::int64_t ranks_at_hand(int threads) const;
 
-  /// As `ProcessEnd::explain`, but without any secret of the launcher's that the launch has echoed.
+  /// Returns `ProcessEnd::explain`, with *** for each secret argument of the launcher that the
+  /// launch has echoed.
   std::string explain(ProcessEnd end, double timeout, std::string_view otherwise) const;
 
  private:
-  std::vector<std::string> filled_in(const std::map<std::string, std::string>& values) const;
+  /// Returns the launcher's words with these placeholders replaced.
+  std::vector<std::string> substituted(const std::map<std::string, std::string>& values) const;
   void add_mpi_plugin(std::vector<std::string>& words) const;
   void add_gpus_per_node(std::vector<std::string>& words) const;
   void add_step_resources(Command& command, int ranks, int threads, bool on_gpus) const;
-  /// How many ranks of so many threads the CPUs of each node of the SLURM job hold.
+  /// Returns how many ranks of `threads` threads fit on each node of the SLURM job.
   std::vector<std::int64_t> ranks_by_node(int threads) const;
   /// Whether one of the arguments contains this text.
   bool has_word(std::string_view part) const;
@@ -53,7 +60,8 @@ class Launcher {
   mutable std::optional<bool> needs_pmix_;  ///< SLURM is asked once, and only when it matters.
 };
 
-/// Open MPI counts cores, not CPUs, and would refuse ranks that it is asked for.
+/// Sets the variables that let Open MPI start more ranks than a host has cores, unless the user has
+/// set them. By default it does not count hardware threads.
 void allow_oversubscription();
 
 }  // namespace fusedstep::suite

@@ -28,17 +28,17 @@
 namespace fusedstep::suite {
 namespace {
 
-/// A file without a name, for what a process writes.
-class OutputFile {
+/// An unnamed temporary file that captures a process's output.
+class CapturedOutput {
  public:
-  OutputFile() : file_(open("/tmp", O_TMPFILE | O_RDWR | O_APPEND | O_CLOEXEC, 0600)) {
+  CapturedOutput() : file_(open("/tmp", O_TMPFILE | O_RDWR | O_APPEND | O_CLOEXEC, 0600)) {
     if (file_ < 0) file_ = memfd_create("fusedstep", MFD_CLOEXEC);
     if (file_ < 0)
       throw std::system_error(errno, std::generic_category(), "cannot keep a launch's output");
   }
-  ~OutputFile() { close(file_); }
-  OutputFile(const OutputFile&) = delete;
-  OutputFile& operator=(const OutputFile&) = delete;
+  ~CapturedOutput() { close(file_); }
+  CapturedOutput(const CapturedOutput&) = delete;
+  CapturedOutput& operator=(const CapturedOutput&) = delete;
 
   int file() const { return file_; }
   std::string text() const {
@@ -51,7 +51,8 @@ class OutputFile {
   int file_;
 };
 
-/// A process in a group of its own, so that a signal reaches all that it starts.
+/// A child process in its own process group, so that a signal also reaches the processes that it
+/// starts.
 class Child {
  public:
   explicit Child(const Command& command) {
@@ -81,7 +82,7 @@ class Child {
     } catch (const bp::process_error& error) {
       start_failure_ = fmt::format("cannot start {}: {}", name, error.code().message());
     }
-    process_.detach();  // One that is stuck in the kernel is left behind, and not waited for.
+    process_.detach();  // A process that is stuck in the kernel must not be waited for.
   }
   ~Child() { signal(SIGKILL); }
   Child(const Child&) = delete;
@@ -91,7 +92,8 @@ class Child {
     if (process_.valid() && !has_ended_) kill(-process_.id(), number);
   }
 
-  /// What is left of its group is killed at once, before the group's number can go to another.
+  /// Whether the process has ended. The rest of its group is then killed at once, before the
+  /// group's id can be reused.
   bool has_ended() {
     if (std::error_code gone; !has_ended_ && !process_.running(gone)) {
       signal(SIGKILL);
@@ -100,8 +102,9 @@ class Child {
     return has_ended_;
   }
 
-  /// How it has ended by now. That leaves out what it wrote, to which it may still add.
-  ProcessEnd end(bool gave_up) {
+  /// Returns how the process ended, or `timed_out` if it still runs. The output is left empty,
+  /// since the process may still add to it.
+  ProcessEnd end(bool was_stopped) {
     using Way = ProcessEnd::Way;
     ProcessEnd found{Way::timed_out};
     if (!start_failure_.empty()) {
@@ -110,8 +113,8 @@ class Child {
       const int status = process_.native_exit_code();
       found = {WIFEXITED(status) ? Way::exited : Way::killed, process_.exit_code()};
     }
-    // A job's signal reaches the launch too, which then has not failed by itself.
-    if (gave_up && !found.succeeded()) found.way = Way::stopped;
+    // A signal to the job reaches this process too, which must not count as its failure.
+    if (was_stopped && !found.succeeded()) found.way = Way::stopped;
     return found;
   }
 
@@ -121,21 +124,23 @@ class Child {
  private:
   static constexpr int cannot_start = 127;
 
-  OutputFile output_, errors_;
+  CapturedOutput output_, errors_;
   boost::process::child process_;
   std::string start_failure_;
   bool has_ended_ = false;
 };
 
-/// Returns whether it was `give_up` that ended the wait.
-bool await_ends(std::list<Child>& children, double seconds, const std::function<bool()>& give_up) {
+/// Waits until all children have ended, for at most `seconds` unless that is 0. Returns true if
+/// `should_stop` does.
+bool wait_for_all(std::list<Child>& children, double seconds,
+                  const std::function<bool()>& should_stop) {
   const auto end = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
   while (!std::ranges::all_of(children, &Child::has_ended) &&
          (seconds == 0 || std::chrono::steady_clock::now() < end)) {
-    if (give_up()) return true;
+    if (should_stop()) return true;
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
-  return give_up();
+  return should_stop();
 }
 
 void allow_many_files() {
@@ -147,13 +152,13 @@ void allow_many_files() {
 
 }  // namespace
 
-std::string ProcessEnd::complaint() const {
+std::string ProcessEnd::error_message() const {
   constexpr std::size_t longest = 400;
   const std::string text = errors + '\n' + output;
   std::string others;
   for (const std::string_view whole : split(text, "\n")) {
     const std::string_view line = trimmed(whole);
-    if (const std::size_t at = line.find(own_error); at != std::string::npos)
+    if (const std::size_t at = line.find(error_prefix); at != std::string::npos)
       return std::string(line.substr(at, 4 * longest));
     const bool is_ours = line.starts_with("fusedstep") || line.starts_with("[1/1]");
     if (!is_ours && line.find_first_not_of('-') != std::string::npos && others.size() < longest)
@@ -163,8 +168,8 @@ std::string ProcessEnd::complaint() const {
 }
 
 std::string ProcessEnd::explain(double timeout, std::string_view otherwise) const {
-  const std::string said = complaint();
-  if (said.starts_with(own_error)) return said.substr(own_error.size());
+  const std::string said = error_message();
+  if (said.starts_with(error_prefix)) return said.substr(error_prefix.size());
   if (way == Way::timed_out) return fmt::format("timed out after {:g} s", timeout);
   std::string how(otherwise);
   if (number != 0) {
@@ -184,21 +189,21 @@ std::string find_program(const std::string& name) {
 std::string own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
 
 std::vector<ProcessEnd> run_processes(const std::vector<Command>& commands, double timeout,
-                                      const std::function<bool()>& give_up) {
-  // If it were ignored, as a parent may leave it, no exit code would be kept.
+                                      const std::function<bool()>& should_stop) {
+  // A parent may leave SIGCHLD ignored, and the children's exit codes would then be lost.
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
   if (commands.size() > 100) allow_many_files();
   std::list<Child> children;
   for (const Command& command : commands) children.emplace_back(command);
-  const bool gave_up = await_ends(children, timeout, give_up);
+  const bool was_stopped = wait_for_all(children, timeout, should_stop);
   std::vector<ProcessEnd> ends;
-  for (Child& child : children) ends.push_back(child.end(gave_up));
+  for (Child& child : children) ends.push_back(child.end(was_stopped));
   for (const auto& [number, seconds_to_tidy_up] : {std::pair{SIGTERM, 10}, {SIGKILL, 1}}) {
     for (const Child& child : children) {
       child.signal(number);
       child.signal(SIGCONT);
     }
-    await_ends(children, seconds_to_tidy_up, [] { return false; });
+    wait_for_all(children, seconds_to_tidy_up, [] { return false; });
   }
   auto end = ends.begin();
   for (const Child& child : children) {

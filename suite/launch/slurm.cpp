@@ -8,7 +8,8 @@
 namespace fusedstep::suite::slurm {
 namespace {
 
-/// The count in a variable such as "4" or "a100:4", or 0. Those of several types are added up.
+/// Returns the count in a variable such as "4" or "a100:4", or 0 if it is unset. The counts of a
+/// list such as "a100:2,v100:2" are added.
 std::int64_t count_in(const char* name) {
   const std::string text = variable(name);
   std::int64_t all = 0;

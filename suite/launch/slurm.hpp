@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-// What SLURM says of the site, and of the job that this process runs in.
+// Queries SLURM about the site, and about the job that this process runs in.
 namespace fusedstep::suite::slurm {
 
 /// The value of one of the job's variables. It is empty if the variable is not set.

@@ -1,8 +1,9 @@
 #include <fusedstep/results/files.hpp>
-#include <fusedstep/suite/cli/results/serve.hpp>
+#include <fusedstep/suite/cli/results/commands.hpp>
 
-// For a node that lacks the libraries of MPI or of a GPU's driver, and so cannot load fusedstep.
+// The program fusedstep-results has only the commands that read reports. It runs on nodes that lack
+// the MPI or GPU libraries that fusedstep links.
 int main(int argc, char** argv) {
   fusedstep::results::let_writes_fail();
-  return fusedstep::suite::serve_results(argc, argv);
+  return fusedstep::suite::run_result_command(argc, argv);
 }
