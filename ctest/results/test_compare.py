@@ -79,6 +79,25 @@ def test_half_the_bandwidth_is_a_regression(program):
     assert "'bandwith'" in program.refusal("compare", "base", "new", "--metric=bandwith")
 
 
+def test_overlap_share_raises_no_alarm_unless_it_is_asked_for(program):
+    def trainings(overlap, first_day):
+        reports = []
+        for day, time in enumerate(STEADY, first_day):
+            training = case("train/a", time)
+            if overlap:
+                metric = {"value": overlap * time, "unit": "1", "better": "higher"}
+                training["metrics"]["overlap_share"] = metric
+            reports.append(report(training, day=day))
+        return reports
+
+    released, high, low = trainings(None, 0), trainings(0.9, 10), trainings(0.2, 20)
+    assert verdicts(program, released, high) == ["same"]
+    assert verdicts(program, high, low) == ["same"]
+    assert verdicts(program, high, low, "--metric=overlap_share", code=3) == ["slower"]
+    history = program.run("history", store(program, "all", [*released, *high, *low]))
+    assert "No case has changed" in history.stdout
+
+
 def test_ratios_cancel_the_machine_but_not_the_case(program):
     def night(machine, own=1):
         return [
