@@ -12,7 +12,8 @@ namespace fusedstep {
 std::vector<int> deal_by_speed(int workers, std::span<const double> speeds) {
   if (workers < 1 || workers > max_workers)
     detail::refuse("workers is ", workers, "; it must be from 1 to ", max_workers);
-  using End = std::pair<double, std::size_t>;  // When a rank would end with one more, and which.
+  // Each worker goes to the rank that would then end soonest. An entry is that time, and the rank.
+  using End = std::pair<double, std::size_t>;
   std::priority_queue<End, std::vector<End>, std::greater<>> ends;
   for (std::size_t rank = 0; rank < speeds.size(); ++rank) {
     if (!std::isfinite(speeds[rank]) || speeds[rank] < 0) {

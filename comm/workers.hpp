@@ -4,8 +4,9 @@
 
 namespace fusedstep {
 
+/// The most logical workers that a collective can have.
 inline constexpr int max_workers = 65536;
-/// Of one worker in one step.
+/// The most samples that one worker can have in one step.
 inline constexpr std::int64_t max_samples = std::int64_t{1} << 40;
 
 /// Consecutive logical workers.
@@ -14,7 +15,11 @@ struct WorkerRange {
   int count = 0;
 };
 
-/// The workers that a rank hosts: an even share, in order, which may be none.
+/// Returns the workers that a rank hosts if they are split evenly and in order. With more ranks
+/// than workers, some ranks host none.
+/// @param rank The rank, counted from 0.
+/// @param ranks The number of ranks.
+/// @param workers The number of logical workers on all ranks together.
 inline WorkerRange workers_of_rank(int rank, int ranks, int workers) {
   const auto start = [&](std::int64_t r) {
     return static_cast<int>((r * workers + ranks - 1) / ranks);

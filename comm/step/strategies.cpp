@@ -1,6 +1,7 @@
 // The table of strategies. A new one needs its own header and one row here.
 #include <array>
 #include <concepts>
+#include <string>
 
 #include <fusedstep/comm/step/exact_warmup.hpp>
 #include <fusedstep/comm/step/local_warmup.hpp>
@@ -45,6 +46,11 @@ constexpr std::array strategy_table{
 }  // namespace
 
 std::unique_ptr<StepStrategy> make_step_strategy(StepContext& context) {
+  std::string chosen;
+  for (const StrategyRow& row : strategy_table)
+    chosen += row.is_chosen(context.settings) ? '1' : '0';
+  require_same_text(*context.transport, "the rows of the table of strategies that apply", chosen);
+
   std::unique_ptr<StepStrategy> strategy;
   for (const StrategyRow& row : strategy_table) {
     if (row.wraps == (strategy != nullptr) && row.is_chosen(context.settings))
