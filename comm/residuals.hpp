@@ -18,14 +18,15 @@ struct ResidualPart {
   static constexpr int owner = -1;
 
   int sender;           ///< The index of a worker or of a group of workers, or `owner`.
-  std::int64_t tensor;  ///< The position of the tensor in the collective.
-  std::int64_t offset;  ///< The position of the first value in the tensor.
+  std::int64_t tensor;  ///< The `ParameterInfo::index` of the tensor.
+  std::int64_t offset;  ///< The position of the first value in the whole tensor.
   std::vector<std::byte> bytes;
 
   bool operator==(const ResidualPart& other) const = default;
 };
 
-/// A view of the residuals that a `ResidualPart` is a copy of, in the executor's memory.
+/// A view of consecutive residuals in the executor's memory. Unlike in a `ResidualPart`, `tensor`
+/// is a position in the collective's list, and `offset` counts from the start of that slice.
 struct LiveResiduals {
   int sender;
   std::int64_t tensor, offset;

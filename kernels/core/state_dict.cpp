@@ -69,12 +69,6 @@ void StateDict::on_commit(std::function<void(const StateDict&)> restore) {
   restorers_.push_back(std::move(restore));
 }
 
-const StateEntry& StateDict::at(std::string_view name) const {
-  const auto found = std::ranges::find(entries, name, &StateEntry::name);
-  if (found == entries.end()) detail::refuse("the state has no entry '", name, '\'');
-  return *found;
-}
-
 void StateDict::read(const StateEntry& entry, std::span<std::byte> to) const {
   require_entry_size(entry, std::ssize(to));
   if (entry.on_host) {

@@ -116,10 +116,6 @@ class StateDict {
   /// @param restore Takes the copies, and the entries' `is_present`, back into their owner.
   void on_commit(std::function<void(const StateDict&)> restore);
 
-  /// Returns the first entry with a name.
-  /// @throws std::invalid_argument If there is none.
-  const StateEntry& at(std::string_view name) const;
-
   /// Copies an entry's values to host memory, wherever they live.
   /// @param entry One of `entries`.
   /// @param to Has the size `entry.bytes`.

@@ -36,31 +36,6 @@ void require_valid_good_steps(std::int64_t steps) {
     refuse("good_steps is ", steps, "; it must be from 0 to 2^62");
 }
 
-std::string describe(std::size_t tensor, std::string_view name, DataType type, std::int64_t size) {
-  return detail::concat(name, " of parameter ", tensor, " (", size, " values of ", to_string(type),
-                        ')');
-}
-
-void require_same_arrays(const std::vector<SavedArray>& saved,
-                         const std::vector<StateArray>& kept) {
-  for (std::size_t i = 0; i < std::max(saved.size(), kept.size()); ++i) {
-    const std::string theirs =
-        i < saved.size() ? describe(saved[i].tensor, saved[i].name, saved[i].type, saved[i].size)
-                         : "nothing more";
-    const std::string ours =
-        i < kept.size()
-            ? describe(kept[i].tensor, kept[i].name, kept[i].values.type(), kept[i].values.size())
-            : "nothing more";
-    if (theirs != ours) refuse("the saved state has ", theirs, " where the optimizer has ", ours);
-    if (saved[i].order != kept[i].values.order()) {
-      refuse("the saved ", theirs, " is transposed against that parameter");
-    }
-    if (std::ssize(saved[i].bytes) != kept[i].values.bytes()) {
-      refuse("the saved ", theirs, " has ", saved[i].bytes.size(), " bytes");
-    }
-  }
-}
-
 }  // namespace
 
 struct Optimizer::Parts {
@@ -248,41 +223,6 @@ void Optimizer::set_step_counts(const std::vector<std::int64_t>& counts) {
   require_valid_counts(counts, parts_->arrays.size());
   ++parts_->direct_changes;
   parts_->plan.set_step_counts(counts);
-}
-
-SavedState Optimizer::save() const {
-  SavedState saved{std::string(parts_->settings.rule().name), step_counts()};
-  if (parts_->plan.options().dynamic_scale) {
-    const detail::LossScale loss = parts_->plan.loss_scale();
-    saved.dynamic_scale = loss.scale;
-    saved.good_steps = loss.good_steps;
-  }
-  for (const auto& [tensor, name, values] : list_state()) {
-    std::vector<std::byte> bytes(values.bytes());
-    parts_->executor.download(bytes.data(), values.data(), bytes.size());
-    saved.arrays.push_back({tensor, std::string(name), values.type(), values.size(),
-                            std::move(bytes), values.order()});
-  }
-  return saved;
-}
-
-void Optimizer::load(const SavedState& saved) {
-  if (const std::string_view rule = parts_->settings.rule().name; saved.rule != rule) {
-    refuse("the saved state is that of '", saved.rule, "', but the optimizer is '", rule, '\'');
-  }
-  const std::vector<StateArray> kept = list_state();
-  require_valid_counts(saved.step_counts, parts_->arrays.size());
-  require_same_arrays(saved.arrays, kept);
-  if (saved.dynamic_scale && parts_->plan.options().dynamic_scale) {
-    require_valid_scale(*saved.dynamic_scale);
-    require_valid_good_steps(saved.good_steps);
-    parts_->plan.set_loss_scale({*saved.dynamic_scale, saved.good_steps});
-  }
-  set_step_counts(saved.step_counts);
-  for (std::size_t i = 0; i < kept.size(); ++i) {
-    const std::vector<std::byte>& bytes = saved.arrays[i].bytes;
-    parts_->executor.upload(kept[i].values.data(), bytes.data(), bytes.size());
-  }
 }
 
 }  // namespace fusedstep

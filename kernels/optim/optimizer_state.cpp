@@ -43,11 +43,52 @@ void add_step_settings(StateDict& state, const StepOptions& step) {
        {"seed", detail::concat(step.seed)}});
 }
 
+/// Returns the entries that a `SavedState` has as arrays: the masters and the rule's arrays.
+std::vector<const StateEntry*> rule_entries(const StateDict& state) {
+  std::vector<const StateEntry*> entries;
+  for (const StateEntry& entry : state.entries) {
+    if (entry.parameter && entry.name.starts_with(rule_prefix)) entries.push_back(&entry);
+  }
+  return entries;
+}
+
+/// Returns all that a `SavedState` says of an entry but its values.
+SavedArray saved_array_for(const StateDict& state, const StateEntry& entry) {
+  const std::size_t parameter = entry.parameter.value_or(0);
+  return {.tensor = parameter,
+          .name = entry.name.substr(rule_prefix.size()),
+          .type = static_cast<DataType>(entry.type),
+          .size = state.parameters[parameter].size,
+          .bytes = {},
+          .order = entry.order};
+}
+
+std::string describe_saved(const SavedArray& array) {
+  return detail::concat(array.name, " of parameter ", array.tensor, " (", array.size, " values of ",
+                        to_string(array.type), ')');
+}
+
+void require_same_arrays(const std::vector<SavedArray>& saved, const StateDict& state) {
+  const std::vector<const StateEntry*> entries = rule_entries(state);
+  for (std::size_t i = 0; i < std::max(saved.size(), entries.size()); ++i) {
+    const std::string theirs = i < saved.size() ? describe_saved(saved[i]) : "nothing more";
+    const std::string ours =
+        i < entries.size() ? describe_saved(saved_array_for(state, *entries[i])) : "nothing more";
+    if (theirs != ours)
+      detail::refuse("the saved state has ", theirs, " where the optimizer has ", ours);
+    if (saved[i].order != entries[i]->order)
+      detail::refuse("the saved ", theirs, " is transposed against that parameter");
+    if (std::ssize(saved[i].bytes) != entries[i]->bytes)
+      detail::refuse("the saved ", theirs, " has ", saved[i].bytes.size(), " bytes");
+  }
+}
+
 }  // namespace
 
 StateDict Optimizer::state() {
   executor().fence();
   StateDict state(executor());
+  state.parameters = parameters();
   add_rule_settings(state, *this);
   add_step_settings(state, step_options());
   for (std::size_t i = 0; i < params().size(); ++i) {
@@ -65,6 +106,43 @@ StateDict Optimizer::state() {
     set_good_steps(good);
   });
   return state;
+}
+
+SavedState Optimizer::save() const {
+  // Listing the state changes nothing. It is not const because the list can be written to.
+  const StateDict listed = const_cast<Optimizer*>(this)->state();
+  SavedState saved{.rule = std::string(rule().name), .step_counts = step_counts()};
+  if (step_options().dynamic_scale) {
+    saved.dynamic_scale = grad_scale();
+    saved.good_steps = good_steps();
+  }
+  for (const StateEntry* entry : rule_entries(listed)) {
+    SavedArray& array = saved.arrays.emplace_back(saved_array_for(listed, *entry));
+    array.bytes.resize(entry->bytes);
+    listed.read(*entry, array.bytes);
+  }
+  return saved;
+}
+
+void Optimizer::load(const SavedState& saved) {
+  if (saved.rule != rule().name) {
+    detail::refuse("the saved state is that of '", saved.rule, "', but the optimizer is '",
+                   rule().name, '\'');
+  }
+  const StateDict listed = state();
+  require_same_arrays(saved.arrays, listed);
+  try {
+    set_step_counts(saved.step_counts);
+    if (saved.dynamic_scale && step_options().dynamic_scale) {
+      set_grad_scale(*saved.dynamic_scale);
+      set_good_steps(saved.good_steps);
+    }
+  } catch (const std::invalid_argument&) {
+    listed.commit();  // The list still has the counters from before, and puts them back.
+    throw;
+  }
+  const std::vector<const StateEntry*> entries = rule_entries(listed);
+  for (std::size_t i = 0; i < entries.size(); ++i) listed.write(*entries[i], saved.arrays[i].bytes);
 }
 
 }  // namespace fusedstep
