@@ -53,7 +53,7 @@ TEST(BatchSearch, SaysThatItRanOutOfTrials) {
   EXPECT_EQ(search_within(INT64_MAX, {.max_batch = INT64_MAX, .max_trials = 99}).batch, INT64_MAX);
 }
 
-TEST(BatchSearch, TakesNoOtherFailureForAWantOfMemory) {
+TEST(BatchSearch, DoesNotMistakeOtherErrorsForOutOfMemory) {
   const auto trial = [](std::int64_t batch, std::int64_t /*steps*/) {
     return batch > 4 ? throw std::runtime_error("a bug") : 1.0;
   };

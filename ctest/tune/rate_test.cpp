@@ -114,7 +114,8 @@ TEST(RateSearch, RefusesBadOptions) {
   EXPECT_THAT(refusal_of([] { search_of({1, 1}, {.stop_factor = 1}); }), HasSubstr("stop_factor"));
 }
 
-/// Six steps on a bowl, with a search after the third if asked, which may end in an exception.
+/// Returns the weights after six steps on a quadratic objective. If `searches`, a search follows
+/// the third step, and if `fails` it ends in an exception.
 std::vector<float> trained(const Strategy& strategy, bool searches, bool fails) {
   std::vector<float> weights(3000);
   for (std::size_t i = 0; i < weights.size(); ++i) weights[i] = std::sin(static_cast<float>(i));

@@ -4,6 +4,7 @@
 
 #include <unistd.h>
 
+#include <fusedstep/comm/fail_all.hpp>
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/results/scratch.hpp>
@@ -17,7 +18,21 @@
 namespace fusedstep::suite {
 namespace {
 
-/// Starting MPI without a launcher takes a helper daemon, which one process can do without.
+/// Has all ranks throw a `SharedFailure` with the exit code of the first failure.
+constexpr detail::FailurePolicy exit_code_policy{
+    .describe =
+        [](const std::exception& error) {
+          const SharedFailure failure = classify(error);
+          return detail::RankFailure{.kind = static_cast<int>(failure.code()),
+                                     .message = std::string(failure.what()).substr(0, 2000)};
+        },
+    .raise =
+        [](const detail::RankFailure& first, const std::exception_ptr& /*own*/) {
+          throw SharedFailure(static_cast<ExitCode>(first.kind), first.located_message());
+        }};
+
+/// Returns whether a launcher started this process. Without one, MPI is not started at all, since
+/// it would need a daemon of its own.
 [[maybe_unused]] bool under_launcher() {
   constexpr std::array variables{
       "OMPI_COMM_WORLD_SIZE", "PMIX_RANK",   "PMI_RANK",   "PMI_FD", "PMI_PORT",
@@ -26,7 +41,7 @@ namespace {
                              [](const char* name) { return std::getenv(name) != nullptr; });
 }
 
-/// How many processes the launcher says that it started, or 0 if none says.
+/// Returns how many processes the launcher says that it started, or 0 if none says.
 long launched_processes() {
   for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
     if (const char* value = std::getenv(name)) return std::strtol(value, nullptr, 10);
@@ -91,6 +106,7 @@ void Ranks::connect(double timeout, bool always_stage) {
   timeout_ = timeout;
   always_stages_ = always_stage;
 
+  // The watchdog gets the process id of each rank on this host, and 0 for the others.
   const std::vector<std::string> hosts = gather(host_name());
   std::vector<int> processes = detail::gather(*transport_, static_cast<int>(getpid()));
   for (int other = 0; other < size(); ++other)
@@ -121,16 +137,7 @@ std::shared_ptr<Transport> Ranks::open_transport(const std::string& name,
 }
 
 void Ranks::run_or_fail_all(const std::function<void()>& local_work) const {
-  std::string mine;  // Empty, or the exit code as one byte and then the message.
-  try {
-    local_work();
-  } catch (const std::exception& error) {
-    const SharedFailure failure = classify(error);
-    mine = static_cast<char>(failure.code()) + std::string(failure.what()).substr(0, 2000);
-  }
-  if (const auto first = detail::first_text(*transport_, mine))
-    throw SharedFailure(static_cast<ExitCode>(first->text.front()),
-                        first->where() + first->text.substr(1));
+  detail::run_or_fail_all(*transport_, exit_code_policy, local_work);
 }
 
 void Ranks::on_root(const std::function<void()>& work) const {

@@ -31,17 +31,19 @@ class Ranks {
   Ranks(const Ranks&) = delete;
   Ranks& operator=(const Ranks&) = delete;
 
-  /// From here on, a rank waits for others for at most `timeout` seconds, or with 0 for ever.
-  /// `always_stage` is as in `MpiOptions`.
+  /// Sets up the job's transport. From here on, a rank waits for others for at most `timeout`
+  /// seconds, or for ever if that is 0. `always_stage` is as in `MpiOptions`.
   void connect(double timeout, bool always_stage);
   bool were_launched() const { return started_mpi_; }
   bool always_stages() const { return always_stages_; }
 
   const std::shared_ptr<Transport>& transport() const { return transport_; }
-  /// "auto", "mpi" or "shm", and a new one unless that is what these ranks use themselves.
+  /// Returns the transport called "auto", "mpi" or "shm". It is a new one, unless `transport()` is
+  /// just what is asked for.
   std::shared_ptr<Transport> open_transport(const std::string& name,
                                             std::int64_t pipeline_chunk) const;
-  /// Runs a call that may block in another library, within the time-out.
+  /// Not collective. Runs a call that may block in another library, and ends the process if it
+  /// outlasts the time-out.
   void watched(const char* name, const std::function<void()>& call) const {
     watchdog_->during(name, call);
   }
@@ -52,20 +54,21 @@ class Ranks {
   /// Runs work that involves no other rank. If it throws anywhere, all ranks throw the first
   /// failure as a `SharedFailure`.
   void run_or_fail_all(const std::function<void()>& local_work) const;
-  /// The same for work that only rank 0 does.
+  /// Does the same for work that only rank 0 does.
   void on_root(const std::function<void()>& work) const;
 
+  /// Returns each rank's text, in the order of the ranks.
   std::vector<std::string> gather(std::string_view mine) const;
-  /// The largest of the ranks' values. It serves as a barrier too.
+  /// Returns the largest of the ranks' values. It serves as a barrier too.
   double max(double mine) const;
 
   /// Refuses processes that a launcher started together, but that do not form one MPI job.
   void require_one_world() const;
 
-  /// Not collective: one line on standard error, from rank 0 only.
+  /// Not collective. Prints one line on standard error, from rank 0 only.
   void tell(std::string_view line) const;
-  /// Runs collective work for a tuner, which would take any failure to be known to all ranks. One
-  /// that is not ends the job here.
+  /// Runs collective work, and lets only a `SharedFailure` out. Any other exception may have left
+  /// ranks waiting for this one, so it aborts a job of several ranks.
   template <class Work>
   auto or_abandon(const Work& work) const {
     try {
@@ -77,9 +80,9 @@ class Ranks {
       throw classify(error);
     }
   }
-  /// Not collective: reports a failure that the other ranks do not know of, and ends them.
+  /// Not collective. Reports a failure that the other ranks do not know of, and aborts the job.
   ExitCode abandon(const std::exception& error) const;
-  /// Not collective: ends the job at once, unless this is its only rank.
+  /// Not collective. Calls `MPI_Abort`, unless this is the only rank.
   void end_all(ExitCode code) const;
 
  private:
@@ -90,10 +93,10 @@ class Ranks {
   std::unique_ptr<Watchdog> watchdog_;
 };
 
-/// Of this process's host.
+/// Returns the name of this process's host.
 std::string host_name();
 
-/// The MPI library's description of itself, or empty in a build without one.
+/// Returns the MPI library's description of itself, or an empty text in a build without one.
 std::string mpi_library();
 
 }  // namespace fusedstep::suite

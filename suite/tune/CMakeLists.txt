@@ -1,6 +1,6 @@
 # A library of its own, which needs none of the program's dependencies.
 add_library(fusedstep_tune STATIC
-  batch_search.cpp rate_search.cpp settings_search.cpp state_copy.cpp together.cpp)
+  batch_search.cpp rate_search.cpp settings_search.cpp state_copy.cpp trial.cpp)
 fusedstep_compile_options(fusedstep_tune)
 fusedstep_lower_optimisation(fusedstep_tune -Og)
 fusedstep_use_headers(fusedstep_tune PUBLIC suite)

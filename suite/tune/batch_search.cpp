@@ -4,7 +4,7 @@
 
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/suite/tune/batch_search.hpp>
-#include <fusedstep/suite/tune/together.hpp>
+#include <fusedstep/suite/tune/trial.hpp>
 
 namespace fusedstep::tune {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 BatchTrial try_batch(const BatchSteps& trial, std::int64_t batch, std::int64_t steps,
                      Transport& transport) {
   std::string misfit;
-  const std::vector<double> seconds = detail::try_together(transport, [&] {
+  const std::vector<double> seconds = run_trial(transport, [&] {
     try {
       return trial(batch, steps);
     } catch (const DoesNotFit& error) {
@@ -23,12 +23,13 @@ BatchTrial try_batch(const BatchSteps& trial, std::int64_t batch, std::int64_t s
     return 0.0;
   });
   for (const std::string& reason : detail::gather_text(transport, misfit)) {
-    if (!reason.empty()) return {batch, reason, 0};
+    if (!reason.empty()) return {.batch = batch, .misfit = reason, .seconds = 0};
   }
-  return {batch, "", std::ranges::max(seconds)};
+  return {.batch = batch, .misfit = "", .seconds = std::ranges::max(seconds)};
 }
 
-/// `fits` is 0 while none has.
+/// Returns the batch to try next, or nothing if the search is over. `fits` is the largest batch
+/// that has run, or 0, and `too_large` the smallest that has not.
 std::optional<std::int64_t> next_batch(const BatchOptions& options, std::int64_t fits,
                                        std::optional<std::int64_t> too_large) {
   if (!too_large) {

@@ -8,7 +8,7 @@
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/suite/tune/rate_search.hpp>
 #include <fusedstep/suite/tune/state_copy.hpp>
-#include <fusedstep/suite/tune/together.hpp>
+#include <fusedstep/suite/tune/trial.hpp>
 
 namespace fusedstep::tune {
 namespace {
@@ -19,19 +19,20 @@ using detail::refuse;
 constexpr std::int64_t most_rate_steps = 1'000'000;
 
 double exact_rate(const RateOptions& options, std::int64_t step) {
-  const double share = static_cast<double>(step) / static_cast<double>(options.steps - 1);
+  const double fraction = static_cast<double>(step) / static_cast<double>(options.steps - 1);
   if (options.mode == RateMode::linear)
-    return options.min_lr + share * (options.max_lr - options.min_lr);
-  return std::exp((1 - share) * std::log(options.min_lr) + share * std::log(options.max_lr));
+    return options.min_lr + fraction * (options.max_lr - options.min_lr);
+  return std::exp((1 - fraction) * std::log(options.min_lr) + fraction * std::log(options.max_lr));
 }
 
-/// With no more digits than it takes to be within a thousandth of a step. It can then be typed, and
-/// does not depend on the last bit of a C library's `exp`.
-double rate_at(const RateOptions& options, std::int64_t step) {
+/// Returns a step's rate, rounded to the fewest digits that keep it within a thousandth of the
+/// distance to the rate before. A user can then type it, and it does not depend on the last bit of
+/// the C library's `exp`.
+double rounded_rate(const RateOptions& options, std::int64_t step) {
   if (step == 0) return options.min_lr;
   if (step == options.steps - 1) return options.max_lr;
   const double exact = exact_rate(options, step);
-  const double slack = 1e-3 * std::min(exact - exact_rate(options, step - 1), exact);
+  const double tolerance = 1e-3 * std::min(exact - exact_rate(options, step - 1), exact);
   for (int decimals = 0; decimals < std::numeric_limits<double>::max_digits10; ++decimals) {
     std::array<char, 32> text{};
     const char* const end = std::to_chars(text.data(), text.data() + text.size(), exact,
@@ -39,13 +40,14 @@ double rate_at(const RateOptions& options, std::int64_t step) {
                                 .ptr;
     double rounded = exact;
     std::from_chars(text.data(), end, rounded);
-    // The factor keeps round rates of a linear search off the boundary.
-    if (std::abs(rounded - exact) <= 0.987654321 * slack) return rounded;
+    // Without the odd factor, a round rate of a linear search could lie exactly at the tolerance,
+    // where the last bit would decide.
+    if (std::abs(rounded - exact) <= 0.987654321 * tolerance) return rounded;
   }
   return exact;
 }
 
-/// Equal values give that value, however many there are.
+/// Returns the mean in a form that is exact if all values are equal, whatever the number of ranks.
 double mean_of(const std::vector<double>& values) {
   double excess = 0;
   for (const double value : values) {
@@ -55,8 +57,9 @@ double mean_of(const std::vector<double>& values) {
   return values[0] + excess;
 }
 
-/// Slopes are central, and at the two ends one-sided.
-void suggest(const RateOptions& options, RateSearch& search) {
+/// Sets `search.lr`, or else `search.reason`. Slopes are central differences, and one-sided ones at
+/// the two ends.
+void suggest_rate(const RateOptions& options, RateSearch& search) {
   const std::size_t all = search.trials.size();
   const std::size_t first = std::min(options.skip_first, all);
   const std::size_t last = std::min(
@@ -86,9 +89,9 @@ void suggest(const RateOptions& options, RateSearch& search) {
   if (!search.lr) search.reason = "the loss fell at none of the rates";
 }
 
-RateSearch find_on_copy(Optimizer& optimizer, const StateCopy& copy,
-                        const std::function<double()>& step, const RateOptions& options,
-                        const std::shared_ptr<Transport>& transport) {
+RateSearch find_rate_and_restore(Optimizer& optimizer, const StateCopy& copy,
+                                 const std::function<double()>& step, const RateOptions& options,
+                                 const std::shared_ptr<Transport>& transport) {
   RateSearch search;
   try {
     const auto at_rate = [&](double lr) {
@@ -138,12 +141,12 @@ RateSearch find_rate(const RateStep& step, const RateOptions& options,
   double weight = 0;
   double best = std::numeric_limits<double>::infinity();
   for (std::int64_t i = 0; i < options.steps && search.end == RateSearch::End::last_step; ++i) {
-    const double lr = rate_at(options, i);
-    const double loss = mean_of(detail::try_together(*transport, [&] { return step(lr); }));
-    // The corrected average, in the form that leaves a constant loss exactly as it is.
+    const double lr = rounded_rate(options, i);
+    const double loss = mean_of(run_trial(*transport, [&] { return step(lr); }));
+    // This is the bias-corrected moving average, in a form that is exact for a constant loss.
     weight = options.smoothing * weight + 1;
     smoothed = weight == 1 ? loss : smoothed + (loss - smoothed) / weight;
-    search.trials.push_back({lr, loss, smoothed});
+    search.trials.push_back({.lr = lr, .loss = loss, .smoothed = smoothed});
     best = std::min(best, smoothed);
     if (!std::isfinite(smoothed)) {
       search.end = RateSearch::End::not_finite;
@@ -151,19 +154,20 @@ RateSearch find_rate(const RateStep& step, const RateOptions& options,
       search.end = RateSearch::End::diverged;
     }
   }
-  suggest(options, search);
+  suggest_rate(options, search);
   return search;
 }
 
 RateSearch find_rate(Optimizer& optimizer, const std::function<double()>& step,
                      const RateOptions& options) {
-  return find_on_copy(optimizer, StateCopy(optimizer), step, options, single_process_transport());
+  return find_rate_and_restore(optimizer, StateCopy(optimizer), step, options,
+                               single_process_transport());
 }
 
 RateSearch find_rate(DistributedOptimizer& optimizer, const std::function<double()>& step,
                      const RateOptions& options) {
-  return find_on_copy(optimizer.inner(), StateCopy(optimizer), step, options,
-                      optimizer.transport());
+  return find_rate_and_restore(optimizer.inner(), StateCopy(optimizer), step, options,
+                               optimizer.transport());
 }
 
 }  // namespace fusedstep::tune

@@ -11,54 +11,68 @@
 
 namespace fusedstep::tune {
 
+/// A tuning parameter, such as a tile size, and the values to try for it.
 struct Knob {
   std::string name;
   std::vector<std::string> values;  ///< The first is the default.
 };
 
-/// A value for each knob.
+/// A value for each knob, by the knob's name.
 using Setting = std::map<std::string, std::string>;
 
-/// They must be the same on all ranks, as must the knobs.
+/// The options of `find_settings`. They must be the same on all ranks.
 struct SettingsOptions {
-  /// The samples of each value in the search.
+  /// How many samples the search takes of each value.
   int rounds = 5;
-  /// The fresh pairs of samples, of the default and the winner, that confirm it. At least 10.
+  /// How many new pairs of samples, of the default and of the winner, confirm the winner. It must
+  /// be from 10 to 1,000.
   int pairs = 20;
-  /// A smaller gain does not count.
+  /// The smallest gain that counts, as a fraction: 0.02 is a speedup of 1.02.
   double least_gain = 0.02;
 };
 
+/// The samples of one setting.
 struct SettingTrial {
-  std::string knob;  ///< The one that was being turned.
+  std::string knob;  ///< The knob that was being varied.
   Setting setting;
-  std::vector<double> seconds = {};  ///< On the slowest rank.
+  std::vector<double> seconds = {};  ///< The time of each sample on the slowest rank.
 };
 
+/// The paired comparison of the search's winner with the default.
 struct Confirmation {
   Setting winner;
   std::vector<double> default_seconds = {}, winner_seconds = {};
-  /// The median of the pairs' ratios, and what the true one exceeds with 99.9% confidence.
-  double speedup = 1, least_speedup = 1;
-  bool holds = false;
+  double speedup = 1;        ///< The median of the pairs' ratios.
+  double least_speedup = 1;  ///< What the true median exceeds with 99.9% confidence.
+  bool holds = false;        ///< Whether that bound is above 1, and the gain at least `least_gain`.
 };
 
+/// The result of `find_settings`.
 struct SettingsSearch {
   std::vector<SettingTrial> trials = {};
-  /// None if the default won the search.
+  /// Empty if the default won the search.
   std::optional<Confirmation> confirmation = {};
   /// The winner if it was confirmed, and otherwise the default.
   Setting best = {};
 
+  /// @return The speedup of `best` over the default.
   double speedup() const { return confirmation && confirmation->holds ? confirmation->speedup : 1; }
 };
 
-/// One sample: the seconds that the work takes with a setting. It should allocate afresh, so that
-/// luck with memory is part of the noise.
+/// Takes one sample: it returns the seconds that the work takes with a setting. It should allocate
+/// its memory anew, so that a lucky placement counts as noise and not as a gain.
 using SettingSample = std::function<double(const Setting&)>;
 
-/// Collective. Turns one knob after another, with its values sampled in turns. Noise alone gets a
-/// winner confirmed at most once in 1,000 searches. Throws `std::invalid_argument` for bad options.
+/// Collective. Finds the fastest setting by coordinate descent: it varies one knob after another,
+/// and interleaves the samples of a knob's values. A sign test on new samples must then confirm the
+/// winner, which noise alone achieves at most once in 1,000 searches.
+/// @param knobs The knobs in the order in which they are varied. They must be the same on all
+/// ranks.
+/// @param sample Times the work with a setting.
+/// @param options By default there are 5 rounds and 20 pairs, and a gain must be 2% or more.
+/// @param transport The ranks, of which the slowest counts. By default there is only this process.
+/// @return All samples, and the setting to use.
+/// @throws std::invalid_argument If the knobs, the options or a time are bad.
 SettingsSearch find_settings(
     const std::vector<Knob>& knobs, const SettingSample& sample,
     const SettingsOptions& options = {},

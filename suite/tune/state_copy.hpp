@@ -1,41 +1,38 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
+#include <functional>
+#include <optional>
 #include <vector>
 
 #include <fusedstep/comm/distributed_optimizer.hpp>
 
 namespace fusedstep::tune {
 
-/// An optimizer's weights, state and rates in host memory, so that trials can leave no trace. The
-/// optimizer must outlive it.
+/// A copy in host memory of all that an optimizer's next step depends on, and of its learning
+/// rates. With it, a search can train on the real model and then undo that.
 class StateCopy {
  public:
+  /// Copies the entries of `optimizer.state()`, which include the weights.
+  /// @param optimizer Must outlive the copy.
   explicit StateCopy(Optimizer& optimizer);
-  /// Also its position, residuals and any mean that is due. Collective, as is `restore` then.
+  /// Does the same for this rank of a distributed optimizer. It is collective, as is `restore`
+  /// then.
+  /// @param optimizer Must outlive the copy.
   explicit StateCopy(DistributedOptimizer& optimizer);
 
-  /// The next step has the bits that it would have had when the copy was made. It can be repeated.
+  /// Puts the copy back, so that the next step gives the bits that it would have given when the
+  /// copy was made. It can be called any number of times.
   void restore() const;
 
  private:
-  struct Array {
-    void* live;
-    std::vector<std::byte> bytes;
-  };
+  StateCopy(Optimizer& optimizer, std::function<StateDict()> list_state);
 
-  void keep(const Tensor& tensor);
-  void keep_inner();
-
-  Optimizer* inner_;
-  DistributedOptimizer* outer_ = nullptr;
-  std::vector<Array> arrays_;
-  std::vector<double> rates_;
-  SavedState state_;
-  Position position_;
-  std::uint64_t calls_ = 0;
-  std::vector<std::vector<std::byte>> due_;
+  Optimizer* optimizer_;
+  std::function<StateDict()> list_state_;
+  /// The values of each entry, or nothing for one that was not present.
+  std::vector<std::optional<std::vector<std::byte>>> values_;
+  std::vector<double> learning_rates_;  ///< For each group.
 };
 
 }  // namespace fusedstep::tune
