@@ -1,4 +1,4 @@
-// What is asked of file systems that differ from this one.
+// That locking and reserving space cope with the answers of other file systems.
 #include <cerrno>
 #include <system_error>
 #include <utility>
@@ -39,8 +39,8 @@ class Disk : public testing::Test {
 };
 
 TEST_F(Disk, ReservingFailsOnlyIfWritingWould) {
-  constexpr int of_old_lustre = 524;
-  for (const int error : {EOPNOTSUPP, ENOSYS, EINVAL, EINTR, of_old_lustre}) {
+  constexpr int old_lustre_enotsupp = 524;
+  for (const int error : {EOPNOTSUPP, ENOSYS, EINVAL, EINTR, old_lustre_enotsupp}) {
     next_fallocate_error = error;
     EXPECT_NO_THROW(file.reserve(100)) << error;
   }

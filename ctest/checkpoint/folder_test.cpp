@@ -18,7 +18,7 @@ using testing::HasSubstr;
 class Folders : public WithSharedFolder {
  protected:
   std::vector<float> weights{1, 2, 3};
-  DistributedOptimizer optimizer = descent_on(weights);
+  DistributedOptimizer optimizer = sgd_on(weights);
 };
 
 TEST_F(Folders, KeepTheLatestStepsWhateverTheFilesTimes) {
@@ -135,7 +135,7 @@ std::string content_of(const std::string& file) {
 TEST_F(Folders, HoldTheSameBytesWhetherRanksWriteAtOnceOrInTurns) {
   std::vector<float> many(1'000'003);
   for (std::size_t i = 0; i < many.size(); ++i) many[i] = static_cast<float>(i % 1009);
-  DistributedOptimizer large = descent_on(many, {.exchange = {.codec = "sign", .workers = 3}});
+  DistributedOptimizer large = sgd_on(many, {.exchange = {.codec = "sign", .workers = 3}});
   step_with(large, std::vector(many));
   const std::string at_once = Folder(path + "/a", world()).save(1, large);
   const std::string in_turns = Folder(path + "/b", world(), {.parallel = false}).save(1, large);

@@ -27,7 +27,7 @@ class WithSharedFolder : public testing::Test {
     detail::gather(*world(), 0);
   }
 
-  /// Of the files in the folder.
+  /// Returns the step of each file in the folder.
   std::vector<std::int64_t> saved_steps() const {
     std::vector<std::int64_t> steps;
     detail::gather(*world(), 0);
@@ -41,8 +41,8 @@ class WithSharedFolder : public testing::Test {
 };
 
 /// Plain SGD with a rate of 1.
-inline DistributedOptimizer descent_on(std::vector<float>& weights, const Strategy& strategy = {},
-                                       const std::shared_ptr<Transport>& transport = world()) {
+inline DistributedOptimizer sgd_on(std::vector<float>& weights, const Strategy& strategy = {},
+                                   const std::shared_ptr<Transport>& transport = world()) {
   return {
       Optimizer(Executor::host(), {Tensor(weights.data(), std::ssize(weights))}, "sgd", {.lr = 1}),
       transport, strategy};

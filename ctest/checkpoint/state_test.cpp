@@ -15,8 +15,8 @@ TEST_F(State, HasTheResidualsOfSignAndSavingChangesNothing) {
   const Values gradient{1, 3, -2, -6};
   Values live(4);
   Values loaded(4);
-  DistributedOptimizer first = descent_on(live, strategy);
-  DistributedOptimizer second = descent_on(loaded, strategy);
+  DistributedOptimizer first = sgd_on(live, strategy);
+  DistributedOptimizer second = sgd_on(loaded, strategy);
   step_with(first, gradient);
   checkpoint::Folder folder(path, world());
   folder.save(1, first);
@@ -32,21 +32,21 @@ TEST_F(State, HasTheResidualsOfSignAndSavingChangesNothing) {
 TEST_F(State, HasTheStepCountOfOneValueForAnyRanks) {
   Values weight{0};
   const Strategy strategy{.exchange = {.workers = 2}};
-  DistributedOptimizer optimizer = descent_on(weight, strategy);
+  DistributedOptimizer optimizer = sgd_on(weight, strategy);
   for (int step = 0; step < 3; ++step) step_with(optimizer, Values{1});
   checkpoint::Folder(path, world()).save(3, optimizer);
   on_one_rank([&] {
     const auto alone = single_process_transport();
     Values loaded{0};
-    DistributedOptimizer resumed = descent_on(loaded, strategy, alone);
+    DistributedOptimizer resumed = sgd_on(loaded, strategy, alone);
     checkpoint::Folder(path, alone).resume(resumed);
     EXPECT_THAT(resumed.inner().step_counts(), testing::ElementsAre(3));
     EXPECT_EQ(loaded[0], -3);
   });
 }
 
-/// Tensors of awkward sizes, of which the second has no gradient in odd steps.
-struct Trainee {
+/// A training on tensors of awkward sizes, of which the second has no gradient in odd steps.
+struct SmallTraining {
   struct Kind {
     DataType type;
     const char* rule;
@@ -55,7 +55,7 @@ struct Trainee {
     Strategy strategy;
   };
 
-  Trainee(const Kind& kind, const std::shared_ptr<Transport>& transport)
+  SmallTraining(const Kind& kind, const std::shared_ptr<Transport>& transport)
       : weights{arrays.add_as(kind.type, Random(1).values(5003)),
                 arrays.add_as(kind.type, Random(2).values(7)), arrays.add_as(kind.type, {})},
         optimizer(Optimizer(Executor::preferred(), weights, kind.rule, kind.options, kind.step),
@@ -77,7 +77,7 @@ struct Trainee {
     }
   }
 
-  void expect_same(Trainee& other) {
+  void expect_same(SmallTraining& other) {
     for (std::size_t i = 0; i < weights.size(); ++i)
       EXPECT_TRUE(same_array(arrays.stored(weights[i]), other.arrays.stored(other.weights[i])));
     const std::vector<StateArray> mine = optimizer.inner().list_state();
@@ -92,7 +92,7 @@ struct Trainee {
   DistributedOptimizer optimizer;
 };
 
-std::vector<Trainee::Kind> kinds_of_training() {
+std::vector<SmallTraining::Kind> kinds_of_training() {
   const StepOptions dynamic{.grad_scale = 8, .dynamic_scale = DynamicScale{.growth_interval = 3}};
   const Encoding stochastic{.rounding = Rounding::stochastic, .exact_below = 0};
   return {{DataType::bf16, "adamw", {}, {}, {.exchange = {.workers = 2}}},
@@ -117,18 +117,18 @@ std::vector<Trainee::Kind> kinds_of_training() {
 TEST_F(State, GoesOnToTheSameBitsFromEveryStepOnTheseRanksOrOne) {
   constexpr int steps = 7;
   int index = 0;
-  for (const Trainee::Kind& kind : kinds_of_training()) {
+  for (const SmallTraining::Kind& kind : kinds_of_training()) {
     for (int stop = 0; stop < 5; ++stop) {
       SCOPED_TRACE(std::string(kind.rule) + " from step " + std::to_string(stop));
       const std::string within = path + '/' + std::to_string(++index);
-      Trainee unbroken(kind, world());
+      SmallTraining unbroken(kind, world());
       unbroken.train(0, stop);
       checkpoint::Folder(within, world(), {.per_rank = index % 2 == 0})
           .save(stop, unbroken.optimizer);
       unbroken.train(stop, steps);
       unbroken.optimizer.finish();
       const auto go_on = [&](const std::shared_ptr<Transport>& transport) {
-        Trainee resumed(kind, transport);
+        SmallTraining resumed(kind, transport);
         checkpoint::Folder(within, transport).resume(resumed.optimizer);
         resumed.train(stop, steps);
         resumed.optimizer.finish();
@@ -146,7 +146,7 @@ TEST_F(State, MayHaveAnArrayOverTwoGibibytes) {
   Values weights((std::int64_t{1} << 29) + 1001);
   const auto value_at = [](std::size_t i) { return static_cast<float>(i % 1'000'003); };
   for (std::size_t i = 0; i < weights.size(); ++i) weights[i] = value_at(i);
-  DistributedOptimizer optimizer = descent_on(weights);
+  DistributedOptimizer optimizer = sgd_on(weights);
   checkpoint::Folder folder(path, world());
   EXPECT_GT(std::filesystem::file_size(folder.save(1, optimizer)), std::int64_t{1} << 31);
   std::ranges::fill(weights, -1.0F);

@@ -1,22 +1,9 @@
 # A library of its own, which needs none of the program's dependencies.
-add_library(fusedstep_checkpoint STATIC
-  bulk_read.cpp
-  checksum.cpp
-  disk.cpp
-  folder.cpp
-  history_file.cpp
-  letter.cpp
-  reader.cpp
-  relay.cpp
-  settings.cpp
-  shelf.cpp
-  source.cpp
-  state.cpp
-  together.cpp
-  writer.cpp)
+fusedstep_find_sources(checkpoint_sources *.cpp EXCEPT no_hdf5.cpp)
+add_library(fusedstep_checkpoint STATIC ${checkpoint_sources})
 fusedstep_compile_options(fusedstep_checkpoint)
-# Its time goes into HDF5, the system and the checksum.
-fusedstep_lower_optimisation(fusedstep_checkpoint -Og EXCEPT checksum.cpp)
+# Its time goes into HDF5, the system and the checksum, which are all compiled elsewhere.
+fusedstep_lower_optimisation(fusedstep_checkpoint -Og)
 fusedstep_use_headers(fusedstep_checkpoint PUBLIC suite)
 target_link_libraries(fusedstep_checkpoint PUBLIC fusedstep_comm)
 

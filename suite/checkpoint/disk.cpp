@@ -59,11 +59,11 @@ void Descriptor::reserve(std::int64_t bytes) const {
   }
 }
 
-void Descriptor::require_room(std::int64_t bytes) const {
+void Descriptor::require_space(std::int64_t bytes) const {
   rlimit limit{};
   if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && std::cmp_less(limit.rlim_cur, bytes)) fail(EFBIG);
   struct statvfs disk{};
-  // One that reports no size has no limit that is known.
+  // A file system that reports no size has no known limit.
   if (fstatvfs(descriptor_, &disk) == 0 && disk.f_blocks > 0 &&
       std::cmp_less(disk.f_bfree * disk.f_frsize, bytes))
     fail(ENOSPC);

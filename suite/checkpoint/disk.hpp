@@ -4,10 +4,10 @@
 #include <string>
 #include <string_view>
 
-// What is asked of the file system. A failure throws `std::runtime_error`, which names the path.
+// Calls to the file system. A failure throws `std::runtime_error`, which names the path.
 namespace fusedstep::checkpoint {
 
-/// An open file or folder.
+/// Owns the descriptor of an open file or folder.
 class Descriptor {
  public:
   /// `flags` and `mode` are those of open(2).
@@ -17,16 +17,17 @@ class Descriptor {
   Descriptor& operator=(const Descriptor&) = delete;
 
   int get() const { return descriptor_; }
-  /// These two are for small files.
+  /// These two read and write a small file in one piece.
   std::string read_all() const;
   void write_at_start(std::string_view text) const;
   void sync() const;
-  /// Lets the disk work while more is being written.
+  /// Has the system start writing dirty pages out, so that the disk works while more are written.
   void start_writing_back() const;
-  /// Has the disk set so much aside, where it can, so that no later write finds it full.
+  /// Allocates the file's first `bytes` bytes if the file system can, so that no later write finds
+  /// the disk full.
   void reserve(std::int64_t bytes) const;
-  /// Throws unless the disk, and this process's limit on a file's size, allow so much.
-  void require_room(std::int64_t bytes) const;
+  /// Throws unless the free space and this process's limit on a file's size allow `bytes`.
+  void require_space(std::int64_t bytes) const;
 
   enum class Locking : std::uint8_t { got, busy, unsupported };
   /// Locks a file that is open for writing, until this object or the process ends. It is an fcntl
@@ -40,7 +41,7 @@ class Descriptor {
   int descriptor_;
 };
 
-/// Returns once the new name would survive a loss of power.
+/// Renames a file, and returns once the new name would survive a loss of power.
 void rename_for_good(const std::string& from, const std::string& to);
 
 }  // namespace fusedstep::checkpoint

@@ -8,7 +8,7 @@
 
 #include <fusedstep/suite/checkpoint/header.hpp>
 
-// All that is asked of HDF5. A build without it has these functions too, which then refuse.
+// The interface to HDF5. A build without HDF5 has these functions too, and they refuse.
 namespace fusedstep::checkpoint {
 
 inline void require_hdf5() {
@@ -16,36 +16,37 @@ inline void require_hdf5() {
     throw Refusal("this build has no HDF5, which checkpoints need; see docs/building.md");
 }
 
-/// Writes all of a file but the arrays' values, for which it leaves room. Its bytes depend on the
-/// header alone.
-void lay_out_file(const std::string& path, const Header& header);
+/// Writes a file's metadata, and leaves space for the values of its datasets. The bytes depend on
+/// the header alone.
+void create_file(const std::string& path, const Header& header);
 
-/// Whether the transport's ranks can have one file open together.
-bool can_write_together(const Transport& transport);
+/// Returns whether the transport's ranks can write one file at once, through MPI-IO.
+bool supports_parallel_write(const Transport& transport);
 
-/// Throws `Damaged` where it cannot read, and `std::runtime_error` where it cannot write.
+/// An open HDF5 file. A failed read throws `Damaged`, and a failed write `std::runtime_error`.
 class File {
  public:
   enum class Access : std::uint8_t { read, write };
 
-  /// With `together`, opening and closing are collective.
-  File(const std::string& path, Access access, const Transport* together = nullptr);
+  /// With `parallel_ranks`, opening and closing are collective.
+  File(const std::string& path, Access access, const Transport* parallel_ranks = nullptr);
   ~File();
   File(const File&) = delete;
   File& operator=(const File&) = delete;
 
   /// Throws `Refusal` for a later version of the format.
   Header read_header();
-  /// Where in the file a dataset's values lie in one run. One that a tool has compressed has none.
+  /// Returns where a dataset's values start in the file, or nothing if they are not contiguous, as
+  /// when a tool has compressed them.
   std::optional<std::int64_t> position_of(const std::string& array);
-  /// `offset` is within the dataset.
+  /// In these two, `offset` counts bytes from the start of the dataset.
   void read(const std::string& array, std::int64_t offset, std::span<std::byte> bytes);
   void write(const std::string& array, std::int64_t offset, std::span<const std::byte> bytes);
   void close();
 
  private:
-  struct Parts;
-  std::unique_ptr<Parts> parts_;
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace fusedstep::checkpoint

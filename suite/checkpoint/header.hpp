@@ -5,66 +5,65 @@
 #include <string>
 #include <vector>
 
-#include <fusedstep/suite/checkpoint/checkpoint.hpp>
+#include <fusedstep/kernels/core/state_dict.hpp>
+#include <fusedstep/suite/checkpoint/errors.hpp>
 
-// What a checkpoint file says of itself. Offsets and lengths are in bytes.
+// The metadata of a checkpoint file: everything in it but the arrays' values.
 namespace fusedstep::checkpoint {
 
-/// A file that is not as it was written.
-class Damaged : public std::invalid_argument {
- public:
-  using std::invalid_argument::invalid_argument;
-};
-
-enum class Element : std::uint8_t { f32, f64, bf16, f16, u8, i64 };
-
-inline std::int64_t width_of(Element element) {
+/// Returns the bytes that one value takes.
+inline std::int64_t width_of(StateType type) {
   constexpr std::int64_t widths[] = {4, 8, 2, 2, 1, 8};
-  return widths[static_cast<int>(element)];
+  return widths[static_cast<int>(type)];
 }
 
-inline const char* name_of(Element element) {
+inline const char* name_of(StateType type) {
   constexpr const char* names[] = {"f32", "f64", "bf16", "f16", "u8", "i64"};
-  return names[static_cast<int>(element)];
+  return names[static_cast<int>(type)];
 }
 
+/// A range of consecutive bytes of an array.
 struct Extent {
-  std::int64_t offset, bytes;
+  std::int64_t offset = 0, bytes = 0;
+
+  std::int64_t end() const { return offset + bytes; }
 };
 
-struct Form {
-  Element element = Element::f32;
-  std::vector<std::int64_t> shape = {};  ///< As it lies in memory, the last axis fastest.
-  bool column_major = false;             ///< Whether that is the tensor's own shape reversed.
+/// The type and shape with which an array is stored.
+struct ArraySpec {
+  StateType type = StateType::f32;
+  std::vector<std::int64_t> shape = {};  ///< In the order of memory: the last axis is the fastest.
+  bool column_major = false;             ///< Whether `shape` is the tensor's own shape reversed.
 
   std::int64_t bytes() const {
-    std::int64_t all = width_of(element);
+    std::int64_t all = width_of(type);
     for (const std::int64_t length : shape) all *= length;
     return all;
   }
-  bool operator==(const Form& other) const = default;
+  bool operator==(const ArraySpec& other) const = default;
 };
 
-/// One dataset.
-struct Entry {
-  Form form;
+/// One HDF5 dataset. It holds a whole array, or in a rank's own file that rank's ranges of one.
+struct Dataset {
+  ArraySpec spec = {};
   std::uint64_t checksum = 0;
-  /// For a rank's own residuals: the runs of the whole array that it holds end to end, in order.
+  /// The ranges of the array that the dataset holds end to end, in order. Empty if it holds all.
   std::vector<Extent> runs = {};
 
-  std::vector<Extent> held() const {
-    return runs.empty() ? std::vector{Extent{0, form.bytes()}} : runs;
+  std::vector<Extent> extents() const {
+    return runs.empty() ? std::vector{Extent{.bytes = spec.bytes()}} : runs;
   }
 };
 
 struct Header {
   std::int64_t step = 0;
-  std::int64_t part = 0, parts = 0;  ///< Both 0 in a shared file.
-  std::uint64_t set = 0;             ///< The same in the files that were written together.
-  Settings settings = {}, progress = {}, notes = {};
-  std::map<std::string, Entry> entries = {};  ///< By path.
+  /// The rank that wrote the file and the number of ranks, or both 0 in a shared file.
+  std::int64_t part = 0, parts = 0;
+  std::uint64_t set = 0;  ///< A number that the ranks' files of one save have in common.
+  Settings settings = {};
+  Settings progress = {};  ///< The scalars of the state.
+  Settings notes = {};
+  std::map<std::string, Dataset> datasets = {};  ///< By path.
 };
-
-inline bool is_residual(const std::string& path) { return path.starts_with("residuals/"); }
 
 }  // namespace fusedstep::checkpoint

@@ -3,8 +3,8 @@
 
 #include <fcntl.h>
 
+#include <fusedstep/kernels/core/array_checksum.hpp>
 #include <fusedstep/kernels/core/error.hpp>
-#include <fusedstep/suite/checkpoint/checksum.hpp>
 #include <fusedstep/suite/checkpoint/disk.hpp>
 #include <fusedstep/suite/checkpoint/history_file.hpp>
 
@@ -14,7 +14,8 @@ namespace {
 namespace fs = std::filesystem;
 
 std::string with_first_line(std::uint64_t fingerprint, const std::string& history) {
-  const std::uint64_t checksum = fingerprint + checksum_of(std::as_bytes(std::span(history)), 0);
+  const std::uint64_t checksum =
+      fingerprint + detail::array_checksum(std::as_bytes(std::span(history)), 0);
   return detail::concat("fusedstep-checkpoint-history/1 ", checksum, '\n', history);
 }
 
@@ -28,7 +29,11 @@ std::string history_path(const std::string& checkpoint_path) {
 
 std::uint64_t fingerprint_of(const Header& header) {
   auto sum = static_cast<std::uint64_t>(header.step);
-  for (const auto& [path, entry] : header.entries) sum += is_residual(path) ? 0 : entry.checksum;
+  // The format defines the sum without this group. Any other dataset may count, since the writer
+  // and the reader both see the header of the same file.
+  constexpr std::string_view excluded_group = "residuals/";
+  for (const auto& [path, dataset] : header.datasets)
+    sum += path.starts_with(excluded_group) ? 0 : dataset.checksum;
   return sum;
 }
 

@@ -12,7 +12,7 @@ namespace fusedstep::checkpoint {
 /// For "saved/step_00000005.h5", this is "saved/step_00000005.history".
 std::string history_path(const std::string& checkpoint_path);
 
-/// Identifies the step and the arrays that all ranks have in common. A history's checksum includes
+/// Returns a number that identifies a file's step and its arrays. A history's checksum includes
 /// this number, so the history of another checkpoint counts as damaged.
 std::uint64_t fingerprint_of(const Header& header);
 

@@ -1,20 +1,20 @@
-// In place of the files of hdf5/, in a build without that library.
+// This file replaces those of hdf5/ in a build without HDF5.
 #include <fusedstep/suite/checkpoint/file.hpp>
 
 namespace fusedstep::checkpoint {
 
-struct File::Parts {};
+struct File::Impl {};
 
 std::string hdf5_library() { return ""; }
 
 void silence_hdf5() {}
 
-void lay_out_file(const std::string& /*path*/, const Header& /*header*/) { require_hdf5(); }
+void create_file(const std::string& /*path*/, const Header& /*header*/) { require_hdf5(); }
 
-bool can_write_together(const Transport& /*transport*/) { return false; }
+bool supports_parallel_write(const Transport& /*transport*/) { return false; }
 
 // No `File` is ever built, so the rest cannot be reached.
-File::File(const std::string& /*path*/, Access /*access*/, const Transport* /*together*/) {
+File::File(const std::string& /*path*/, Access /*access*/, const Transport* /*parallel_ranks*/) {
   require_hdf5();
 }
 File::~File() = default;

@@ -1,15 +1,18 @@
 #pragma once
 
-#include <fusedstep/suite/checkpoint/shelf.hpp>
-#include <fusedstep/suite/checkpoint/state.hpp>
+#include <fusedstep/suite/checkpoint/directory.hpp>
+#include <fusedstep/suite/checkpoint/state_layout.hpp>
 
-// Both are collective, and throw `Damaged` or `Refusal` on all ranks.
+// Both functions are collective, and throw `Damaged` or `Refusal` on all ranks.
 namespace fusedstep::checkpoint {
 
-Found peek_checkpoint(Transport& transport, const Shelf& shelf, const Candidate& candidate);
+/// Reads a checkpoint's settings, notes and history, and none of its arrays.
+Found peek_checkpoint(Transport& transport, const CheckpointDirectory& directory,
+                      const Candidate& candidate);
 
-/// Fills the state's arrays, and restores it.
-Found load_checkpoint(Transport& transport, const Shelf& shelf, const Candidate& candidate,
-                      State& state);
+/// Writes a checkpoint's values to the entries of `state`, whose layout is `layout`, and commits
+/// them.
+Found load_checkpoint(Transport& transport, const CheckpointDirectory& directory,
+                      const Candidate& candidate, const StateLayout& layout, StateDict& state);
 
 }  // namespace fusedstep::checkpoint

@@ -1,21 +1,17 @@
 #pragma once
 
-#include <string>
-
 #include <fusedstep/suite/checkpoint/checkpoint.hpp>
 
 namespace fusedstep::checkpoint {
 
-/// The shortest text that reads back as the same number.
-std::string exact_text(double number);
+/// Returns the library's settings and the caller's as one map. Where both have a name, the caller's
+/// gets the prefix "run.".
+Settings merge_settings(Settings library, const Settings& caller);
 
-/// The caller's, and all of the optimizer's that a result depends on, apart from its rates.
-Settings settings_of(const DistributedOptimizer& optimizer, const Run& run);
-
-/// Refuses what a file cannot hold.
+/// Refuses texts that HDF5 cannot hold as the attributes of one group.
 void require_storable(const Settings& texts);
 
-/// Refuses, and names every difference.
+/// Refuses settings that differ, and names each difference with both values.
 void require_same_settings(const Settings& saved, const Settings& now);
 
 }  // namespace fusedstep::checkpoint

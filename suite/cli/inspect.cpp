@@ -11,7 +11,7 @@
 #include <fusedstep/results/table.hpp>
 #include <fusedstep/results/units.hpp>
 #include <fusedstep/suite/checkpoint/checkpoint.hpp>
-#include <fusedstep/suite/checkpoint/shelf.hpp>
+#include <fusedstep/suite/checkpoint/directory.hpp>
 #include <fusedstep/suite/cli/commands.hpp>
 
 namespace fusedstep::suite {
@@ -21,9 +21,9 @@ using checkpoint::ArrayInfo;
 using checkpoint::FileName;
 using checkpoint::Inspection;
 
-bool is_whole(const Inspection& inspection) { return inspection.damage.empty(); }
+bool is_intact(const Inspection& inspection) { return inspection.damage.empty(); }
 
-boost::json::object findings_of(const Inspection& inspection) {
+boost::json::object to_json(const Inspection& inspection) {
   boost::json::array arrays;
   for (const ArrayInfo& array : inspection.arrays) {
     arrays.push_back({{"path", array.path},
@@ -32,17 +32,17 @@ boost::json::object findings_of(const Inspection& inspection) {
                       {"bytes", array.bytes},
                       {"whole", array.whole}});
   }
-  boost::json::object findings{{"path", inspection.found.path},
-                               {"step", inspection.found.step},
-                               {"whole", is_whole(inspection)},
-                               {"part", inspection.part},
-                               {"parts", inspection.parts},
-                               {"settings", boost::json::value_from(inspection.found.settings)},
-                               {"progress", boost::json::value_from(inspection.progress)},
-                               {"notes", boost::json::value_from(inspection.found.notes)},
-                               {"arrays", arrays}};
-  if (!is_whole(inspection)) findings["reason"] = inspection.damage;
-  return findings;
+  boost::json::object json{{"path", inspection.found.path},
+                           {"step", inspection.found.step},
+                           {"whole", is_intact(inspection)},
+                           {"part", inspection.part},
+                           {"parts", inspection.parts},
+                           {"settings", boost::json::value_from(inspection.found.settings)},
+                           {"progress", boost::json::value_from(inspection.progress)},
+                           {"notes", boost::json::value_from(inspection.found.notes)},
+                           {"arrays", arrays}};
+  if (!is_intact(inspection)) json["reason"] = inspection.damage;
+  return json;
 }
 
 std::string format_texts(const char* title, const checkpoint::Settings& texts) {
@@ -52,7 +52,7 @@ std::string format_texts(const char* title, const checkpoint::Settings& texts) {
   return rows.empty() ? "" : fmt::format("{}\n{}", title, results::format_columns(rows, "<"));
 }
 
-/// The weights by name, and the other arrays by their group.
+/// Lists the weights and any damaged array by name, and then sums up the arrays of each group.
 std::string format_arrays(const std::vector<ArrayInfo>& arrays) {
   constexpr std::size_t most_rows = 500;
   std::vector<results::TextRow> rows;
@@ -77,35 +77,36 @@ std::string format_arrays(const std::vector<ArrayInfo>& arrays) {
                      results::format_columns(sums, "<>"));
 }
 
-std::string verdict_line(const Inspection& inspection) {
+std::string summary_line(const Inspection& inspection) {
   return results::printable(fmt::format(
              "{}: step {}{}, {}", inspection.found.path, inspection.found.step,
              inspection.parts > 0
                  ? fmt::format(", the part of rank {} of {}", inspection.part, inspection.parts)
                  : "",
-             is_whole(inspection) ? "whole" : "damaged: " + inspection.damage)) +
+             is_intact(inspection) ? "whole" : "damaged: " + inspection.damage)) +
          '\n';
 }
 
-struct Outcome {
+struct InspectionOutput {
   std::string text;
-  boost::json::value findings;
+  boost::json::value json;
   bool whole = true;
 };
 
-Outcome inspect_file(const std::string& path) {
+InspectionOutput inspect_file(const std::string& path) {
   const Inspection inspection = checkpoint::inspect(path);
-  return {format_texts("Settings", inspection.found.settings) +
-              format_texts("Progress", inspection.progress) +
-              format_texts("Notes", inspection.found.notes) + format_arrays(inspection.arrays) +
-              '\n' + verdict_line(inspection),
-          findings_of(inspection), is_whole(inspection)};
+  return {.text = format_texts("Settings", inspection.found.settings) +
+                  format_texts("Progress", inspection.progress) +
+                  format_texts("Notes", inspection.found.notes) + format_arrays(inspection.arrays) +
+                  '\n' + summary_line(inspection),
+          .json = to_json(inspection),
+          .whole = is_intact(inspection)};
 }
 
 using Paths = std::map<FileName, std::string>;
 
-/// The files that `--resume` would read. It takes a staged one too, once another rank's file of
-/// that step has its final name.
+/// Returns the files that `--resume` would read. They include a staged file if another rank's file
+/// of that step has its final name.
 Paths files_to_resume_from(const std::string& folder) {
   const checkpoint::Listing listing(folder);
   Paths paths;
@@ -132,52 +133,53 @@ void require_in_place(const Inspection& inspection, FileName name, const std::st
       std::filesystem::canonical(folder).filename() == fmt::format("ckpt_{}", part);
   if (part != name.part && !is_own_folder) {
     results::bad_input("{} is not where it was written: it belongs in {}", found.path,
-                       FileName{name.step, part}.folder_in(folder));
+                       FileName{.step = name.step, .part = part}.folder_in(folder));
   }
 }
 
-/// Refuses a rank's file unless the save that `first` is from has it, and all its other parts.
+/// Refuses a rank's file if it is not from the same save as `first`, or if a part of that save is
+/// missing.
 void require_one_save(const Inspection& inspection, const Inspection& first,
                       const std::string& folder, const Paths& paths) {
-  if (inspection.part >= first.parts)
-    return;  // A job of more ranks has left it, and none reads it.
+  // Such a file is left from a job of more ranks, and is never read.
+  if (inspection.part >= first.parts) return;
   const checkpoint::Found& found = inspection.found;
   if (inspection.set != first.set) {
     results::bad_input("{} is damaged: it was not written together with {}", found.path,
                        first.found.path);
   }
   for (int part = 0; part < first.parts; ++part) {
-    if (const FileName other{found.step, part}; !paths.contains(other)) {
+    if (const FileName other{.step = found.step, .part = part}; !paths.contains(other)) {
       results::bad_input("{} needs {}, which is missing or on another node", found.path,
                          other.path_in(folder));
     }
   }
 }
 
-Outcome inspect_folder(const std::string& folder) {
-  Outcome outcome{"", boost::json::array()};
+InspectionOutput inspect_folder(const std::string& folder) {
+  InspectionOutput output{.text = "", .json = boost::json::array()};
   const Paths paths = files_to_resume_from(folder);
-  std::optional<Inspection> first_part;  // Of the step that the loop has reached.
+  std::optional<Inspection> first_part;  // The first file of the current step.
   for (const auto& [name, path] : paths) {
     try {
       const Inspection inspection = checkpoint::inspect(path);
       require_in_place(inspection, name, folder);
       if (name.part != checkpoint::shared_part) {
         if (!first_part || first_part->found.step != name.step) first_part = inspection;
-        if (is_whole(inspection)) require_one_save(inspection, *first_part, folder, paths);
+        if (is_intact(inspection)) require_one_save(inspection, *first_part, folder, paths);
       }
-      outcome.text += verdict_line(inspection);
-      outcome.findings.as_array().push_back(findings_of(inspection));
-      outcome.whole = outcome.whole && is_whole(inspection);
+      output.text += summary_line(inspection);
+      output.json.as_array().push_back(to_json(inspection));
+      output.whole = output.whole && is_intact(inspection);
     } catch (const std::invalid_argument& error) {
-      outcome.text += results::printable(error.what()) + '\n';
-      outcome.findings.as_array().push_back(
+      output.text += results::printable(error.what()) + '\n';
+      output.json.as_array().push_back(
           {{"path", path}, {"whole", false}, {"reason", error.what()}});
-      outcome.whole = false;
+      output.whole = false;
     }
   }
-  if (outcome.text.empty()) results::bad_input("{} holds no checkpoint", folder);
-  return outcome;
+  if (output.text.empty()) results::bad_input("{} holds no checkpoint", folder);
+  return output;
 }
 
 }  // namespace
@@ -185,13 +187,13 @@ Outcome inspect_folder(const std::string& folder) {
 bool print_inspection(const CommandLine& line) {
   checkpoint::silence_hdf5();
   std::error_code ignored;
-  const Outcome outcome = std::filesystem::is_directory(line.subject, ignored)
-                              ? inspect_folder(line.subject)
-                              : inspect_file(line.subject);
-  const std::string text = results::format_json(outcome.findings);
-  results::print(line.json ? text : outcome.text);
+  const InspectionOutput output = std::filesystem::is_directory(line.subject, ignored)
+                                      ? inspect_folder(line.subject)
+                                      : inspect_file(line.subject);
+  const std::string text = results::format_json(output.json);
+  results::print(line.json ? text : output.text);
   if (!line.run.out.empty()) results::write_file(line.run.out, text);
-  return outcome.whole;
+  return output.whole;
 }
 
 }  // namespace fusedstep::suite

@@ -3,16 +3,16 @@
 
 #include <fmt/format.h>
 
+#include <fusedstep/kernels/core/array_checksum.hpp>
 #include <fusedstep/results/redact.hpp>
 #include <fusedstep/results/scratch.hpp>
-#include <fusedstep/suite/checkpoint/checksum.hpp>
 #include <fusedstep/suite/job/parameter.hpp>
 #include <fusedstep/suite/train/keeper.hpp>
 
 namespace fusedstep::suite {
 namespace {
 
-/// How many tensors are in fp32, and which, unless they are the last ones.
+/// Says how many tensors are in fp32. Unless those are the last ones, it also identifies them.
 std::string describe_fp32_tensors(const TrainRecipe& recipe) {
   std::vector<std::uint32_t> wide;
   for (std::uint32_t i = 0; i < recipe.types.size(); ++i) {
@@ -22,7 +22,7 @@ std::string describe_fp32_tensors(const TrainRecipe& recipe) {
     return fmt::format("{} tensors", wide.size());
   return fmt::format("{} tensors from {:.200}, digest {:x}", wide.size(),
                      recipe.model->tensors[wide[0]].name,
-                     checkpoint::checksum_of(std::as_bytes(std::span(wide)), 0));
+                     detail::array_checksum(std::as_bytes(std::span(wide)), 0));
 }
 
 std::string describe_first_weights(const Model& model) {
@@ -30,7 +30,7 @@ std::string describe_first_weights(const Model& model) {
   return digest.empty() ? "seeded" : digest;
 }
 
-/// What the optimizer cannot know of a training.
+/// Returns the settings of a training that its optimizer does not know.
 checkpoint::Run run_of(const TrainRecipe& recipe) {
   checkpoint::Run run;
   std::set<std::string> names;
@@ -55,14 +55,15 @@ checkpoint::Run run_of(const TrainRecipe& recipe) {
   return run;
 }
 
-/// Null for a checkpoint without a history.
+/// Returns null for a checkpoint without a history.
 boost::json::value history_of(const checkpoint::Found& found) {
   if (found.history.empty()) return nullptr;
   return results::parse_json(found.history, "the history of " + found.path,
                              results::Syntax::strict);
 }
 
-/// The digest is among the notes, and not the settings, because a checkpoint need not have one.
+/// Refuses a checkpoint that started from other weights. Their digest is a note and not a setting,
+/// because released checkpoints lack it.
 void require_same_first_weights(const checkpoint::Found& found, const Model& model) {
   const auto saved = found.notes.find("model_digest");
   if (saved == found.notes.end() || saved->second == describe_first_weights(model)) return;
@@ -75,7 +76,7 @@ void require_same_first_weights(const checkpoint::Found& found, const Model& mod
 }  // namespace
 
 template <class Call>
-void CheckpointPolicy::guarded(const char* name, const Call& call) {
+void CheckpointPolicy::call_folder(const char* name, const Call& call) {
   try {
     ranks_.watched(name, call);
   } catch (const checkpoint::Refusal& refusal) {
@@ -84,7 +85,7 @@ void CheckpointPolicy::guarded(const char* name, const Call& call) {
     throw SharedFailure(ExitCode::failure, failure.what());
   }
   for (const std::string& warning : folder_->take_warnings()) {
-    if (told_.insert(warning).second) ranks_.tell("warning: " + warning);
+    if (printed_warnings_.insert(warning).second) ranks_.tell("warning: " + warning);
   }
 }
 
@@ -92,8 +93,8 @@ CheckpointPolicy::CheckpointPolicy(const Ranks& ranks, SavingOptions options)
     : ranks_(ranks), options_(std::move(options)) {
   if (!options_.every_steps && !options_.every_epochs) options_.every_epochs = 1;
   checkpoint::silence_hdf5();
-  guarded("opening the checkpoints",
-          [&] { folder_.emplace(options_.folder, ranks.transport(), options_.layout); });
+  call_folder("opening the checkpoints",
+              [&] { folder_.emplace(options_.folder, ranks.transport(), options_.layout); });
   if (!options_.resume && !folder_->empty()) {
     throw SharedFailure(
         ExitCode::bad_input,
@@ -106,7 +107,7 @@ CheckpointPolicy::CheckpointPolicy(const Ranks& ranks, SavingOptions options)
 
 void CheckpointPolicy::adopt_into(boost::json::object& axes) {
   std::optional<checkpoint::Found> found;
-  guarded("reading a checkpoint", [&] { found = folder_->peek(); });
+  call_folder("reading a checkpoint", [&] { found = folder_->peek(); });
   if (!found) return;
   const auto adopt = [&](const char* axis, const checkpoint::Settings& texts, const char* key) {
     if (axes.contains(axis) || !texts.contains(key)) return;
@@ -150,8 +151,8 @@ void CheckpointPolicy::share_warnings(boost::json::object& warnings) {
 
 bool CheckpointPolicy::resume(Trainer& trainer) {
   std::optional<checkpoint::Found> found;
-  guarded("reading a checkpoint",
-          [&] { found = folder_->resume(trainer.optimizer(), run_of(trainer.recipe())); });
+  call_folder("reading a checkpoint",
+              [&] { found = folder_->resume(trainer.optimizer(), run_of(trainer.recipe())); });
   if (!found) return false;
   require_same_first_weights(*found, *trainer.recipe().model);
   ranks_.run_or_fail_all([&] { history_ = history_of(*found); });
@@ -193,7 +194,7 @@ void CheckpointPolicy::save_as(Trainer& trainer, std::int64_t label,
   if (recipe.has_default_length) notes["default_length"] = "true";
   if (!recipe.data) notes["model_digest"] = describe_first_weights(*recipe.model);
   const results::ScratchPath unfinished_files(folder_->scratch_folder());
-  guarded("writing a checkpoint", [&] {
+  call_folder("writing a checkpoint", [&] {
     last_path_ = folder_->save(label, trainer.optimizer(), run_of(recipe), notes, history_text);
   });
   last_step_ = label;

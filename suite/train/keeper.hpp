@@ -10,7 +10,8 @@
 
 namespace fusedstep::suite {
 
-/// A training's folder of checkpoints. Its functions are collective, and throw `SharedFailure`.
+/// Decides when a training saves, and what it stores beside the optimizer's state. Its functions
+/// are collective unless they say otherwise, and throw `SharedFailure`.
 class CheckpointPolicy {
  public:
   /// Refuses a folder that has checkpoints, unless it is to be resumed.
@@ -25,22 +26,25 @@ class CheckpointPolicy {
   /// their times too. Later checkpoints keep them all. Not collective.
   void share_warnings(boost::json::object& warnings);
 
-  /// Returns false if there is no checkpoint.
+  /// Loads the newest checkpoint into the trainer. Returns false if there is none.
   bool resume(Trainer& trainer);
-  /// What `save` was given for the checkpoint that was resumed, or null if that is lost.
+  /// Returns the history of the checkpoint that was resumed, or null if it has no history file.
   const boost::json::value& history() const { return history_; }
 
-  /// Not collective. The last step always is.
+  /// Not collective. Returns whether the step just taken is to be saved, as the last one always is.
   bool is_due(const Trainer& trainer) const;
-  /// Does nothing if that step is saved already.
+  /// Saves the step just taken, unless it is saved already.
   void save(Trainer& trainer, boost::json::object history);
+  /// Saves the present state as the checkpoint of the step `label`.
   void save_as(Trainer& trainer, std::int64_t label, const std::string& history_text = "");
-  /// Of the checkpoint that was last resumed or saved.
+  /// Returns the path of the checkpoint that was last resumed or saved.
   const std::string& last_path() const { return last_path_; }
 
  private:
+  /// Runs a call of the folder within the time-out, gives its errors their exit codes, and prints
+  /// its warnings.
   template <class Call>
-  void guarded(const char* name, const Call& call);
+  void call_folder(const char* name, const Call& call);
 
   const Ranks& ranks_;
   SavingOptions options_;
@@ -48,7 +52,7 @@ class CheckpointPolicy {
   checkpoint::Settings stored_;
   boost::json::value history_;
   boost::json::object warnings_;
-  std::set<std::string> told_;  ///< The folder's warnings, which are printed once each.
+  std::set<std::string> printed_warnings_;  ///< The folder's warnings, which are printed once each.
   std::int64_t last_step_ = -1;
   std::string last_path_;
 };

@@ -6,11 +6,11 @@
 
 namespace fusedstep::checkpoint {
 
-struct File::Parts {
-  /// Runs `work` in silence, and says what a failure means for this file.
+struct File::Impl {
+  /// Runs `work` without HDF5's printing. An error in a file that is being read becomes `Damaged`.
   template <class Work>
-  auto attempt(const Work& work) {
-    const h5::Quiet quiet;
+  auto translating_errors(const Work& work) {
+    const h5::SilencedErrors silenced;
     try {
       return work();
     } catch (const h5::Error& error) {
@@ -20,21 +20,23 @@ struct File::Parts {
     }
   }
 
-  void choose(const std::string& array) {
-    if (array == chosen) return;
+  void open_dataset(const std::string& array) {
+    if (array == open_path) return;
     dataset = h5::Id(H5Dopen2(file, array.c_str(), H5P_DEFAULT));
     type = h5::Id(H5Dget_type(dataset));
     space = h5::Id(H5Dget_space(dataset));
     shape.resize(h5::checked(H5Sget_simple_extent_ndims(space)));
     h5::checked(H5Sget_simple_extent_dims(space, shape.data(), nullptr));
-    chosen = array;
+    open_path = array;
   }
 
-  /// Selects as many of `count` values, from `first` on, as form a box. Returns its shape.
+  /// Selects the largest hyperslab that starts at the value `first` and has at most `count`
+  /// consecutive values, and returns its shape. In a 4x10 dataset, the 25 values from 7 on take
+  /// three calls, which select 1x3, 2x10 and 1x2.
   std::vector<hsize_t> select(hsize_t first, hsize_t count) const {
     std::vector<hsize_t> start(shape.size());
     std::vector<hsize_t> box(shape.size(), 1);
-    bool is_whole = true;  // Along all faster axes.
+    bool is_whole = true;  // Whether the box spans all faster axes.
     for (std::size_t axis = shape.size(); axis-- > 0; first /= shape[axis], count /= shape[axis]) {
       start[axis] = first % shape[axis];
       if (is_whole) box[axis] = std::min(count, shape[axis] - start[axis]);
@@ -48,8 +50,8 @@ struct File::Parts {
 
   template <class Byte, class Move>
   void transfer(const std::string& array, std::int64_t offset, std::span<Byte> bytes, Move move) {
-    attempt([&] {
-      choose(array);
+    translating_errors([&] {
+      open_dataset(array);
       const std::size_t width = H5Tget_size(type);
       for (std::size_t done = 0; done < bytes.size();) {
         const std::vector<hsize_t> box =
@@ -65,7 +67,7 @@ struct File::Parts {
 
   Access access;
   h5::Id file = {}, dataset = {}, type = {}, space = {};
-  std::string chosen = {};
+  std::string open_path = {};
   std::vector<hsize_t> shape = {};
 };
 
@@ -80,7 +82,7 @@ std::string hdf5_library() {
 
 void silence_hdf5() { H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr); }
 
-bool can_write_together([[maybe_unused]] const Transport& transport) {
+bool supports_parallel_write([[maybe_unused]] const Transport& transport) {
 #ifdef H5_HAVE_PARALLEL
   return transport.size() > 1 && transport.mpi_communicator() != nullptr;
 #else
@@ -88,51 +90,51 @@ bool can_write_together([[maybe_unused]] const Transport& transport) {
 #endif
 }
 
-File::File(const std::string& path, Access access, [[maybe_unused]] const Transport* together)
-    : parts_(std::make_unique<Parts>(Parts{access})) {
-  parts_->attempt([&] {
+File::File(const std::string& path, Access access, [[maybe_unused]] const Transport* parallel_ranks)
+    : impl_(std::make_unique<Impl>(Impl{.access = access})) {
+  impl_->translating_errors([&] {
     const h5::Id list = h5::file_access();
 #ifdef H5_HAVE_PARALLEL
-    if (together != nullptr) {
+    if (parallel_ranks != nullptr) {
       h5::checked(H5Pset_fapl_mpio(
-          list, *static_cast<const MPI_Comm*>(together->mpi_communicator()), MPI_INFO_NULL));
+          list, *static_cast<const MPI_Comm*>(parallel_ranks->mpi_communicator()), MPI_INFO_NULL));
     }
 #endif
-    parts_->file =
+    impl_->file =
         h5::Id(H5Fopen(path.c_str(), access == Access::read ? H5F_ACC_RDONLY : H5F_ACC_RDWR, list));
   });
 }
 
 File::~File() {
-  const h5::Quiet quiet;
-  parts_.reset();
+  const h5::SilencedErrors silenced;
+  impl_.reset();
 }
 
 Header File::read_header() {
-  return parts_->attempt([&] { return h5::read_header(parts_->file); });
+  return impl_->translating_errors([&] { return h5::read_header(impl_->file); });
 }
 
 std::optional<std::int64_t> File::position_of(const std::string& array) {
-  return parts_->attempt([&]() -> std::optional<std::int64_t> {
-    parts_->choose(array);
-    const haddr_t position = H5Dget_offset(parts_->dataset);
+  return impl_->translating_errors([&]() -> std::optional<std::int64_t> {
+    impl_->open_dataset(array);
+    const haddr_t position = H5Dget_offset(impl_->dataset);
     if (position > std::uint64_t{1} << 62) return std::nullopt;
     return static_cast<std::int64_t>(position);
   });
 }
 
 void File::read(const std::string& array, std::int64_t offset, std::span<std::byte> bytes) {
-  parts_->transfer(array, offset, bytes, H5Dread);
+  impl_->transfer(array, offset, bytes, H5Dread);
 }
 
 void File::write(const std::string& array, std::int64_t offset, std::span<const std::byte> bytes) {
-  parts_->transfer(array, offset, bytes, H5Dwrite);
+  impl_->transfer(array, offset, bytes, H5Dwrite);
 }
 
 void File::close() {
-  parts_->attempt([&] {
-    parts_->dataset = {};
-    h5::checked(H5Fclose(parts_->file.release()));
+  impl_->translating_errors([&] {
+    impl_->dataset = {};
+    h5::checked(H5Fclose(impl_->file.release()));
   });
 }
 

@@ -14,13 +14,14 @@ void fail() {
   throw Error(cause.empty() ? "HDF5 failed" : cause);
 }
 
-Id type_of(Element element) {
-  if (element == Element::f64) return Id(H5Tcopy(H5T_IEEE_F64LE));
-  if (element == Element::u8) return Id(H5Tcopy(H5T_STD_U8LE));
-  if (element == Element::i64) return Id(H5Tcopy(H5T_STD_I64LE));
+Id type_of(StateType element) {
+  if (element == StateType::f64) return Id(H5Tcopy(H5T_IEEE_F64LE));
+  if (element == StateType::u8) return Id(H5Tcopy(H5T_STD_U8LE));
+  if (element == StateType::i64) return Id(H5Tcopy(H5T_STD_I64LE));
   Id type(H5Tcopy(H5T_IEEE_F32LE));
-  if (element == Element::f32) return type;
-  const std::size_t exponent = element == Element::bf16 ? 8 : 5;
+  if (element == StateType::f32) return type;
+  // HDF5 has no 16-bit floats of its own, so they are described by their bit fields.
+  const std::size_t exponent = element == StateType::bf16 ? 8 : 5;
   checked(H5Tset_fields(type, 15, 15 - exponent, exponent, 0, 15 - exponent));
   checked(H5Tset_size(type, 2));
   checked(H5Tset_ebias(type, (std::size_t{1} << (exponent - 1)) - 1));
@@ -32,7 +33,8 @@ Id file_access() {
   // From this format on, HDF5 has checksums on its own records.
   checked(H5Pset_libver_bounds(list, H5F_LIBVER_V18, H5F_LIBVER_V18));
   checked(H5Pset_sieve_buf_size(list, 0));
-  // These would leave gaps, in which no checksum could notice damage.
+  // Blocks of metadata and of small data would leave gaps, in which no checksum could notice
+  // damage.
   checked(H5Pset_meta_block_size(list, 0));
   checked(H5Pset_small_data_block_size(list, 0));
   checked(H5Pset_file_locking(list, false, true));  // The folder has its own lock.

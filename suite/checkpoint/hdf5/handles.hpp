@@ -10,12 +10,13 @@
 
 namespace fusedstep::checkpoint::h5 {
 
-/// What HDF5 says of a call that failed.
+/// Reports an HDF5 call that failed, with HDF5's own description.
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
+/// Throws an `Error` with the innermost message of HDF5's error stack.
 [[noreturn]] void fail();
 
 template <class Status>
@@ -24,23 +25,23 @@ Status checked(Status status) {
   return status;
 }
 
-/// Keeps HDF5 from printing, and then gives the caller's own handler back.
-class Quiet {
+/// Keeps HDF5 from printing errors while it lives, and then restores the caller's own handler.
+class SilencedErrors {
  public:
-  Quiet() {
+  SilencedErrors() {
     H5Eget_auto2(H5E_DEFAULT, &handler_, &data_);
     H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   }
-  ~Quiet() { H5Eset_auto2(H5E_DEFAULT, handler_, data_); }
-  Quiet(const Quiet&) = delete;
-  Quiet& operator=(const Quiet&) = delete;
+  ~SilencedErrors() { H5Eset_auto2(H5E_DEFAULT, handler_, data_); }
+  SilencedErrors(const SilencedErrors&) = delete;
+  SilencedErrors& operator=(const SilencedErrors&) = delete;
 
  private:
   H5E_auto2_t handler_ = nullptr;
   void* data_ = nullptr;
 };
 
-/// Owns an identifier of any kind.
+/// Owns an HDF5 identifier of any kind.
 class Id {
  public:
   Id() = default;
@@ -61,13 +62,13 @@ class Id {
   hid_t id_ = -1;
 };
 
-/// The same in memory and in the file, so that no value is ever converted.
-Id type_of(Element element);
+/// Returns the HDF5 type that is used both in memory and in the file, so no value is converted.
+Id type_of(StateType element);
 
-/// Properties for opening a file.
+/// Returns the property list with which all files are opened.
 Id file_access();
 
-/// Takes a file that is open.
+/// Reads the header of an open file.
 Header read_header(hid_t file);
 
 }  // namespace fusedstep::checkpoint::h5

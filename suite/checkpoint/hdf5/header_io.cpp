@@ -32,7 +32,7 @@ void put_number(hid_t owner, const char* name, std::int64_t number) {
   put(owner, name, H5T_STD_I64LE, &number);
 }
 
-/// Of a fixed length, since HDF5 has no checksum on the others.
+/// Writes a string of fixed length, since HDF5 has no checksum on those of variable length.
 void put_text(hid_t owner, const std::string& name, const std::string& text) {
   const Id type(H5Tcopy(H5T_C_S1));
   checked(H5Tset_size(type, text.size() + 1));
@@ -40,7 +40,7 @@ void put_text(hid_t owner, const std::string& name, const std::string& text) {
   put(owner, name.c_str(), type, text.c_str());
 }
 
-/// Without times, which would make equal states give unequal files.
+/// Returns a creation property list that records no times, so that equal states give equal files.
 Id creation(hid_t kind) {
   constexpr unsigned kept_in_header = 200;
   Id list(H5Pcreate(kind));
@@ -55,31 +55,31 @@ Id add_group(hid_t file, const std::string& path) {
   return Id(H5Gcreate2(file, path.c_str(), H5P_DEFAULT, creation(H5P_GROUP_CREATE), H5P_DEFAULT));
 }
 
-void add_dataset(hid_t file, const std::string& path, const Entry& entry) {
+void add_dataset(hid_t file, const std::string& path, const Dataset& stored) {
   const Id list = creation(H5P_DATASET_CREATE);
   checked(H5Pset_alloc_time(list, H5D_ALLOC_TIME_LATE));
   checked(H5Pset_fill_time(list, H5D_FILL_TIME_NEVER));
-  const Id dataset(H5Dcreate2(file, path.c_str(), h5::type_of(entry.form.element),
-                              space_of(entry.form.shape), H5P_DEFAULT, list, H5P_DEFAULT));
-  put(dataset, "checksum", H5T_STD_U64LE, &entry.checksum);
-  if (entry.form.column_major) put_number(dataset, "column_major", 1);
-  if (entry.runs.empty()) return;
-  const std::int64_t width = width_of(entry.form.element);
+  const Id dataset(H5Dcreate2(file, path.c_str(), h5::type_of(stored.spec.type),
+                              space_of(stored.spec.shape), H5P_DEFAULT, list, H5P_DEFAULT));
+  put(dataset, "checksum", H5T_STD_U64LE, &stored.checksum);
+  if (stored.spec.column_major) put_number(dataset, "column_major", 1);
+  if (stored.runs.empty()) return;
+  const std::int64_t width = width_of(stored.spec.type);
   Numbers runs;
-  for (const Extent& run : entry.runs)
+  for (const Extent& run : stored.runs)
     runs.insert(runs.end(), {run.offset / width, run.bytes / width});
-  put(dataset, "runs", H5T_STD_I64LE, runs.data(), {std::ssize(entry.runs), 2});
+  put(dataset, "runs", H5T_STD_I64LE, runs.data(), {std::ssize(stored.runs), 2});
 }
 
-/// HDF5 sets room aside for all of a dataset once one value is written.
-void place_values(hid_t file, const std::string& path, const Form& form) {
-  if (form.bytes() == 0) return;
+/// Writes a dataset's first value, which has HDF5 allocate the space for all of them.
+void allocate_values(hid_t file, const std::string& path, const ArraySpec& spec) {
+  if (spec.bytes() == 0) return;
   const Id dataset(H5Dopen2(file, path.c_str(), H5P_DEFAULT));
-  const Id space = space_of(form.shape);
-  const std::vector<hsize_t> first(form.shape.size());
+  const Id space = space_of(spec.shape);
+  const std::vector<hsize_t> first(spec.shape.size());
   if (!first.empty()) checked(H5Sselect_elements(space, H5S_SELECT_SET, 1, first.data()));
   const std::uint64_t zero = 0;
-  checked(H5Dwrite(dataset, h5::type_of(form.element), space_of({}), space, H5P_DEFAULT, &zero));
+  checked(H5Dwrite(dataset, h5::type_of(spec.type), space_of({}), space, H5P_DEFAULT, &zero));
 }
 
 bool has(hid_t owner, const char* name) { return checked(H5Aexists(owner, name)) > 0; }
@@ -116,12 +116,12 @@ Settings get_texts(hid_t file, const char* path) {
   return texts;
 }
 
-Form form_of(hid_t dataset, const std::string& path) {
-  constexpr Element all[] = {Element::f32, Element::f64, Element::bf16,
-                             Element::f16, Element::u8,  Element::i64};
+ArraySpec spec_of(hid_t dataset, const std::string& path) {
+  constexpr StateType all[] = {StateType::f32, StateType::f64, StateType::bf16,
+                               StateType::f16, StateType::u8,  StateType::i64};
   const Id type(H5Dget_type(dataset));
-  const auto* const element =
-      std::ranges::find_if(all, [&](Element one) { return H5Tequal(type, h5::type_of(one)) > 0; });
+  const auto* const element = std::ranges::find_if(
+      all, [&](StateType one) { return H5Tequal(type, h5::type_of(one)) > 0; });
   if (element == std::end(all)) throw Damaged(path + " is of an unknown type");
   const Id space(H5Dget_space(dataset));
   std::vector<hsize_t> lengths(checked(H5Sget_simple_extent_ndims(space)));
@@ -130,32 +130,37 @@ Form form_of(hid_t dataset, const std::string& path) {
   for (const hsize_t length : lengths) bytes *= static_cast<double>(length);
   if (bytes > static_cast<double>(H5Dget_storage_size(dataset)))
     throw Damaged(path + " is not stored in full");
-  return {*element, {lengths.begin(), lengths.end()}, has(dataset, "column_major")};
+  return {.type = *element,
+          .shape = {lengths.begin(), lengths.end()},
+          .column_major = has(dataset, "column_major")};
 }
 
-Entry entry_of(hid_t dataset, const std::string& path) {
-  Entry entry{form_of(dataset, path),
-              static_cast<std::uint64_t>(get_numbers(dataset, "checksum", H5T_STD_U64LE)[0])};
-  if (!has(dataset, "runs")) return entry;
+Dataset dataset_of(hid_t dataset, const std::string& path) {
+  Dataset stored{
+      .spec = spec_of(dataset, path),
+      .checksum = static_cast<std::uint64_t>(get_numbers(dataset, "checksum", H5T_STD_U64LE)[0])};
+  if (!has(dataset, "runs")) return stored;
+  // The attribute has a first value and a length for each run. The runs must be in order, and must
+  // add up to the dataset.
   const Numbers runs = get_numbers(dataset, "runs");
-  const std::int64_t width = width_of(entry.form.element);
-  std::int64_t left = entry.form.bytes() / width;
+  const std::int64_t width = width_of(stored.spec.type);
+  std::int64_t left = stored.spec.bytes() / width;
   for (std::int64_t i = 0, end = 0; i + 1 < std::ssize(runs); i += 2) {
     if (runs[i] < end || runs[i] > std::int64_t{1} << 56 || runs[i + 1] < 1 || runs[i + 1] > left)
       break;
-    entry.runs.push_back({runs[i] * width, runs[i + 1] * width});
+    stored.runs.push_back({.offset = runs[i] * width, .bytes = runs[i + 1] * width});
     end = runs[i] + runs[i + 1];
     left -= runs[i + 1];
   }
-  if (left != 0 || 2 * entry.runs.size() != runs.size())
+  if (left != 0 || 2 * stored.runs.size() != runs.size())
     throw Damaged(path + " has impossible runs");
-  return entry;
+  return stored;
 }
 
 }  // namespace
 
-void lay_out_file(const std::string& path, const Header& header) {
-  const h5::Quiet quiet;
+void create_file(const std::string& path, const Header& header) {
+  const h5::SilencedErrors silenced;
   Id file(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, creation(H5P_FILE_CREATE), h5::file_access()));
   put_text(file, "format", detail::concat(format_family, format_version));
   put_number(file, "step", header.step);
@@ -171,15 +176,16 @@ void lay_out_file(const std::string& path, const Header& header) {
     for (const auto& [key, text] : *texts) put_text(group, key, text);
   }
   std::set<std::string> groups;
-  for (const auto& [name, entry] : header.entries) {
+  for (const auto& [name, stored] : header.datasets) {
     for (std::size_t end = name.find('/'); end != std::string::npos;
          end = name.find('/', end + 1)) {
       if (groups.insert(name.substr(0, end)).second) add_group(file, name.substr(0, end));
     }
-    add_dataset(file, name, entry);
+    add_dataset(file, name, stored);
   }
-  // After all records, which a reader then gets in one stretch, and not in a seek for each.
-  for (const auto& [name, entry] : header.entries) place_values(file, name, entry.form);
+  // The values follow all metadata, so that a reader gets the metadata without a seek for each
+  // dataset.
+  for (const auto& [name, stored] : header.datasets) allocate_values(file, name, stored.spec);
   checked(H5Fclose(file.release()));
 }
 
@@ -190,7 +196,7 @@ Header h5::read_header(hid_t file) {
   if (const std::string ours = detail::concat(format_family, format_version); format != ours)
     throw Refusal(detail::concat("it is of the format ", format, ", but this build reads ", ours));
 
-  Header header{get_numbers(file, "step")[0]};
+  Header header{.step = get_numbers(file, "step")[0]};
   if (has(file, "parts")) {
     header.part = get_numbers(file, "part")[0];
     header.parts = get_numbers(file, "parts")[0];
@@ -210,7 +216,7 @@ Header h5::read_header(hid_t file) {
   checked(H5Lvisit(file, H5_INDEX_NAME, H5_ITER_NATIVE, note, &paths));
   for (const std::string& path : paths) {
     const Id object(H5Oopen(file, path.c_str(), H5P_DEFAULT));
-    if (H5Iget_type(object) == H5I_DATASET) header.entries.emplace(path, entry_of(object, path));
+    if (H5Iget_type(object) == H5I_DATASET) header.datasets.emplace(path, dataset_of(object, path));
   }
   return header;
 }

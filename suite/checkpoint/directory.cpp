@@ -6,22 +6,23 @@
 #include <numeric>
 #include <random>
 #include <thread>
+#include <tuple>
 #include <utility>
 
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <fusedstep/comm/gather_serialized.hpp>
 #include <fusedstep/kernels/core/error.hpp>
+#include <fusedstep/suite/checkpoint/directory.hpp>
 #include <fusedstep/suite/checkpoint/history_file.hpp>
-#include <fusedstep/suite/checkpoint/letter.hpp>
-#include <fusedstep/suite/checkpoint/shelf.hpp>
 
 namespace fusedstep::checkpoint {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// The number that follows `start` in a name, or -1.
+/// Returns the number that follows `start` in a name, or -1.
 template <class Number>
 Number number_after(std::string_view start, std::string_view name) {
   Number number = -1;
@@ -47,13 +48,13 @@ std::string FileName::path_in(const std::string& root) const {
 
 Listing::Listing(const std::string& root) {
   const auto add_files = [&](int part) {
-    const std::string folder = FileName{0, part}.folder_in(root);
+    const std::string folder = FileName{.part = part}.folder_in(root);
     std::error_code unreadable;
     for (const auto& entry : fs::directory_iterator(folder, unreadable)) {
       // Opening a pipe would wait for ever. A broken link stays, to be named as unreadable.
       if (std::error_code unknown; entry.is_other(unknown) || entry.is_directory(unknown)) continue;
       const std::string name = entry.path().filename();
-      const FileName file{number_after<std::int64_t>("step_", name), part};
+      const FileName file{.step = number_after<std::int64_t>("step_", name), .part = part};
       const std::string path = detail::concat(folder, '/', name);
       if (file.step >= 0 && path == file.path_in(root)) files.insert(file);
       if (file.step >= 0 && path == file.staged_in(root)) staged.insert(file);
@@ -69,39 +70,41 @@ Listing::Listing(const std::string& root) {
   }
 }
 
-Shelf::Shelf(std::string root, Transport& transport, std::vector<std::string>& warnings)
+CheckpointDirectory::CheckpointDirectory(std::string root, Transport& transport,
+                                         std::vector<std::string>& warnings)
     : root_(std::move(root)), transport_(transport) {
   while (root_.size() > 1 && root_.ends_with('/')) root_.pop_back();
-  together(transport_, [&] {
+  run_or_fail_all(transport_, failure_policy, [&] {
     if (transport_.rank() == 0) lock(warnings);
   });
   const Listing before(root_);
-  survey(before);
+  gather_listings(before);
   std::set<std::int64_t> committed;
   for (const auto& [name, readers] : readers_) {
     if (name.part != shared_part) committed.insert(name.step);
   }
-  // No file gets its name before all are staged, so one that has it vouches for the rest.
+  // No file gets its final name before all are staged. If one has it, the staged files of that step
+  // are therefore complete, and can get theirs.
   for (const FileName& name : before.staged) {
     std::error_code done_by_another;
     if (committed.contains(name.step) && !readers_.contains(name))
       fs::rename(name.staged_in(root_), name.path_in(root_), done_by_another);
-    litter_.push_back(name.staged_in(root_));
+    leftovers_.push_back(name.staged_in(root_));
   }
-  for (const int part : before.folders) litter_.push_back(scratch_folder(part));
-  if (transport_.rank() == 0) litter_.push_back(scratch_folder(shared_part));
-  detail::gather(transport_, 0);
-  survey(Listing(root_));
+  for (const int part : before.folders) leftovers_.push_back(scratch_folder(part));
+  if (transport_.rank() == 0) leftovers_.push_back(scratch_folder(shared_part));
+  detail::gather(transport_, 0);  // A barrier, so that the next listing sees all ranks' renames.
+  gather_listings(Listing(root_));
   for (const FileName& name : before.histories) {
-    if (!readers_.contains(name)) litter_.push_back(history_path(name.path_in(root_)));
+    if (!readers_.contains(name)) leftovers_.push_back(history_path(name.path_in(root_)));
   }
 }
 
-std::string Shelf::scratch_folder(int part) const {
-  return FileName{0, part}.folder_in(root_) + "/.writing";
+std::string CheckpointDirectory::scratch_folder(int part) const {
+  return FileName{.part = part}.folder_in(root_) + "/.writing";
 }
 
-void Shelf::lock(std::vector<std::string>& warnings) {
+void CheckpointDirectory::lock(std::vector<std::string>& warnings) {
   try {
     fs::create_directories(root_);
     lock_.emplace(root_ + "/.lock", O_RDWR | O_CREAT);
@@ -127,9 +130,10 @@ void Shelf::lock(std::vector<std::string>& warnings) {
 
 /// Each save leaves a new token in the lock's file. That exposes a second job which the lock has
 /// not kept out, as under Lustre's `localflock` or after the file was deleted.
-void Shelf::mark_save(const std::string& token) {
+void CheckpointDirectory::claim_folder(const std::string& token) {
   fs::create_directories(root_);
-  const Descriptor file(root_ + "/.lock", O_RDWR | O_CREAT);  // Anew, or NFS answers from a cache.
+  // The file is opened again, since NFS would otherwise answer from its cache.
+  const Descriptor file(root_ + "/.lock", O_RDWR | O_CREAT);
   if (const std::string found = file.read_all(); !found.empty() && found != last_token_)
     throw std::runtime_error("another job has saved there meanwhile; give each its own folder");
   file.write_at_start(token);
@@ -137,7 +141,7 @@ void Shelf::mark_save(const std::string& token) {
 }
 
 /// A new file is no more readable than the one that it replaces, or than the newest checkpoint.
-unsigned Shelf::mode_for(FileName name) const {
+unsigned CheckpointDirectory::mode_for(FileName name) const {
   const auto permissions_of = [&](FileName file) {
     std::error_code absent;  // Then all bits are set.
     return static_cast<unsigned>(fs::status(file.path_in(root_), absent).permissions());
@@ -150,48 +154,49 @@ unsigned Shelf::mode_for(FileName name) const {
   return mode | 0600U;
 }
 
-void Shelf::survey(const Listing& mine) {
-  Letter letter;
-  letter.add(std::ssize(mine.folders));
-  for (const int part : mine.folders) letter.add(part);
+void CheckpointDirectory::gather_listings(const Listing& mine) {
+  // A message has a rank's folders, and for each file its step, its part and whether it is
+  // readable.
+  using Visible = std::pair<std::set<int>, std::vector<std::tuple<std::int64_t, int, bool>>>;
+  Visible visible(mine.folders, {});
   for (const FileName& name : mine.files)
-    letter.add(name.step, name.part, access(name.path_in(root_).c_str(), R_OK) == 0 ? 1 : 0);
+    visible.second.emplace_back(name.step, name.part,
+                                access(name.path_in(root_).c_str(), R_OK) == 0);
   readers_.clear();
-  int rank = 0;
-  for (Letter& theirs : letter.gather(transport_)) {
-    for (std::int64_t left = theirs.number(); left > 0; --left)
-      folders_.insert(static_cast<int>(theirs.number()));
-    while (!theirs.empty()) {
-      std::vector<int>& readers = readers_[{theirs.number(), static_cast<int>(theirs.number())}];
-      if (theirs.number() == 1) readers.push_back(rank);
+  detail::gather_serialized(transport_, visible, [&](int rank, Visible theirs) {
+    folders_.merge(theirs.first);
+    for (const auto& [step, part, is_readable] : theirs.second) {
+      std::vector<int>& readers = readers_[{.step = step, .part = part}];
+      if (is_readable) readers.push_back(rank);
     }
-    ++rank;
-  }
+  });
 }
 
-std::vector<Candidate> Shelf::candidates() const {
+std::vector<Candidate> CheckpointDirectory::candidates() const {
   std::vector<Candidate> all;
   for (const auto& [name, readers] : readers_) {
+    // The ranks' files of one step form one candidate, and a shared file of that step another.
     const bool joins =
         !all.empty() && all.back().step == name.step && !all.back().readers.contains(shared_part);
-    if (!joins) all.push_back({name.step, {}});
+    if (!joins) all.push_back({.step = name.step, .readers = {}});
     all.back().readers[name.part] = readers;
   }
   std::ranges::reverse(all);
   return all;
 }
 
-std::string Shelf::begin(FileName name) {
+std::string CheckpointDirectory::begin_save(FileName name) {
   const std::string token = detail::concat(std::hex, std::setfill('0'), std::setw(8),
                                            detail::gather(transport_, std::random_device()())[0]);
-  together(transport_, [&] {
-    if (transport_.rank() == 0) mark_save(token);
+  run_or_fail_all(transport_, failure_policy, [&] {
+    if (transport_.rank() == 0) claim_folder(token);
   });
-  together(transport_, [&] { std::ranges::for_each(std::exchange(litter_, {}), remove_quietly); });
+  run_or_fail_all(transport_, failure_policy,
+                  [&] { std::ranges::for_each(std::exchange(leftovers_, {}), remove_quietly); });
   const std::string scratch = scratch_folder(name.part);
   std::string path = detail::concat(scratch, '/', token, ".tmp");
-  together(transport_, [&] {
-    if (!writes(name.part)) return;
+  run_or_fail_all(transport_, failure_policy, [&] {
+    if (!owns_file(name.part)) return;
     fs::create_directories(scratch);
     const Descriptor created(path, O_WRONLY | O_CREAT | O_EXCL, mode_for(name));
     Descriptor(root_, O_RDONLY | O_DIRECTORY).sync();
@@ -199,15 +204,18 @@ std::string Shelf::begin(FileName name) {
   return path;
 }
 
-void Shelf::commit(const std::string& written, FileName name) {
+void CheckpointDirectory::commit(const std::string& written, FileName name) {
   const bool shared = name.part == shared_part;
-  if (!shared) together(transport_, [&] { rename_for_good(written, name.staged_in(root_)); });
-  together(transport_, [&] {
-    if (writes(name.part))
+  if (!shared)
+    run_or_fail_all(transport_, failure_policy,
+                    [&] { rename_for_good(written, name.staged_in(root_)); });
+  run_or_fail_all(transport_, failure_policy, [&] {
+    if (owns_file(name.part))
       rename_for_good(shared ? written : name.staged_in(root_), name.path_in(root_));
   });
   clear_scratch(name.part);
-  // A damaged checkpoint of this step may have had another layout, or more ranks.
+  // A damaged checkpoint of this step may have had another layout or more ranks, whose files
+  // remain.
   remove_files([&](const FileName& old) {
     const bool is_replaced =
         shared ? old.part == shared_part : old.part >= 0 && old.part < transport_.size();
@@ -223,22 +231,22 @@ void Shelf::commit(const std::string& written, FileName name) {
   }
 }
 
-void Shelf::clear_scratch(int part) const {
-  if (writes(part)) remove_quietly(scratch_folder(part));
+void CheckpointDirectory::clear_scratch(int part) const {
+  if (owns_file(part)) remove_quietly(scratch_folder(part));
 }
 
-void Shelf::prune(std::int64_t first_kept) {
+void CheckpointDirectory::prune(std::int64_t first_kept) {
   remove_files([&](const FileName& name) { return name.step < first_kept; });
 }
 
-void Shelf::remove_files(const std::function<bool(const FileName&)>& goes) {
+void CheckpointDirectory::remove_files(const std::function<bool(const FileName&)>& should_remove) {
   std::erase_if(readers_, [&](const auto& file) {
     const auto& [name, readers] = file;
-    if (goes(name) && !readers.empty() && readers[0] == transport_.rank()) {
+    if (should_remove(name) && !readers.empty() && readers[0] == transport_.rank()) {
       unlink(name.path_in(root_).c_str());
       unlink(history_path(name.path_in(root_)).c_str());
     }
-    return goes(name);
+    return should_remove(name);
   });
 }
 

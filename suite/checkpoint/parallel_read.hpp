@@ -10,13 +10,14 @@
 
 namespace fusedstep::checkpoint {
 
-/// Values that lie in one run of a file, read past HDF5, which would use only one thread.
-class BulkRead {
+/// Reads contiguous datasets with `pread` on several threads. HDF5 itself would use only one.
+class ParallelRead {
  public:
-  /// `position` is in the file, and `offset` in the array, to whose `sum` their checksum is added.
+  /// Plans to fill `bytes` from `position` in the file. They lie at `offset` in their array, and
+  /// `run` adds their checksum to `sum`.
   void add(std::int64_t position, std::span<std::byte> bytes, std::int64_t offset,
            std::uint64_t& sum);
-  /// Each of the executor's threads takes one stretch of the file. Throws `Damaged`.
+  /// Does the reads. Each of the executor's threads takes one region of the file. Throws `Damaged`.
   void run(const Executor& executor, const std::string& path);
 
  private:
@@ -25,9 +26,9 @@ class BulkRead {
     std::span<std::byte> bytes;
     std::int64_t offset;
     std::uint64_t* sum;
-    std::uint64_t found = 0;
+    std::uint64_t checksum = 0;
   };
-  struct Stretch {
+  struct ThreadWork {
     std::span<Block> blocks;
     int descriptor;
     int error = 0;
