@@ -15,11 +15,13 @@ namespace fusedstep::suite {
 /// What becomes of a flag that takes one value and is given several.
 enum class Repeated : std::uint8_t {
   refused,
-  last_holds  ///< For flags that change no case, so that a script's caller can override its
-              ///< defaults.
+  /// The last value counts. This is for flags that change no case, so that the caller of a script
+  /// can override the script's values.
+  last_holds
 };
 
-/// An option whose text is converted by our own readers, for their spellings and their messages.
+/// Adds a flag whose text goes to `take` unconverted, so that the program's own readers decide the
+/// spellings and the messages. `type` is what `--help` shows for the value.
 inline CLI::Option* add_text(CLI::App& app, const std::string& flags, const char* type,
                              const std::string& help,
                              const std::function<void(const std::string&)>& take,
@@ -39,7 +41,7 @@ inline CLI::Option* add_text(CLI::App& app, const std::string& flags, const char
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
-/// Refuses a path that starts like a flag, since the real one was then left out.
+/// Refuses a path that starts like a flag, since the user has then left out the real path.
 inline std::string checked_path(const char* flag, const std::string& path,
                                 std::string_view flag_start = "--") {
   if (path.empty() || path.starts_with(flag_start))
@@ -61,7 +63,8 @@ inline std::string see_help(const std::string& command) {
   return fmt::format("see fusedstep {}--help", command.empty() ? "" : command + ' ');
 }
 
-/// Returns the help or the version if that was asked for, and else nothing. Parsing sets `command`.
+/// Parses the command line. Returns the help or the version if that was asked for, and otherwise an
+/// empty string. An error points to the help of `command`, which a callback may set meanwhile.
 inline std::string parse_flags(CLI::App& app, int argc, const char* const* argv,
                                const std::string& command) {
   try {

@@ -13,7 +13,7 @@ inline std::string_view trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(" \t") + 1);
 }
 
-/// The parts between any of the separators, empty ones included.
+/// Returns the parts between any of the separators, empty ones included.
 inline std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
   std::vector<std::string_view> parts;
   for (std::size_t begin = 0; begin <= text.size(); begin += parts.back().size() + 1)
@@ -21,7 +21,8 @@ inline std::vector<std::string_view> split(std::string_view text, std::string_vi
   return parts;
 }
 
-/// A name as the program spells it: trimmed, in lower case, and with underscores for dashes.
+/// Returns a name as the program spells it: trimmed, in lower case, and with underscores for
+/// dashes.
 inline std::string folded(std::string_view name) {
   std::string result(trimmed(name));
   for (char& c : result) {
@@ -30,7 +31,7 @@ inline std::string folded(std::string_view name) {
   return result;
 }
 
-/// A name as a flag has it.
+/// Returns a name as a flag spells it, with dashes for underscores.
 inline std::string dashed(std::string name) {
   std::ranges::replace(name, '_', '-');
   return name;

@@ -10,12 +10,13 @@
 
 namespace fusedstep::suite {
 
-/// A JSON object as people type it, whose keys are found by the program's own spelling.
+/// A JSON object from a hand-written file. Case, dashes and spaces in its keys do not matter, so
+/// "Weight-Decay" is found as "weight_decay". All errors are `std::invalid_argument`.
 class TypedObject {
  public:
-  /// Refuses a key that is repeated in any spelling. `aliases` gives other names their key.
+  /// Refuses a key that is repeated in any spelling. `aliases` maps other names to keys.
   explicit TypedObject(results::Node node, const std::map<std::string, std::string>& aliases = {});
-  /// Also refuses any other than these `keys`.
+  /// These also refuse any key that is not among `keys`.
   TypedObject(const results::Node& node, std::initializer_list<std::string_view> keys)
       : TypedObject(node, std::vector(keys)) {}
   TypedObject(const results::Node& node, const std::vector<std::string_view>& keys)
@@ -23,13 +24,14 @@ class TypedObject {
     allow_only(keys);
   }
 
-  /// Refuses a document of another kind or version, and if it is `needed`, one that names none.
+  /// Refuses a document whose schema is not `wanted`. It may have none, unless one is `needed`.
   static void require_schema(const results::Node& top, std::string_view wanted, bool needed);
 
   std::optional<results::Node> find(const std::string& key) const;
   results::Node at(const std::string& key) const;
-  /// The error names the nearest of them.
+  /// Refuses any other key, and suggests the nearest of `keys`.
   void allow_only(const std::vector<std::string_view>& keys) const;
+  /// Returns the object with its keys as the program spells them.
   boost::json::object plain() const;
 
  private:

@@ -19,6 +19,7 @@
 #include <fusedstep/suite/job/profile.hpp>
 #include <fusedstep/suite/job/runtime.hpp>
 #include <fusedstep/suite/models/safetensors.hpp>
+#include <fusedstep/suite/parse_number.hpp>
 #include <fusedstep/suite/plans/plan_cases.hpp>
 #include <fusedstep/suite/replay/replay_case.hpp>
 #include <fusedstep/suite/text.hpp>
@@ -51,11 +52,10 @@ void read_weights(const std::string& path) {
 }
 
 void read_plan(const std::string& path) {
-  static const Ranks alone{Ranks::Alone{}};
   const Plan plan = load_plan(path);
   std::size_t cases = 0;
-  for (const PlanEntry& entry : plan.entries) cases += entry.combinations().size();
-  if (cases <= 50) cases_of(Job::dry_run(alone, {}), plan, "");
+  for (const PlanEntry& entry : plan.entries) cases += combinations(entry.axes).size();
+  if (cases <= 50) cases_of(planned_job({}), plan, "");
 }
 
 void serve(std::vector<const char*> words) {

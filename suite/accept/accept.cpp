@@ -32,7 +32,7 @@ class AcceptCommand {
         hosts_(std::move(hosts)),
         out_(run.out) {
     const Job dry_run = Job::dry_run(alone_, job);
-    unit_cases(dry_run, options.model);
+    unit_cases(planned_job(job), options.model);
     detail::select_backend(job.tuning.simd);
     if (const std::string& slow = run.slowdown.where; !slow.empty()) {
       planted.slow_host = std::ranges::find(hosts_, slow) - hosts_.begin();

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include <fusedstep/suite/accept/options.hpp>
-#include <fusedstep/suite/bench/runner.hpp>
+#include <fusedstep/suite/cases/runner.hpp>
 
 namespace fusedstep::suite {
 

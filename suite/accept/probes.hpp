@@ -6,14 +6,15 @@
 
 #include <fusedstep/suite/accept/messages.hpp>
 #include <fusedstep/suite/accept/point_to_point.hpp>
-#include <fusedstep/suite/bench/case.hpp>
+#include <fusedstep/suite/cases/case.hpp>
+#include <fusedstep/suite/cases/job_facts.hpp>
 
 // The probes: the checks that `accept` runs on a host, a socket, a GPU or a link.
 namespace fusedstep::suite {
 
 /// Returns the cases that are timed on a socket or GPU: AdamW with fp32 and with 8-bit state.
 /// Throws `std::invalid_argument` for a bad model.
-std::vector<Case> unit_cases(const Job& job, const std::string& model);
+std::vector<Case> unit_cases(const JobFacts& job, const std::string& model);
 
 /// Checks and times the socket or GPU that this process was started on.
 UnitResult probe_unit(const ProbeRequest& request);

@@ -3,10 +3,10 @@
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/suite/accept/probes.hpp>
-#include <fusedstep/suite/bench/runner.hpp>
+#include <fusedstep/suite/cases/comm_case.hpp>
+#include <fusedstep/suite/cases/runner.hpp>
 #include <fusedstep/suite/job/cpus.hpp>
 #include <fusedstep/suite/launch/launcher.hpp>
-#include <fusedstep/suite/plans/plan_cases.hpp>
 
 namespace fusedstep::suite {
 namespace {
@@ -50,9 +50,9 @@ results::ProbeResult exchange_by_socket(const Ranks& ranks, ProbeRequest request
 /// transport, which is NCCL if the build has it.
 results::ProbeResult reduce_on_gpus(const Ranks& ranks, const ProbeRequest& request) {
   const Job job(ranks, request.job);
-  const json::value entry{{"command", "comm"}, {"codec", "exact"}, {"bytes", request.bytes}};
-  const Case definition =
-      cases_of(job, plan_of({{"cases", json::array(1, entry)}}, "--bytes"), "").at(0);
+  const Case definition = define_from_options(
+      find_kind("comm"), CommOptions{.bytes = request.bytes, .exchange = {.codec = "exact"}},
+      facts_of(job));
   const results::CaseResult result =
       run_case(job, definition, {.timing = {.samples = request.samples}});
   if (result.status != results::Status::ok) {

@@ -2,12 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/suite/accept/deadline.hpp>
 #include <fusedstep/suite/accept/probes.hpp>
-#include <fusedstep/suite/bench/runner.hpp>
+#include <fusedstep/suite/cases/optim_case.hpp>
+#include <fusedstep/suite/cases/runner.hpp>
 #include <fusedstep/suite/job/context.hpp>
 #include <fusedstep/suite/job/memory.hpp>
-#include <fusedstep/suite/plans/plan_cases.hpp>
 #include <fusedstep/suite/verify/verify.hpp>
 
 namespace fusedstep::suite {
@@ -43,8 +44,8 @@ results::MetricValues metrics_from(const CaseResult& fp32, const CaseResult& int
 
 void check_unit(const Job& job, const ProbeRequest& request, results::ProbeResult& probe) {
   const Deadline soak(request.seconds);
-  for (const Case& definition : unit_cases(job, request.model)) {
-    const std::string shortage = MemoryBudget(job).shortage(definition.memory_bytes);
+  for (const Case& definition : unit_cases(facts_of(job), request.model)) {
+    const std::string shortage = MemoryBudget(job).shortage(definition.bytes_needed(job));
     if (!shortage.empty()) throw std::runtime_error("--model is too large: " + shortage);
   }
   verify_alone(job, [&](const CaseResult& result) { return note_result(result, probe); });
@@ -54,13 +55,13 @@ void check_unit(const Job& job, const ProbeRequest& request, results::ProbeResul
     const auto goes_on = [&](const CaseResult& result) {
       return note_result(result, probe) && !soak.has_passed();
     };
-    for (const Case& definition : unit_cases(again, request.model))
+    for (const Case& definition : unit_cases(facts_of(again), request.model))
       goes_on(run_case(again, definition, {.timing = {.samples = 0}}));
     verify_alone(again, goes_on);
   }
   // Timing comes last, when a soak has made the host hot.
   std::vector<CaseResult> timed;
-  for (const Case& definition : unit_cases(job, request.model)) {
+  for (const Case& definition : unit_cases(facts_of(job), request.model)) {
     if (probe.health != Health::fine) return;
     timed.push_back(run_case(
         job, definition, {.timing = {.samples = request.samples}, .slowdown = {request.slowdown}}));
@@ -73,12 +74,15 @@ void check_unit(const Job& job, const ProbeRequest& request, results::ProbeResul
 
 }  // namespace
 
-std::vector<Case> unit_cases(const Job& job, const std::string& model) {
-  const boost::json::value entry{
-      {"command", "optim"}, {"model", model}, {"state", {"f32", "int8"}}};
-  Plan plan = plan_of({{"cases", boost::json::array(1, entry)}}, "--model");
-  plan.entries[0].place = "--model";
-  return cases_of(job, plan, "");
+std::vector<Case> unit_cases(const JobFacts& job, const std::string& model) {
+  const auto with_state = [&](DataType state) {
+    const OptimOptions options{.model = canonical_model_name(model),
+                               .update = {.rule = {.state = state}}};
+    return define_from_options(find_kind("optim"), options, job);
+  };
+  return results::at_place("--model", [&] {
+    return std::vector{with_state(DataType::f32), with_state(DataType::int8)};
+  });
 }
 
 UnitResult probe_unit(const ProbeRequest& request) {

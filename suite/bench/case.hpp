@@ -10,8 +10,6 @@
 
 namespace fusedstep::suite {
 
-struct RunOptions;
-
 struct CheckResult {
   std::string digest;
   std::string fault;              ///< Empty if the result is right.
@@ -41,26 +39,6 @@ class Workload {
   virtual std::map<std::string, TimedOp> companions() = 0;
   /// Adds what there is beyond times and their ratios. Call it last.
   virtual void add_figures(double seconds, results::CaseResult& result) = 0;
-};
-
-/// A case whose settings have been checked, but that has allocated nothing yet.
-struct Case {
-  std::string id = {};
-  boost::json::object params = {};
-  double memory_bytes = 0;                                   ///< On this rank.
-  std::function<std::unique_ptr<Workload>()> allocate = {};  ///< Collective.
-  std::string note = {};
-  /// Why it cannot run in this job, if so.
-  std::string skip_reason = {};
-  /// What this rank's machine lacks for it, if anything.
-  std::string lack = {};
-  /// The files that it reads, other than those in `params`.
-  std::vector<std::string> inputs = {};
-  /// What its defaults and shares came to. They enter `params` once the id is made.
-  boost::json::object settled = {};
-  /// In place of `allocate`, for a case that checks and times itself. Collective. Returns the
-  /// fault, if the result is wrong.
-  std::function<std::string(const RunOptions&, results::CaseResult&)> perform = {};
 };
 
 }  // namespace fusedstep::suite

@@ -150,8 +150,9 @@ class StepWorkload final : public Workload {
   std::optional<Deviation> deviation_;  ///< Of the slices that this rank has checked.
 };
 
-/// An upper estimate.
-double memory_needed(const Job& job, const StepRecipe& recipe) {
+}  // namespace
+
+double step_bytes_needed(const Job& job, const StepRecipe& recipe) {
   constexpr double per_tensor = 256;  // In each array: its padding, and rows in tables.
   double bytes = 100e6;               // Wire buffers, and the check's batches.
   double arrays =
@@ -173,13 +174,8 @@ double memory_needed(const Job& job, const StepRecipe& recipe) {
   return bytes + 1.01 * arrays * array_bytes;
 }
 
-}  // namespace
-
-void define_step_workload(const Job& job, const StepRecipe& recipe, Case& definition) {
-  definition.memory_bytes = memory_needed(job, recipe);
-  if (recipe.update) definition.params["shapes"] = recipe.model->shapes_digest();
-  definition.note = recipe.model->note;
-  definition.allocate = [&job, recipe] { return std::make_unique<StepWorkload>(job, recipe); };
+std::unique_ptr<Workload> make_step_workload(const Job& job, const StepRecipe& recipe) {
+  return std::make_unique<StepWorkload>(job, recipe);
 }
 
 }  // namespace fusedstep::suite

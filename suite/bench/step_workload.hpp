@@ -5,7 +5,10 @@
 
 namespace fusedstep::suite {
 
-/// Sets how much memory the case needs, and how to allocate it.
-void define_step_workload(const Job& job, const StepRecipe& recipe, Case& definition);
+/// Returns an upper estimate of the memory that the workload takes on this rank.
+double step_bytes_needed(const Job& job, const StepRecipe& recipe);
+
+/// Collective. The job must outlive the workload.
+std::unique_ptr<Workload> make_step_workload(const Job& job, const StepRecipe& recipe);
 
 }  // namespace fusedstep::suite

@@ -2,11 +2,13 @@
 #include <fusedstep/suite/cli/accept_flags.hpp>
 #include <fusedstep/suite/cli/flag_groups.hpp>
 #include <fusedstep/suite/flags.hpp>
+#include <fusedstep/suite/parse_number.hpp>
 #include <fusedstep/suite/text.hpp>
 
 namespace fusedstep::suite {
 
 void add_accept_flags(CLI::App& command, CommandLine& line) {
+  add_job_options(command, line);
   AcceptOptions& accept = line.accept;
   command.remove_option(command.get_option("--profile"));
   command.get_option("--timeout")
@@ -63,7 +65,7 @@ void add_accept_flags(CLI::App& command, CommandLine& line) {
   command.get_option("--plant-in")->description("Only on this host")->type_name("HOST");
 }
 
-void settle_accept_defaults(const CLI::App& command, CommandLine& line) {
+void apply_accept_defaults(const CLI::App& command, CommandLine& line) {
   if (line.run.out.empty()) line.run.out = "fusedstep-accept.json";
   if (command.count("--timeout") == 0) line.job.timeout = 300;
 }

@@ -1,28 +1,19 @@
 #pragma once
 
-#include <functional>
 #include <optional>
-#include <string>
-#include <vector>
 
-#include <fusedstep/results/advice.hpp>
+#include <CLI/CLI.hpp>
 
+#include <fusedstep/suite/cli/command_line.hpp>
+
+// The flags with which `step` advises on a codec.
 namespace fusedstep::suite {
 
-struct AdviceFlag {
-  const char *name, *type, *help;
-  /// Called for each use of the flag.
-  std::function<void(const std::string&)> take;
-};
+/// Any of these flags begins a request in `advice`, which must outlive the parsing.
+void add_advice_options(CLI::App& app, std::optional<results::AdviceRequest>& advice);
 
-/// Any of them begins a request in `advice`, which must outlive them.
-std::vector<AdviceFlag> advice_flags(std::optional<results::AdviceRequest>& advice);
-
-/// Refuses a bound on the error if no error will be measured, since it would rule out every codec.
-void require_errors_for_advice(const std::optional<results::AdviceRequest>& advice,
-                               const boost::json::object& axes, int checks);
-
-/// Gradients are studied with every codec, and advice needs the two that it compares with.
-void fill_codecs(boost::json::object& axes, bool for_advice);
+/// Adds codecs to the axes. Advice and a study of gradient files take all codecs by default, and
+/// advice always needs exact and bf16, which it compares with.
+void apply_advice_defaults(const RunOptions& run, Axes& axes);
 
 }  // namespace fusedstep::suite

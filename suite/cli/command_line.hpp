@@ -1,11 +1,12 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include <fusedstep/suite/accept/options.hpp>
-#include <fusedstep/suite/bench/runner.hpp>
+#include <fusedstep/suite/cases/runner.hpp>
 #include <fusedstep/suite/job/job.hpp>
 #include <fusedstep/suite/plans/plan.hpp>
 #include <fusedstep/suite/sweep/options.hpp>
@@ -13,25 +14,35 @@
 
 namespace fusedstep::suite {
 
+struct Subcommand;
+
+/// A range of message sizes, as nccl-tests takes it.
+struct MessageSizes {
+  std::optional<std::int64_t> least, most, step_factor;
+  int gpus = 1;
+};
+
 /// What the user asked for.
 struct CommandLine {
   std::vector<std::string> words;
   /// The help or the version, if that is all that was asked for.
   std::string answer;
+  /// The row in the table of commands. It may be null if there is an `answer`.
+  const Subcommand* command = nullptr;
 
-  std::string command;
   JobOptions job;
   RunOptions run;
   SavingOptions saving;
   SweepOptions sweep;
   AcceptOptions accept;
+  MessageSizes message_sizes;
   std::string profile;
-  /// The cases of a command that is a kind of case.
-  std::optional<PlanEntry> entry;
-  /// The plan of `run` or `sweep`, the case of `replay`, the model of `info`, or the file of
-  /// `inspect`.
+  /// The cases that the flags give, if the command is a kind of case. Otherwise its kind is null.
+  PlanEntry entry{.kind = nullptr};
+  /// The plan of `run` or `sweep`, the case of `replay`, the model of `info`, the file of
+  /// `inspect`, or the first trace of `diff`.
   std::string subject;
-  /// The second trace of `diff`, whose first is the subject.
+  /// The second trace of `diff`.
   std::string other;
   /// The outputs whose names the user did not give.
   std::vector<std::string> default_outputs;

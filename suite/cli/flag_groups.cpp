@@ -1,20 +1,14 @@
-#include <algorithm>
-#include <map>
-
 #include <fmt/format.h>
 
 #include <fusedstep/results/units.hpp>
-#include <fusedstep/suite/cli/advice_flags.hpp>
 #include <fusedstep/suite/cli/flag_groups.hpp>
 #include <fusedstep/suite/flags.hpp>
 #include <fusedstep/suite/job/knobs.hpp>
+#include <fusedstep/suite/parse_number.hpp>
 #include <fusedstep/suite/text.hpp>
 
 namespace fusedstep::suite {
 namespace {
-
-namespace json = boost::json;
-using results::bad_input;
 
 template <class Number, class Target>
 void add_count(CLI::App& app, const std::string& flags, const std::string& help, Target& target,
@@ -23,17 +17,6 @@ void add_count(CLI::App& app, const std::string& flags, const std::string& help,
     target = static_cast<Number>(parse_count(text, flags, least, most));
   };
   add_text(app, flags, "N", help, take, repeated);
-}
-
-/// Commas separate values, so 1,024 would be read as 1 and 24.
-void require_no_digit_groups(const std::string& flag, const std::vector<std::string>& texts) {
-  for (std::size_t i = 1; i < texts.size(); ++i) {
-    const std::string& text = texts[i];
-    if (text.starts_with('0') && std::min(text.find_first_not_of("0123456789"), text.size()) == 3) {
-      bad_input("{}: commas separate values, so write {}{} for {},{}", flag, texts[i - 1], text,
-                texts[i - 1], text);
-    }
-  }
 }
 
 template <class Target>
@@ -66,7 +49,7 @@ void add_job_options(CLI::App& app, CommandLine& line) {
     const std::string flag = "--" + dashed(knob.name);
     add_text(app, flag, knob.name == "simd" ? "NAME" : "SIZE", knob.help,
              [&, flag](const std::string& text) {
-               knob.set(job, results::Node(json::value(text), flag));
+               knob.set(job, results::Node(boost::json::value(text), flag));
                job.pinned.insert(knob.name);
              });
   }
@@ -150,76 +133,27 @@ void add_timing_options(CLI::App& app, RunOptions& run) {
   add_check_option(app, run);
 }
 
-void add_advice_options(CLI::App& app, std::optional<results::AdviceRequest>& advice) {
-  for (const AdviceFlag& flag : advice_flags(advice)) {
-    const auto take = [take = flag.take](const std::vector<std::string>& texts) {
-      std::ranges::for_each(texts, take);
-    };
-    app.add_option_function<std::vector<std::string>>(flag.name, take, flag.help)
-        ->type_name(flag.type)
-        ->allow_extra_args(false);
-  }
+void add_message_size_options(CLI::App& app, MessageSizes& sizes) {
+  add_size(app, "-b,--minbytes", "First message size of a sweep (default 64K)", sizes.least);
+  add_size(app, "-e,--maxbytes", "Last message size of a sweep (default 64M)", sizes.most);
+  add_count<std::int64_t>(app, "-f,--stepfactor", "Factor between sizes (default 2)",
+                          sizes.step_factor, 2, 1 << 30);
+  add_count(app, "-g,--ngpus", "Devices of each rank: 1", sizes.gpus, 1, 1);
 }
 
-void add_parameter(CLI::App& app, const Parameter& parameter, json::object& axes) {
-  using Type = Parameter::Type;
-  const std::string flag = "--" + dashed(parameter.name);
-  if (parameter.type == Type::flag) {
-    const auto take = [&](std::int64_t votes) {
-      axes[parameter.name].emplace_array().emplace_back(votes > 0);
-    };
-    app.add_flag_function(flag + ",!--no-" + flag.substr(2), take, parameter.help)
-        ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
-    return;
-  }
-  static const std::map<Type, const char*> type_names{
-      {Type::name, "NAME,..."}, {Type::model, "MODEL"}, {Type::count, "N,..."},
-      {Type::size, "SIZE,..."}, {Type::real, "NUMBER"}, {Type::list, "LIST"},
-      {Type::path, "DIR"},      {Type::words, "TEXT"},  {Type::count_or_ranks, "N,..."}};
-  const bool is_number = parameter.type == Type::count || parameter.type == Type::count_or_ranks ||
-                         parameter.type == Type::size;
-  const auto take = [&, flag, is_number](const std::vector<std::string>& texts) {
-    if (is_number) require_no_digit_groups(flag, texts);
-    json::array& values = axes[parameter.name].emplace_array();
-    for (const std::string& text : texts) {
-      values.push_back(read_parameter(parameter.type, results::Node(json::string(text), flag)));
-    }
-  };
-  std::string help = parameter.help;
-  if (!parameter.fallback.is_null() && help.find("(default") == std::string::npos)
-    help += fmt::format(" (default {})", results::plain_text(parameter.fallback));
-  const bool is_nccl_type = parameter.name == "dtype" && app.get_name() == "comm";
-  CLI::Option* option = app.add_option_function<std::vector<std::string>>(
-      is_nccl_type ? "-d,--datatype," + flag : flag, take, help);
-  option->type_name(type_names.at(parameter.type))->allow_extra_args(false);
-  // A path or a list may hold a comma, and in a real number it may be meant as a decimal point.
-  if (parameter.type == Type::name || is_number) option->delimiter(',');
+void add_plan_options(CLI::App& app, CommandLine& line, const char* resume_help) {
+  app.add_option(
+      "plan", line.subject,
+      fmt::format("A plan file, or one of {} (default: the first)", built_in_plan_names()));
+  app.add_option("--filter", line.filter, "Only cases whose id contains this regular expression");
+  app.add_flag("--list", line.list, "Print the ids of the cases, and run none");
+  app.add_flag("--resume", line.run.resume, resume_help);
+  add_timing_options(app, line.run);
 }
 
-void SizeSweep::add_options(CLI::App& app) {
-  add_size(app, "-b,--minbytes", "First message size of a sweep (default 64K)", least);
-  add_size(app, "-e,--maxbytes", "Last message size of a sweep (default 64M)", most);
-  add_count<std::int64_t>(app, "-f,--stepfactor", "Factor between sizes (default 2)", step_factor,
-                          2, 1 << 30);
-  add_count(app, "-g,--ngpus", "Devices of each rank: 1", gpus, 1, 1);
-}
-
-void SizeSweep::fill(json::object& axes) const {
-  if (axes.contains("bytes")) {
-    if (least || most || step_factor) bad_input("give either --bytes, or -b, -e and -f");
-    return;
-  }
-  const std::int64_t factor = step_factor.value_or(2);
-  const std::int64_t last = most.value_or(std::max<std::int64_t>(least.value_or(0), 64 << 20));
-  std::int64_t bytes = least.value_or(std::min<std::int64_t>(last, 64 << 10));
-  if (bytes > last) bad_input("-b is {}, which is more than -e, {}", bytes, last);
-  // Sizes vary slowest, so that the codecs of one size stand together.
-  json::object ordered;
-  json::array& sizes = ordered["bytes"].emplace_array();
-  for (sizes.emplace_back(bytes); bytes > 0 && bytes <= last / factor;)
-    sizes.emplace_back(bytes *= factor);
-  ordered.insert(axes.begin(), axes.end());
-  axes = std::move(ordered);
+void apply_plan_defaults(CommandLine& line, const std::string& default_out) {
+  if (line.subject.empty()) line.subject = "quick";
+  if (line.run.out.empty() && !line.list) line.run.out = default_out;
 }
 
 }  // namespace fusedstep::suite

@@ -1,31 +1,26 @@
 #pragma once
 
-#include <optional>
+#include <string>
 
 #include <CLI/CLI.hpp>
 
 #include <fusedstep/suite/cli/command_line.hpp>
 
-// Flags that commands take together. Each target must outlive the parsing.
+// Groups of flags that several commands take. Each target must outlive the parsing.
 namespace fusedstep::suite {
 
 void add_job_options(CLI::App& app, CommandLine& line);
 void add_check_option(CLI::App& app, RunOptions& run);
-/// With the flag for checks.
+/// These include the flag of `add_check_option`.
 void add_timing_options(CLI::App& app, RunOptions& run);
 void add_slowdown_options(CLI::App& app, RunOptions& run);
 void add_trace_options(CLI::App& app, TraceOptions& tracing);
 void add_saving_options(CLI::App& app, SavingOptions& saving);
-void add_advice_options(CLI::App& app, std::optional<results::AdviceRequest>& advice);
-void add_parameter(CLI::App& app, const Parameter& parameter, boost::json::object& axes);
+void add_message_size_options(CLI::App& app, MessageSizes& sizes);
 
-/// Message sizes as nccl-tests takes them.
-struct SizeSweep {
-  std::optional<std::int64_t> least, most, step_factor;
-  int gpus = 1;
-
-  void add_options(CLI::App& app);
-  void fill(boost::json::object& axes) const;
-};
+/// Adds the plan's name, the flags that select its cases, and the timing options.
+void add_plan_options(CLI::App& app, CommandLine& line, const char* resume_help);
+/// After parsing, fills in the default plan, and `default_out` unless cases are only listed.
+void apply_plan_defaults(CommandLine& line, const std::string& default_out);
 
 }  // namespace fusedstep::suite

@@ -8,6 +8,8 @@
 #include <fusedstep/results/table.hpp>
 #include <fusedstep/suite/build_info.hpp>
 #include <fusedstep/suite/cli/commands.hpp>
+#include <fusedstep/suite/cli/profiled_job.hpp>
+#include <fusedstep/suite/cli/safe_outputs.hpp>
 #include <fusedstep/suite/job/context.hpp>
 #include <fusedstep/suite/models/presets.hpp>
 
@@ -54,7 +56,7 @@ json::object describe_offers() {
   return offers;
 }
 
-/// A value on one line.
+/// Returns a value as one line of text.
 std::string in_words(const json::value& value) {
   std::vector<std::string> parts;
   if (const json::array* array = value.if_array()) {
@@ -94,18 +96,24 @@ std::string format_info(json::object info) {
 
 }  // namespace
 
-void print_info(const Job& job, const CommandLine& line) {
+ExitCode run_info_command(const Ranks& ranks, const CommandLine& line) {
+  const ProfiledJob profiled(ranks, line);
+  const Job& job = profiled.get();
+  const bool of_model = !line.subject.empty();
+  require_safe_outputs(
+      ranks, line,
+      {.out_kind = of_model ? results::OutputKind::shapes : results::OutputKind::machine_info});
   json::object info = describe_context(job, line.words);
-  job.ranks().on_root([&] {
+  ranks.on_root([&] {
     info["offers"] = describe_offers();
-    const bool of_model = !line.subject.empty();
     const Model model = of_model ? load_model(line.subject) : Model();
-    if (!model.note.empty()) job.ranks().tell(model.note);
+    if (!model.note.empty()) ranks.tell(model.note);
     const std::string text =
         of_model ? results::format_json(describe_model(model)) : results::format_json(info);
     results::print(of_model || line.json ? text : format_info(info));
     if (!line.run.out.empty()) results::write_file(line.run.out, text);
   });
+  return ExitCode::ok;
 }
 
 }  // namespace fusedstep::suite

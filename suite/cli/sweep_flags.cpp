@@ -1,8 +1,9 @@
 #include <fusedstep/results/units.hpp>
+#include <fusedstep/suite/cli/flag_groups.hpp>
 #include <fusedstep/suite/cli/sweep_flags.hpp>
 #include <fusedstep/suite/flags.hpp>
 #include <fusedstep/suite/job/knobs.hpp>
-#include <fusedstep/suite/plans/plan.hpp>
+#include <fusedstep/suite/parse_number.hpp>
 #include <fusedstep/suite/text.hpp>
 
 namespace fusedstep::suite {
@@ -20,16 +21,21 @@ void add_counts(CLI::App& command, const char* flag, const char* help, std::vect
       ->allow_extra_args(false);
 }
 
-void take_share(const std::string& text, SweepOptions& sweep) {
+void take_shard(const std::string& text, SweepOptions& sweep) {
   const std::vector<std::string_view> parts = split(text, "/");
   if (parts.size() != 2) results::bad_input("--share: '{}' is not a share such as 3/8", text);
-  sweep.shares = static_cast<int>(parse_count(parts[1], "--share", 1, Plan::max_points));
-  sweep.share = static_cast<int>(parse_count(parts[0], "--share", 1, sweep.shares));
+  sweep.shards = static_cast<int>(parse_count(parts[1], "--share", 1, Plan::max_points));
+  sweep.shard = static_cast<int>(parse_count(parts[0], "--share", 1, sweep.shards));
 }
 
 }  // namespace
 
-void add_sweep_flags(CLI::App& command, SweepOptions& sweep) {
+void add_sweep_flags(CLI::App& command, CommandLine& line) {
+  add_plan_options(command, line,
+                   "Keep the finished points that the report already holds, and launch the others");
+  add_job_options(command, line);
+  SweepOptions& sweep = line.sweep;
+  // Two of a job's flags have another meaning in a sweep.
   for (const char* flag : {"--threads", "--timeout"})
     command.remove_option(command.get_option(flag));
   add_text(
@@ -51,11 +57,15 @@ void add_sweep_flags(CLI::App& command, SweepOptions& sweep) {
       [&](const std::string& text) { sweep.timeout = results::parse_duration(text, "--timeout"); },
       Repeated::last_holds);
   add_text(command, "--share", "I/N", "Only that share of the points, from 1/N to N/N; see merge",
-           [&](const std::string& text) { take_share(text, sweep); });
+           [&](const std::string& text) { take_shard(text, sweep); });
   command.add_flag("--dry-run", sweep.dry_run, "Print each point's command, and launch none");
 }
 
-void collect_passed_flags(const CLI::App& command, SweepOptions& sweep) {
+void apply_sweep_defaults(const CLI::App& command, CommandLine& line) {
+  SweepOptions& sweep = line.sweep;
+  apply_plan_defaults(line, sweep.shards > 1 ? fmt::format("fusedstep-sweep-{}-of-{}.json",
+                                                           sweep.shard, sweep.shards)
+                                             : "fusedstep-sweep.json");
   const auto pass = [&](const std::string& flag, std::vector<std::string>& target) {
     const CLI::Option* const option = command.get_option(flag);
     if (option->empty() || option->results().back().empty()) return;

@@ -2,14 +2,13 @@
 
 #include <CLI/CLI.hpp>
 
-#include <fusedstep/suite/sweep/options.hpp>
+#include <fusedstep/suite/cli/command_line.hpp>
 
+// The command line of `sweep`. `Subcommand` says when each function is called.
 namespace fusedstep::suite {
 
-/// Call it once the command has the flags of a job. It gives two of them a sweep's meaning.
-void add_sweep_flags(CLI::App& command, SweepOptions& sweep);
-
-/// After parsing: notes the flags that each launch is to be given.
-void collect_passed_flags(const CLI::App& command, SweepOptions& sweep);
+void add_sweep_flags(CLI::App& command, CommandLine& line);
+/// It also collects the flags that are passed on to each launch.
+void apply_sweep_defaults(const CLI::App& command, CommandLine& line);
 
 }  // namespace fusedstep::suite

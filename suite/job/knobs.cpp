@@ -5,7 +5,7 @@
 
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/suite/job/knobs.hpp>
-#include <fusedstep/suite/job/parameter.hpp>
+#include <fusedstep/suite/parse_number.hpp>
 #include <fusedstep/suite/text.hpp>
 
 namespace fusedstep::suite {
@@ -17,23 +17,24 @@ using Numbers = std::vector<std::int64_t>;
 
 constexpr std::int64_t kib = 1024, mib = 1024 * kib;
 
-/// `place` finds the number in options, whether those are constant or not.
-template <class Place>
-Knob number_knob(const char* name, const char* part, const char* help, Place place,
-                 Numbers (*others)(const Job&), void (*require_valid)(std::int64_t) = nullptr) {
-  const JobOptions usual;
-  const std::int64_t unset = place(usual);
+/// Makes the knob of a number. `member` returns a reference to it in any `JobOptions`, and
+/// `candidates` gives the values that a tuner tries.
+template <class MemberOf>
+Knob number_knob(const char* name, const char* part, const char* help, MemberOf member,
+                 Numbers (*candidates)(const Job&), void (*require_valid)(std::int64_t) = nullptr) {
+  const JobOptions defaults;
+  const std::int64_t unset = member(defaults);
   const auto get = [=](const JobOptions& options) {
-    return place(options) == 0 && unset == 0 ? json::value("auto") : json::value(place(options));
+    return member(options) == 0 && unset == 0 ? json::value("auto") : json::value(member(options));
   };
   const auto set = [=](JobOptions& options, const results::Node& node) {
-    const bool is_auto = node.value().is_string() && folded(node.text()) == "auto";
-    place(options) = is_auto ? unset : read_parameter(Parameter::Type::size, node).as_int64();
+    const std::string text = node.value().is_string() ? node.text() : std::to_string(node.count());
+    member(options) = folded(text) == "auto" ? unset : parse_size(text, node.place());
     if (require_valid != nullptr)
-      results::at_place(node.place(), [&] { require_valid(place(options)); });
+      results::at_place(node.place(), [&] { require_valid(member(options)); });
   };
   return {name, part, help, get, set, [=](const Job& job) {
-            const Numbers numbers = others(job);
+            const Numbers numbers = candidates(job);
             return Choices(numbers.begin(), numbers.end());
           }};
 }
@@ -46,12 +47,12 @@ int fewest_threads(const Job& job) {
   return static_cast<int>(-job.ranks().max(-job.placement().threads));
 }
 
-Numbers other_chunk_sizes(const Job& job) {
+Numbers candidate_chunk_sizes(const Job& job) {
   return job.all_on_host() ? Numbers{2 * kib, 64 * kib, 256 * kib}
                            : Numbers{128, 512, kib, 4 * kib};
 }
 
-Numbers other_threads(const Job& job) {
+Numbers candidate_threads(const Job& job) {
   Numbers counts;
   const int all = fewest_threads(job);
   for (const int count : {3 * all / 4, all / 2, all / 4, all / 8}) {
@@ -61,15 +62,15 @@ Numbers other_threads(const Job& job) {
   return counts;
 }
 
-Numbers other_prefetches(const Job& job) {
+Numbers candidate_prefetches(const Job& job) {
   return has_vector_kernels(job) ? Numbers{0, 192, 768, 2048} : Numbers{};
 }
 
-Numbers other_team_sizes(const Job& job) {
+Numbers candidate_team_sizes(const Job& job) {
   if (!job.all_on_host()) return {1, 2, 4, 8};
   Numbers sizes{1, 2, 8};
   const int threads = fewest_threads(job);
-  // No team is larger than the threads, and the usual one has 4.
+  // No team is larger than the threads, and the default one has 4.
   std::erase_if(sizes, [&](std::int64_t size) {
     return !has_vector_kernels(job) ||
            std::min<std::int64_t>(size, threads) == std::min(4, threads);
@@ -77,14 +78,14 @@ Numbers other_team_sizes(const Job& job) {
   return sizes;
 }
 
-Numbers other_buckets(const Job& job) {
+Numbers candidate_buckets(const Job& job) {
   Numbers sizes = job.all_on_host() ? Numbers{64 * kib, 256 * kib, 2 * mib, 8 * mib}
                                     : Numbers{mib, 4 * mib, 16 * mib};
   for (std::int64_t& size : sizes) size *= job.ranks().size();
   return sizes;
 }
 
-Numbers other_pipeline_chunks(const Job& job) {
+Numbers candidate_pipeline_chunks(const Job& job) {
   if (job.ranks().size() == 1 || job.fleet().transport == "nccl") return {};
   return {8 * kib, 128 * kib, 512 * kib};
 }
@@ -123,8 +124,8 @@ Knob transport_knob() {
 }  // namespace
 
 bool Knob::is_turned(const JobOptions& options) const {
-  static const JobOptions usual;
-  return get(options) != get(usual);
+  static const JobOptions defaults;
+  return get(options) != get(defaults);
 }
 
 const std::vector<Knob>& knobs() {
@@ -132,30 +133,31 @@ const std::vector<Knob>& knobs() {
       simd_knob(),
       number_knob(
           "threads", "kernel", "", [](auto& options) -> auto& { return options.tuning.threads; },
-          other_threads),
+          candidate_threads),
       number_knob(
           "chunk_size", "kernel", "Values in a piece of an optimizer's work",
-          [](auto& options) -> auto& { return options.tuning.chunk_size; }, other_chunk_sizes),
+          [](auto& options) -> auto& { return options.tuning.chunk_size; }, candidate_chunk_sizes),
       number_knob(
           "prefetch", "kernel", "Bytes that an optimizer asks for ahead of itself (default 384)",
-          [](auto& options) -> auto& { return options.tuning.prefetch_bytes; }, other_prefetches),
+          [](auto& options) -> auto& { return options.tuning.prefetch_bytes; },
+          candidate_prefetches),
       number_knob(
           "team_size", "kernel",
           "Threads that help each other, or a GPU's warps in a block: 1 to 8",
-          [](auto& options) -> auto& { return options.tuning.team_size; }, other_team_sizes),
+          [](auto& options) -> auto& { return options.tuning.team_size; }, candidate_team_sizes),
       transport_knob(),
       number_knob(
           "bucket_bytes", "comm", "Bytes of values that travel together",
-          [](auto& options) -> auto& { return options.bucket_bytes; }, other_buckets),
+          [](auto& options) -> auto& { return options.bucket_bytes; }, candidate_buckets),
       number_knob(
           "pipeline_chunk", "comm", "Bytes of a message that the receiver can start on",
-          [](auto& options) -> auto& { return options.pipeline_chunk; }, other_pipeline_chunks,
+          [](auto& options) -> auto& { return options.pipeline_chunk; }, candidate_pipeline_chunks,
           detail::require_valid_pipeline_chunk)};
   return all;
 }
 
 std::vector<std::string> common_simd(const Ranks& ranks) {
-  // A processor that has one has all before it.
+  // The list is ordered, and a processor that has one instruction set has all before it.
   const std::vector<std::string_view> mine = available_simd();
   const auto fewest = static_cast<std::ptrdiff_t>(-ranks.max(-static_cast<double>(mine.size())));
   return {mine.begin(), mine.begin() + fewest};

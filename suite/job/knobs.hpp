@@ -9,25 +9,27 @@
 
 namespace fusedstep::suite {
 
-/// A setting of a job that changes speed and never a result. Flags, tuners, profiles and reports
-/// all know it from here.
+/// A setting of a job that changes its speed and never a result. Flags, tuners, profiles and
+/// reports all take their knobs from one table.
 struct Knob {
   std::string name;
-  std::string part;  ///< The tuner that turns it: "kernel" or "comm".
-  std::string help;  ///< Empty if it has no flag of this name.
-  /// "auto" stands for 0.
+  std::string part;  ///< The tuner that searches for its value: "kernel" or "comm".
+  std::string help;  ///< The help of its flag, or empty if no flag sets just this knob.
+  /// Returns the value as a profile stores it. A number whose default is 0 is then "auto".
   std::function<boost::json::value(const JobOptions&)> get;
-  /// Throws `std::invalid_argument` for what is of the wrong type.
+  /// Sets the value from a profile or a flag. Throws `std::invalid_argument` for a bad one.
   std::function<void(JobOptions&, const results::Node&)> set;
-  /// Collective. What is worth trying on all of a job's ranks, beside what it has.
-  std::function<std::vector<boost::json::value>(const Job&)> others;
+  /// Collective. Returns the values that a tuner tries, which all of the job's ranks can take.
+  std::function<std::vector<boost::json::value>(const Job&)> candidates;
 
+  /// Returns whether `options` have another value than the default.
   bool is_turned(const JobOptions& options) const;
 };
 
+/// Returns the table of all knobs.
 const std::vector<Knob>& knobs();
 
-/// Collective. The instruction sets that every rank has.
+/// Collective. Returns the instruction sets that every rank has.
 std::vector<std::string> common_simd(const Ranks& ranks);
 
 }  // namespace fusedstep::suite

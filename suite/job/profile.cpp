@@ -41,7 +41,7 @@ json::object read_part(const std::string& name, const Node& typed) {
   return plain;
 }
 
-/// What a part's gain depends on.
+/// Returns the facts of the job that a part's speed-up depends on.
 json::object conditions_of(const Job& job, const json::object& context) {
   return {{"hardware", results::hardware_of(results::flatten_context(context))},
           {"device", job.fleet().kind},
@@ -49,7 +49,8 @@ json::object conditions_of(const Job& job, const json::object& context) {
           {"threads", context.at("ranks").at(0).at("threads")}};
 }
 
-/// Collective. It warns of what differs.
+/// Collective. Returns the settings of a part that this job can take, and warns if the part was
+/// tuned under other conditions.
 json::object settings_that_apply(const Job& job, const MachineProfile& profile,
                                  std::string_view name) {
   const json::object here = conditions_of(job, describe_context(job, {}));
@@ -103,7 +104,7 @@ MachineProfile read_profile(const std::string& path) {
   return profile;
 }
 
-MachineProfile share_profile(const Ranks& ranks, const std::string& path) {
+MachineProfile broadcast_profile(const Ranks& ranks, const std::string& path) {
   std::string text;
   ranks.on_root([&] { text = results::format_json(read_profile(path).parts); });
   return {path,

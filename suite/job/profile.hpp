@@ -12,17 +12,17 @@ struct MachineProfile {
   boost::json::object parts = {};
   boost::json::value about = {};
 
-  /// Of the settings alone.
+  /// Returns a digest of the settings, without what they were measured on.
   std::string digest() const;
 };
 
-/// Throws `std::invalid_argument` for what is no profile.
+/// Throws `std::invalid_argument` if the file is not a profile.
 MachineProfile read_profile(const std::string& path);
 
-/// Collective. Rank 0 reads it for all.
-MachineProfile share_profile(const Ranks& ranks, const std::string& path);
+/// Collective. Rank 0 reads the profile, and sends it to the others.
+MachineProfile broadcast_profile(const Ranks& ranks, const std::string& path);
 
-/// Collective. The job's options, with the profile's settings for the knobs that are not pinned.
+/// Collective. Returns the job's options, with the profile's values for the knobs that no flag set.
 /// It warns of a part that was tuned on other hardware, and leaves out what cannot apply.
 JobOptions profiled_options(const Job& job, const MachineProfile& profile);
 

@@ -49,31 +49,7 @@ long launched_processes() {
   return 0;
 }
 
-class DryRunTransport final : public Transport {
- public:
-  explicit DryRunTransport(int size) : size_(size) {}
-
-  int rank() const override { return 0; }
-  int size() const override { return size_; }
-  void start(const Executor& /*executor*/, int /*channel*/, std::span<const Message> /*sends*/,
-             std::span<const Message> /*receives*/) override {
-    fail();
-  }
-  void finish(const Executor& /*executor*/, int /*channel*/) override { fail(); }
-  void all_gather(const void* /*mine*/, void* /*all*/, int /*bytes*/) override { fail(); }
-  void native_sum(const Tensor& /*mine*/, const Tensor& /*result*/) override { fail(); }
-
- private:
-  static void fail() { throw std::logic_error("these ranks have not been started"); }
-
-  int size_;
-};
-
 }  // namespace
-
-Ranks::Ranks(DryRun paper) : Ranks(Alone{}) {
-  if (paper.size > 1) transport_ = std::make_shared<DryRunTransport>(paper.size);
-}
 
 Ranks::Ranks(Alone /*tag*/)
     : transport_(single_process_transport()),

@@ -18,15 +18,9 @@ class Ranks {
  public:
   /// Stands for this process by itself, whatever job it is in.
   struct Alone {};
-  /// Stands for the first of so many that have not been started. Only if it is one is there
-  /// anything collective.
-  struct DryRun {
-    int size;
-  };
 
   Ranks();
   explicit Ranks(Alone /*tag*/);
-  explicit Ranks(DryRun paper);
   ~Ranks();
   Ranks(const Ranks&) = delete;
   Ranks& operator=(const Ranks&) = delete;

@@ -31,6 +31,8 @@ void require_few_enough(double points) {
     bad_input("there are more than {} cases, ranks and threads included", Plan::max_points);
 }
 
+/// Returns the values of an axis, which is a list or one value. If the option `takes_list` itself,
+/// a list of numbers is one value.
 std::vector<Node> values_on(const Node& axis, bool takes_list) {
   const json::array* array = axis.value().if_array();
   if (array == nullptr) return {axis};
@@ -42,20 +44,19 @@ std::vector<Node> values_on(const Node& axis, bool takes_list) {
 std::vector<int> read_counts(const std::optional<Node>& axis, int most) {
   std::vector<int> counts;
   for (const Node& node : axis ? values_on(*axis, false) : std::vector<Node>()) {
-    const std::int64_t count = read_parameter(Parameter::Type::count, node).as_int64();
+    const std::int64_t count = std::get<std::int64_t>(read_value(OptionType::count, node));
     if (count < 1 || count > most) node.fail(fmt::format("{} is not from 1 to {}", count, most));
     counts.push_back(static_cast<int>(count));
   }
   return counts;
 }
 
-json::array read_values(const Parameter& parameter, const Node& axis) {
-  const bool takes_list =
-      parameter.type == Parameter::Type::list || parameter.type == Parameter::Type::words;
-  json::array values;
-  for (const Node& value : values_on(axis, takes_list))
-    values.push_back(read_parameter(parameter.type, value));
-  return values;
+Axis read_axis(const Option& option, const Node& node) {
+  const OptionType type = option.field.type;
+  Axis axis{option.name, {}};
+  for (const Node& value : values_on(node, type == OptionType::list || type == OptionType::words))
+    axis.values.push_back(read_value(type, value));
+  return axis;
 }
 
 /// `common` has the plan's axes, which hold where a case takes them and has none of its own.
@@ -66,31 +67,29 @@ PlanEntry read_entry(const Node& node, const std::optional<TypedObject>& common)
   };
   std::string command = folded(own.at("command").text());
   std::ranges::replace(command, '_', ' ');
-  PlanEntry entry{results::at_place(node.place(), [&] { return &find_kind(command); }),
-                  {},
-                  node.place(),
-                  read_counts(axis("ranks"), Plan::max_ranks),
-                  read_counts(axis("threads"), max_threads)};
+  PlanEntry entry{.kind = results::at_place(node.place(), [&] { return &find_kind(command); }),
+                  .place = node.place(),
+                  .ranks = read_counts(axis("ranks"), Plan::max_ranks),
+                  .threads = read_counts(axis("threads"), max_threads)};
 
   std::vector<std::string_view> keys{"command", "about", "ranks", "threads"};
-  for (const Parameter& parameter : entry.kind->parameters) {
-    keys.push_back(parameter.name);
-    if (const auto given = axis(parameter.name))
-      entry.axes[parameter.name] = read_values(parameter, *given);
+  for (const Option& option : entry.kind->options) {
+    keys.push_back(option.name);
+    if (const auto given = axis(option.name)) entry.axes.push_back(read_axis(option, *given));
   }
   own.allow_only(keys);
   return entry;
 }
 
-/// Even those that every case overrides.
+/// Checks the plan's common axes, even those that every entry overrides.
 void require_valid_axes(const TypedObject& common, const Plan& plan) {
   read_counts(common.find("ranks"), Plan::max_ranks);
   read_counts(common.find("threads"), max_threads);
   std::set<std::string_view> keys{"ranks", "threads"};
   for (const PlanEntry& entry : plan.entries) {
-    for (const Parameter& parameter : entry.kind->parameters) {
-      const std::optional<Node> given = common.find(parameter.name);
-      if (keys.insert(parameter.name).second && given) read_values(parameter, *given);
+    for (const Option& option : entry.kind->options) {
+      const std::optional<Node> given = common.find(option.name);
+      if (keys.insert(option.name).second && given) read_axis(option, *given);
     }
   }
   common.allow_only({keys.begin(), keys.end()});
@@ -100,7 +99,7 @@ void require_valid_axes(const TypedObject& common, const Plan& plan) {
 void count_points(const PlanEntry& entry, double& all) {
   auto points = static_cast<double>(std::max<std::size_t>(entry.ranks.size(), 1) *
                                     std::max<std::size_t>(entry.threads.size(), 1));
-  for (const auto& axis : entry.axes) points *= static_cast<double>(axis.value().as_array().size());
+  for (const Axis& axis : entry.axes) points *= static_cast<double>(axis.values.size());
   all += points;
   results::at_place(entry.place, [&] { require_few_enough(all); });
 }
@@ -114,19 +113,6 @@ Plan built_in_plan(const build::NamedText& text) {
 
 }  // namespace
 
-std::vector<json::object> PlanEntry::combinations() const {
-  std::vector<json::object> points(1);
-  for (const auto& axis : axes) {
-    std::vector<json::object> grown;
-    for (const json::object& point : points) {
-      for (const json::value& value : axis.value().as_array())
-        grown.emplace_back(point)[axis.key()] = value;
-    }
-    points = std::move(grown);
-  }
-  return points;
-}
-
 void Plan::require_small_enough() const {
   double all = 0;
   for (const PlanEntry& entry : entries) count_points(entry, all);
@@ -138,6 +124,7 @@ Plan load_plan(const std::string& name) {
   for (const build::NamedText& text : build::plans()) {
     if (text.name == folded(name)) return built_in_plan(text);
   }
+  // The first word of a name, such as "strong", is enough, unless a file is called that.
   std::error_code absent;
   const bool exists = std::filesystem::exists(name, absent);
   for (const build::NamedText& text : build::plans()) {

@@ -3,20 +3,18 @@
 #include <string>
 #include <vector>
 
-#include <fusedstep/suite/plans/registry.hpp>
+#include <fusedstep/suite/cases/case_kind.hpp>
+#include <fusedstep/suite/plans/axes.hpp>
 
 namespace fusedstep::suite {
 
 /// Cases of one kind: one for each combination of the values on its axes.
 struct PlanEntry {
   const CaseKind* kind;
-  boost::json::object axes = {};  ///< A list of values from `read_parameter` for each name.
-  std::string place = {};         ///< Where a plan has it, for errors.
-  /// The axes of a sweep's launches. Empty if the plan leaves them open.
+  Axes axes = {};
+  std::string place = {};  ///< Where the plan's file has this entry, for errors.
+  /// The numbers of ranks and threads that a sweep launches. Empty if the plan leaves them open.
   std::vector<int> ranks = {}, threads = {};
-
-  /// Every combination of the values on `axes`, the last changing fastest.
-  std::vector<boost::json::object> combinations() const;
 };
 
 struct Plan {
@@ -26,15 +24,16 @@ struct Plan {
   /// A built-in plan knows nothing of the machine, so a case that does not fit it is skipped.
   bool built_in = false;
 
-  /// Refuses more than `max_points`, ranks and threads included.
+  /// Refuses more than `max_points` combinations, those of ranks and threads included.
   void require_small_enough() const;
 };
 
-/// Such as "quick, full".
+/// Returns the names of the built-in plans, such as "quick, full".
 std::string built_in_plan_names();
 
-/// Takes the name of a built-in plan, or a path.
+/// Loads a built-in plan by its name, or else a file. Throws `std::invalid_argument`.
 Plan load_plan(const std::string& name);
+/// Reads a plan from its document. `origin` names that in an error.
 Plan plan_of(const boost::json::value& document, const std::string& origin);
 
 }  // namespace fusedstep::suite

@@ -4,7 +4,6 @@
 
 namespace fusedstep::suite {
 
-namespace json = boost::json;
 using results::bad_input;
 
 CaseFilter::CaseFilter(const std::string& pattern)
@@ -16,11 +15,10 @@ CaseFilter::CaseFilter(const std::string& pattern)
 }
 
 bool CaseFilter::admits(Case& definition) {
-  const json::value* given = definition.params.if_contains("transport");
-  const json::value transport = given != nullptr ? *given : nullptr;
-  if (const auto twin = transports_.find(definition.id);
-      twin != transports_.end() && twin->second != transport)
-    definition.id += "/transport=" + results::plain_text(transport);
+  const std::string& transport = definition.transport;
+  if (const auto earlier = transports_.find(definition.id);
+      earlier != transports_.end() && earlier->second != transport)
+    definition.id += "/transport=" + transport;
   const bool admitted = transports_.emplace(definition.id, transport).second &&
                         RE2::PartialMatch(definition.id, regex_);
   any_ = any_ || admitted;
@@ -32,14 +30,14 @@ void CaseFilter::require_any() const {
     bad_input("--filter: '{:.200}' matches no case; --list shows their ids", regex_.pattern());
 }
 
-std::vector<Case> cases_of(const Job& job, const Plan& plan, const std::string& filter) {
+std::vector<Case> cases_of(const JobFacts& job, const Plan& plan, const std::string& filter) {
   plan.require_small_enough();
   CaseFilter wanted(filter);
   std::vector<Case> cases;
   for (const PlanEntry& entry : plan.entries) {
     results::at_place(entry.place, [&] {
-      for (const json::object& given : entry.combinations()) {
-        Case definition = define_case(job, *entry.kind, given);
+      for (const Arguments& given : combinations(entry.axes)) {
+        Case definition = define_case(*entry.kind, given, job);
         if (wanted.admits(definition)) cases.push_back(std::move(definition));
       }
     });

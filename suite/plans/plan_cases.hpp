@@ -10,22 +10,25 @@
 
 namespace fusedstep::suite {
 
-/// Lets each case through once, if its id contains a regular expression.
+/// Selects the cases whose id contains a regular expression, and drops duplicates.
 class CaseFilter {
  public:
   explicit CaseFilter(const std::string& pattern);
 
-  /// It may add the transport to the id, to tell the case from an earlier one.
+  /// Returns whether the case is selected. An id does not show the transport mpi or the default
+  /// one, so a case that differs from an earlier one only in that gets it added to its id.
   bool admits(Case& definition);
+  /// Throws `std::invalid_argument` if no case has been selected.
   void require_any() const;
 
  private:
   RE2 regex_;
-  std::map<std::string, boost::json::value> transports_;  ///< By id.
+  std::map<std::string, std::string> transports_;  ///< By id.
   bool any_ = false;
 };
 
-/// The plan's cases in order, on the job's own ranks and threads.
-std::vector<Case> cases_of(const Job& job, const Plan& plan, const std::string& filter);
+/// Returns the plan's cases in order, for the job's own ranks and threads. `filter` is the pattern
+/// of a `CaseFilter`. Throws `std::invalid_argument`.
+std::vector<Case> cases_of(const JobFacts& job, const Plan& plan, const std::string& filter);
 
 }  // namespace fusedstep::suite

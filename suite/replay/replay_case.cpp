@@ -8,8 +8,8 @@
 #include <fusedstep/kernels/optim/storage.hpp>
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/json_node.hpp>
-#include <fusedstep/suite/bench/exchange_recipe.hpp>
-#include <fusedstep/suite/bench/optimizer_parameters.hpp>
+#include <fusedstep/suite/cases/exchange_options.hpp>
+#include <fusedstep/suite/cases/update_options.hpp>
 #include <fusedstep/suite/replay/replay_case.hpp>
 #include <fusedstep/suite/text.hpp>
 
@@ -19,7 +19,7 @@ namespace {
 namespace json = boost::json;
 using results::Node;
 
-double read_value(const Node& node) {
+double read_number(const Node& node) {
   if (!node.value().is_string()) return node.number();
   const std::string_view text = trimmed(node.value().get_string());
   const bool negative = text.starts_with('-');
@@ -47,7 +47,7 @@ std::vector<Real> read_values(const Node& node) {
   values.reserve(node.list().size());
   for (const json::value& item : node.list()) {
     values.push_back(static_cast<Real>(item.is_number() ? item.to_number<double>()
-                                                        : read_value(node.item(values.size()))));
+                                                        : read_number(node.item(values.size()))));
   }
   return values;
 }
@@ -66,73 +66,61 @@ void require_small_enough(const Node& steps, const std::vector<reference::Array>
     steps.fail("steps times workers times tensors must be at most 2^24");
 }
 
-/// The optimizer's or a group's settings for its tensors.
-struct TensorSettings {
-  json::object given;
-  RuleOptions options = {};
-  DataType type = DataType::f32;
-};
-
-/// Adds an object's values for `parameters` to `given`, and their names to `keys`.
-void read_parameters(const Node& node, const std::vector<Parameter>& parameters,
-                     json::object& given, std::vector<std::string_view>& keys) {
-  for (const Parameter& parameter : parameters) {
-    keys.push_back(parameter.name);
-    if (const auto value = node.find(parameter.name))
-      given[parameter.name] = read_parameter(parameter.type, *value);
+/// Sets the options of `table` that an object has. The object may also have the `other_keys`.
+void read_options(const Node& node, const OptionTable& table,
+                  std::vector<std::string_view> other_keys) {
+  other_keys.reserve(other_keys.size() + table.size());
+  for (const Option& option : table) other_keys.push_back(option.name);
+  node.allow_only(other_keys);
+  for (const Option& option : table) {
+    const std::optional<Node> given = node.find(option.name);
+    if (!given) continue;
+    const OptionValue value = read_value(option.field.type, *given);
+    results::at_place(node.place(), [&] { option.field.set(value); });
   }
 }
 
-/// `inherited`, overridden by an object that may also have the other keys.
-TensorSettings read_settings(const Node& node, std::vector<std::string_view> keys,
-                             const std::string& rule, json::object inherited) {
-  static const std::vector<Parameter> settings = setting_parameters();
-  static const std::vector<Parameter> storage = storage_parameters();
-  const RuleInfo& info = *results::at_place(node.place(), [&] { return &find_rule(rule); });
-  TensorSettings read{std::move(inherited)};
-  read_parameters(node, settings, read.given, keys);
-  read_parameters(node, storage, read.given, keys);
-  node.allow_only(keys);
-  results::at_place(node.place(), [&] {
-    read.options = rule_options_of(read.given);
-    read.type = weights_type_of(read.given);
-    resolve_settings(info, read.options);
-    detail::find_storage(read.type, read.options.state);
-  });
-  return read;
+/// Returns the options of the optimizer, overridden by those of one of its groups.
+UpdateOptions read_group(const Node& node, UpdateOptions options) {
+  read_options(node, join_tables({hyperparameter_table(options), storage_table(options)}),
+               {"tensors"});
+  results::at_place(node.place(), [&] { validate_update(options, 0); });
+  return options;
 }
 
-TensorSettings read_optimizer(const Node& node, ReplayCase& replay) {
-  static const std::vector<Parameter> of_step = step_parameters();
-  replay.rule = folded(node.at("name").text());
-  std::vector<std::string_view> keys{"name"};
-  json::object given;
-  read_parameters(node, of_step, given, keys);
-  replay.step = results::at_place(node.place(),
-                                  [&] { return resolve_step_options(step_options_of(given, 0)); });
+UpdateOptions read_optimizer(const Node& node, ReplayCase& replay) {
+  UpdateOptions options{.optimizer = folded(node.at("name").text())};
+  read_options(
+      node,
+      join_tables({scaling_table(options), hyperparameter_table(options), storage_table(options)}),
+      {"name"});
+  // A copy is validated, so that a group does not inherit a `dtype` that was never given.
+  UpdateOptions canonical = options;
+  replay.step = results::at_place(node.place(), [&] { return validate_update(canonical, 0).step; });
   replay.step.guard = true;
-  return read_settings(node, keys, replay.rule, {});
+  replay.rule = options.optimizer;
+  return options;
 }
 
-void read_params(const Node& top, const TensorSettings& common, ReplayCase& replay) {
+void read_params(const Node& top, const UpdateOptions& common, ReplayCase& replay) {
   const std::vector<Node> tensors = top.at("params").items();
   std::vector<std::optional<DataType>> grouped(tensors.size());
-  replay.options.assign(tensors.size(), common.options);
+  replay.options.assign(tensors.size(), common.rule);
   const std::optional<Node> groups = top.find("groups");
   for (const Node& group : groups ? groups->items() : std::vector<Node>()) {
-    const TensorSettings own = read_settings(group, {"tensors"}, replay.rule, common.given);
+    const UpdateOptions own = read_group(group, common);
     for (const Node& index : group.at("tensors").items()) {
       const auto tensor = static_cast<std::size_t>(index.count());
       if (tensor >= tensors.size())
         index.fail(fmt::format("there are only {} tensors", tensors.size()));
       if (grouped[tensor]) index.fail(fmt::format("tensor {} is already in a group", tensor));
-      grouped[tensor] = own.type;
-      replay.options[tensor] = own.options;
+      grouped[tensor] = own.weights_type();
+      replay.options[tensor] = own.rule;
     }
   }
   for (std::size_t i = 0; i < tensors.size(); ++i) {
-    replay.params.push_back(
-        reference::array_of(read_values<double>(tensors[i]), grouped[i].value_or(common.type)));
+    replay.params.push_back(reference::array_of(read_values<double>(tensors[i]),
+                                                grouped[i].value_or(common.weights_type())));
   }
 }
 
@@ -171,16 +159,11 @@ std::vector<reference::Worker> read_step(const Node& step, const ReplayCase& rep
 
 /// A name, or an object with one and with settings.
 void read_codec(const Node& node, AllReduceOptions& options) {
-  static const std::vector<Parameter> settings = encoding_parameters();
-  json::object given;
-  if (node.value().is_object()) {
-    std::vector<std::string_view> keys{"name"};
-    read_parameters(node, settings, given, keys);
-    node.allow_only(keys);
-  }
+  EncodingOptions encoding;
+  if (node.value().is_object()) read_options(node, encoding_table(encoding), {"name"});
   options.codec = folded((node.value().is_object() ? node.at("name") : node).text());
   results::at_place(node.place(), [&] {
-    read_encoding(given, options);
+    encoding.apply_to(options);
     detail::require_valid_encoding(find_codec(options.codec), options.encoding);
     detail::require_valid(detail::with_defaults({detail::Operation::all_reduce, {}, options}, 1),
                           1);
@@ -220,7 +203,7 @@ ReplayCase read_replay_case(const std::string& path) {
 
   ReplayCase replay;
   replay.file_hash = std::hash<boost::json::value>()(document);
-  const TensorSettings common = read_optimizer(top.at("optimizer"), replay);
+  const UpdateOptions common = read_optimizer(top.at("optimizer"), replay);
   read_params(top, common, replay);
   require_small_enough(top.at("steps"), replay.params);
   for (const Node& step : top.at("steps").items()) replay.steps.push_back(read_step(step, replay));

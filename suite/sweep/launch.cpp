@@ -21,12 +21,12 @@ std::optional<results::Report> report_in(const std::string& path) {
     results::Report report = results::read_report(path);
     if (report.cases.size() == 1) return report;
   } catch (const std::invalid_argument&) {
-    return std::nullopt;  // Its output has the cause.
+    return std::nullopt;  // The launch's own output says why.
   }
   return std::nullopt;
 }
 
-/// Whether the path still leads to this open file.
+/// Returns whether the path still leads to this open file.
 bool still_names(const fs::path& path, const checkpoint::Descriptor& file) {
   struct stat named{};
   struct stat opened{};
@@ -83,7 +83,7 @@ std::optional<Launched> launch_case(const Launcher& launcher, Command command, L
     return Launched{std::move(report->cases[0]), std::move(report->context)};
   const std::string reason = launcher.explain(
       end, timeout, "the launch left no report; the folder of --out must be shared with its nodes");
-  return Launched{{"", {}, Status::failed, reason}};
+  return Launched{{.id = "", .params = {}, .status = Status::failed, .reason = reason}};
 }
 
 }  // namespace fusedstep::suite

@@ -20,7 +20,7 @@ class LaunchFolder {
   LaunchFolder(const LaunchFolder&) = delete;
   LaunchFolder& operator=(const LaunchFolder&) = delete;
 
-  /// A name that no launch has had, not even one that has outlived a killed sweep.
+  /// Returns a path that no launch has had, not even one that has outlived a killed sweep.
   std::string fresh_name();
 
  private:
@@ -29,8 +29,9 @@ class LaunchFolder {
   int launches_ = 0;
 };
 
+/// What one launch has reported.
 struct Launched {
-  /// If the launch reported nothing, it is failed, and has only a reason.
+  /// If the launch left no report, this has only the status `failed` and a reason.
   results::CaseResult result;
   boost::json::object context = {};
 };

@@ -7,13 +7,14 @@ namespace fusedstep::suite {
 
 struct SweepOptions {
   std::string launcher = "auto";
-  /// In place of the plan's axes, unless they are empty.
+  /// These replace the plan's axes, unless they are empty.
   std::vector<int> ranks = {}, threads = {};
-  int launches = 1;       ///< Of each point.
+  int launches = 1;       ///< How often each point is launched.
   double timeout = 3600;  ///< Seconds for a launch, or 0 for ever.
-  int share = 1, shares = 1;
+  /// The points are split into `shards` parts, and this sweep runs part `shard`, counted from 1.
+  int shard = 1, shards = 1;
   bool dry_run = false;
-  /// What is passed on: to every launch, and to those that do not time themselves.
+  /// Every launch gets `flags`. All but trainings, which time themselves, get `timing_flags` too.
   std::vector<std::string> flags = {}, timing_flags = {};
 };
 

@@ -6,7 +6,7 @@
 #include <fmt/ranges.h>
 
 #include <fusedstep/results/bad_input.hpp>
-#include <fusedstep/suite/bench/check.hpp>
+#include <fusedstep/suite/cases/exchange_options.hpp>
 #include <fusedstep/suite/plans/plan_cases.hpp>
 #include <fusedstep/suite/sweep/points.hpp>
 #include <fusedstep/suite/text.hpp>
@@ -15,86 +15,79 @@
 namespace fusedstep::suite {
 namespace {
 
-namespace json = boost::json;
-
-/// A value shares its word with its flag, so that no launcher can take it for one of its own.
-std::vector<std::string> words_of(const CaseKind& kind, const json::object& given) {
+/// Returns the command that runs exactly this case. Each value is in one word with its flag, so
+/// that no launcher can take it for a flag of its own.
+std::vector<std::string> command_of(const CaseKind& kind, const Arguments& given,
+                                    const Case& definition) {
   std::vector<std::string> words;
   for (const std::string_view word : split(kind.name, " ")) words.emplace_back(word);
-  for (const Parameter& parameter : kind.parameters) {
-    // Left to itself, a command takes several of these.
-    const bool is_needed = parameter.name == "bytes" || parameter.name == "op" ||
-                           (parameter.name == "codec" && given.contains("grads"));
-    if (!given.contains(parameter.name) && !is_needed) continue;
-    const json::value& value =
-        given.contains(parameter.name) ? given.at(parameter.name) : parameter.fallback;
-    const std::string name = dashed(parameter.name);
-    const std::string text = results::plain_text(value);
+  for (const Option& option : kind.options) {
+    // The command tries files of gradients with every codec, unless it is given one.
+    const bool is_needed = option.always_passed ||
+                           (option.name == codec_option_name && definition.reads_gradient_files);
+    const auto argument = given.find(option.name);
+    if (argument == given.end() && !is_needed) continue;
+    const OptionValue value =
+        argument != given.end() ? argument->second : option.field.get().value();
+    const std::string flag = dashed(option.name);
+    const std::string text = text_of(value);
     if (text.empty() || text.find('\0') != std::string::npos)
-      results::bad_input("{} is empty or has a NUL, which no command can take", parameter.name);
-    words.push_back(value.is_bool() ? fmt::format("--{}{}", value.get_bool() ? "" : "no-", name)
-                                    : fmt::format("--{}={}", name, text));
+      results::bad_input("{} is empty or has a NUL, which no command can take", option.name);
+    const bool* const is_on = std::get_if<bool>(&value);
+    words.push_back(is_on != nullptr ? fmt::format("--{}{}", *is_on ? "" : "no-", flag)
+                                     : fmt::format("--{}={}", flag, text));
   }
   return words;
 }
 
-std::string without_part(std::string id, std::string_view name, const json::value& value) {
-  const std::string part = fmt::format("/{}={}", name, results::plain_text(value));
-  if (const std::size_t at = (id + '/').rfind(part + '/'); at != std::string::npos)
-    id.erase(at, part.size());
-  return id;
-}
-
-/// The id without what a launch gives it. A training's default number of workers is the same in all
-/// points, although an id leaves it out where it equals the ranks.
-std::string series_of(const PlanEntry& entry, const json::object& given, const Case& definition,
-                      int ranks, int threads) {
-  std::string series = without_part(definition.id, "ranks", ranks);
-  series = without_part(series, "threads", threads);
-  if (!entry.kind->trains || given.contains("workers")) return series;
-  const json::value& workers = definition.params.at("workers");
-  return fmt::format("{}/workers={}", without_part(series, "workers", workers),
-                     results::plain_text(workers));
-}
-
-/// A digest of all that defines a case, without the paths of files whose content it has.
-std::string key_of(const CaseKind& kind, json::object params) {
-  if (params.contains("model_digest") || params.contains("shapes")) {
-    params.erase("model");
-    params.erase("grads");
-  }
-  if (params.contains("data_digest")) params.erase("data");
+/// Returns a digest of all that the report records of a case. The paths of its inputs are left out,
+/// since the report has digests of their content too.
+std::string key_of(const CaseKind& kind, const Case& definition) {
+  const std::vector<std::string> paths = input_option_names(kind);
   std::map<std::string, std::string> sorted;
-  for (const auto& member : params) sorted[member.key()] = results::format_json(member.value());
+  for (const auto& param : definition.params) {
+    if (std::ranges::count(paths, std::string_view(param.key())) == 0)
+      sorted[param.key()] = results::format_json(param.value());
+  }
   return digest_of(fmt::format("{} {}", kind.name, sorted));
 }
 
+/// Collects the points of a plan, each once.
 class PointList {
  public:
   PointList(JobOptions job, const std::string& filter) : job_(std::move(job)), filter_(filter) {}
 
-  void add(const PlanEntry& entry, const json::object& given, int ranks, int threads) {
-    std::vector<std::string> shown;
-    if (entry.threads.size() > 1) shown.emplace_back("threads");
-    if (given.contains("workers") ? given.at("workers") != "ranks" : given.contains("groups"))
-      shown.emplace_back("workers");
-    const Ranks dry_run(Ranks::DryRun{ranks});
+  void add(const PlanEntry& entry, const Arguments& given, int ranks, int threads) {
     job_.threads = threads;
-    Case definition = define_case(Job::dry_run(dry_run, job_), *entry.kind, given, shown);
-    last_ = definition;
-    const std::string key = key_of(*entry.kind, definition.params);
-    if (!seen_.insert(series_of(entry, given, definition, ranks, threads) + key).second) return;
+    latest_ = define_case(*entry.kind, given, planned_job(job_, ranks));
+    Case& definition = latest_;
+    // The points of a series have the same workers unless those follow the ranks. So their names
+    // show the workers even at the one point where they equal the ranks.
+    const WorkerSource workers = definition.worker_source;
+    std::string series = definition.id_parts.text(
+        {.shows_ranks = false, .always_shows_workers = workers != WorkerSource::ranks});
+    definition.id = definition.id_parts.text(
+        {.always_shows_workers = workers == WorkerSource::options,
+         .threads = entry.threads.size() > 1 ? std::optional(threads) : std::nullopt});
+
+    const std::string key = key_of(*entry.kind, definition);
+    if (!seen_.insert(series + key).second) return;
     // Two entries may each have one number of threads, and not the same.
     if (threads_.emplace(definition.id, threads).first->second != threads)
       definition.id += fmt::format("/threads={}", threads);
-    if (filter_.admits(definition)) {
-      std::vector<std::string> inputs = definition.inputs;
-      if (given.contains("model")) inputs.push_back(results::plain_text(given.at("model")));
-      points_.push_back({entry.kind, ranks, threads, static_cast<int>(points_.size()),
-                         definition.id, definition.params,
-                         series_of(entry, given, definition, ranks, threads),
-                         words_of(*entry.kind, given), key, inputs});
-    }
+    const std::size_t id_length = definition.id.size();
+    if (!filter_.admits(definition)) return;
+    series += definition.id.substr(id_length);  // The filter may have added the transport.
+    points_.push_back({.kind = entry.kind,
+                       .ranks = ranks,
+                       .threads = threads,
+                       .number = static_cast<int>(points_.size()),
+                       .id = definition.id,
+                       .params = definition.params,
+                       .series = series,
+                       .words = command_of(*entry.kind, given, definition),
+                       .key = key,
+                       .inputs = definition.inputs});
   }
 
   std::vector<Point> take() {
@@ -105,13 +98,22 @@ class PointList {
  private:
   JobOptions job_;
   CaseFilter filter_;
-  std::map<std::string, int> threads_;
+  std::map<std::string, int> threads_;  ///< By id.
   std::set<std::string> seen_;
   std::vector<Point> points_;
-  Case last_;  ///< Never run. It keeps its model and data loaded for the next.
+  Case latest_;  ///< It keeps its model and its data in the cache while the next case is defined.
 };
 
 }  // namespace
+
+std::vector<std::string> input_option_names(const CaseKind& kind) {
+  std::vector<std::string> names;
+  for (const Option& option : kind.options) {
+    const OptionType type = option.field.type;
+    if (type == OptionType::model || type == OptionType::input_folder) names.push_back(option.name);
+  }
+  return names;
+}
 
 std::vector<Point> points_of(Plan plan, const JobOptions& job, const SweepOptions& sweep,
                              const std::string& filter) {
@@ -125,7 +127,7 @@ std::vector<Point> points_of(Plan plan, const JobOptions& job, const SweepOption
   PointList list(job, filter);
   for (const PlanEntry& entry : plan.entries) {
     results::at_place(entry.place, [&] {
-      for (const json::object& given : entry.combinations()) {
+      for (const Arguments& given : combinations(entry.axes)) {
         for (const int threads : entry.threads) {
           for (const int ranks : entry.ranks) list.add(entry, given, ranks, threads);
         }

@@ -48,7 +48,7 @@ void resume_sweep(const std::string& path, const std::vector<const Point*>& poin
     }
     results::CaseResult& kept = report.cases.emplace_back(result);
     kept.id = point->id;
-    for (const char* file : {"model", "grads", "data"}) {  // It may have been moved.
+    for (const std::string& file : input_option_names(*point->kind)) {  // Files may have moved.
       if (const auto* place = point->params.if_contains(file)) kept.params[file] = *place;
     }
     kept.details["sweep"].as_object()["point"] = point->number;

@@ -12,7 +12,6 @@
 #include <fusedstep/results/sweep/scaling.hpp>
 #include <fusedstep/results/table.hpp>
 #include <fusedstep/results/words.hpp>
-#include <fusedstep/suite/bench/check.hpp>
 #include <fusedstep/suite/bench/progress.hpp>
 #include <fusedstep/suite/bench/save_pacer.hpp>
 #include <fusedstep/suite/job/context.hpp>
@@ -36,31 +35,31 @@ using results::CaseResult;
 using results::Status;
 using Clock = std::chrono::steady_clock;
 
-/// The points of one share, and how each is launched.
-class SharePoints {
+/// The points of the shard that `--share` selects, and how each is launched.
+class ShardPoints {
  public:
-  explicit SharePoints(const SweepRequest& request)
+  explicit ShardPoints(const SweepRequest& request)
       : request_(request), launcher(request.options.launcher) {
     const SweepOptions& options = request.options;
     for (const Point& point : request.points) {
-      if (point.ranks > 1 && is_alone() && !fits_itself()) {
+      if (point.ranks > 1 && has_one_rank_only() && !skips_what_does_not_fit()) {
         bad_input("{} has {} ranks, but {}", point.id, point.ranks,
                   launcher.is_none() && !mpi_library().empty() ? "the launcher is none"
                                                                : "this build has no MPI");
       }
-      if (point.share_among(options.shares) == options.share) points.push_back(&point);
+      if (point.shard_among(options.shards) == options.shard) points.push_back(&point);
     }
   }
 
-  /// The result of a point that is not to be launched.
-  std::optional<CaseResult> unlaunched(const Point& point) const {
-    if (!fits_itself()) return std::nullopt;
+  /// Returns the result of a point that this machine cannot launch, and nothing for any other.
+  std::optional<CaseResult> result_without_launch(const Point& point) const {
+    if (!skips_what_does_not_fit()) return std::nullopt;
     const auto ended = [](Status status, const char* why) {
       return CaseResult{"", {}, status, why};
     };
     if (point.ranks > launcher.ranks_at_hand(point.threads))
       return ended(Status::skipped, "there are too few CPUs; --ranks or --threads overrides that");
-    if (point.ranks == 1 || !is_alone()) return std::nullopt;
+    if (point.ranks == 1 || !has_one_rank_only()) return std::nullopt;
     if (folded(request_.options.launcher) == "none")
       return ended(Status::skipped, "--launcher none gives a point the CPUs of one rank");
     return ended(Status::failed, "this build has no MPI; give --ranks 1");
@@ -77,17 +76,19 @@ class SharePoints {
     add(point.words);
     add({fmt::format("--threads={}", point.threads)});
     add(request_.options.flags);
-    if (!point.kind->trains) add(request_.options.timing_flags);
+    if (point.kind->role != CaseRole::training) add(request_.options.timing_flags);
     // The points of a tuner would overwrite each other's profile.
-    const std::string profile = point.kind->writes_profile() ? "/dev/null" : request_.profile;
+    const std::string profile =
+        point.kind->role == CaseRole::machine_tuner ? "/dev/null" : request_.profile;
     if (!profile.empty()) add({"--profile=" + profile});
     if (request_.plan_is_built_in) add({"--may-skip"});
     return launch;
   }
 
  private:
-  bool is_alone() const { return launcher.is_none() || mpi_library().empty(); }
-  bool fits_itself() const {
+  bool has_one_rank_only() const { return launcher.is_none() || mpi_library().empty(); }
+  /// A built-in plan skips the points that do not fit, unless flags ask for ranks or threads.
+  bool skips_what_does_not_fit() const {
     return request_.plan_is_built_in && request_.options.ranks.empty() &&
            request_.options.threads.empty();
   }
@@ -110,8 +111,8 @@ json::object sweep_context(const Ranks& ranks, const SweepRequest& request) {
       {"plan", request.plan_name},
       {"plan_digest", digest_of(all)},
       {"points", request.points.size()},
-      {"share", options.share},
-      {"shares", options.shares},
+      {"share", options.shard},
+      {"shares", options.shards},
       {"launches", options.launches},
       {"launcher", options.launcher},
       {"flags", fmt::to_string(fmt::join(flags, " "))},
@@ -129,11 +130,11 @@ std::string format_time_left(double seconds) {
 class Sweep {
  public:
   Sweep(const Ranks& ranks, const SweepRequest& request)
-      : ranks_(ranks), request_(request), share_(request), report_{sweep_context(ranks, request)} {
-    share_.launcher.require_found();
+      : ranks_(ranks), request_(request), shard_(request), report_{sweep_context(ranks, request)} {
+    shard_.launcher.require_found();
     folder_.emplace(request.out);
     if (!request.resume) return;
-    resume_sweep(request.out, share_.points, report_);
+    resume_sweep(request.out, shard_.points, report_);
     for (const CaseResult& result : report_.cases) kept_.insert(result.id);
     if (!kept_.empty())
       ranks_.tell(
@@ -141,18 +142,18 @@ class Sweep {
   }
 
   ExitCode run() {
-    std::vector<const Point*> due;
-    for (const Point* point : share_.points) {
+    std::vector<const Point*> pending;
+    for (const Point* point : shard_.points) {
       if (kept_.contains(point->id)) continue;
-      if (const std::optional<CaseResult> result = share_.unlaunched(*point)) {
+      if (const std::optional<CaseResult> result = shard_.result_without_launch(*point)) {
         add(*point, *result, {});
       } else {
-        due.push_back(point);
+        pending.push_back(point);
       }
     }
-    total_ = due.size() * request_.options.launches;
+    total_ = pending.size() * request_.options.launches;
     report_.complete =
-        std::ranges::all_of(due, [&](const Point* point) { return run_point(*point); });
+        std::ranges::all_of(pending, [&](const Point* point) { return run_point(*point); });
     show_progress(1, 1, "");
     save();
     const bool is_stream = results::is_stream(request_.out);
@@ -172,7 +173,8 @@ class Sweep {
     const std::size_t end = done_ + request_.options.launches;
     std::vector<CaseResult> launches;
     std::vector<json::object> contexts;
-    // It ends at the first launch that settles the verdict, so that no signal can cost a wrong one.
+    // The launches end once the point is known not to be right, so that a signal during a further
+    // launch cannot lose a wrong result.
     do {
       std::optional<Launched> launched = launch(point);
       if (!launched) return false;
@@ -205,7 +207,7 @@ class Sweep {
         done_ == 0 ? point.id : fmt::format("({} left) {}", format_time_left(left), point.id));
     ++done_;
     std::optional<Launched> launched =
-        launch_case(share_.launcher, share_.command(point), *folder_, request_.options.timeout);
+        launch_case(shard_.launcher, shard_.command(point), *folder_, request_.options.timeout);
     if (!launched || launched->context.empty()) return launched;
     CaseResult& result = launched->result;
     if (result.status != Status::wrong && result.param("ranks") != fmt::to_string(point.ranks)) {
@@ -256,7 +258,7 @@ class Sweep {
 
   const Ranks& ranks_;
   const SweepRequest& request_;
-  SharePoints share_;
+  ShardPoints shard_;
   results::Report report_;
   std::optional<LaunchFolder> folder_;
   std::set<std::string> kept_;
@@ -269,19 +271,19 @@ class Sweep {
 }  // namespace
 
 void print_launches(const SweepRequest& request, bool as_ids) {
-  const SharePoints share(request);
+  const ShardPoints shard(request);
   if (!request.profile.empty()) read_profile(request.profile);
   std::size_t launched = 0;
-  for (const Point* point : share.points) {
-    if (share.unlaunched(*point)) continue;
+  for (const Point* point : shard.points) {
+    if (shard.result_without_launch(*point)) continue;
     ++launched;
     results::print(
-        results::printable(as_ids ? point->id : quoted_command(share.command(*point).words)) +
+        results::printable(as_ids ? point->id : quoted_command(shard.command(*point).words)) +
         '\n');
   }
   results::print_aside(fmt::format(
       "fusedstep: {} of {} each, and {} skipped\n", results::counted(launched, "point"),
-      results::counted(request.options.launches, "launch"), share.points.size() - launched));
+      results::counted(request.options.launches, "launch"), shard.points.size() - launched));
 }
 
 ExitCode run_sweep(const Ranks& ranks, const SweepRequest& request) {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include <fusedstep/suite/bench/runner.hpp>
+#include <fusedstep/suite/job/job.hpp>
 #include <fusedstep/suite/sweep/points.hpp>
 
 namespace fusedstep::suite {
@@ -12,7 +12,7 @@ struct SweepRequest {
   std::vector<std::string> command;
   std::string plan_name;
   bool plan_is_built_in;
-  std::vector<Point> points;  ///< Of all shares.
+  std::vector<Point> points;  ///< The points of all shards.
   SweepOptions options;
   JobOptions job;
   std::string out;
@@ -23,7 +23,7 @@ struct SweepRequest {
 /// Prints what would be launched: the commands, or the ids.
 void print_launches(const SweepRequest& request, bool as_ids);
 
-/// Launches this share's points one by one, and saves the report after each. `ranks` is this
+/// Launches this shard's points one by one, and saves the report after each. `ranks` is this
 /// process alone.
 ExitCode run_sweep(const Ranks& ranks, const SweepRequest& request);
 

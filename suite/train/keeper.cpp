@@ -6,7 +6,7 @@
 #include <fusedstep/kernels/core/array_checksum.hpp>
 #include <fusedstep/results/redact.hpp>
 #include <fusedstep/results/scratch.hpp>
-#include <fusedstep/suite/job/parameter.hpp>
+#include <fusedstep/suite/parse_number.hpp>
 #include <fusedstep/suite/train/keeper.hpp>
 
 namespace fusedstep::suite {
@@ -105,42 +105,36 @@ CheckpointPolicy::CheckpointPolicy(const Ranks& ranks, SavingOptions options)
   }
 }
 
-void CheckpointPolicy::adopt_into(boost::json::object& axes) {
+SavedSettings CheckpointPolicy::peek() {
   std::optional<checkpoint::Found> found;
   call_folder("reading a checkpoint", [&] { found = folder_->peek(); });
-  if (!found) return;
-  const auto adopt = [&](const char* axis, const checkpoint::Settings& texts, const char* key) {
-    if (axes.contains(axis) || !texts.contains(key)) return;
-    const std::uint64_t count = parse_count(texts.at(key), found->path + ": " + key, 1, INT64_MAX);
-    axes[axis].emplace_array().emplace_back(static_cast<std::int64_t>(count));
+  if (!found) return {};
+  const auto text = [](const checkpoint::Settings& texts, const char* key) {
+    return texts.contains(key) ? std::optional(texts.at(key)) : std::nullopt;
   };
+  const auto count = [&](const checkpoint::Settings& texts,
+                         const char* key) -> std::optional<std::int64_t> {
+    if (!texts.contains(key)) return std::nullopt;
+    return static_cast<std::int64_t>(
+        parse_count(texts.at(key), found->path + ": " + key, 1, INT64_MAX));
+  };
+  SavedSettings saved;
   ranks_.run_or_fail_all([&] {
     if (const boost::json::value history = history_of(*found); !history.is_null())
       warnings_ = results::Node(history, "the history of " + found->path).at("warnings").object();
-    // The ranks of the first launch have fixed such workers.
-    if (axes.contains("workers") && axes.at("workers").at(0) == one_worker_per_rank)
-      axes.erase("workers");
-    if (!axes.contains("groups")) adopt("workers", found->settings, "workers");
-    // A default length is left as it is, so that the case keeps its id.
-    if (found->notes.contains("default_length") && !axes.contains("steps") &&
-        !axes.contains("epochs"))
-      return;
-    adopt("schedule_steps", found->notes, "schedule_steps");
-    if (!axes.contains("epochs")) adopt("steps", found->notes, "final_step");
+    saved = {.workers = count(found->settings, "workers"),
+             .schedule_steps = count(found->notes, "schedule_steps"),
+             .final_step = count(found->notes, "final_step"),
+             .has_default_length = found->notes.contains("default_length"),
+             .lr = text(found->settings, "lr"),
+             .batch = text(found->settings, "batch"),
+             .found_lr = found->notes.contains("auto_lr"),
+             .found_batch = found->notes.contains("auto_batch")};
   });
-  stored_ = found->settings;
-  if (found->notes.contains("auto_lr") && !axes.contains("lr"))
-    axes.emplace("auto_lr", boost::json::array(1, true));
-  if (found->notes.contains("auto_batch") && !axes.contains("batch"))
-    axes.emplace("auto_batch", boost::json::array(1, true));
+  return saved;
 }
 
-std::optional<std::string> CheckpointPolicy::stored(const std::string& setting) const {
-  const auto found = stored_.find(setting);
-  return found != stored_.end() ? std::optional(found->second) : std::nullopt;
-}
-
-void CheckpointPolicy::share_warnings(boost::json::object& warnings) {
+void CheckpointPolicy::merge_warnings(boost::json::object& warnings) {
   constexpr std::string_view earlier = "in an earlier launch, ";
   for (const auto& warning : warnings_) {
     const std::string text = results::plain_text(warning.value());

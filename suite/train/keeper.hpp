@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 
+#include <fusedstep/suite/train/saved_settings.hpp>
 #include <fusedstep/suite/train/saving_options.hpp>
 #include <fusedstep/suite/train/trainer.hpp>
 
@@ -17,14 +18,12 @@ class CheckpointPolicy {
   /// Refuses a folder that has checkpoints, unless it is to be resumed.
   CheckpointPolicy(const Ranks& ranks, SavingOptions options);
 
-  /// Gives the axes of a training what they leave open and a checkpoint has fixed: the workers, the
-  /// steps that lengths are shares of, and whether rate and batch were searched for.
-  void adopt_into(boost::json::object& axes);
-  /// After that, the checkpoint's `lr` or `batch`, if there is one. Not collective.
-  std::optional<std::string> stored(const std::string& setting) const;
-  /// Likewise, adds the warnings of earlier launches to those of this one, since the report has
-  /// their times too. Later checkpoints keep them all. Not collective.
-  void share_warnings(boost::json::object& warnings);
+  /// Reads from the newest checkpoint the settings that a resumed training keeps, and the warnings
+  /// of earlier launches.
+  SavedSettings peek();
+  /// Adds the warnings that `peek` has read to those of this launch, since the report has the times
+  /// of earlier launches too. Later checkpoints keep them all. Not collective.
+  void merge_warnings(boost::json::object& warnings);
 
   /// Loads the newest checkpoint into the trainer. Returns false if there is none.
   bool resume(Trainer& trainer);
@@ -49,7 +48,6 @@ class CheckpointPolicy {
   const Ranks& ranks_;
   SavingOptions options_;
   std::optional<checkpoint::Folder> folder_;
-  checkpoint::Settings stored_;
   boost::json::value history_;
   boost::json::object warnings_;
   std::set<std::string> printed_warnings_;  ///< The folder's warnings, which are printed once each.

@@ -4,8 +4,8 @@
 #include <fmt/format.h>
 
 #include <fusedstep/results/bad_input.hpp>
-#include <fusedstep/suite/job/parameter.hpp>
 #include <fusedstep/suite/models/synthetic.hpp>
+#include <fusedstep/suite/parse_number.hpp>
 #include <fusedstep/suite/text.hpp>
 #include <fusedstep/suite/train/layers.hpp>
 

@@ -9,15 +9,16 @@
 
 namespace fusedstep::suite {
 
-/// From such as "784-512-10", with dashes, commas or x between the numbers.
+/// Reads widths such as "784-512-10", with dashes, commas or x between the numbers.
 std::vector<std::int64_t> parse_widths(const std::string& text);
 
-/// The tensors fc1.weight, fc1.bias and so on, with seeded first weights as PyTorch bounds them.
+/// Returns the tensors fc1.weight, fc1.bias and so on. As in PyTorch's `nn.Linear`, their first
+/// weights are uniform within 1 / sqrt(inputs) of zero.
 Model perceptron_model(const std::vector<std::int64_t>& widths, std::uint64_t seed);
 
-/// The type of each tensor: `narrow`, except in the layers that `kept` lists by name, by number
-/// from 0, or as first, last, all or none. A layer is a run of tensors whose names agree up to
-/// their last dot.
+/// Returns the type of each tensor: `narrow`, except in the layers that `kept` lists by name, by
+/// number from 0, or as first, last, all or none. A layer is a run of tensors whose names agree up
+/// to their last dot.
 std::vector<DataType> tensor_types(const Model& model, DataType narrow, const std::string& kept);
 
 }  // namespace fusedstep::suite

@@ -14,9 +14,6 @@
 
 namespace fusedstep::suite {
 
-/// The value of `workers` that asks for one worker on each rank.
-inline constexpr const char* one_worker_per_rank = "ranks";
-
 /// How the ranks share the work of a training. No result depends on it.
 struct WorkPlacement {
   std::string transport = "auto";

@@ -10,8 +10,8 @@ namespace fusedstep::suite {
 
 /// When and where a training is saved.
 struct SavingOptions {
-  std::string folder = {};  ///< Or empty, for never.
-  /// Each may be 0, for never. If neither is set, it is after every epoch.
+  std::string folder = {};  ///< If it is empty, nothing is saved.
+  /// The intervals between checkpoints, where 0 means never. If neither is set, it is one epoch.
   std::optional<std::int64_t> every_steps = {}, every_epochs = {};
   checkpoint::FolderOptions layout = {};
   bool resume = false;

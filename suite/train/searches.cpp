@@ -37,7 +37,8 @@ struct BatchRun {
   double peak_memory = 0;       ///< Of a rank on the host.
 };
 
-/// A batch that its estimate says would not fit is never tried, since that could end the job.
+/// Runs one trial, and returns the median time of a step. A batch whose estimate exceeds the budget
+/// is refused without a try, since running out of memory could end the job.
 double run_batch(const Job& job, const TrainRecipe& recipe, const MemoryBudget& budget,
                  std::optional<double> limit, BatchRun& run) {
   const Ranks& ranks = job.ranks();

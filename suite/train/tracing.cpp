@@ -7,7 +7,8 @@ namespace fusedstep::suite {
 namespace {
 
 /// Collective. The digests are filled in on rank 0 only.
-results::TraceResumption resumption_of(const Job& job, Trainer& trainer, CheckpointPolicy& keeper) {
+results::TraceResumption resumption_of(const Job& job, Trainer& trainer,
+                                       CheckpointPolicy& checkpoints) {
   // Every training records these in one spelling, and a resumed one cannot change them. Paths are
   // not among them, since models and data are known by their digests.
   results::TraceResumption from{
@@ -24,7 +25,7 @@ results::TraceResumption resumption_of(const Job& job, Trainer& trainer, Checkpo
     // If the earlier launch ended at this step, its last line includes the gradient in flight.
     trainer.finish();
     add_digests();
-    keeper.resume(trainer);
+    checkpoints.resume(trainer);
   }
   return from;
 }

@@ -9,7 +9,7 @@
 namespace fusedstep::suite {
 
 /// Collective. Opens the trace of a training with those `params` on rank 0, and returns nothing on
-/// other ranks. `resumed_by` is the keeper that has just loaded the trainer, or null for a new
+/// other ranks. `resumed_by` is the policy that has just loaded the trainer, or null for a new
 /// training. Throws `SharedFailure` if a resumed training cannot go on with the file at `path`.
 std::optional<results::TraceWriter> open_trace(const Job& job, const std::string& path,
                                                boost::json::object params, Trainer& trainer,

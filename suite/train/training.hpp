@@ -1,8 +1,8 @@
 #pragma once
 
 #include <fusedstep/results/report.hpp>
-#include <fusedstep/suite/bench/trace_options.hpp>
 #include <fusedstep/suite/train/keeper.hpp>
+#include <fusedstep/suite/train/trace_options.hpp>
 
 namespace fusedstep::suite {
 

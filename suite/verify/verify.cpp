@@ -7,8 +7,8 @@
 #include <fusedstep/results/columns.hpp>
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/results/table.hpp>
-#include <fusedstep/suite/bench/runner.hpp>
 #include <fusedstep/suite/build_info.hpp>
+#include <fusedstep/suite/cases/runner.hpp>
 #include <fusedstep/suite/plans/plan_cases.hpp>
 #include <fusedstep/suite/verify/verify.hpp>
 
@@ -25,7 +25,7 @@ struct Published {
   std::string digest;
 };
 
-/// A plan whose entries each have `digests`, for their cases in order.
+/// Reads digests.json, a plan in which each entry also lists the `digests` of its cases in order.
 std::vector<Published> published_cases(const Job& job) {
   const json::value document =
       results::parse_json(build::published_digests, "digests", results::Syntax::strict);
@@ -34,17 +34,17 @@ std::vector<Published> published_cases(const Job& job) {
     const json::array digests = entry.at("digests").as_array();
     entry.as_object().erase("digests");
     const std::vector<Case> cases =
-        cases_of(job, plan_of({{"cases", json::array{entry}}}, "digests"), "");
+        cases_of(facts_of(job), plan_of({{"cases", json::array{entry}}}, "digests"), "");
     for (std::size_t i = 0; i < cases.size(); ++i)
       all.push_back({cases[i], results::plain_text(digests.at(i))});
   }
   return all;
 }
 
-/// Collective among the job's ranks. Its one sample is the time that the check took.
+/// Collective. Checks one case. The result's one sample is the time that the check took.
 CaseResult verified(const Job& job, const Published& published) {
   Case definition = published.definition;
-  definition.skip_reason = first_lack(job.ranks(), definition);
+  definition.skip_reason = first_unmet_requirement(job.ranks(), definition);
   const auto start = std::chrono::steady_clock::now();
   CaseResult result =
       run_case(job, definition, {.timing = {.samples = 0}, .tracing = {.monitor_every = 0}});
@@ -62,8 +62,8 @@ CaseResult verified(const Job& job, const Published& published) {
           .metrics = {{"time", {seconds.count(), "s", "lower"}}}};
 }
 
-/// Collective. Rank 0's result, with the worst status of any rank, and the reason of each such
-/// rank.
+/// Collective. Combines the results that the ranks have each found alone. The result has the worst
+/// status, and its reason names the ranks that had it. Adds the ranks at fault to `faulty`.
 CaseResult joined(const Job& job, CaseResult mine, std::set<std::string>& faulty) {
   const Ranks& ranks = job.ranks();
   const std::string me = fmt::format("rank {} on {}", ranks.rank(), job.placement().host);
@@ -86,7 +86,8 @@ CaseResult joined(const Job& job, CaseResult mine, std::set<std::string>& faulty
   return mine;
 }
 
-/// What each rank is to use, in rounds. A rank with fewer instruction sets repeats its best.
+/// Collective. Returns the instruction set that this rank checks in each round. A rank that has
+/// fewer sets than others repeats its best one.
 std::vector<std::string> instruction_sets(const Job& job) {
   std::vector<std::string> names{job.options().tuning.simd};
   if (names[0] == "auto" && job.executor().on_host()) {
@@ -116,8 +117,7 @@ class Verification {
     begin(fmt::format("{} ranks together", job_.ranks().size()));
     job_.ranks().run_or_fail_all([&] { held_ = published_cases(job_); });
     for (const Published& published : held_) {
-      if (published.definition.params.contains("codec"))
-        add(verified(job_, published), "together", job_);
+      if (!published.definition.transport.empty()) add(verified(job_, published), "together", job_);
     }
   }
 
@@ -161,16 +161,16 @@ class Verification {
       if (shown.size() < most_reasons && reasons.insert(result.reason).second)
         shown.push_back(result);
     }
-    std::string verdict =
+    std::string conclusion =
         job_.options().seed == 0
             ? "All that ran has the bits of the reference, and the published digests."
             : "All that ran has the bits of the reference. Digests are published for seed 0 only.";
     if (outcome_of(report_.cases) != ExitCode::ok) {
-      verdict = faulty_.empty() ? "Each rank is right alone, but they are not together."
-                                : fmt::format("Faulty: {}.", fmt::join(faulty_, ", "));
+      conclusion = faulty_.empty() ? "Each rank is right alone, but they are not together."
+                                   : fmt::format("Faulty: {}.", fmt::join(faulty_, ", "));
     }
     return fmt::format("{}{}\n{}\n", results::format_columns(rows, "<>"),
-                       results::format_reasons(shown), results::printable(verdict));
+                       results::format_reasons(shown), results::printable(conclusion));
   }
 
   const Job& job_;

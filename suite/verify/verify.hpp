@@ -13,7 +13,8 @@ namespace fusedstep::suite {
 /// then on all together. Prints the outcome, and writes the report to `out` unless that is empty.
 ExitCode verify(const Job& job, boost::json::object context, const std::string& out);
 
-/// The same cases on a job of one rank. Each result goes to `take`, which says whether to go on.
+/// Checks the same cases on a job of one rank. Each result goes to `take`, which returns whether
+/// to go on.
 void verify_alone(const Job& job, const std::function<bool(const results::CaseResult&)>& take);
 
 }  // namespace fusedstep::suite

@@ -1,0 +1,40 @@
+#include <algorithm>
+
+#include <fusedstep/comm/nccl_transport.hpp>
+#include <fusedstep/suite/cases/job_facts.hpp>
+
+namespace fusedstep::suite {
+namespace {
+
+/// Takes all ranks to be on one host, since a list of devices counts the ranks of each host.
+std::string planned_device(const std::string& names, int ranks) {
+  const Device first = device_in(names, 0, has_gpu_backend());
+  const auto listed = static_cast<int>(std::ranges::count(names, ',')) + 1;
+  for (int rank = 1; rank < std::min(ranks, listed); ++rank) {
+    if (device_in(names, rank, has_gpu_backend()) != first) return "mixed";
+  }
+  return std::string(to_string(first));
+}
+
+}  // namespace
+
+JobFacts facts_of(const Job& job) {
+  return {.ranks = job.ranks().size(),
+          .rank = job.ranks().rank(),
+          .threads = job.placement().threads,
+          .device = job.fleet().kind,
+          .seed = job.options().seed,
+          .bucket_bytes = job.options().bucket_bytes,
+          .why_no_nccl = job.fleet().against_nccl};
+}
+
+JobFacts planned_job(const JobOptions& options, int ranks) {
+  return {.ranks = ranks,
+          .threads = std::max(options.threads, 1),
+          .device = planned_device(options.device, ranks),
+          .seed = options.seed,
+          .bucket_bytes = options.bucket_bytes,
+          .why_no_nccl = nccl_library().empty() ? "this build has no NCCL" : ""};
+}
+
+}  // namespace fusedstep::suite

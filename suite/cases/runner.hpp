@@ -1,0 +1,53 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <fusedstep/results/advice.hpp>
+#include <fusedstep/suite/bench/timer.hpp>
+#include <fusedstep/suite/cases/case.hpp>
+#include <fusedstep/suite/job/job.hpp>
+#include <fusedstep/suite/train/trace_options.hpp>
+
+namespace fusedstep::suite {
+
+class CheckpointPolicy;
+
+/// Slows cases on purpose, to try the regression gate.
+struct PlantedSlowdown {
+  double share = 0;        ///< Of each operation's own time.
+  std::string where = {};  ///< The id of a case, or empty for all.
+};
+
+struct RunOptions {
+  /// With no samples, cases are only checked.
+  TimingOptions timing = {};
+  /// How often each case is checked, each time from the start.
+  int checks = 1;
+  /// Where the report is saved, after each case. Empty for nowhere.
+  std::string out = {};
+  /// Whether to keep the right cases of the report that `out` already holds.
+  bool resume = false;
+  std::optional<results::AdviceRequest> advice = {};
+  TraceOptions tracing = {};
+  /// Where the one training is saved, if anywhere.
+  CheckpointPolicy* checkpoints = nullptr;
+  PlantedSlowdown slowdown = {};
+  /// Where a tuner of the machine keeps what it finds. Empty for nowhere.
+  std::string profile = {};
+};
+
+/// Collective. What the first rank whose machine cannot run a case lacks. Empty if all can.
+std::string first_unmet_requirement(const Ranks& ranks, const Case& definition);
+
+/// Collective.
+results::CaseResult run_case(const Job& job, const Case& definition, const RunOptions& options);
+
+/// As `results::exit_code_of`, but a training that a signal stopped gives `stopped`.
+ExitCode outcome_of(const std::vector<results::CaseResult>& cases);
+
+/// Collective. Checks and times each case, and prints the table.
+ExitCode run_cases(const Job& job, const std::vector<Case>& cases, boost::json::object context,
+                   const RunOptions& options);
+
+}  // namespace fusedstep::suite

@@ -1,0 +1,30 @@
+#include <filesystem>
+
+#include <fusedstep/suite/cli/profiled_job.hpp>
+#include <fusedstep/suite/job/profile.hpp>
+
+namespace fusedstep::suite {
+namespace {
+
+/// A tuner loads the profile that it is to write, if that exists, but without its own part.
+JobOptions options_with_profile(const Job& job, const CommandLine& line) {
+  const std::string& written = line.run.profile;
+  std::error_code absent;
+  const bool loads =
+      written.empty() ? !line.profile.empty()
+                      : job.ranks().is_root() && std::filesystem::is_regular_file(written, absent);
+  if (job.ranks().max(loads ? 1 : 0) == 0) return job.options();
+  MachineProfile profile = broadcast_profile(job.ranks(), written.empty() ? line.profile : written);
+  if (!written.empty()) profile.parts.erase(line.entry.kind->operation);
+  return profiled_options(job, profile);
+}
+
+}  // namespace
+
+ProfiledJob::ProfiledJob(const Ranks& ranks, const CommandLine& line)
+    : unprofiled_(ranks, line.job),
+      profiled_(unprofiled_, options_with_profile(unprofiled_, line)) {
+  if (!profiled_.fleet().sharing.empty()) ranks.tell(profiled_.fleet().sharing);
+}
+
+}  // namespace fusedstep::suite

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <fusedstep/suite/cli/command_line.hpp>
+
+namespace fusedstep::suite {
+
+/// The job of a command that computes, with the knobs of `--profile`. Building it is collective.
+class ProfiledJob {
+ public:
+  ProfiledJob(const Ranks& ranks, const CommandLine& line);
+
+  const Job& get() const { return profiled_; }
+
+ private:
+  Job unprofiled_;  ///< It owns the runtime, and says which settings of the profile can apply.
+  Job profiled_;
+};
+
+}  // namespace fusedstep::suite

@@ -1,0 +1,75 @@
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/results/files.hpp>
+#include <fusedstep/suite/cli/safe_outputs.hpp>
+
+namespace fusedstep::suite {
+namespace {
+
+std::set<std::string> inputs_of(const CommandLine& line, const CommandFiles& files) {
+  std::set<std::string> inputs{line.subject, line.other, line.profile, line.accept.floors,
+                               line.accept.model};
+  inputs.insert(files.inputs.begin(), files.inputs.end());
+  if (!files.checkpoint_folder.empty()) {
+    for (const std::string& file : checkpoint::list_files(files.checkpoint_folder))
+      inputs.insert(file);
+  }
+  if (line.run.advice) {
+    // The text after an @ may be the rate of a link, or part of the path.
+    for (const std::string& report : line.run.advice->fit_reports)
+      inputs.insert({report, report.substr(0, report.rfind('@'))});
+  }
+  return inputs;
+}
+
+/// Returns whether a training that saves in `folder` may come to write that path.
+bool is_reserved_for_checkpoints(const std::string& path, const std::string& folder) {
+  namespace fs = std::filesystem;
+  if (folder.empty() || results::is_stream(path)) return false;
+  const fs::path file = fs::weakly_canonical(fs::absolute(path));
+  const std::string name = file.filename();
+  const bool is_of_a_step =
+      name.starts_with("step_") && (name.ends_with(".h5") || name.ends_with(".history"));
+  return (is_of_a_step || name == ".lock") &&
+         *file.lexically_relative(fs::weakly_canonical(fs::absolute(folder))).begin() != "..";
+}
+
+}  // namespace
+
+void require_safe_outputs(const Ranks& ranks, const CommandLine& line, const CommandFiles& files) {
+  namespace fs = std::filesystem;
+  const auto require_safe = [&](const char* flag, const std::string& path,
+                                results::OutputKind kind) {
+    if (path.empty()) return;
+    for (const std::string& input : inputs_of(line, files)) {
+      if (std::error_code absent; fs::equivalent(input, path, absent))
+        results::bad_input("{} {} would overwrite the input {}", flag, path, input);
+    }
+    if (is_reserved_for_checkpoints(path, line.saving.folder))
+      results::bad_input("{} {} has a name that the checkpoints use", flag, path);
+    results::require_replaceable(path, kind, flag);
+  };
+  ranks.on_root([&] {
+    const std::string& out = line.run.out;
+    const std::string& trace = line.run.tracing.trace;
+    require_safe("--out", out, files.out_kind);
+    require_safe("--trace", trace, results::OutputKind::trace);
+    // A tuner has already read the file as a profile, if there is one.
+    if (!line.run.profile.empty()) results::require_writable(line.run.profile);
+    std::ranges::for_each(line.default_outputs, results::keep_earlier_files);
+    for (const auto& [flag, path, work] :
+         {std::tuple{"--trace", trace, "training"}, {"--profile", line.run.profile, "case"}}) {
+      if (path.empty()) continue;
+      if (files.cases > 1)
+        results::bad_input("{} takes one {}, but these flags give {}", flag, work, files.cases);
+      if (!out.empty() && !results::is_stream(out) && !results::is_stream(path) &&
+          fs::weakly_canonical(fs::absolute(out)) == fs::weakly_canonical(fs::absolute(path)))
+        results::bad_input("{} and --out are both {}", flag, out);
+    }
+  });
+}
+
+}  // namespace fusedstep::suite
