@@ -1,3 +1,4 @@
+#include <array>
 #include <cmath>
 #include <numbers>
 
@@ -6,18 +7,24 @@
 #include <fusedstep/ctest/support/arrays.hpp>
 #include <fusedstep/ctest/support/backends.hpp>
 #include <fusedstep/ctest/support/refusal.hpp>
-#include <fusedstep/kernels/dense/bowl.hpp>
 #include <fusedstep/kernels/dense/perceptron.hpp>
+#include <fusedstep/kernels/dense/quadratic_objective.hpp>
 #include <fusedstep/kernels/optim/schedule.hpp>
-#include <fusedstep/reference/dense/bowl.hpp>
 #include <fusedstep/reference/dense/perceptron.hpp>
+#include <fusedstep/reference/dense/quadratic_objective.hpp>
 
 namespace fusedstep::test {
 namespace {
 
 #include <fusedstep/ctest/kernels/torch_mlp.inc>
 
-class Dense : public OnEveryBackend {};
+class Dense : public OnEveryBackend {
+ protected:
+  /// Returns an executor whose short launches have the same length on every machine.
+  static Executor with_one_thread() {
+    return executor().on_host() ? Executor::host({.simd = GetParam(), .threads = 1}) : executor();
+  }
+};
 
 Values evenly(std::int64_t count, float bound, Random& random) {
   Values values(count);
@@ -48,27 +55,28 @@ TEST_P(Dense, HasPyTorchsLossesAndGradients) {
   const auto scores = network.forward(set, std::vector{0, 1, 2, 3, 4, 5});
   for (std::size_t i = 0; i < torch_losses.size(); ++i)
     EXPECT_NEAR(scores[i].loss, torch_losses[i], 2e-6);
-  network.backward();
-  network.sum_gradients(0, 6, gradients);
+  network.backward({{{.samples = 6, .gradients = gradients}}});
   for (std::size_t i = 0; i < gradients.size(); ++i) {
     const Values expected(torch_gradients[i].begin(), torch_gradients[i].end());
     EXPECT_THAT(arrays.read(gradients[i]), testing::Pointwise(testing::FloatNear(5e-6F), expected));
   }
 }
 
-/// Two passes, of which the second is the shorter, with each one's samples in two runs.
+/// Compares two passes with the reference. The second has half the samples of the first, and each
+/// is split at random between two workers.
 void check_perceptron(const Executor& executor, const std::vector<std::int64_t>& widths,
                       DataType narrow, std::int64_t samples, Random& random) {
   Arrays arrays(executor);
   std::vector<Array> stored;
   std::vector<Tensor> weights;
-  std::vector<Tensor> gradients;
+  std::array<std::vector<Tensor>, 2> gradients;
   for (std::size_t layer = 1; layer < widths.size(); ++layer) {
     const DataType type = random.below(3) == 0 ? DataType::f32 : narrow;
     for (const std::int64_t size : {widths[layer] * widths[layer - 1], widths[layer]}) {
       stored.push_back(array_of(evenly(size, 0.4F, random), type));
       weights.push_back(arrays.add_array(stored.back(), random.below(8)));
-      gradients.push_back(arrays.add(Values(size, 9), random.below(8)));
+      for (std::vector<Tensor>& of_worker : gradients)
+        of_worker.push_back(arrays.add(Values(size, 9), random.below(8)));
     }
   }
   std::vector<std::uint8_t> pixels(5 * widths[0]);
@@ -80,26 +88,30 @@ void check_perceptron(const Executor& executor, const std::vector<std::int64_t>&
   const reference::Perceptron twin(stored);
 
   for (const std::int64_t count : {samples, samples / 2}) {
-    std::vector<std::int32_t> picks(count);
-    std::vector<reference::Passage> passages;
-    for (std::int32_t& pick : picks) {
-      pick = static_cast<std::int32_t>(random.below(5));
-      Values input(&pixels[pick * widths[0]], pixels.data() + (pick + 1) * widths[0]);
+    std::vector<std::int32_t> indices(count);
+    std::vector<reference::ForwardTrace> traces;
+    for (std::int32_t& index : indices) {
+      index = static_cast<std::int32_t>(random.below(5));
+      Values input(&pixels[index * widths[0]], pixels.data() + (index + 1) * widths[0]);
       for (float& x : input) x = (x - set.shift) * set.factor;
-      passages.push_back(twin.pass(input, labels[pick], 3));
+      traces.push_back(twin.pass(input, labels[index], 3));
     }
-    const auto scores = network.forward(set, picks, 3);
+    const auto scores = network.forward(set, indices, 3);
     for (std::int64_t i = 0; i < count; ++i) {
-      EXPECT_EQ(scores[i].loss, passages[i].loss);
-      EXPECT_EQ(scores[i].right == 1, passages[i].right);
+      EXPECT_EQ(scores[i].loss, traces[i].loss);
+      EXPECT_EQ(scores[i].correct == 1, traces[i].correct);
     }
-    network.backward();
     const std::int64_t first = random.below(count + 1);
-    for (const auto run : {std::span(passages).first(first), std::span(passages).subspan(first)}) {
-      network.sum_gradients(run.data() - passages.data(), std::ssize(run), gradients);
-      for (std::size_t i = 0; i < gradients.size(); ++i) {
-        EXPECT_TRUE(same_bits(arrays.read(gradients[i]),
-                              reference::summed_gradient(run, i, 0, gradients[i].size())))
+    const std::vector<detail::WorkerShard> workers{
+        {.samples = first, .gradients = gradients[0]},
+        {.first_sample = first, .samples = count - first, .gradients = gradients[1]}};
+    network.backward(workers);
+    for (const detail::WorkerShard& worker : workers) {
+      const auto samples_of_worker = std::span(traces).subspan(worker.first_sample, worker.samples);
+      for (std::size_t i = 0; i < weights.size() && worker.samples > 0; ++i) {
+        EXPECT_TRUE(
+            same_bits(arrays.read(worker.gradients[i]),
+                      reference::summed_gradient(samples_of_worker, i, 0, weights[i].size())))
             << "tensor " << i;
       }
     }
@@ -129,14 +141,13 @@ TEST_P(Dense, PassesAnOverflowOnToTheGradients) {
   const detail::SampleSet set{resident(arrays, Values{5}), false, resident(arrays, std::vector{0}),
                               0, 1};
   EXPECT_TRUE(std::isnan(network.forward(set, std::vector{0})[0].loss));
-  network.backward();
-  network.sum_gradients(0, 1, gradients);
+  network.backward({{{.samples = 1, .gradients = gradients}}});
   EXPECT_THAT(arrays.read(gradients[0]), testing::Each(testing::IsNan()));
   EXPECT_THAT(refusal_of([&] { network.forward(set, std::vector{0, 0}); }),
               testing::HasSubstr("beyond the capacity"));
 }
 
-TEST_P(Dense, TheBowlMatchesTheReference) {
+TEST_P(Dense, TheQuadraticObjectiveMatchesTheReference) {
   Random random(6);
   Arrays arrays(executor());
   std::vector<Tensor> weights;
@@ -147,22 +158,126 @@ TEST_P(Dense, TheBowlMatchesTheReference) {
       gradients.push_back(arrays.add(Values(size), random.below(8)));
     }
   }
-  detail::Bowl bowl(executor(), weights, 7);
-  const detail::BowlScore score = bowl.run({9, 2, 5, 3}, gradients);
-  detail::BowlScore expected;
+  detail::QuadraticObjective objective(executor(), weights, 7, 1);
+  const detail::QuadraticScore score =
+      objective.backward(9, 3, {{{.worker = 2, .samples = 5, .gradients = gradients}}});
+  detail::QuadraticScore expected;
   for (std::int64_t i = 0; i < std::ssize(weights); ++i) {
-    const reference::BowlPart twin{7, i, 0, arrays.read(weights[i])};
+    const reference::QuadraticObjective twin{7, i, 0, arrays.read(weights[i])};
     EXPECT_TRUE(same_bits(arrays.read(gradients[i]), twin.gradient(9, 2, 5, 3)));
     const Values targets = twin.targets();
     for (std::size_t j = 0; j < targets.size(); ++j) {
-      expected.squares += std::pow(static_cast<double>(twin.weights[j] - targets[j]), 2);
-      expected.right += twin.weights[j] * targets[j] > 0 ? 1 : 0;
+      expected.squared_distance += std::pow(static_cast<double>(twin.weights[j] - targets[j]), 2);
+      expected.matching_signs += twin.weights[j] * targets[j] > 0 ? 1 : 0;
     }
   }
-  EXPECT_NEAR(score.squares, expected.squares, 1e-6 * expected.squares);
-  EXPECT_EQ(score.right, expected.right);
-  EXPECT_EQ(bowl.run({}).squares, score.squares);
+  EXPECT_NEAR(score.squared_distance, expected.squared_distance, 1e-6 * expected.squared_distance);
+  EXPECT_EQ(score.matching_signs, expected.matching_signs);
+  EXPECT_EQ(objective.evaluate().squared_distance, score.squared_distance);
   EXPECT_TRUE(arrays.guards_intact());
+}
+
+/// Gradient tensors for two workers, with hooks that copy each gradient when it is reported.
+class ReportedGradients {
+ public:
+  ReportedGradients(Arrays& arrays, std::span<const Tensor> weights, std::int64_t samples)
+      : arrays_(arrays), first_reported_(weights.size()) {
+    for (int worker = 0; worker < 2; ++worker) {
+      for (const Tensor& like : weights)
+        tensors_[worker].push_back(arrays.add(Values(like.size(), 9)));
+      workers.push_back({.worker = worker,
+                         .first_sample = worker * samples,
+                         .samples = samples,
+                         .gradients = tensors_[worker]});
+      copies_[worker].resize(weights.size());
+    }
+  }
+
+  detail::ComputeHooks hooks() {
+    const auto copy = [this](std::size_t first, std::size_t count) {
+      EXPECT_EQ(first + count, first_reported_);
+      first_reported_ = first;
+      firsts.push_back(first);
+      for (int worker = 0; worker < 2; ++worker) {
+        for (std::size_t i = first; i < first + count; ++i)
+          copies_[worker][i] = arrays_.read(tensors_[worker][i]);
+      }
+      // A gradient that is reported only when the first one is complete cannot travel early.
+      if (first > 0) {
+        EXPECT_EQ(arrays_.read(tensors_[0][0]).front(), 9);
+      }
+    };
+    return {.gradients_ready = copy, .progress = [this] { ++polls; }, .short_launches = true};
+  }
+
+  /// Expects that each gradient was reported with the bits that `plain` has at its end.
+  void expect_bits_of(const ReportedGradients& plain) const {
+    for (int worker = 0; worker < 2; ++worker) {
+      for (std::size_t i = 0; i < tensors_[worker].size(); ++i)
+        EXPECT_TRUE(same_bits(copies_[worker][i], arrays_.read(plain.tensors_[worker][i]))) << i;
+    }
+  }
+
+  std::vector<detail::WorkerShard> workers;
+  std::vector<std::size_t> firsts;  ///< The first parameter of each report.
+  int polls = 0;
+
+ private:
+  Arrays& arrays_;
+  std::size_t first_reported_;
+  std::array<std::vector<Tensor>, 2> tensors_;
+  std::array<std::vector<Values>, 2> copies_;
+};
+
+TEST_P(Dense, APerceptronReportsEachLayerBeforeItGoesOnToTheOneBelow) {
+  const Executor one_thread = with_one_thread();
+  // On a CPU, the first layer's forward GEMM is long enough to be cut into several launches.
+  const std::int64_t samples = one_thread.on_host() ? 32 : 4;
+  const std::vector<std::int64_t> widths{one_thread.on_host() ? 1200 : 20, 250, 9, 3};
+  Random random(7);
+  Arrays arrays(one_thread);
+  std::vector<Tensor> weights;
+  for (std::size_t layer = 1; layer < widths.size(); ++layer) {
+    for (const std::int64_t size : {widths[layer] * widths[layer - 1], widths[layer]})
+      weights.push_back(arrays.add(evenly(size, 0.1F, random)));
+  }
+  const detail::SampleSet set{resident(arrays, evenly(3 * widths[0], 1, random)), false,
+                              resident(arrays, std::vector{0, 1, 2}), 0, 1};
+  std::vector<std::int32_t> indices(2 * samples);
+  for (std::int32_t& index : indices) index = static_cast<std::int32_t>(random.below(3));
+  detail::Perceptron network(one_thread, widths, weights, 2 * samples);
+
+  ReportedGradients reported(arrays, weights, samples);
+  network.forward(set, indices, 1, reported.hooks());
+  EXPECT_EQ(reported.polls > 3, one_thread.on_host());
+  network.backward(reported.workers, reported.hooks());
+  EXPECT_THAT(reported.firsts, testing::ElementsAre(4, 2, 0));
+
+  const ReportedGradients plain(arrays, weights, samples);
+  network.forward(set, indices);
+  network.backward(plain.workers);
+  reported.expect_bits_of(plain);
+}
+
+TEST_P(Dense, TheQuadraticObjectiveReportsTensorsFromTheLastToTheFirst) {
+  const Executor one_thread = with_one_thread();
+  // On a CPU, the large tensor is longer than one launch, so those after it are reported first.
+  const std::int64_t large = one_thread.on_host() ? 600'000 : 20'000;
+  Random random(8);
+  Arrays arrays(one_thread);
+  std::vector<Tensor> weights;
+  for (const std::int64_t size : std::vector<std::int64_t>{5, 0, large, 0, 20'001, 1, 0})
+    weights.push_back(arrays.add(evenly(size, 0.1F, random)));
+  detail::QuadraticObjective objective(one_thread, weights, 7, 2);
+
+  ReportedGradients reported(arrays, weights, 3);
+  const detail::QuadraticScore score = objective.backward(9, 1, reported.workers, reported.hooks());
+  EXPECT_EQ(reported.firsts,
+            (one_thread.on_host() ? std::vector<std::size_t>{3, 0} : std::vector<std::size_t>{0}));
+
+  const ReportedGradients plain(arrays, weights, 3);
+  EXPECT_EQ(objective.backward(9, 1, plain.workers).squared_distance, score.squared_distance);
+  reported.expect_bits_of(plain);
 }
 
 INSTANTIATE_TEST_SUITE_P(On, Dense, every_backend(), backend_name);

@@ -8,7 +8,7 @@
 // The arguments of the kernels of a perceptron.
 namespace fusedstep::detail {
 
-/// A matrix of floats that is laid out by its strides. Without data, there is none.
+/// A strided matrix of floats. A view whose `data` is null stands for an operand that is not given.
 struct MatrixView {
   float* data = nullptr;
   std::int64_t row_stride = 0, column_stride = 1;
@@ -18,7 +18,7 @@ struct MatrixView {
   }
 };
 
-/// `x` as a tensor of that type would hold it.
+/// Rounds `x` to the nearest value of `type`, and returns that in fp32.
 template <class Value>
 FUSEDSTEP_INLINE Value rounded_to(DataType type, Value x) {
   if (type == DataType::bf16) return Bf16::widen(Bf16::narrow(x) & 0xffff0000U);
@@ -26,56 +26,67 @@ FUSEDSTEP_INLINE Value rounded_to(DataType type, Value x) {
   return x;
 }
 
-/// out = left * right. Each value is a chain of fused multiply-adds along the depth, so none
-/// depends on how the work is cut. An item is `tile_rows` rows by `item_columns` columns.
-struct ProductArgs {
+/// A general matrix multiplication (GEMM) with a fused epilogue: out = epilogue(left * right +
+/// bias), where `left` is rows x depth and `right` is depth x columns. Each result is one chain of
+/// fused multiply-adds along the depth, so its bits do not depend on how the work is cut.
+///
+/// An item is `tile_rows` rows by `item_columns` columns. Items count down the rows first.
+struct GemmArgs {
   static constexpr int tile_rows = 6;
-  /// A row of `right` or `gate` lies together, and may be read so many values past its end.
-  static constexpr int overrun = 32;
+  /// The rows of `right` and `relu_mask` must be contiguous. The kernel may read this many values
+  /// past the end of one.
+  static constexpr int padding = 32;
 
   std::int64_t rows, columns, depth;
   MatrixView left, right, out;
-  const float* bias = nullptr;  ///< Where each row's chains start, if not at 0.
-  DataType rounding = DataType::f32;
-  bool rectify = false;        ///< Whether a result below 0 becomes 0.
-  MatrixView gate = {};        ///< A result is 0 wherever this is not above 0.
-  MatrixView second_out = {};  ///< Gets the results too, in a layout of its own.
+  const float* bias = nullptr;  ///< One value for each row, or null for zeros.
+
+  // The epilogue applies these in order.
+  DataType rounding = DataType::f32;  ///< The type to which results are rounded.
+  bool relu = false;                  ///< Whether a result below 0 becomes 0.
+  MatrixView relu_mask = {};          ///< ReLU's derivative: a result is 0 unless this is above 0.
+  MatrixView out_copy = {};           ///< Receives the results too, in a layout of its own.
+
   std::int64_t item_columns = 0;
+  std::int64_t first_item = 0;  ///< The item at which this launch starts.
 
   FUSEDSTEP_INLINE std::int64_t row_tiles() const { return ceil_div(rows, tile_rows); }
 };
 
-/// Samples, one after another, in the executor's memory.
+/// A data set in the executor's memory, stored one sample after another.
 struct SampleSet {
   const void* values;
-  bool in_bytes;  ///< Whether a value is an unsigned byte, rather than a float.
+  bool is_uint8;  ///< Whether a value is an unsigned byte, rather than a float.
   const std::int32_t* labels;
-  float shift, factor;  ///< The input is (value - shift) * factor.
+  float shift, factor;  ///< The network's input is (value - shift) * factor.
 };
 
-/// Makes the inputs of some samples. An item is `item_samples` of them.
-struct PickArgs {
+/// Gathers a batch from a data set, and standardises it. An item is `item_samples` samples.
+struct GatherArgs {
   static constexpr int item_samples = 16;
 
   SampleSet set;
-  const std::int32_t* picks;
+  const std::int32_t* indices;  ///< The position in `set` of each sample of the batch.
   std::int64_t samples, width;
   DataType rounding;
-  MatrixView by_feature, by_sample;  ///< Each has a row for each feature.
+  /// Both receive the batch, with a row for each feature and a column for each sample. The rows of
+  /// the first are contiguous, and the columns of the second.
+  MatrixView by_feature, by_sample;
 };
 
+/// How a network did on one sample.
 struct SampleScore {
   float loss;
-  std::int32_t right;  ///< 1 if the first of the largest outputs is the label's.
+  std::int32_t correct;  ///< 1 if the first of the largest logits is the label's, and otherwise 0.
 };
 
-/// Softmax and cross-entropy. An item is a sample for each lane.
+/// Computes the softmax cross-entropy loss and its gradient. An item is one sample for each lane.
 struct LossArgs {
-  const std::int32_t *labels, *picks;
+  const std::int32_t *labels, *indices;
   std::int64_t samples, classes;
-  MatrixView outputs;  ///< A row for each class.
-  MatrixView slopes;   ///< Gets the loss's gradient, times `scale`.
-  float scale;
+  MatrixView logits;       ///< It has a row for each class, and a column for each sample.
+  MatrixView grad_logits;  ///< Receives the loss's gradient, times `loss_scale`.
+  float loss_scale;
   DataType rounding;
   SampleScore* scores;
 };

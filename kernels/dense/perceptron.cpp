@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <utility>
 
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/kernels/dense/perceptron.hpp>
@@ -8,13 +7,15 @@
 namespace fusedstep::detail {
 namespace {
 
-/// An odd number of cache lines, so that the rows of a column do not compete for one set of them.
+/// Pads a length to an odd number of cache lines, so that the values of a column do not all fall in
+/// one set of the cache.
 std::int64_t stride_for(std::int64_t length) { return (ceil_div(length, 16) | 1) * 16; }
 
-/// Checks the weights too.
-std::vector<std::int64_t> narrow_sizes(const Executor& executor,
-                                       const std::vector<std::int64_t>& widths,
-                                       std::span<const Tensor> weights) {
+/// Checks the weights against the widths, and returns the size of each tensor's fp32 copy, which is
+/// 0 for a tensor that is in fp32 already.
+std::vector<std::int64_t> widened_sizes(const Executor& executor,
+                                        const std::vector<std::int64_t>& widths,
+                                        std::span<const Tensor> weights) {
   if (widths.size() < 2 || std::ranges::min(widths) < 1 || weights.size() != 2 * widths.size() - 2)
     refuse("a perceptron needs two or more widths above 0, and two tensors for each layer");
   std::vector<std::int64_t> sizes;
@@ -28,7 +29,8 @@ std::vector<std::int64_t> narrow_sizes(const Executor& executor,
   return sizes;
 }
 
-std::vector<Tensor> only_filled(std::vector<Tensor> tensors) {
+/// Replaces each empty tensor by an absent one, which a `Conversion` leaves out.
+std::vector<Tensor> without_empty(std::vector<Tensor> tensors) {
   std::ranges::replace_if(tensors, [](const Tensor& one) { return one.size() == 0; }, Tensor());
   return tensors;
 }
@@ -36,23 +38,21 @@ std::vector<Tensor> only_filled(std::vector<Tensor> tensors) {
 }  // namespace
 
 Perceptron::Perceptron(const Executor& executor, std::vector<std::int64_t> widths,
-                       std::span<const Tensor> weights, std::int64_t capacity,
-                       std::function<void()> between)
+                       std::span<const Tensor> weights, std::int64_t capacity)
     : executor_(executor),
       capacity_(capacity),
-      between_(std::move(between)),
-      widened_(executor, "fusedstep::widened", narrow_sizes(executor, widths, weights)),
-      weights_(only_filled(widened_.tensors())),
+      widened_(executor, "fusedstep::widened", widened_sizes(executor, widths, weights)),
+      weights_(without_empty(widened_.tensors())),
       widening_(executor, weights, weights_),
-      ones_(executor, "fusedstep::ones", sizeof(float) * ProductArgs::overrun),
-      picks_(executor, "fusedstep::picks", capacity * std::int64_t{sizeof(std::int32_t)}),
+      one_(executor, "fusedstep::one", sizeof(float) * GemmArgs::padding),
+      indices_(executor, "fusedstep::indices", capacity * std::int64_t{sizeof(std::int32_t)}),
       scores_(executor, "fusedstep::scores", capacity * std::int64_t{sizeof(SampleScore)}),
       host_scores_(capacity) {
   for (std::size_t i = 0; i < weights.size(); ++i) {
     if (weights_[i].absent()) weights_[i] = weights[i];
   }
   const float one = 1;
-  executor.upload(ones_.as<float>(), &one, sizeof(one));
+  executor.upload(one_.as<float>(), &one, sizeof(one));
 
   for (std::size_t i = 0; i < widths.size(); ++i) {
     const DataType before = i > 0 ? weights[2 * i - 2].type() : DataType::f32;
@@ -61,17 +61,23 @@ Perceptron::Perceptron(const Executor& executor, std::vector<std::int64_t> width
       refuse("layers ", i - 1, " and ", i, " have different narrow types");
     const std::int64_t by_feature = widths[i] * stride_for(capacity);
     const std::int64_t by_sample = capacity * stride_for(widths[i]);
-    const Buffer room(executor, "fusedstep::activations",
-                      byte_size(DataType::f32, 2 * by_feature + by_sample + ProductArgs::overrun));
-    auto* const start = room.as<float>();
-    levels_.push_back({widths[i], before != DataType::f32 ? before : after, room,
-                       MatrixView{start, stride_for(capacity)},
-                       MatrixView{start + 2 * by_feature, 1, stride_for(widths[i])},
-                       MatrixView{start + by_feature, stride_for(capacity)}});
+    const Buffer memory(executor, "fusedstep::activations",
+                        byte_size(DataType::f32, 2 * by_feature + by_sample + GemmArgs::padding));
+    auto* const start = memory.as<float>();
+    activations_.push_back(
+        {.width = widths[i],
+         .rounding = before != DataType::f32 ? before : after,
+         .memory = memory,
+         .by_feature = {.data = start, .row_stride = stride_for(capacity)},
+         .by_sample = {.data = start + 2 * by_feature,
+                       .row_stride = 1,
+                       .column_stride = stride_for(widths[i])},
+         .grad_activations = {.data = start + by_feature, .row_stride = stride_for(capacity)}});
   }
 }
 
 double Perceptron::bytes_needed(std::span<const std::int64_t> widths, std::int64_t capacity) {
+  // Each width has three matrices of activations, and each layer may have a copy of its weights.
   double values = 0;
   for (std::size_t i = 0; i < widths.size(); ++i) {
     values += static_cast<double>(stride_for(widths[i])) *
@@ -81,92 +87,139 @@ double Perceptron::bytes_needed(std::span<const std::int64_t> widths, std::int64
 }
 
 std::span<const SampleScore> Perceptron::forward(const SampleSet& set,
-                                                 std::span<const std::int32_t> picks, float scale) {
-  if (std::ssize(picks) > capacity_)
-    refuse("a pass of ", picks.size(), " samples is beyond the capacity of ", capacity_);
-  samples_ = std::ssize(picks);
-  if (picks.empty()) return {};
-  executor_.upload(picks_.as<void>(), picks.data(), picks.size_bytes());
+                                                 std::span<const std::int32_t> indices,
+                                                 float loss_scale, const ComputeHooks& hooks) {
+  if (std::ssize(indices) > capacity_)
+    refuse("a pass of ", indices.size(), " samples is beyond the capacity of ", capacity_);
+  samples_ = std::ssize(indices);
+  if (indices.empty()) return {};
+  executor_.upload(indices_.as<void>(), indices.data(), indices.size_bytes());
   widening_.run();
-  const Level& inputs = levels_.front();
-  launch({executor_, "fusedstep::dense::pick", ceil_div(samples_, PickArgs::item_samples)},
-         PickArgs{set, picks_.as<std::int32_t>(), samples_, inputs.width, inputs.rounding,
-                  inputs.values, inputs.by_sample});
-  for (std::size_t layer = 0; layer + 1 < levels_.size(); ++layer) {
-    const Level& in = levels_[layer];
-    const Level& out = levels_[layer + 1];
-    const bool hidden = layer + 2 < levels_.size();
-    multiply("fusedstep::dense::forward", {.rows = out.width,
-                                           .columns = samples_,
-                                           .depth = in.width,
-                                           .left = {weights_[2 * layer].floats(), in.width},
-                                           .right = in.values,
-                                           .out = out.values,
-                                           .bias = weights_[2 * layer + 1].floats(),
-                                           .rounding = out.rounding,
-                                           .rectify = hidden,
-                                           .second_out = hidden ? out.by_sample : MatrixView{}});
+  const Activations& inputs = activations_.front();
+  launch({executor_, "fusedstep::dense::gather", ceil_div(samples_, GatherArgs::item_samples)},
+         GatherArgs{.set = set,
+                    .indices = indices_.as<std::int32_t>(),
+                    .samples = samples_,
+                    .width = inputs.width,
+                    .rounding = inputs.rounding,
+                    .by_feature = inputs.by_feature,
+                    .by_sample = inputs.by_sample});
+  for (std::size_t layer = 0; layer < layers(); ++layer) {
+    const Activations& in = activations_[layer];
+    const Activations& out = activations_[layer + 1];
+    const bool hidden = layer + 1 < layers();
+    // out = relu(W * in + bias)
+    gemm("fusedstep::dense::forward",
+         {.rows = out.width,
+          .columns = samples_,
+          .depth = in.width,
+          .left = {.data = weights_[2 * layer].floats(), .row_stride = in.width},
+          .right = in.by_feature,
+          .out = out.by_feature,
+          .bias = weights_[2 * layer + 1].floats(),
+          .rounding = out.rounding,
+          .relu = hidden,
+          .out_copy = hidden ? out.by_sample : MatrixView{}},
+         hooks);
   }
-  const Level& outputs = levels_.back();
+  const Activations& outputs = activations_.back();
   launch({executor_, "fusedstep::dense::loss", ceil_div(samples_, lanes)},
-         LossArgs{set.labels, picks_.as<std::int32_t>(), samples_, outputs.width, outputs.values,
-                  outputs.slopes, scale, outputs.rounding, scores_.as<SampleScore>()});
-  executor_.download(host_scores_.data(), scores_.as<void>(), picks.size() * sizeof(SampleScore));
-  return std::span(host_scores_).first(picks.size());
+         LossArgs{.labels = set.labels,
+                  .indices = indices_.as<std::int32_t>(),
+                  .samples = samples_,
+                  .classes = outputs.width,
+                  .logits = outputs.by_feature,
+                  .grad_logits = outputs.grad_activations,
+                  .loss_scale = loss_scale,
+                  .rounding = outputs.rounding,
+                  .scores = scores_.as<SampleScore>()});
+  executor_.download(host_scores_.data(), scores_.as<void>(), indices.size() * sizeof(SampleScore));
+  return std::span(host_scores_).first(indices.size());
 }
 
-void Perceptron::backward() {
-  for (std::size_t layer = levels_.size() - 2; layer > 0; --layer) {
-    const Level& in = levels_[layer];
-    const Level& out = levels_[layer + 1];
-    multiply("fusedstep::dense::backward", {.rows = in.width,
-                                            .columns = samples_,
-                                            .depth = out.width,
-                                            .left = {weights_[2 * layer].floats(), 1, in.width},
-                                            .right = out.slopes,
-                                            .out = in.slopes,
-                                            .rounding = in.rounding,
-                                            .gate = in.values});
+void Perceptron::backward(std::span<const WorkerShard> workers, const ComputeHooks& hooks) {
+  for (const WorkerShard& worker : workers) {
+    if (worker.first_sample < 0 || worker.samples < 0 ||
+        worker.first_sample + worker.samples > samples_ ||
+        worker.gradients.size() != weights_.size())
+      refuse("these samples or gradients are not those of the last pass");
+  }
+  // A layer's own gradients come first, so that they can travel while all the rest is computed.
+  for (std::size_t layer = layers(); layer-- > 0;) {
+    for (const WorkerShard& worker : workers) {
+      if (worker.samples > 0) write_weight_gradients(layer, worker, hooks);
+    }
+    if (hooks.gradients_ready) hooks.gradients_ready(2 * layer, 2);
+    if (layer > 0) backpropagate(layer, hooks);
   }
 }
 
-void Perceptron::sum_gradients(std::int64_t first, std::int64_t count,
-                               std::span<const Tensor> gradients) {
-  if (first < 0 || count < 0 || first + count > samples_ || gradients.size() != weights_.size())
-    refuse("these samples or gradients are not those of the last pass");
-  for (std::size_t i = 0; i < gradients.size(); ++i) {
-    if (gradients[i].absent()) continue;
-    require_fit(gradients[i], {"gradient", i, weights_[i].size(), Order::row_major, true});
-    const Level& in = levels_[i / 2];
-    const Level& out = levels_[i / 2 + 1];
-    // A bias is the weight of an input that is always 1.
-    const bool is_bias = i % 2 == 1;
-    const std::int64_t columns = is_bias ? 1 : in.width;
-    multiply("fusedstep::dense::gradient",
-             {.rows = out.width,
-              .columns = columns,
-              .depth = count,
-              .left = {out.slopes.at(0, first), out.slopes.row_stride},
-              .right = is_bias ? MatrixView{ones_.as<float>()}
-                               : MatrixView{in.by_sample.at(0, first), in.by_sample.column_stride},
-              .out = {gradients[i].floats(), columns}});
-  }
+void Perceptron::write_weight_gradients(std::size_t layer, const WorkerShard& worker,
+                                        const ComputeHooks& hooks) const {
+  const MatrixView& grad_out = activations_[layer + 1].grad_activations;
+  // gradient = grad_out * inputs, where `inputs` has a row for each of the worker's samples.
+  const auto write = [&](std::size_t tensor, const MatrixView& inputs, std::int64_t columns) {
+    const Tensor& gradient = worker.gradients[tensor];
+    if (gradient.absent()) return;
+    require_fit(gradient, {"gradient", tensor, weights_[tensor].size(), Order::row_major, true});
+    gemm("fusedstep::dense::gradient",
+         {.rows = activations_[layer + 1].width,
+          .columns = columns,
+          .depth = worker.samples,
+          .left = {.data = grad_out.at(0, worker.first_sample), .row_stride = grad_out.row_stride},
+          .right = inputs,
+          .out = {.data = gradient.floats(), .row_stride = columns}},
+         hooks);
+  };
+  const Activations& in = activations_[layer];
+  write(2 * layer,
+        {.data = in.by_sample.at(0, worker.first_sample), .row_stride = in.by_sample.column_stride},
+        in.width);
+  // A bias is the weight of an input that is always 1.
+  write(2 * layer + 1, {.data = one_.as<float>(), .row_stride = 0}, 1);
 }
 
-void Perceptron::multiply(const char* label, ProductArgs args) {
-  // On a CPU, consecutive items share a part of `right` that stays in a core's own cache.
-  constexpr std::int64_t shared_values = 56 << 10;
-  constexpr std::int64_t worth_a_thread = 1 << 17;  // Multiply-adds.
-  const std::int64_t depth = std::max<std::int64_t>(args.depth, 1);
-  const std::int64_t runs = executor_.on_host() ? shared_values / depth / lanes : 1;
-  args.item_columns = std::max<std::int64_t>(runs, 1) * lanes;
-  const std::int64_t item_cost = ProductArgs::tile_rows *
+void Perceptron::backpropagate(std::size_t layer, const ComputeHooks& hooks) const {
+  const Activations& in = activations_[layer];
+  const Activations& out = activations_[layer + 1];
+  // grad_in = transpose(W) * grad_out, where in > 0
+  gemm("fusedstep::dense::backward",
+       {.rows = in.width,
+        .columns = samples_,
+        .depth = out.width,
+        .left = {.data = weights_[2 * layer].floats(), .row_stride = 1, .column_stride = in.width},
+        .right = out.grad_activations,
+        .out = in.grad_activations,
+        .rounding = in.rounding,
+        .relu_mask = in.by_feature},
+       hooks);
+}
+
+void Perceptron::gemm(const char* label, GemmArgs args, const ComputeHooks& hooks) const {
+  // On a CPU, consecutive items read the same block of `right`, which is small enough to stay in a
+  // core's own cache. On a GPU, an item has one column for each lane.
+  constexpr std::int64_t cached_values = 56 << 10;
+  const std::int64_t columns_per_lane =
+      executor_.on_host() ? cached_values / args.depth / lanes : 1;
+  args.item_columns = std::max<std::int64_t>(columns_per_lane, 1) * lanes;
+  const std::int64_t items = args.row_tiles() * ceil_div(args.columns, args.item_columns);
+
+  // Costs are in multiply-adds.
+  constexpr std::int64_t cost_worth_a_thread = 1 << 17;
+  constexpr std::int64_t short_launch_cost = 1 << 24;  // For each thread.
+  const std::int64_t item_cost = GemmArgs::tile_rows *
                                  std::clamp<std::int64_t>(args.columns, lanes, args.item_columns) *
-                                 depth;
-  launch({executor_, label, args.row_tiles() * ceil_div(args.columns, args.item_columns), nullptr,
-          ceil_div(worth_a_thread, item_cost)},
-         args);
-  if (between_) between_();
+                                 args.depth;
+  const std::int64_t items_per_launch =
+      hooks.short_launches && executor_.on_host()
+          ? threads_in_launch(executor_) * ceil_div(short_launch_cost, item_cost)
+          : items;
+  for (; args.first_item < items; args.first_item += items_per_launch) {
+    launch({executor_, label, std::min(items_per_launch, items - args.first_item), nullptr,
+            ceil_div(cost_worth_a_thread, item_cost)},
+           args);
+    if (hooks.progress) hooks.progress();
+  }
 }
 
 }  // namespace fusedstep::detail

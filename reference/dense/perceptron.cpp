@@ -14,7 +14,7 @@
 namespace fusedstep::reference {
 namespace {
 
-/// sums[i] += factor * values[i], each rounded once.
+/// Computes sums[i] += factor * values[i], with one rounding for each.
 FUSEDSTEP_WITH_FMA void add_multiple(float* sums, std::size_t count, float factor,
                                      const float* values) {
   for (std::size_t i = 0; i < count; ++i) sums[i] = std::fma(factor, values[i], sums[i]);
@@ -60,9 +60,9 @@ Perceptron::Perceptron(const std::vector<Array>& weights) {
   }
 }
 
-Values Perceptron::rounded(std::size_t level, Values values) const {
-  if (level > 0) values = values_of<float>(array_of(values, types_[level - 1]));
-  if (level < types_.size()) values = values_of<float>(array_of(values, types_[level]));
+Values Perceptron::rounded(std::size_t next, Values values) const {
+  if (next > 0) values = values_of<float>(array_of(values, types_[next - 1]));
+  if (next < types_.size()) values = values_of<float>(array_of(values, types_[next]));
   return values;
 }
 
@@ -73,53 +73,56 @@ Values Perceptron::forward(std::size_t layer, const Values& input) const {
   return sums;
 }
 
-Values Perceptron::backward(std::size_t layer, const Values& slopes) const {
-  Values sums(weights_[2 * layer].size() / slopes.size());
-  for (std::size_t o = 0; o < slopes.size(); ++o)
-    add_multiple(sums.data(), sums.size(), slopes[o], &weights_[2 * layer][o * sums.size()]);
+Values Perceptron::backward(std::size_t layer, const Values& grad_outputs) const {
+  Values sums(weights_[2 * layer].size() / grad_outputs.size());
+  for (std::size_t o = 0; o < grad_outputs.size(); ++o)
+    add_multiple(sums.data(), sums.size(), grad_outputs[o], &weights_[2 * layer][o * sums.size()]);
   return sums;
 }
 
-Passage Perceptron::pass(Values input, std::size_t label, float scale) const {
+ForwardTrace Perceptron::pass(Values input, std::size_t label, float loss_scale) const {
   const std::size_t layers = types_.size();
-  Passage passage{{}, std::vector<Values>(layers)};
+  ForwardTrace trace{{}, std::vector<Values>(layers)};
   Values values = rounded(0, std::move(input));
   for (std::size_t layer = 0; layer < layers; ++layer) {
     if (layer > 0) std::ranges::replace_if(values, [](float x) { return x < 0; }, 0.0F);
-    passage.inputs.push_back(values);
+    trace.inputs.push_back(values);
     values = rounded(layer + 1, forward(layer, values));
   }
 
+  // The loss is -log(softmax[label]), and its gradient is softmax - one_hot(label).
   const auto best = static_cast<std::size_t>(std::ranges::max_element(values) - values.begin());
-  Values slopes;
+  Values grad;
   float sum = 0;
-  for (const float x : values) sum += slopes.emplace_back(exp_of(x - values[best]));
-  passage.loss = log_of(sum) - (values[label] - values[best]);
-  passage.right = best == label;
-  for (float& slope : slopes) slope /= sum;
-  slopes[label] -= 1;
-  for (float& slope : slopes) slope *= scale;
+  for (const float x : values) sum += grad.emplace_back(exp_of(x - values[best]));
+  trace.loss = log_of(sum) - (values[label] - values[best]);
+  trace.correct = best == label;
+  for (float& x : grad) x /= sum;
+  grad[label] -= 1;
+  for (float& x : grad) x *= loss_scale;
 
-  passage.slopes.back() = rounded(layers, slopes);
+  trace.grad_activations.back() = rounded(layers, grad);
   for (std::size_t layer = layers - 1; layer > 0; --layer) {
-    slopes = rounded(layer, backward(layer, passage.slopes[layer]));
-    for (std::size_t i = 0; i < slopes.size(); ++i)
-      slopes[i] = passage.inputs[layer][i] > 0 ? slopes[i] : 0;
-    passage.slopes[layer - 1] = slopes;
+    grad = rounded(layer, backward(layer, trace.grad_activations[layer]));
+    for (std::size_t i = 0; i < grad.size(); ++i)
+      grad[i] = trace.inputs[layer][i] > 0 ? grad[i] : 0;
+    trace.grad_activations[layer - 1] = grad;
   }
-  return passage;
+  return trace;
 }
 
-Values summed_gradient(std::span<const Passage> samples, std::size_t tensor, std::int64_t offset,
-                       std::int64_t count) {
+Values summed_gradient(std::span<const ForwardTrace> samples, std::size_t tensor,
+                       std::int64_t offset, std::int64_t count) {
+  // A matrix's gradient is the outer product of the gradient at its outputs and its inputs. A bias
+  // is the weight of an input that is always 1.
   Values sums(count);
   const Values one{1};
-  for (const Passage& sample : samples) {
+  for (const ForwardTrace& sample : samples) {
     const Values& inputs = tensor % 2 == 0 ? sample.inputs[tensor / 2] : one;
     const std::int64_t width = std::ssize(inputs);
     for (std::int64_t at = offset, run = 0; at < offset + count; at += run) {
       run = std::min(width - at % width, offset + count - at);
-      add_multiple(&sums[at - offset], run, sample.slopes[tensor / 2][at / width],
+      add_multiple(&sums[at - offset], run, sample.grad_activations[tensor / 2][at / width],
                    &inputs[at % width]);
     }
   }

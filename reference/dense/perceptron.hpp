@@ -9,37 +9,43 @@
 
 namespace fusedstep::reference {
 
+/// These return exp(x) for x up to 0, and log(x) for x from 1 on, by series that give the same bits
+/// on every system.
 float exp_of(float x);
 float log_of(float x);
 
-/// One sample's way through a perceptron and back.
-struct Passage {
-  std::vector<Values> inputs;  ///< By layer.
-  std::vector<Values> slopes;  ///< By layer: the loss's gradient at its outputs.
+/// What one sample's forward and backward pass leave behind, from which its gradients follow.
+struct ForwardTrace {
+  std::vector<Values> inputs;            ///< Each layer's inputs.
+  std::vector<Values> grad_activations;  ///< The loss's gradient at each layer's outputs.
   float loss = 0;
-  bool right = false;
+  bool correct = false;  ///< Whether the first of the largest logits is the label's.
 };
 
+/// A multilayer perceptron with ReLU and a softmax cross-entropy loss, one sample at a time.
 class Perceptron {
  public:
-  /// Each layer's matrix, with a row for each output, and then its bias.
+  /// `weights` has each layer's matrix, with a row for each output, followed by its bias.
   explicit Perceptron(const std::vector<Array>& weights);
 
-  Passage pass(Values input, std::size_t label, float scale = 1) const;
+  /// Takes a sample forward and backward. `loss_scale` multiplies its gradients.
+  ForwardTrace pass(Values input, std::size_t label, float loss_scale = 1) const;
 
  private:
+  /// Returns W * input + bias.
   Values forward(std::size_t layer, const Values& input) const;
-  Values backward(std::size_t layer, const Values& slopes) const;
-  /// As the layers before and after `level` hold them.
-  Values rounded(std::size_t level, Values values) const;
+  /// Returns transpose(W) * grad_outputs.
+  Values backward(std::size_t layer, const Values& grad_outputs) const;
+  /// Rounds the values that enter layer `next` to the types of that layer and of the one before it.
+  Values rounded(std::size_t next, Values values) const;
 
   std::vector<Values> weights_;
-  std::vector<Values> transposed_;  ///< By layer: its matrix, with a row for each input.
-  std::vector<DataType> types_;     ///< By layer.
+  std::vector<Values> transposed_;  ///< Each layer's matrix, with a row for each input.
+  std::vector<DataType> types_;     ///< Each layer's type.
 };
 
-/// `count` values, from `offset` on, of a tensor's gradient summed over the samples.
-Values summed_gradient(std::span<const Passage> samples, std::size_t tensor, std::int64_t offset,
-                       std::int64_t count);
+/// Returns `count` values, from `offset` on, of a tensor's gradient summed over the samples.
+Values summed_gradient(std::span<const ForwardTrace> samples, std::size_t tensor,
+                       std::int64_t offset, std::int64_t count);
 
 }  // namespace fusedstep::reference

@@ -8,12 +8,13 @@
 
 namespace fusedstep::suite {
 
-/// One for each tensor.
+/// Returns each tensor's digest.
 std::vector<std::string> digests_of(const Executor& executor, std::span<const Tensor> tensors);
 
-/// Collective. Empty if all ranks have the same digests. Otherwise it names those that differ from
-/// most, with their hosts, and the first such tensor.
-std::string find_dissent(const Job& job, const Model& model,
-                         const std::vector<std::string>& digests);
+/// Compares the ranks' digests of the model's tensors, and returns an empty text if they are equal.
+/// Otherwise the text names the ranks that differ from the majority, their hosts, and the first
+/// tensor that differs. It is collective.
+std::string describe_weight_mismatch(const Job& job, const Model& model,
+                                     const std::vector<std::string>& digests);
 
 }  // namespace fusedstep::suite

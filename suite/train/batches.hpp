@@ -9,27 +9,34 @@
 
 namespace fusedstep::suite {
 
-/// One worker's samples in a step: a run of its epoch's order.
-struct WorkerSamples {
+/// One worker's shard of a batch: `count` consecutive samples of the epoch's shuffled order.
+struct BatchShard {
   int worker;
   std::int64_t first, count;
 };
 
-/// Which samples each step takes. An epoch's last batch may be short. Steps count from 0.
+/// Says which samples each step takes. Steps count from 0, and an epoch's last batch may be short.
 struct Batches {
-  std::int64_t epoch_samples = 1, size = 1;
+  std::int64_t epoch_samples = 1;
+  std::int64_t size = 1;  ///< The samples in a full batch, of all workers together.
 
+  /// Returns the number of steps in an epoch.
   std::int64_t in_epoch() const { return detail::ceil_div(epoch_samples, size); }
   std::int64_t epoch_of(std::int64_t step) const { return step / in_epoch(); }
 
-  /// For `some` of all the `workers`, among whom the batch is split evenly and in order.
-  std::vector<WorkerSamples> shares(std::int64_t step, WorkerRange some, int workers) const {
+  /// Splits a step's batch evenly and in order among `workers` workers, and returns the shards of
+  /// those in `wanted`. For example, 10 samples give 4 workers 3, 2, 3 and 2.
+  std::vector<BatchShard> shards(std::int64_t step, WorkerRange wanted, int workers) const {
     const std::int64_t first = step % in_epoch() * size;
     const std::int64_t count = std::min(size, epoch_samples - first);
     const auto start = [&](int worker) { return detail::ceil_div(count * worker, workers); };
-    std::vector<WorkerSamples> all;
-    for (int worker = some.first; worker < some.first + some.count; ++worker)
-      all.push_back({worker, first + start(worker), start(worker + 1) - start(worker)});
+    std::vector<BatchShard> all;
+    all.reserve(wanted.count);
+    for (int worker = wanted.first; worker < wanted.first + wanted.count; ++worker) {
+      all.push_back({.worker = worker,
+                     .first = first + start(worker),
+                     .count = start(worker + 1) - start(worker)});
+    }
     return all;
   }
 };

@@ -8,17 +8,19 @@
 namespace fusedstep::suite {
 namespace {
 
-/// Test samples are scored in runs of so many, which the ranks share.
-constexpr std::int64_t test_run = 256;
+/// The test samples are scored in batches of this size, which are divided among the ranks.
+constexpr std::int64_t test_batch = 256;
 
-/// Samples where kernels can read them.
+/// Samples in memory that kernels can read: a copy on a GPU, and otherwise the data set itself.
 class ResidentSamples {
  public:
   ResidentSamples(const Executor& executor, const DataSet& data, const LabelledSamples& samples)
-      : set{place(executor, samples.bytes(), values_), samples.inputs.floats.empty(),
-            static_cast<const std::int32_t*>(
+      : set{.values = place(executor, samples.bytes(), values_),
+            .is_uint8 = samples.inputs.floats.empty(),
+            .labels = static_cast<const std::int32_t*>(
                 place(executor, std::as_bytes(std::span(samples.labels)), labels_)),
-            data.shift, data.factor} {}
+            .shift = data.shift,
+            .factor = data.factor} {}
 
  private:
   static const void* place(const Executor& executor, std::span<const std::byte> bytes,
@@ -35,87 +37,87 @@ class ResidentSamples {
   detail::SampleSet set;
 };
 
+/// Adds up the kernels' or the reference's scores of some samples, in their order.
 template <class Scores>
 BatchSums sums_of(const Scores& scores) {
   BatchSums sums{std::ssize(scores)};
   for (const auto& score : scores) {
     sums.loss += static_cast<double>(score.loss);
-    sums.metric += score.right ? 1 : 0;
+    sums.metric += score.correct ? 1 : 0;
   }
   return sums;
 }
 
 class ClassificationTask final : public Task {
  public:
-  explicit ClassificationTask(const TaskSetting& setting)
-      : job_(setting.job),
-        recipe_(setting.recipe),
+  explicit ClassificationTask(const TaskOptions& options)
+      : job_(options.job),
+        recipe_(options.recipe),
         data_(*recipe_.data),
-        weights_(setting.weights),
+        weights_(options.weights),
         train_(job_.executor(), data_, data_.train),
         test_(job_.executor(), data_, data_.test),
         network_(job_.executor(), recipe_.widths, weights_,
-                 std::max(setting.most_samples, test_run), setting.between) {}
+                 std::max(options.max_samples, test_batch)) {}
 
-  void compute(std::int64_t step, std::span<const WorkerSamples> shares, float scale,
-               std::span<WorkerBatch> batches) override {
-    if (shares.empty()) return;
-    const auto scores = network_.forward(train_.set, picks(step, shares), scale);
-    network_.backward();
-    for (std::size_t i = 0; i < shares.size(); ++i) {
-      const std::int64_t first = shares[i].first - shares[0].first;
-      batches[i].sums = sums_of(scores.subspan(first, shares[i].count));
-      if (shares[i].count > 0) network_.sum_gradients(first, shares[i].count, batches[i].gradients);
-    }
+  void compute(std::int64_t step, std::span<const BatchShard> shards, float loss_scale,
+               std::span<WorkerBatch> batches, const detail::ComputeHooks& hooks) override {
+    const auto scores = network_.forward(train_.set, indices(step, shards), loss_scale, hooks);
+    const std::span<const detail::WorkerShard> workers = workers_of(shards, batches);
+    network_.backward(workers, hooks);
+    for (std::size_t i = 0; i < workers.size(); ++i)
+      batches[i].sums = sums_of(scores.subspan(workers[i].first_sample, workers[i].samples));
   }
 
   Score evaluate() override {
     const std::int64_t count = data_.test.count();
-    const std::vector<Slice> runs = detail::split_into_chunks({&count, 1}, test_run);
-    const auto score_run = [&](const Slice& run) {
-      std::vector<std::int32_t> picks(run.count);
-      std::iota(picks.begin(), picks.end(), run.offset);
-      const BatchSums sums = sums_of(network_.forward(test_.set, picks));
+    const std::vector<Slice> batches = detail::split_into_chunks({&count, 1}, test_batch);
+    const auto score_batch = [&](const Slice& batch) {
+      std::vector<std::int32_t> samples(batch.count);
+      std::iota(samples.begin(), samples.end(), batch.offset);
+      const BatchSums sums = sums_of(network_.forward(test_.set, samples));
       return std::vector{sums.loss, sums.metric};
     };
     Score sums;
-    for (const std::vector<double>& run : survey(job_, runs, score_run, Threads::one))
-      sums = {sums.loss + run[0], sums.accuracy + run[1]};
+    for (const std::vector<double>& batch : survey(job_, batches, score_batch, Threads::one))
+      sums = {.loss = sums.loss + batch[0], .accuracy = sums.accuracy + batch[1]};
     return {sums.loss / static_cast<double>(count), sums.accuracy / static_cast<double>(count)};
   }
 
-  TaskTwin twin(std::int64_t step, std::vector<WorkerSamples> shares, float scale) override {
+  TaskTwin twin(std::int64_t step, std::vector<BatchShard> shards, float loss_scale) override {
     std::vector<reference::Array> weights;
     for (const Tensor& tensor : weights_) {
       weights.push_back({tensor.type(), tensor.size(), std::vector<std::byte>(tensor.bytes())});
       job_.executor().download(weights.back().bytes.data(), tensor.data(), tensor.bytes());
     }
     const reference::Perceptron network(weights);
-    const std::span<const std::int32_t> samples = picks(step, shares);
-    const auto passages = std::make_shared<std::vector<reference::Passage>>(samples.size());
+    const std::span<const std::int32_t> samples = indices(step, shards);
+    const auto traces = std::make_shared<std::vector<reference::ForwardTrace>>(samples.size());
     parallel_for(std::ssize(samples), [&](std::int64_t i) {
-      (*passages)[i] = network.pass(input_of(samples[i]), data_.train.labels[samples[i]], scale);
+      (*traces)[i] = network.pass(input_of(samples[i]), data_.train.labels[samples[i]], loss_scale);
     });
-    const auto of_share = [passages, shares](std::size_t i) {
-      return std::span(*passages).subspan(shares[i].first - shares[0].first, shares[i].count);
+    const auto of_shard = [traces, shards](std::size_t i) {
+      return std::span(*traces).subspan(shards[i].first - shards[0].first, shards[i].count);
     };
-    TaskTwin twin{[of_share](std::size_t i, const Slice& slice, const reference::Values& /*own*/) {
-      return reference::summed_gradient(of_share(i), slice.tensor, slice.offset, slice.count);
+    TaskTwin twin{[of_shard](std::size_t i, const Slice& slice, const reference::Values& /*own*/) {
+      return reference::summed_gradient(of_shard(i), slice.tensor, slice.offset, slice.count);
     }};
-    for (std::size_t i = 0; i < shares.size(); ++i) twin.sums.push_back(sums_of(of_share(i)));
+    for (std::size_t i = 0; i < shards.size(); ++i) twin.sums.push_back(sums_of(of_shard(i)));
     return twin;
   }
 
  private:
-  std::span<const std::int32_t> picks(std::int64_t step, std::span<const WorkerSamples> shares) {
+  /// Returns the positions in the data set of the samples of consecutive shards.
+  std::span<const std::int32_t> indices(std::int64_t step, std::span<const BatchShard> shards) {
     if (const std::int64_t epoch = recipe_.batches.epoch_of(step); epoch != epoch_) {
       order_ = shuffled(job_.options().seed, epoch, data_.train.count());
       epoch_ = epoch;
     }
-    return std::span(order_).subspan(shares[0].first,
-                                     shares.back().first + shares.back().count - shares[0].first);
+    return std::span(order_).subspan(shards[0].first,
+                                     shards.back().first + shards.back().count - shards[0].first);
   }
 
+  /// Returns a standardised training sample for the reference.
   reference::Values input_of(std::int64_t sample) const {
     const IdxArray& all = data_.train.inputs;
     reference::Values input(recipe_.widths.front());
@@ -133,13 +135,13 @@ class ClassificationTask final : public Task {
   ResidentSamples train_, test_;
   detail::Perceptron network_;
   std::int64_t epoch_ = -1;
-  std::vector<std::int32_t> order_;  ///< Of the samples in that epoch.
+  std::vector<std::int32_t> order_;  ///< The shuffled order of the samples in `epoch_`.
 };
 
 }  // namespace
 
-std::unique_ptr<Task> classification_task(const TaskSetting& setting) {
-  return std::make_unique<ClassificationTask>(setting);
+std::unique_ptr<Task> classification_task(const TaskOptions& options) {
+  return std::make_unique<ClassificationTask>(options);
 }
 
 }  // namespace fusedstep::suite

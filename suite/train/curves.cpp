@@ -6,6 +6,7 @@
 namespace fusedstep::suite {
 namespace {
 
+/// Appends each value of a point to the array of the same name.
 void append(boost::json::object& curves, const boost::json::object& point) {
   for (const auto& member : point)
     curves.emplace(member.key(), boost::json::array())
@@ -23,9 +24,13 @@ std::vector<double> row_of(const results::Node& row, std::size_t length) {
 }  // namespace
 
 void StepTotals::add(const StepTotals& later) {
-  *this = {later.last_step,         later.lr,          steps + later.steps,
-           samples + later.samples, loss + later.loss, right + later.right,
-           seconds + later.seconds};
+  last_step = later.last_step;
+  lr = later.lr;
+  steps += later.steps;
+  samples += later.samples;
+  loss += later.loss;
+  correct += later.correct;
+  seconds += later.seconds;
 }
 
 void Curves::add(const StepTotals& step) {
@@ -39,18 +44,18 @@ void Curves::add_test(std::int64_t step, const Score& score) {
 }
 
 void Curves::gather_times(const Ranks& ranks) {
-  const std::span fresh = std::span(points_).subspan(points_gathered_);
-  if (fresh.empty()) return;
-  std::vector<double> mine(fresh.size());
-  std::ranges::transform(fresh, mine.begin(), &StepTotals::seconds);
+  const std::span pending = std::span(points_).subspan(final_points_);
+  if (pending.empty()) return;
+  std::vector<double> mine(pending.size());
+  std::ranges::transform(pending, mine.begin(), &StepTotals::seconds);
   std::vector<double> all(mine.size() * ranks.size());
   ranks.transport()->all_gather(mine.data(), all.data(),
                                 static_cast<int>(std::span(mine).size_bytes()));
   for (std::size_t i = 0; i < all.size(); ++i) {
-    double& seconds = fresh[i % fresh.size()].seconds;
+    double& seconds = pending[i % pending.size()].seconds;
     seconds = std::max(seconds, all[i]);
   }
-  points_gathered_ = points_.size() - 1;  // The last may get more steps.
+  final_points_ = points_.size() - 1;  // The last point may still get more steps.
 }
 
 std::vector<double> Curves::losses() const {
@@ -86,8 +91,8 @@ void Curves::add_details(results::CaseResult& result) const {
 
 boost::json::object Curves::to_json() const {
   boost::json::array points;
-  for (const auto& [last_step, lr, steps, samples, loss, right, seconds] : points_)
-    points.emplace_back(boost::json::array{last_step, lr, steps, samples, loss, right, seconds});
+  for (const auto& [last_step, lr, steps, samples, loss, correct, seconds] : points_)
+    points.emplace_back(boost::json::array{last_step, lr, steps, samples, loss, correct, seconds});
   boost::json::array tests;
   for (const auto& [step, score] : tests_)
     tests.emplace_back(boost::json::array{step, score.loss, score.accuracy});
@@ -97,11 +102,17 @@ boost::json::object Curves::to_json() const {
 void Curves::restore(const results::Node& stored) {
   for (const results::Node& point : stored.at("points").items()) {
     const std::vector<double> row = row_of(point, 7);
-    points_.push_back({point.item(0).count(), row[1], row[2], row[3], row[4], row[5], row[6]});
+    points_.push_back({.last_step = point.item(0).count(),
+                       .lr = row[1],
+                       .steps = row[2],
+                       .samples = row[3],
+                       .loss = row[4],
+                       .correct = row[5],
+                       .seconds = row[6]});
   }
   for (const results::Node& test : stored.at("tests").items()) {
     const std::vector<double> row = row_of(test, 3);
-    add_test(test.item(0).count(), {row[1], row[2]});
+    add_test(test.item(0).count(), {.loss = row[1], .accuracy = row[2]});
   }
 }
 

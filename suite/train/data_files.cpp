@@ -16,8 +16,8 @@ namespace {
 namespace fs = std::filesystem;
 using results::bad_input;
 
-/// Which of the `DataFiles` a folded name is, or -1.
-int role_of(const std::string& name) {
+/// Returns the position in `DataFiles` of a file with this folded name, or -1 if it has none.
+int file_index_of(const std::string& name) {
   const auto last = [&](std::string_view word) { return name.rfind(word) + 1; };  // 0 for none
   if (name.starts_with('.')) return -1;
   const std::size_t test = std::max(last("t10k"), last("test"));
@@ -25,7 +25,7 @@ int role_of(const std::string& name) {
   return (test > last("train") ? 2 : 0) + (last("label") > last("image") ? 1 : 0);
 }
 
-/// The same for a file and its gzipped copy, and for the two usual spellings of its ending.
+/// Returns a key that is equal for a file and its gzipped copy, and for "-idx3" and ".idx3".
 std::string stem_of(std::string name) {
   if (name.ends_with(".gz")) name.resize(name.size() - 3);
   std::ranges::replace(name, '.', '_');
@@ -57,7 +57,8 @@ std::vector<fs::path> files_at(const fs::path& place) {
   return files;
 }
 
-/// Among several with fitting names, those that are no IDX files do not count, such as checksums.
+/// Chooses one of the files whose names fit. If there are several, those that are not in IDX
+/// format, such as checksums, are ignored.
 std::string choose_among(std::map<std::string, std::string> by_stem, const std::string& what) {
   const std::string first = by_stem.begin()->second;
   if (by_stem.size() > 1)
@@ -69,8 +70,8 @@ std::string choose_among(std::map<std::string, std::string> by_stem, const std::
   return by_stem.empty() ? first : by_stem.begin()->second;
 }
 
-/// What a name has before it says which file it is, such as "emnist_digits_".
-std::string set_of(const fs::path& file) {
+/// Returns the start of a file's name that names its data set, such as "emnist_digits_".
+std::string data_set_prefix(const fs::path& file) {
   const std::string name = folded(file.filename().string());
   std::size_t end = name.size();
   for (const char* word : {"train", "test", "t10k", "image", "label"})
@@ -86,20 +87,21 @@ DataFiles find_data_files(const std::string& place) {
   std::array<std::map<std::string, std::string>, 4> found;
   for (const fs::path& file : files_at(place)) {
     const std::string name = folded(file.filename().string());
-    if (const int role = role_of(name); role >= 0) found[role].emplace(stem_of(name), file);
+    if (const int index = file_index_of(name); index >= 0)
+      found[index].emplace(stem_of(name), file);
   }
-  // As torchvision keeps them.
+  // torchvision keeps the files in a subfolder.
   if (std::error_code absent; found[0].empty() && fs::is_directory(fs::path(place) / "raw", absent))
     return find_data_files(fs::path(place) / "raw");
   DataFiles files;
-  for (std::size_t role = 0; role < files.size(); ++role) {
+  for (std::size_t index = 0; index < files.size(); ++index) {
     const std::string what =
-        fmt::format("{} {}", role < 2 ? "training" : "test", role % 2 == 0 ? "images" : "labels");
-    if (found[role].empty())
-      bad_input("{} has no {}, such as {} or {}.gz", place, what, usual[role], usual[role]);
-    files[role] = choose_among(found[role], what);
-    if (set_of(files[role]) != set_of(files[0]))
-      bad_input("by their names, {} and {} are of different data sets", files[0], files[role]);
+        fmt::format("{} {}", index < 2 ? "training" : "test", index % 2 == 0 ? "images" : "labels");
+    if (found[index].empty())
+      bad_input("{} has no {}, such as {} or {}.gz", place, what, usual[index], usual[index]);
+    files[index] = choose_among(found[index], what);
+    if (data_set_prefix(files[index]) != data_set_prefix(files[0]))
+      bad_input("by their names, {} and {} are of different data sets", files[0], files[index]);
   }
   return files;
 }

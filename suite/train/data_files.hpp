@@ -5,14 +5,14 @@
 
 namespace fusedstep::suite {
 
-/// Where Debian's package puts Fashion-MNIST.
+/// The folder in which Debian's package puts Fashion-MNIST.
 inline constexpr const char* usual_data = "/usr/share/datasets/fashion-mnist";
 
-/// The training images and labels, and then those for testing.
+/// The paths of the training images, the training labels, the test images and the test labels.
 using DataFiles = std::array<std::string, 4>;
 
-/// Finds them by their names in a folder, or among the files whose paths start with `place`.
-/// Throws `std::invalid_argument` if one is missing, or there is a choice.
+/// Finds a data set's files by their names, in the folder `place` or among the files whose paths
+/// start with it. Throws `std::invalid_argument` if a file is missing or ambiguous.
 DataFiles find_data_files(const std::string& place);
 
 }  // namespace fusedstep::suite

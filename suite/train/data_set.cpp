@@ -42,10 +42,12 @@ LabelledSamples read_samples(const std::string& images, const std::string& label
   return samples;
 }
 
+/// Sets the data set's `shift` and `factor` from these values, unless there are none.
 template <class Value>
 void standardise(const std::vector<Value>& values, DataSet& set) {
   if (values.empty()) return;
-  const auto origin = static_cast<double>(values[0]);  // Or a large mean would drown the spread.
+  // The sums are taken relative to the first value, since a large mean would cancel the variance.
+  const auto origin = static_cast<double>(values[0]);
   double sum = 0;
   double squares = 0;
   for (const Value value : values) {
@@ -59,7 +61,8 @@ void standardise(const std::vector<Value>& values, DataSet& set) {
   set.factor = variance > 1e-60 ? static_cast<float>(1 / std::sqrt(variance)) : 1;
 }
 
-DataSet completed(DataSet set) {
+/// Fills in what follows from the samples: the standardisation, the classes and the digest.
+DataSet with_statistics(DataSet set) {
   standardise(set.train.inputs.bytes, set);
   standardise(set.train.inputs.floats, set);
   std::uint64_t hash = 0;
@@ -72,18 +75,20 @@ DataSet completed(DataSet set) {
   return set;
 }
 
-LabelledSamples scattered(std::int64_t part, std::int64_t count, std::int64_t width,
-                          std::int64_t classes) {
-  // So far apart that about one sample in fifty lies nearer to another's centre.
-  const auto reach = static_cast<float>(4 / std::sqrt(static_cast<double>(width)));
+/// Generates `count` samples, with the classes in turn. `stream` keeps the test samples apart from
+/// those for training, and stream 0 has the centres.
+LabelledSamples clustered_samples(std::int64_t stream, std::int64_t count, std::int64_t width,
+                                  std::int64_t classes) {
+  // The centres are so far apart that about one sample in fifty lies nearer to a wrong one.
+  const auto centre_scale = static_cast<float>(4 / std::sqrt(static_cast<double>(width)));
   LabelledSamples samples{{{count, width}, {}, std::vector<float>(count * width)}, {}};
-  fill_random({0, Purpose::samples, part}, 0, samples.inputs.floats);
+  fill_random({0, Purpose::samples, stream}, 0, samples.inputs.floats);
   std::vector<float> centre(width);
   for (std::int64_t i = 0; i < count; ++i) {
     samples.labels.push_back(static_cast<std::int32_t>(i % classes));
     fill_random({0, Purpose::samples, 0}, i % classes * width, centre);
     for (std::int64_t j = 0; j < width; ++j)
-      samples.inputs.floats[i * width + j] += reach * centre[j];
+      samples.inputs.floats[i * width + j] += centre_scale * centre[j];
   }
   return samples;
 }
@@ -104,15 +109,15 @@ DataSet load_data_set(const std::string& place) {
     bad_input("{} has {} values in a sample, but {} has {}", files[0], set.train.width(), files[2],
               set.test.width());
   }
-  return completed(std::move(set));
+  return with_statistics(std::move(set));
 }
 
 DataSet synthetic_data_set(std::int64_t width, std::int64_t classes) {
   constexpr std::int64_t max_width = 1 << 16;
   if (width > max_width)
     bad_input("synthetic samples have up to {} values, not {}", max_width, width);
-  return completed({scattered(1, synthetic_samples, width, classes),
-                    scattered(2, synthetic_samples / 8, width, classes)});
+  return with_statistics({clustered_samples(1, synthetic_samples, width, classes),
+                          clustered_samples(2, synthetic_samples / 8, width, classes)});
 }
 
 }  // namespace fusedstep::suite

@@ -24,18 +24,19 @@ struct DataSet {
   LabelledSamples train, test;
   std::vector<std::string> files = {};
   std::int64_t classes = 0;
-  /// An input is (value - shift) * factor: those of `train` have mean 0 and deviation 1.
+  /// The network's input is (value - shift) * factor, which gives the training values a mean of 0
+  /// and a standard deviation of 1.
   float shift = 0, factor = 1;
   std::string digest = {};
 };
 
-/// The IDX files at `place`. Throws `std::invalid_argument` if they do not form a data set.
+/// Reads the IDX files at `place`. Throws `std::invalid_argument` if they do not form a data set.
 DataSet load_data_set(const std::string& place);
 
-/// The samples that synthetic data has for training.
+/// The number of training samples in synthetic data.
 inline constexpr std::int64_t synthetic_samples = 8192;
 
-/// Points scattered round a centre for each class. They are always the same.
+/// Generates points that are scattered round a centre for each class. They depend on no seed.
 DataSet synthetic_data_set(std::int64_t width, std::int64_t classes);
 
 }  // namespace fusedstep::suite

@@ -12,13 +12,13 @@ void DivergenceCheck::check_step(const StepSummary& summary) {
   if (!std::isfinite(summary.loss))
     fail(fmt::format("the loss of step {} is not finite", trainer_.steps_done()));
   if (!summary.skipped()) {
-    if (summary.update) futile_steps = 0;
+    if (summary.update) consecutive_skips = 0;
     return;
   }
   const Optimizer& optimizer = trainer_.optimizer().inner();
   const std::optional<DynamicScale>& dynamic = optimizer.step_options().dynamic_scale;
   if (dynamic && optimizer.grad_scale() > dynamic->least) return;
-  if (++futile_steps >= most_futile_steps) fail_for_skips();
+  if (++consecutive_skips >= max_consecutive_skips) fail_for_skips();
 }
 
 void DivergenceCheck::check_test(const Score& score) {
@@ -41,7 +41,7 @@ void DivergenceCheck::check_weights() {
 }
 
 void DivergenceCheck::check_end(const std::vector<double>& losses, const Score& last_test) {
-  if (futile_steps == trainer_.steps_done()) fail_for_skips();
+  if (consecutive_skips == trainer_.steps_done()) fail_for_skips();
   if (losses.empty()) return;
   // An explosion can leave dead units, and with them an ordinary loss near the first.
   const double first = losses.front();
@@ -56,7 +56,7 @@ void DivergenceCheck::fail(const std::string& cause) {
 
 void DivergenceCheck::fail_for_skips() {
   fail(fmt::format("the last {} of {} steps were skipped, as their gradients were out of range",
-                   futile_steps, trainer_.steps_done()));
+                   consecutive_skips, trainer_.steps_done()));
 }
 
 }  // namespace fusedstep::suite

@@ -13,27 +13,27 @@ namespace fusedstep::suite {
 /// come to the same answer.
 class DivergenceCheck {
  public:
-  static constexpr std::int64_t most_futile_steps = 10;
+  static constexpr std::int64_t max_consecutive_skips = 10;
 
   DivergenceCheck(const Job& job, Trainer& trainer) : job_(job), trainer_(trainer) {}
 
-  /// Takes what `Trainer::step` or `Trainer::finish` returned.
+  /// Checks the summary that `Trainer::step` or `Trainer::finish` returned.
   void check_step(const StepSummary& summary);
   void check_test(const Score& score);
-  /// Looks at the weights, and at the loss that they give on the next batch. A step reports the
+  /// Checks the weights, and the loss that they give on the next batch. A step reports the
   /// loss of the weights before it, so without this a checkpoint could hold the first diverged
   /// weights.
   void check_weights();
-  /// Fails a training that is too short for `most_futile_steps` but had no other steps, and one
-  /// whose loss exploded and never recovered. `losses` is its curve.
+  /// Fails a finished training if all its steps were skipped, however few they were, or if its loss
+  /// exploded and never recovered. `losses` is its loss curve.
   void check_end(const std::vector<double>& losses, const Score& last_test);
 
   bool diverged() const { return !cause_.empty(); }
-  /// The first sign, such as "the loss of step 14 is not finite".
+  /// Returns the first sign of divergence, such as "the loss of step 14 is not finite".
   const std::string& cause() const { return cause_; }
 
-  /// The latest steps in a row that were skipped with no dynamic loss scale left to lower.
-  std::int64_t futile_steps = 0;
+  /// The number of steps in a row that were skipped while no dynamic loss scale could back off.
+  std::int64_t consecutive_skips = 0;
 
  private:
   void fail(const std::string& cause);

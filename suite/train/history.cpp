@@ -6,7 +6,7 @@
 namespace fusedstep::suite {
 namespace {
 
-/// Pairs of a name and a pointer to that member, for a `Totals` that may be const.
+/// Returns the name and the address of each member of a `Totals`, which may be const.
 template <class AnyTotals>
 auto members_of(AnyTotals& totals) {
   return std::array{std::pair("steps", &totals.steps),
@@ -36,7 +36,7 @@ boost::json::object TrainingHistory::to_json() const {
   for (const auto& [name, value] : members_of(totals)) sums[name] = *value;
   return {{"launches", launches},
           {"totals", std::move(sums)},
-          {"futile_steps", futile_steps},
+          {"futile_steps", consecutive_skips},
           {"curves", curves.to_json()}};
 }
 
@@ -44,7 +44,7 @@ void TrainingHistory::restore(const results::Node& stored) {
   launches = stored.at("launches").list();
   for (const auto& [name, value] : members_of(totals))
     *value = stored.at("totals").at(name).number();
-  futile_steps = stored.at("futile_steps").count();
+  consecutive_skips = stored.at("futile_steps").count();
   curves.restore(stored.at("curves"));
 }
 

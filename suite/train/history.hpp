@@ -9,8 +9,8 @@ namespace fusedstep::suite {
 /// Sums over steps of a training.
 struct Totals {
   double steps = 0, samples = 0, skipped = 0;
-  double seconds = 0;  ///< On the slowest rank.
-  PhaseTimes phases;   ///< On the rank that waited least.
+  double seconds = 0;  ///< The time of the slowest rank.
+  PhaseTimes phases;   ///< The phases of the rank that waited least.
   double wire_bytes = 0, encoded_bytes = 0;
 
   Totals operator+(const Totals& later) const;
@@ -20,17 +20,18 @@ struct Totals {
 struct TrainingHistory {
   Curves curves;
   Totals totals = {};
-  /// For each launch: its first step, its ranks, threads and device, and any searches that it made.
+  /// Each launch has an entry with its first step, its ranks, threads and device, and any searches
+  /// that it made.
   boost::json::array launches = {};
-  /// As `DivergenceCheck` counts them.
-  std::int64_t futile_steps = 0;
+  /// The count of the same name in `DivergenceCheck`.
+  std::int64_t consecutive_skips = 0;
 
   boost::json::object to_json() const;
-  /// Takes what `to_json` gave. Throws `std::invalid_argument` for anything else.
+  /// Reads what `to_json` wrote. Throws `std::invalid_argument` for anything else.
   void restore(const results::Node& stored);
 };
 
-/// Sets the metrics that follow from the totals, for a model of so many values.
+/// Sets the metrics that follow from the totals, for a model of `model_values` weights.
 void add_metrics(const Totals& totals, std::int64_t model_values, results::CaseResult& result);
 
 }  // namespace fusedstep::suite

@@ -20,14 +20,15 @@ using results::bad_input;
 
 enum IdxType : std::uint8_t { u8 = 8, i8 = 9, i16 = 11, i32 = 12, f32 = 13, f64 = 14 };
 
-class Unzipper {
+/// Reads a file that may be gzipped.
+class GzipReader {
  public:
-  explicit Unzipper(const std::string& path) : file_(gzopen(path.c_str(), "rb"), gzclose) {
+  explicit GzipReader(const std::string& path) : file_(gzopen(path.c_str(), "rb"), gzclose) {
     if (!file_) bad_input("cannot be opened: {}", std::strerror(errno));
     gzbuffer(file_.get(), 1 << 18);
   }
 
-  /// Up to `count` bytes. Room is made as they come, since a header may claim any number.
+  /// Reads up to `count` bytes. Memory grows as they arrive, since a header may claim any number.
   std::vector<std::uint8_t> read(std::int64_t count) {
     std::vector<std::uint8_t> bytes;
     for (int got = 1; got > 0 && std::ssize(bytes) < count;) {
@@ -62,7 +63,7 @@ float value_of(int type, std::uint64_t word) {
   return type == i16 ? static_cast<std::int16_t>(word) : static_cast<std::int8_t>(word);
 }
 
-Shape read_dimensions(Unzipper& file, std::int64_t rank) {
+Shape read_dimensions(GzipReader& file, std::int64_t rank) {
   const std::vector<std::uint8_t> bytes = file.read(4 * rank);
   if (std::ssize(bytes) < 4 * rank) bad_input("it ends within its header");
   Shape shape;
@@ -77,17 +78,18 @@ Shape read_dimensions(Unzipper& file, std::int64_t rank) {
   return shape;
 }
 
-/// Of a value, in bytes, by a file's first four. 0 if those are not IDX's.
-int width_in(const std::vector<std::uint8_t>& magic) {
+/// Returns the bytes of one value according to a file's first four bytes, or 0 if those are not the
+/// magic number of IDX.
+int value_bytes_of(const std::vector<std::uint8_t>& magic) {
   static const std::map<int, int> widths{{u8, 1}, {i8, 1}, {i16, 2}, {i32, 4}, {f32, 4}, {f64, 8}};
   const bool fits = magic.size() == 4 && magic[0] == 0 && magic[1] == 0 && magic[3] > 0;
   return fits && widths.contains(magic[2]) ? widths.at(magic[2]) : 0;
 }
 
-IdxArray read_array(Unzipper file) {
+IdxArray read_array(GzipReader file) {
   const std::vector<std::uint8_t> magic = file.read(4);
   if (magic.empty()) bad_input("the file is empty");
-  const std::int64_t width = width_in(magic);
+  const std::int64_t width = value_bytes_of(magic);
   if (width == 0)
     bad_input("this is no IDX file: those start with two zero bytes, a type and a rank");
   IdxArray array{read_dimensions(file, magic[3])};
@@ -115,14 +117,14 @@ IdxArray read_array(Unzipper file) {
 
 bool looks_like_idx(const std::string& path) {
   try {
-    return width_in(Unzipper(path).read(4)) > 0;
+    return value_bytes_of(GzipReader(path).read(4)) > 0;
   } catch (const std::invalid_argument&) {
     return false;
   }
 }
 
 IdxArray read_idx(const std::string& path) {
-  return results::at_place(path, [&] { return read_array(Unzipper(path)); });
+  return results::at_place(path, [&] { return read_array(GzipReader(path)); });
 }
 
 }  // namespace fusedstep::suite

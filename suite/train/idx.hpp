@@ -14,10 +14,10 @@ struct IdxArray {
 
   Shape shape;
   std::vector<std::uint8_t> bytes = {};  ///< The values, if they are unsigned bytes.
-  std::vector<float> floats = {};        ///< Those of any other type, rounded.
+  std::vector<float> floats = {};        ///< The values in fp32, if they have any other type.
 };
 
-/// Whether a file starts as one does.
+/// Returns whether a file, gzipped or not, starts with the magic number of IDX.
 bool looks_like_idx(const std::string& path);
 
 /// Reads a file, gzipped or not. Throws `std::invalid_argument` if it is missing or damaged.

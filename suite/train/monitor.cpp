@@ -18,16 +18,16 @@ void Monitor::clear_bar() const {
 
 void Monitor::add(const StepTotals& step) {
   constexpr std::int64_t width = 10;
-  unseen_.add(step);
+  since_last_line_.add(step);
   if (every_ == 0 || (step.last_step % every_ != 0 && step.last_step != steps_)) return;
-  const std::string line =
-      fmt::format("step {}/{}  lr {:.2e}  loss {:.4g}  accuracy {:.1f}%  {}", step.last_step,
-                  steps_, step.lr, unseen_.score().loss, 100 * unseen_.score().accuracy,
-                  results::format_seconds(unseen_.seconds / unseen_.steps));
+  const std::string line = fmt::format(
+      "step {}/{}  lr {:.2e}  loss {:.4g}  accuracy {:.1f}%  {}", step.last_step, steps_, step.lr,
+      since_last_line_.score().loss, 100 * since_last_line_.score().accuracy,
+      results::format_seconds(since_last_line_.seconds / since_last_line_.steps));
   const std::string bar(width * step.last_step / steps_, '#');
   clear_bar();
   results::print_aside(has_bar_ ? fmt::format("[{:<{}}] {:.66}", bar, width, line) : line + '\n');
-  unseen_ = {};
+  since_last_line_ = {};
 }
 
 void Monitor::add_test(std::int64_t step, double epochs, const Score& score) const {

@@ -9,7 +9,7 @@ namespace fusedstep::suite {
 /// Shows on standard error how a training goes: a bar on a terminal, and plain lines in a log.
 class Monitor {
  public:
-  /// It speaks after `every` steps, of which it gives the means, or with 0 never.
+  /// The monitor prints the means of each `every` steps, out of `steps`. With 0 it prints nothing.
   Monitor(std::int64_t steps, std::int64_t every);
   ~Monitor();
   Monitor(const Monitor&) = delete;
@@ -23,7 +23,7 @@ class Monitor {
 
   std::int64_t steps_, every_;
   bool has_bar_;
-  StepTotals unseen_;
+  StepTotals since_last_line_;
 };
 
 }  // namespace fusedstep::suite

@@ -15,10 +15,10 @@ namespace {
 
 constexpr std::int64_t plain_block = 4 << 20;
 
-template <class Move>
-void move_all(const std::string& path, std::int64_t bytes, const Move& move) {
+template <class Transfer>
+void transfer_all(const std::string& path, std::int64_t bytes, const Transfer& transfer) {
   while (bytes > 0) {
-    const ssize_t moved = move(std::min(bytes, plain_block));
+    const ssize_t moved = transfer(std::min(bytes, plain_block));
     if (moved <= 0) throw std::system_error(moved < 0 ? errno : EIO, std::generic_category(), path);
     bytes -= moved;
   }
@@ -28,21 +28,21 @@ void move_all(const std::string& path, std::int64_t bytes, const Move& move) {
 
 PlainFile::PlainFile(std::string path)
     : path_(std::move(path)), buffer_(plain_block / sizeof(float)) {
-  fill_random({0, Purpose::weights, 0}, 0, buffer_);  // Some disks pass over zeros.
+  fill_random({0, Purpose::weights, 0}, 0, buffer_);  // Some disks compress zeros.
 }
 
 void PlainFile::write(std::int64_t bytes) const {
   const checkpoint::Descriptor file(path_ + ".new", O_WRONLY | O_CREAT | O_TRUNC);
-  move_all(path_, bytes,
-           [&](std::int64_t count) { return ::write(file.get(), buffer_.data(), count); });
+  transfer_all(path_, bytes,
+               [&](std::int64_t count) { return ::write(file.get(), buffer_.data(), count); });
   file.sync();
   checkpoint::rename_for_good(path_ + ".new", path_);
 }
 
 void PlainFile::read(std::int64_t bytes) {
   const checkpoint::Descriptor file(path_, O_RDONLY);
-  move_all(path_, bytes,
-           [&](std::int64_t count) { return ::read(file.get(), buffer_.data(), count); });
+  transfer_all(path_, bytes,
+               [&](std::int64_t count) { return ::read(file.get(), buffer_.data(), count); });
 }
 
 void drop_from_cache(const std::string& path) {

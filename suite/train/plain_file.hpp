@@ -6,13 +6,14 @@
 
 namespace fusedstep::suite {
 
-/// What a disk does at best: one file, written from a small buffer and synced, or read into it.
+/// Shows the best speed of a disk, as a limit for checkpoints. It writes one file from a small
+/// buffer and syncs it, or reads the file into that buffer.
 class PlainFile {
  public:
   explicit PlainFile(std::string path);
 
   const std::string& path() const { return path_; }
-  /// A new file, which then replaces the last.
+  /// Writes a new file, which then replaces the previous one.
   void write(std::int64_t bytes) const;
   void read(std::int64_t bytes);
 
@@ -21,7 +22,7 @@ class PlainFile {
   std::vector<float> buffer_;
 };
 
-/// Has the next read of a synced file come from the disk.
+/// Evicts a synced file from the page cache, so that the next read comes from the disk.
 void drop_from_cache(const std::string& path);
 
 }  // namespace fusedstep::suite

@@ -14,44 +14,50 @@
 
 namespace fusedstep::suite {
 
-/// How the ranks share the work of a training. No result depends on it.
+/// How a training's work is divided among the ranks and scheduled on them. No result depends on it.
 struct WorkPlacement {
   std::string transport = "auto";
-  std::vector<double> speeds = {};  ///< By rank, or empty for an even deal.
-  bool measures_speeds = false;
-  double slowdown = 1;  ///< How many times as long this rank makes its work take.
+  /// Each rank's relative speed, by which the workers are dealt. If it is empty, they are dealt
+  /// evenly.
+  std::vector<double> speeds = {};
+  bool measures_speeds = false;  ///< Whether those speeds are measured when the training starts.
+  double slowdown = 1;           ///< How many times as long this rank makes its work take.
   /// Whether gradients are handed to the exchange while the backward pass goes on.
   bool overlap = true;
 };
 
-/// A training, with all its settings checked and all lengths in steps.
+/// The validated settings of a training, with all lengths converted to steps.
 struct TrainRecipe {
   std::shared_ptr<const Model> model;
-  /// What a perceptron of `widths` classifies. Without it, the model has the synthetic objective.
+  /// The data set that a perceptron of `widths` classifies. If it is null, the model is trained on
+  /// the synthetic objective.
   std::shared_ptr<const DataSet> data;
   std::vector<std::int64_t> widths;
-  std::vector<DataType> types;  ///< By tensor.
+  std::vector<DataType> types;  ///< The type of each tensor's weights.
   UpdateRecipe update;
   Strategy strategy;
   Schedule schedule;
   Batches batches;
   std::int64_t steps = 0;
-  /// What the schedule and shares of steps were laid out for, if anything depends on that.
+  /// The length for which the schedule and lengths such as "15%" were laid out. It is empty if no
+  /// setting depends on that length.
   std::optional<std::int64_t> schedule_steps;
-  std::optional<std::int64_t> given_schedule_steps;
+  std::optional<std::int64_t> given_schedule_steps;  ///< The value of `--schedule-steps`.
   /// Whether the length is the default, since no flag gave one.
   bool has_default_length = false;
   WorkPlacement placement;
-  /// Whether a search has chosen these, which a resumed run must then keep.
+  /// Whether a search chose the learning rate or the batch size. A resumed run must then keep it.
   bool found_lr = false, found_batch = false;
 
-  /// Where a resumed run ends unless it is told: `steps`, or the end of a longer schedule.
+  /// Returns the step at which a resumed run ends by default: `steps`, or the end of a longer
+  /// schedule.
   std::int64_t final_step() const { return std::max(steps, given_schedule_steps.value_or(0)); }
 
-  /// Layers that are kept in fp32 cannot have bf16 state.
-  std::optional<DataType> state_of(std::size_t tensor) const {
-    const bool misfits = types[tensor] == DataType::f32 && update.options.state == DataType::bf16;
-    return misfits ? DataType::f32 : update.options.state;
+  /// Returns the type of a tensor's optimizer state. A layer that is kept in fp32 cannot have bf16
+  /// state, so it gets fp32.
+  std::optional<DataType> state_type_of(std::size_t tensor) const {
+    const bool needs_f32 = types[tensor] == DataType::f32 && update.options.state == DataType::bf16;
+    return needs_f32 ? DataType::f32 : update.options.state;
   }
 };
 

@@ -6,25 +6,28 @@
 #include <vector>
 
 #include <fusedstep/comm/distributed_optimizer.hpp>
+#include <fusedstep/kernels/dense/backward.hpp>
 #include <fusedstep/suite/train/recipe.hpp>
 
 namespace fusedstep::suite {
 
-/// Means over samples.
+/// The mean loss and accuracy of some samples.
 struct Score {
   double loss = 0, accuracy = 0;
 };
 
-/// A step's gradients, by the reference.
+/// The reference's results for one step of a task.
 struct TaskTwin {
-  /// Of one of the shares, for a slice that has those weights. It may be called from any thread.
-  std::function<reference::Values(std::size_t share, const Slice&,
+  /// Returns one shard's gradient for a slice of a tensor, given that slice's weights. It may be
+  /// called from any thread.
+  std::function<reference::Values(std::size_t shard, const Slice&,
                                   const reference::Values& weights)>
       gradient;
-  std::vector<BatchSums> sums = {};  ///< By share, where they do not depend on every slice.
+  /// Each shard's loss and metric. It is empty for a task that would need all slices to know them.
+  std::vector<BatchSums> sums = {};
 };
 
-/// What is learnt: it turns weights and samples into gradients.
+/// A model with its loss and its data, which turns weights and samples into gradients.
 class Task {
  public:
   Task() = default;
@@ -32,30 +35,54 @@ class Task {
   Task& operator=(const Task&) = delete;
   virtual ~Task() = default;
 
-  /// For consecutive shares: writes each one's gradients, times `scale`, to those of its batch, and
-  /// sets its sums, whose metric is the samples that were right.
-  virtual void compute(std::int64_t step, std::span<const WorkerSamples> shares, float scale,
-                       std::span<WorkerBatch> batches) = 0;
-  /// Collective. On samples that are not trained on.
+  /// Runs the forward and the backward pass of one step.
+  /// @param step The step, counted from 0.
+  /// @param shards The shards of one or more consecutive workers.
+  /// @param loss_scale Multiplies the gradients.
+  /// @param batches One for each shard. The task writes to its gradient tensors, and sets its sums,
+  ///   whose metric is the number of correct predictions.
+  /// @param hooks Are told of gradients as they become complete.
+  virtual void compute(std::int64_t step, std::span<const BatchShard> shards, float loss_scale,
+                       std::span<WorkerBatch> batches, const detail::ComputeHooks& hooks) = 0;
+  /// Scores the present weights on the test samples. It is collective.
   virtual Score evaluate() = 0;
-  /// What `compute` should give now.
-  virtual TaskTwin twin(std::int64_t step, std::vector<WorkerSamples> shares, float scale) = 0;
+  /// Returns what `compute` should give with the present weights, according to the reference.
+  virtual TaskTwin twin(std::int64_t step, std::vector<BatchShard> shards, float loss_scale) = 0;
+
+ protected:
+  /// Returns the shards and their gradient tensors as a model's backward pass takes them.
+  std::span<const detail::WorkerShard> workers_of(std::span<const BatchShard> shards,
+                                                  std::span<const WorkerBatch> batches) {
+    workers_.clear();
+    for (std::size_t i = 0; i < shards.size(); ++i) {
+      workers_.push_back({.worker = shards[i].worker,
+                          .first_sample = shards[i].first - shards[0].first,
+                          .samples = shards[i].count,
+                          .gradients = batches[i].gradients});
+    }
+    return workers_;
+  }
+
+ private:
+  std::vector<detail::WorkerShard> workers_;  ///< It is kept, so that steps reuse its memory.
 };
 
-/// What a task is given. All of it must outlive the task.
-struct TaskSetting {
+/// What a task is built from. All that it refers to must outlive the task.
+struct TaskOptions {
   const Job& job;
   const TrainRecipe& recipe;
   const std::vector<Tensor>& weights;
-  std::int64_t most_samples;      ///< In one call of `compute`.
-  std::function<void()> between;  ///< To be called often while computing.
+  int max_workers;           ///< The most shards in one call of `Task::compute`.
+  std::int64_t max_samples;  ///< The most samples in those shards together.
 };
 
-std::unique_ptr<Task> classification_task(const TaskSetting& setting);
-std::unique_ptr<Task> bowl_task(const TaskSetting& setting);
+/// Returns the task of a perceptron that classifies the recipe's data set.
+std::unique_ptr<Task> classification_task(const TaskOptions& options);
+/// Returns the task of the synthetic objective on the shapes of the recipe's model.
+std::unique_ptr<Task> quadratic_task(const TaskOptions& options);
 
-inline std::unique_ptr<Task> make_task(const TaskSetting& setting) {
-  return setting.recipe.data ? classification_task(setting) : bowl_task(setting);
+inline std::unique_ptr<Task> make_task(const TaskOptions& options) {
+  return options.recipe.data ? classification_task(options) : quadratic_task(options);
 }
 
 }  // namespace fusedstep::suite

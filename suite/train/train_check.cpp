@@ -15,7 +15,8 @@
 namespace fusedstep::suite {
 namespace {
 
-/// One step of each earlier stage, and two that show whether residuals carry over.
+/// Shortens a training to one step of each warm-up, and two more steps that show whether the
+/// residuals carry over.
 TrainRecipe shortened(TrainRecipe recipe) {
   Strategy& strategy = recipe.strategy;
   strategy.distribute_after_samples = std::min<std::int64_t>(strategy.distribute_after_samples, 1);
@@ -27,7 +28,8 @@ TrainRecipe shortened(TrainRecipe recipe) {
   return recipe;
 }
 
-/// Whole blocks of the codec and of the state, or whole tensors where a norm or columns span them.
+/// Returns the length of the slices that the reference checks one at a time. A slice holds whole
+/// blocks of the codec and of the state, or a whole tensor where a norm or columns span it.
 std::int64_t checked_slice_length(const TrainRecipe& recipe) {
   const AllReduceOptions& options = recipe.strategy.exchange;
   if (recipe.update.scaled_by_tensor() || !options.columns.empty()) return INT32_MAX;
@@ -35,50 +37,55 @@ std::int64_t checked_slice_length(const TrainRecipe& recipe) {
   return std::min<std::int64_t>(unit * detail::ceil_div(8192, unit), INT32_MAX);
 }
 
-/// The steps of the real training, as far as a slice needs them. What depends on all slices, the
-/// gradients' norm and whether they overflowed, is taken from that training.
-class Capture {
+/// Runs the real training, and records what the reference needs to repeat it on any one slice of
+/// the weights. The gradients' norm and whether they overflowed depend on all slices, so the
+/// reference takes those from this record.
+class RecordedTraining {
  public:
-  Capture(const Job& job, const TrainRecipe& recipe, Trainer& trainer)
+  RecordedTraining(const Job& job, const TrainRecipe& recipe, Trainer& trainer)
       : job_(job), recipe_(recipe) {
     DistributedOptimizer& optimizer = trainer.optimizer();
     while (trainer.steps_done() < recipe.steps) {
       const std::int64_t step = trainer.steps_done();
       const int first_local = optimizer.local_workers().first;
-      Step& taken = steps_.emplace_back();
-      taken.shares = recipe.batches.shares(step, {0, optimizer.workers()}, optimizer.workers());
-      taken.scale = optimizer.inner().grad_scale();
+      Step& recorded = steps_.emplace_back();
+      recorded.shards = recipe.batches.shards(step, {0, optimizer.workers()}, optimizer.workers());
+      recorded.scale = optimizer.inner().grad_scale();
       job.ranks().run_or_fail_all([&] {
-        taken.twin = trainer.task().twin(step, taken.shares, static_cast<float>(taken.scale));
+        recorded.twin =
+            trainer.task().twin(step, recorded.shards, static_cast<float>(recorded.scale));
       });
-      note(trainer.step());
+      record_update(trainer.step());
       compare_sums(trainer.batches(), first_local);
     }
     last_scale_ = optimizer.inner().grad_scale();
-    note(trainer.finish());
+    record_update(trainer.finish());
   }
 
+  /// Repeats the training on a slice with the reference, and returns its digested and its stored
+  /// weights.
   std::vector<reference::Array> weights_after(const Slice& slice) const {
-    const Strategy& asked = recipe_.strategy;
+    const Strategy& given = recipe_.strategy;
     reference::Strategy strategy(
-        {reference_rules(asked.exchange), asked.distribute_after_samples, asked.exact_steps,
-         asked.residual_decay, asked.asynchronous},
+        {reference_rules(given.exchange), given.distribute_after_samples, given.exact_steps,
+         given.residual_decay, given.asynchronous},
         reference::Excerpt{static_cast<std::size_t>(slice.tensor), slice.offset,
                            size_of(recipe_.model->tensors[slice.tensor].shape)});
     const DataType type = recipe_.types[slice.tensor];
     reference::Parameter parameter{
         reference::array_of(first_weights(*recipe_.model, job_.options().seed, slice), type),
         recipe_.update.settings(),
-        recipe_.state_of(slice.tensor),
+        recipe_.state_type_of(slice.tensor),
         {},
         slice.offset};
     auto update = updates_.begin();
-    const auto apply = [&](const std::optional<reference::Strategy::Delivery>& due) {
-      if (!due) return;
-      const Update& taken = *update++;
-      if (!due->means || taken.skipped) return;
-      take_step(parameter, reference::array_of(due->means->front().value(), type),
-                {recipe_.update.rule, taken.clip / due->scale, job_.options().seed, slice.tensor});
+    const auto apply = [&](const std::optional<reference::Strategy::Delivery>& delivery) {
+      if (!delivery) return;
+      const Update& recorded = *update++;
+      if (!delivery->means || recorded.skipped) return;
+      take_step(parameter, reference::array_of(delivery->means->front().value(), type),
+                {recipe_.update.rule, recorded.clip / delivery->scale, job_.options().seed,
+                 slice.tensor});
     };
     for (std::size_t i = 0; i < steps_.size(); ++i) {
       const reference::Values weights = reference::values_of<float>(parameter.weights);
@@ -95,11 +102,12 @@ class Capture {
 
   bool skipped_all() const { return std::ranges::all_of(updates_, &Update::skipped); }
 
+  /// It describes the first loss or metric of a worker that differs from the reference's, if any.
   std::string fault;
 
  private:
   struct Step {
-    std::vector<WorkerSamples> shares;
+    std::vector<BatchShard> shards;
     double scale = 1;
     TaskTwin twin;
   };
@@ -107,36 +115,40 @@ class Capture {
   /// What became of a step's gradients.
   struct Update {
     bool overflowed, skipped;
-    double clip;
+    double clip;  ///< The factor by which clipping scaled the gradients.
   };
 
-  void note(const StepSummary& summary) {
+  void record_update(const StepSummary& summary) {
     if (!summary.update && !summary.overflowed) return;
-    const std::optional<double> most = recipe_.update.step.clip_norm;
-    const bool clips = most && !summary.skipped();
-    updates_.push_back({summary.overflowed, summary.skipped(),
-                        clips ? std::min(1.0, *most / (summary.update->grad_norm() + 1e-6)) : 1});
+    const std::optional<double> clip_norm = recipe_.update.step.clip_norm;
+    const bool clips = clip_norm && !summary.skipped();
+    updates_.push_back(
+        {.overflowed = summary.overflowed,
+         .skipped = summary.skipped(),
+         .clip = clips ? std::min(1.0, *clip_norm / (summary.update->grad_norm() + 1e-6)) : 1});
   }
 
   void compare_sums(const std::vector<WorkerBatch>& local, std::size_t first) {
     const std::vector<BatchSums>& expected = steps_.back().twin.sums;
     for (std::size_t i = 0; i < local.size() && !expected.empty() && fault.empty(); ++i) {
       const BatchSums& found = local[i].sums;
-      const BatchSums& right = expected[first + i];
-      if (std::isnan(found.loss) && std::isnan(right.loss)) continue;
-      if (found.loss == right.loss && found.metric == right.metric) continue;
+      const BatchSums& wanted = expected[first + i];
+      if (std::isnan(found.loss) && std::isnan(wanted.loss)) continue;
+      if (found.loss == wanted.loss && found.metric == wanted.metric) continue;
       fault = fmt::format(
           "worker {} has the loss {} and {} right in step {}, but the reference has {} and {}",
-          first + i, found.loss, found.metric, steps_.size(), right.loss, right.metric);
+          first + i, found.loss, found.metric, steps_.size(), wanted.loss, wanted.metric);
     }
   }
 
+  /// Returns all workers' gradients for a slice. In a step that overflowed, the cause may lie in
+  /// another slice, so one value is made infinite.
   std::vector<reference::Worker> workers_in(std::size_t step, const Slice& slice,
                                             const reference::Values& weights) const {
     std::vector<reference::Worker> workers;
-    for (const WorkerSamples& share : steps_[step].shares)
+    for (const BatchShard& shard : steps_[step].shards)
       workers.push_back(
-          {{steps_[step].twin.gradient(workers.size(), slice, weights)}, share.count});
+          {{steps_[step].twin.gradient(workers.size(), slice, weights)}, shard.count});
     if (updates_.at(step).overflowed)
       workers[0].gradients[0]->front() = std::numeric_limits<float>::infinity();
     return workers;
@@ -162,17 +174,17 @@ std::optional<double> first_scale_in_range(Trainer& trainer) {
 
 struct CheckedSteps {
   CheckResult checked;
-  /// If every step was skipped, a loss scale from which one would not be.
+  /// If every step was skipped, this is a loss scale at which a step would be taken.
   std::optional<double> lower_scale = {};
 };
 
-CheckedSteps check_steps(const Job& job, const TrainRecipe& brief) {
-  Trainer trainer(job, brief);
-  const Capture record(job, brief, trainer);
+CheckedSteps check_steps(const Job& job, const TrainRecipe& short_recipe) {
+  Trainer trainer(job, short_recipe);
+  const RecordedTraining record(job, short_recipe, trainer);
   CheckedSteps checked{check_arrays(
       job, {{"weights", trainer.digested()}, {"stored weights", trainer.weights()}},
-      checked_slice_length(brief), [&](const Slice& slice) { return record.weights_after(slice); },
-      record.fault)};
+      checked_slice_length(short_recipe),
+      [&](const Slice& slice) { return record.weights_after(slice); }, record.fault)};
   if (checked.checked.fault.empty() && record.skipped_all())
     checked.lower_scale = first_scale_in_range(trainer);
   return checked;
@@ -181,12 +193,12 @@ CheckedSteps check_steps(const Job& job, const TrainRecipe& brief) {
 }  // namespace
 
 CheckResult check_training(const Job& job, const TrainRecipe& recipe) {
-  TrainRecipe brief = shortened(recipe);
-  const CheckedSteps first = check_steps(job, brief);
+  TrainRecipe short_recipe = shortened(recipe);
+  const CheckedSteps first = check_steps(job, short_recipe);
   // A dynamic loss scale starts too high, and steps that are skipped show nothing of the update.
   for (std::optional<double> scale = first.lower_scale; scale;) {
-    brief.update.step.grad_scale = scale;
-    const CheckedSteps next = check_steps(job, brief);
+    short_recipe.update.step.grad_scale = scale;
+    const CheckedSteps next = check_steps(job, short_recipe);
     if (!next.checked.fault.empty()) return next.checked;
     scale = next.lower_scale;
   }

@@ -5,11 +5,11 @@
 
 namespace fusedstep::suite {
 
-/// Collective. Trains for a few steps, at full size and through each stage of the strategy, and
-/// compares every bit of the weights with the reference's.
+/// Trains for a few steps, at full size and through each stage of the strategy, and compares every
+/// bit of the weights with the reference's. It is collective.
 CheckResult check_training(const Job& job, const TrainRecipe& recipe);
 
-/// What that takes beyond a `Trainer`, at most.
+/// Returns an upper estimate of the memory that the check takes besides its `Trainer`.
 double check_bytes_needed(const Job& job, const TrainRecipe& recipe);
 
 }  // namespace fusedstep::suite

@@ -2,7 +2,6 @@
 
 #include <fusedstep/comm/dealing.hpp>
 #include <fusedstep/kernels/codec/codec_info.hpp>
-#include <fusedstep/kernels/core/region.hpp>
 #include <fusedstep/kernels/dense/perceptron.hpp>
 #include <fusedstep/suite/bench/step_inputs.hpp>
 #include <fusedstep/suite/train/trainer.hpp>
@@ -14,20 +13,22 @@ double seconds_now() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-/// Stands in for a slower processor, which would have been busy for longer.
+/// Simulates a slower processor, by spinning until work of `worked` seconds has taken as long as it
+/// would there.
 void simulate_slowdown(const WorkPlacement& placement, double worked) {
   if (placement.slowdown == 1) return;
   for (const double end = seconds_now() + (placement.slowdown - 1) * worked; seconds_now() < end;) {
   }
 }
 
-/// That a rank with so many workers takes in one step.
-std::int64_t most_samples(const TrainRecipe& recipe, int workers) {
+/// Returns the most samples that a rank with `workers` workers takes in one step.
+std::int64_t max_samples_in_step(const TrainRecipe& recipe, int workers) {
   const std::int64_t batch = std::min(recipe.batches.size, recipe.batches.epoch_samples);
   if (recipe.strategy.distribute_after_samples > 0) return batch;
   return detail::ceil_div(batch * workers, recipe.strategy.exchange.workers);
 }
 
+/// Returns the number of workers on each rank, as far as it is known without measuring speeds.
 std::vector<int> given_deal(const Ranks& ranks, const TrainRecipe& recipe) {
   const int workers = recipe.strategy.exchange.workers;
   if (!recipe.placement.speeds.empty()) return deal_by_speed(workers, recipe.placement.speeds);
@@ -37,6 +38,16 @@ std::vector<int> given_deal(const Ranks& ranks, const TrainRecipe& recipe) {
   return deal;
 }
 
+/// Returns how many times a rank holds its residuals. Where an overflow can be found only after the
+/// codec has changed them, the guard keeps a copy to restore.
+int residual_copies(const TrainRecipe& recipe) {
+  const AllReduceOptions& exchange = recipe.strategy.exchange;
+  if (!find_codec(exchange.codec).lossy || !exchange.residuals) return 0;
+  const bool mean_can_overflow = exchange.codec == "f16" || recipe.update.type == DataType::f16 ||
+                                 recipe.update.step.grad_scale.value_or(1) < 1.0 / 256;
+  return mean_can_overflow ? 2 : 1;
+}
+
 }  // namespace
 
 Trainer::Trainer(const Job& job, const TrainRecipe& recipe)
@@ -44,33 +55,34 @@ Trainer::Trainer(const Job& job, const TrainRecipe& recipe)
       recipe_(recipe),
       weights_(allocate_weights()),
       deal_(choose_deal()),
-      optimizer_(make_optimizer()) {
+      optimizer_(make_optimizer()),
+      hooks_(make_hooks()) {
+  const int workers = deal_[job.ranks().rank()];
   job.ranks().run_or_fail_all([&] {
-    task_ = make_task({job, recipe, weights_, most_samples(recipe, deal_[job.ranks().rank()]),
-                       [this] { optimizer_.progress(); }});
+    // Until the training is distributed, even a rank without a worker acts as one.
+    task_ = make_task({.job = job,
+                       .recipe = recipe,
+                       .weights = weights_,
+                       .max_workers = std::max(workers, 1),
+                       .max_samples = max_samples_in_step(recipe, workers)});
   });
   optimizer_.time_phases(true);
 }
 
 double Trainer::bytes_needed(const Ranks& ranks, const TrainRecipe& recipe) {
   const Strategy& strategy = recipe.strategy;
-  // A measured deal is taken to give no rank over four times its even share.
+  // A measured deal is assumed to give no rank over four times the workers of an even one.
   const int workers =
       std::min(strategy.exchange.workers, given_deal(ranks, recipe)[ranks.rank()] *
                                               (recipe.placement.measures_speeds ? 4 : 1));
-  const bool has_residuals =
-      find_codec(strategy.exchange.codec).lossy && strategy.exchange.residuals;
-  // Where a step can overflow after the codec, the guard keeps the residuals from before it too.
-  const bool keeps_old_residuals = strategy.exchange.codec == "f16" ||
-                                   recipe.update.type == DataType::f16 ||
-                                   recipe.update.step.grad_scale.value_or(1) < 1.0 / 256;
-  const double residuals = (workers + 1.0 / ranks.size()) * (keeps_old_residuals ? 2 : 1);
-  const double lanes = strategy.asynchronous ? 2 : 1;
+  // Arrays are counted in units of the model's size in fp32. The workers' gradients and their mean
+  // are held twice in asynchronous mode, and narrow weights need a rounded copy of the mean.
   UpdateRecipe widest = recipe.update;
   widest.options.state.reset();
+  const double gradients = std::max(workers, 1) + (widest.type == DataType::f32 ? 1 : 1.5);
   const double arrays = UpdatePart::arrays_needed(widest, true) +
-                        lanes * (std::max(workers, 1) + (widest.type == DataType::f32 ? 1 : 1.5)) +
-                        (has_residuals ? residuals : 0);
+                        gradients * (strategy.asynchronous ? 2 : 1) +
+                        (workers + 1.0 / ranks.size()) * residual_copies(recipe);
   const double array_bytes = static_cast<double>(recipe.model->values()) * sizeof(float) +
                              static_cast<double>(recipe.types.size()) * 256;
   // The exchanges' buffers hold a few messages of each worker, up to a bound.
@@ -78,7 +90,7 @@ double Trainer::bytes_needed(const Ranks& ranks, const TrainRecipe& recipe) {
   double bytes = 16e6 + buffers + 1.01 * arrays * array_bytes;
   if (recipe.data) {
     bytes += detail::Perceptron::bytes_needed(
-        recipe.widths, std::max<std::int64_t>(most_samples(recipe, workers), 256));
+        recipe.widths, std::max<std::int64_t>(max_samples_in_step(recipe, workers), 256));
   }
   return bytes;
 }
@@ -106,14 +118,19 @@ std::vector<Tensor> Trainer::allocate_weights() {
 std::vector<int> Trainer::choose_deal() const {
   const Ranks& ranks = job_.ranks();
   if (!recipe_.placement.measures_speeds || ranks.size() == 1) return given_deal(ranks, recipe_);
+  // Every rank times the first worker's first step.
   const int workers = recipe_.strategy.exchange.workers;
-  const std::vector<WorkerSamples> share = recipe_.batches.shares(0, {0, 1}, workers);
-  const std::unique_ptr<Task> task = make_task({job_, recipe_, weights_, share[0].count, [] {}});
+  const std::vector<BatchShard> shard = recipe_.batches.shards(0, {0, 1}, workers);
+  const std::unique_ptr<Task> task = make_task({.job = job_,
+                                                .recipe = recipe_,
+                                                .weights = weights_,
+                                                .max_workers = 1,
+                                                .max_samples = shard[0].count});
   const Arena gradients(job_.executor(), "gradients", recipe_.model->sizes());
   WorkerBatch batch{gradients.tensors()};
   return deal_by_speed(workers, measure_speeds(*ranks.transport(), [&] {
                          const double start = seconds_now();
-                         task->compute(0, share, 1, {&batch, 1});
+                         task->compute(0, shard, 1, {&batch, 1}, {});
                          job_.executor().fence();
                          simulate_slowdown(recipe_.placement, seconds_now() - start);
                        }));
@@ -123,7 +140,7 @@ DistributedOptimizer Trainer::make_optimizer() const {
   std::vector<ParamGroup> groups;
   for (std::size_t i = 0; i < weights_.size(); ++i) {
     if (i == 0 || recipe_.types[i] != recipe_.types[i - 1])
-      groups.push_back({.options = {.state = recipe_.state_of(i)}});
+      groups.push_back({.options = {.state = recipe_.state_type_of(i)}});
     groups.back().params.push_back(weights_[i]);
   }
   const UpdateRecipe& update = recipe_.update;
@@ -131,6 +148,19 @@ DistributedOptimizer Trainer::make_optimizer() const {
   strategy.exchange.deal = deal_;
   return {Optimizer(job_.executor(), groups, update.rule, update.options, update.step),
           job_.transport(recipe_.placement.transport), strategy};
+}
+
+detail::ComputeHooks Trainer::make_hooks() {
+  detail::ComputeHooks hooks;
+  if (job_.ranks().size() > 1 && recipe_.strategy.asynchronous) {
+    hooks.progress = [this] {
+      end_compute();
+      optimizer_.progress();
+      begin_compute();
+    };
+    hooks.short_launches = !optimizer_.transport()->uses_shared_memory();
+  }
+  return hooks;
 }
 
 void Trainer::follow_optimizer() {
@@ -141,37 +171,54 @@ void Trainer::follow_optimizer() {
 
 void Trainer::set_rate() { optimizer_.inner().set_lr(recipe_.schedule.at(steps_applied_)); }
 
-void Trainer::compute_gradients() {
-  const std::vector<WorkerSamples> shares =
-      recipe_.batches.shares(steps_done_, optimizer_.local_workers(), optimizer_.workers());
+void Trainer::plan_batches() {
+  shards_ = recipe_.batches.shards(steps_done_, optimizer_.local_workers(), optimizer_.workers());
   batches_.clear();
-  for (int i = 0; i < std::ssize(shares); ++i) batches_.push_back({optimizer_.gradients(i)});
-  task_->compute(steps_done_, shares, static_cast<float>(optimizer_.inner().grad_scale()),
-                 batches_);
+  for (int i = 0; i < std::ssize(shards_); ++i)
+    batches_.push_back(
+        {.gradients = optimizer_.gradients(i), .sums = {.samples = shards_[i].count}});
+}
+
+void Trainer::compute_gradients(const detail::ComputeHooks& hooks) {
+  if (shards_.empty()) return;
+  const auto loss_scale = static_cast<float>(optimizer_.inner().grad_scale());
+  task_->compute(steps_done_, shards_, loss_scale, batches_, hooks);
+}
+
+void Trainer::begin_compute() {
+  compute_region_.emplace(detail::regions::compute);
+  compute_start_ = seconds_now();
+}
+
+void Trainer::end_compute() {
   job_.executor().fence();
+  simulate_slowdown(recipe_.placement, seconds_now() - compute_start_);
+  compute_region_.reset();
 }
 
 double Trainer::next_loss() {
-  compute_gradients();
+  plan_batches();
+  compute_gradients({});
+  job_.executor().fence();
   double loss = 0;
   for (const WorkerBatch& batch : batches_) loss += batch.sums.loss;
   return loss;
 }
 
 const StepSummary& Trainer::step() {
-  const double start = seconds_now();
-  {
-    const detail::Region region(detail::regions::compute);
-    compute_gradients();
-    simulate_slowdown(recipe_.placement, seconds_now() - start);
-  }
-  const auto own_work = [&] {
-    return optimizer_.phase_times().encode + optimizer_.phase_times().update;
+  const auto optimizer_work = [&] {
+    const PhaseTimes times = optimizer_.phase_times();
+    return times.encode + times.update;
   };
-  const double worked_before = own_work();
+  const double start = seconds_now();
+  const double work_before = optimizer_work();
   set_rate();
+  plan_batches();
+  begin_compute();
+  compute_gradients(hooks_);
+  end_compute();
   optimizer_.step(batches_);
-  simulate_slowdown(recipe_.placement, own_work() - worked_before);
+  simulate_slowdown(recipe_.placement, optimizer_work() - work_before);
 
   const StepSummary& summary = optimizer_.last();
   ++steps_done_;
@@ -198,6 +245,7 @@ std::vector<Tensor> Trainer::digested() const {
 }
 
 PhaseTimes Trainer::phases() const {
+  // The optimizer times its own calls, also those from the hooks. The rest of a step is compute.
   PhaseTimes times = optimizer_.phase_times();
   times.compute += seconds_ - times.total();
   return times;

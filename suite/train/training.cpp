@@ -13,15 +13,16 @@
 namespace fusedstep::suite {
 namespace {
 
+/// The loop around a `Trainer`, which tests, traces, compares, saves and reports between its steps.
 class Training {
  public:
   Training(const Job& job, const TrainRecipe& recipe, const TraceOptions& tracing,
-           CheckpointPolicy* keeper, results::CaseResult& result)
+           CheckpointPolicy* checkpoints, results::CaseResult& result)
       : job_(job),
         ranks_(job.ranks()),
         recipe_(recipe),
         tracing_(tracing),
-        keeper_(keeper),
+        checkpoints_(checkpoints),
         result_(result),
         trainer_(job, recipe),
         divergence_(job, trainer_),
@@ -32,13 +33,13 @@ class Training {
 
   std::string run() {
     begin();
-    std::string fault = conclude_step();
+    std::string fault = after_step();
     while (fault.empty() && !divergence_.diverged() && !was_stopped_ && !has_ended()) {
       take_step();
-      fault = conclude_step();
+      fault = after_step();
     }
     // One faulty rank can spoil the loss of all, and that is a wrong result.
-    if (fault.empty() && divergence_.diverged()) fault = look_at_weights(true, false);
+    if (fault.empty() && divergence_.diverged()) fault = digest_weights(true, false);
     if (!fault.empty()) return fault;
     history_.curves.gather_times(ranks_);
     history_.curves.add_details(result_);
@@ -47,7 +48,7 @@ class Training {
     } else if (was_stopped_) {
       report_stop();
     } else {
-      add_figures();
+      report_results();
     }
     return "";
   }
@@ -56,13 +57,13 @@ class Training {
   bool has_ended() const { return trainer_.steps_done() == recipe_.steps; }
 
   void begin() {
-    const bool resumes = keeper_ != nullptr && keeper_->resume(trainer_);
+    const bool resumes = checkpoints_ != nullptr && checkpoints_->resume(trainer_);
     first_step_ = trainer_.steps_done();
-    require_steps_to_learn_in();
+    require_valid_length();
     if (!tracing_.trace.empty())
-      trace_ =
-          open_trace(job_, tracing_.trace, result_.params, trainer_, resumes ? keeper_ : nullptr);
-    if (resumes) take_history();
+      trace_ = open_trace(job_, tracing_.trace, result_.params, trainer_,
+                          resumes ? checkpoints_ : nullptr);
+    if (resumes) restore_history();
     phases_at_start_ = trainer_.phases();
 
     boost::json::object launch{{"first_step", first_step_ + 1}};
@@ -73,11 +74,11 @@ class Training {
     history_.launches.push_back(std::move(launch));
   }
 
-  void require_steps_to_learn_in() const {
+  void require_valid_length() const {
     if (first_step_ > recipe_.steps) {
       throw SharedFailure(ExitCode::bad_input,
                           fmt::format("{} is of step {}, but steps and epochs end this run at {}",
-                                      keeper_->last_path(), first_step_, recipe_.steps));
+                                      checkpoints_->last_path(), first_step_, recipe_.steps));
     }
     const Schedule& schedule = recipe_.schedule;
     const std::int64_t end = std::max(schedule.cosine_end, schedule.warmup_steps);
@@ -91,33 +92,35 @@ class Training {
             end, recipe_.steps));
   }
 
-  void take_history() {
-    const std::string& path = keeper_->last_path();
+  void restore_history() {
+    const std::string& path = checkpoints_->last_path();
     ranks_.tell(fmt::format("resumed from {}, after step {}", path, first_step_));
     result_.details["resumed_step"] = first_step_;
-    if (keeper_->history().is_null()) {
+    if (checkpoints_->history().is_null()) {
       ranks_.tell("it has no history file, so the report's curves and times start there");
       return;
     }
     ranks_.run_or_fail_all(
-        [&] { history_.restore({keeper_->history(), "the history of " + path}); });
-    divergence_.futile_steps = history_.futile_steps;
+        [&] { history_.restore({checkpoints_->history(), "the history of " + path}); });
+    divergence_.consecutive_skips = history_.consecutive_skips;
     result_.details["earlier_launches"] = history_.launches;
   }
 
-  /// All that follows a step, or comes before the first. Returns the fault, if ranks part ways.
-  std::string conclude_step() {
+  /// Does all that is due after a step, and runs once before the first step too. Returns the fault
+  /// if the ranks' weights differ.
+  std::string after_step() {
     const std::int64_t step = trainer_.steps_done();
     if (tracing_.fault_step == step && job_.options().faulty_rank == ranks_.rank())
       plant_fault(job_.executor(), trainer_.digested());
     const bool stops =
-        keeper_ != nullptr && !has_ended() && ranks_.max(stop_was_signalled() ? 1 : 0) > 0;
-    const bool saves = stops || (keeper_ != nullptr && keeper_->is_due(trainer_));
+        checkpoints_ != nullptr && !has_ended() && ranks_.max(stop_was_signalled() ? 1 : 0) > 0;
+    const bool saves = stops || (checkpoints_ != nullptr && checkpoints_->is_due(trainer_));
     const bool compares =
         saves || has_ended() || (tracing_.agree_every > 0 && step % tracing_.agree_every == 0);
-    // The last checkpoint comes before the last stale gradient is applied, so that it can go on.
+    // An asynchronous training saves its last checkpoint before it applies its last gradient, so
+    // that a longer training can continue from there.
     const bool finishes = has_ended() && recipe_.strategy.asynchronous;
-    std::string fault = look_at_weights(compares, !finishes);
+    std::string fault = digest_weights(compares, !finishes);
     if (!fault.empty() || divergence_.diverged()) return fault;
 
     // The test comes before the save, so that the checkpoint's history has it.
@@ -133,21 +136,21 @@ class Training {
   }
 
   std::string apply_last_gradient() {
-    note_outcome(trainer_.finish());
-    std::string fault = look_at_weights(true, true);
+    record_outcome(trainer_.finish());
+    std::string fault = digest_weights(true, true);
     if (!fault.empty()) return fault;
     test(true);
     divergence_.check_weights();
     return "";
   }
 
-  /// At the end of an epoch. Very many epochs are not all tested.
+  /// A test is due at the end of each epoch, or of every few if there are over 200.
   bool is_test_due() const {
-    constexpr std::int64_t most_tests = 200;
+    constexpr std::int64_t max_tests = 200;
     const Batches& batches = recipe_.batches;
     const std::int64_t step = trainer_.steps_done();
     if (step == first_step_ || step % batches.in_epoch() != 0) return false;
-    return batches.epoch_of(step) % detail::ceil_div(batches.epoch_of(recipe_.steps), most_tests) ==
+    return batches.epoch_of(step) % detail::ceil_div(batches.epoch_of(recipe_.steps), max_tests) ==
            0;
   }
 
@@ -155,28 +158,30 @@ class Training {
     const double lr = recipe_.schedule.at(trainer_.steps_done());
     const double before = trainer_.phases().total();
     const StepSummary summary = trainer_.step();
-    note_outcome(summary);
+    record_outcome(summary);
 
     const auto samples = static_cast<double>(summary.samples);
-    const StepTotals step{trainer_.steps_done(),
-                          lr,
-                          1,
-                          samples,
-                          summary.loss * samples,
-                          summary.metric * samples,
-                          trainer_.phases().total() - before};
+    const StepTotals step{.last_step = trainer_.steps_done(),
+                          .lr = lr,
+                          .steps = 1,
+                          .samples = samples,
+                          .loss = summary.loss * samples,
+                          .correct = summary.metric * samples,
+                          .seconds = trainer_.phases().total() - before};
     this_launch_.steps += 1;
     this_launch_.samples += samples;
     history_.curves.add(step);
     monitor_.add(step);
   }
 
-  void note_outcome(const StepSummary& summary) {
+  void record_outcome(const StepSummary& summary) {
     this_launch_.skipped += summary.skipped() ? 1 : 0;
     divergence_.check_step(summary);
   }
 
-  std::string look_at_weights(bool compares, bool traces) {
+  /// Compares the weights' digests among the ranks if `compares` is set, and writes them to the
+  /// trace if `traces` is. Returns the fault if the ranks differ.
+  std::string digest_weights(bool compares, bool traces) {
     const std::int64_t step = trainer_.steps_done();
     compares = compares && ranks_.size() > 1;
     if (!compares && tracing_.trace.empty()) return "";
@@ -185,10 +190,12 @@ class Training {
       if (compares || trace_) digests = digests_of(job_.executor(), trainer_.digested());
       if (trace_ && traces) trace_->add(step, digests);
     });
-    const std::string dissent = compares ? find_dissent(job_, *recipe_.model, digests) : "";
-    return dissent.empty() ? "" : fmt::format("after step {}, {}", step, dissent);
+    const std::string mismatch =
+        compares ? describe_weight_mismatch(job_, *recipe_.model, digests) : "";
+    return mismatch.empty() ? "" : fmt::format("after step {}, {}", step, mismatch);
   }
 
+  /// Scores the weights on the test samples. The monitor prints the score if `shows` is set.
   void test(bool shows) {
     const std::int64_t step = trainer_.steps_done();
     last_test_ = trainer_.task().evaluate();
@@ -206,11 +213,11 @@ class Training {
     history_.curves.gather_times(ranks_);
     TrainingHistory so_far = history_;
     so_far.totals = gather_totals();
-    so_far.futile_steps = divergence_.futile_steps;
-    keeper_->save(trainer_, so_far.to_json());
+    so_far.consecutive_skips = divergence_.consecutive_skips;
+    checkpoints_->save(trainer_, so_far.to_json());
   }
 
-  /// Collective. Of all launches.
+  /// Returns the totals of all launches so far. It is collective.
   Totals gather_totals() {
     const PhaseTimes now = trainer_.phases();
     const PhaseTimes& start = phases_at_start_;
@@ -230,8 +237,8 @@ class Training {
   void report_divergence() {
     result_.status = results::Status::failed;
     result_.reason = "the training diverged: " + divergence_.cause();
-    if (keeper_ != nullptr && !keeper_->last_path().empty())
-      result_.reason += ". Its last checkpoint is " + keeper_->last_path();
+    if (checkpoints_ != nullptr && !checkpoints_->last_path().empty())
+      result_.reason += ". Its last checkpoint is " + checkpoints_->last_path();
     result_.details["diverged_step"] = trainer_.steps_done();
     result_.metrics.clear();
   }
@@ -240,12 +247,12 @@ class Training {
     result_.status = results::Status::skipped;
     result_.reason =
         fmt::format("stopped by a signal after step {}, which is saved in {}; go on with --resume",
-                    trainer_.steps_done(), keeper_->last_path());
+                    trainer_.steps_done(), checkpoints_->last_path());
     result_.details["stopped"] = true;
     result_.metrics.clear();
   }
 
-  void add_figures() {
+  void report_results() {
     result_.digest = digest_of(job_.executor(), trainer_.digested());
     result_.samples = history_.curves.step_times();
     // It was resumed at its end, from a checkpoint without a history.
@@ -262,7 +269,7 @@ class Training {
   const Ranks& ranks_;
   const TrainRecipe& recipe_;
   const TraceOptions& tracing_;
-  CheckpointPolicy* keeper_;
+  CheckpointPolicy* checkpoints_;
   results::CaseResult& result_;
   Trainer trainer_;
   DivergenceCheck divergence_;
@@ -280,8 +287,8 @@ class Training {
 }  // namespace
 
 std::string train(const Job& job, const TrainRecipe& recipe, const TraceOptions& tracing,
-                  CheckpointPolicy* keeper, results::CaseResult& result) {
-  return Training(job, recipe, tracing, keeper, result).run();
+                  CheckpointPolicy* checkpoints, results::CaseResult& result) {
+  return Training(job, recipe, tracing, checkpoints, result).run();
 }
 
 }  // namespace fusedstep::suite

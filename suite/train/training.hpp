@@ -6,10 +6,13 @@
 
 namespace fusedstep::suite {
 
-/// Collective. Trains to the end, and fills in the result. Returns the fault if ranks part ways,
-/// and otherwise nothing. A training that diverges ends there, with the status `failed`. With a
-/// keeper it resumes and saves, and after a signal it ends with the status `skipped`.
+/// Runs a training to its end, and fills in the result. It is collective. A training that diverges
+/// ends there, with the status `failed`.
+/// @param checkpoints If it is not null, the training resumes from its folder and saves there. A
+/// stop
+///   signal then ends the training with the status `skipped`.
+/// @return A description of the fault if the ranks' weights come to differ, or else an empty text.
 std::string train(const Job& job, const TrainRecipe& recipe, const TraceOptions& tracing,
-                  CheckpointPolicy* keeper, results::CaseResult& result);
+                  CheckpointPolicy* checkpoints, results::CaseResult& result);
 
 }  // namespace fusedstep::suite
