@@ -26,8 +26,8 @@ using results::bad_input;
 
 using StepAndWorker = std::pair<std::uint64_t, std::uint64_t>;
 
-/// The numbers in a path that follow the words for a step and for a worker. Where a word is absent,
-/// the last numbers without one stand in, and where a number is, 0.
+/// Returns the step and the worker that a path names, as in "step3_rank1". Where such a word is
+/// missing, the last bare numbers stand in, as in "3/1". A number that is missing altogether is 0.
 StepAndWorker numbers_in(const std::string& path) {
   std::optional<std::uint64_t> step;
   std::optional<std::uint64_t> worker;
@@ -111,14 +111,15 @@ GradientFiles::GradientFiles(const std::string& folder) {
     }
   }
 
-  std::map<std::string, std::pair<Shape, std::string>> shapes;  // With the first file that has it.
+  // Each tensor's shape is kept with the first file that has the tensor.
+  std::map<std::string, std::pair<Shape, std::string>> shapes;
   for (const std::string& path : paths_) {
     const Model file = read_safetensors(path);
-    const bool is_stranger = !shapes.empty() && !file.tensors.empty() &&
-                             std::ranges::none_of(file.tensors, [&](const ModelTensor& tensor) {
-                               return shapes.contains(tensor.name);
-                             });
-    if (is_stranger) bad_input("{} has none of the tensors of {}", path, paths_.front());
+    const bool is_other_model = !shapes.empty() && !file.tensors.empty() &&
+                                std::ranges::none_of(file.tensors, [&](const ModelTensor& tensor) {
+                                  return shapes.contains(tensor.name);
+                                });
+    if (is_other_model) bad_input("{} has none of the tensors of {}", path, paths_.front());
     for (const ModelTensor& tensor : file.tensors) {
       const auto& [shape, first] =
           shapes.try_emplace(tensor.name, tensor.shape, path).first->second;
@@ -133,31 +134,31 @@ GradientFiles::GradientFiles(const std::string& folder) {
     bad_input("the gradients in {} have more than {} tensors", folder, Model::max_tensors);
   for (const auto& [name, known] : shapes) model_.tensors.push_back({name, known.first});
   if (model_.values() == 0) bad_input("the gradients in {} have no floating-point values", folder);
-  model_.digest = remembered([this] {
+  model_.digest = memoized([this] {
     std::string all = std::to_string(workers_);
     for (std::size_t file = 0; file < paths_.size(); ++file)
-      all += digest_of_weights(*opened(file));
+      all += digest_of_weights(*header_of(file));
     return digest_of(all);
   });
 }
 
-std::shared_ptr<const Model> GradientFiles::opened(std::size_t file) const {
+std::shared_ptr<const Model> GradientFiles::header_of(std::size_t file) const {
   const std::scoped_lock lock(mutex_);
   if (const auto found = headers_.find(file); found != headers_.end()) return found->second;
-  // A check goes through all workers of three steps for each slice.
-  if (std::ssize(read_in_order_) == 256 + 3 * workers_) {
-    headers_.erase(read_in_order_.front());
-    read_in_order_.pop_front();
+  // The cache must hold all workers of three steps, since a check reads those for each slice.
+  if (std::ssize(cache_order_) == 256 + 3 * workers_) {
+    headers_.erase(cache_order_.front());
+    cache_order_.pop_front();
   }
   auto header = std::make_shared<const Model>(read_safetensors(paths_[file], false));
-  read_in_order_.push_back(file);
+  cache_order_.push_back(file);
   return headers_[file] = std::move(header);
 }
 
 void GradientFiles::read(int step, int worker, std::size_t tensor, std::int64_t offset,
                          std::span<float> out) const {
   const std::size_t index = static_cast<std::size_t>(step) * workers_ + worker;
-  const std::shared_ptr<const Model> file = opened(index);
+  const std::shared_ptr<const Model> file = header_of(index);
   const ModelTensor& wanted = model_.tensors[tensor];
   const auto found = std::ranges::lower_bound(file->tensors, wanted.name, {}, &ModelTensor::name);
   if (found == file->tensors.end() || found->name != wanted.name) {
@@ -169,11 +170,12 @@ void GradientFiles::read(int step, int worker, std::size_t tensor, std::int64_t 
 }
 
 void GradientFiles::require_in_range(int first, int stride) const {
-  std::vector<float> room(1 << 16);
+  std::vector<float> buffer(1 << 16);
   for (std::size_t index = first; index < paths_.size(); index += stride) {
-    const std::shared_ptr<const Model> file = opened(index);
-    for (const detail::Chunk& chunk : detail::split_into_chunks(file->sizes(), std::ssize(room))) {
-      const std::span<float> values(room.data(), chunk.count);
+    const std::shared_ptr<const Model> file = header_of(index);
+    for (const detail::Chunk& chunk :
+         detail::split_into_chunks(file->sizes(), std::ssize(buffer))) {
+      const std::span<float> values(buffer.data(), chunk.count);
       file->read_weights(chunk.tensor, chunk.offset, values);
       const auto bad =
           std::ranges::find_if_not(values, [](float x) { return std::fabs(x) <= 0x1p100F; });

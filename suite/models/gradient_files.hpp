@@ -19,29 +19,30 @@ class GradientFiles {
   /// Checks the names and headers of all files. Throws `std::invalid_argument` for a bad one.
   explicit GradientFiles(const std::string& folder);
 
-  /// The tensors of all files, sorted by name. It has no weights.
+  /// Returns the tensors of all files, sorted by name, as a model without weights.
   const Model& model() const { return model_; }
   int steps() const { return static_cast<int>(paths_.size()) / workers_; }
   int workers() const { return workers_; }
 
-  /// Reads the files of every `stride`-th index from `first`, and refuses a value that an
-  /// exchange's guard would.
+  /// Reads every `stride`-th file from `first` on, and refuses a value for which an exchange's
+  /// guard would skip the step.
   void require_in_range(int first, int stride) const;
 
-  /// From any thread. A tensor that a file lacks is zeros.
+  /// Reads values of a gradient, and may be called from any thread. A tensor that a file lacks
+  /// reads as zeros.
   void read(int step, int worker, std::size_t tensor, std::int64_t offset,
             std::span<float> out) const;
 
  private:
-  std::shared_ptr<const Model> opened(std::size_t file) const;
+  std::shared_ptr<const Model> header_of(std::size_t file) const;
 
-  std::vector<std::string> paths_;  ///< By step, then worker.
+  std::vector<std::string> paths_;  ///< They are sorted by step, and then by worker.
   int workers_ = 1;
   Model model_;
   mutable std::mutex mutex_;
-  /// Of the files that were read last. None is held open, since there may be too many.
+  /// A cache of the headers that were read last. No file is held open, since there may be too many.
   mutable std::map<std::size_t, std::shared_ptr<const Model>> headers_;
-  mutable std::deque<std::size_t> read_in_order_;
+  mutable std::deque<std::size_t> cache_order_;
 };
 
 }  // namespace fusedstep::suite

@@ -22,7 +22,7 @@ const Preset* find_preset(const std::string& text) {
   return found == presets().end() ? nullptr : &*found;
 }
 
-/// Such as 16384 or 16K. Too many digits give the largest number.
+/// Parses a number such as 16384 or 16K. Too many digits give the largest number.
 std::optional<std::int64_t> parse_extent(std::string_view text) {
   if (text.empty() || text.find_first_not_of("0123456789") != std::string::npos)
     return results::read_size(text);

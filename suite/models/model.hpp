@@ -24,28 +24,29 @@ struct Model {
   static constexpr std::int64_t max_values = std::int64_t{1} << 44;
 
   std::vector<ModelTensor> tensors;
-  /// Reads a tensor's weights from an offset on, from any thread. Empty if the model has none.
+  /// Reads a tensor's weights from an offset on, and may be called from any thread. The function is
+  /// empty if the model has only shapes.
   std::function<void(std::size_t tensor, std::int64_t offset, std::span<float> out)> read_weights =
       {};
   /// What the user should know about how a file was read.
   std::string note = {};
-  /// Tells the contents of files apart, and is empty for a generated model. The first call reads
-  /// every value.
+  /// Returns a digest of the contents of the model's files, or an empty text for a generated model.
+  /// The first call reads every value.
   std::function<std::string()> digest = [] { return std::string(); };
 
   std::vector<std::int64_t> sizes() const;
   std::int64_t values() const;
-  /// Tells lists of sizes apart.
+  /// Returns a digest of the tensors' sizes.
   std::string shapes_digest() const;
 };
 
 /// Takes a preset's name, COUNTxSIZE, or a path for `read_model_files`.
 Model load_model(const std::string& text);
 
-/// One spelling for each preset and COUNTxSIZE. A path is left as it is.
+/// Returns one spelling for each preset and COUNTxSIZE. A path is left as it is.
 std::string canonical_model_name(const std::string& text);
 
-/// A list of dimensions, whose product is at most `Model::max_values`.
+/// Reads a list of dimensions, whose product is at most `Model::max_values`.
 Shape read_shape(const results::Node& node);
 std::int64_t size_of(const Shape& shape);
 

@@ -25,7 +25,7 @@ std::string digest_of_weights(const Model& model) {
   return digest;
 }
 
-std::function<std::string()> remembered(std::function<std::string()> compute) {
+std::function<std::string()> memoized(std::function<std::string()> compute) {
   return [compute = std::move(compute), text = std::make_shared<std::string>()] {
     if (text->empty()) *text = compute();
     return *text;

@@ -7,11 +7,11 @@
 
 namespace fusedstep::suite {
 
-/// Covers each tensor's name, shape and fp32 values, and so does not depend on how a model is split
-/// into files. It reads every value.
+/// Returns a digest of each tensor's name, shape and fp32 values, which does not depend on how a
+/// model is split into files. It reads every value.
 std::string digest_of_weights(const Model& model);
 
-/// A function that calls `compute` the first time, and then returns the same text.
-std::function<std::string()> remembered(std::function<std::string()> compute);
+/// Returns a function that calls `compute` the first time, and then returns the same text.
+std::function<std::string()> memoized(std::function<std::string()> compute);
 
 }  // namespace fusedstep::suite

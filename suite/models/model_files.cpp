@@ -19,7 +19,8 @@ namespace {
 namespace fs = std::filesystem;
 using results::bad_input;
 
-/// `[{"name": n, "shape": s}, ...]`, `[[n, s], ...]` or `{n: s, ...}`.
+/// Reads a list in one of the forms `[{"name": n, "shape": s}, ...]`, `[[n, s], ...]` or `{n: s,
+/// ...}`.
 Model read_shape_list(const results::Node& top) {
   Model model;
   if (top.value().is_object()) {
@@ -39,39 +40,54 @@ Model read_shape_list(const results::Node& top) {
   return model;
 }
 
-/// The tensors of all these files sorted by name, as if they stood in one.
+/// Where one tensor of a sharded model is stored.
+struct ShardTensor {
+  std::shared_ptr<const Model> shard;
+  std::size_t index;
+};
+
+/// Returns the model of these tensors. It and its copies share the list.
+Model model_of(const std::shared_ptr<const std::vector<ShardTensor>>& tensors) {
+  Model model;
+  model.tensors.reserve(tensors->size());
+  for (const auto& [shard, index] : *tensors) model.tensors.push_back(shard->tensors[index]);
+  model.read_weights = [tensors](std::size_t tensor, std::int64_t offset, std::span<float> out) {
+    const auto& [shard, index] = (*tensors)[tensor];
+    shard->read_weights(index, offset, out);
+  };
+  return model;
+}
+
+/// Returns the tensors of all these files sorted by name, as if they stood in one file.
 Model join_shards(const std::set<std::string>& paths) {
   struct Source {
-    std::shared_ptr<const Model> shard;
-    std::size_t tensor;
+    ShardTensor tensor;
     std::string_view path;
   };
-  Model model;
   std::map<std::string_view, Source> by_name;
+  std::string note;
   for (const std::string& path : paths) {
     // There may be more shards than a process can hold open.
     const auto shard = std::make_shared<const Model>(read_safetensors(path, paths.size() == 1));
     for (std::size_t i = 0; i < shard->tensors.size(); ++i) {
-      const auto [place, is_new] = by_name.emplace(shard->tensors[i].name, Source{shard, i, path});
+      const auto [place, is_new] =
+          by_name.emplace(shard->tensors[i].name, Source{.tensor = {shard, i}, .path = path});
       if (!is_new)
         bad_input("tensor {} is in both {} and {}", place->first, place->second.path, path);
     }
-    if (model.note.empty()) model.note = shard->note;
+    if (note.empty()) note = shard->note;
   }
-  std::vector<std::pair<std::shared_ptr<const Model>, std::size_t>> sources;
-  for (const auto& [name, source] : by_name) {
-    model.tensors.push_back(source.shard->tensors[source.tensor]);
-    sources.emplace_back(source.shard, source.tensor);
-  }
-  model.read_weights = [sources = std::move(sources)](std::size_t tensor, std::int64_t offset,
-                                                      std::span<float> out) {
-    sources[tensor].first->read_weights(sources[tensor].second, offset, out);
-  };
-  model.digest = remembered([model] { return digest_of_weights(model); });
+  const auto tensors = std::make_shared<std::vector<ShardTensor>>();
+  tensors->reserve(by_name.size());
+  for (const auto& [name, source] : by_name) tensors->push_back(source.tensor);
+
+  Model model = model_of(tensors);
+  model.note = std::move(note);
+  model.digest = memoized([tensors] { return digest_of_weights(model_of(tensors)); });
   return model;
 }
 
-/// The files that the `weight_map` of an index names.
+/// Returns the files that the `weight_map` of an index names.
 std::set<std::string> shards_in_index(const fs::path& path, const results::Node& index) {
   std::set<std::string> shards;
   for (const auto& [tensor, file] : index.at("weight_map").members()) {
@@ -98,12 +114,12 @@ struct ShardName {
   }
 
   std::string stem, number, ending;
-  int count = 0;  ///< Zero for any other name.
+  int count = 0;  ///< The number of shards, or 0 if the name is not a shard's.
 };
 
-/// All files of the model that this one belongs to. Shards are numbered from 1, or seldom from 0.
-/// A shard that was copied away from all others and from its index stands alone if it
-/// `may_be_alone`.
+/// Returns all files of the model that the file at `path` belongs to. Shards are numbered from 1,
+/// or seldom from 0. A missing shard is an error, unless `may_be_alone` is set and this shard was
+/// copied away from all others and from its index.
 std::set<std::string> shards_beside(const std::string& path, bool may_be_alone) {
   const ShardName name(path);
   std::error_code absent;
@@ -125,13 +141,14 @@ std::set<std::string> shards_beside(const std::string& path, bool may_be_alone) 
   return shards;
 }
 
-/// The one file in a folder that stands for its whole model. `given` is what the user named.
+/// Returns the one file in a folder that stands for its whole model. `given` is what the user
+/// named.
 std::string model_in_folder(const fs::path& folder, const std::string& given) {
   std::error_code error;
   for (const char* usual : {"model.safetensors", "model.safetensors.index.json"}) {
     if (fs::exists(folder / usual, error)) return folder / usual;
   }
-  std::map<std::string, std::string> models;  // By what the shards of one have in common.
+  std::map<std::string, std::string> models;  // The key is a name without a shard's number.
   for (const auto& entry : fs::directory_iterator(folder.empty() ? "." : folder, error)) {
     const fs::path& path = entry.path();
     if (path.extension() != ".safetensors" || path.filename().string().starts_with('.')) continue;

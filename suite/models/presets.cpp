@@ -9,7 +9,7 @@ namespace {
 
 using Size = std::int64_t;
 
-struct Layers {
+struct ModelBuilder {
   std::vector<ModelTensor> tensors;
 
   void weight(const std::string& name, const Shape& shape) {
@@ -33,7 +33,7 @@ struct Layers {
 
 std::vector<ModelTensor> gpt2() {
   constexpr Size width = 768;
-  Layers model;
+  ModelBuilder model;
   const auto project = [&](const std::string& name, Size in, Size out) {
     model.with_bias(name, {in, out}, out);
   };
@@ -54,7 +54,7 @@ std::vector<ModelTensor> gpt2() {
 
 std::vector<ModelTensor> bert_base() {
   constexpr Size width = 768;
-  Layers model;
+  ModelBuilder model;
   model.weight("embeddings.word_embeddings", {30522, width});
   model.weight("embeddings.position_embeddings", {512, width});
   model.weight("embeddings.token_type_embeddings", {2, width});
@@ -75,7 +75,7 @@ std::vector<ModelTensor> bert_base() {
 
 std::vector<ModelTensor> resnet50() {
   constexpr std::array blocks_in_stage{3, 4, 6, 3};
-  Layers model;
+  ModelBuilder model;
   Size in = 64;
   model.conv("conv1", "bn1", 3, in, 7);
   for (int stage = 0; stage < 4; ++stage) {
@@ -96,7 +96,7 @@ std::vector<ModelTensor> resnet50() {
 std::vector<ModelTensor> mobilenet_v2() {
   constexpr std::array outputs{16, 24, 24, 32, 32,  32,  64,  64, 64,
                                64, 96, 96, 96, 160, 160, 160, 320};
-  Layers model;
+  ModelBuilder model;
   const auto unit = [&](const std::string& name, Size in, Size out, Size kernel) {
     model.conv(name + ".0", name + ".1", in, out, kernel);
   };

@@ -76,7 +76,8 @@ void convert_all(const char* bytes, std::span<float> out) {
 struct StoredType {
   std::string_view name;
   int bits;
-  void (*convert)(const char*, std::span<float>) = nullptr;  ///< Null if it is not for weights.
+  /// Converts values to fp32. It is null for a type that is not read as weights.
+  void (*convert)(const char*, std::span<float>) = nullptr;
 };
 
 const StoredType& stored_type(const results::Node& node) {
@@ -112,7 +113,7 @@ const StoredType& stored_type(const results::Node& node) {
 struct Entry {
   ModelTensor tensor;
   const StoredType* type;
-  std::int64_t begin, end;  ///< In the data that follows the header.
+  std::int64_t begin, end;  ///< Byte offsets in the data that follows the header.
 };
 
 Entry read_entry(const std::string& name, const results::Node& node, std::int64_t data_bytes) {
@@ -154,7 +155,8 @@ void require_tiling(const std::string& path, std::vector<Entry>& entries, std::i
   }
 }
 
-/// A counter or a mask may be left out of a model, but most of its weights may not.
+/// Refuses a quantized weight matrix. Other tensors of such types, like counters and masks, can be
+/// left out without changing the model much.
 void require_unquantized(const std::string& path, const Entry& entry) {
   const std::string& name = entry.tensor.name;
   const bool is_weight = entry.type->name.starts_with('F') || entry.type->name == "I8" ||

@@ -13,7 +13,8 @@ namespace {
 
 constexpr std::int64_t values_per_counter = 8;
 
-/// No operation here rounds. Magnitudes vary, so that the order of a sum shows in its bits.
+/// Turns random bits into a value, without any rounding. The magnitudes of weights and gradients
+/// vary, so that the order of a sum shows in its bits.
 float to_value(std::uint32_t bits, Purpose purpose) {
   const auto whole = static_cast<std::int32_t>(bits);
   if (purpose == Purpose::coarse_gradients) return static_cast<float>(whole >> 24) * 0x1p-12F;
