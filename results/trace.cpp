@@ -42,7 +42,7 @@ class TraceReader {
     if (!advance()) bad_input("{} has no steps", path);
   }
 
-  /// Returns false, and keeps the last step, at the end.
+  /// Reads the next step. At the end of the file it returns false, and keeps the last step.
   bool advance() {
     const std::optional<std::string> line = next_line();
     // A training that was killed may have written a part of its last line.
@@ -63,8 +63,7 @@ class TraceReader {
   json::object settings;
   std::vector<std::string> tensors, digests;
   std::int64_t step = -1;
-  /// The bytes of the file up to the end of the first line, and of that step's, without the
-  /// newline.
+  /// The offsets in the file of the newlines that end the header and the present step's line.
   std::int64_t header_end = 0, step_end = 0;
 
  private:
@@ -102,8 +101,8 @@ void require_same_training(const TraceReader& trace, const json::object& setting
   }
 }
 
-/// How much of its trace a resumed training keeps: the lines before the checkpoint's step, without
-/// the last newline. It reads the later ones too, so that no damaged trace is cut.
+/// Returns how many bytes of its trace a resumed training keeps: the lines before the checkpoint's
+/// step, without the last newline. It reads the later lines too, so that no damaged trace is cut.
 std::int64_t bytes_to_keep(const std::string& path, const json::object& settings,
                            const std::vector<std::string>& tensors, const TraceResumption& from) {
   TraceReader trace(path);
@@ -151,7 +150,7 @@ void add_settings(const TraceReader& a, const TraceReader& b, TraceComparison& c
   }
 }
 
-TraceComparison parting(const TraceReader& a, const TraceReader& b) {
+TraceComparison describe_difference(const TraceReader& a, const TraceReader& b) {
   const auto tensor = std::ranges::mismatch(a.digests, b.digests).in1 - a.digests.begin();
   std::size_t differing = 0;
   for (std::size_t i = 0; i < a.digests.size(); ++i)
@@ -173,16 +172,16 @@ TraceComparison compare_steps(TraceReader& a, TraceReader& b) {
     const std::string agreed =
         fmt::format("The runs agree in all {} tensors from step {} to step {}", a.tensors.size(),
                     first, a.step);
-    const bool a_goes_on = a.advance();
-    const bool b_goes_on = b.advance();
-    if (!a_goes_on && !b_goes_on) return {true, agreed + '.', {}};
-    if (a_goes_on != b_goes_on) {
+    const bool a_has_more = a.advance();
+    const bool b_has_more = b.advance();
+    if (!a_has_more && !b_has_more) return {true, agreed + '.', {}};
+    if (a_has_more != b_has_more) {
       return {false,
-              fmt::format("{}, but only {} goes on.", agreed, a_goes_on ? a.path : b.path),
+              fmt::format("{}, but only {} goes on.", agreed, a_has_more ? a.path : b.path),
               {{"step", std::max(a.step, b.step)}}};
     }
   }
-  return parting(a, b);
+  return describe_difference(a, b);
 }
 
 }  // namespace
@@ -192,17 +191,17 @@ TraceWriter::TraceWriter(std::string path, const json::object& settings,
                          const std::optional<TraceResumption>& resumed)
     : path_(std::move(path)) {
   namespace fs = std::filesystem;
-  const bool goes_on = resumed && !is_stream(path_) && fs::exists(path_) && !fs::is_empty(path_);
-  if (goes_on) {
+  const bool appends = resumed && !is_stream(path_) && fs::exists(path_) && !fs::is_empty(path_);
+  if (appends) {
     try {
       fs::resize_file(path_, bytes_to_keep(path_, settings, tensors, *resumed));
     } catch (const std::invalid_argument& error) {
       bad_input("cannot go on with the trace, so give --trace another file. {}", error.what());
     }
   }
-  file_.reset(std::fopen(path_.c_str(), goes_on ? "ae" : "we"));
+  file_.reset(std::fopen(path_.c_str(), appends ? "ae" : "we"));
   require(file_ != nullptr);
-  if (goes_on) {
+  if (appends) {
     require(std::fputc('\n', file_.get()) != EOF);
     return;
   }

@@ -15,16 +15,17 @@ namespace fusedstep::results {
 
 inline constexpr std::string_view trace_schema = "fusedstep-trace/1";
 
-/// How a resumed training knows its own trace.
+/// What a resumed training checks to recognise its own trace.
 struct TraceResumption {
-  std::int64_t step = 0;  ///< Of the checkpoint.
+  std::int64_t step = 0;  ///< The checkpoint's step.
   /// The settings in which the trace must agree with the training, where both have them.
   std::vector<std::string> fixed_settings = {};
   /// The trace's line for that step must have one of these lists of digests.
   std::vector<std::vector<std::string>> digests = {};
 };
 
-/// Writes a line at a time, so that a training that is killed leaves what it had.
+/// Writes a trace one line at a time, so that a training that is killed leaves all its steps so
+/// far.
 class TraceWriter {
  public:
   /// Starts the file anew, unless the training is `resumed` and the file holds something. Its lines
@@ -52,11 +53,11 @@ class TraceWriter {
 
 struct TraceComparison {
   bool same;
-  std::string text;  ///< For people.
+  std::string text;  ///< The comparison in words.
   json::object findings;
 };
 
-/// Finds the first step and tensor at which two traces part. Throws `std::invalid_argument` for a
+/// Finds the first step and tensor at which two traces differ. Throws `std::invalid_argument` for a
 /// file that is no trace, and for two that cannot be compared.
 TraceComparison compare_traces(const std::string& first, const std::string& second);
 

@@ -7,7 +7,7 @@
 
 namespace fusedstep::results {
 
-/// Trainings as a table for people, with a legend.
+/// Formats trainings as a table for people, with a legend.
 std::string format_train_table(const std::vector<const CaseResult*>& cases);
 
 }  // namespace fusedstep::results

@@ -136,13 +136,13 @@ def time_peer(step: Step, device: str) -> list[float]:
 
 
 def show(name: object, row: Sequence[float], widths: Sequence[int]) -> None:
-    *theirs, ours, share = row
+    *theirs, ours, limit_share = row
     cells = [f"{name!s:>6}"]
     for width, seconds in zip(widths, theirs[::2], strict=True):
         cells.append(f"{seconds * 1e3:{width}.3f}")
     cells.append(f"{ours * 1e3:9.3f}")
     cells += [f"{ratio:6.2f}x" for ratio in theirs[1::2]]
-    print(*cells, f"{share:9.0%}", flush=True)
+    print(*cells, f"{limit_share:9.0%}", flush=True)
 
 
 def gathered(reports: Sequence[Report], peers: Mapping[str, list[float]]) -> Report:
