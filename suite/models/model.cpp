@@ -2,6 +2,7 @@
 #include <filesystem>
 #include <numeric>
 #include <optional>
+#include <set>
 
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/results/bad_input.hpp>
@@ -65,6 +66,18 @@ Model read_named_model(const std::string& path) {
 
 std::int64_t size_of(const Shape& shape) {
   return std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies());
+}
+
+std::vector<ParameterInfo> Model::parameters() const {
+  std::vector<ParameterInfo> all;
+  all.reserve(tensors.size());
+  std::set<std::string> names;
+  for (const ModelTensor& tensor : tensors) {
+    std::string name = tensor.name.empty() ? std::to_string(all.size()) : tensor.name;
+    while (!names.insert(name).second) name += fmt::format("#{}", all.size());
+    all.push_back({.name = std::move(name), .shape = tensor.shape});
+  }
+  return all;
 }
 
 std::vector<std::int64_t> Model::sizes() const {

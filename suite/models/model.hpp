@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <fusedstep/kernels/core/parameter_info.hpp>
 #include <fusedstep/results/json_node.hpp>
 
 namespace fusedstep::suite {
@@ -34,6 +35,9 @@ struct Model {
   /// The first call reads every value.
   std::function<std::string()> digest = [] { return std::string(); };
 
+  /// Returns each tensor's descriptor. Names are made unique, as optimizers and checkpoints need:
+  /// a repeated one gets its tensor's position, as in "weight#3".
+  std::vector<ParameterInfo> parameters() const;
   std::vector<std::int64_t> sizes() const;
   std::int64_t values() const;
   /// Returns a digest of the tensors' sizes.

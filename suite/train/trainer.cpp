@@ -137,11 +137,14 @@ std::vector<int> Trainer::choose_deal() const {
 }
 
 DistributedOptimizer Trainer::make_optimizer() const {
+  // Each run of tensors of one type is a group, since the type of the state follows it.
+  std::vector<ParameterInfo> parameters = recipe_.model->parameters();
   std::vector<ParamGroup> groups;
   for (std::size_t i = 0; i < weights_.size(); ++i) {
     if (i == 0 || recipe_.types[i] != recipe_.types[i - 1])
       groups.push_back({.options = {.state = recipe_.state_type_of(i)}});
     groups.back().params.push_back(weights_[i]);
+    groups.back().parameters.push_back(std::move(parameters[i]));
   }
   const UpdateRecipe& update = recipe_.update;
   Strategy strategy = recipe_.strategy;
