@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include <fmt/format.h>
 
@@ -15,7 +17,15 @@ constexpr std::string_view train_legend =
     "bytes      that a worker sent, against exact in every step\n"
     "compute .. the shares of a step on the rank that waited least\n";
 
-TextRow train_row(const std::string& name, const CaseResult& result) {
+constexpr std::string_view overlap_legend =
+    "overlap    the share of that rank's exchange that was hidden behind its compute\n";
+
+/// Returns the overlap share of a training on several ranks. One rank has no exchange to hide.
+std::optional<double> overlap_share_of(const CaseResult& result) {
+  return result.param("ranks") == "1" ? std::nullopt : result.metric("overlap_share");
+}
+
+TextRow train_row(const std::string& name, const CaseResult& result, bool shows_overlap) {
   TextRow row{name, verdict_of(result)};
   if (result.status != Status::ok) return row;
   const auto metric = [&](const char* key) { return result.metric(key).value_or(NAN); };
@@ -29,7 +39,11 @@ TextRow train_row(const std::string& name, const CaseResult& result) {
   for (const double phase : phases)
     row.push_back(
         fmt::format("{:.0f}%", 100 * phase / (phases[0] + phases[1] + phases[2] + phases[3])));
-  // Of a training that was resumed at its end, from a checkpoint without a history.
+  if (shows_overlap) {
+    const std::optional<double> overlap = overlap_share_of(result);
+    row.push_back(overlap ? fmt::format("{:.0f}%", 100 * *overlap) : "-");
+  }
+  // A training has no times if it was resumed at its end, from a checkpoint without a history.
   for (std::size_t i = 4; std::isnan(metric("time")) && i < row.size(); ++i) row[i] = '-';
   row.push_back(result.digest);
   return row;
@@ -40,18 +54,22 @@ TextRow train_row(const std::string& name, const CaseResult& result) {
 std::string format_train_table(const std::vector<const CaseResult*>& cases) {
   const CaseNames names(cases);
   std::vector<TextRow> rows{{"codec", "result", "accuracy", "loss", "bytes", "step", "samples/s",
-                             "compute", "encode", "wait", "update", "digest"}};
+                             "compute", "encode", "wait", "update"}};
+  const bool shows_overlap = std::ranges::any_of(
+      cases, [](const CaseResult* result) { return overlap_share_of(*result).has_value(); });
+  if (shows_overlap) rows[0].emplace_back("overlap");
+  rows[0].emplace_back("digest");
   std::string warnings;
   for (std::size_t i = 0; i < cases.size(); ++i) {
-    rows.push_back(train_row(names.each[i], *cases[i]));
+    rows.push_back(train_row(names.each[i], *cases[i], shows_overlap));
     if (const double skipped = cases[i]->metric("skipped_steps").value_or(0); skipped > 0) {
       warnings +=
           fmt::format("{}: {} of {} steps were skipped, as their gradients were out of range\n",
                       names.each[i], skipped, cases[i]->param("steps"));
     }
   }
-  return fmt::format("train {}\n{}{}\n{}", names.shared, format_columns(rows, "<<>"), warnings,
-                     train_legend);
+  return fmt::format("train {}\n{}{}\n{}{}", names.shared, format_columns(rows, "<<>"), warnings,
+                     train_legend, shows_overlap ? overlap_legend : "");
 }
 
 }  // namespace fusedstep::results

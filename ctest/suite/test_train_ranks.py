@@ -1,7 +1,9 @@
+import os
+import re
 import socket
 
 import pytest
-from conftest import RANK, SMALL_TRAINING
+from conftest import RANK, SMALL_TRAINING, metrics_of, planted_clock
 from test_train_data import NAMES, data_set, idx
 
 # 37 samples do not divide among 8 workers, and the epoch's last batch has 15.
@@ -55,6 +57,98 @@ def test_one_command_has_one_digest_on_any_ranks(program, words):
         program.run(*words, "--steps=5", "--out=report.json", ranks=ranks)
         digests.add(program.read_report()["cases"][0]["digest"])
     assert len(digests) == 1
+
+
+# Each has several buckets in a tensor. Over MPI's messages, a guarded codec sends early too.
+PERCEPTRON = (*SMALL_TRAINING, "--bucket-bytes=4K", "--transport=mpi")
+QUADRATIC = ("--model=3x500001", "--threads=1", "--bucket-bytes=256K", "--transport=mpi")
+
+
+@pytest.mark.parametrize(
+    ("task", "words"),
+    [
+        (PERCEPTRON, "--codec=exact,sign,f16"),
+        (PERCEPTRON, "--codec=int4 --rounding=stochastic --no-guard --workers=2"),
+        (PERCEPTRON, "--codec=int8 --dtype=f16 --dynamic-scale --grad-scale=262144"),
+        (PERCEPTRON, "--exact-steps=3 --distribute-after-samples=80 --groups=3,1"),
+        (PERCEPTRON, "--async --exact-steps=3 --distribute-after-samples=80"),
+        (QUADRATIC, "--batch=3 --residual-decay=0.9 -c0"),
+    ],
+)
+def test_overlap_changes_no_bit_on_any_ranks(program, task, words):
+    def outcomes(*flags, ranks):
+        cases = program.trained(*task, "--steps=12", *words.split(), *flags, ranks=ranks)
+        return [
+            (case["digest"], case["details"]["curves"]["loss"], metrics_of(case)["skipped_steps"])
+            for case in cases
+        ]
+
+    alone = outcomes("--no-overlap", ranks=None)
+    if "--dynamic-scale" in words:
+        assert 0 < alone[0][2] < 12
+    for ranks in (None, 2, 3):
+        assert outcomes(ranks=ranks) == alone
+    for ranks in (2, 3):
+        assert outcomes("--no-overlap", ranks=ranks) == alone
+
+
+def test_overlap_is_reported_and_only_its_absence_is_in_the_id(program):
+    def train(*flags, ranks=2):
+        words = ("train", *PERCEPTRON, "--steps=12", *flags, "--out=report.json")
+        header = program.run(*words, ranks=ranks).stdout.split("digest")[0].splitlines()[-1]
+        (case,) = program.read_report()["cases"]
+        return case, header.split()[-1]
+
+    # The other rank's gradients arrive long before the slow one needs them.
+    case, last_column = train("--slow-rank=0", "--slowdown=100")
+    assert "overlap" not in case["id"]
+    assert last_column == "overlap"
+    share = case["metrics"]["overlap_share"]
+    assert (share["unit"], share["better"]) == ("1", "higher")
+    assert 0 < share["value"] <= 1
+
+    case, _ = train("--no-overlap")
+    assert "/overlap=false" in case["id"]
+    assert metrics_of(case)["overlap_share"] == 0
+
+    case, last_column = train(ranks=None)
+    assert (metrics_of(case)["overlap_share"], last_column) == (0, "update")
+
+
+@pytest.mark.parametrize("task", [PERCEPTRON, QUADRATIC])
+def test_gradients_are_encoded_while_the_backward_pass_goes_on(program, task):
+    def phases(flag):
+        """Returns the initials of the phases that rank 0 enters in its step, without the waits."""
+        script = f'[ "{RANK}" = 0 ] && export KOKKOS_TOOLS_LIBS="$0"; exec "$@"'
+        shell = ("/bin/sh", "-c", script, os.environ["FUSEDSTEP_REGION_TOOL"])
+        words = ("train", *task, "--steps=1", "--device=cpu")
+        done = program.launch([*shell, program.path, *words, "-c0", flag], ranks=2)
+        assert done.returncode == 0, done.stderr
+        return "".join(re.findall("^push fusedstep::([ceu])", done.stderr, re.MULTILINE)).lstrip(
+            "e"
+        )
+
+    assert len(re.findall("ce+(?=c)", phases("--overlap"))) >= 2
+    assert re.fullmatch("ce+u", phases("--no-overlap"))
+
+
+@pytest.mark.parametrize("flags", [("--overlap", "--no-overlap"), ("--no-overlap", "--overlap")])
+def test_a_checkpoint_resumes_with_or_without_overlap(program, flags):
+    program.require_hdf5()
+    words = (*PERCEPTRON, "--schedule=constant", "--exact-steps=1")
+    saved = (*words, "--checkpoint-dir=saved", "--resume")
+    program.trained(*saved, "--steps=3", flags[0], ranks=2)
+    (resumed,) = program.trained(*saved, "--steps=6", flags[1], ranks=2)
+    assert resumed["details"]["resumed_step"] == 3
+    assert [resumed["digest"]] == program.trained_digests(*words, "--steps=6")
+
+
+def test_work_within_a_hand_over_is_not_charged_to_compute(program):
+    words = (*PERCEPTRON, "--steps=12", "--codec=int8", "--device=cpu", "--timeout=0", "-c0")
+    clock = planted_clock({"dense::loss": 5000, "comm::encode": 100})
+    (case,) = program.trained(*words, env=clock, ranks=2)
+    assert metrics_of(case)["compute_time"] == pytest.approx(5000, abs=20)
+    assert metrics_of(case)["encode_time"] >= 100
 
 
 def test_more_ranks_than_the_default_workers_need_the_flag(program):

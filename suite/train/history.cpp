@@ -18,7 +18,8 @@ auto members_of(AnyTotals& totals) {
                     std::pair("wait", &totals.phases.wait),
                     std::pair("update", &totals.phases.update),
                     std::pair("wire_bytes", &totals.wire_bytes),
-                    std::pair("encoded_bytes", &totals.encoded_bytes)};
+                    std::pair("encoded_bytes", &totals.encoded_bytes),
+                    std::pair("overlapped_bytes", &totals.overlapped_bytes)};
 }
 
 }  // namespace
@@ -42,8 +43,11 @@ boost::json::object TrainingHistory::to_json() const {
 
 void TrainingHistory::restore(const results::Node& stored) {
   launches = stored.at("launches").list();
-  for (const auto& [name, value] : members_of(totals))
-    *value = stored.at("totals").at(name).number();
+  const results::Node sums = stored.at("totals");
+  for (const auto& [name, value] : members_of(totals)) {
+    const bool is_optional = value == &totals.overlapped_bytes;
+    if (!is_optional || sums.find(name)) *value = sums.at(name).number();
+  }
   consecutive_skips = stored.at("futile_steps").count();
   curves.restore(stored.at("curves"));
 }
@@ -63,6 +67,9 @@ void add_metrics(const Totals& totals, std::int64_t model_values, results::CaseR
   add("encoded_bytes", totals.encoded_bytes, "B");
   const auto exact_bytes = static_cast<double>(byte_size(DataType::f32, model_values));
   add("bytes_share", totals.encoded_bytes / (exact_bytes * totals.steps), "1");
+  const double overlap_share =
+      totals.encoded_bytes > 0 ? totals.overlapped_bytes / totals.encoded_bytes : 0;
+  result.metrics["overlap_share"] = {overlap_share, "1", "higher"};
 }
 
 }  // namespace fusedstep::suite

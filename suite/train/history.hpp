@@ -12,6 +12,8 @@ struct Totals {
   double seconds = 0;  ///< The time of the slowest rank.
   PhaseTimes phases;   ///< The phases of the rank that waited least.
   double wire_bytes = 0, encoded_bytes = 0;
+  /// Each launch's `encoded_bytes` times its overlap share, so that launches count by their bytes.
+  double overlapped_bytes = 0;
 
   Totals operator+(const Totals& later) const;
 };

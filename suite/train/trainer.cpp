@@ -40,12 +40,17 @@ std::vector<int> given_deal(const Ranks& ranks, const TrainRecipe& recipe) {
 
 /// Returns how many times a rank holds its residuals. Where an overflow can be found only after the
 /// codec has changed them, the guard keeps a copy to restore.
-int residual_copies(const TrainRecipe& recipe) {
+int residual_copies(const Ranks& ranks, const TrainRecipe& recipe) {
   const AllReduceOptions& exchange = recipe.strategy.exchange;
   if (!find_codec(exchange.codec).lossy || !exchange.residuals) return 0;
   const bool mean_can_overflow = exchange.codec == "f16" || recipe.update.type == DataType::f16 ||
                                  recipe.update.step.grad_scale.value_or(1) < 1.0 / 256;
-  return mean_can_overflow ? 2 : 1;
+  const bool uses_shared_memory =
+      recipe.placement.transport != "mpi" && ranks.transport()->uses_shared_memory();
+  const bool sends_before_guard = recipe.placement.overlap && exchange.guard &&
+                                  !recipe.strategy.asynchronous && ranks.size() > 1 &&
+                                  !uses_shared_memory;
+  return mean_can_overflow || sends_before_guard ? 2 : 1;
 }
 
 }  // namespace
@@ -82,7 +87,7 @@ double Trainer::bytes_needed(const Ranks& ranks, const TrainRecipe& recipe) {
   const double gradients = std::max(workers, 1) + (widest.type == DataType::f32 ? 1 : 1.5);
   const double arrays = UpdatePart::arrays_needed(widest, true) +
                         gradients * (strategy.asynchronous ? 2 : 1) +
-                        (workers + 1.0 / ranks.size()) * residual_copies(recipe);
+                        (workers + 1.0 / ranks.size()) * residual_copies(ranks, recipe);
   const double array_bytes = static_cast<double>(recipe.model->values()) * sizeof(float) +
                              static_cast<double>(recipe.types.size()) * 256;
   // The exchanges' buffers hold a few messages of each worker, up to a bound.
@@ -154,8 +159,23 @@ DistributedOptimizer Trainer::make_optimizer() const {
 }
 
 detail::ComputeHooks Trainer::make_hooks() {
+  if (job_.ranks().size() == 1) return {};
+  // NCCL's messages run on the stream of the kernels, so an early start would hide nothing.
+  const std::string& given = recipe_.placement.transport;
+  const bool uses_nccl = (given == "auto" ? job_.fleet().transport : given) == "nccl";
+  const bool overlaps = recipe_.placement.overlap && !uses_nccl;
+
   detail::ComputeHooks hooks;
-  if (job_.ranks().size() > 1 && recipe_.strategy.asynchronous) {
+  if (overlaps) {
+    hooks.gradients_ready = [this](std::size_t first, std::size_t count) {
+      end_compute();
+      optimizer_.gradients_ready({.first = first, .count = count});
+      begin_compute();
+    };
+  }
+  // Each hook waits for the device. Polling between a GPU's kernels is worth that only if a whole
+  // exchange is in flight.
+  if (recipe_.strategy.asynchronous || (overlaps && job_.executor().on_host())) {
     hooks.progress = [this] {
       end_compute();
       optimizer_.progress();
@@ -217,6 +237,7 @@ const StepSummary& Trainer::step() {
   const double work_before = optimizer_work();
   set_rate();
   plan_batches();
+  if (hooks_.gradients_ready) optimizer_.begin_step(batches_);
   begin_compute();
   compute_gradients(hooks_);
   end_compute();

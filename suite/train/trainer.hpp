@@ -26,7 +26,8 @@ class Trainer {
   /// Takes over the optimizer's step count. Call it after the optimizer has been resumed.
   void follow_optimizer();
   std::int64_t steps_done() const { return steps_done_; }
-  /// Computes the next batch's gradients, exchanges them and updates the weights.
+  /// Computes the next batch's gradients, exchanges them and updates the weights. With overlap, the
+  /// exchange starts while the backward pass goes on.
   const StepSummary& step();
   /// Applies the last gradients of an asynchronous training.
   const StepSummary& finish();

@@ -231,6 +231,9 @@ class Training {
     this_launch_.seconds = std::ranges::max(by_rank, {}, &PhaseTimes::total).total();
     this_launch_.wire_bytes = static_cast<double>(trainer_.optimizer().bytes_sent());
     this_launch_.encoded_bytes = static_cast<double>(trainer_.optimizer().encoded_bytes());
+    const std::vector<double> overlap_shares =
+        detail::gather(*ranks_.transport(), trainer_.optimizer().overlap_share());
+    this_launch_.overlapped_bytes = overlap_shares[slowest_rank_] * this_launch_.encoded_bytes;
     return history_.totals + this_launch_;
   }
 
