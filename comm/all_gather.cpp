@@ -8,8 +8,10 @@ namespace fusedstep {
 AllGather::AllGather(const Executor& executor, std::shared_ptr<Transport> transport,
                      ParameterList parameters, std::vector<int> owners, const CopyOptions& options)
     : Collective(executor, std::move(transport),
-                 {detail::Operation::all_gather, std::move(parameters), detail::in_full(options),
-                  std::move(owners)}) {}
+                 {.operation = detail::Operation::all_gather,
+                  .parameters = std::move(parameters),
+                  .options = detail::to_all_reduce_options(options),
+                  .owners = std::move(owners)}) {}
 
 AllGather::AllGather(detail::ExchangeSpec spec, const Executor& executor,
                      std::shared_ptr<Transport> transport)

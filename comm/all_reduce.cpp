@@ -8,6 +8,8 @@ namespace fusedstep {
 AllReduce::AllReduce(const Executor& executor, std::shared_ptr<Transport> transport,
                      ParameterList parameters, const AllReduceOptions& options)
     : Reducer(executor, std::move(transport),
-              {detail::Operation::all_reduce, std::move(parameters), options}) {}
+              {.operation = detail::Operation::all_reduce,
+               .parameters = std::move(parameters),
+               .options = options}) {}
 
 }  // namespace fusedstep

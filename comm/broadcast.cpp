@@ -7,8 +7,10 @@ namespace fusedstep {
 
 Broadcast::Broadcast(const Executor& executor, std::shared_ptr<Transport> transport,
                      ParameterList parameters, int root, const CopyOptions& options)
-    : AllGather(
-          {detail::Operation::broadcast, std::move(parameters), detail::in_full(options), {}, root},
-          executor, std::move(transport)) {}
+    : AllGather({.operation = detail::Operation::broadcast,
+                 .parameters = std::move(parameters),
+                 .options = detail::to_all_reduce_options(options),
+                 .root = root},
+                executor, std::move(transport)) {}
 
 }  // namespace fusedstep

@@ -13,7 +13,7 @@ Collective::Collective(const Executor& executor, std::shared_ptr<Transport> tran
 }
 
 void Collective::Release::operator()(detail::Exchange* exchange) const {
-  // Messages on their way may still reach its buffers, which are therefore never freed.
+  // Messages in flight may still be written to its buffers, so those must never be freed.
   if (exchange->in_flight()) {
     exchange->abandon();
   } else {

@@ -17,42 +17,51 @@
 
 namespace fusedstep {
 
-/// One worker's part in one exchange.
+/// What one worker gives to one call of a sum.
 struct Contribution {
-  /// One for each tensor: the sum over this worker's samples. `Tensor()` stands for zeros.
+  /// The gradient of each tensor, summed over this worker's samples. `Tensor()` stands for zeros.
   std::span<const Tensor> gradients = {};
-  /// With no samples, the gradients are taken as zeros and may be left empty.
+  /// The number of those samples. If it is 0, the gradients count as zeros, and may be left empty.
   std::int64_t samples = 1;
 };
 
+/// The outcome of one call of a collective.
 class ExchangeResult {
  public:
+  /// Makes the result of a call for which the host knows whether it was `skipped`.
   explicit ExchangeResult(bool skipped) : skipped_(skipped) {}
-  /// Of a call whose guard decides on the device.
-  ExchangeResult(StepResult vote, const detail::OverflowFlag& overflow)
-      : vote_(std::move(vote)), overflow_(overflow) {}
+  /// Makes the result of a call whose guard decides on the device.
+  /// @param device_result Lets the host read the decision.
+  /// @param overflow Lets kernels read it.
+  ExchangeResult(StepResult device_result, const detail::OverflowFlag& overflow)
+      : device_result_(std::move(device_result)), overflow_(overflow) {}
 
-  /// Whether the call has no result, because the guard found a value out of range, or because a
-  /// mean or a guarded sum had no samples. Residuals are then as they were. So are the results,
-  /// unless a value overflowed the codec `f16` on its way. The same on all ranks. With a guard,
-  /// reading it waits for the device.
-  bool skipped() const { return vote_ ? vote_->skipped() : skipped_; }
+  /// @return Whether the call has no result, because the guard found a value out of range, or
+  ///   because a mean or a guarded sum had no samples. The answer is the same on all ranks. A
+  ///   skipped call leaves the residuals as they were, and the results too, unless a sum overflowed
+  ///   the codec `f16`. With a guard, this waits for the device.
+  bool skipped() const { return device_result_ ? device_result_->skipped() : skipped_; }
 
-  /// For a step that must not wait: what the host knows already, and what only kernels can read.
+  /// @return Whether the host knows already that the call was skipped. This does not wait.
   bool skipped_by_host() const { return skipped_; }
+  /// @return The flag from which a later kernel can read the device's decision.
   const detail::OverflowFlag& overflow() const { return overflow_; }
 
  private:
   bool skipped_ = false;
-  std::optional<StepResult> vote_;
+  std::optional<StepResult> device_result_;
   detail::OverflowFlag overflow_;
 };
 
 /// The seconds that this rank spent in each stage of a call.
 struct StageTimes {
+  /// The time in the kernels that encode gradients, that add and encode again, and that decode
+  /// results.
   double encode = 0, reduce = 0, decode = 0;
-  double transport = 0;  ///< Moving bytes, and waiting for them.
+  /// The time spent moving bytes and waiting for them.
+  double transport = 0;
 
+  /// @return The time in all kernels.
   double codec() const { return encode + reduce + decode; }
 };
 
@@ -60,55 +69,76 @@ namespace detail {
 struct ExchangeSpec;
 }
 
-/// What all collectives have. Each works on a fixed list of tensors, through a codec.
+/// The base of all collectives. Each works on a fixed list of tensors, through a codec.
 ///
-/// Building one is collective: ranks that disagree on sizes or options all throw
-/// `std::invalid_argument`. So is each call, either `run`, or `start` and then `wait`, between
-/// which its tensors must be left alone. All ranks must make the calls on one transport in one
-/// order, in which they then run. A bad tensor throws on its own rank only.
+/// Building a collective is itself collective: ranks that disagree on the tensors or the options
+/// all throw `std::invalid_argument`. Each call is collective too. It is either `run`, or `start`
+/// and then `wait`, between which its tensors must be left alone. All ranks must make the calls on
+/// one transport in the same order. A bad tensor throws on its own rank only.
+///
+/// The residuals are the state of error feedback: what a lossy codec has lost is added to the next
+/// call's values. Each sender has a first residual. An owner that encodes a sum has a second one.
+/// The functions for residuals are not collective.
 class Collective {
  public:
-  /// Does the work that needs no waiting, and returns whether the call that was started has ended.
+  /// Does the work of a started call that needs no waiting.
+  /// @return Whether the call has ended.
   bool progress();
-  /// Ends the call that was started. On a GPU, its results are ready in the executor's order.
+  /// Blocks until the started call has ended. On a GPU, its results are then ready in the order of
+  /// the executor's stream.
+  /// @return Whether the call was skipped.
+  /// @throws std::runtime_error if the transport fails or times out.
   ExchangeResult wait();
 
-  /// A copy of this rank's residuals. Not collective.
+  /// @return A copy of this rank's residuals in host memory, keyed by each parameter's index and by
+  ///   offsets in its whole tensor.
   Residuals save_residuals() const;
-  /// Takes what this rank needs from what was saved. Its own is enough if the ranks, devices,
-  /// threads and buckets are as they were; otherwise give those of all ranks. Not collective.
+  /// Restores this rank's residuals.
+  /// @param saved What ranks have saved for the same parameters, however those were sliced. This
+  ///   rank's own is enough if the ranks, devices, threads, slices and buckets are as they were.
+  ///   Otherwise give what all ranks saved.
+  /// @throws std::invalid_argument if a part is missing or the settings differ. Nothing changes
+  ///   then.
   void load_residuals(std::span<const Residuals> saved);
+  /// Restores the residuals from what one rank has `saved`.
   void load_residuals(const Residuals& saved) { load_residuals({&saved, 1}); }
-  /// For saving and loading without a copy: this rank's residuals, and `Residuals::calls`.
+  /// @return This rank's residuals without a copy, keyed by each tensor's position in the
+  ///   collective's list and by offsets in that tensor.
   std::vector<LiveResiduals> list_residuals() const;
+  /// @return The number of calls that were not skipped, which selects the random numbers of
+  ///   stochastic rounding. This waits for the device.
   std::uint64_t completed_calls() const;
+  /// Sets that number to `calls`, to resume a run whose residuals were written through
+  /// `list_residuals`.
   void set_completed_calls(std::uint64_t calls);
-  /// Multiplies this rank's residuals by `factor`. When the loss scale changes, every rank calls it
-  /// with the new scale over the old.
+  /// Multiplies this rank's residuals. When the loss scale changes, every rank calls this.
+  /// @param factor The new scale over the old, from 1e-30 to 1e30.
   void rescale_residuals(double factor);
-  /// The same by a factor that kernels work out.
+  /// Does the same with a `factor` that kernels compute, so that the host need not wait for it.
   void rescale_residuals_by(const detail::Factor& factor);
-  /// The first residual of a local worker, laid out like an `Arena` of the tensors; with groups,
-  /// the parts of a local group's that this rank encodes. Empty if none is kept.
+  /// @param local_worker A number below `local_senders()`.
+  /// @return That sender's first residual, laid out like an `Arena` of the tensors. For a group, it
+  ///   has only the parts that this rank encodes. It is empty if no residuals are kept.
   Tensor worker_residual(int local_worker) const;
-  /// The second residuals of the blocks that this rank owns.
+  /// @return The second residuals of the blocks that this rank owns.
   Tensor owner_residual() const;
-  /// How many workers, or groups, this rank encodes for.
+  /// @return The number of workers, or of groups, whose values this rank encodes.
   int local_senders() const;
 
-  /// What this rank sends to others in one call.
+  /// @return The bytes that this rank sends to other ranks in one call.
   std::int64_t bytes_sent() const;
-  /// One sender's whole message, encoded.
+  /// @return The bytes of one sender's whole message, encoded.
   std::int64_t encoded_bytes() const;
-  /// What this rank holds to stage messages.
+  /// @return The bytes of this rank's buffers for messages.
   std::int64_t buffer_bytes() const;
 
-  /// While this is on, calls are timed. On a GPU they then wait for each kernel.
+  /// Turns the timing of calls on or off.
+  /// @param on While this is true, a call on a GPU waits for each kernel.
   void time_stages(bool on);
-  /// Of the last call that was timed.
+  /// @return The times of the last call that was timed.
   StageTimes stage_times() const;
 
-  /// For the library's own classes.
+  /// @return The object that runs the calls, for the library's own classes.
   detail::Exchange& implementation() { return *exchange_; }
 
  protected:
@@ -118,11 +148,12 @@ class Collective {
   Collective& operator=(Collective&& other) noexcept = default;
   ~Collective() = default;
 
-  /// Enters a call, which `progress` and `wait` carry out.
+  /// Queues a call, which `progress` and `wait` carry out.
   void enter(std::span<const Contribution> local, std::span<const Tensor> results);
   WorkerRange hosted_workers() const;
 
  private:
+  /// Deletes the exchange, unless it has a call in flight.
   struct Release {
     void operator()(detail::Exchange* exchange) const;
   };

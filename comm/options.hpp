@@ -9,45 +9,55 @@
 
 namespace fusedstep {
 
+/// Selects what a collective makes of the workers' gradients.
 enum class Reduction : std::uint8_t {
   sum,
   mean  ///< The sum, divided by the samples of all workers.
 };
 
-/// For `AllReduce` and `ReduceScatter`. They must be the same on all ranks.
+/// The options of `AllReduce` and `ReduceScatter`. They must be the same on all ranks.
 struct AllReduceOptions {
-  /// A name from `codec_table()`.
+  /// The compression, as a name from `codec_table()`. The default is none.
   std::string codec = "exact";
+  /// Whether the result is the sum, which is the default, or the mean over all samples.
   Reduction reduction = Reduction::sum;
-  /// Logical workers, or 0 for those of `groups` or `deal`, or else one per rank. They define the
-  /// result; ranks do not.
+  /// The number of logical workers. The result depends on this, and not on the number of ranks. The
+  /// default of 0 stands for the total of `groups` or `deal`, or else for one worker on each rank.
   int workers = 0;
-  /// Whether to read the gradients first, and skip the exchange on all ranks if any value is not a
-  /// number, is beyond 2^100 or overflows the codec. Without it, such a value shows in the result.
+  /// Whether to read the gradients first, and skip the call on all ranks if a value is NaN, is
+  /// beyond 2^100 or overflows the codec. Without the guard, such a value shows in the result.
   bool guard = false;
-  /// The most bytes of values that travel together, or 0 to suit the device. It changes no result.
+  /// The most bytes of unencoded values that travel together in one bucket. The default of 0
+  /// chooses a size for the device. It changes no result.
   std::int64_t bucket_bytes = 0;
-  /// Tensors, counted from 0, that are each the last of a bucket. It changes no result.
+  /// The positions, in rising order, of tensors that each end a bucket. Only `AllReduce` takes
+  /// them. They change no result.
   std::vector<std::int64_t> bucket_splits = {};
-  /// f32 or f64.
+  /// The type of the tensors, which is `f32` or `f64`.
   DataType type = DataType::f32;
+  /// The codec's settings.
   Encoding encoding = {};
-  /// Whether what the codec loses is kept, and added to the next call's values.
+  /// Whether to use error feedback, which adds what the codec has lost to the next call's values.
   bool residuals = true;
-  /// The sizes of groups of consecutive workers. Each is summed exactly, and only then encoded.
+  /// For a hierarchical sum, the sizes of groups of consecutive workers, such as those of each
+  /// node. Each group is summed exactly, and only its sum is encoded. By default there are no
+  /// groups.
   std::vector<int> groups = {};
+  /// A block length for each tensor. By default all have the encoding's.
   Columns columns = {};
-  /// How many workers each rank hosts, if not an even share. It changes no result.
+  /// The number of workers that each rank hosts. By default they are spread evenly. It changes no
+  /// result.
   std::vector<int> deal = {};
 };
 
-/// For `AllGather` and `Broadcast`, with the meanings above.
+/// The options of `AllGather` and `Broadcast`, which have the meanings of `AllReduceOptions`.
 struct CopyOptions {
   std::string codec = "exact";
   std::int64_t bucket_bytes = 0;
   DataType type = DataType::f32;
   Encoding encoding = {};
-  /// Off by default: it suits increments, such as updates, but not values that replace the last.
+  /// Error feedback is off by default. It suits increments, such as updates, but not values that
+  /// replace the last ones.
   bool residuals = false;
   Columns columns = {};
 };

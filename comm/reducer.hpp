@@ -9,31 +9,48 @@
 
 namespace fusedstep {
 
-/// The calls of a collective that sums over workers.
+/// The base of `AllReduce` and `ReduceScatter`, with the calls of a collective that sums over
+/// workers.
 class Reducer : public Collective {
  public:
-  /// Takes a contribution for each of `local_workers()`. A result may be one worker's gradient of
-  /// the same tensor.
+  /// Runs one call to its end.
+  /// @param local A contribution for each of `local_workers()`.
+  /// @param results Receive the sums or means. A result may be one worker's gradient of the same
+  ///   tensor.
+  /// @return Whether the call was skipped.
   ExchangeResult run(std::span<const Contribution> local, std::span<const Tensor> results);
+  /// Starts such a call without blocking. `wait` ends it.
   void start(std::span<const Contribution> local, std::span<const Tensor> results);
 
-  /// In place, for one worker on each rank.
+  /// Runs one call in place, for one worker on each rank.
+  /// @param tensors This rank's gradients, which the results replace.
+  /// @param samples The number of samples that the gradients are sums over, by default 1.
+  /// @return Whether the call was skipped.
   ExchangeResult run(std::span<const Tensor> tensors, std::int64_t samples = 1);
+  /// Runs a call in place, on tensors in braces.
   ExchangeResult run(std::initializer_list<Tensor> tensors, std::int64_t samples = 1) {
     return run(std::span(tensors.begin(), tensors.size()), samples);
   }
+
+  /// Starts a call in place.
   void start(std::span<const Tensor> tensors, std::int64_t samples = 1);
+  /// Starts a call in place, on tensors in braces.
   void start(std::initializer_list<Tensor> tensors, std::int64_t samples = 1) {
     start(std::span(tensors.begin(), tensors.size()), samples);
   }
 
-  /// While this is on, each call first copies the residuals, which doubles their memory.
+  /// Makes `undo` possible.
+  /// @param on While this is true, each call first copies the residuals, which doubles their
+  ///   memory.
   void allow_undo(bool on);
-  /// Gives the residuals back what they held before the last call, unless that was skipped anyway.
+  /// Restores the residuals to what they were before the last call, unless that call was skipped.
   /// Call it on all ranks when an optimizer skips the step that has these results, before any
   /// `rescale_residuals`. With a guard it waits for the device.
+  /// @throws std::invalid_argument if undoing was not allowed, or the residuals have been changed
+  ///   since.
   void undo();
 
+  /// @return The logical workers that this rank hosts, which may be none.
   WorkerRange local_workers() const { return hosted_workers(); }
 
  protected:

@@ -5,18 +5,22 @@
 
 namespace fusedstep::reference {
 
-/// The twins of one kind, by the names that the kernels have for theirs.
+/// Returns the registry of one kind of twin, such as the optimizers' or the codecs'. A twin is the
+/// reference implementation of a kernel, and is registered under that kernel's name.
 template <class Twin>
 std::map<std::string_view, Twin>& twins() {
   static std::map<std::string_view, Twin> all;
   return all;
 }
 
-/// One of these at the end of a file is all that it takes to add its twin.
+/// Registers a twin when the program starts. A twin's file ends with one of these, so no list names
+/// it.
 template <class Twin>
-struct Enrolled {
+struct Registration {
   // NOLINTNEXTLINE(bugprone-exception-escape)
-  Enrolled(std::string_view name, const Twin& twin) noexcept { twins<Twin>().emplace(name, twin); }
+  Registration(std::string_view name, const Twin& twin) noexcept {
+    twins<Twin>().emplace(name, twin);
+  }
 };
 
 }  // namespace fusedstep::reference

@@ -5,29 +5,29 @@
 #include <optional>
 #include <vector>
 
-// Serial loops that read like the formulas of docs/numerics.md. They share no arithmetic with the
-// kernels, and must give the same bits.
+// The reference consists of serial loops that read like the formulas of docs/numerics.md. They have
+// no arithmetic in common with the kernels, and must give the same bits.
 namespace fusedstep::reference {
 
 using Values = std::vector<float>;
-/// A gradient for each tensor, or none.
+/// An optional gradient for each tensor.
 template <class Real>
 using GradientsOf = std::vector<std::optional<std::vector<Real>>>;
 using Gradients = GradientsOf<float>;
 
-/// How moments are stored.
+/// Returns zero for a subnormal. An optimizer's state is stored so.
 template <class Real>
-Real without_subnormal(Real x) {
+Real flush_subnormal(Real x) {
   return std::fabs(x) < std::numeric_limits<Real>::min() ? Real{0} : x;
 }
 
-/// How residuals are stored.
+/// Returns zero for a subnormal, an infinity or a NaN. Residuals are stored so.
 template <class Real>
-Real if_normal(Real x) {
+Real normal_or_zero(Real x) {
   return std::isnormal(x) ? x : Real{0};
 }
 
-/// Whether every value is a number no larger than `limit` in magnitude.
+/// Returns whether no value is NaN or is larger than `limit` in magnitude.
 template <class Real>
 bool all_within(const GradientsOf<Real>& gradients, Real limit) {
   for (const auto& gradient : gradients) {

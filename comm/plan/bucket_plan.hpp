@@ -8,40 +8,49 @@
 
 namespace fusedstep::detail {
 
-/// One bucket: a share for each owner, end to end.
+/// The pieces that travel together. A bucket has one shard for each rank, which is that shard's
+/// owner. In a buffer, the shards lie end to end in the order of their owners.
 struct Bucket {
   std::int64_t index = -1;
-  std::vector<PieceRange> shares;
-  std::vector<Place> starts;  ///< Within the bucket, with one more for the end.
+  std::vector<PieceRange> shards;
+  /// The start of each shard within the bucket, and one more entry for the end.
+  std::vector<Place> starts;
 
-  explicit Bucket(int ranks) : shares(ranks), starts(ranks + 1) {}
+  explicit Bucket(int ranks) : shards(ranks), starts(ranks + 1) {}
 
-  RankRange all() const { return {0, static_cast<int>(shares.size())}; }
+  RankRange all() const { return {0, static_cast<int>(shards.size())}; }
+  /// Returns the values and the bytes in the shards of `owners`.
   Place extent(RankRange owners) const {
     return {starts[owners.end].value - starts[owners.begin].value,
             starts[owners.end].wire - starts[owners.begin].wire};
   }
 
-  /// Calls `use(pieces, start)` for each run of the owners' shares that follow on in the layout.
+  /// Calls `use(pieces, start)` for the shards of `owners`. Shards whose pieces follow one another
+  /// in the layout are joined into one call, which can then be one launch.
   template <class Use>
   void each_run(RankRange owners, const Use& use) const {
     for (int first = owners.begin, end = 0; first < owners.end; first = end) {
-      for (end = first + 1; end < owners.end && shares[end].begin == shares[end - 1].end;) ++end;
-      const PieceRange pieces{shares[first].begin, shares[end - 1].end};
+      for (end = first + 1; end < owners.end && shards[end].begin == shards[end - 1].end;) ++end;
+      const PieceRange pieces{shards[first].begin, shards[end - 1].end};
       if (pieces.count() > 0) use(pieces, starts[first]);
     }
   }
 };
 
-/// How an exchange is cut into buckets, which travel one after another. No result depends on it.
+/// Cuts a collective's tensors into buckets, which travel one after another. No result depends on
+/// the cuts. Buckets are computed when they are needed, so the plan's memory does not grow with
+/// ranks times buckets.
 class BucketPlan {
  public:
-  /// A bucket holds about `max_values`, and at least a piece. If tensors have owners, the layout
-  /// must be in their order, and each bucket takes a part of every owner's. Otherwise it is a run
-  /// of pieces, dealt out evenly. The layout must outlive the plan.
+  /// Plans buckets of about `max_values` values, and of at least one piece. The layout must outlive
+  /// the plan.
+  /// - If tensors have owners, the layout must be sorted by owner. Each bucket then takes an equal
+  ///   fraction of every owner's pieces.
+  /// - Otherwise a bucket is a run of consecutive pieces, which is split evenly among the ranks.
   BucketPlan(const Layout& layout, const ExchangeSpec& spec, int ranks, std::int64_t max_values);
 
   std::int64_t count() const { return count_; }
+  /// Makes `bucket` the one with this `index`, without allocating.
   void fill(std::int64_t index, Bucket& bucket) const;
 
  private:
@@ -49,7 +58,9 @@ class BucketPlan {
   int ranks_;
   bool has_owners_;
   std::int64_t count_ = 0;
-  std::vector<std::int64_t> starts_;  ///< The first piece of each owner, or else of each bucket.
+  /// The first piece of each owner if tensors have owners, or else of each bucket, and then the
+  /// end.
+  std::vector<std::int64_t> starts_;
 };
 
 }  // namespace fusedstep::detail

@@ -7,6 +7,7 @@
 namespace fusedstep::detail {
 namespace {
 
+/// Returns the layout of the tensors, sorted by owner if they have owners.
 Layout layout_of(const ExchangeSpec& spec) {
   std::vector<std::size_t> order(spec.owners.size());
   std::iota(order.begin(), order.end(), 0);
@@ -20,7 +21,7 @@ Layout layout_of(const ExchangeSpec& spec) {
 }  // namespace
 
 ExchangePlan::ExchangePlan(ExchangeSpec spec, int rank, int ranks,
-                           const std::function<std::int64_t(std::int64_t)>& most_of_all)
+                           const std::function<std::int64_t(std::int64_t)>& max_over_ranks)
     : spec_(std::move(spec)),
       layout_(layout_of(spec_)),
       topology_(spec_, ranks),
@@ -28,8 +29,9 @@ ExchangePlan::ExchangePlan(ExchangeSpec spec, int rank, int ranks,
                            layout_.extent(layout_.all()).value)),
       buckets_(layout_, spec_, ranks, max_values_),
       routes_(spec_, topology_, buckets_, rank, is_direct()) {
-  constexpr std::int64_t least_values = 256;
-  // However small a bucket is, its owners receive a piece from every sender.
+  constexpr std::int64_t min_bucket_values = 256;
+  // However small a bucket is, an owner receives a piece from every sender. With very many senders,
+  // the budget must allow for that.
   std::int64_t piece_bytes = 0;
   for (const LayoutRow& row : layout_.rows())
     piece_bytes = std::max(
@@ -38,9 +40,10 @@ ExchangePlan::ExchangePlan(ExchangeSpec spec, int rank, int ranks,
   const std::int64_t budget =
       std::max(buffer_budget,
                buffer_budget / 2 + (Routes::max_lag + 1) * piece_bytes * topology_.sender_count());
-  for (std::int64_t need = 0;
-       max_values_ > least_values && (need = most_of_all(routes_.buffer_bytes())) > budget;) {
-    // In whole 1,024ths, so that all ranks round alike.
+  for (std::int64_t need = 0; max_values_ > min_bucket_values &&
+                              (need = max_over_ranks(routes_.buffer_bytes())) > budget;) {
+    // The bucket shrinks by budget / need, and by at least a quarter. The arithmetic is in
+    // integers, so that all ranks round alike.
     max_values_ = max_values_ * std::clamp<std::int64_t>(1024 * budget / need, 1, 768) / 1024;
     buckets_ = BucketPlan(layout_, spec_, ranks, max_values_);
     routes_ = Routes(spec_, topology_, buckets_, rank, is_direct());
@@ -57,8 +60,9 @@ ExchangePlan::ExchangePlan(ExchangeSpec spec, int rank, int ranks,
   });
 }
 
-/// Exact values need no second encoding, so each rank can add them for itself. That saves a round,
-/// and pays if the message is small, or if it puts no more on the wire.
+/// Returns whether every rank receives all messages and adds them itself. That is possible if
+/// nothing is compressed, since the sum then needs no second encoding. It saves a round of
+/// messages, which pays if the message is small, or if it puts no more bytes on the wire.
 bool ExchangePlan::is_direct() const {
   constexpr std::int64_t small_bytes = 64 << 10;
   const bool exact =

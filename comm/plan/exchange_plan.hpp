@@ -7,15 +7,18 @@
 
 namespace fusedstep::detail {
 
-/// All that one rank works out before its first call. It allocates no buffer, and needs no ranks.
+/// Holds all that one rank works out before its first call: the layout, the topology, the buckets
+/// and the routes. It allocates no buffer and sends nothing, so a test can plan for 1,024 ranks.
 class ExchangePlan {
  public:
+  /// The bytes that a rank's buffers should fit in.
   static constexpr std::int64_t buffer_budget = 48 << 20;
 
-  /// Takes a valid spec with its `bucket_bytes` set. Buckets shrink until the buffers fit the
-  /// budget, for which `most_of_all` gives the largest of the ranks' values.
+  /// Plans a valid `spec` whose `bucket_bytes` is set. Buckets shrink until the buffers of all
+  /// ranks fit the budget. `max_over_ranks` must return the largest of the values that the ranks
+  /// give it.
   ExchangePlan(ExchangeSpec spec, int rank, int ranks,
-               const std::function<std::int64_t(std::int64_t)>& most_of_all);
+               const std::function<std::int64_t(std::int64_t)>& max_over_ranks);
   ExchangePlan(const ExchangePlan&) = delete;
   ExchangePlan& operator=(const ExchangePlan&) = delete;
 
@@ -24,10 +27,12 @@ class ExchangePlan {
   const Topology& topology() const { return topology_; }
   const BucketPlan& buckets() const { return buckets_; }
   const Routes& routes() const { return routes_; }
+  /// Returns the bytes that this rank sends in one call.
   std::int64_t bytes_sent() const { return bytes_sent_; }
-  /// The most sends, or receives, that follow one stage.
+  /// Returns the largest number of sends, or of receives, that follow one stage of one bucket.
   std::size_t most_transfers() const { return most_transfers_; }
 
+  /// Calls `use(bucket)` for each bucket in order.
   template <class Use>
   void each_bucket(const Use& use) const {
     Bucket bucket(topology_.ranks());

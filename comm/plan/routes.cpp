@@ -7,14 +7,18 @@ namespace {
 
 int end_of(WorkerRange range) { return range.first + range.count; }
 
-/// The place of `index` among the indices that are not in `own`.
-int without(int index, WorkerRange own) { return index < own.first ? index : index - own.count; }
-
-void add(std::vector<Transfer>& list, int peer, std::int64_t offset, std::int64_t bytes) {
-  if (bytes > 0) list.push_back({peer, offset, bytes});
+/// Returns the position of `index` among the indices that are not in `own`.
+int index_among_others(int index, WorkerRange own) {
+  return index < own.first ? index : index - own.count;
 }
 
-/// Each rank starts with its neighbour, so that no rank is everybody's first.
+/// Appends a transfer, unless it is empty.
+void add(std::vector<Transfer>& list, int peer, std::int64_t offset, std::int64_t bytes) {
+  if (bytes > 0) list.push_back({.peer = peer, .offset = offset, .bytes = bytes});
+}
+
+/// Calls `use` for each rank of `among` but `rank`. Each rank starts with its neighbour, so that no
+/// rank is the first target of all.
 template <class Use>
 void each_other(RankRange among, int rank, const Use& use) {
   for (int distance = 1; distance < among.count(); ++distance)
@@ -35,12 +39,13 @@ Routes::Routes(const ExchangeSpec& spec, const Topology& topology, const BucketP
       senders_(topology.senders_on(rank)),
       own_senders_(senders_),
       lag_(ranks_ == 1 || buckets.count() == 1 ? 0 : max_lag) {
-  // Only the first and the last can have workers on other ranks.
+  // Only the first and the last sender can have workers on other ranks, one of which may serve this
+  // rank as an owner.
   if (own_senders_.count > 0 && !slice(own_senders_.first).has(rank))
     own_senders_ = {senders_.first + 1, senders_.count - 1};
   if (own_senders_.count > 0 && !slice(end_of(own_senders_) - 1).has(rank)) --own_senders_.count;
   choose_stages(spec.operation);
-  make_room(buckets);
+  lay_out_buffer(buckets);
 }
 
 void Routes::choose_stages(Operation operation) {
@@ -50,7 +55,7 @@ void Routes::choose_stages(Operation operation) {
     stages_ = {Stage::offer, Stage::decode};
   } else if (operation == Operation::reduce_scatter || direct_) {
     stages_ = {Stage::encode, Stage::sum};
-  } else if (topology_->has_teams()) {
+  } else if (topology_->has_relay_groups()) {
     stages_ = {Stage::encode, Stage::reduce, Stage::relay, Stage::decode};
   } else {
     stages_ = {Stage::encode, Stage::reduce, Stage::decode};
@@ -58,44 +63,51 @@ void Routes::choose_stages(Operation operation) {
   if (topology_->grouped()) stages_.insert(stages_.begin(), Stage::pool);
 }
 
-void Routes::make_room(const BucketPlan& buckets) {
-  const auto room = [&](Area area) -> Room& { return rooms_[static_cast<int>(area)]; };
+/// Decides how many arrays each area has, sizes them for the largest bucket, and puts the areas end
+/// to end.
+void Routes::lay_out_buffer(const BucketPlan& buckets) {
+  const auto layout = [&](Area area) -> AreaLayout& { return layouts_[static_cast<int>(area)]; };
   const auto has = [&](Stage stage) { return std::ranges::count(stages_, stage) > 0; };
+  // An array that is in use for `hops` rounds of messages needs a copy for each bucket that starts
+  // meanwhile.
   const auto depth = [&](int hops) {
     return std::clamp<std::int64_t>(buckets.count(), 1, hops * lag_ + 1);
   };
   const bool pools = has(Stage::pool) && senders_.count > 0;
   if (pools) {
-    room(Area::pooled) = {workers_.count, depth(1)};
-    room(Area::pooled_in) = {pooled_index(end_of(topology_->workers_of(end_of(senders_) - 1))),
-                             depth(1)};
-    room(Area::summed) = {1};
+    layout(Area::pooled) = {.arrays = workers_.count, .depth = depth(1)};
+    layout(Area::pooled_in) = {
+        .arrays = pooled_index(end_of(topology_->workers_of(end_of(senders_) - 1))),
+        .depth = depth(1)};
+    layout(Area::summed) = {.arrays = 1};
   }
   if (has(Stage::encode)) {
-    room(Area::encoded) = {senders_.count, depth(1)};
-    room(Area::received) = {topology_->sender_count() - own_senders_.count, depth(1)};
+    layout(Area::encoded) = {.arrays = senders_.count, .depth = depth(1)};
+    layout(Area::received) = {.arrays = topology_->sender_count() - own_senders_.count,
+                              .depth = depth(1)};
   }
   if (has(Stage::decode))
-    room(Area::reduced) = {1, depth(has(Stage::relay) || has(Stage::forward) ? 2 : 1)};
+    layout(Area::reduced) = {.arrays = 1,
+                             .depth = depth(has(Stage::relay) || has(Stage::forward) ? 2 : 1)};
 
-  const auto hold = [&](Area area, std::int64_t bytes) {
-    room(area).stride = std::max(room(area).stride, ceil_div(bytes, 128) * 128);
+  const auto reserve = [&](Area area, std::int64_t bytes) {
+    layout(area).stride = std::max(layout(area).stride, ceil_div(bytes, 128) * 128);
   };
   Bucket bucket(ranks_);
   for (std::int64_t index = 0; index < buckets.count(); ++index) {
     buckets.fill(index, bucket);
     const Place whole = bucket.extent(bucket.all());
-    hold(Area::pooled, whole.value * value_bytes_);
-    hold(Area::encoded, whole.wire + (direct_ ? header_room : 0));
-    hold(Area::received, bucket.extent(summed()).wire + (direct_ ? header_room : 0));
-    hold(Area::reduced, whole.wire);
+    reserve(Area::pooled, whole.value * value_bytes_);
+    reserve(Area::encoded, whole.wire + (direct_ ? header_room : 0));
+    reserve(Area::received, bucket.extent(summed()).wire + (direct_ ? header_room : 0));
+    reserve(Area::reduced, whole.wire);
     for (int sender = senders_.first; pools && sender < end_of(senders_); ++sender) {
       const std::int64_t bytes = bucket.extent(slice(sender)).value * value_bytes_;
-      hold(Area::summed, bytes);
-      if (topology_->hosts_of(sender).count() > 1) hold(Area::pooled_in, bytes);
+      reserve(Area::summed, bytes);
+      if (topology_->ranks_of(sender).count() > 1) reserve(Area::pooled_in, bytes);
     }
   }
-  for (Room& next : rooms_) {
+  for (AreaLayout& next : layouts_) {
     next.start = buffer_bytes_;
     buffer_bytes_ += next.depth * next.arrays * next.stride;
   }
@@ -109,7 +121,7 @@ bool Routes::links_all_pairs() const {
 }
 
 int Routes::pooled_index(int worker) const {
-  return without(worker, workers_) - topology_->workers_of(senders_.first).first;
+  return index_among_others(worker, workers_) - topology_->workers_of(senders_.first).first;
 }
 
 void Routes::list(Stage stage, const Bucket& bucket, Transfers& transfers) const {
@@ -125,19 +137,21 @@ void Routes::list(Stage stage, const Bucket& bucket, Transfers& transfers) const
   } else if (stage == Stage::scatter) {
     add_reduced(transfers.receives, root_, bucket, summed());
   } else if (stage == Stage::relay) {
-    const RankRange team = topology_->team_of(rank_);
-    each_other(team, rank_, [&](int peer) {
-      add_reduced(transfers.sends, peer, bucket, topology_->slice(team, rank_));
-      add_reduced(transfers.receives, peer, bucket, topology_->slice(team, peer));
+    const RankRange relay_group = topology_->relay_group_of(rank_);
+    each_other(relay_group, rank_, [&](int peer) {
+      add_reduced(transfers.sends, peer, bucket, topology_->slice(relay_group, rank_));
+      add_reduced(transfers.receives, peer, bucket, topology_->slice(relay_group, peer));
     });
   } else if (stage != stages_.back()) {
     list_from_owners(bucket, transfers);
   }
 }
 
+/// Lists the messages within each group that spans several ranks. Each rank of the group gets, from
+/// every worker, the shards of the owners that it serves.
 void Routes::list_pooling(const Bucket& bucket, Transfers& transfers) const {
   for (int sender = senders_.first; sender < end_of(senders_); ++sender) {
-    const RankRange hosts = topology_->hosts_of(sender);
+    const RankRange hosts = topology_->ranks_of(sender);
     const WorkerRange group = topology_->workers_of(sender);
     for (int worker = group.first; hosts.count() > 1 && worker < end_of(group); ++worker) {
       const int host = topology_->rank_of(worker);
@@ -157,6 +171,7 @@ void Routes::list_pooling(const Bucket& bucket, Transfers& transfers) const {
   }
 }
 
+/// Lists the messages that take each sender's encoded shards to their owners.
 void Routes::list_to_owners(const Bucket& bucket, Transfers& transfers) const {
   for (int local = 0; local < senders_.count; ++local) {
     const RankRange owners = slice(senders_.first + local);
@@ -169,16 +184,19 @@ void Routes::list_to_owners(const Bucket& bucket, Transfers& transfers) const {
     });
   }
   for (int sender = 0; sender < topology_->sender_count(); ++sender) {
-    const int peer = topology_->keeper(topology_->hosts_of(sender), rank_);
+    const int peer = topology_->rank_serving(topology_->ranks_of(sender), rank_);
     if (peer == rank_) continue;
-    add(transfers.receives, peer, offset(Area::received, bucket, without(sender, own_senders_)),
+    add(transfers.receives, peer,
+        offset(Area::received, bucket, index_among_others(sender, own_senders_)),
         bucket.extent(summed()).wire);
   }
 }
 
+/// Lists the messages that take each owner's result to one rank of every relay group. The root of a
+/// broadcast has the result already.
 void Routes::list_from_owners(const Bucket& bucket, Transfers& transfers) const {
   const auto receives_from = [&](int rank, int owner) {
-    return rank != root_ && topology_->keeper(topology_->team_of(rank), owner) == rank;
+    return rank != root_ && topology_->rank_serving(topology_->relay_group_of(rank), owner) == rank;
   };
   each_other(bucket.all(), rank_, [&](int peer) {
     if (receives_from(peer, rank_)) add_reduced(transfers.sends, peer, bucket, summed());

@@ -8,30 +8,51 @@
 
 namespace fusedstep::detail {
 
-/// What happens to a bucket, and then where it goes.
+/// One step of the work on a bucket. Each stage but the last is followed by messages. The
+/// operations have these stages, and with groups a sum begins with `pool`:
+///
+///   all-reduce                          encode, reduce, relay (with relay groups), decode
+///   reduce-scatter, direct all-reduce   encode, sum
+///   all-gather                          offer, decode
+///   broadcast                           scatter, forward, decode
 enum class Stage : std::uint8_t {
-  pool,     ///< Workers' values are copied, for the ranks that sum their group.
-  encode,   ///< Senders encode, for the owners.
-  reduce,   ///< Owners add and encode again, for all.
-  offer,    ///< Owners encode their own tensors, for all.
-  scatter,  ///< The root encodes, for the owners.
-  forward,  ///< Owners pass that on to all.
-  relay,    ///< Ranks pass results on to their team.
-  decode,   ///< The last: results are decoded.
-  sum       ///< The last instead: senders' messages are added into the results.
+  /// Workers' values are copied uncompressed, and sent to the ranks that sum their group.
+  pool,
+  /// Senders encode the bucket, and send each shard to its owner.
+  encode,
+  /// Owners add the messages, encode the sum, and send it to all ranks.
+  reduce,
+  /// Owners encode their own tensors, and send them to all ranks.
+  offer,
+  /// The root encodes the bucket, and sends each shard to its owner.
+  scatter,
+  /// Owners send the shards that they got from the root to all other ranks.
+  forward,
+  /// Ranks pass the results that they got on to their relay group.
+  relay,
+  /// The results are decoded into the caller's tensors.
+  decode,
+  /// The senders' messages are added into the caller's tensors.
+  sum
 };
 
-/// The kinds of buffers. Each holds some arrays for each bucket in flight.
+/// The parts of a rank's buffer. Each part holds some arrays for each bucket in flight.
 enum class Area : std::uint8_t {
-  pooled,     ///< The bucket's values, for each local worker.
-  pooled_in,  ///< This rank's slice of them, for each other worker of its groups.
-  summed,     ///< That slice, summed over one group.
-  encoded,    ///< The bucket, for each local sender.
-  received,   ///< This rank's share, for each other sender.
-  reduced     ///< The bucket, from the owners.
+  /// The bucket's uncompressed values, for each local worker.
+  pooled,
+  /// The uncompressed shards that this rank serves, for each remote worker of its groups.
+  pooled_in,
+  /// Those shards, summed over one group.
+  summed,
+  /// The encoded bucket, for each local sender.
+  encoded,
+  /// This rank's encoded shard, for each remote sender.
+  received,
+  /// The encoded result of the whole bucket, from all owners.
+  reduced
 };
 
-/// Bytes that go to or come from another rank, at an offset in this rank's buffer.
+/// One message to or from another rank, with its offset in this rank's buffer.
 struct Transfer {
   int peer;
   std::int64_t offset, bytes;
@@ -41,69 +62,78 @@ struct Transfers {
   std::vector<Transfer> sends, receives;
 };
 
-/// One rank's stages, buffers and messages. The topology must outlive it.
+/// Says which stages one rank runs, how its buffer is laid out, and which messages follow each
+/// stage. The topology must outlive it.
 class Routes {
  public:
-  /// A bucket waits this many turns between two stages, so that the wire works while ranks compute.
+  /// Each stage works this many buckets behind the one before, so that messages travel while ranks
+  /// compute.
   static constexpr int max_lag = 2;
-  /// Bytes that are kept free behind each direct message, for the header of a call.
+  /// The bytes that are kept free behind each direct message, for the header of a call.
   static constexpr std::int64_t header_room = 32;
 
-  /// If `direct`, every rank sums everything for itself.
+  /// If `direct` is true, every rank receives whole messages and adds them itself.
   Routes(const ExchangeSpec& spec, const Topology& topology, const BucketPlan& buckets, int rank,
          bool direct);
 
   const std::vector<Stage>& stages() const { return stages_; }
-  /// Whether the first stage has exactly one message from each rank to each other. It is the same
-  /// on all ranks.
+  /// Returns whether the first stage has exactly one message from each rank to each other rank. The
+  /// answer is the same on all ranks.
   bool links_all_pairs() const;
+  /// Returns `max_lag`, or 0 if there is only one rank or one bucket.
   int lag() const { return lag_; }
   int rank() const { return rank_; }
+  /// Returns the workers that this rank hosts.
   WorkerRange workers() const { return workers_; }
+  /// Returns the senders for which this rank encodes.
   WorkerRange senders() const { return senders_; }
-  /// The local senders whose message for this rank it encodes itself.
+  /// Returns the senders whose message to this rank is encoded by this rank, and so is not sent.
   WorkerRange own_senders() const { return own_senders_; }
-  /// The owners whose shares this rank sums.
+  /// Returns the owners whose shards this rank adds: itself, or all if the exchange is direct.
   RankRange summed() const { return direct_ ? RankRange{0, ranks_} : RankRange{rank_, rank_ + 1}; }
-  /// The owners for which this rank encodes a local sender's values.
-  RankRange slice(int sender) const { return topology_->slice(topology_->hosts_of(sender), rank_); }
-  /// Which array of `Area::pooled_in` holds a worker's values.
+  /// Returns the owners for which this rank encodes the values of a local sender.
+  RankRange slice(int sender) const { return topology_->slice(topology_->ranks_of(sender), rank_); }
+  /// Returns the array of `Area::pooled_in` that holds a remote worker's values.
   int pooled_index(int worker) const;
 
   std::int64_t buffer_bytes() const { return buffer_bytes_; }
-  std::int64_t stride(Area area) const { return rooms_[static_cast<int>(area)].stride; }
-  /// Where an area's array for a bucket starts in the buffer.
+  /// Returns the bytes from one array of an area to the next.
+  std::int64_t stride(Area area) const { return layouts_[static_cast<int>(area)].stride; }
+  /// Returns where one of a bucket's arrays in an area starts in the buffer.
   std::int64_t offset(Area area, const Bucket& bucket, int array = 0) const {
-    const Room& room = rooms_[static_cast<int>(area)];
-    return room.start + (bucket.index % room.depth * room.arrays + array) * room.stride;
+    const AreaLayout& layout = layouts_[static_cast<int>(area)];
+    return layout.start + (bucket.index % layout.depth * layout.arrays + array) * layout.stride;
   }
 
-  /// Replaces `transfers` with those that follow a stage.
+  /// Replaces `transfers` with the messages that follow a stage. The two ranks of a pair list the
+  /// messages between them in the same order.
   void list(Stage stage, const Bucket& bucket, Transfers& transfers) const;
 
  private:
-  struct Room {
+  /// An area is a ring of `depth` buckets, each with `arrays` arrays that are `stride` bytes apart.
+  struct AreaLayout {
     std::int64_t arrays = 0, depth = 1, stride = 0, start = 0;
   };
 
   void choose_stages(Operation operation);
-  void make_room(const BucketPlan& buckets);
+  void lay_out_buffer(const BucketPlan& buckets);
   void list_pooling(const Bucket& bucket, Transfers& transfers) const;
   void list_to_owners(const Bucket& bucket, Transfers& transfers) const;
   void list_from_owners(const Bucket& bucket, Transfers& transfers) const;
-  /// Adds the owners' part of `Area::reduced`.
+  /// Appends a transfer of the shards of `owners` in `Area::reduced`.
   void add_reduced(std::vector<Transfer>& list, int peer, const Bucket& bucket,
                    RankRange owners) const;
 
   const Topology* topology_;
   int rank_, ranks_;
-  int root_;  ///< Of a broadcast, else -1.
+  /// The root of a broadcast, or -1.
+  int root_;
   bool direct_;
   std::int64_t value_bytes_;
   WorkerRange workers_, senders_, own_senders_;
   std::vector<Stage> stages_;
   int lag_;
-  std::array<Room, 6> rooms_{};
+  std::array<AreaLayout, 6> layouts_{};
   std::int64_t buffer_bytes_ = 0;
 };
 

@@ -17,10 +17,17 @@ static_assert(max_workers <= max_tree_leaves);
 
 using Numbers = std::vector<std::int64_t>;
 
-/// A value, or a list of them.
+/// Says what must agree on a setting.
+enum class Scope : std::uint8_t {
+  ranks,     ///< All ranks must have the same.
+  residuals  ///< Saved residuals must have the same, too.
+};
+
+/// One setting as text. For a list, the text is a checksum, and the entries are kept so that an
+/// error can name the first that differs.
 struct Setting {
   const char* name;
-  bool shapes_residuals;
+  Scope scope;
   std::string text;
   Numbers list = {};
 };
@@ -32,18 +39,18 @@ std::uint64_t checksum_of(std::span<const std::int64_t> numbers) {
 }
 
 template <class Number>
-Setting listed(const char* name, bool shapes_residuals, const std::vector<Number>& list) {
+Setting list_setting(const char* name, Scope scope, const std::vector<Number>& list) {
   const Numbers numbers(list.begin(), list.end());
-  return {name, shapes_residuals,
+  return {name, scope,
           concat(list.size(), " of them, with checksum ", std::hex, checksum_of(numbers)), numbers};
 }
 
 /// Lists one member of each tensor's descriptor.
-Setting listed_member(const char* name, const ParameterList& parameters,
-                      std::int64_t ParameterInfo::* member) {
+Setting member_setting(const char* name, const ParameterList& parameters,
+                       std::int64_t ParameterInfo::* member) {
   Numbers numbers(parameters.size());
   std::ranges::transform(parameters.infos(), numbers.begin(), member);
-  return listed(name, false, numbers);
+  return list_setting(name, Scope::ranks, numbers);
 }
 
 Setting names_and_shapes(const ParameterList& parameters) {
@@ -52,7 +59,8 @@ Setting names_and_shapes(const ParameterList& parameters) {
     sum.add(std::as_bytes(std::span(info.name.c_str(), info.name.size() + 1)));
     sum.add(std::as_bytes(std::span(info.shape)));
   }
-  return {"the parameters' names and shapes", false, concat("checksum ", std::hex, sum.value())};
+  return {"the parameters' names and shapes", Scope::ranks,
+          concat("checksum ", std::hex, sum.value())};
 }
 
 /// Returns the same collective over whole parameters, in the order of their indices.
@@ -71,34 +79,37 @@ ExchangeSpec with_slices_joined(const ExchangeSpec& spec) {
   return {.operation = spec.operation, .parameters = sizes, .options = options};
 }
 
+/// Lists all settings. The text of those in `Scope::residuals` is part of the saved format.
 std::vector<Setting> settings_of(const ExchangeSpec& spec) {
   constexpr const char* operations[] = {"all-reduce", "reduce-scatter", "all-gather", "broadcast"};
   const auto on_off = [](bool on) { return on ? "on" : "off"; };
   const AllReduceOptions& options = spec.options;
   const Encoding& encoding = options.encoding;
-  return {{"the operation", true, operations[static_cast<int>(spec.operation)]},
-          listed("the tensor sizes", true, spec.sizes),
-          listed_member("the parameters' indices", spec.parameters, &ParameterInfo::index),
-          listed_member("the slices' offsets", spec.parameters, &ParameterInfo::offset),
+  return {{"the operation", Scope::residuals, operations[static_cast<int>(spec.operation)]},
+          list_setting("the tensor sizes", Scope::residuals, spec.sizes),
+          member_setting("the parameters' indices", spec.parameters, &ParameterInfo::index),
+          member_setting("the slices' offsets", spec.parameters, &ParameterInfo::offset),
           names_and_shapes(spec.parameters),
-          {"the type", true, std::string(to_string(options.type))},
-          {"the codec", true, options.codec},
-          {"the reduction", true, options.reduction == Reduction::sum ? "sum" : "mean"},
-          listed("the groups", true, options.groups),
-          {"the workers", true, concat(options.workers)},
-          {"the residuals", true, on_off(options.residuals)},
-          {"the block", true, concat(encoding.block)},
-          listed("the columns", true, options.columns),
-          {"the sign mode", true, encoding.sign_mode == SignMode::means ? "means" : "deviation"},
-          {"the rounding", true, encoding.rounding == Rounding::nearest ? "nearest" : "stochastic"},
-          {"the seed", true, concat(encoding.seed)},
-          {"exact_below", true, concat(encoding.exact_below)},
-          {"the guard", false, on_off(options.guard)},
-          {"bucket_bytes", false, concat(options.bucket_bytes)},
-          listed("bucket_splits", false, options.bucket_splits),
-          listed("the deal", false, options.deal),
-          listed("the owners", false, spec.owners),
-          {"the root", false, concat(spec.root)}};
+          {"the type", Scope::residuals, std::string(to_string(options.type))},
+          {"the codec", Scope::residuals, options.codec},
+          {"the reduction", Scope::residuals, options.reduction == Reduction::sum ? "sum" : "mean"},
+          list_setting("the groups", Scope::residuals, options.groups),
+          {"the workers", Scope::residuals, concat(options.workers)},
+          {"the residuals", Scope::residuals, on_off(options.residuals)},
+          {"the block", Scope::residuals, concat(encoding.block)},
+          list_setting("the columns", Scope::residuals, options.columns),
+          {"the sign mode", Scope::residuals,
+           encoding.sign_mode == SignMode::means ? "means" : "deviation"},
+          {"the rounding", Scope::residuals,
+           encoding.rounding == Rounding::nearest ? "nearest" : "stochastic"},
+          {"the seed", Scope::residuals, concat(encoding.seed)},
+          {"exact_below", Scope::residuals, concat(encoding.exact_below)},
+          {"the guard", Scope::ranks, on_off(options.guard)},
+          {"bucket_bytes", Scope::ranks, concat(options.bucket_bytes)},
+          list_setting("bucket_splits", Scope::ranks, options.bucket_splits),
+          list_setting("the deal", Scope::ranks, options.deal),
+          list_setting("the owners", Scope::ranks, spec.owners),
+          {"the root", Scope::ranks, concat(spec.root)}};
 }
 
 template <class Value>
@@ -142,7 +153,7 @@ void require_valid_workers(const AllReduceOptions& options) {
 
 }  // namespace
 
-AllReduceOptions in_full(const CopyOptions& options) {
+AllReduceOptions to_all_reduce_options(const CopyOptions& options) {
   return {.codec = options.codec,
           .workers = 1,
           .bucket_bytes = options.bucket_bytes,
@@ -209,6 +220,8 @@ void require_valid(const ExchangeSpec& spec, int ranks) {
 
 void require_same(Transport& transport, const ExchangeSpec& spec) {
   const std::vector<Setting> settings = settings_of(spec);
+  // Ranks nearly always agree, which one checksum shows. Only a difference is traced setting by
+  // setting.
   Checksum whole;
   for (const Setting& setting : settings)
     whole.add(std::as_bytes(std::span(std::string_view(setting.text + '\n'))));
@@ -222,7 +235,7 @@ void require_same(Transport& transport, const ExchangeSpec& spec) {
 std::string residual_settings(const ExchangeSpec& spec) {
   std::string lines;
   for (const Setting& setting : settings_of(with_slices_joined(spec))) {
-    if (setting.shapes_residuals) lines += concat(setting.name, ": ", setting.text, '\n');
+    if (setting.scope == Scope::residuals) lines += concat(setting.name, ": ", setting.text, '\n');
   }
   return lines;
 }

@@ -12,38 +12,50 @@ namespace fusedstep::detail {
 
 enum class Operation : std::uint8_t { all_reduce, reduce_scatter, all_gather, broadcast };
 
-/// All that a collective is built from.
+/// Holds all arguments that a collective is built from.
 struct ExchangeSpec {
   Operation operation;
   ParameterList parameters;
   AllReduceOptions options;
-  std::vector<int> owners = {};  ///< By tensor. Empty where blocks are dealt out instead.
+  /// The rank that owns each tensor. It is empty unless `has_owners()`.
+  std::vector<int> owners = {};
+  /// The root of a broadcast.
   int root = 0;
+  /// The number of values in each tensor.
   std::vector<std::int64_t> sizes = parameters.sizes();
 
+  /// Returns whether the operation adds the tensors of several workers.
   bool sums() const {
     return operation == Operation::all_reduce || operation == Operation::reduce_scatter;
   }
+
+  /// Returns whether whole tensors belong to ranks. Otherwise each bucket is split evenly among
+  /// them.
   bool has_owners() const {
     return operation == Operation::reduce_scatter || operation == Operation::all_gather;
   }
 };
 
-AllReduceOptions in_full(const CopyOptions& options);
+/// Returns the options of a copy as those of a sum over one worker, so that plans need only one
+/// type.
+AllReduceOptions to_all_reduce_options(const CopyOptions& options);
 
-/// The same with the codec `exact`.
+/// Returns `options` with the codec `exact`, and without the settings of any other.
 AllReduceOptions uncompressed(AllReduceOptions options);
 
-/// Fills in the defaults that depend on the number of ranks, and gives each setting one spelling.
+/// Fills in the defaults that depend on the number of ranks. A block length that is the codec's
+/// default becomes 0, so that settings with the same meaning compare equal.
 ExchangeSpec with_defaults(ExchangeSpec spec, int ranks);
 
-/// Refuses workers, groups, owners and buckets that are not possible.
+/// Refuses workers, groups, owners and buckets that are not possible. `Layout` checks the rest.
 void require_valid(const ExchangeSpec& spec, int ranks);
 
-/// Collective. If ranks differ, all refuse, and name the first difference.
+/// Compares the ranks' specs. If they differ, all ranks throw, and name the first difference. This
+/// is collective.
 void require_same(Transport& transport, const ExchangeSpec& spec);
 
-/// A line for each setting that residuals depend on.
+/// Returns a line for each setting that saved residuals depend on. The lines describe whole
+/// parameters, so they do not depend on how those are sliced.
 std::string residual_settings(const ExchangeSpec& spec);
 
 }  // namespace fusedstep::detail

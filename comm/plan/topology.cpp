@@ -6,6 +6,7 @@
 namespace fusedstep::detail {
 namespace {
 
+/// Returns the range that holds `value`, given the sorted starts of all ranges.
 int last_start_up_to(const std::vector<int>& starts, int value) {
   return static_cast<int>(std::ranges::upper_bound(starts, value) - starts.begin()) - 1;
 }
@@ -14,7 +15,7 @@ int last_start_up_to(const std::vector<int>& starts, int value) {
 
 Topology::Topology(const ExchangeSpec& spec, int ranks) : ranks_(ranks) {
   for (int rank = 0; rank <= ranks; ++rank) {
-    // A broadcast's one worker is on its root, and in an all-gather only owners encode.
+    // A broadcast has one worker, on its root. An all-gather has none, since its owners encode.
     const int copying = spec.operation == Operation::broadcast && rank > spec.root ? 1 : 0;
     worker_starts_.push_back(spec.sums() ? workers_of_rank(rank, ranks, spec.options.workers).first
                                          : copying);
@@ -24,14 +25,15 @@ Topology::Topology(const ExchangeSpec& spec, int ranks) : ranks_(ranks) {
   if (!spec.options.groups.empty()) group_starts_.push_back(0);
   for (const int size : spec.options.groups) group_starts_.push_back(group_starts_.back() + size);
 
+  // A rank starts a new relay group unless it joins the group of the rank before it.
   for (int rank = 0, group = -1; rank < ranks; ++rank) {
     const WorkerRange workers = workers_on(rank);
     const bool joins = rank > 0 && (workers.count == 0 || sender_of(workers.first) == group);
     if (grouped() && joins) continue;
-    team_starts_.push_back(rank);
+    relay_group_starts_.push_back(rank);
     group = sender_of(workers.first);
   }
-  team_starts_.push_back(ranks);
+  relay_group_starts_.push_back(ranks);
 }
 
 int Topology::rank_of(int worker) const { return last_start_up_to(worker_starts_, worker); }
@@ -45,20 +47,20 @@ WorkerRange Topology::workers_of(int sender) const {
   return {group_starts_[sender], group_starts_[sender + 1] - group_starts_[sender]};
 }
 
-RankRange Topology::hosts_of(int sender) const {
+RankRange Topology::ranks_of(int sender) const {
   const WorkerRange workers = workers_of(sender);
   return {rank_of(workers.first), rank_of(workers.first + workers.count - 1) + 1};
 }
 
 WorkerRange Topology::senders_on(int rank) const {
-  // For a rank without workers, this is the group that has some on both sides of it, if any.
+  // A rank without workers gets the group that has workers on both sides of it, if there is one.
   const int first = sender_of(worker_starts_[rank]);
   return {first, sender_of(worker_starts_[rank + 1] - 1) + 1 - first};
 }
 
-RankRange Topology::team_of(int rank) const {
-  const int team = has_teams() ? last_start_up_to(team_starts_, rank) : rank;
-  return {team_starts_[team], team_starts_[team + 1]};
+RankRange Topology::relay_group_of(int rank) const {
+  const int relay_group = has_relay_groups() ? last_start_up_to(relay_group_starts_, rank) : rank;
+  return {relay_group_starts_[relay_group], relay_group_starts_[relay_group + 1]};
 }
 
 RankRange Topology::slice(RankRange among, int rank) const {
@@ -68,7 +70,7 @@ RankRange Topology::slice(RankRange among, int rank) const {
   return {start(rank - among.begin), start(rank - among.begin + 1)};
 }
 
-int Topology::keeper(RankRange among, int owner) const {
+int Topology::rank_serving(RankRange among, int owner) const {
   return among.begin + static_cast<int>(((owner + std::int64_t{1}) * among.count() - 1) / ranks_);
 }
 

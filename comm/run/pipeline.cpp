@@ -56,7 +56,7 @@ bool Pipeline::advance_to(int stage, bool waits) {
       if (stage_ > 0 && !receive(index, waits)) return false;
       Bucket& bucket = buckets_[index % buckets_.size()];
       plan_.buckets().fill(index, bucket);
-      if (bucket.shares.front().begin < first_released_piece_) return false;
+      if (bucket.shards.front().begin < first_released_piece_) return false;
       if (runs_kernels_) work_.run(plan_.routes().stages()[stage_], bucket);
       if (stage_ + 1 < stage_count_) send(stage_, bucket);
     }

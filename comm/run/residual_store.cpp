@@ -9,6 +9,7 @@
 namespace fusedstep::detail {
 namespace {
 
+/// Refuses saved settings that differ from the present ones, and names the first such line.
 void require_same_settings(const std::string& saved, const std::string& now) {
   std::istringstream saved_lines(saved);
   std::istringstream lines(now);
@@ -24,7 +25,7 @@ auto start_of(const Part& part) {
   return std::tuple(part.sender, part.tensor, part.offset);
 }
 
-/// The parts of all, in order, none of which overlap.
+/// Returns the parts of all that was saved, sorted by their starts. It refuses parts that overlap.
 std::vector<const ResidualPart*> sorted_parts(std::span<const Residuals> saved,
                                               std::int64_t value_bytes) {
   std::vector<const ResidualPart*> parts;
@@ -89,11 +90,12 @@ Tensor ResidualStore::of_owner() const {
   return {owner_.as<void>(), plan_.layout().type(), owner_.bytes() / plan_.layout().value_bytes()};
 }
 
-std::vector<ResidualStore::Stretch> ResidualStore::stretches() const {
+std::vector<ResidualStore::Segment> ResidualStore::segments() const {
   const Layout& layout = plan_.layout();
   const std::int64_t value_bytes = layout.value_bytes();
-  std::vector<Stretch> all;
-  const auto add = [&](const Stretch& next) {
+  std::vector<Segment> all;
+  // This appends a segment, or extends the last one if the new one continues it.
+  const auto add = [&](const Segment& next) {
     const bool follows_on =
         !all.empty() && all.back().data + all.back().bytes == next.data &&
         start_of(next) == std::tuple(all.back().sender, all.back().tensor,
@@ -104,6 +106,8 @@ std::vector<ResidualStore::Stretch> ResidualStore::stretches() const {
       all.push_back(next);
     }
   };
+
+  // This follows one residual through the buckets, in the order in which a call encodes them.
   const auto walk = [&](int sender, const Tensor& residual) {
     auto* next = static_cast<std::byte*>(residual.data());
     const auto add_run = [&](PieceRange pieces, Place /*start*/) {
@@ -112,10 +116,14 @@ std::vector<ResidualStore::Stretch> ResidualStore::stretches() const {
         const LayoutRow& row = layout.rows()[index];
         end = std::min(pieces.end, layout.rows()[index + 1].first_piece);
         const std::int64_t offset = (piece - row.first_piece) * row.piece_length();
-        const std::int64_t room = layout.extent({piece, end}).value;
+        const std::int64_t padded = layout.extent({piece, end}).value;
         if (row.codec != 0)
-          add({sender, row.tensor, offset, std::min(room, row.size - offset) * value_bytes, next});
-        next += room * value_bytes;
+          add({.sender = sender,
+               .tensor = row.tensor,
+               .offset = offset,
+               .bytes = std::min(padded, row.size - offset) * value_bytes,
+               .data = next});
+        next += padded * value_bytes;
       }
     };
     if (residual.size() > 0)
@@ -128,12 +136,12 @@ std::vector<ResidualStore::Stretch> ResidualStore::stretches() const {
   return all;
 }
 
-std::vector<ResidualStore::Stretch> ResidualStore::stretches_by_parameter() const {
-  std::vector<Stretch> all = stretches();
-  for (Stretch& stretch : all) {
-    const ParameterInfo& slice = plan_.spec().parameters[stretch.tensor];
-    stretch.tensor = slice.index;
-    stretch.offset += slice.offset;
+std::vector<ResidualStore::Segment> ResidualStore::segments_by_parameter() const {
+  std::vector<Segment> all = segments();
+  for (Segment& segment : all) {
+    const ParameterInfo& slice = plan_.spec().parameters[segment.tensor];
+    segment.tensor = slice.index;
+    segment.offset += slice.offset;
   }
   return all;
 }
@@ -141,19 +149,19 @@ std::vector<ResidualStore::Stretch> ResidualStore::stretches_by_parameter() cons
 std::vector<LiveResiduals> ResidualStore::list() const {
   const Layout& layout = plan_.layout();
   std::vector<LiveResiduals> all;
-  for (const Stretch& stretch : stretches()) {
-    all.push_back({stretch.sender, stretch.tensor, stretch.offset,
-                   Tensor(stretch.data, layout.type(), stretch.bytes / layout.value_bytes())});
+  for (const Segment& segment : segments()) {
+    all.push_back({segment.sender, segment.tensor, segment.offset,
+                   Tensor(segment.data, layout.type(), segment.bytes / layout.value_bytes())});
   }
   return all;
 }
 
 Residuals ResidualStore::save() const {
   Residuals saved{residual_settings(plan_.spec()), calls()};
-  for (const Stretch& stretch : stretches_by_parameter()) {
+  for (const Segment& segment : segments_by_parameter()) {
     saved.parts.push_back(
-        {stretch.sender, stretch.tensor, stretch.offset, std::vector<std::byte>(stretch.bytes)});
-    executor_.download(saved.parts.back().bytes.data(), stretch.data, stretch.bytes);
+        {segment.sender, segment.tensor, segment.offset, std::vector<std::byte>(segment.bytes)});
+    executor_.download(saved.parts.back().bytes.data(), segment.data, segment.bytes);
   }
   return saved;
 }
@@ -171,8 +179,10 @@ void ResidualStore::load(std::span<const Residuals> saved) {
   const std::int64_t value_bytes = plan_.layout().value_bytes();
   const std::vector<const ResidualPart*> parts = sorted_parts(saved, value_bytes);
 
+  // All copies are listed before the first is made, so that a missing part changes nothing. A
+  // segment may need several saved parts, since it may have been divided among other ranks.
   std::vector<std::pair<std::byte*, std::span<const std::byte>>> copies;
-  for (Stretch wanted : stretches_by_parameter()) {
+  for (Segment wanted : segments_by_parameter()) {
     while (wanted.bytes > 0) {
       const auto after = std::ranges::upper_bound(
           parts, start_of(wanted), {}, [](const ResidualPart* part) { return start_of(*part); });
@@ -189,8 +199,9 @@ void ResidualStore::load(std::span<const Residuals> saved) {
           std::span(part->bytes).subspan((wanted.offset - part->offset) * value_bytes);
       const std::int64_t bytes = std::min(wanted.bytes, std::ssize(rest));
       copies.emplace_back(wanted.data, rest.first(bytes));
-      wanted = {wanted.sender, wanted.tensor, wanted.offset + bytes / value_bytes,
-                wanted.bytes - bytes, wanted.data + bytes};
+      wanted.offset += bytes / value_bytes;
+      wanted.bytes -= bytes;
+      wanted.data += bytes;
     }
   }
   for (const auto& [to, from] : copies) executor_.upload(to, from.data(), from.size());

@@ -32,8 +32,13 @@ class CheckedSum {
         rank_(transport->rank()),
         may_overflow_late_(options.codec == "f16"),
         real_(build(transport, options)),
-        twin_({options.codec, options.reduction == Reduction::mean, options.guard, options.encoding,
-               options.residuals, options.groups, options.columns}) {}
+        twin_({.codec = options.codec,
+               .mean = options.reduction == Reduction::mean,
+               .guard = options.guard,
+               .encoding = options.encoding,
+               .residuals = options.residuals,
+               .groups = options.groups,
+               .columns = options.columns}) {}
 
   /// Takes all workers, of which this rank uses its own. Returns the first result, or none if the
   /// exchange is skipped. Every other call is started and polled.

@@ -28,8 +28,10 @@ void check_random_copy(const Executor& executor, const CodecInfo& codec, bool br
   std::optional<AllGather> all_gather;
   AllGather& copy = broadcasts ? broadcast.emplace(executor, transport, sizes, owners[0], options)
                                : all_gather.emplace(executor, transport, sizes, owners, options);
-  reference::Exchange<Real> twin(
-      {options.codec, false, false, options.encoding, options.residuals, {}, options.columns});
+  reference::Exchange<Real> twin({.codec = options.codec,
+                                  .encoding = options.encoding,
+                                  .residuals = options.residuals,
+                                  .columns = options.columns});
 
   for (int step = 0; step < 3; ++step) {
     Arrays arrays(executor);

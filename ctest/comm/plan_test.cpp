@@ -29,7 +29,7 @@ std::vector<int> uneven_groups(int workers) {
 /// Each operation, with a worker on each rank, with more and fewer, and with groups.
 std::vector<ExchangeSpec> every_kind(const Sizes& sizes, const char* codec) {
   const AllReduceOptions plain{.codec = codec};
-  const AllReduceOptions copy = in_full({.codec = codec});
+  const AllReduceOptions copy = to_all_reduce_options({.codec = codec});
   Sizes shards(many, sizes.back() / many);
   return {{Operation::all_reduce, sizes, plain},
           {Operation::all_reduce, sizes, AllReduceOptions{.codec = codec, .workers = 1500}},
@@ -126,7 +126,7 @@ TEST(PlanOfBuckets, EndsThemAtTheSplitsAndAtTheSize) {
   const auto ends_of = [](const AllReduceOptions& options) {
     Sizes ends;
     plan_of({Operation::all_reduce, {1024, 0, 2048, 5000, 1}, options}, 0, 2)
-        ->each_bucket([&](const Bucket& bucket) { ends.push_back(bucket.shares.back().end); });
+        ->each_bucket([&](const Bucket& bucket) { ends.push_back(bucket.shards.back().end); });
     return ends;
   };
   EXPECT_THAT(ends_of({}), testing::ElementsAre(9));
@@ -144,7 +144,7 @@ TEST(PlanOfBuckets, KeepsBuffersBoundedWhereSmallTensorsTravelExactly) {
   EXPECT_LE(plan->routes().buffer_bytes(), ExchangePlan::buffer_budget);
 }
 
-TEST(Workers, AreDealtInOrderAndEvenly) {
+TEST(Workers, AreAssignedToRanksInOrderAndEvenly) {
   for (const int ranks : {1, 3, 1024}) {
     for (const int workers : {1, 4, max_workers}) {
       int next = 0;

@@ -60,7 +60,7 @@ class Codecs : public OnEveryBackend {
     return arrays.read(result);
   }
 
-  static Values through(const char* name, const Values& values) {
+  static Values round_trip(const char* name, const Values& values) {
     return decoded(name, encoded(name, values), std::ssize(values));
   }
 
@@ -82,8 +82,10 @@ class Codecs : public OnEveryBackend {
     Codec codec(executor(), info.name, sizes, encoding, type_of<Real>, columns);
     const Tensor wire = arrays.add_as(type_of<Real>, Values(codec.wire_bytes() / sizeof(Real)), 1);
     const Arena residual(executor(), "residual", sizes, type_of<Real>);
-    reference::Exchange<Real> twin(
-        {std::string(info.name), false, false, encoding, residuals, {}, columns});
+    reference::Exchange<Real> twin({.codec = std::string(info.name),
+                                    .encoding = encoding,
+                                    .residuals = residuals,
+                                    .columns = columns});
     for (int step = 0; step < 3; ++step) {
       codec.encode(sources, bytes_of(wire), residuals ? residual.flat() : Tensor(), step);
       codec.decode(bytes_of(wire), results);
@@ -180,35 +182,35 @@ TEST_P(Codecs, RoundAtEveryTieAsMlDtypesDoes) {
       for (const float x : {std::nextafter(tie, 0.0F), tie, std::nextafter(tie, INFINITY), -tie})
         probes.insert(probes.end(), {x, sizes.back()});
     }
-    const Values found = through(type.codec, probes);
+    const Values found = round_trip(type.codec, probes);
     Values rounded;
     for (std::size_t i = 0; i < found.size(); i += 2) rounded.push_back(found[i]);
     EXPECT_EQ(checksum(rounded), type.near_ties) << type.codec;
-    EXPECT_TRUE(same_bits(
-        found,
-        *reference::Exchange<float>({type.codec, false, false, {}, false}).broadcast({probes})[0]));
+    EXPECT_TRUE(
+        same_bits(found, *reference::Exchange<float>({.codec = type.codec, .residuals = false})
+                              .broadcast({probes})[0]));
   }
 }
 
 TEST_P(Codecs, SaturateWithinABlocksScale) {
-  EXPECT_THAT(through("fp8", {466, -500}), ElementsAre(448, -448));
-  EXPECT_THAT(through("mxfp4", {7.9F}), ElementsAre(6));
+  EXPECT_THAT(round_trip("fp8", {466, -500}), ElementsAre(448, -448));
+  EXPECT_THAT(round_trip("mxfp4", {7.9F}), ElementsAre(6));
 }
 
 TEST_P(Codecs, NeverCutAValueThatIsBeyondTheirRange) {
   const auto nan = testing::IsNan();
-  EXPECT_THAT(through("f16", {1e5F, -65520, 65519.99F}), ElementsAre(nan, nan, 65504));
-  EXPECT_THAT(through("bf16", {FLT_MAX, 0x1.fefffep127F}), ElementsAre(nan, 0x1.fep127F));
+  EXPECT_THAT(round_trip("f16", {1e5F, -65520, 65519.99F}), ElementsAre(nan, nan, 65504));
+  EXPECT_THAT(round_trip("bf16", {FLT_MAX, 0x1.fefffep127F}), ElementsAre(nan, 0x1.fep127F));
 }
 
 TEST_P(Codecs, KeepZerosAndSubnormalsFiniteAndHideNoInfinity) {
   for (const CodecInfo& codec : codec_table()) {
     const std::string name(codec.name);
-    EXPECT_THAT(through(name.c_str(), Values(1024)), Each(0.0F)) << name;
-    EXPECT_THAT(through(name.c_str(), Values(1024, 1e-40F)),
+    EXPECT_THAT(round_trip(name.c_str(), Values(1024)), Each(0.0F)) << name;
+    EXPECT_THAT(round_trip(name.c_str(), Values(1024, 1e-40F)),
                 Each(testing::FloatNear(1e-40F, 1.1e-40F)))
         << name;
-    EXPECT_FALSE(std::isfinite(through(name.c_str(), {1, INFINITY})[1])) << name;
+    EXPECT_FALSE(std::isfinite(round_trip(name.c_str(), {1, INFINITY})[1])) << name;
   }
 }
 

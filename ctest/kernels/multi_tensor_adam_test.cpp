@@ -22,8 +22,12 @@ void expect_the_references_bits(const Executor& executor, DataType type, DataTyp
   Random random(5);
   Lists lists(type == state ? 4 : 5);
   std::vector<reference::Parameter> expected;
-  const RuleSettings settings{0.1, 0.8, 0.7,   1e-3,  0.3,   0,
-                              0,   0,   false, false, false, corrected == 1};
+  const RuleSettings settings{.lr = 0.1,
+                              .beta1 = 0.8,
+                              .beta2 = 0.7,
+                              .eps = 1e-3,
+                              .weight_decay = 0.3,
+                              .bias_correction = corrected == 1};
   for (const int size : {70'001, 0, 5}) {
     expected.push_back({array_of(random.values(size), type), settings, state});
     lists[1].push_back(arrays.add_array(expected.back().weights, 1));

@@ -151,7 +151,8 @@ TEST_P(Storage, Int8NeverMakesAWeightJump) {
     ASSERT_THAT(arrays.read(weights), testing::Pointwise(FloatNear(0.101F), before)) << step;
   }
   EXPECT_LT(arrays.read(weights)[1], 0.9F);
-  EXPECT_THAT(from_int8(arrays.stored(optimizer.state(0)[0]), reference::Moment::mean), Each(0.0F));
+  EXPECT_THAT(from_int8(arrays.stored(optimizer.state(0)[0]), reference::StateKind::mean),
+              Each(0.0F));
 }
 
 TEST_P(Storage, Int8SquaresOutliveTheirMeans) {

@@ -8,9 +8,9 @@ namespace {
 using testing::ElementsAre;
 using testing::FloatEq;
 
-Values through(const char* codec, const Values& values, const Encoding& encoding = {},
-               const Columns& columns = {}) {
-  return Exchange<float>({codec, false, false, encoding, true, {}, columns})
+Values round_trip(const char* codec, const Values& values, const Encoding& encoding = {},
+                  const Columns& columns = {}) {
+  return Exchange<float>({.codec = codec, .encoding = encoding, .columns = columns})
       .broadcast({values})[0]
       .value_or(Values());
 }
@@ -23,34 +23,34 @@ Values sum_of(Exchange<float>& exchange, const std::vector<Values>& gradients) {
 }
 
 TEST(Sign, DecodesToTheMeanOfEachSide) {
-  EXPECT_THAT(through("sign", {1, 3, -2, -6}), ElementsAre(2, 2, -4, -4));
-  EXPECT_THAT(through("sign", {0, 4}), ElementsAre(2, 2));
+  EXPECT_THAT(round_trip("sign", {1, 3, -2, -6}), ElementsAre(2, 2, -4, -4));
+  EXPECT_THAT(round_trip("sign", {0, 4}), ElementsAre(2, 2));
 }
 
 TEST(Sign, OrToTheMeanAndItsDeviation) {
-  EXPECT_THAT(through("sign", {1, 2, 3, 10}, {.sign_mode = SignMode::deviation}),
+  EXPECT_THAT(round_trip("sign", {1, 2, 3, 10}, {.sign_mode = SignMode::deviation}),
               ElementsAre(1, 1, 1, 7));
 }
 
 TEST(Sign, StartsANewBlockAfter1024ValuesOrAsSet) {
   Values values(1025, 1.0F);
   values.back() = 5;
-  EXPECT_EQ(through("sign", values), values);
+  EXPECT_EQ(round_trip("sign", values), values);
   values[0] = 1025;
-  EXPECT_EQ(through("sign", values)[1023], 2);
-  EXPECT_THAT(through("sign", {1, 3, 5, 7, 9}, {.block = 2}), ElementsAre(2, 2, 6, 6, 9));
-  EXPECT_THAT(through("sign", {1, 3, 5, 7, 9}, {.block = 2}, {3}), ElementsAre(3, 3, 3, 8, 8));
+  EXPECT_EQ(round_trip("sign", values)[1023], 2);
+  EXPECT_THAT(round_trip("sign", {1, 3, 5, 7, 9}, {.block = 2}), ElementsAre(2, 2, 6, 6, 9));
+  EXPECT_THAT(round_trip("sign", {1, 3, 5, 7, 9}, {.block = 2}, {3}), ElementsAre(3, 3, 3, 8, 8));
 }
 
 TEST(Integers, TakeEvenStepsUpToTheLargest) {
-  EXPECT_THAT(through("int4", {14, -3.1F, 0.9F, 5, 0}),
+  EXPECT_THAT(round_trip("int4", {14, -3.1F, 0.9F, 5, 0}),
               ElementsAre(FloatEq(14), FloatEq(-4), 0, FloatEq(4), 0));
-  EXPECT_THAT(through("int8", {-127, 1.5F, 2.5F}), ElementsAre(-127, 2, 2));
+  EXPECT_THAT(round_trip("int8", {-127, 1.5F, 2.5F}), ElementsAre(-127, 2, 2));
 }
 
 TEST(Microscaled, ScaleByAPowerOfTwo) {
-  EXPECT_THAT(through("fp8", {466, 17}), ElementsAre(448, 16));
-  EXPECT_THAT(through("mxfp4", {40, 5, -1.9F}), ElementsAre(32, 4, 0));
+  EXPECT_THAT(round_trip("fp8", {466, 17}), ElementsAre(448, 16));
+  EXPECT_THAT(round_trip("mxfp4", {40, 5, -1.9F}), ElementsAre(32, 4, 0));
 }
 
 TEST(Exchange, CarriesTheResidualOverIfAsked) {
@@ -76,8 +76,8 @@ TEST(Exchange, EncodesOnlyTheSumOfAGroup) {
 }
 
 TEST(Exchange, LeavesSmallTensorsExact) {
-  EXPECT_THAT(through("sign", {1, 3}, {.exact_below = 3}), ElementsAre(1, 3));
-  EXPECT_THAT(through("sign", {1, 3}, {.exact_below = 2}), ElementsAre(2, 2));
+  EXPECT_THAT(round_trip("sign", {1, 3}, {.exact_below = 3}), ElementsAre(1, 3));
+  EXPECT_THAT(round_trip("sign", {1, 3}, {.exact_below = 2}), ElementsAre(2, 2));
 }
 
 }  // namespace

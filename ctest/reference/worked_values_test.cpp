@@ -20,7 +20,9 @@ float after_steps(const char* rule, const RuleSettings& settings, const Values& 
 }
 
 float after_steps(const char* rule, double weight_decay, const Values& gradients) {
-  return after_steps(rule, {0.1, 0.9, 0.999, 1e-8, weight_decay}, gradients);
+  return after_steps(
+      rule, {.lr = 0.1, .beta1 = 0.9, .beta2 = 0.999, .eps = 1e-8, .weight_decay = weight_decay},
+      gradients);
 }
 
 TEST(Rules, MatchValuesWorkedOut) {
@@ -66,11 +68,11 @@ TEST(Halves, RoundToTheNearestAndToEven) {
 
 TEST(Int8, StoresRootsAgainstTheBlocksLargest) {
   const Dithers none(3);
-  const Array means = to_int8({126 * 126, -100, 0}, Moment::mean, none);
+  const Array means = to_int8({126 * 126, -100, 0}, StateKind::mean, none);
   EXPECT_THAT(means.words<std::int8_t>(), ElementsAre(0, 0, -128, 0x3f, 126, -10, 0));
-  EXPECT_THAT(from_int8(means, Moment::mean), ElementsAre(126 * 126, -100, 0));
-  const Array squares = to_int8({254.0F * 254 * 254 * 254, 10'000, 1e-9F}, Moment::square, none);
-  EXPECT_THAT(from_int8(squares, Moment::square),
+  EXPECT_THAT(from_int8(means, StateKind::mean), ElementsAre(126 * 126, -100, 0));
+  const Array squares = to_int8({254.0F * 254 * 254 * 254, 10'000, 1e-9F}, StateKind::square, none);
+  EXPECT_THAT(from_int8(squares, StateKind::square),
               ElementsAre(FloatEq(254.0F * 254 * 254 * 254), 10'000, 4096));
 }
 

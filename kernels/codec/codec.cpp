@@ -9,7 +9,7 @@ namespace fusedstep {
 
 using detail::refuse;
 
-struct Codec::Plan {
+struct Codec::Impl {
   Executor executor;
   std::vector<std::int64_t> sizes;
   detail::EncodeRules rules;
@@ -20,13 +20,21 @@ struct Codec::Plan {
   detail::Place extent = layout.extent(layout.all());
   bool non_temporal = detail::outgrows_caches(sizes);
 
+  /// Checks the tensors of a call, and returns the table of their addresses in the executor's
+  /// memory.
   void* const* bind(std::span<const Tensor> tensors, bool written) {
     if (tensors.size() != sizes.size())
       refuse("the codec got ", tensors.size(), " tensors; expected ", sizes.size());
     detail::Table<void*>& table = written ? results : inputs;
     for (std::size_t i = 0; i < sizes.size(); ++i) {
       bind_tensor(executor, tensors[i],
-                  {"tensor", i, sizes[i], tensors[i].order(), written, layout.type()}, table, i);
+                  {.name = "tensor",
+                   .index = i,
+                   .size = sizes[i],
+                   .order = tensors[i].order(),
+                   .written = written,
+                   .type = layout.type()},
+                  table, i);
     }
     return table.resident();
   }
@@ -36,7 +44,12 @@ struct Codec::Plan {
       refuse("the wire has ", wire.size(), " bytes; it needs ", extent.wire);
     const std::int64_t values = extent.wire / layout.value_bytes();
     detail::require_usable(executor, Tensor(wire.data(), layout.type(), values),
-                           {"wire", 0, values, Order::row_major, false, layout.type()});
+                           {.name = "wire",
+                            .index = 0,
+                            .size = values,
+                            .order = Order::row_major,
+                            .written = false,
+                            .type = layout.type()});
   }
 };
 
@@ -44,44 +57,54 @@ Codec::Codec(const Executor& executor, std::string_view name, const ParameterLis
              const Encoding& encoding, DataType type, const Columns& columns) {
   detail::Layout layout(parameters, find_codec(name), encoding, columns, type);
   // NOLINTNEXTLINE(modernize-make-unique): an aggregate
-  plan_.reset(new Plan{executor,
-                       parameters.sizes(),
-                       {encoding.sign_mode, encoding.rounding, encoding.seed, 0, 0},
-                       std::move(layout)});
+  impl_.reset(new Impl{.executor = executor,
+                       .sizes = parameters.sizes(),
+                       .rules = {.sign_mode = encoding.sign_mode,
+                                 .rounding = encoding.rounding,
+                                 .seed = encoding.seed,
+                                 .step = 0,
+                                 .first_sender = 0},
+                       .layout = std::move(layout)});
 }
 
 Codec::Codec(Codec&& other) noexcept = default;
 Codec& Codec::operator=(Codec&& other) noexcept = default;
 Codec::~Codec() = default;
 
-std::int64_t Codec::wire_bytes() const { return plan_->extent.wire; }
+std::int64_t Codec::wire_bytes() const { return impl_->extent.wire; }
 
 void Codec::encode(std::span<const Tensor> tensors, std::span<std::byte> wire,
                    const Tensor& residual, std::uint64_t step) {
-  Plan& plan = *plan_;
-  plan.require_wire(wire);
+  Impl& impl = *impl_;
+  impl.require_wire(wire);
   if (!residual.absent()) {
-    detail::require_usable(
-        plan.executor, residual,
-        {"residual", 0, plan.extent.value, Order::row_major, true, plan.layout.type()});
+    detail::require_usable(impl.executor, residual,
+                           {.name = "residual",
+                            .index = 0,
+                            .size = impl.extent.value,
+                            .order = Order::row_major,
+                            .written = true,
+                            .type = impl.layout.type()});
   }
-  plan.rules.step = step;
-  plan.stages.launch("fusedstep::codec::encode", plan.layout.all(),
-                     detail::EncodeArgs{{},
-                                        plan.rules,
-                                        {plan.bind(tensors, false)},
-                                        nullptr,
-                                        {static_cast<std::byte*>(residual.data())},
-                                        {wire.data()}});
+  impl.rules.step = step;
+  impl.stages.launch("fusedstep::codec::encode", impl.layout.all(),
+                     detail::EncodeArgs{.run = {},
+                                        .rules = impl.rules,
+                                        .tensors = {impl.bind(tensors, false)},
+                                        .flat = nullptr,
+                                        .residuals = {static_cast<std::byte*>(residual.data())},
+                                        .messages = {wire.data()}});
 }
 
 void Codec::decode(std::span<const std::byte> wire, std::span<const Tensor> results) {
-  Plan& plan = *plan_;
-  plan.require_wire(wire);
-  detail::DecodeArgs args{
-      {}, {.local = {wire.data()}}, plan.bind(results, true), plan.non_temporal};
+  Impl& impl = *impl_;
+  impl.require_wire(wire);
+  detail::DecodeArgs args{.run = {},
+                          .messages = {.local = {wire.data()}},
+                          .results = impl.bind(results, true),
+                          .non_temporal = impl.non_temporal};
   args.run.present = args.results;
-  plan.stages.launch("fusedstep::codec::decode", plan.layout.all(), args);
+  impl.stages.launch("fusedstep::codec::decode", impl.layout.all(), args);
 }
 
 }  // namespace fusedstep

@@ -13,28 +13,44 @@
 
 namespace fusedstep {
 
-/// A codec by itself: turns a fixed list of f32 or f64 tensors into bytes, and back.
-/// The bytes live where the executor runs, and start at a multiple of a value's size.
+/// Compresses a fixed list of f32 or f64 tensors into bytes, and decompresses them, without a
+/// collective. The tensors and the bytes lie in the executor's memory. Every function throws
+/// `std::invalid_argument` for a bad argument.
 class Codec {
  public:
+  /// @param executor Where the kernels run.
+  /// @param name A name from `codec_table()`, such as "int4".
+  /// @param parameters The size of each tensor, or its `ParameterInfo`. A slice must hold whole
+  ///   blocks.
+  /// @param encoding The codec's settings, by default its own.
+  /// @param type The type of the tensors, which is `f32` by default, or `f64`.
+  /// @param columns A block length for each tensor. By default all have the encoding's.
   Codec(const Executor& executor, std::string_view name, const ParameterList& parameters,
         const Encoding& encoding = {}, DataType type = DataType::f32, const Columns& columns = {});
+  /// A codec can be moved, but not copied.
   Codec(Codec&& other) noexcept;
   Codec& operator=(Codec&& other) noexcept;
   ~Codec();
 
+  /// @return The length of the encoded message in bytes.
   std::int64_t wire_bytes() const;
 
-  /// Encodes the tensors plus `residual`, which then takes the error. It is the `flat()` of an
-  /// `Arena` of the tensors, or `Tensor()` for none. `step` varies stochastic rounding.
+  /// Encodes the tensors.
+  /// @param tensors One for each entry of the codec's list. `Tensor()` stands for zeros.
+  /// @param wire Receives `wire_bytes()` bytes. It must start at a multiple of a value's size.
+  /// @param residual For error feedback, the `flat()` of an `Arena` of the tensors' sizes. It is
+  ///   added to the values, and then receives what the encoding has lost. By default there is none.
+  /// @param step Selects the random numbers of stochastic rounding. The default is 0.
   void encode(std::span<const Tensor> tensors, std::span<std::byte> wire,
               const Tensor& residual = {}, std::uint64_t step = 0);
-  /// A result that is `Tensor()` is left out.
+  /// Decodes a message.
+  /// @param wire What `encode` wrote.
+  /// @param results Receive the values. A result that is `Tensor()` is left out.
   void decode(std::span<const std::byte> wire, std::span<const Tensor> results);
 
  private:
-  struct Plan;
-  std::unique_ptr<Plan> plan_;
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace fusedstep

@@ -8,10 +8,17 @@ const std::vector<CodecInfo>& codec_table() {
   static const std::vector<CodecInfo> table = [] {
     std::vector<CodecInfo> rows;
     detail::Codecs::for_each([&]<class Codec>() {
-      rows.push_back({Codec::name, static_cast<int>(rows.size()), Codec::block, Codec::lossy,
-                      &Codec::template wire_bytes<float>, &Codec::template wire_bytes<double>,
-                      Codec::has_block_length, Codec::has_sign_mode, Codec::has_rounding,
-                      Codec::has_short_range, Codec::is_elementwise});
+      rows.push_back({.name = Codec::name,
+                      .index = static_cast<int>(rows.size()),
+                      .block = Codec::block,
+                      .lossy = Codec::lossy,
+                      .wire_bytes = &Codec::template wire_bytes<float>,
+                      .wire_bytes_f64 = &Codec::template wire_bytes<double>,
+                      .has_block_length = Codec::has_block_length,
+                      .has_sign_mode = Codec::has_sign_mode,
+                      .has_rounding = Codec::has_rounding,
+                      .has_short_range = Codec::has_short_range,
+                      .is_elementwise = Codec::is_elementwise});
     });
     return rows;
   }();

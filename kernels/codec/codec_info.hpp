@@ -7,24 +7,32 @@
 
 namespace fusedstep {
 
+/// Describes one codec.
 struct CodecInfo {
   std::string_view name;
+  /// Its position in `codec_table()`.
   int index;
-  int block;                     ///< Values that are encoded together, by default.
-  bool lossy;                    ///< Whether it keeps residuals.
-  int (*wire_bytes)(int count);  ///< For a block of `count` fp32 values.
+  /// The number of values that it encodes together by default.
+  int block;
+  /// Whether it changes values, and so has residuals.
+  bool lossy;
+  /// Returns the bytes of an encoded block of `count` f32 values.
+  int (*wire_bytes)(int count);
+  /// Does the same for f64 values.
   int (*wire_bytes_f64)(int count) = nullptr;
-  /// Which members of an `Encoding` it takes.
+  /// Whether it takes the `block`, the `sign_mode` and the `rounding` of an `Encoding`.
   bool has_block_length = false, has_sign_mode = false, has_rounding = false;
-  /// Whether it has the range of f16, which gradients and their sums can exceed.
+  /// Whether it has only the range of f16, which gradients and their sums can exceed.
   bool has_short_range = false;
   /// Whether it encodes each value by itself, so that a slice may start and end anywhere.
   bool is_elementwise = false;
 };
 
+/// @return A row for each codec. The first is `exact`.
 const std::vector<CodecInfo>& codec_table();
 
-/// Throws `std::invalid_argument` for an unknown name.
+/// @return The codec called `name`.
+/// @throws std::invalid_argument if there is none.
 const CodecInfo& find_codec(std::string_view name);
 
 namespace detail {

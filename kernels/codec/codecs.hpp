@@ -9,7 +9,7 @@
 
 namespace fusedstep::detail {
 
-/// Every codec: see `BlockCodec`. `exact` must be the first.
+/// The table of all codecs. `BlockCodec` says what a row provides. `exact` must be the first.
 using Codecs = TypeList<ExactCodec, SignCodec, Int4Codec, Int8Codec, Bf16Codec, F16Codec, Fp8Codec,
                         Mxfp4Codec>;
 

@@ -2,7 +2,7 @@
 
 namespace fusedstep::detail {
 
-/// The source of a block's values if they lie in an array.
+/// A source of rows, as `BlockToEncode` takes one, that loads a block from an array.
 template <class Codec, class Rows>
 struct ArrayRows {
   Rows rows;
@@ -16,28 +16,31 @@ struct ArrayRows {
   FUSEDSTEP_INLINE void prefetch(int row) const { rows.prefetch(values, row); }
 };
 
+/// The body of the kernel of `EncodeArgs`.
 template <class Codec, class Real>
 struct EncodeBody {
   EncodeArgs args;
 
   template <class Wave>
   FUSEDSTEP_INLINE void operator()(Wave wave, std::int64_t item) const {
+    // The test saves a 64-bit division where there is one sender.
     const std::int64_t sender = item < args.run.count ? 0 : item / args.run.count;
     const Piece<Real> piece(args.run, item - sender * args.run.count);
-    if (!piece.taken) return;
+    if (!piece.is_selected) return;
 
     const Real* values = nullptr;
     if (args.flat != nullptr) {
-      values = reinterpret_cast<const Real*>(args.flat) + piece.whole.place.value;
+      values = reinterpret_cast<const Real*>(args.flat) + piece.location.place.value;
     } else if (const void* tensor =
                    args.tensors.first[sender * args.tensors.stride + piece.tensor]) {
-      values = static_cast<const Real*>(tensor) + piece.whole.offset;
+      values = static_cast<const Real*>(tensor) + piece.location.offset;
     }
     auto rows = rows_of<Real>(wave);
     using Source = ArrayRows<Codec, decltype(rows)>;
-    const auto source_of = [&](const BlockAt& block) FUSEDSTEP_INLINE_LAMBDA {
+    const auto source_of = [&](const BlockLocation& block) FUSEDSTEP_INLINE_LAMBDA {
+      // A source of no values gives zeros, so a sender without a gradient still sends its residual.
       if (values == nullptr) return Source{rows, nullptr, 0};
-      return Source{rows, values + (block.offset - piece.whole.offset), block.count};
+      return Source{rows, values + (block.offset - piece.location.offset), block.count};
     };
     encode_piece<Codec>(rows, piece, args.rules, args.rules.first_sender + static_cast<int>(sender),
                         source_of, args.residuals.first + sender * args.residuals.stride,

@@ -4,12 +4,12 @@
 
 namespace fusedstep::detail {
 
-/// The values themselves.
+/// Sends the values without compression.
 struct ExactCodec : BlockCodec {
   static constexpr const char* name = "exact";
   static constexpr int block = 1024;
   static constexpr bool lossy = false, is_elementwise = true;
-  static constexpr int held_rows = 16;
+  static constexpr int cached_rows = 16;
 
   template <class Real>
   static int wire_bytes(int count) {

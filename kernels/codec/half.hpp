@@ -5,7 +5,8 @@
 
 namespace fusedstep::detail {
 
-/// Each value rounded to 16 bits. One that is not finite, or that rounds to infinity, becomes NaN.
+/// Rounds each value to bf16 or f16. A value that is not finite, or that rounds to infinity,
+/// becomes NaN, which `store_residual` requires.
 template <class Half>
 struct HalfCodec : BlockCodec {
   static constexpr bool is_bf16 = std::is_same_v<Half, Bf16>;
@@ -21,7 +22,7 @@ struct HalfCodec : BlockCodec {
   template <class Block>
   FUSEDSTEP_INLINE static void encode(const Block& values, std::byte* wire) {
     const auto code_of = [](auto value) FUSEDSTEP_INLINE_LAMBDA {
-      const auto x = to_single(value);
+      const auto x = to_f32(value);
       constexpr float overflows_from = is_bf16 ? 0x1.ffp127F : 65520.0F;
       return abs(x) < overflows_from ? Half::narrow_number(x) & 0xffff0000U
                                      : splat<decltype(bits_of(x))>(0x7fff0000U);
@@ -29,7 +30,7 @@ struct HalfCodec : BlockCodec {
     values.stream([&](int row, const auto& x) FUSEDSTEP_INLINE_LAMBDA {
       auto codes = map(code_of, x);
       values.rows.store_codes(reinterpret_cast<std::uint16_t*>(wire), row, codes);
-      values.keep_error(row, x, values_of<typename Block::Real>(codes));
+      values.store_residual(row, x, values_of<typename Block::Real>(codes));
     });
   }
 
@@ -43,7 +44,7 @@ struct HalfCodec : BlockCodec {
  private:
   template <class Real, class Codes>
   FUSEDSTEP_INLINE static auto values_of(const Codes& codes) {
-    return from_singles<Real>(
+    return from_f32<Real>(
         map([](auto code) FUSEDSTEP_INLINE_LAMBDA { return Half::widen(code); }, codes));
   }
 };

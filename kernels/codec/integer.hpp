@@ -4,14 +4,18 @@
 
 namespace fusedstep::detail {
 
-/// Even steps of a block's scale. On the wire: the scale, then a signed code for each value of
-/// each row.
+/// Symmetric absmax quantization to signed integers of 4 or 8 bits. A block's scale is its largest
+/// magnitude over 7 or 127, and a value decodes to code * scale. For example, `int4` sends {14,
+/// -3.1, 5} as the scale 2 and the codes {7, -2, 2}. With stochastic rounding it is unbiased, like
+/// QSGD (Alistarh et al., 2017).
+///
+/// A block on the wire is its scale, and then the codes of each row.
 template <int Bits>
 struct IntegerCodec : BlockCodec {
   static constexpr const char* name = Bits == 4 ? "int4" : "int8";
   static constexpr int block = 128;
   static constexpr bool has_block_length = true, has_rounding = true;
-  static constexpr int held_rows = block / lanes;
+  static constexpr int cached_rows = block / lanes;
 
   template <class Real>
   static int wire_bytes(int count) {
@@ -24,39 +28,46 @@ struct IntegerCodec : BlockCodec {
     using Row = typename Block::Row;
     const auto rows = values.rows;
 
-    typename Block::Rows::Sizes sizes{};
+    // The first pass finds the largest magnitude.
+    typename Block::Rows::Sizes magnitudes{};
     values.read([&](int /*row*/, const Row& x) FUSEDSTEP_INLINE_LAMBDA {
-      sizes = map([](auto size, auto y) FUSEDSTEP_INLINE_LAMBDA { return max(size, size_key(y)); },
-                  sizes, x);
+      magnitudes =
+          map([](auto size, auto y) FUSEDSTEP_INLINE_LAMBDA { return max(size, size_key(y)); },
+              magnitudes, x);
     });
-    const auto top = __builtin_bit_cast(Real, rows.fold(sizes, Max{}));
-    // Adding top * 0 makes the scale of a block NaN if a value is not finite.
-    const Real scale = top < least_top<Real>() ? 0 : top * (1 / steps<Real>()) + top * 0;
-    const Real inverse = top < least_top<Real>() ? 0 : steps<Real>() / top;
+    const auto max_abs = __builtin_bit_cast(Real, rows.fold(magnitudes, Max{}));
+    // Adding max_abs * 0 makes the scale NaN if a value is not finite.
+    const Real scale =
+        max_abs < flush_threshold<Real>() ? 0 : max_abs * (1 / max_code<Real>()) + max_abs * 0;
+    const Real inverse = max_abs < flush_threshold<Real>() ? 0 : max_code<Real>() / max_abs;
     if (rows.leader()) *reinterpret_cast<Real*>(wire) = scale;
 
+    // Uniform noise from -0.5 to 0.5 turns rounding to the nearest into stochastic rounding.
     const auto dithered = [](auto y, auto bits) FUSEDSTEP_INLINE_LAMBDA {
       using Value = decltype(y);
       const Value moved =
           y + (static_cast<Value>(to_float(bits)) * Real{0x1p-16} - Real{0.5 - 0x1p-17});
-      return max(min(moved, splat<Value>(steps<Real>())), splat<Value>(-steps<Real>()));
+      return max(min(moved, splat<Value>(max_code<Real>())), splat<Value>(-max_code<Real>()));
     };
     auto* const bytes = reinterpret_cast<std::int8_t*>(wire + sizeof(Real));
+    // The second pass scales, rounds and stores each row.
     values.reread([&](int row, const Row& x) FUSEDSTEP_INLINE_LAMBDA {
       Row y = map([=](auto v) FUSEDSTEP_INLINE_LAMBDA { return v * inverse; }, x);
       if (values.rules.rounding == Rounding::stochastic) y = map(dithered, y, values.dither(row));
-      y = map([](auto v) FUSEDSTEP_INLINE_LAMBDA { return v + rounder<Real>(); }, y);
+      y = map([](auto v) FUSEDSTEP_INLINE_LAMBDA { return v + rounding_offset<Real>(); }, y);
       auto codes = map(
-          [](auto v) FUSEDSTEP_INLINE_LAMBDA { return low_word(v) - low_word(rounder<Real>()); },
+          [](auto v)
+              FUSEDSTEP_INLINE_LAMBDA { return low_word(v) - low_word(rounding_offset<Real>()); },
           y);
       if constexpr (Bits == 4) {
         rows.store_nibbles(bytes, row, codes);
       } else {
         rows.store_codes(bytes, row, codes);
       }
-      values.keep_error(
+      values.store_residual(
           row, x,
-          map([=](auto v) FUSEDSTEP_INLINE_LAMBDA { return (v - rounder<Real>()) * scale; }, y));
+          map([=](auto v) FUSEDSTEP_INLINE_LAMBDA { return (v - rounding_offset<Real>()) * scale; },
+              y));
     });
   }
 
@@ -68,23 +79,27 @@ struct IntegerCodec : BlockCodec {
     const auto* bytes = reinterpret_cast<const std::int8_t*>(wire + sizeof(Real));
     auto codes = Bits == 4 ? rows.load_nibbles(bytes, row) : rows.load_codes(bytes, row);
     return map([=](auto whole) FUSEDSTEP_INLINE_LAMBDA { return whole * scale; },
-               from_singles<Real>(
+               from_f32<Real>(
                    map([](auto code) FUSEDSTEP_INLINE_LAMBDA { return to_float(code); }, codes)));
   }
 
  private:
   template <class Real>
-  FUSEDSTEP_INLINE static Real steps() {
+  FUSEDSTEP_INLINE static Real max_code() {
     return (1 << (Bits - 1)) - 1;
   }
-  /// Below this, the scale would be subnormal or its inverse infinite.
+
+  /// A block whose largest magnitude is below this is sent as zeros, since its scale would be
+  /// subnormal or the inverse infinite.
   template <class Real>
-  FUSEDSTEP_INLINE static Real least_top() {
+  FUSEDSTEP_INLINE static Real flush_threshold() {
     return static_cast<Real>(sizeof(Real) == 4 ? 0x1p-119 : 0x1p-1015);
   }
-  /// Next to this, numbers are whole, so adding it rounds and leaves the code in the low bits.
+
+  /// Floats near this number are integers, so adding it rounds a value to the nearest, and leaves
+  /// that integer in the low bits of the sum.
   template <class Real>
-  FUSEDSTEP_INLINE static Real rounder() {
+  FUSEDSTEP_INLINE static Real rounding_offset() {
     return static_cast<Real>(sizeof(Real) == 4 ? 0x1.8p23 : 0x1.8p52);
   }
 

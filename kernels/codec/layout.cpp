@@ -7,10 +7,11 @@
 namespace fusedstep::detail {
 namespace {
 
-constexpr int usual_piece = 1024;
+constexpr int default_piece_length = 1024;
 
+/// Returns the number of values that a codec is given at once. `column` is 0 if there is none.
 int block_length(const CodecInfo& codec, const Encoding& encoding, std::int64_t column) {
-  if (!codec.has_block_length) return usual_piece;
+  if (!codec.has_block_length) return default_piece_length;
 
   if (column > 0) return static_cast<int>(column);
   return encoding.block > 0 ? static_cast<int>(encoding.block) : codec.block;
@@ -47,13 +48,14 @@ Layout::Layout(const ParameterList& parameters, const CodecInfo& codec, const En
     row.codec = used.index;
     row.block = block_length(used, encoding, column);
     row.block_wire = wire_bytes(row.block);
-    row.blocks_in_piece = std::max(1, usual_piece / row.block);
+    row.blocks_in_piece = std::max(1, default_piece_length / row.block);
     if (!used.is_elementwise && !slice.is_whole()) {
       require_whole_blocks(
           slice, used.has_block_length ? row.block : used.block,
           concat(column > 0 ? "a column" : "a block", " of the codec ", used.name));
     }
 
+    // The last block may be short, and the next tensor starts at a multiple of a value's size.
     const auto rest = static_cast<int>(row.size % row.block);
     const std::int64_t wire =
         row.size / row.block * row.block_wire + (rest > 0 ? wire_bytes(rest) : 0);
@@ -93,7 +95,7 @@ StageLauncher::StageLauncher(const Executor& executor, const Layout& layout)
   }
 }
 
-std::pair<std::size_t, std::size_t> StageLauncher::place_run(PieceRange range, PieceRun& run) {
+std::pair<std::size_t, std::size_t> StageLauncher::locate_run(PieceRange range, PieceRun& run) {
   const std::size_t first = layout_.row_of(range.begin);
   const std::size_t last = layout_.row_of(range.end - 1);
   run.rows = rows_.resident() + first;

@@ -12,31 +12,36 @@
 
 namespace fusedstep::detail {
 
+/// The pieces from `begin` up to, but not including, `end`.
 struct PieceRange {
   std::int64_t begin = 0, end = 0;
 
   std::int64_t count() const { return end - begin; }
 };
 
-/// How a list of tensors is cut into pieces, and where each lies in a residual and on the wire.
+/// Says how a list of tensors is cut into pieces, and where each piece lies in a residual and on
+/// the wire. It allocates nothing on a device.
 class Layout {
  public:
-  /// `order` lists the tensors as they are laid end to end. If it is empty, they keep theirs.
+  /// Checks the descriptors and the settings. `order` lists the tensors in the order in which they
+  /// are laid end to end. By default they keep the order of `parameters`.
   Layout(const ParameterList& parameters, const CodecInfo& codec, const Encoding& encoding,
          const Columns& columns, DataType type, std::span<const std::size_t> order = {});
 
-  /// In that order, with one more for the end.
+  /// Returns a row for each tensor in that order, and one more that marks the end.
   const std::vector<LayoutRow>& rows() const { return rows_; }
   DataType type() const { return type_; }
   std::int64_t value_bytes() const { return value_bytes_; }
   PieceRange all() const { return {0, rows_.back().first_piece}; }
 
-  /// The row that holds a piece, or the last for the end.
+  /// Returns the row that holds a piece. The end of all pieces is in the last row.
   std::size_t row_of(std::int64_t piece) const;
+  /// Returns where a piece starts.
   Place place(std::int64_t piece) const { return rows_[row_of(piece)].place_of(piece); }
-  /// The values and bytes that some pieces take up.
+  /// Returns the values and the bytes that some pieces take up.
   Place extent(PieceRange range) const;
-  /// The last piece that starts at or before a place in a residual, or the end.
+  /// Returns the last piece that starts at or before position `value` of a residual, or the end of
+  /// all pieces if `value` is beyond them.
   std::int64_t piece_at(std::int64_t value) const;
 
  private:
@@ -50,12 +55,13 @@ class StageLauncher {
  public:
   StageLauncher(const Executor& executor, const Layout& layout);
 
-  /// Fills in `args.run`, but for its `raw`, `present` and `overflow`. Each of `senders` has the
-  /// whole range.
+  /// Launches the kernel of `args` over `range`, once for each of `senders`. It fills in
+  /// `args.run`, except for `raw`, `present` and `overflow`. A kernel is compiled for one codec, so
+  /// a range that has both uncompressed and compressed tensors takes two launches.
   template <class Args>
   void launch(const char* label, PieceRange range, Args args, std::int64_t senders = 1) {
     if (range.count() == 0 || senders == 0) return;
-    const auto [first, last] = place_run(range, args.run);
+    const auto [first, last] = locate_run(range, args.run);
     const std::int64_t exact = exact_before_[last + 1] - exact_before_[first];
     const Work work{executor_, label, range.count() * senders, nullptr, least_share};
     const auto launch_for = [&](int codec) {
@@ -70,13 +76,14 @@ class StageLauncher {
  private:
   static constexpr std::int64_t least_share = 16;
 
-  /// Returns the first and the last row.
-  std::pair<std::size_t, std::size_t> place_run(PieceRange range, PieceRun& run);
+  /// Makes `run` describe `range`, and returns the first and the last row that it touches.
+  std::pair<std::size_t, std::size_t> locate_run(PieceRange range, PieceRun& run);
 
   Executor executor_;
   const Layout& layout_;
   Table<LayoutRow> rows_;
-  std::vector<std::int64_t> exact_before_;  ///< By row: how many of the earlier ones are exact.
+  /// For each row, the number of earlier rows that are not compressed.
+  std::vector<std::int64_t> exact_before_;
   int lossy_codec_ = 0;
 };
 

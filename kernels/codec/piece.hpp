@@ -10,21 +10,26 @@
 #include <fusedstep/kernels/launch/warp_rows.hpp>
 #endif
 
-// What the kernels of stages.hpp have in common.
+// The code that the kernels of stages.hpp have in common.
 namespace fusedstep::detail {
 
-/// One block of a piece.
-struct BlockAt {
+/// Says where some consecutive values are: a block, or a whole piece.
+struct BlockLocation {
   int count;
-  std::int64_t offset;  ///< In its tensor.
-  Place place;          ///< In its run.
+  /// The position of the first value in the caller's tensor.
+  std::int64_t offset;
+  /// Its position from the start of the launch's run.
+  Place place;
 };
 
+/// One item of a launch, located in the layout.
 template <class Real>
 class Piece {
  public:
+  /// Locates piece `index` of `run`.
   FUSEDSTEP_INLINE Piece(const PieceRun& run, std::int64_t index) {
     const std::int64_t piece = run.first_piece + index;
+    // A binary search finds the last tensor that starts at or before the piece.
     const LayoutRow* found = run.rows;
     for (std::int64_t rows = run.row_count; rows > 1; rows -= rows / 2) {
       if (found[rows / 2].first_piece <= piece) found += rows / 2;
@@ -36,27 +41,31 @@ class Piece {
     tensor = row.tensor;
     parameter_index = row.index;
     slice_offset = row.offset;
-    whole = {flat_count(row.size, offset, row.piece_length()),
-             offset,
-             {value, run.raw ? value * std::int64_t{sizeof(Real)} : place.wire - run.start.wire}};
-    taken = (run.raw || row.codec == run.codec) &&
-            (run.present == nullptr || run.present[tensor] != nullptr) && !holds(run.overflow);
+    const std::int64_t wire =
+        run.raw ? value * std::int64_t{sizeof(Real)} : place.wire - run.start.wire;
+    location = {.count = flat_count(row.size, offset, row.piece_length()),
+                .offset = offset,
+                .place = {.value = value, .wire = wire}};
+    is_selected = (run.raw || row.codec == run.codec) &&
+                  (run.present == nullptr || run.present[tensor] != nullptr) &&
+                  !holds(run.overflow);
     block_ = row.block;
     block_wire_ = row.block_wire;
   }
 
+  /// Calls `action` with the `BlockLocation` of each block of the piece.
   template <class Codec, class Action>
   FUSEDSTEP_INLINE void each_block(const Action& action) const {
     if constexpr (Codec::has_block_length) {
-      BlockAt block = whole;
-      for (int left = whole.count; left > 0; left -= block_) {
+      BlockLocation block = location;
+      for (int left = location.count; left > 0; left -= block_) {
         block.count = min(left, block_);
         action(block);
         block.offset += block_;
         block.place = {block.place.value + block_, block.place.wire + block_wire_};
       }
     } else {
-      action(whole);
+      action(location);
     }
   }
 
@@ -64,24 +73,27 @@ class Piece {
   // The tensor's `ParameterInfo::index` and `offset`, which key its stochastic rounding.
   std::uint32_t parameter_index;
   std::int64_t slice_offset;
-  BlockAt whole;
-  bool taken;  ///< Whether this launch is to work on it.
+  BlockLocation location;
+  /// Whether this launch works on the piece.
+  bool is_selected;
 
  private:
   int block_, block_wire_;
 };
 
-/// The source of a block's values if they are the sum of messages, divided.
+/// A source of rows, as `BlockToEncode` takes one, that decodes and adds one block of all messages.
 template <class Codec, class Rows>
 struct SummedRows {
   Rows rows;
   const Messages& messages;
-  const BlockAt& block;
+  const BlockLocation& block;
 
+  /// Returns the batch of one message's block that starts at row `first`.
   FUSEDSTEP_INLINE auto decoded(const std::byte* message, int first) const {
     constexpr int batch = batch_of<Codec, Rows>;
     return make_batch<batch>(first, [&](int row) FUSEDSTEP_INLINE_LAMBDA {
-      // A batch may reach past the block. The last row then stands in, and no branch delays a load.
+      // A batch may reach past the block. Repeating the last row there avoids a branch before each
+      // load.
       const int safe = batch == 1 ? row : min(row, row_count(block.count) - 1);
       return Codec::decode(rows, block.count, message + block.place.wire, safe);
     });
@@ -95,8 +107,10 @@ struct SummedRows {
            (local < 0 ? sender : sender - messages.local_count) * messages.remote.stride;
   }
 
+  /// Returns the batch of sums that starts at row `first`.
   FUSEDSTEP_INLINE auto operator()(int first) const {
-    // Plain rows lie in memory anyway, so all passes and stages can call one copy of the decoding.
+    // The scalar back end keeps rows in memory anyway, so calling one copy of the decoder costs it
+    // nothing, and saves build time.
     if constexpr (Codec::lossy && std::is_same_v<Rows, SerialRows<typename Rows::Real>>) {
       return shared_sum(first);
     } else {
@@ -120,20 +134,21 @@ struct SummedRows {
   FUSEDSTEP_INLINE void prefetch(int /*row*/) const {}
 };
 
-/// Encodes a piece. `source_of(block)` gives the source of each block's values.
+/// Encodes one sender's piece into `message`, and updates `residuals` unless that is null.
+/// `source_of(block)` returns the source of each block's values.
 template <class Codec, class Rows, class SourceOf>
 FUSEDSTEP_INLINE void encode_piece(Rows rows, const Piece<typename Rows::Real>& piece,
                                    const EncodeRules& rules, int sender, const SourceOf& source_of,
                                    std::byte* residuals, std::byte* message) {
   using Real = typename Rows::Real;
-  constexpr std::uint32_t purpose = 4;
-  const std::uint64_t key =
-      Codec::has_rounding && rules.rounding == Rounding::stochastic
-          ? philox_key(rules.seed, purpose | static_cast<std::uint32_t>(sender) << 8,
-                       piece.parameter_index,
-                       rules.step - (rules.skipped_calls != nullptr ? *rules.skipped_calls : 0))
-          : 0;
-  piece.template each_block<Codec>([&](const BlockAt& block) FUSEDSTEP_INLINE_LAMBDA {
+  std::uint64_t key = 0;
+  if (Codec::has_rounding && rules.rounding == Rounding::stochastic) {
+    // The purpose keeps these random numbers apart from the optimizers' and from other senders'.
+    const std::uint32_t purpose = 4U | static_cast<std::uint32_t>(sender) << 8;
+    const std::uint64_t skipped = rules.skipped_calls != nullptr ? *rules.skipped_calls : 0;
+    key = philox_key(rules.seed, purpose, piece.parameter_index, rules.step - skipped);
+  }
+  piece.template each_block<Codec>([&](const BlockLocation& block) FUSEDSTEP_INLINE_LAMBDA {
     const auto source = source_of(block);
     Real* const residual =
         residuals != nullptr ? reinterpret_cast<Real*>(residuals) + block.place.value : nullptr;
@@ -144,7 +159,7 @@ FUSEDSTEP_INLINE void encode_piece(Rows rows, const Piece<typename Rows::Real>& 
   });
 }
 
-/// Calls `visitor.operator()<Real>()`. The builds for an instruction set have no fp64.
+/// Calls `visitor.operator()<Real>()` for f32 or f64. The SIMD back ends have no f64 codecs.
 template <class Visitor>
 void visit_real([[maybe_unused]] DataType type, const Visitor& visitor) {
 #if !defined(FUSEDSTEP_SIMD_BACKEND)
@@ -153,7 +168,7 @@ void visit_real([[maybe_unused]] DataType type, const Visitor& visitor) {
   visitor.template operator()<float>();
 }
 
-/// `with_body` for a stage.
+/// Calls `action` with the `Body` for the codec and the type that `args` name.
 template <template <class, class> class Body, class Args, class Action>
 void with_codec_body(const Args& args, const Action& action) {
   visit_real(args.run.type, [&]<class Real>() {

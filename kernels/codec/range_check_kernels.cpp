@@ -3,21 +3,22 @@
 
 namespace fusedstep::detail {
 
-/// What the largest magnitude in a part of a tensor becomes. Each operation keeps the order of
-/// magnitudes, so any value overflows only if this one does.
+/// Returns what `use` makes of the largest magnitude in a piece of `tensor`. Each of its operations
+/// keeps the order of magnitudes, so no value overflows unless this one does.
 template <class Real>
-FUSEDSTEP_INLINE Real after_use(Real top, const ResultUse& use, int tensor) {
-  if (use.types == nullptr) return top;
+FUSEDSTEP_INLINE Real transformed(Real max_abs, const ResultUse& use, int tensor) {
+  if (use.types == nullptr) return max_abs;
   const DataType type = use.types[tensor];
-  top *= static_cast<Real>(value_of(use.factor));
-  if (type == DataType::f64) return top;  // No loss scale takes it beyond a double's range.
-  auto single = static_cast<float>(top);
+  max_abs *= static_cast<Real>(value_of(use.factor));
+  if (type == DataType::f64) return max_abs;  // No loss scale takes it beyond a double's range.
+  auto single = static_cast<float>(max_abs);
   if (type == DataType::f16) single = F16::widen(F16::narrow(single) & 0xffff0000U);
   if (type == DataType::bf16) single = Bf16::widen(Bf16::narrow(single) & 0xffff0000U);
   if (use.scale != nullptr) single *= static_cast<float>(1 / *use.scale);
   return static_cast<Real>(single);
 }
 
+/// The body of the kernel of `RangeCheckArgs`.
 template <class Real>
 struct RangeCheckBody {
   RangeCheckArgs args;
@@ -31,21 +32,22 @@ struct RangeCheckBody {
 
     auto rows = rows_of<Real>(wave);
     using Rows = decltype(rows);
-    const Real* values = static_cast<const Real*>(tensor) + piece.whole.offset;
+    const Real* values = static_cast<const Real*>(tensor) + piece.location.offset;
     const auto load = [&](int row) FUSEDSTEP_INLINE_LAMBDA {
-      return rows.load(values, row, piece.whole.count);
+      return rows.load(values, row, piece.location.count);
     };
     const auto add = [](auto size, auto x)
                          FUSEDSTEP_INLINE_LAMBDA { return max(size, size_key(x)); };
-    typename Rows::Sizes sizes{};
+    typename Rows::Sizes magnitudes{};
     stream_rows(
-        piece.whole.count,
+        piece.location.count,
         [&](int first) FUSEDSTEP_INLINE_LAMBDA { return make_batch<Rows::batch>(first, load); },
-        [&](int /*row*/, const auto& x) FUSEDSTEP_INLINE_LAMBDA { sizes = map(add, sizes, x); });
-    const Real top =
-        after_use(__builtin_bit_cast(Real, rows.fold(sizes, Max{})), args.use, piece.tensor);
+        [&](int /*row*/, const auto& x)
+            FUSEDSTEP_INLINE_LAMBDA { magnitudes = map(add, magnitudes, x); });
+    const Real max_abs =
+        transformed(__builtin_bit_cast(Real, rows.fold(magnitudes, Max{})), args.use, piece.tensor);
     // Several threads may store here, but all store the same value.
-    if (size_key(top) > size_key(static_cast<Real>(args.limit)) && rows.leader())
+    if (size_key(max_abs) > size_key(static_cast<Real>(args.limit)) && rows.leader())
       *static_cast<volatile std::int64_t*>(args.verdict) = args.stamp;
   }
 };
@@ -55,6 +57,7 @@ void with_body(const RangeCheckArgs& args, const Action& action) {
   visit_real(args.run.type, [&]<class Real>() { action(RangeCheckBody<Real>{args}); });
 }
 
+/// The body of the kernel of `JoinFlagsArgs`.
 struct JoinFlagsBody {
   JoinFlagsArgs args;
 

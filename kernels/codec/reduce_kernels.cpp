@@ -2,6 +2,8 @@
 
 namespace fusedstep::detail {
 
+/// The body of the kernel of `ReduceArgs`. The sum goes from the decoder to the encoder without
+/// being stored in an array.
 template <class Codec, class Real>
 struct ReduceBody {
   ReduceArgs args;
@@ -9,10 +11,10 @@ struct ReduceBody {
   template <class Wave>
   FUSEDSTEP_INLINE void operator()(Wave wave, std::int64_t item) const {
     const Piece<Real> piece(args.run, item);
-    if (!piece.taken) return;
+    if (!piece.is_selected) return;
 
     auto rows = rows_of<Real>(wave);
-    const auto source_of = [&](const BlockAt& block) FUSEDSTEP_INLINE_LAMBDA {
+    const auto source_of = [&](const BlockLocation& block) FUSEDSTEP_INLINE_LAMBDA {
       return SummedRows<Codec, decltype(rows)>{rows, args.messages, block};
     };
     encode_piece<Codec>(rows, piece, args.rules, EncodeRules::owner, source_of, args.residual,

@@ -6,54 +6,65 @@
 #include <fusedstep/kernels/core/tensor.hpp>
 #include <fusedstep/kernels/launch/launch.hpp>
 
-// Kernels over flat arrays of f32 or f64. An item is a chunk.
+// Two kernels over flat arrays of f32 or f64 values. An item is a chunk.
 namespace fusedstep::detail {
 
-/// A kernel that seldom has anything to do finds that out sooner with a few long chunks.
-inline constexpr std::int64_t long_chunk = 16384;
-
-/// What a flat array holds. Residuals drop a value that is not finite; results must show it.
-enum class Holds : std::uint8_t { residuals, results };
-
-/// Multiplies an array by a factor, unless that is 1.
-struct RescaleResidualArgs {
-  void* values;
+/// Says how a flat array is cut into chunks.
+struct FlatChunks {
   DataType type;
   std::int64_t size, chunk_size;
+
+  std::int64_t count() const { return ceil_div(size, chunk_size); }
+};
+
+/// Cuts `flat` into chunks. A kernel that `seldom_works` gets a few long ones, so that it finds out
+/// sooner that it has nothing to do.
+inline FlatChunks flat_chunks(const Executor& executor, const Tensor& flat, bool seldom_works) {
+  constexpr std::int64_t long_chunk = 16384;
+  return {.type = flat.type(),
+          .size = flat.size(),
+          .chunk_size = seldom_works ? long_chunk : executor.chunk_size()};
+}
+
+/// Says what a flat array holds. A residual that is not finite becomes zero, but a result must show
+/// it.
+enum class Holds : std::uint8_t { residuals, results };
+
+/// This kernel multiplies an array by a factor, unless that is 1.
+struct RescaleResidualArgs {
+  void* values;
+  FlatChunks chunks;
   Factor factor;
   Holds kind;
 };
 
+/// Multiplies `flat` by `factor`. It launches nothing if the host can tell that the factor is 1.
 inline void rescale(const Executor& executor, const Tensor& flat, const Factor& factor,
                     Holds kind) {
-  const bool of_scales = factor.new_scale != nullptr;
-  if (executor.on_host() ? value_of(factor) == 1 : !of_scales && factor.constant == 1) return;
-  const RescaleResidualArgs args{flat.data(), flat.type(),
-                                 flat.size(), of_scales ? long_chunk : executor.chunk_size(),
-                                 factor,      kind};
-  launch({executor, "fusedstep::rescale", ceil_div(args.size, args.chunk_size)}, args);
+  const bool has_scale_ratio = factor.new_scale != nullptr;
+  if (executor.on_host() ? value_of(factor) == 1 : !has_scale_ratio && factor.constant == 1) return;
+  const FlatChunks chunks = flat_chunks(executor, flat, has_scale_ratio);
+  launch(
+      {executor, "fusedstep::rescale", chunks.count()},
+      RescaleResidualArgs{.values = flat.data(), .chunks = chunks, .factor = factor, .kind = kind});
 }
 
-/// Copies residuals, and drops those that are not finite. `to` may be `from`.
+/// This kernel copies residuals, and makes those that are not finite zero. `to` may be `from`.
 struct CopyResidualArgs {
   const void* from;
   void* to;
-  DataType type;
-  std::int64_t size, chunk_size;
-  OverflowFlag only_if;  ///< If it has a word, nothing is copied unless it holds.
+  FlatChunks chunks;
+  /// If this flag has a word, nothing is copied unless the flag is set.
+  OverflowFlag only_if;
 };
 
 inline void copy_residuals(const Executor& executor, const Tensor& from, void* to,
                            const OverflowFlag& only_if = {}) {
   const bool is_conditional = only_if.word != nullptr;
   if (is_conditional && executor.on_host() && !holds(only_if)) return;
-  const CopyResidualArgs args{from.data(),
-                              to,
-                              from.type(),
-                              from.size(),
-                              is_conditional ? long_chunk : executor.chunk_size(),
-                              only_if};
-  launch({executor, "fusedstep::copy_residuals", ceil_div(args.size, args.chunk_size)}, args);
+  const FlatChunks chunks = flat_chunks(executor, from, is_conditional);
+  launch({executor, "fusedstep::copy_residuals", chunks.count()},
+         CopyResidualArgs{.from = from.data(), .to = to, .chunks = chunks, .only_if = only_if});
 }
 
 }  // namespace fusedstep::detail

@@ -4,6 +4,21 @@
 
 namespace fusedstep::detail {
 
+/// Stores `function` of each value in one chunk of a flat array. `to` may be `from`.
+template <class Real, class Wave, class Function>
+FUSEDSTEP_INLINE void map_chunk(Wave wave, const FlatChunks& chunks, std::int64_t chunk,
+                                const void* from, void* to, Function function) {
+  const std::int64_t offset = chunk * chunks.chunk_size;
+  const int length = flat_count(chunks.size, offset, chunks.chunk_size);
+  each_span(length, [&](int first, int count) FUSEDSTEP_INLINE_LAMBDA {
+    const Real* const source = static_cast<const Real*>(from) + offset + first;
+    Real* const target = static_cast<Real*>(to) + offset + first;
+    wave.each_pack(count, [&](auto pack) FUSEDSTEP_INLINE_LAMBDA {
+      pack.store(target, map(function, pack.load(source)));
+    });
+  });
+}
+
 template <class Real>
 struct RescaleResidualBody {
   RescaleResidualArgs args;
@@ -13,24 +28,17 @@ struct RescaleResidualBody {
     const double wide = value_of(args.factor);
     if (wide == 1) return;
     const auto factor = static_cast<Real>(wide);
-    const std::int64_t offset = chunk * args.chunk_size;
     const bool of_residuals = args.kind == Holds::residuals;
     const auto rescale = [&](auto x) FUSEDSTEP_INLINE_LAMBDA {
       return of_residuals ? normal_or_zero(x * factor) : flush_subnormal(x * factor);
     };
-    each_span(flat_count(args.size, offset, args.chunk_size),
-              [&](int first, int count) FUSEDSTEP_INLINE_LAMBDA {
-                Real* const span = static_cast<Real*>(args.values) + offset + first;
-                wave.each_pack(count, [&](auto pack) FUSEDSTEP_INLINE_LAMBDA {
-                  pack.store(span, map(rescale, pack.load(span)));
-                });
-              });
+    map_chunk<Real>(wave, args.chunks, chunk, args.values, args.values, rescale);
   }
 };
 
 template <class Action>
 void with_body(const RescaleResidualArgs& args, const Action& action) {
-  if (args.type == DataType::f64) return action(RescaleResidualBody<double>{args});
+  if (args.chunks.type == DataType::f64) return action(RescaleResidualBody<double>{args});
   action(RescaleResidualBody<float>{args});
 }
 
@@ -41,22 +49,14 @@ struct CopyResidualBody {
   template <class Wave>
   FUSEDSTEP_INLINE void operator()(Wave wave, std::int64_t chunk) const {
     if (args.only_if.word != nullptr && !holds(args.only_if)) return;
-    const std::int64_t offset = chunk * args.chunk_size;
-    const auto kept = [](auto x) FUSEDSTEP_INLINE_LAMBDA { return normal_or_zero(x); };
-    each_span(flat_count(args.size, offset, args.chunk_size),
-              [&](int first, int count) FUSEDSTEP_INLINE_LAMBDA {
-                const Real* const from = static_cast<const Real*>(args.from) + offset + first;
-                Real* const to = static_cast<Real*>(args.to) + offset + first;
-                wave.each_pack(count, [&](auto pack) FUSEDSTEP_INLINE_LAMBDA {
-                  pack.store(to, map(kept, pack.load(from)));
-                });
-              });
+    map_chunk<Real>(wave, args.chunks, chunk, args.from, args.to,
+                    [](auto x) FUSEDSTEP_INLINE_LAMBDA { return normal_or_zero(x); });
   }
 };
 
 template <class Action>
 void with_body(const CopyResidualArgs& args, const Action& action) {
-  if (args.type == DataType::f64) return action(CopyResidualBody<double>{args});
+  if (args.chunks.type == DataType::f64) return action(CopyResidualBody<double>{args});
   action(CopyResidualBody<float>{args});
 }
 

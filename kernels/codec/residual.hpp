@@ -4,20 +4,20 @@
 
 namespace fusedstep::detail {
 
-/// What is stored of a residual that cannot be infinite: zero for a subnormal, which would be slow,
-/// and for a NaN, which would spoil every later call. One comparison finds both.
+/// Returns zero for a subnormal, which would be slow, and for a NaN, which would spoil every later
+/// call. One comparison finds both.
 template <class Value>
 FUSEDSTEP_INLINE Value flush_subnormal_and_nan(Value x) {
   return abs(x) >= least_normal(x) ? x : Value{};
 }
 
-/// Makes an infinity NaN, and keeps any other value.
+/// Returns NaN for an infinity, and any other value unchanged.
 template <class Value>
 FUSEDSTEP_INLINE Value nan_if_infinite(Value x) {
   return x + x * Value{};
 }
 
-/// What is stored of any residual.
+/// Returns zero for a subnormal, an infinity or a NaN. Every stored residual is normal or zero.
 template <class Value>
 FUSEDSTEP_INLINE Value normal_or_zero(Value x) {
   return flush_subnormal_and_nan(nan_if_infinite(x));

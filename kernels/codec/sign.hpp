@@ -4,13 +4,17 @@
 
 namespace fusedstep::detail {
 
-/// One bit a value. On the wire: the high and the low value, then a 32-bit word for each row, whose
-/// bit j is set if value j of the row decodes to the high one.
+/// Quantizes each value to one bit, as in 1-bit SGD (Seide et al., 2014). The values of a block
+/// that reach a threshold decode to a high level, and the others to a low one. With
+/// `SignMode::means`, {1, 3, -2, -6} decodes to {2, 2, -4, -4}.
+///
+/// A block on the wire is the high and the low level, and then a 32-bit word for each row, whose
+/// bit j is set if value j of the row is high.
 struct SignCodec : BlockCodec {
   static constexpr const char* name = "sign";
   static constexpr int block = 1024;
   static constexpr bool has_block_length = true, has_sign_mode = true;
-  static constexpr int held_rows = block / lanes, ahead = held_rows;
+  static constexpr int cached_rows = block / lanes, prefetch_rows = cached_rows;
 
   template <class Real>
   static int wire_bytes(int count) {
@@ -40,6 +44,7 @@ struct SignCodec : BlockCodec {
     Row high_sums{};
     Row low_sums{};
     int high_count = 0;
+    // The first pass splits the values at 0, writes those bits, and sums each side.
     values.read([&](int row, const Row& x) FUSEDSTEP_INLINE_LAMBDA {
       high_count += count_bits(put_bits(row, x));
       high_sums = map(add_high, high_sums, x);
@@ -52,6 +57,7 @@ struct SignCodec : BlockCodec {
       high = mean(high, high_count);
       low = mean(low, count - high_count);
     } else {
+      // The threshold moves to the block's mean, so a second pass writes the bits again.
       threshold = mean(high + low, count);
       const auto distance = [&](auto x) FUSEDSTEP_INLINE_LAMBDA { return abs(x - threshold); };
       Row distances{};
@@ -68,14 +74,15 @@ struct SignCodec : BlockCodec {
       levels[1] = low;
     }
 
-    if (!values.keeps_errors()) return;
+    // The last pass stores the residuals.
+    if (!values.has_residual()) return;
     high = nan_if_infinite(high);
     low = nan_if_infinite(low);
     const auto level = [&](auto x) FUSEDSTEP_INLINE_LAMBDA {
       return is_high(x) ? splat<decltype(x)>(high) : splat<decltype(x)>(low);
     };
     values.reread([&](int row, const Row& x)
-                      FUSEDSTEP_INLINE_LAMBDA { values.keep_error(row, x, map(level, x)); });
+                      FUSEDSTEP_INLINE_LAMBDA { values.store_residual(row, x, map(level, x)); });
   }
 
   template <class Rows>

@@ -7,133 +7,171 @@
 #include <fusedstep/kernels/core/data_type.hpp>
 #include <fusedstep/kernels/core/read_overflow_flag.hpp>
 
-// The kernels of an exchange. Their item of work is a piece: whole blocks of one tensor, of about
-// 1,024 values together. Each kernel works on a run of consecutive pieces.
+// The arguments of the kernels that encode, reduce and decode. Values are divided three times:
+//
+//   a row     32 values, one for each lane of a wave
+//   a block   the values that a codec encodes together, such as the 128 that have one scale
+//   a piece   whole blocks of one tensor, about 1,024 values in all
+//
+// A piece is a kernel's item of work, and a launch works on a run of consecutive pieces. A sender
+// is a worker, or a group of workers, that encodes a message.
 namespace fusedstep::detail {
 
-/// Where something starts, were all tensors laid end to end.
+/// A position, or a length, in the two forms that the tensors have when they are laid end to end.
 struct Place {
-  std::int64_t value = 0;  ///< As in an `Arena`.
-  std::int64_t wire = 0;   ///< In bytes, when encoded.
+  /// This counts values, with each tensor padded as in an `Arena`. Residuals are laid out so.
+  std::int64_t value = 0;
+  /// This counts the bytes of the encoded message.
+  std::int64_t wire = 0;
 };
 
-/// How one tensor is cut up. A table of pieces would grow with the message.
+/// Says how one tensor is cut into pieces. Kernels compute a piece's position from this, since a
+/// table of all pieces would grow with the message. A row fills one cache line.
 struct alignas(64) LayoutRow {
   std::int64_t first_piece, size;
   Place start;
-  std::int64_t offset;  ///< The tensor's `ParameterInfo::offset`.
-  std::int32_t tensor;  ///< Its position in the caller's list.
-  std::uint32_t index;  ///< Its `ParameterInfo::index`.
+  /// The tensor's `ParameterInfo::offset`.
+  std::int64_t offset;
+  /// Its position in the caller's list.
+  std::int32_t tensor;
+  /// Its `ParameterInfo::index`.
+  std::uint32_t index;
+  /// Its row of `Codecs`, which is 0 if it is not compressed.
   std::int32_t codec;
-  std::int32_t block, block_wire;  ///< What a codec is handed at once, in values and in bytes.
+  /// The values that the codec is given at once, and the bytes that they take on the wire.
+  std::int32_t block, block_wire;
   std::int32_t blocks_in_piece;
 
   /// Returns the number of values in a full piece.
   FUSEDSTEP_INLINE std::int32_t piece_length() const { return blocks_in_piece * block; }
 
+  /// Returns where a piece of this tensor starts. Pieces are numbered through all tensors.
   FUSEDSTEP_INLINE Place place_of(std::int64_t piece_index) const {
     const std::int64_t blocks = (piece_index - first_piece) * blocks_in_piece;
     return {start.value + blocks * block, start.wire + blocks * block_wire};
   }
 };
 
-/// Residuals and messages given with a run start at its first piece.
+/// The consecutive pieces of one launch. The launch's pointers to residuals and messages point to
+/// the first piece's.
 struct PieceRun {
-  const LayoutRow* rows;  ///< Those that it touches.
+  /// The rows of the tensors that the pieces belong to.
+  const LayoutRow* rows;
   std::int64_t row_count, first_piece, count;
   Place start;
   DataType type;
-  /// A launch takes the tensors of this codec, and passes over the others.
+  /// The launch is compiled for this codec, and skips the tensors of any other.
   int codec;
-  /// Whether it takes all of them as exact instead, with messages that are laid out like values.
+  /// Whether the launch takes all tensors uncompressed instead, with messages laid out like values.
   bool raw;
-  /// If given, it passes over the tensors that are null here.
+  /// If this table is given, the launch skips each tensor whose entry is null.
   void* const* present;
-  /// If it holds, it passes over all.
+  /// If this flag is set, the launch does nothing.
   OverflowFlag overflow;
 };
 
-/// One array for each of several senders.
+/// Points to one array for each of several senders. Array i starts at `first + i * stride`.
 template <class Value>
 struct Strided {
   Value* first = nullptr;
   std::int64_t stride = 0;
 };
 
+/// The settings that a kernel needs to encode.
 struct EncodeRules {
-  /// The sender of second stages, for the random numbers.
+  /// The sender's number that keys the random bits when a sum is encoded again. It is the same for
+  /// all owners, so the result does not depend on which rank owns a piece.
   static constexpr int owner = (1 << 24) - 1;
 
   SignMode sign_mode;
   Rounding rounding;
   std::uint64_t seed, step;
+  /// The number of the launch's first sender.
   int first_sender;
-  /// If given, so many of the calls that `step` counts were skipped.
+  /// If this is given, it counts the skipped calls, which are subtracted from `step`.
   const std::uint64_t* skipped_calls = nullptr;
 };
 
-/// Messages to add, in the order of their senders.
+/// Points to the messages that a kernel adds, in the order of their senders. Of `count` senders,
+/// `local_count` from `first_local` on are this rank's own.
 struct Messages {
   int count = 1, first_local = 0, local_count = 1;
-  Strided<const std::byte> local = {};   ///< Those that this rank encoded.
-  Strided<const std::byte> remote = {};  ///< The others.
+  /// The messages that this rank encoded.
+  Strided<const std::byte> local = {};
+  /// The messages that it received, without a gap for its own.
+  Strided<const std::byte> remote = {};
+  /// The sum is divided by this.
   double divisor = 1;
 };
 
-/// Each of some senders encodes its values plus its residual. An item is one sender's piece.
+/// This kernel encodes the values of one or more senders, each with its own residual. An item is
+/// one piece of one sender.
 struct EncodeArgs {
   PieceRun run;
   EncodeRules rules;
-  Strided<void* const> tensors;  ///< By tensor. Null stands for zeros.
-  const std::byte* flat;  ///< If given, one sender's values instead, laid out like a residual.
-  Strided<std::byte> residuals;  ///< Null for none.
+  /// Each sender's table of tensors. A null entry stands for zeros.
+  Strided<void* const> tensors;
+  /// If this is given, it replaces `tensors`, with one sender's values laid out like a residual.
+  const std::byte* flat;
+  /// This is null without error feedback.
+  Strided<std::byte> residuals;
   Strided<std::byte> messages;
 };
 
-/// Adds messages, divides, and encodes again with the second residual. An item is a piece.
+/// This kernel decodes and adds messages, and encodes their sum again with the owner's residual. An
+/// item is a piece.
 struct ReduceArgs {
   PieceRun run;
   EncodeRules rules;
   Messages messages;
-  std::byte* residual;  ///< Null for none.
+  /// This is null without error feedback.
+  std::byte* residual;
   std::byte* message;
 };
 
-/// Adds messages, often just one, and divides, into tensors. An item is a piece.
+/// This kernel decodes and adds messages, often just one, into tensors. An item is a piece.
 struct DecodeArgs {
   PieceRun run;
   Messages messages;
   void* const* results;
-  bool non_temporal;  ///< Whether to write them past the caches.
+  /// Whether to write the results with non-temporal stores, which bypass the caches.
+  bool non_temporal;
 };
 
-/// What an optimizer will do to the results of an exchange before it applies them, in this order.
-/// Pointers are to the executor's memory.
+/// Says what an optimizer will do to the results of an exchange, in order, before it applies them.
+/// The pointers are to the executor's memory.
 struct ResultUse {
-  Factor factor = {};               ///< It multiplies them by this,
-  const DataType* types = nullptr;  ///< rounds each tensor to its type here,
-  const double* scale = nullptr;    ///< and divides by this loss scale, unless that is null.
+  /// It first multiplies them by this factor.
+  Factor factor = {};
+  /// It then rounds each tensor to its type in this table.
+  const DataType* types = nullptr;
+  /// It last divides them by this loss scale, unless that is null.
+  const double* scale = nullptr;
 };
 
-/// Looks for a value that is not a number or is beyond a limit. An item is one worker's piece.
+/// This kernel looks for a value that is NaN or is beyond `limit` in magnitude. An item is one
+/// piece of one worker.
 struct RangeCheckArgs {
   PieceRun run;
   Strided<void* const> tensors;
   float limit;
-  /// Set to `stamp` if there is such a value. A new stamp for each call saves clearing it.
+  /// The kernel writes `stamp` here if it finds one. Each call has a new stamp, so the word never
+  /// needs clearing.
   std::int64_t* verdict;
   std::int64_t stamp;
-  /// If it has types, values are judged as they will be after this use.
+  /// If this has types, values are checked as they will be after it.
   ResultUse use = {};
 };
 
-/// Joins the ranks' verdicts of a range check. There is one item.
+/// This kernel writes `stamp` to `joined` if any rank's range check has found a value. It has one
+/// item.
 struct JoinFlagsArgs {
   const std::int64_t* verdicts;
   int ranks;
   std::int64_t stamp;
   std::int64_t* joined;
-  std::uint64_t* skipped_calls;  ///< Counts the call when `joined` is first set.
+  /// The kernel adds 1 to this when it first sets `joined` in a call.
+  std::uint64_t* skipped_calls;
 };
 
 }  // namespace fusedstep::detail

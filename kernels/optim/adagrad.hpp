@@ -4,19 +4,21 @@
 
 namespace fusedstep::detail {
 
+/// Adagrad (Duchi et al., "Adaptive Subgradient Methods for Online Learning and Stochastic
+/// Optimization", 2011) divides each gradient by the root of the sum of its squares so far.
 template <class Real>
 struct AdagradFormula {
-  static constexpr StateList states{1, {{"sum", true}}};
+  static constexpr StateList states{1, {{.name = "sum", .is_square = true}}};
 
   Real decay;
-  Real rate;  // lr / (1 + (t - 1) * lr_decay)
-  Real eps, least;
+  Real step_size;  // lr / (1 + (t - 1) * lr_decay)
+  Real eps, threshold;
 
-  template <class Keep, class Value>
-  FUSEDSTEP_INLINE void operator()(Keep keep, Value grad, Value& param, Value& sum) const {
+  template <class Flush, class Value>
+  FUSEDSTEP_INLINE void operator()(Flush flush, Value grad, Value& param, Value& sum) const {
     grad = add_decay(grad, decay, param);
-    sum = keep.square(sum + grad * grad, least);
-    param -= rate * grad / (sqrt(sum) + eps);
+    sum = flush.nonnegative(sum + grad * grad, threshold);
+    param -= step_size * grad / (sqrt(sum) + eps);
   }
 };
 
@@ -29,9 +31,10 @@ struct AdagradRule {
 
   template <class Real>
   FUSEDSTEP_INLINE static AdagradFormula<Real> prepare(const RuleSettings& s, std::int64_t step) {
-    return {static_cast<Real>(s.weight_decay),
-            static_cast<Real>(s.lr / (1 + static_cast<double>(step - 1) * s.lr_decay)),
-            static_cast<Real>(s.eps), least_kept<Real>(s)};
+    return {.decay = static_cast<Real>(s.weight_decay),
+            .step_size = static_cast<Real>(s.lr / (1 + static_cast<double>(step - 1) * s.lr_decay)),
+            .eps = static_cast<Real>(s.eps),
+            .threshold = flush_threshold<Real>(s)};
   }
 };
 

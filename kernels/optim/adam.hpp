@@ -4,33 +4,40 @@
 
 namespace fusedstep::detail {
 
-/// Whether weight decay joins the gradient (Adam) or shrinks the weight directly (AdamW).
+/// Says whether weight decay is added to the gradient (Adam) or shrinks the weight directly
+/// (AdamW).
 enum class Decay : std::uint8_t { coupled, decoupled };
 
+/// Adam (Kingma and Ba, "Adam: A Method for Stochastic Optimization", 2015), with the variants
+/// AdamW (Loshchilov and Hutter, "Decoupled Weight Decay Regularization", 2019) and AMSGrad (Reddi
+/// et al., "On the Convergence of Adam and Beyond", 2018).
 template <class Real, Decay Mode, bool Amsgrad>
 struct AdamFormula {
-  static constexpr StateList states{
-      Amsgrad ? 3 : 2, {{"exp_avg", false}, {"exp_avg_sq", true}, {"max_exp_avg_sq", true}}};
+  static constexpr StateList states{Amsgrad ? 3 : 2,
+                                    {{.name = "exp_avg", .is_square = false},
+                                     {.name = "exp_avg_sq", .is_square = true},
+                                     {.name = "max_exp_avg_sq", .is_square = true}}};
 
   Real decay;  // weight_decay if coupled, else 1 - lr * weight_decay
-  Average<Real> first, second;
-  Real rate;        // lr / c1
-  Real root_scale;  // 1 / sqrt(c2)
-  Real eps, least;
+  MovingAverage<Real> first, second;
+  Real step_size;        // lr / c1
+  Real inverse_sqrt_c2;  // 1 / sqrt(c2)
+  Real eps, threshold;
 
-  template <class Keep, class Value, class... Peak>
-  FUSEDSTEP_INLINE void operator()(Keep keep, Value grad, Value& param, Value& mean, Value& square,
-                                   Peak&... peak) const {
+  template <class Flush, class Value, class... Max>
+  FUSEDSTEP_INLINE void operator()(Flush flush, Value grad, Value& param, Value& exp_avg,
+                                   Value& exp_avg_sq, Max&... max_exp_avg_sq) const {
     if constexpr (Mode == Decay::coupled) {
       grad = add_decay(grad, decay, param);
     } else {
       param *= decay;
     }
-    mean = keep(first.blend(mean, grad), least);
-    square = keep.square(second.blend_square(square, grad), least);
-    Value spread = square;
-    ((spread = peak = max(peak, square)), ...);
-    param -= rate * mean / (sqrt(spread) * root_scale + eps);
+    exp_avg = flush(first.blend(exp_avg, grad), threshold);
+    exp_avg_sq = flush.nonnegative(second.blend_square(exp_avg_sq, grad), threshold);
+    // AMSGrad divides by the largest second moment so far. Without it, the pack is empty.
+    Value second_moment = exp_avg_sq;
+    ((second_moment = max_exp_avg_sq = max(max_exp_avg_sq, exp_avg_sq)), ...);
+    param -= step_size * exp_avg / (sqrt(second_moment) * inverse_sqrt_c2 + eps);
   }
 };
 
@@ -49,18 +56,18 @@ struct AdamRule {
             .maximize = false,
             .bias_correction = true};
   }
-  static bool suits(const RuleSettings& s) { return s.amsgrad == Amsgrad; }
+  static bool applies_to(const RuleSettings& s) { return s.amsgrad == Amsgrad; }
 
   template <class Real>
   FUSEDSTEP_INLINE static AdamFormula<Real, Mode, Amsgrad> prepare(const RuleSettings& s,
                                                                    std::int64_t step) {
-    return {static_cast<Real>(coupled ? s.weight_decay : 1 - s.lr * s.weight_decay),
-            Average<Real>::of(s.beta1),
-            Average<Real>::of(s.beta2),
-            static_cast<Real>(s.lr / correction(s, s.beta1, step)),
-            static_cast<Real>(1 / sqrt(correction(s, s.beta2, step))),
-            static_cast<Real>(s.eps),
-            least_kept<Real>(s)};
+    return {.decay = static_cast<Real>(coupled ? s.weight_decay : 1 - s.lr * s.weight_decay),
+            .first = MovingAverage<Real>::of(s.beta1),
+            .second = MovingAverage<Real>::of(s.beta2),
+            .step_size = static_cast<Real>(s.lr / bias_correction(s, s.beta1, step)),
+            .inverse_sqrt_c2 = static_cast<Real>(1 / sqrt(bias_correction(s, s.beta2, step))),
+            .eps = static_cast<Real>(s.eps),
+            .threshold = flush_threshold<Real>(s)};
   }
 };
 

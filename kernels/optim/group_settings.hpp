@@ -9,7 +9,7 @@
 
 namespace fusedstep::detail {
 
-/// The settings of an optimizer's groups, which may change between steps.
+/// Holds the settings of an optimizer's parameter groups, which may change between steps.
 class GroupSettings {
  public:
   GroupSettings(const Executor& executor, const RuleInfo& rule, const RuleOptions& options,
@@ -17,12 +17,14 @@ class GroupSettings {
 
   const RuleInfo& rule() const { return rule_; }
   std::size_t size() const { return options_.size(); }
-  /// Refuses a group that there is not.
+  /// Returns a group's settings, and refuses a group that does not exist.
   const RuleSettings& at(std::size_t group) const;
-  const RuleForm& form(std::size_t group) const { return forms_[group]; }
+  const RuleVariant& variant(std::size_t group) const { return variants_[group]; }
   std::optional<DataType> state_type(std::size_t group) const { return options_[group].state; }
 
+  /// Applies the settings that are set in `changes`. It refuses those that would need other state.
   void change(std::size_t group, const RuleOptions& changes);
+  /// Returns the table of all groups' settings in the executor's memory.
   const RuleSettings* resident() { return settings_.resident(); }
 
  private:
@@ -30,7 +32,7 @@ class GroupSettings {
 
   const RuleInfo& rule_;
   std::vector<RuleOptions> options_;
-  std::vector<RuleForm> forms_;
+  std::vector<RuleVariant> variants_;
   Table<RuleSettings> settings_;
 };
 

@@ -8,14 +8,24 @@
 
 namespace fusedstep::detail {
 
-/// One block of 8-bit state. A code is an even step of the value's signed square root, or for a
-/// square its fourth root, up to the block's largest. Roots keep the large values precise and the
-/// small ones apart from zero. Rounding is stochastic, or a slow average would never move.
+/// Loads and stores one block of 8-bit optimizer state, which is an f32 scale and 128 codes. Blocks
+/// with their own scales follow Dettmers et al., "8-bit Optimizers via Block-wise Quantization",
+/// 2022, but the codes are roots, which need no table:
+///
+///   a mean     = y * abs(y)   with y = code * scale, and a code from -127 to 127
+///   a square   = y^4          with y = code * scale, and a code from 8 to 255
+///
+/// Roots keep the large values precise and the small ones apart from zero. Rounding is stochastic,
+/// or a slow moving average would never move.
+///
+/// Storing takes three calls, since the scale depends on the whole block: `to_pending` for each
+/// pack, `choose_scale` once, and `encode` for each pack.
 template <bool IsSquare>
 class Int8Block {
  public:
   static_assert(int8_block == span_length);
 
+  /// Refers to the block that starts at value `first` of `array`, and reads its present scale.
   FUSEDSTEP_INLINE Int8Block(void* array, std::int64_t first)
       : codes_(static_cast<Code*>(array) + sizeof(float) +
                static_cast<std::uint64_t>(first) / int8_block * int8_block_bytes),
@@ -35,18 +45,20 @@ class Int8Block {
     pack.prefetch(codes_, bytes);
   }
 
-  /// What to hold of a value until its block's scale is known. Most rules take a square's root
-  /// anyway.
+  /// Returns the bits to keep of new values until the scale is known. Of a square, it takes the
+  /// first of the two roots here, since most rules compute that root anyway.
   template <class Values>
-  FUSEDSTEP_INLINE static auto to_hold(const Values& values) {
+  FUSEDSTEP_INLINE static auto to_pending(const Values& values) {
     return map([](auto x) FUSEDSTEP_INLINE_LAMBDA { return bits_of(IsSquare ? sqrt(x) : x); },
                values);
   }
 
-  /// Stores the block's scale, and returns what turns a root into 65,536ths of a code.
+  /// Stores the scale at which the largest pending value gets `max_code`. Returns the factor that
+  /// turns a root into a code in fixed point, with 16 bits of fraction.
   template <class Wave, class Held>
   FUSEDSTEP_INLINE float choose_scale(Wave wave, Held& held, int count) const {
-    // As whole numbers, magnitudes keep their order, and a NaN is the largest.
+    // The bits of magnitudes, read as integers, have the magnitudes' order, with NaN as the
+    // largest.
     std::uint32_t largest = wave.combine(
         held, [](auto x) FUSEDSTEP_INLINE_LAMBDA { return IsSquare ? x : x & INT32_MAX; },
         [](auto a, auto b) FUSEDSTEP_INLINE_LAMBDA { return max(a, b); });
@@ -60,12 +72,14 @@ class Int8Block {
       });
       largest = bits_of(limit);
     }
-    float top = sqrt(float_of(largest));
-    if (top < least_top) top = IsSquare && top > 0 ? least_top : 0;
-    if (wave.leader()) *stored_scale() = top * (1 / steps);
-    return top > 0 ? steps * 65536 / top : 0;
+    float max_root = sqrt(float_of(largest));
+    if (max_root < root_floor) max_root = IsSquare && max_root > 0 ? root_floor : 0;
+    if (wave.leader()) *stored_scale() = max_root * (1 / max_code);
+    return max_root > 0 ? max_code * 65536 / max_root : 0;
   }
 
+  /// Stores the codes of a pack. Adding 16 random bits to the fraction and dropping it rounds up
+  /// with a probability that equals the fraction.
   template <class Pack, class Bits>
   FUSEDSTEP_INLINE void encode(Pack pack, const Bits& held, float factor,
                                const Bits& dither) const {
@@ -73,7 +87,7 @@ class Int8Block {
       const auto size = IsSquare ? x : x & INT32_MAX;
       auto scaled = sqrt(float_of(size)) * factor;
       if constexpr (IsSquare) {
-        scaled = max(scaled, splat<decltype(scaled)>(least_code * 65536));
+        scaled = max(scaled, splat<decltype(scaled)>(min_square_code * 65536));
       } else {
         scaled = float_of(bits_of(scaled) | (x ^ size));
       }
@@ -84,15 +98,15 @@ class Int8Block {
 
  private:
   using Code = std::conditional_t<IsSquare, std::uint8_t, std::int8_t>;
-  /// One short of what fits, since rounding may take the largest root a step further.
-  static constexpr float steps = IsSquare ? 254 : 126;
-  /// No square gets a lower code. Its root is then 16 times the smallest mean that a block of like
-  /// gradients can store, so the rounding of a mean cannot make a weight jump.
-  static constexpr float least_code = 8;
-  /// Under a smaller top, a code could decode to a subnormal. Means then become zeros; squares must
-  /// outlive them, and are stored against this one.
-  static constexpr float least_top = IsSquare ? 0x1p-26F : 0x1p-56F;
-  /// What is held for anything larger or not a number, so that no code decodes to infinity.
+  /// The code of the block's largest value. It is one less than fits, since rounding may add one.
+  static constexpr float max_code = IsSquare ? 254 : 126;
+  /// The lowest code of a square. Its root is 16 times the smallest mean that a block of similar
+  /// gradients can store, so a rounded mean over a vanished square cannot make a weight jump.
+  static constexpr float min_square_code = 8;
+  /// If the largest root is below this, a code could decode to a subnormal. Means then become
+  /// zeros. Squares must outlast their means, so they are scaled as if this were the largest root.
+  static constexpr float root_floor = IsSquare ? 0x1p-26F : 0x1p-56F;
+  /// This replaces a pending value that is larger or is NaN, so that no code decodes to infinity.
   static constexpr float limit = IsSquare ? 0x1p62F : 0x1p126F;
 
   FUSEDSTEP_INLINE float* stored_scale() const { return reinterpret_cast<float*>(codes_) - 1; }

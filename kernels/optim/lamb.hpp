@@ -4,29 +4,33 @@
 
 namespace fusedstep::detail {
 
-/// Adam's direction, at a rate that the step scales by norm(weights) / norm(direction).
+/// LAMB (You et al., "Large Batch Optimization for Deep Learning", 2020) moves in Adam's direction.
+/// The step multiplies each tensor's `lr` by the trust ratio norm(weights) / norm(direction).
 template <class Real>
 struct LambFormula {
-  static constexpr StateList states{2, {{"exp_avg", false}, {"exp_avg_sq", true}}};
+  static constexpr StateList states{
+      2, {{.name = "exp_avg", .is_square = false}, {.name = "exp_avg_sq", .is_square = true}}};
 
   Real lr, decay;
-  Average<Real> first, second;
-  Real mean_scale;  // 1 / c1
-  Real root_scale;  // 1 / sqrt(c2)
-  Real eps, least;
+  MovingAverage<Real> first, second;
+  Real inverse_c1;       // 1 / c1
+  Real inverse_sqrt_c2;  // 1 / sqrt(c2)
+  Real eps, threshold;
 
-  template <class Keep, class Value>
-  FUSEDSTEP_INLINE Value direction(Keep keep, Value grad, Value param, Value& mean,
-                                   Value& square) const {
-    mean = keep(first.blend(mean, grad), least);
-    square = keep.square(second.blend_square(square, grad), least);
-    return add_decay(mean_scale * mean / (sqrt(square) * root_scale + eps), decay, param);
+  /// Updates the moments, and returns the direction with the weight decay added.
+  template <class Flush, class Value>
+  FUSEDSTEP_INLINE Value direction(Flush flush, Value grad, Value param, Value& exp_avg,
+                                   Value& exp_avg_sq) const {
+    exp_avg = flush(first.blend(exp_avg, grad), threshold);
+    exp_avg_sq = flush.nonnegative(second.blend_square(exp_avg_sq, grad), threshold);
+    return add_decay(inverse_c1 * exp_avg / (sqrt(exp_avg_sq) * inverse_sqrt_c2 + eps), decay,
+                     param);
   }
 
-  template <class Keep, class Value>
-  FUSEDSTEP_INLINE void operator()(Keep keep, Value grad, Value& param, Value& mean,
-                                   Value& square) const {
-    param -= lr * direction(keep, grad, param, mean, square);
+  template <class Flush, class Value>
+  FUSEDSTEP_INLINE void operator()(Flush flush, Value grad, Value& param, Value& exp_avg,
+                                   Value& exp_avg_sq) const {
+    param -= lr * direction(flush, grad, param, exp_avg, exp_avg_sq);
   }
 };
 
@@ -45,14 +49,14 @@ struct LambRule {
 
   template <class Real>
   FUSEDSTEP_INLINE static LambFormula<Real> prepare(const RuleSettings& s, std::int64_t step) {
-    return {static_cast<Real>(s.lr),
-            static_cast<Real>(s.weight_decay),
-            Average<Real>::of(s.beta1),
-            Average<Real>::of(s.beta2),
-            static_cast<Real>(1 / correction(s, s.beta1, step)),
-            static_cast<Real>(1 / sqrt(correction(s, s.beta2, step))),
-            static_cast<Real>(s.eps),
-            least_kept<Real>(s)};
+    return {.lr = static_cast<Real>(s.lr),
+            .decay = static_cast<Real>(s.weight_decay),
+            .first = MovingAverage<Real>::of(s.beta1),
+            .second = MovingAverage<Real>::of(s.beta2),
+            .inverse_c1 = static_cast<Real>(1 / bias_correction(s, s.beta1, step)),
+            .inverse_sqrt_c2 = static_cast<Real>(1 / sqrt(bias_correction(s, s.beta2, step))),
+            .eps = static_cast<Real>(s.eps),
+            .threshold = flush_threshold<Real>(s)};
   }
 };
 

@@ -4,22 +4,23 @@
 
 namespace fusedstep::detail {
 
-/// Lion moves every weight by lr, against the sign of its blended momentum.
+/// Lion (Chen et al., "Symbolic Discovery of Optimization Algorithms", 2023) moves every weight by
+/// `lr`, against the sign of a blend of its momentum and its gradient.
 template <class Real>
 struct LionFormula {
-  static constexpr StateList states{1, {{"exp_avg", false}}};
+  static constexpr StateList states{1, {{.name = "exp_avg", .is_square = false}}};
 
   Real lr;
   Real shrink;  // 1 - lr * weight_decay
-  Average<Real> first, second;
+  MovingAverage<Real> first, second;
 
-  template <class Keep, class Value>
-  FUSEDSTEP_INLINE void operator()(Keep keep, Value grad, Value& param, Value& mean) const {
-    const Value blend = first.blend(mean, grad);
+  template <class Flush, class Value>
+  FUSEDSTEP_INLINE void operator()(Flush flush, Value grad, Value& param, Value& exp_avg) const {
+    const Value blend = first.blend(exp_avg, grad);
     const Value rising = blend > 0 ? splat<Value>(lr) : Value{};
     const Value falling = blend < 0 ? splat<Value>(lr) : Value{};
     param = param * shrink - (rising - falling);
-    mean = keep(second.blend(mean, grad));
+    exp_avg = flush(second.blend(exp_avg, grad));
   }
 };
 
@@ -32,8 +33,10 @@ struct LionRule {
 
   template <class Real>
   FUSEDSTEP_INLINE static LionFormula<Real> prepare(const RuleSettings& s, std::int64_t /*step*/) {
-    return {static_cast<Real>(s.lr), static_cast<Real>(1 - s.lr * s.weight_decay),
-            Average<Real>::of(s.beta1), Average<Real>::of(s.beta2)};
+    return {.lr = static_cast<Real>(s.lr),
+            .shrink = static_cast<Real>(1 - s.lr * s.weight_decay),
+            .first = MovingAverage<Real>::of(s.beta1),
+            .second = MovingAverage<Real>::of(s.beta2)};
   }
 };
 

@@ -12,18 +12,23 @@
 
 namespace fusedstep {
 
-/// A flag that turns a call into nothing if it is not 0: a plain value, or an `int` in host or
-/// device memory, by pointer or as a Kokkos view of one value. A null pointer is a clear flag.
+/// A flag that makes `multi_tensor_adam` do nothing if it is not 0. Mixed-precision code sets one
+/// when it finds an overflow.
 class NoopFlag {
  public:
+  /// @param value The flag as a plain number or a `bool`.
   template <std::integral Value>
   NoopFlag(Value value) : value_(value != 0) {}
+  /// Makes a flag that is not set.
   NoopFlag(std::nullptr_t /*none*/) {}
+  /// @param flag The address of the flag in host or device memory. A null pointer is not set.
   NoopFlag(const int* flag) : flag_(flag) {}
+  /// @param view A Kokkos view whose first `int` is the flag. An empty view is not set.
   template <class View, class = typename View::memory_space>
   NoopFlag(const View& view) : flag_(view.size() > 0 ? view.data() : nullptr) {}
 
-  /// Waits for the executor, whose earlier kernels may be setting it.
+  /// @param executor This waits for its kernels, which may be setting the flag.
+  /// @return Whether the flag is not 0.
   bool is_set(const Executor& executor) const;
 
  private:
@@ -31,8 +36,10 @@ class NoopFlag {
   const int* flag_ = nullptr;
 };
 
-/// Lists of tensors or of Kokkos views, in braces or in a container.
+/// Several lists of tensors or Kokkos views. It converts from braces, or from a container of
+/// containers.
 struct TensorLists {
+  /// One of the lists, which converts from braces or from a container.
   struct List {
     List(std::initializer_list<Tensor> list) : tensors(list) {}
     template <TensorRange Range>
@@ -53,22 +60,30 @@ struct TensorLists {
   std::vector<std::vector<Tensor>> lists;
 };
 
-/// One step of Adam on the caller's own arrays, with the arguments of DeepSpeed's and Apex's
-/// function. It gives the bits of `Optimizer`, but checks and plans anew in each call, and waits.
-///
-/// - `chunk_size`: the most values in one piece of work, rounded up to 32. It changes no result.
-/// - `tensor_lists`: g, p, m and v, and for `bf16` or `f16` weights with `f32` moments, the
-/// masters.
-/// - `step`: counts from 1.
-/// - `adam_w_mode`: 1 shrinks the weights by the decay (AdamW), and 0 adds it to the gradient.
-///
-/// A mistake throws `std::invalid_argument` before anything is written, even if the flag is set.
+/// Takes one step of Adam on the caller's own arrays, with the arguments of the function of this
+/// name in DeepSpeed and Apex. It gives the same bits as `Optimizer`, but checks and plans anew in
+/// each call, and waits for the device.
+/// @param executor Where the kernels run and the tensors lie.
+/// @param chunk_size The most values in one unit of work, rounded up to a multiple of 32. It
+///   changes no result.
+/// @param noop_flag If it is set, nothing is written.
+/// @param tensor_lists The gradients, weights, first moments and second moments. `bf16` or `f16`
+///   weights with `f32` moments need their `f32` masters as a fifth list.
+/// @param lr The learning rate.
+/// @param beta1,beta2 The decays of the first and the second moment.
+/// @param eps The term that is added to the divisor.
+/// @param step The number of this step, counted from 1.
+/// @param adam_w_mode 1 shrinks the weights by the decay (AdamW), and 0 adds it to the gradient.
+/// @param bias_correction 1 divides the moments by 1 - beta^step, and 0 does not.
+/// @param weight_decay The weight decay.
+/// @throws std::invalid_argument for a bad argument, before anything is written and even if the
+///   flag is set.
 void multi_tensor_adam(const Executor& executor, std::int64_t chunk_size, NoopFlag noop_flag,
                        const TensorLists& tensor_lists, double lr, double beta1, double beta2,
                        double eps, std::int64_t step, int adam_w_mode, int bias_correction,
                        double weight_decay);
 
-/// The same on the default instance of the execution space that the weights are in.
+/// Does the same on the default instance of the execution space whose memory holds the weights.
 void multi_tensor_adam(std::int64_t chunk_size, NoopFlag noop_flag, const TensorLists& tensor_lists,
                        double lr, double beta1, double beta2, double eps, std::int64_t step,
                        int adam_w_mode, int bias_correction, double weight_decay);

@@ -9,8 +9,8 @@
 namespace fusedstep {
 namespace {
 
+using detail::ParameterArrays;
 using detail::refuse;
-using detail::WrittenArrays;
 
 constexpr std::int64_t max_steps = std::int64_t{1} << 62;
 
@@ -38,9 +38,9 @@ void require_valid_good_steps(std::int64_t steps) {
 
 }  // namespace
 
-struct Optimizer::Parts {
-  Parts(const Executor& on, const std::vector<ParamGroup>& groups, const RuleInfo& rule,
-        const RuleOptions& options, const StepOptions& step_options)
+struct Optimizer::Impl {
+  Impl(const Executor& on, const std::vector<ParamGroup>& groups, const RuleInfo& rule,
+       const RuleOptions& options, const StepOptions& step_options)
       : executor(on),
         settings(on, rule, options, groups),
         arrays(on, groups, settings),
@@ -48,16 +48,22 @@ struct Optimizer::Parts {
         gradients(on, "fusedstep::gradients", std::vector<const void*>(arrays.size())),
         bound(arrays.size()),
         frozen(arrays.size()) {
-    for (std::size_t i = 0; i < arrays.size(); ++i) frozen[i] = arrays.facts(i).frozen;
+    for (std::size_t i = 0; i < arrays.size(); ++i) frozen[i] = arrays.traits(i).frozen;
   }
 
+  /// Checks a gradient, unless the last step had the same one, and puts its address in the table.
   void bind(std::size_t tensor, const Tensor& gradient) {
     if (gradient == bound[tensor]) return;
-    const Tensor& param = arrays.list(WrittenArrays::weights)[tensor];
-    const detail::Role role{"gradient", tensor, param.size(), param.order(), false, param.type()};
+    const Tensor& param = arrays.list(ParameterArrays::weights)[tensor];
+    const detail::Role role{.name = "gradient",
+                            .index = tensor,
+                            .size = param.size(),
+                            .order = param.order(),
+                            .written = false,
+                            .type = param.type()};
     if (!gradient.absent()) {
       require_usable(executor, gradient, role);
-      arrays.require_untouched(gradient, tensor);
+      arrays.require_no_overlap(gradient, tensor);
     }
     gradients.edit(tensor) = gradient.data();
     bound[tensor] = gradient;
@@ -65,10 +71,11 @@ struct Optimizer::Parts {
 
   Executor executor;
   detail::GroupSettings settings;
-  WrittenArrays arrays;
+  ParameterArrays arrays;
   detail::StepPlan plan;
   detail::Table<const void*> gradients;
-  std::vector<Tensor> bound;  ///< The gradients in the table, which need no second check.
+  /// The gradients whose addresses are in the table.
+  std::vector<Tensor> bound;
   std::vector<bool> frozen;
   std::int64_t direct_changes = 0;
 };
@@ -81,148 +88,147 @@ Optimizer::Optimizer(const Executor& executor, std::vector<Tensor> params, std::
 Optimizer::Optimizer(const Executor& executor, const std::vector<ParamGroup>& groups,
                      std::string_view rule, const RuleOptions& options,
                      const StepOptions& step_options)
-    : parts_(std::make_unique<Parts>(executor, groups, find_rule(rule), options,
-                                     resolve_step_options(step_options))) {}
+    : impl_(std::make_unique<Impl>(executor, groups, find_rule(rule), options,
+                                   resolve_step_options(step_options))) {}
 
 Optimizer::Optimizer(Optimizer&& other) noexcept = default;
 Optimizer& Optimizer::operator=(Optimizer&& other) noexcept = default;
 Optimizer::~Optimizer() = default;
 
 StepResult Optimizer::step(std::span<const Tensor> gradients) {
-  ++parts_->direct_changes;
+  ++impl_->direct_changes;
   return step_unless({}, gradients);
 }
 
 StepResult Optimizer::step_unless(const detail::SkipCondition& skip_condition,
                                   std::span<const Tensor> gradients) {
   check_gradients(gradients);
-  return parts_->plan.run(parts_->gradients.resident(), parts_->settings.resident(),
-                          skip_condition);
+  return impl_->plan.run(impl_->gradients.resident(), impl_->settings.resident(), skip_condition);
 }
 
 void Optimizer::check_gradients(std::span<const Tensor> gradients) {
-  Parts& parts = *parts_;
-  if (gradients.size() != parts.arrays.size()) {
-    refuse("step got ", gradients.size(), " gradients for ", parts.arrays.size(), " parameters");
+  Impl& impl = *impl_;
+  if (gradients.size() != impl.arrays.size()) {
+    refuse("step got ", gradients.size(), " gradients for ", impl.arrays.size(), " parameters");
   }
   for (std::size_t i = 0; i < gradients.size(); ++i)
-    parts.bind(i, parts.frozen[i] ? Tensor() : gradients[i]);
+    impl.bind(i, impl.frozen[i] ? Tensor() : gradients[i]);
 }
 
-const Executor& Optimizer::executor() const { return parts_->executor; }
+const Executor& Optimizer::executor() const { return impl_->executor; }
 
-const RuleInfo& Optimizer::rule() const { return parts_->settings.rule(); }
+const RuleInfo& Optimizer::rule() const { return impl_->settings.rule(); }
 
 const std::vector<Tensor>& Optimizer::params() const {
-  return parts_->arrays.list(WrittenArrays::weights);
+  return impl_->arrays.list(ParameterArrays::weights);
 }
 
 const std::vector<Tensor>& Optimizer::copies() const {
-  return parts_->arrays.list(WrittenArrays::copy);
+  return impl_->arrays.list(ParameterArrays::copy);
 }
 
 const std::vector<ParameterInfo>& Optimizer::parameters() const {
-  return parts_->arrays.parameters().infos();
+  return impl_->arrays.parameters().infos();
 }
 
-const StepOptions& Optimizer::step_options() const { return parts_->plan.options(); }
+const StepOptions& Optimizer::step_options() const { return impl_->plan.options(); }
 
-std::size_t Optimizer::group_count() const { return parts_->settings.size(); }
+std::size_t Optimizer::group_count() const { return impl_->settings.size(); }
 
 std::size_t Optimizer::group_of(std::size_t tensor) const {
-  require_parameter(tensor, parts_->arrays.size());
-  return parts_->arrays.facts(tensor).group;
+  require_parameter(tensor, impl_->arrays.size());
+  return impl_->arrays.traits(tensor).group;
 }
 
-RuleSettings Optimizer::settings(std::size_t group) const { return parts_->settings.at(group); }
+RuleSettings Optimizer::settings(std::size_t group) const { return impl_->settings.at(group); }
 
 void Optimizer::set_lr(double lr) {
-  detail::require_valid_options(parts_->settings.rule(), {.lr = lr});
+  detail::require_valid_options(impl_->settings.rule(), {.lr = lr});
   for (std::size_t group = 0; group < group_count(); ++group) set_lr(group, lr);
 }
 
 void Optimizer::set_options(std::size_t group, const RuleOptions& options) {
-  parts_->settings.change(group, options);
+  impl_->settings.change(group, options);
 }
 
 void Optimizer::set_frozen(std::size_t tensor, bool frozen) {
-  const WrittenArrays& arrays = parts_->arrays;
+  const ParameterArrays& arrays = impl_->arrays;
   require_parameter(tensor, arrays.size());
-  if (!frozen && arrays.facts(tensor).frozen) {
+  if (!frozen && arrays.traits(tensor).frozen) {
     refuse("parameter ", tensor, " is in a frozen group, and has no state to go on from");
   }
-  parts_->frozen[tensor] = frozen;
+  impl_->frozen[tensor] = frozen;
 }
 
-bool Optimizer::is_frozen(std::size_t tensor) const { return parts_->frozen.at(tensor); }
+bool Optimizer::is_frozen(std::size_t tensor) const { return impl_->frozen.at(tensor); }
 
-double Optimizer::grad_scale() const { return parts_->plan.loss_scale().scale; }
+double Optimizer::grad_scale() const { return impl_->plan.loss_scale().scale; }
 
 void Optimizer::skip_step() {
-  ++parts_->direct_changes;
+  ++impl_->direct_changes;
   skip_step_at(nullptr);
 }
 
-void Optimizer::skip_step_at(const double* resident_scale) { parts_->plan.skip(resident_scale); }
+void Optimizer::skip_step_at(const double* resident_scale) { impl_->plan.skip(resident_scale); }
 
-const double* Optimizer::resident_scale() const { return parts_->plan.resident_scale(); }
+const double* Optimizer::resident_scale() const { return impl_->plan.resident_scale(); }
 
-double Optimizer::assigned_scale() const { return parts_->plan.assigned_scale(); }
+double Optimizer::assigned_scale() const { return impl_->plan.assigned_scale(); }
 
-std::int64_t Optimizer::direct_changes() const { return parts_->direct_changes; }
+std::int64_t Optimizer::direct_changes() const { return impl_->direct_changes; }
 
 void Optimizer::set_grad_scale(double scale) {
   require_valid_scale(scale);
-  if (step_options().dynamic_scale) ++parts_->direct_changes;
-  parts_->plan.set_loss_scale({scale, 0});
+  if (step_options().dynamic_scale) ++impl_->direct_changes;
+  impl_->plan.set_loss_scale({.scale = scale, .good_steps = 0});
 }
 
-std::int64_t Optimizer::good_steps() const { return parts_->plan.loss_scale().good_steps; }
+std::int64_t Optimizer::good_steps() const { return impl_->plan.loss_scale().good_steps; }
 
 void Optimizer::set_good_steps(std::int64_t steps) {
   require_valid_good_steps(steps);
-  ++parts_->direct_changes;
-  parts_->plan.set_loss_scale({grad_scale(), steps});
+  ++impl_->direct_changes;
+  impl_->plan.set_loss_scale({.scale = grad_scale(), .good_steps = steps});
 }
 
 const std::vector<Tensor>& Optimizer::masters() const {
-  return parts_->arrays.list(WrittenArrays::master);
+  return impl_->arrays.list(ParameterArrays::master);
 }
 
 // NOLINTNEXTLINE(readability-make-member-function-const): it writes the optimizer's arrays
 void Optimizer::refresh_masters() { convert(executor(), params(), masters()); }
 
 const std::vector<Tensor>& Optimizer::state(std::size_t array) const {
-  int states = parts_->settings.rule().states;
+  int states = impl_->settings.rule().states;
   for (std::size_t group = 0; group < group_count(); ++group)
-    states = std::max(states, parts_->settings.form(group).states.count);
+    states = std::max(states, impl_->settings.variant(group).states.count);
   if (std::cmp_greater_equal(array, states))
     refuse("there is no state ", array, "; the rule keeps ", states);
-  return parts_->arrays.list(WrittenArrays::first_state + array);
+  return impl_->arrays.list(ParameterArrays::first_state + array);
 }
 
 std::vector<StateArray> Optimizer::list_state() const {
-  const WrittenArrays& arrays = parts_->arrays;
+  const ParameterArrays& arrays = impl_->arrays;
   std::vector<StateArray> listed;
   for (std::size_t tensor = 0; tensor < arrays.size(); ++tensor) {
     const auto add = [&](std::string_view name, std::size_t list) {
       const Tensor& values = arrays.list(list)[tensor];
       if (values.size() > 0) listed.push_back({tensor, name, values});
     };
-    add("master", WrittenArrays::master);
-    const detail::StateList& states = parts_->settings.form(arrays.facts(tensor).group).states;
+    add("master", ParameterArrays::master);
+    const detail::StateList& states = impl_->settings.variant(arrays.traits(tensor).group).states;
     for (int s = 0; s < states.count; ++s)
-      add(states.state[s].name, WrittenArrays::first_state + s);
+      add(states.state[s].name, ParameterArrays::first_state + s);
   }
   return listed;
 }
 
-std::vector<std::int64_t> Optimizer::step_counts() const { return parts_->plan.step_counts(); }
+std::vector<std::int64_t> Optimizer::step_counts() const { return impl_->plan.step_counts(); }
 
 void Optimizer::set_step_counts(const std::vector<std::int64_t>& counts) {
-  require_valid_counts(counts, parts_->arrays.size());
-  ++parts_->direct_changes;
-  parts_->plan.set_step_counts(counts);
+  require_valid_counts(counts, impl_->arrays.size());
+  ++impl_->direct_changes;
+  impl_->plan.set_step_counts(counts);
 }
 
 }  // namespace fusedstep

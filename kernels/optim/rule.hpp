@@ -5,87 +5,106 @@
 #include <fusedstep/kernels/core/lanewise.hpp>
 #include <fusedstep/kernels/optim/settings.hpp>
 
-// A rule has a `name`, its `defaults()`, and a `prepare<Real>` that forms one step's scalars and
-// returns them as a formula. Where settings decide how much state there is, several rules share a
-// name, and `suits` says which one applies.
+// An optimizer is a rule and a formula. lion.hpp is a short example.
 //
-// A formula lists its `states`, and its call operator updates one weight and its state, or a vector
-// of them. One that also has a `direction` gets its rate scaled for each tensor, as LAMB does.
+// A rule is a struct with these static members:
+//
+//   name                           what users call it
+//   defaults()                     a value for exactly the settings that it has
+//   prepare<Real>(settings, step)  returns the formula for one step, counted from 1
+//   applies_to(settings)           only if several rules have one name, because a setting
+//                                  decides how much state there is
+//
+// A formula is a struct of one step's scalars, with these members:
+//
+//   states                                    its arrays of state
+//   operator()(flush, grad, param, state...)  updates a weight and its state, or a vector of them
+//   direction(flush, grad, param, state...)   only if it has a trust ratio, as LAMB has
 namespace fusedstep::detail {
 
-/// One array of a formula's state.
+/// Describes one array of a formula's state.
 struct StateInfo {
+  /// The name is PyTorch's, such as "exp_avg".
   const char* name;
-  bool is_square;  ///< Of the order of a gradient's square, and so never negative.
+  /// Whether it holds squared gradients, which are never negative. 8-bit state depends on this.
+  bool is_square;
 };
 
 inline constexpr int max_states = 3;
 
+/// Lists a formula's arrays of state, which are the first `count` entries.
 struct StateList {
   int count;
   StateInfo state[max_states];
 };
 
-/// Coupled weight decay. None is added at all for a decay of 0, so an infinite weight stays one.
+/// Returns the gradient with L2 weight decay added. A decay of 0 adds nothing, since 0 times an
+/// infinite weight would be NaN.
 template <class Value, class Real>
 FUSEDSTEP_INLINE Value add_decay(Value grad, Real decay, Value param) {
   return decay != 0 ? grad + decay * param : grad;
 }
 
-/// What a formula passes each new value of its state through: one below `least` in magnitude
-/// becomes zero. 8-bit state has no subnormals anyway.
+/// Flushes tiny values to zero, since arithmetic on subnormals is slow. A formula passes each new
+/// value of its state through this. Without `Flushes`, it changes nothing.
 template <bool Flushes>
-struct Keep {
+struct Flush {
+  /// Returns zero for a subnormal.
   template <class Value>
   FUSEDSTEP_INLINE Value operator()(Value x) const {
     return Flushes ? flush_subnormal(x) : x;
   }
+
+  /// Returns zero for a magnitude below `threshold`.
   template <class Value, class Real>
-  FUSEDSTEP_INLINE Value operator()(Value x, Real least) const {
-    if constexpr (Flushes) return abs(x) < least ? Value{} : x;
+  FUSEDSTEP_INLINE Value operator()(Value x, Real threshold) const {
+    if constexpr (Flushes) return abs(x) < threshold ? Value{} : x;
     return x;
   }
-  /// The same, a little faster, for a value that is not negative.
+
+  /// Does the same, a little faster, for a value that is not negative.
   template <class Value, class Real>
-  FUSEDSTEP_INLINE Value square(Value x, Real least) const {
-    if constexpr (Flushes) return x < least ? Value{} : x;
+  FUSEDSTEP_INLINE Value nonnegative(Value x, Real threshold) const {
+    if constexpr (Flushes) return x < threshold ? Value{} : x;
     return x;
   }
 };
 
-/// The least value that a rule keeps in its state if it divides by sqrt(square) + eps. Subnormals
-/// are slow, and dropping them changes nothing beside a usual eps. Beside a tiny one their roots
-/// count, and the step would be far too large without them.
+/// Returns the threshold of `Flush` for a rule that divides by sqrt(v) + eps. Beside a usual eps, a
+/// subnormal v changes nothing, and is flushed. Beside a tiny eps its root counts, and the step
+/// would be far too large without it, so the threshold is 0.
 template <class Real>
-FUSEDSTEP_INLINE Real least_kept(const RuleSettings& s) {
+FUSEDSTEP_INLINE Real flush_threshold(const RuleSettings& s) {
   constexpr double tiny_eps = sizeof(Real) == sizeof(float) ? 1e-11 : 1e-137;
   return s.eps < tiny_eps ? Real{0} : least_normal(Real{0});
 }
 
+/// Whether each tensor's learning rate is multiplied by norm(weights) / norm(direction).
 template <class Formula>
-concept ScaledByTensor = requires { &Formula::template direction<Keep<true>, float>; };
+concept HasTrustRatio = requires { &Formula::template direction<Flush<true>, float>; };
 
-/// A moving average.
+/// The weights of an exponential moving average: average = old_weight * average + new_weight * x.
 template <class Real>
-struct Average {
-  Real stay, take;
+struct MovingAverage {
+  Real old_weight, new_weight;
 
-  FUSEDSTEP_INLINE static Average of(double beta) {
-    return {static_cast<Real>(beta), static_cast<Real>(1 - beta)};
+  FUSEDSTEP_INLINE static MovingAverage of(double beta) {
+    return {.old_weight = static_cast<Real>(beta), .new_weight = static_cast<Real>(1 - beta)};
   }
 
   template <class Value>
-  FUSEDSTEP_INLINE Value blend(Value mean, Value x) const {
-    return stay * mean + take * x;
+  FUSEDSTEP_INLINE Value blend(Value average, Value x) const {
+    return old_weight * average + new_weight * x;
   }
   template <class Value>
-  FUSEDSTEP_INLINE Value blend_square(Value mean, Value x) const {
-    return stay * mean + take * x * x;
+  FUSEDSTEP_INLINE Value blend_square(Value average, Value x) const {
+    return old_weight * average + new_weight * x * x;
   }
 };
 
-/// What a moving average that began at zero is divided by.
-FUSEDSTEP_INLINE double correction(const RuleSettings& s, double beta, std::int64_t step) {
+/// Returns 1 - beta^step, by which a moving average that began at zero is divided. The formulas
+/// call it c1 for beta1, and c2 for beta2.
+FUSEDSTEP_INLINE double bias_correction(const RuleSettings& s, double beta, std::int64_t step) {
   return s.bias_correction ? 1 - power(beta, step) : 1;
 }
 

@@ -9,25 +9,27 @@
 
 namespace fusedstep::detail {
 
-/// Every optimizer, as rule.hpp describes one.
+/// The table of all optimizers. rule.hpp says what a row provides.
 using Rules = TypeList<AdamRule<Decay::coupled, false>, AdamRule<Decay::coupled, true>,
                        AdamRule<Decay::decoupled, false>, AdamRule<Decay::decoupled, true>,
                        SgdRule<false>, SgdRule<true>, AdagradRule, LionRule, LambRule>;
 
+/// The type of a rule's formula in the precision `Real`.
 template <class Rule, class Real>
 using FormulaOf = decltype(Rule::template prepare<Real>(RuleSettings{}, 0));
 
-/// A row of `Rules`, for the host.
-struct RuleForm {
+/// Describes one row of `Rules` to host code. Adam with and without AMSGrad are two variants.
+struct RuleVariant {
   int index;
   StateList states;
   bool scaled_by_tensor;
 };
 
-/// Refuses a setting that is out of range or not the rule's, whatever the others may be.
+/// Refuses a setting that is out of range, or that the rule does not have. It checks each setting
+/// by itself, and `resolve_settings` checks their combination.
 void require_valid_options(const RuleInfo& rule, const RuleOptions& options);
 
-/// The row that serves these settings.
-RuleForm form_of(const RuleInfo& rule, const RuleSettings& settings);
+/// Returns the variant of `rule` that serves `settings`.
+RuleVariant form_of(const RuleInfo& rule, const RuleSettings& settings);
 
 }  // namespace fusedstep::detail

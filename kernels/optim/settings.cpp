@@ -9,7 +9,7 @@ namespace {
 
 using detail::refuse;
 
-/// Calls `action` with each row of both tables.
+/// Calls `action` with each row of `setting_table()` and of `switch_table()`.
 template <class Action>
 void for_each_setting(const Action& action) {
   for (const SettingInfo& info : setting_table()) action(info);
@@ -58,13 +58,15 @@ std::span<const SwitchInfo> switch_table() {
 }
 
 const std::vector<RuleInfo>& rule_table() {
-  // Of the rules that share a name, the first is the one for the defaults.
+  // A rule's variants follow one another in `Rules`, and the first is the one for its defaults.
   static const std::vector<RuleInfo> table = [] {
     std::vector<RuleInfo> rows;
     detail::Rules::for_each([&]<class Rule>() {
       if (!rows.empty() && rows.back().name == Rule::name) return;
-      rows.push_back({Rule::name, static_cast<int>(rows.size()),
-                      detail::FormulaOf<Rule, float>::states.count, Rule::defaults()});
+      rows.push_back({.name = Rule::name,
+                      .index = static_cast<int>(rows.size()),
+                      .states = detail::FormulaOf<Rule, float>::states.count,
+                      .defaults = Rule::defaults()});
     });
     return rows;
   }();
@@ -99,19 +101,20 @@ RuleSettings resolve_settings(const RuleInfo& rule, const RuleOptions& options,
   return settings;
 }
 
-detail::RuleForm detail::form_of(const RuleInfo& rule, const RuleSettings& settings) {
-  RuleForm form{};
+detail::RuleVariant detail::form_of(const RuleInfo& rule, const RuleSettings& settings) {
+  RuleVariant variant{};
   int index = -1;
   Rules::for_each([&]<class Rule>() {
     ++index;
     if (rule.name != Rule::name) return;
-    if constexpr (requires { Rule::suits(settings); }) {
-      if (!Rule::suits(settings)) return;
+    if constexpr (requires { Rule::applies_to(settings); }) {
+      if (!Rule::applies_to(settings)) return;
     }
     using Formula = FormulaOf<Rule, float>;
-    form = {index, Formula::states, ScaledByTensor<Formula>};
+    variant = {
+        .index = index, .states = Formula::states, .scaled_by_tensor = HasTrustRatio<Formula>};
   });
-  return form;
+  return variant;
 }
 
 std::vector<std::string_view> state_names(const RuleInfo& rule, const RuleSettings& settings) {

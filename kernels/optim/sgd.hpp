@@ -4,24 +4,30 @@
 
 namespace fusedstep::detail {
 
+/// Stochastic gradient descent as in `torch.optim.SGD`. Its Nesterov momentum follows Sutskever et
+/// al., "On the Importance of Initialization and Momentum in Deep Learning", 2013.
 template <class Real, bool Momentum>
 struct SgdFormula {
-  static constexpr StateList states{Momentum ? 1 : 0, {{"momentum_buffer", false}}};
+  static constexpr StateList states{Momentum ? 1 : 0,
+                                    {{.name = "momentum_buffer", .is_square = false}}};
 
   Real lr, decay;
-  Average<Real> velocity;  // momentum and 1 - dampening
+  MovingAverage<Real> velocity;  // momentum and 1 - dampening
   bool first_step, nesterov;
 
-  template <class Keep, class Value>
-  FUSEDSTEP_INLINE void operator()(Keep /*keep*/, Value grad, Value& param) const {
+  /// Updates a weight without momentum.
+  template <class Flush, class Value>
+  FUSEDSTEP_INLINE void operator()(Flush /*flush*/, Value grad, Value& param) const {
     param -= lr * add_decay(grad, decay, param);
   }
 
-  template <class Keep, class Value>
-  FUSEDSTEP_INLINE void operator()(Keep keep, Value grad, Value& param, Value& buffer) const {
+  /// Updates a weight with momentum. The first step's gradient starts the buffer, without
+  /// dampening.
+  template <class Flush, class Value>
+  FUSEDSTEP_INLINE void operator()(Flush flush, Value grad, Value& param, Value& buffer) const {
     grad = add_decay(grad, decay, param);
-    buffer = keep(first_step ? grad : velocity.blend(buffer, grad));
-    param -= lr * (nesterov ? grad + velocity.stay * buffer : buffer);
+    buffer = flush(first_step ? grad : velocity.blend(buffer, grad));
+    param -= lr * (nesterov ? grad + velocity.old_weight * buffer : buffer);
   }
 };
 
@@ -37,16 +43,17 @@ struct SgdRule {
             .nesterov = false,
             .maximize = false};
   }
-  static bool suits(const RuleSettings& s) { return (s.momentum != 0) == Momentum; }
+  static bool applies_to(const RuleSettings& s) { return (s.momentum != 0) == Momentum; }
 
   template <class Real>
   FUSEDSTEP_INLINE static SgdFormula<Real, Momentum> prepare(const RuleSettings& s,
                                                              std::int64_t step) {
-    return {static_cast<Real>(s.lr),
-            static_cast<Real>(s.weight_decay),
-            {static_cast<Real>(s.momentum), static_cast<Real>(1 - s.dampening)},
-            step == 1,
-            s.nesterov};
+    return {.lr = static_cast<Real>(s.lr),
+            .decay = static_cast<Real>(s.weight_decay),
+            .velocity = {.old_weight = static_cast<Real>(s.momentum),
+                         .new_weight = static_cast<Real>(1 - s.dampening)},
+            .first_step = step == 1,
+            .nesterov = s.nesterov};
   }
 };
 

@@ -8,57 +8,69 @@
 #include <fusedstep/kernels/optim/step_options.hpp>
 #include <fusedstep/kernels/optim/step_result.hpp>
 
-// The kernels of a step, in the order in which they run.
+// The tables of an optimizer step, and the arguments of its kernels. The kernels run in this order:
+// the guard (if it is on), the prologue, and then for each pair of rule and storage the two kernels
+// of a trust ratio (if the rule has one) and the update.
 namespace fusedstep::detail {
 
-/// One tensor's arrays, and where its settings are.
+/// Holds what the kernels need to know of one tensor. It does not change between steps.
 struct alignas(16) TensorRow {
-  void* master;  ///< The weights that are updated.
+  /// The weights that are updated: the f32 master if there is one, or else the caller's tensor.
+  void* master;
   void* state[max_states];
-  void* copy;  ///< Gets them rounded to `copy_type`. May be null.
+  /// A 16-bit array that gets the new weights rounded to `copy_type`, or null.
+  void* copy;
   // The tensor's `ParameterInfo::offset` and `index`, which key its stochastic rounding.
   std::int64_t offset;
   std::uint32_t index;
   std::int32_t group;
-  std::uint8_t rule;  ///< A row of `Rules`.
+  /// The tensor's row of `Rules`.
+  std::uint8_t rule;
   DataType gradient_type, copy_type;
+  /// Whether its storage rounds stochastically.
   bool dithers;
 };
 
-/// What the prologue forms for one tensor.
-struct RuleSlot {
+/// Holds what the prologue computes for one tensor in each step.
+struct StepScalars {
   std::uint64_t dither_key;
   bool maximize;
-  double formula[10];  ///< Room for any.
+  /// The bytes of the rule's formula. A `static_assert` checks that each formula fits.
+  double formula[10];
 };
 
-/// Gradients are multiplied by both in turn. `lead` is 1 unless their product would be subnormal.
+/// Gradients are multiplied by `first` and then by `second`, which unscales and clips them. `first`
+/// is 1 unless the whole factor is so small that it could be subnormal.
 template <class Real>
 struct GradientFactors {
-  Real lead, rest;
+  Real first, second;
 };
 
-/// What one step leaves for the next.
+/// The state of loss scaling, which each step leaves for the next.
 struct LossScale {
   double scale;
-  std::int64_t good_steps;  ///< Since the scale last changed.
+  /// The number of steps since the scale last changed or a step was skipped.
+  std::int64_t good_steps;
 };
 
-/// What the prologue forms for all tensors.
-struct StepFactors {
-  GradientFactors<float> narrow;
-  GradientFactors<double> wide;
+/// Holds the step's gradient factors, for tensors that are computed in either precision.
+struct UnscaleFactors {
+  GradientFactors<float> f32;
+  GradientFactors<double> f64;
 };
 
-/// What all kernels of a step work on. Arrays but `groups` have a row for each tensor.
+/// Points to the tables that all kernels of a step use, in the executor's memory. The arrays have
+/// an entry for each tensor, except for `groups`.
 struct StepTables {
   const TensorRow* tensors;
-  const void* const* gradients;  ///< Null for a tensor that has none in this step.
+  /// An entry is null if the tensor has no gradient in this step.
+  const void* const* gradients;
   const RuleSettings* groups;
   std::int64_t* step_counts;
-  RuleSlot* slots;
-  StepFactors* factors;
+  StepScalars* scalars;
+  UnscaleFactors* factors;
   StepRecord* record;
+  /// The number of this step. A kernel skips the step by writing it to the record.
   std::int64_t stamp;
 };
 
@@ -66,59 +78,72 @@ FUSEDSTEP_INLINE bool is_skipped(const StepTables& tables) {
   return tables.record->verdict == tables.stamp;
 }
 
+/// Returns whether this step changes a tensor.
 FUSEDSTEP_INLINE bool is_updated(const StepTables& tables, std::int64_t tensor) {
   return !is_skipped(tables) && tables.gradients[tensor] != nullptr;
 }
 
-/// With the guard: takes the norm of each block of the gradients, and skips the step if a value is
-/// not finite, as it is given or once it is unscaled. An item is a block.
+/// The guard takes the norm of each block of the gradients. It skips the step if a value is not
+/// finite, as it is given or once it is unscaled. An item is a block.
 struct GuardArgs {
   StepTables tables;
   const Chunk* blocks;
+  /// Receives the norm of each block.
   double* norms;
-  /// The loss scale, or null if the gradients are clipped, which bounds them whatever the scale.
+  /// The loss scale. It is null with clipping, which bounds the gradients whatever the scale is.
   const double* scale;
 };
 
-/// The first item forms the step's factors and moves the loss scale. Each other one counts the step
-/// and forms the scalars for 32 tensors.
+/// The prologue turns settings and counters into the scalars of this step. Item 0 computes the
+/// gradient factors and updates the loss scale. Each further item serves 32 tensors.
 struct PrologueArgs {
   StepTables tables;
   std::int64_t tensor_count;
   std::uint64_t seed;
+  /// The guard's norms of blocks, if it ran.
   const double* norms;
   int norm_count;
-  double clip_norm;  ///< 0 for none.
+  /// A value of 0 turns clipping off.
+  double clip_norm;
   LossScale* loss_scale;
-  DynamicScale dynamic;  ///< Applies unless its interval is 0.
+  /// A `growth_interval` of 0 keeps the scale fixed.
+  DynamicScale dynamic;
+  /// An overflow that an earlier kernel, such as an all-reduce's, may have found.
   SkipCondition skip_condition;
-  bool skips;  ///< Whether the host knows of an overflow.
+  /// Whether the caller skips the step. Only the loss scale changes then.
+  bool host_found_overflow;
 };
 
-/// A pass over the tensors of one rule and storage.
+/// Describes a pass over all tensors that have one rule and one storage.
 struct PassArgs {
   StepTables tables;
-  int rule, storage;
+  /// A row of `Rules`.
+  int rule;
+  /// A row of `Storages`.
+  int storage;
+  /// Whether the model is so large that 16-bit copies are best written with non-temporal stores.
   bool outgrows_caches;
   const Chunk* chunks;
   std::int64_t prefetch_bytes = 0;
 };
 
-/// For a rule that is scaled by tensor: takes the norms of each block's weights and direction, and
-/// writes nothing else. An item is a block.
-struct MeasureArgs {
+/// This kernel takes the norms of each block's weights and update direction, for a trust ratio. It
+/// changes no weight or state. An item is a block.
+struct TrustNormArgs {
   PassArgs pass;
   double* weight_norms;
   double* direction_norms;
 };
 
-/// Then forms the scalars anew, at the scaled rate. An item is a tensor.
-struct RescaleArgs {
-  MeasureArgs measured;
-  const std::int64_t* first_blocks;  ///< For each item, and one more.
+/// This kernel joins the norms of a tensor's blocks, and computes its formula again with the
+/// learning rate times the trust ratio. An item is a tensor.
+struct TrustRatioArgs {
+  TrustNormArgs norms;
+  /// The first block of each item, and then the number of all blocks.
+  const std::int64_t* first_blocks;
 };
 
-/// Applies the rule. An item is a chunk.
+/// The update applies the rule. An item is a chunk.
 struct UpdateArgs {
   PassArgs pass;
 };

@@ -6,7 +6,7 @@
 namespace fusedstep {
 namespace {
 
-// Within these, the factors that a step forms are normal floats.
+// Within these bounds, the factors that a step computes are normal floats.
 constexpr double smallest = 1e-30;
 constexpr double largest = 1e30;
 

@@ -9,27 +9,28 @@
 namespace fusedstep::detail {
 namespace {
 
-std::vector<TensorRow> rows_of(const WrittenArrays& arrays, const GroupSettings& settings) {
+std::vector<TensorRow> rows_of(const ParameterArrays& arrays, const GroupSettings& settings) {
   std::vector<TensorRow> rows(arrays.size());
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    const WrittenArrays::Facts& facts = arrays.facts(i);
-    const Storage& storage = storage_at(facts.storage);
+    const ParameterArrays::Traits& traits = arrays.traits(i);
+    const Storage& storage = storage_at(traits.storage);
     const auto array = [&](std::size_t list) { return arrays.list(list)[i]; };
     const bool mastered = storage.has_master();
-    const Tensor copy = array(mastered ? WrittenArrays::weights : WrittenArrays::copy);
+    const Tensor copy = array(mastered ? ParameterArrays::weights : ParameterArrays::copy);
     const ParameterInfo& parameter = arrays.parameters()[i];
-    rows[i] = {.master = array(mastered ? WrittenArrays::master : WrittenArrays::weights).data(),
-               .state = {},
-               .copy = copy.data(),
-               .offset = parameter.offset,
-               .index = static_cast<std::uint32_t>(parameter.index),
-               .group = facts.group,
-               .rule = static_cast<std::uint8_t>(settings.form(facts.group).index),
-               .gradient_type = storage.weights,
-               .copy_type = copy.type(),
-               .dithers = storage.dithers};
+    rows[i] = {
+        .master = array(mastered ? ParameterArrays::master : ParameterArrays::weights).data(),
+        .state = {},
+        .copy = copy.data(),
+        .offset = parameter.offset,
+        .index = static_cast<std::uint32_t>(parameter.index),
+        .group = traits.group,
+        .rule = static_cast<std::uint8_t>(settings.variant(traits.group).index),
+        .gradient_type = storage.weights,
+        .copy_type = copy.type(),
+        .dithers = storage.dithers};
     for (int s = 0; s < max_states; ++s)
-      rows[i].state[s] = array(WrittenArrays::first_state + s).data();
+      rows[i].state[s] = array(ParameterArrays::first_state + s).data();
   }
   return rows;
 }
@@ -45,44 +46,49 @@ StepPlan::Blocks::Blocks(const Executor& executor, std::span<const std::int64_t>
     : table(executor, sizes, norm_block),
       norms(buffer_of<double>(executor, "fusedstep::norms", lists * table.size())) {}
 
-StepPlan::StepPlan(const Executor& executor, const WrittenArrays& arrays,
+StepPlan::StepPlan(const Executor& executor, const ParameterArrays& arrays,
                    const GroupSettings& settings, const StepOptions& options)
     : executor_(executor),
       options_(options),
       count_(std::ssize(arrays)),
       tensors_(executor, "fusedstep::tensors", rows_of(arrays, settings)),
       step_counts_(buffer_of<std::int64_t>(executor, "fusedstep::step_counts", count_)),
-      slots_(buffer_of<RuleSlot>(executor, "fusedstep::rules", count_)),
-      factors_(buffer_of<StepFactors>(executor, "fusedstep::factors", 1)),
+      scalars_(buffer_of<StepScalars>(executor, "fusedstep::rules", count_)),
+      factors_(buffer_of<UnscaleFactors>(executor, "fusedstep::factors", 1)),
       loss_scale_(buffer_of<LossScale>(executor, "fusedstep::loss_scale", 1)),
       log_(executor) {
-  set_loss_scale({options.grad_scale.value(), 0});
-  const std::vector<std::int64_t> sizes = sizes_of(arrays.list(WrittenArrays::weights));
+  set_loss_scale({.scale = options.grad_scale.value(), .good_steps = 0});
+  const std::vector<std::int64_t> sizes = sizes_of(arrays.list(ParameterArrays::weights));
   outgrows_caches_ = outgrows_caches(sizes);
   if (options.guard) guard_.emplace(executor, sizes, 1);
 
+  // Tensors are grouped by rule and storage. Each pass lists all tensors, with a size of 0 for
+  // those of other passes, so that a chunk's tensor is a position in the common tables.
   struct Members {
-    RuleForm form;
+    RuleVariant variant;
     std::vector<std::int64_t> sizes;
   };
   std::map<std::pair<int, int>, Members> kinds;
   for (std::size_t i = 0; i < sizes.size(); ++i) {
-    const WrittenArrays::Facts& facts = arrays.facts(i);
-    if (facts.frozen || sizes[i] == 0) continue;
-    const RuleForm& form = settings.form(facts.group);
-    Members& members = kinds[{form.index, facts.storage}];
-    members.form = form;
+    const ParameterArrays::Traits& traits = arrays.traits(i);
+    if (traits.frozen || sizes[i] == 0) continue;
+    const RuleVariant& variant = settings.variant(traits.group);
+    Members& members = kinds[{variant.index, traits.storage}];
+    members.variant = variant;
     members.sizes.resize(sizes.size());
     members.sizes[i] = sizes[i];
   }
-  for (const auto& [kind, members] : kinds) add_pass(members.form, kind.second, members.sizes);
+  for (const auto& [kind, members] : kinds) add_pass(members.variant, kind.second, members.sizes);
 }
 
-void StepPlan::add_pass(const RuleForm& form, int storage, std::span<const std::int64_t> sizes) {
+void StepPlan::add_pass(const RuleVariant& variant, int storage,
+                        std::span<const std::int64_t> sizes) {
+  // Random bits and 8-bit blocks go by whole spans, so a chunk must not end within one.
   const std::int64_t unit = storage_at(storage).dithers ? span_length : 1;
   const std::int64_t chunk_size = ceil_div(executor_.chunk_size(), unit) * unit;
-  Pass& pass = passes_.emplace_back(Pass{form.index, storage, {executor_, sizes, chunk_size}});
-  if (!form.scaled_by_tensor) return;
+  Pass& pass = passes_.emplace_back(
+      Pass{.rule = variant.index, .storage = storage, .chunks = {executor_, sizes, chunk_size}});
+  if (!variant.scaled_by_tensor) return;
   pass.blocks.emplace(executor_, sizes, 2);
   std::vector<std::int64_t> first_blocks{0};
   for (const std::int64_t size : sizes) {
@@ -97,8 +103,10 @@ StepResult StepPlan::run(const void* const* gradients, const RuleSettings* group
   const StepTables tables = tables_for(entry, gradients, groups);
   if (guard_) {
     launch(guard_->table.work("fusedstep::optim::guard"),
-           GuardArgs{tables, guard_->table.resident(), guard_->norms.as<double>(),
-                     options_.clip_norm ? nullptr : resident_scale()});
+           GuardArgs{.tables = tables,
+                     .blocks = guard_->table.resident(),
+                     .norms = guard_->norms.as<double>(),
+                     .scale = options_.clip_norm ? nullptr : resident_scale()});
   }
   run_prologue(tables, skip_condition, false);
   for (Pass& pass : passes_) run_pass(pass, tables);
@@ -111,41 +119,51 @@ void StepPlan::skip(const double* scale) {
 
 StepTables StepPlan::tables_for(const StepLog::Entry& entry, const void* const* gradients,
                                 const RuleSettings* groups) {
-  return {tensors_.resident(),
-          gradients,
-          groups,
-          step_counts_.as<std::int64_t>(),
-          slots_.as<RuleSlot>(),
-          factors_.as<StepFactors>(),
-          entry.record,
-          entry.stamp};
+  return {.tensors = tensors_.resident(),
+          .gradients = gradients,
+          .groups = groups,
+          .step_counts = step_counts_.as<std::int64_t>(),
+          .scalars = scalars_.as<StepScalars>(),
+          .factors = factors_.as<UnscaleFactors>(),
+          .record = entry.record,
+          .stamp = entry.stamp};
 }
 
 void StepPlan::run_prologue(const StepTables& tables, const SkipCondition& skip_condition,
-                            bool skips) {
-  launch({executor_, "fusedstep::optim::prologue", 1 + ceil_div(count_, lanes)},
-         PrologueArgs{tables, count_, options_.seed, guard_ ? guard_->norms.as<double>() : nullptr,
-                      guard_ ? static_cast<int>(guard_->table.size()) : 0,
-                      options_.clip_norm.value_or(0), loss_scale_.as<LossScale>(),
-                      options_.dynamic_scale.value_or(DynamicScale{.growth_interval = 0}),
-                      skip_condition, skips});
+                            bool host_found_overflow) {
+  launch(
+      {executor_, "fusedstep::optim::prologue", 1 + ceil_div(count_, lanes)},
+      PrologueArgs{.tables = tables,
+                   .tensor_count = count_,
+                   .seed = options_.seed,
+                   .norms = guard_ ? guard_->norms.as<double>() : nullptr,
+                   .norm_count = guard_ ? static_cast<int>(guard_->table.size()) : 0,
+                   .clip_norm = options_.clip_norm.value_or(0),
+                   .loss_scale = loss_scale_.as<LossScale>(),
+                   .dynamic = options_.dynamic_scale.value_or(DynamicScale{.growth_interval = 0}),
+                   .skip_condition = skip_condition,
+                   .host_found_overflow = host_found_overflow});
 }
 
 void StepPlan::run_pass(Pass& pass, const StepTables& tables) {
+  const auto args_over = [&](ChunkTable& chunks) {
+    return PassArgs{.tables = tables,
+                    .rule = pass.rule,
+                    .storage = pass.storage,
+                    .outgrows_caches = outgrows_caches_,
+                    .chunks = chunks.resident(),
+                    .prefetch_bytes = executor_.tuning().prefetch_bytes};
+  };
   if (pass.blocks) {
     ChunkTable& blocks = pass.blocks->table;
     auto* const norms = pass.blocks->norms.as<double>();
-    const MeasureArgs measure{
-        {tables, pass.rule, pass.storage, outgrows_caches_, blocks.resident()},
-        norms,
-        norms + blocks.size()};
-    launch(blocks.work("fusedstep::optim::measure"), measure);
+    const TrustNormArgs norm_args{
+        .pass = args_over(blocks), .weight_norms = norms, .direction_norms = norms + blocks.size()};
+    launch(blocks.work("fusedstep::optim::measure"), norm_args);
     launch({executor_, "fusedstep::optim::rescale", std::ssize(pass.first_blocks->rows()) - 1},
-           RescaleArgs{measure, pass.first_blocks->resident()});
+           TrustRatioArgs{.norms = norm_args, .first_blocks = pass.first_blocks->resident()});
   }
-  launch(pass.chunks.work("fusedstep::optim::update"),
-         UpdateArgs{{tables, pass.rule, pass.storage, outgrows_caches_, pass.chunks.resident(),
-                     executor_.tuning().prefetch_bytes}});
+  launch(pass.chunks.work("fusedstep::optim::update"), UpdateArgs{.pass = args_over(pass.chunks)});
 }
 
 std::vector<std::int64_t> StepPlan::step_counts() const {

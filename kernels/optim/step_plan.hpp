@@ -6,34 +6,37 @@
 #include <vector>
 
 #include <fusedstep/kernels/core/chunk_table.hpp>
+#include <fusedstep/kernels/optim/parameter_arrays.hpp>
 #include <fusedstep/kernels/optim/step.hpp>
-#include <fusedstep/kernels/optim/written_arrays.hpp>
 
 namespace fusedstep::detail {
 
-/// The tables and counters of an optimizer, where its kernels run, and the launches of one step.
+/// Owns an optimizer's tables and counters in the executor's memory, and launches the kernels of a
+/// step. The constructor does all planning and allocation.
 class StepPlan {
  public:
-  StepPlan(const Executor& executor, const WrittenArrays& arrays, const GroupSettings& settings,
+  StepPlan(const Executor& executor, const ParameterArrays& arrays, const GroupSettings& settings,
            const StepOptions& options);
 
   const StepOptions& options() const { return options_; }
+  /// Launches one step. `gradients` and `groups` are tables in the executor's memory.
   StepResult run(const void* const* gradients, const RuleSettings* groups,
                  const SkipCondition& skip_condition);
-  /// Moves the loss scale as a skipped step does. `scale` is as in a `SkipCondition`.
+  /// Updates the loss scale as a skipped step does. `scale` is as in a `SkipCondition`.
   void skip(const double* scale);
+  /// Returns the address of the loss scale in the executor's memory.
   const double* resident_scale() const { return &loss_scale_.as<LossScale>()->scale; }
-  /// The scale that the host set last. A dynamic one may have moved since.
+  /// Returns the scale that the host set last. A dynamic scale may have changed since.
   double assigned_scale() const { return assigned_scale_; }
 
-  // Reading waits for the device.
+  // The getters wait for the device.
   std::vector<std::int64_t> step_counts() const;
   void set_step_counts(std::span<const std::int64_t> counts);
   LossScale loss_scale() const;
   void set_loss_scale(const LossScale& scale);
 
  private:
-  /// Tensors cut into the blocks of a norm, with room for `lists` norms of each.
+  /// The tensors cut into the blocks of a norm, with a buffer for `lists` norms of each block.
   struct Blocks {
     Blocks(const Executor& executor, std::span<const std::int64_t> sizes, int lists);
 
@@ -41,19 +44,20 @@ class StepPlan {
     Buffer norms;
   };
 
-  /// The tensors of one rule and storage, which share launches.
+  /// The tensors of one rule and storage, which are updated by one launch.
   struct Pass {
     int rule, storage;
     ChunkTable chunks;
-    // For a rule that is scaled by tensor:
+    // Only a rule with a trust ratio has these two.
     std::optional<Blocks> blocks = {};
     std::optional<Table<std::int64_t>> first_blocks = {};
   };
 
-  void add_pass(const RuleForm& form, int storage, std::span<const std::int64_t> sizes);
+  void add_pass(const RuleVariant& variant, int storage, std::span<const std::int64_t> sizes);
   StepTables tables_for(const StepLog::Entry& entry, const void* const* gradients,
                         const RuleSettings* groups);
-  void run_prologue(const StepTables& tables, const SkipCondition& skip_condition, bool skips);
+  void run_prologue(const StepTables& tables, const SkipCondition& skip_condition,
+                    bool host_found_overflow);
   void run_pass(Pass& pass, const StepTables& tables);
 
   Executor executor_;
@@ -64,7 +68,7 @@ class StepPlan {
   Table<TensorRow> tensors_;
   std::optional<Blocks> guard_;
   std::vector<Pass> passes_;
-  Buffer step_counts_, slots_, factors_, loss_scale_;
+  Buffer step_counts_, scalars_, factors_, loss_scale_;
   StepLog log_;
 };
 

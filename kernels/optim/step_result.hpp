@@ -12,25 +12,28 @@ namespace detail {
 class StepLog;
 struct StepPage;
 
-/// What the kernels leave of one step.
+/// Holds the outcome of one step, which the kernels write in the executor's memory.
 struct StepRecord {
-  std::int64_t verdict;  ///< The step's stamp if it is skipped. A new stamp saves clearing this.
+  /// This equals the step's stamp if the step was skipped. Each step has a new stamp, so the word
+  /// never needs clearing.
+  std::int64_t verdict;
   double grad_norm, grad_scale;
 };
 
 }  // namespace detail
 
-/// What became of one step. It waits for the device only when it is read, and stays valid through
-/// later steps.
+/// The outcome of one optimizer step. It waits for the device only when it is read, and stays valid
+/// through later steps.
 class StepResult {
  public:
-  /// Whether the guard found a gradient that is not finite, as it was given or once it was
-  /// unscaled, so that nothing changed.
+  /// @return Whether the step changed nothing, because a gradient was not finite as it was given or
+  ///   once it was unscaled.
   bool skipped() const;
-  /// The norm of all gradients together, unscaled but not clipped. It is not finite if a gradient
-  /// is not. The guard measures it: without one, this throws `std::logic_error`.
+  /// @return The joint norm of all gradients, unscaled but not clipped. It is not finite if a
+  ///   gradient is not.
+  /// @throws std::logic_error if the guard, which takes the norm, is off.
   double grad_norm() const;
-  /// What this step's gradients were divided by.
+  /// @return The loss scale by which this step's gradients were divided.
   double grad_scale() const;
 
  private:
@@ -45,8 +48,9 @@ class StepResult {
 
 namespace detail {
 
-/// Gives each step a record in device memory. Two pages take turns, and a page is replaced only if
-/// a `StepResult` still refers to it when its turn comes again.
+/// Gives each step a record in the executor's memory, without allocating. It alternates between two
+/// pages of records, and replaces a page only if a `StepResult` still refers to it at its next
+/// turn.
 class StepLog {
  public:
   struct Entry {
@@ -56,6 +60,7 @@ class StepLog {
   };
 
   explicit StepLog(const Executor& executor);
+  /// Returns the record of a new step. `guarded` says whether the step takes the gradients' norm.
   Entry next(bool guarded);
 
  private:

@@ -11,7 +11,10 @@ const std::vector<Storage>& storage_table() {
   static const std::vector<Storage> table = [] {
     std::vector<Storage> rows;
     Storages::for_each([&]<class Row>() {
-      rows.push_back({Row::weights, Row::master, Row::state, Row::dithers});
+      rows.push_back({.weights = Row::weights,
+                      .master = Row::master,
+                      .state = Row::state,
+                      .dithers = Row::dithers});
     });
     return rows;
   }();

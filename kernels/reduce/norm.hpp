@@ -5,14 +5,16 @@
 
 #include <fusedstep/kernels/core/stored.hpp>
 
-// Euclidean norms of a fixed shape. A tensor is cut into blocks, whose norms are taken in the type
-// that it is computed in. The norm of those norms is taken in double.
+// Deterministic Euclidean norms, whose additions have the same order on every back end. A tensor is
+// cut into blocks, and each block's norm is taken in the type that the tensor is computed in. The
+// norm of those norms is taken in double.
 namespace fusedstep::detail {
 
 inline constexpr int norm_block = 16384;
 
-/// `each_span` in the order of a norm: the first half's and the second half's in turns. A core
-/// reads two streams a quarter faster than one.
+/// Calls `action` like `each_span`, but in the order in which a norm adds: it alternates between
+/// the first and the second half, so five spans come as 0, 3, 1, 4, 2. A core reads two streams a
+/// quarter faster than one.
 template <class Action>
 FUSEDSTEP_INLINE void each_span_of_norm(int count, const Action& action) {
   const auto spans = static_cast<int>(ceil_div(count, span_length));
@@ -22,7 +24,7 @@ FUSEDSTEP_INLINE void each_span_of_norm(int count, const Action& action) {
   }
 }
 
-/// A sum of squares in 128 columns.
+/// A sum of squares, kept as 128 partial sums. Value j of each span is added to partial sum j.
 template <class Wave, class Real>
 class Squares {
  public:
@@ -45,15 +47,17 @@ class Squares {
   typename Wave::template Held<Real> columns_{};
 };
 
-/// One norm in the making. If the first sum has overflowed or may have lost squares to underflow,
-/// the values are summed once more, scaled by a power of two.
+/// The state of one norm while it is computed. If the first sum of squares overflows, or is so
+/// small that squares may have underflowed, the values are multiplied by a power of two and summed
+/// again.
 template <class Real>
 struct Norm {
   Real scale = 1;
   Real sum = 0;
 
-  /// Takes the sum for the present scale, and returns whether one is needed for a new scale.
-  FUSEDSTEP_INLINE bool wants_more(Real total) {
+  /// Takes the sum at the present `scale`. Returns whether it has chosen a new scale, at which the
+  /// caller must sum again.
+  FUSEDSTEP_INLINE bool needs_rescaling(Real total) {
     sum = total;
     if (scale != 1) return false;
     if (!finite()) scale = static_cast<Real>(wide ? 0x1p-540 : 0x1p-72);
@@ -62,7 +66,7 @@ struct Norm {
     return scale != 1;
   }
 
-  /// In the end, whether all values were finite.
+  /// Returns whether the sum is finite. After the last sum, that says whether all values were.
   FUSEDSTEP_INLINE bool finite() const {
     return sum <= static_cast<Real>(wide ? DBL_MAX : static_cast<double>(FLT_MAX));
   }
@@ -74,7 +78,7 @@ struct Norm {
   static constexpr bool wide = sizeof(Real) == sizeof(double);
 };
 
-/// The norm of `count` values of an array, from value `offset` on.
+/// Returns the norm of `count` values of `array`, from value `offset` on.
 template <DataType Type, class Wave>
 FUSEDSTEP_INLINE Norm<RealOf<Type>> norm_of(Wave wave, const void* array, std::int64_t offset,
                                             int count) {
@@ -87,7 +91,7 @@ FUSEDSTEP_INLINE Norm<RealOf<Type>> norm_of(Wave wave, const void* array, std::i
         squares.add(pack, span.load(pack), norm.scale);
       });
     });
-    more = norm.wants_more(squares.total(wave));
+    more = norm.needs_rescaling(squares.total(wave));
   }
   return norm;
 }

@@ -8,20 +8,27 @@
 
 namespace fusedstep::reference {
 
-/// What a codec may depend on beside the values.
-struct BlockRules {
+/// Holds what the encoding of a block may depend on, apart from its values.
+struct BlockOptions {
   SignMode sign_mode = SignMode::means;
-  Dithers dithers = {};  ///< One for each value, or none to round to the nearest.
+  /// The random bits of each value for stochastic rounding. Without any, values round to the
+  /// nearest.
+  Dithers dithers = {};
 };
 
-/// Replaces the values of one block by what they decode to.
+/// A function that replaces the values of one block by what they decode to after they are encoded.
 template <class Real>
-using Through = void (*)(std::span<Real> block, const BlockRules& rules);
+using RoundTrip = void (*)(std::span<Real> block, const BlockOptions& options);
 
+/// The reference implementation of one codec.
 struct CodecTwin {
-  std::int64_t block;  ///< Its usual length.
-  Through<float> singles;
-  Through<double> doubles;
+  /// The default number of values in a block.
+  std::int64_t block;
+  RoundTrip<float> f32;
+  RoundTrip<double> f64;
+  /// Whether the codec overflows from 65,520 on, so that groups need headroom and the guard checks
+  /// sums.
+  bool has_f16_range = false;
 };
 
 }  // namespace fusedstep::reference

@@ -7,7 +7,7 @@ namespace fusedstep::reference {
 namespace {
 
 template <class Real, class Round>
-void round_or_mark(std::span<Real> block, Round round) {
+void round_or_nan(std::span<Real> block, Round round) {
   for (Real& x : block) {
     const float rounded = round(static_cast<float>(x));
     x = static_cast<Real>(std::isfinite(rounded) ? rounded : NAN);
@@ -15,17 +15,20 @@ void round_or_mark(std::span<Real> block, Round round) {
 }
 
 template <class Real>
-void through_bf16(std::span<Real> block, const BlockRules& /*rules*/) {
-  round_or_mark(block, [](float x) { return from_bf16(to_bf16(x)); });
+void round_trip_bf16(std::span<Real> block, const BlockOptions& /*options*/) {
+  round_or_nan(block, [](float x) { return from_bf16(to_bf16(x)); });
 }
 
 template <class Real>
-void through_f16(std::span<Real> block, const BlockRules& /*rules*/) {
-  round_or_mark(block, [](float x) { return from_f16(to_f16(x)); });
+void round_trip_f16(std::span<Real> block, const BlockOptions& /*options*/) {
+  round_or_nan(block, [](float x) { return from_f16(to_f16(x)); });
 }
 
-const Enrolled<CodecTwin> bf16_twin("bf16", {1024, through_bf16, through_bf16});
-const Enrolled<CodecTwin> f16_twin("f16", {1024, through_f16, through_f16});
+const Registration<CodecTwin> bf16_twin("bf16", {.block = 1024,
+                                                 .f32 = round_trip_bf16,
+                                                 .f64 = round_trip_bf16});
+const Registration<CodecTwin> f16_twin(
+    "f16", {.block = 1024, .f32 = round_trip_f16, .f64 = round_trip_f16, .has_f16_range = true});
 
 }  // namespace
 }  // namespace fusedstep::reference

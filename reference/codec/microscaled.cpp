@@ -9,13 +9,14 @@ namespace fusedstep::reference {
 namespace {
 
 struct SmallFloat {
-  float most;
+  float max_value;
   float least_normal;
   float steps_in_binade;
 };
 
+/// Returns the value of `type` that is nearest to `x`, with ties to even. It saturates.
 float nearest(float x, const SmallFloat& type) {
-  const float size = std::min(std::fabs(x), type.most);
+  const float size = std::min(std::fabs(x), type.max_value);
   const auto fraction_cleared =
       std::bit_cast<float>(std::bit_cast<std::uint32_t>(size) >> 23 << 23);
   const float binade = std::max(fraction_cleared, type.least_normal);
@@ -24,31 +25,35 @@ float nearest(float x, const SmallFloat& type) {
 }
 
 template <class Real>
-void through_scaled(std::span<Real> block, const SmallFloat& type) {
+void round_trip_scaled(std::span<Real> block, const SmallFloat& type) {
   const auto single = [](Real x) { return static_cast<float>(x); };
   if (!std::ranges::all_of(block, [&](Real x) { return std::isfinite(single(x)); })) {
     std::ranges::fill(block, std::numeric_limits<Real>::quiet_NaN());
     return;
   }
-  float top = 0;
-  for (const Real x : block) top = std::max(top, std::fabs(single(x)));
-  const int exponent = top == 0 ? -127 : std::max(std::ilogb(top) - std::ilogb(type.most), -127);
+  float max_abs = 0;
+  for (const Real x : block) max_abs = std::max(max_abs, std::fabs(single(x)));
+  const int exponent =
+      max_abs == 0 ? -127 : std::max(std::ilogb(max_abs) - std::ilogb(type.max_value), -127);
   const float scale = std::ldexp(1.0F, exponent);
   for (Real& x : block) x = static_cast<Real>(nearest(single(x) / scale, type) * scale);
 }
 
 template <class Real>
-void through_fp8(std::span<Real> block, const BlockRules& /*rules*/) {
-  through_scaled(block, {448, 1.0F / 64, 8});
+void round_trip_fp8(std::span<Real> block, const BlockOptions& /*options*/) {
+  round_trip_scaled(block, {.max_value = 448, .least_normal = 1.0F / 64, .steps_in_binade = 8});
 }
 
 template <class Real>
-void through_mxfp4(std::span<Real> block, const BlockRules& /*rules*/) {
-  through_scaled(block, {6, 1, 2});
+void round_trip_mxfp4(std::span<Real> block, const BlockOptions& /*options*/) {
+  round_trip_scaled(block, {.max_value = 6, .least_normal = 1, .steps_in_binade = 2});
 }
 
-const Enrolled<CodecTwin> fp8_twin("fp8", {32, through_fp8, through_fp8});
-const Enrolled<CodecTwin> mxfp4_twin("mxfp4", {32, through_mxfp4, through_mxfp4});
+const Registration<CodecTwin> fp8_twin("fp8",
+                                       {.block = 32, .f32 = round_trip_fp8, .f64 = round_trip_fp8});
+const Registration<CodecTwin> mxfp4_twin("mxfp4", {.block = 32,
+                                                   .f32 = round_trip_mxfp4,
+                                                   .f64 = round_trip_mxfp4});
 
 }  // namespace
 }  // namespace fusedstep::reference

@@ -6,7 +6,8 @@
 namespace fusedstep::reference {
 namespace {
 
-/// A sum of a fixed shape: value i joins column i mod 32, and the columns are halved.
+/// A sum in a fixed order: value i is added to column i mod 32, and the columns are then added by
+/// halves.
 template <class Real>
 class Sum {
  public:
@@ -31,14 +32,14 @@ class Sum {
 };
 
 template <class Real>
-void through_sign(std::span<Real> block, const BlockRules& rules) {
+void round_trip_sign(std::span<Real> block, const BlockOptions& options) {
   Real threshold = 0;
   const auto side = [&](Real x) { return x >= threshold ? 1 : 0; };
   std::array<Sum<Real>, 2> sums;
   for (std::size_t i = 0; i < block.size(); ++i) sums[side(block[i])].add(i, block[i]);
   std::array<Real, 2> decoded{sums[0].mean(), sums[1].mean()};
 
-  if (rules.sign_mode == SignMode::deviation) {
+  if (options.sign_mode == SignMode::deviation) {
     threshold = (sums[0].total() + sums[1].total()) / static_cast<Real>(block.size());
     Sum<Real> distances;
     for (std::size_t i = 0; i < block.size(); ++i)
@@ -48,7 +49,9 @@ void through_sign(std::span<Real> block, const BlockRules& rules) {
   for (Real& x : block) x = decoded[side(x)];
 }
 
-const Enrolled<CodecTwin> sign_twin("sign", {1024, through_sign, through_sign});
+const Registration<CodecTwin> sign_twin("sign", {.block = 1024,
+                                                 .f32 = round_trip_sign,
+                                                 .f64 = round_trip_sign});
 
 }  // namespace
 }  // namespace fusedstep::reference

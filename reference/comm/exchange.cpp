@@ -15,7 +15,8 @@ std::vector<Real> divided(std::vector<Real> values, Real divisor) {
   return values;
 }
 
-/// The left half of the tree takes the largest power of two that leaves some for the right.
+/// Adds the leaves from `begin` to `end` as a binary tree. The left subtree takes the largest power
+/// of two that leaves some for the right.
 template <class Leaf>
 auto tree_sum(std::size_t begin, std::size_t end, const Leaf& leaf) -> decltype(leaf(begin)) {
   if (end - begin == 1) return leaf(begin);
@@ -24,6 +25,10 @@ auto tree_sum(std::size_t begin, std::size_t end, const Leaf& leaf) -> decltype(
   const auto right = tree_sum(middle, end, leaf);
   for (std::size_t i = 0; i < left.size(); ++i) left[i] = left[i] + right[i];
   return left;
+}
+
+bool has_f16_range(const std::string& codec) {
+  return codec != "exact" && twins<CodecTwin>().at(codec).has_f16_range;
 }
 
 }  // namespace
@@ -48,7 +53,7 @@ auto Exchange<Real>::reduce(Workers workers, bool encodes_again) -> std::optiona
   }
   if (samples == 0 && (rules_.mean || rules_.guard)) return std::nullopt;
 
-  const bool checks_results = rules_.guard && rules_.codec == "f16";
+  const bool checks_results = rules_.guard && has_f16_range(rules_.codec);
   if (checks_results || allows_undo_) earlier_residuals_ = residuals_;
   for (const auto& [tensor, size] : sizes) {
     Tensor total = sum(workers, tensor, size, rules_.mean ? samples : 1);
@@ -65,7 +70,7 @@ auto Exchange<Real>::reduce(Workers workers, bool encodes_again) -> std::optiona
 template <class Real>
 Real Exchange<Real>::largest_gradient() const {
   const bool sent_as_f16 =
-      rules_.codec == "f16" && rules_.groups.empty() && rules_.encoding.exact_below == 0;
+      has_f16_range(rules_.codec) && rules_.groups.empty() && rules_.encoding.exact_below == 0;
   return static_cast<Real>(sent_as_f16 ? std::nextafter(65520.0F, 0.0F) : 0x1p100F);
 }
 
@@ -78,12 +83,14 @@ void Exchange<Real>::undo() {
 template <class Real>
 auto Exchange<Real>::sum(Workers& workers, std::size_t tensor, std::size_t size,
                          std::int64_t divisor) -> Tensor {
+  // Without groups, each worker is a group of one. In f16, a group's sum travels divided by
+  // `headroom`, so that it overflows no sooner than one worker's gradient.
   std::vector<std::size_t> starts{0};
   Real headroom = 1;
   for (const int members :
        rules_.groups.empty() ? std::vector<int>(workers.size(), 1) : rules_.groups) {
     starts.push_back(starts.back() + members);
-    while (rules_.codec == "f16" && headroom < static_cast<Real>(members)) headroom *= 2;
+    while (has_f16_range(rules_.codec) && headroom < static_cast<Real>(members)) headroom *= 2;
   }
   const auto gradient_of = [&](std::size_t worker) {
     std::optional<Tensor>& gradient = workers[worker].gradients[tensor];
@@ -108,7 +115,7 @@ auto Exchange<Real>::copy(std::size_t sender, Tensors tensors) -> Tensors {
 template <class Real>
 void Exchange<Real>::rescale_residuals(double factor) {
   for (auto& [place, residual] : residuals_) {
-    for (Real& x : residual) x = if_normal(x * static_cast<Real>(factor));
+    for (Real& x : residual) x = normal_or_zero(x * static_cast<Real>(factor));
   }
 }
 
@@ -116,33 +123,34 @@ template <class Real>
 auto Exchange<Real>::send(std::size_t sender, std::size_t tensor, Tensor values) -> Tensor {
   const Excerpt place = excerpt_.value_or(Excerpt{tensor, 0, std::ssize(values)});
   if (rules_.codec == "exact" || place.whole_size < rules_.encoding.exact_below) return values;
-  if (!rules_.residuals) return through_codec(sender, place, std::move(values));
+  if (!rules_.residuals) return encode_and_decode(sender, place, std::move(values));
 
   Tensor& residual = residuals_[{sender, tensor}];
   residual.resize(values.size());
   for (std::size_t i = 0; i < values.size(); ++i) values[i] = values[i] + residual[i];
-  Tensor decoded = through_codec(sender, place, values);
-  for (std::size_t i = 0; i < values.size(); ++i) residual[i] = if_normal(values[i] - decoded[i]);
+  Tensor decoded = encode_and_decode(sender, place, values);
+  for (std::size_t i = 0; i < values.size(); ++i)
+    residual[i] = normal_or_zero(values[i] - decoded[i]);
   return decoded;
 }
 
 template <class Real>
-auto Exchange<Real>::through_codec(std::size_t sender, const Excerpt& place, Tensor values) const
-    -> Tensor {
+auto Exchange<Real>::encode_and_decode(std::size_t sender, const Excerpt& place,
+                                       Tensor values) const -> Tensor {
   const CodecTwin& twin = twins<CodecTwin>().at(rules_.codec);
-  const auto through = std::get<Through<Real>>(std::tuple(twin.singles, twin.doubles));
+  const auto round_trip = std::get<RoundTrip<Real>>(std::tuple(twin.f32, twin.f64));
   const Encoding& encoding = rules_.encoding;
   std::int64_t length = rules_.columns.empty() ? 0 : rules_.columns[place.tensor];
   if (length == 0) length = encoding.block > 0 ? encoding.block : twin.block;
 
   for (std::int64_t first = 0; first < std::ssize(values); first += length) {
     const std::int64_t count = std::min(length, std::ssize(values) - first);
-    BlockRules rules{encoding.sign_mode};
+    BlockOptions options{.sign_mode = encoding.sign_mode};
     if (encoding.rounding == Rounding::stochastic) {
-      rules.dithers =
+      options.dithers =
           codec_dithers(encoding.seed, sender, place.tensor, calls_, place.offset + first, count);
     }
-    through(std::span(values).subspan(first, count), rules);
+    round_trip(std::span(values).subspan(first, count), options);
   }
   return values;
 }

@@ -12,6 +12,7 @@
 
 namespace fusedstep::reference {
 
+/// What one worker gives to a sum.
 template <class Real>
 struct WorkerOf {
   GradientsOf<Real> gradients;
@@ -19,6 +20,7 @@ struct WorkerOf {
 };
 using Worker = WorkerOf<float>;
 
+/// The options of a collective that change its result, with the meanings of `AllReduceOptions`.
 struct ExchangeRules {
   std::string codec;
   bool mean = false, guard = false;
@@ -28,13 +30,15 @@ struct ExchangeRules {
   Columns columns = {};
 };
 
-/// Says that the one tensor given is a part of a longer one, which starts with a block.
+/// Says that the only tensor of an exchange is a slice of a longer one, so that a large model can
+/// be checked in parts. The slice must start at a block.
 struct Excerpt {
   std::size_t tensor;
   std::int64_t offset, whole_size;
 };
 
-/// The collectives, with all workers in one place. One object serves one of them.
+/// The reference for the collectives, with all workers in one process. An object keeps the
+/// residuals of one collective, so it must always be called for the same operation.
 template <class Real>
 class Exchange {
  public:
@@ -44,7 +48,8 @@ class Exchange {
 
   explicit Exchange(ExchangeRules rules, std::optional<Excerpt> excerpt = {});
 
-  /// The result for each tensor that some worker has a gradient for, or nothing if it is skipped.
+  /// Returns the result of each tensor for which some worker has a gradient, or nothing if the call
+  /// is skipped.
   std::optional<Tensors> all_reduce(Workers workers) { return reduce(std::move(workers), true); }
   std::optional<Tensors> reduce_scatter(Workers workers) {
     return reduce(std::move(workers), false);
@@ -52,25 +57,28 @@ class Exchange {
   Tensors all_gather(Tensors tensors) { return copy(owner, std::move(tensors)); }
   Tensors broadcast(Tensors tensors) { return copy(0, std::move(tensors)); }
   void rescale_residuals(double factor);
-  /// After this, `undo` takes back the last sum, which must not have been skipped.
+  /// Lets `undo` take back the last sum, which must not have been skipped.
   void allow_undo() { allows_undo_ = true; }
   void undo();
 
  private:
-  /// By sender and tensor.
+  /// The residuals, by sender and tensor.
   using Residuals = std::map<std::pair<std::size_t, std::size_t>, Tensor>;
 
+  /// The sender's number under which a sum is encoded again.
   static constexpr std::size_t owner = (1 << 24) - 1;
 
   std::optional<Tensors> reduce(Workers workers, bool encodes_again);
-  /// That the guard lets through.
+  /// Returns the largest magnitude that the guard lets through.
   Real largest_gradient() const;
-  /// What an owner makes of the senders' messages for a tensor. It uses up their gradients.
+  /// Returns the sum of all senders' messages for a tensor, over `divisor`. It moves the gradients
+  /// out of `workers`.
   Tensor sum(Workers& workers, std::size_t tensor, std::size_t size, std::int64_t divisor);
   Tensors copy(std::size_t sender, Tensors tensors);
-  /// What arrives when `sender` sends `values` for a tensor; updates the sender's residual.
+  /// Returns what arrives when `sender` sends `values` for a tensor, and updates the sender's
+  /// residual.
   Tensor send(std::size_t sender, std::size_t tensor, Tensor values);
-  Tensor through_codec(std::size_t sender, const Excerpt& place, Tensor values) const;
+  Tensor encode_and_decode(std::size_t sender, const Excerpt& place, Tensor values) const;
 
   ExchangeRules rules_;
   std::optional<Excerpt> excerpt_;

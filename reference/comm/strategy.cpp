@@ -7,41 +7,48 @@ namespace fusedstep::reference {
 
 Strategy::Strategy(const StrategyRules& rules, std::optional<Excerpt> excerpt)
     : rules_(rules),
-      alone_({"exact", true, rules.exchange.guard}, excerpt),
-      exact_({"exact", true, rules.exchange.guard, {}, false, rules.exchange.groups}, excerpt),
-      coded_(rules.exchange, excerpt) {
-  if (!rules.types.empty()) coded_.allow_undo();
+      local_({.codec = "exact", .mean = true, .guard = rules.exchange.guard}, excerpt),
+      exact_({.codec = "exact",
+              .mean = true,
+              .guard = rules.exchange.guard,
+              .residuals = false,
+              .groups = rules.exchange.groups},
+             excerpt),
+      compressed_(rules.exchange, excerpt) {
+  if (!rules.types.empty()) compressed_.allow_undo();
 }
 
 auto Strategy::step(std::vector<Worker> workers, double scale) -> std::optional<Delivery> {
   const bool was_distributed = distributed();
   for (const Worker& worker : workers) samples_ += worker.samples;
-  if (!was_distributed) return Delivery{alone_.all_reduce(std::move(workers)), scale};
+  if (!was_distributed) return Delivery{local_.all_reduce(std::move(workers)), scale};
 
   std::optional<Delivery> stale = finish(scale);
-  if (scale != scale_.value_or(scale)) coded_.rescale_residuals(scale / *scale_);
+  if (scale != scale_.value_or(scale)) compressed_.rescale_residuals(scale / *scale_);
   scale_ = scale;
-  waiting_is_coded_ = exchanges_++ >= rules_.exact_steps;
-  waiting_ = {(waiting_is_coded_ ? coded_ : exact_).all_reduce(std::move(workers)), scale};
+  pending_is_compressed_ = exchanges_++ >= rules_.exact_steps;
+  pending_ = {(pending_is_compressed_ ? compressed_ : exact_).all_reduce(std::move(workers)),
+              scale};
   if (rules_.asynchronous) return stale;
   return finish(scale);
 }
 
 auto Strategy::finish(double scale) -> std::optional<Delivery> {
-  std::optional<Delivery> due = std::exchange(waiting_, std::nullopt);
-  if (!due || !due->means) return due;
-  const auto factor = static_cast<float>(scale / due->scale);
-  for (std::optional<Values>& mean : *due->means) {
-    if (!mean || due->scale == scale) continue;
-    for (float& x : *mean) x = without_subnormal(x * factor);
+  std::optional<Delivery> pending = std::exchange(pending_, std::nullopt);
+  if (!pending || !pending->means) return pending;
+  const auto factor = static_cast<float>(scale / pending->scale);
+  for (std::optional<Values>& mean : *pending->means) {
+    if (!mean || pending->scale == scale) continue;
+    for (float& x : *mean) x = flush_subnormal(x * factor);
   }
-  if (!waiting_is_coded_) return Delivery{std::move(due->means), scale};
-  if (rules_.exchange.guard && rules_.exchange.codec != "exact" && !can_apply(*due->means, scale)) {
-    coded_.undo();
-    return Delivery{std::nullopt, due->scale};
+  if (!pending_is_compressed_) return Delivery{std::move(pending->means), scale};
+  if (rules_.exchange.guard && rules_.exchange.codec != "exact" &&
+      !can_apply(*pending->means, scale)) {
+    compressed_.undo();
+    return Delivery{std::nullopt, pending->scale};
   }
-  coded_.rescale_residuals(rules_.residual_decay);
-  return Delivery{std::move(due->means), scale};
+  compressed_.rescale_residuals(rules_.residual_decay);
+  return Delivery{std::move(pending->means), scale};
 }
 
 bool Strategy::can_apply(const Gradients& means, double scale) const {

@@ -9,21 +9,25 @@
 
 namespace fusedstep::reference {
 
+/// The settings of a distributed step, with the meanings of `fusedstep::Strategy`.
 struct StrategyRules {
-  ExchangeRules exchange;  ///< Of a mean.
+  /// The options of the all-reduce, which must take a mean.
+  ExchangeRules exchange;
   std::int64_t distribute_after_samples = 0, exact_steps = 0;
   double residual_decay = 1;
   bool asynchronous = false;
-  /// The weights' types, and whether the optimizer clips. With them, a guarded exchange through a
-  /// lossy codec is taken back if its means would overflow in the optimizer.
+  /// The types of the weights. If they are given, a guarded exchange through a lossy codec is
+  /// undone when its means would overflow in the optimizer.
   std::vector<DataType> types = {};
+  /// Whether the optimizer clips, in which case unscaling cannot overflow.
   bool clips = false;
 };
 
-/// What a distributed optimizer makes of the workers' gradients before the inner one sees them.
+/// The reference for a distributed optimizer up to the update: it turns the workers' gradients into
+/// the means that the inner optimizer gets.
 class Strategy {
  public:
-  /// The means for one update, or none after an overflow.
+  /// The mean gradients for one update, which are absent after an overflow, and their loss scale.
   struct Delivery {
     std::optional<Gradients> means;
     double scale;
@@ -31,22 +35,25 @@ class Strategy {
 
   explicit Strategy(const StrategyRules& rules, std::optional<Excerpt> excerpt = {});
 
-  /// Until then, a step has one worker.
+  /// Returns whether `distribute_after_samples` is reached. Until then, a step has one worker.
   bool distributed() const { return samples_ >= rules_.distribute_after_samples; }
-  /// Takes workers that have some samples, and gives what is due. `scale` is the loss scale now.
+  /// Exchanges the gradients of the workers that have samples, at the present loss `scale`. Returns
+  /// the means to apply now, which in an asynchronous run are those of the step before, if any.
   std::optional<Delivery> step(std::vector<Worker> workers, double scale);
+  /// Returns the means that are still pending, if any, rescaled to the loss `scale`.
   std::optional<Delivery> finish(double scale);
 
  private:
-  /// Whether the optimizer would apply these means, which are at the loss scale `scale`.
+  /// Returns whether the optimizer would apply these means, which are at the loss `scale`.
   bool can_apply(const Gradients& means, double scale) const;
 
   StrategyRules rules_;
-  Exchange<float> alone_, exact_, coded_;
+  Exchange<float> local_, exact_, compressed_;
   std::int64_t samples_ = 0, exchanges_ = 0;
-  std::optional<double> scale_;  ///< Of the residuals.
-  std::optional<Delivery> waiting_;
-  bool waiting_is_coded_ = false;
+  /// The loss scale that the residuals are at.
+  std::optional<double> scale_;
+  std::optional<Delivery> pending_;
+  bool pending_is_compressed_ = false;
 };
 
 }  // namespace fusedstep::reference

@@ -9,13 +9,13 @@
 
 namespace fusedstep::reference {
 
-/// Values as they are stored.
+/// An array of values in their stored type, as bytes.
 struct Array {
   DataType type = DataType::f32;
   std::int64_t size = 0;
   std::vector<std::byte> bytes = {};
 
-  /// Takes words that are already of the type.
+  /// Makes an array of `words` that already have the bits of `type`.
   template <class Word>
   static Array of_words(DataType type, const std::vector<Word>& words) {
     const auto* first = reinterpret_cast<const std::byte*>(words.data());
@@ -30,16 +30,15 @@ struct Array {
   }
 };
 
-/// Rounds to the nearest. A double reaches a 16-bit type by way of float.
+/// Rounds `values` to the nearest of `type`. A double is rounded to float before a 16-bit type.
 template <class Real>
 Array array_of(const std::vector<Real>& values, DataType type = DataType::f32);
 
-/// The values of an array of a floating-point type.
+/// Returns the values of an array of a floating-point type.
 template <class Real>
 std::vector<Real> values_of(const Array& array);
 
-/// Writes every NaN as the type's positive quiet one, since processors differ in the bits that they
-/// give one.
+/// Replaces every NaN by the type's positive quiet NaN, since processors give NaNs different bits.
 void make_nans_plain(Array& array);
 
 }  // namespace fusedstep::reference

@@ -35,7 +35,7 @@ std::uint16_t to_bf16(float x) {
   if (std::isnan(x)) return bf16_nan;
   const std::uint32_t kept = std::bit_cast<std::uint32_t>(x) / 65536;
   const std::uint32_t cut = std::bit_cast<std::uint32_t>(x) % 65536;
-  // Twice what is cut off passes the half-way point, or reaches it under an odd code.
+  // The code rounds up if the cut-off part is above one half, or is one half and the code is odd.
   return static_cast<std::uint16_t>(kept + (2 * cut + kept % 2 > 65536 ? 1 : 0));
 }
 

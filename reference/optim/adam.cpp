@@ -9,17 +9,17 @@ void adam_with_decay(const Update<Real>& update, Real decay) {
   const auto eps = static_cast<Real>(s.eps);
   const auto lr_over_c1 = static_cast<Real>(s.lr / correction(s, s.beta1, update.t));
   const auto over_root_c2 = static_cast<Real>(1 / std::sqrt(correction(s, s.beta2, update.t)));
-  std::vector<Real>& m = update.next_state(Moment::mean);
-  std::vector<Real>& v = update.next_state(Moment::square);
-  std::vector<Real>& most_v = s.amsgrad ? update.next_state(Moment::square) : v;
+  std::vector<Real>& m = update.next_state(StateKind::mean);
+  std::vector<Real>& v = update.next_state(StateKind::square);
+  std::vector<Real>& max_v = s.amsgrad ? update.next_state(StateKind::square) : v;
 
   for (std::size_t i = 0; i < update.weights.size(); ++i) {
     Real& p = update.weights[i];
     Real g = update.gradient[i];
     if (decay != 0) g = g + decay * p;
-    move_moments(update, g, m[i], v[i]);
-    most_v[i] = most_v[i] > v[i] ? most_v[i] : v[i];
-    p = p - (lr_over_c1 * m[i]) / (std::sqrt(most_v[i]) * over_root_c2 + eps);
+    update_moments(update, g, m[i], v[i]);
+    max_v[i] = max_v[i] > v[i] ? max_v[i] : v[i];
+    p = p - (lr_over_c1 * m[i]) / (std::sqrt(max_v[i]) * over_root_c2 + eps);
   }
 }
 
@@ -35,8 +35,8 @@ void adamw(const Update<Real>& update) {
   adam_with_decay(update, Real{0});
 }
 
-const Enrolled<RuleTwin> adam_twin("adam", {adam<float>, adam<double>});
-const Enrolled<RuleTwin> adamw_twin("adamw", {adamw<float>, adamw<double>});
+const Registration<RuleTwin> adam_twin("adam", {adam<float>, adam<double>});
+const Registration<RuleTwin> adamw_twin("adamw", {adamw<float>, adamw<double>});
 
 }  // namespace
 }  // namespace fusedstep::reference

@@ -6,10 +6,11 @@
 
 namespace fusedstep::reference {
 
-/// Whether an array of state is of the order of a gradient, or of its square.
-enum class Moment : std::uint8_t { mean, square };
+/// Says whether an array of state holds averages of gradients, or of their squares.
+enum class StateKind : std::uint8_t { mean, square };
 
-Array to_int8(const Values& values, Moment moment, const Dithers& dithers);
-Values from_int8(const Array& array, Moment moment);
+/// Quantizes state to blocks of 8-bit codes, with stochastic rounding.
+Array to_int8(const Values& values, StateKind kind, const Dithers& dithers);
+Values from_int8(const Array& array, StateKind kind);
 
 }  // namespace fusedstep::reference

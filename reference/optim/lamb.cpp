@@ -11,12 +11,12 @@ void lamb(const Update<Real>& update) {
   const auto over_c1 = static_cast<Real>(1 / correction(s, s.beta1, update.t));
   const auto over_root_c2 = static_cast<Real>(1 / std::sqrt(correction(s, s.beta2, update.t)));
   std::vector<Real>& p = update.weights;
-  std::vector<Real>& m = update.next_state(Moment::mean);
-  std::vector<Real>& v = update.next_state(Moment::square);
+  std::vector<Real>& m = update.next_state(StateKind::mean);
+  std::vector<Real>& v = update.next_state(StateKind::square);
 
   std::vector<Real> u(p.size());
   for (std::size_t i = 0; i < p.size(); ++i) {
-    move_moments(update, update.gradient[i], m[i], v[i]);
+    update_moments(update, update.gradient[i], m[i], v[i]);
     u[i] = (over_c1 * m[i]) / (std::sqrt(v[i]) * over_root_c2 + eps);
     if (decay != 0) u[i] = u[i] + decay * p[i];
   }
@@ -27,7 +27,7 @@ void lamb(const Update<Real>& update) {
   for (std::size_t i = 0; i < p.size(); ++i) p[i] = p[i] - rate * u[i];
 }
 
-const Enrolled<RuleTwin> lamb_twin("lamb", {lamb<float>, lamb<double>});
+const Registration<RuleTwin> lamb_twin("lamb", {lamb<float>, lamb<double>});
 
 }  // namespace
 }  // namespace fusedstep::reference

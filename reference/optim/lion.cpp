@@ -8,7 +8,7 @@ void lion(const Update<Real>& update) {
   const RuleSettings& s = update.settings;
   const auto lr = static_cast<Real>(s.lr);
   const auto shrink = static_cast<Real>(1 - s.lr * s.weight_decay);
-  std::vector<Real>& m = update.next_state(Moment::mean);
+  std::vector<Real>& m = update.next_state(StateKind::mean);
 
   for (std::size_t i = 0; i < update.weights.size(); ++i) {
     Real& p = update.weights[i];
@@ -16,11 +16,11 @@ void lion(const Update<Real>& update) {
     const Real blend = static_cast<Real>(s.beta1) * m[i] + static_cast<Real>(1 - s.beta1) * g;
     p = p * shrink;
     if (lr != 0 && (blend > 0 || blend < 0)) p = p - std::copysign(lr, blend);
-    m[i] = update.kept(static_cast<Real>(s.beta2) * m[i] + static_cast<Real>(1 - s.beta2) * g);
+    m[i] = update.flushed(static_cast<Real>(s.beta2) * m[i] + static_cast<Real>(1 - s.beta2) * g);
   }
 }
 
-const Enrolled<RuleTwin> lion_twin("lion", {lion<float>, lion<double>});
+const Registration<RuleTwin> lion_twin("lion", {lion<float>, lion<double>});
 
 }  // namespace
 }  // namespace fusedstep::reference

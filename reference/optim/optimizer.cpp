@@ -35,14 +35,16 @@ bool Optimizer::step(std::vector<Parameter>& parameters,
   }
   std::vector<double> norms;
   for (std::size_t i = 0; i < parameters.size(); ++i) {
-    // No gradient has the blocks of a gradient of zeros.
+    // A tensor without a gradient counts as zeros, whose blocks still take their places in the sum.
     const std::vector<double> blocks = block_norms(
         gradients[i].value_or(array_of(std::vector<float>(parameters[i].weights.size))));
     norms.insert(norms.end(), blocks.begin(), blocks.end());
   }
   const double factor = begin_step(joint_norm(norms));
   for (std::int64_t i = 0; i < std::ssize(parameters); ++i) {
-    if (gradients[i]) take_step(parameters[i], *gradients[i], {rule_, factor, options_.seed, i});
+    if (gradients[i])
+      take_step(parameters[i], *gradients[i],
+                {.rule = rule_, .gradient_factor = factor, .seed = options_.seed, .tensor = i});
   }
   return true;
 }

@@ -10,26 +10,27 @@
 
 namespace fusedstep::reference {
 
-/// The guard's test. A gradient that will be clipped only has to be finite as it is given.
+/// Returns whether the guard accepts a gradient at the loss `scale`. A gradient that will be
+/// `clipped` only has to be finite as it is given.
 bool is_finite_unscaled(const Array& gradient, double scale, bool clipped);
 
-/// Steps over whole lists of tensors.
+/// The reference for a whole optimizer step: the guard, clipping, loss scaling and the updates.
 class Optimizer {
  public:
-  /// `options` are as `resolve_step_options` leaves them.
+  /// `options` must have been through `resolve_step_options`.
   Optimizer(std::string rule, const StepOptions& options);
 
   /// Updates the parameters that have a gradient. Returns false if the guard skips the step.
   bool step(std::vector<Parameter>& parameters, const std::vector<std::optional<Array>>& gradients);
 
-  /// The part of a step that concerns all tensors: it takes the norm of the gradients as they are
-  /// given, moves the scale, and returns what they are multiplied by.
+  /// Does the part of a step that concerns all tensors. It takes the norm of the scaled gradients,
+  /// updates the loss scale, and returns the factor that unscales and clips the gradients.
   double begin_step(double scaled_norm);
   void skip_step();
 
-  /// Of the last step.
+  /// Returns the unscaled norm of the last step's gradients.
   double grad_norm() const { return grad_norm_; }
-  /// For the next step.
+  /// Returns the loss scale of the next step.
   double grad_scale() const { return grad_scale_; }
 
  private:

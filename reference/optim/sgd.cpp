@@ -10,7 +10,7 @@ void sgd(const Update<Real>& update) {
   const auto decay = static_cast<Real>(s.weight_decay);
   const auto momentum = static_cast<Real>(s.momentum);
   const auto undamped = static_cast<Real>(1 - s.dampening);
-  std::vector<Real>* buffer = s.momentum != 0 ? &update.next_state(Moment::mean) : nullptr;
+  std::vector<Real>* buffer = s.momentum != 0 ? &update.next_state(StateKind::mean) : nullptr;
 
   for (std::size_t i = 0; i < update.weights.size(); ++i) {
     Real& p = update.weights[i];
@@ -18,14 +18,14 @@ void sgd(const Update<Real>& update) {
     if (decay != 0) g = g + decay * p;
     if (buffer != nullptr) {
       Real& b = (*buffer)[i];
-      b = update.kept(update.t == 1 ? g : momentum * b + undamped * g);
+      b = update.flushed(update.t == 1 ? g : momentum * b + undamped * g);
       g = s.nesterov ? g + momentum * b : b;
     }
     p = p - lr * g;
   }
 }
 
-const Enrolled<RuleTwin> sgd_twin("sgd", {sgd<float>, sgd<double>});
+const Registration<RuleTwin> sgd_twin("sgd", {sgd<float>, sgd<double>});
 
 }  // namespace
 }  // namespace fusedstep::reference

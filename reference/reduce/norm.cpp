@@ -9,6 +9,8 @@
 namespace fusedstep::reference {
 namespace {
 
+/// Sums the squares of `scale` times the values in 128 columns. The spans of the first and the
+/// second half take turns, and the columns are then added by halves.
 template <class Real>
 Real sum_of_squares(std::span<const Real> values, Real scale) {
   std::array<Real, 128> columns{};
@@ -25,6 +27,7 @@ Real sum_of_squares(std::span<const Real> values, Real scale) {
   return columns[0];
 }
 
+/// Returns the norm. If the sum overflows or is tiny, it is taken again at another scale.
 template <class Real>
 double norm(std::span<const Real> values) {
   constexpr bool is_float = std::is_same_v<Real, float>;

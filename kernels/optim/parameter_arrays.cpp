@@ -5,8 +5,8 @@
 #include <fusedstep/kernels/core/chunks.hpp>
 #include <fusedstep/kernels/core/convert.hpp>
 #include <fusedstep/kernels/core/error.hpp>
+#include <fusedstep/kernels/optim/parameter_arrays.hpp>
 #include <fusedstep/kernels/optim/storage.hpp>
-#include <fusedstep/kernels/optim/written_arrays.hpp>
 
 namespace fusedstep::detail {
 namespace {
@@ -18,11 +18,11 @@ const char* role_name(std::size_t list) {
                              "first state of parameter",
                              "second state of parameter",
                              "third state of parameter"};
-  static_assert(names.size() == WrittenArrays::first_state + max_states);
+  static_assert(names.size() == ParameterArrays::first_state + max_states);
   return names[list];
 }
 
-void require_shaped_alike(const ParamGroup& group, int states) {
+void require_equal_lengths(const ParamGroup& group, int states) {
   const auto require_length = [&](const std::vector<Tensor>& list, const char* name) {
     if (list.size() == group.params.size()) return;
     refuse("a list of ", name, " has ", list.size(), " tensors for ", group.params.size(),
@@ -73,54 +73,61 @@ Tensor entry_of(const std::vector<Tensor>& list, std::size_t index) {
 
 }  // namespace
 
-WrittenArrays::WrittenArrays(const Executor& executor, const std::vector<ParamGroup>& groups,
-                             const GroupSettings& settings) {
+ParameterArrays::ParameterArrays(const Executor& executor, const std::vector<ParamGroup>& groups,
+                                 const GroupSettings& settings) {
   std::size_t count = 0;
   for (const ParamGroup& group : groups) count += group.params.size();
   for (std::vector<Tensor>& list : lists_) list.resize(count);
-  facts_.reserve(count);
+  traits_.reserve(count);
 
-  Wanted wanted;
+  Allocations allocations;
   for (std::int32_t index = 0; index < std::ssize(groups); ++index) {
     const ParamGroup& group = groups[index];
-    require_shaped_alike(group, settings.form(index).states.count);
+    require_equal_lengths(group, settings.variant(index).states.count);
     for (std::size_t within = 0; within < group.params.size(); ++within) {
-      facts_.push_back({index, 0, group.frozen});
-      add_tensor(executor, group, within, settings, wanted);
+      traits_.push_back({.group = index, .storage = 0, .frozen = group.frozen});
+      add_tensor(executor, group, within, settings, allocations);
     }
   }
   require_valid_sizes(sizes_of(lists_[weights]));
   parameters_ = describe_tensors(groups, lists_[weights]);
   require_exact_slices(settings);
-  allocate(executor, wanted);
+  allocate(executor, allocations);
   require_disjoint();
 
-  const std::vector<std::size_t>& unset = wanted[master][static_cast<int>(DataType::f32)];
+  // Masters that were allocated here start as copies of their weights.
+  const std::vector<std::size_t>& unset = allocations[master][static_cast<int>(DataType::f32)];
   if (unset.empty()) return;
   std::vector<Tensor> masters(count);
   for (const std::size_t tensor : unset) masters[tensor] = lists_[master][tensor];
   convert(executor, lists_[weights], masters);
 }
 
-void WrittenArrays::add_tensor(const Executor& executor, const ParamGroup& group,
-                               std::size_t within, const GroupSettings& settings, Wanted& wanted) {
-  const std::size_t tensor = facts_.size() - 1;
-  Facts& facts = facts_.back();
+/// Checks and lists the arrays of tensor `within` of `group`, whose traits were added last.
+void ParameterArrays::add_tensor(const Executor& executor, const ParamGroup& group,
+                                 std::size_t within, const GroupSettings& settings,
+                                 Allocations& allocations) {
+  const std::size_t tensor = traits_.size() - 1;
+  Traits& traits = traits_.back();
   const Tensor& param = group.params[within];
-  std::optional<DataType> state_type = settings.state_type(facts.group);
+  std::optional<DataType> state_type = settings.state_type(traits.group);
   if (!state_type && !group.state.empty() && !group.state[0][within].absent()) {
     state_type = group.state[0][within].type();
   }
   if (group.frozen || param.absent()) state_type.reset();
-  facts.storage =
+  traits.storage =
       naming("parameter", tensor, [&] { return find_storage(param.type(), state_type); });
-  require_usable(
-      executor, param,
-      {role_name(weights), tensor, param.size(), param.order(), !group.frozen, param.type()});
+  require_usable(executor, param,
+                 {.name = role_name(weights),
+                  .index = tensor,
+                  .size = param.size(),
+                  .order = param.order(),
+                  .written = !group.frozen,
+                  .type = param.type()});
   lists_[weights][tensor] = param;
   if (group.frozen) return;
 
-  const Storage& storage = storage_at(facts.storage);
+  const Storage& storage = storage_at(traits.storage);
   if (const Tensor given = entry_of(group.masters, within); !given.absent()) {
     if (!storage.has_master()) {
       refuse("parameter ", tensor,
@@ -128,52 +135,59 @@ void WrittenArrays::add_tensor(const Executor& executor, const ParamGroup& group
     }
     adopt(executor, master, given, storage.master);
   } else if (storage.has_master()) {
-    wanted[master][static_cast<int>(storage.master)].push_back(tensor);
+    allocations[master][static_cast<int>(storage.master)].push_back(tensor);
   }
   if (const Tensor given = entry_of(group.copies, within); !given.absent()) {
     naming("parameter", tensor, [&] { require_valid_copy(param.type(), given.type()); });
     adopt(executor, copy, given, given.type());
   }
-  for (int array = 0; array < settings.form(facts.group).states.count; ++array) {
+  for (int array = 0; array < settings.variant(traits.group).states.count; ++array) {
     if (group.state.empty()) {
-      wanted[first_state + array][static_cast<int>(storage.state)].push_back(tensor);
+      allocations[first_state + array][static_cast<int>(storage.state)].push_back(tensor);
     } else {
       adopt(executor, first_state + array, group.state[array][within], storage.state);
     }
   }
 }
 
-/// Enters one of the caller's arrays for the last tensor.
-void WrittenArrays::adopt(const Executor& executor, std::size_t which, const Tensor& array,
-                          DataType type) {
-  const std::size_t tensor = facts_.size() - 1;
+/// Checks one of the caller's arrays for the tensor that was added last, and puts it in list
+/// `which`.
+void ParameterArrays::adopt(const Executor& executor, std::size_t which, const Tensor& array,
+                            DataType type) {
+  const std::size_t tensor = traits_.size() - 1;
   const Tensor& param = lists_[weights][tensor];
   if (param.size() == 0 && array.absent()) return;
   require_usable(executor, array,
-                 {role_name(which), tensor, param.size(), param.order(), true, type});
+                 {.name = role_name(which),
+                  .index = tensor,
+                  .size = param.size(),
+                  .order = param.order(),
+                  .written = true,
+                  .type = type});
   lists_[which][tensor] = array;
 }
 
 /// Refuses a slice whose update would differ from that of the same values in their whole tensor.
-void WrittenArrays::require_exact_slices(const GroupSettings& settings) const {
+void ParameterArrays::require_exact_slices(const GroupSettings& settings) const {
   for (std::size_t tensor = 0; tensor < size(); ++tensor) {
     const ParameterInfo& slice = parameters_[tensor];
-    const Facts& facts = facts_[tensor];
-    if (slice.is_whole() || slice.size == 0 || facts.frozen) continue;
-    const RuleForm& form = settings.form(facts.group);
-    if (form.scaled_by_tensor) {
+    const Traits& traits = traits_[tensor];
+    if (slice.is_whole() || slice.size == 0 || traits.frozen) continue;
+    const RuleVariant& variant = settings.variant(traits.group);
+    if (variant.scaled_by_tensor) {
       refuse("optimizer '", settings.rule().name, "' takes norms of whole tensors, so it cannot ",
              "update ", describe_slice(slice), "; give it all ", slice.whole_size(), " values");
     }
-    if (storage_at(facts.storage).state == DataType::int8 && form.states.count > 0)
+    if (storage_at(traits.storage).state == DataType::int8 && variant.states.count > 0)
       require_whole_blocks(slice, int8_block, "a block of 8-bit state");
   }
 }
 
-void WrittenArrays::allocate(const Executor& executor, const Wanted& wanted) {
+/// Allocates one zeroed arena for each list and type.
+void ParameterArrays::allocate(const Executor& executor, const Allocations& allocations) {
   for (std::size_t which = 0; which < list_count; ++which) {
-    for (std::size_t type = 0; type < wanted[which].size(); ++type) {
-      const std::vector<std::size_t>& tensors = wanted[which][type];
+    for (std::size_t type = 0; type < allocations[which].size(); ++type) {
+      const std::vector<std::size_t>& tensors = allocations[which][type];
       if (tensors.empty()) continue;
       std::vector<std::int64_t> sizes(tensors.size());
       for (std::size_t i = 0; i < sizes.size(); ++i) sizes[i] = lists_[weights][tensors[i]].size();
@@ -186,7 +200,7 @@ void WrittenArrays::allocate(const Executor& executor, const Wanted& wanted) {
   }
 }
 
-void WrittenArrays::require_disjoint() {
+void ParameterArrays::require_disjoint() {
   for (std::size_t which = 0; which < list_count; ++which) {
     for (std::size_t tensor = 0; tensor < size(); ++tensor) {
       const Tensor& array = lists_[which][tensor];
@@ -204,7 +218,7 @@ void WrittenArrays::require_disjoint() {
   }
 }
 
-void WrittenArrays::require_untouched(const Tensor& gradient, std::size_t tensor) const {
+void ParameterArrays::require_no_overlap(const Tensor& gradient, std::size_t tensor) const {
   if (gradient.size() == 0 || gradient.data() == lists_[weights][tensor].data()) return;
   const auto begin = reinterpret_cast<std::uintptr_t>(gradient.data());
   const auto next = std::ranges::upper_bound(extents_, begin, {}, &Extent::end);
