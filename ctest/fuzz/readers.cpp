@@ -38,7 +38,7 @@ bool accepts(const std::function<void()>& read) {
   }
 }
 
-/// Gives the input to each of some readers, and refuses it if all of them do.
+/// Gives the input to each reader, and refuses it if all of them do.
 void try_each(const std::vector<std::function<void()>>& readers) {
   if (std::ranges::count_if(readers, accepts) == 0) throw std::invalid_argument("all refuse it");
 }
@@ -59,7 +59,7 @@ void read_plan(const std::string& path) {
 }
 
 void serve(std::vector<const char*> words) {
-  // Only compare and merge have a verdict with the code of a failure.
+  // Only compare and merge may exit with the code of a failure, for a failed or a missing case.
   const bool may_fail = words[0] == std::string("compare") || words[0] == std::string("merge");
   words.insert(words.begin(), "fusedstep");
   const int code = run_result_command(static_cast<int>(words.size()), words.data());

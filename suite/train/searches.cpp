@@ -22,6 +22,7 @@ struct TimedStep {
   double seconds;  ///< On the slowest rank.
 };
 
+/// Collective. Takes one step, unless a signal has asked the job to stop.
 TimedStep timed_step(const Job& job, Trainer& trainer) {
   if (job.ranks().max(stop_was_signalled() ? 1 : 0) > 0)
     throw SharedFailure(
@@ -33,8 +34,8 @@ TimedStep timed_step(const Job& job, Trainer& trainer) {
 }
 
 struct BatchRun {
-  std::vector<double> seconds;  ///< Of the steps that had a whole batch.
-  double peak_memory = 0;       ///< Of a rank on the host.
+  std::vector<double> seconds;  ///< The times of the steps that had a whole batch.
+  double peak_memory = 0;       ///< The most host memory that any rank took.
 };
 
 /// Runs one trial, and returns the median time of a step. A batch whose estimate exceeds the budget
@@ -65,6 +66,7 @@ double run_batch(const Job& job, const TrainRecipe& recipe, const MemoryBudget& 
   return results::median(run.seconds);
 }
 
+/// Returns what kept the search from a larger batch, as the report names it.
 const char* end_of(const tune::BatchSearch& search, std::int64_t samples, std::int64_t max_batch) {
   if (search.batch == samples) return "data_set";
   if (search.batch == max_batch) return "max_batch";

@@ -6,7 +6,8 @@
 namespace fusedstep::suite {
 namespace {
 
-/// Collective. The digests are filled in on rank 0 only.
+/// Collective. Returns what an existing trace must match for this training to continue it. Only
+/// rank 0 gets the digests.
 results::TraceResumption resumption_of(const Job& job, Trainer& trainer,
                                        CheckpointPolicy& checkpoints) {
   // Every training records these in one spelling, and a resumed one cannot change them. Paths are
