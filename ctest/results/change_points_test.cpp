@@ -68,7 +68,7 @@ TEST(ChangePoints, NoiseOfAnyShapeRarelyGivesAStep) {
       int with_steps = 0;
       for (int seed = 0; seed < 100; ++seed)
         with_steps += steps_in(noisy(count, 0.05, seed, shapes[shape])).empty() ? 0 : 1;
-      // In a short series, the flips can fall just as a step would.
+      // In a short series, random flips between two speeds can look just like a step.
       const int allowed = shape == 1 && count == 12 ? 6 : 2;
       EXPECT_LE(with_steps, allowed) << "shape " << shape << ", " << count << " runs";
     }

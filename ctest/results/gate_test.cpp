@@ -13,10 +13,10 @@ namespace {
 
 using test::Noise;
 
-/// How the launches of a simulated machine scatter.
+/// The noise of a simulated machine, as standard deviations of the logarithm of a time.
 struct Machine {
-  double own = 0;             ///< For each case, apart from its limit loop.
-  double shared = 0;          ///< For a case and its limit loop alike.
+  double own = 0;             ///< The noise of a case alone.
+  double shared = 0;          ///< The noise that a case has in common with its limit loop.
   double nights = 0;          ///< Like `shared`, but the same for all launches of a night.
   bool has_outliers = false;  ///< One launch in 30 of a case takes half as long again.
   double own_nights = 0;      ///< Like `own`, but the same for all launches of a night.
@@ -28,9 +28,10 @@ struct Trial {
   int cases = 8;
   GateOptions options = {};
   int base_nights = 1;
-  int base_launches = launches;  ///< Of each night.
+  int base_launches = launches;  ///< The base's launches in each night.
 
-  /// The first case takes `slowdown` times as long.
+  /// Simulates `count` launches of one night, in which the first case takes `slowdown` times as
+  /// long.
   std::vector<Launch> night(Noise& noise, int count, double slowdown, int number = 0) const {
     std::vector<Launch> all(count);
     const double pace = machine.nights * noise.normal();
@@ -51,7 +52,9 @@ struct Trial {
     return all;
   }
 
-  double share(double slowdown, const std::function<bool(const Comparison&)>& counts) const {
+  /// Returns the fraction of simulated comparisons for which `counts` is true.
+  double fraction_where(double slowdown,
+                        const std::function<bool(const Comparison&)>& counts) const {
     constexpr int trials = 400;
     Noise noise(launches * 1000 + cases);
     int count = 0;
@@ -65,10 +68,10 @@ struct Trial {
   }
 
   double false_alarms() const {
-    return share(1, [](const Comparison& found) { return found.exit_code() != 0; });
+    return fraction_where(1, [](const Comparison& found) { return found.exit_code() != 0; });
   }
   double caught(double slowdown) const {
-    return share(slowdown, [](const Comparison& found) {
+    return fraction_where(slowdown, [](const Comparison& found) {
       return found.cases[0].outcome == GateOutcome::slower;
     });
   }
@@ -177,7 +180,7 @@ TEST(Gate, FewLaunchesCatchADoubling) {
 
 TEST(Gate, IntervalsHoldTheTrueChange) {
   const Trial trial{{.own = 0.1}, 9};
-  const double held = trial.share(1.3, [](const Comparison& found) {
+  const double held = trial.fraction_where(1.3, [](const Comparison& found) {
     return std::ranges::all_of(found.cases, [&](const CaseComparison& compared) {
       const double truth = &compared == found.cases.data() ? 1.3 : 1;
       return compared.change->low <= truth && truth <= compared.change->high;

@@ -38,7 +38,7 @@ class SimulatedFleet final : public ProbeRunner {
   std::map<HostPair, results::ProbeResult> exchange(const Round& round,
                                                     double /*seconds*/) override {
     ++rounds_;
-    // Between switches, the tree is thinner.
+    // The links between switches are oversubscribed, so a round that uses many of them is slower.
     const auto crosses = [](HostPair pair) { return pair.first / 32 != pair.second / 32; };
     const bool crowds_uplinks = std::ranges::count_if(round, crosses) > 16;
     std::map<HostPair, results::ProbeResult> all;
@@ -67,9 +67,9 @@ class SimulatedFleet final : public ProbeRunner {
 
   bool was_stopped() const override { return false; }
 
-  /// The report's `fleet`.
-  boost::json::object examine(int hosts, const results::AcceptanceCriteria& criteria = {},
-                              std::optional<int> rounds = {}) {
+  /// Checks a fleet of this many hosts, and returns the member `fleet` of its report.
+  boost::json::object run_check(int hosts, const results::AcceptanceCriteria& criteria = {},
+                                std::optional<int> rounds = {}) {
     std::vector<std::string> names;
     names.reserve(hosts);
     for (int host = 0; host < hosts; ++host) names.push_back(fmt::format("n{:04}", host));
@@ -88,7 +88,7 @@ class SimulatedFleet final : public ProbeRunner {
   bool is_dead(int host) const {
     return dies_after_round.contains(host) && rounds_ >= dies_after_round.at(host);
   }
-  /// Up to a tenth is always lost, and now and then a half.
+  /// Returns the rate reduced by up to 10%, and in one probe of 100 also halved.
   double noisy(double rate) {
     return rate * (1 - static_cast<double>(random_() % 100) / 1000) *
            (random_() % 100 == 0 ? 0.5 : 1);
@@ -136,7 +136,7 @@ TEST(Schedule, EveryPairMeetsOfAnyNumberOfHosts) {
 
 TEST(FleetCheck, NobodyIsNamedInAHealthyFleet) {
   for (const int hosts : {1, 2, 3, 5, 33, 64, 65, 1000, 1024}) {
-    const boost::json::object found = SimulatedFleet().examine(hosts);
+    const boost::json::object found = SimulatedFleet().run_check(hosts);
     EXPECT_EQ(lists_of(found), "|||") << hosts;
     EXPECT_EQ(found.at("unchecked"), "") << hosts;
   }
@@ -152,7 +152,7 @@ TEST(FleetCheck, EachKindOfFaultIsSingledOutAmongAThousand) {
   fleet.unplugged = {600};
   fleet.dies_after_round = {{0, 0}, {777, 4}, {778, 10}};
   fleet.slow_links = {{200, 204}};
-  const boost::json::object found = fleet.examine(1024);
+  const boost::json::object found = fleet.run_check(1024);
   EXPECT_EQ(lists_of(found),
             "n[0017,0400]|n[0100-0103,1023]|n[0000,0005,0600,0777-0778]|n0200-n0204");
   EXPECT_LE(found.at("rounds").as_int64(), 16);
@@ -163,7 +163,7 @@ TEST(FleetCheck, OneBadCableIsFoundWhereverItIs) {
     for (int bad = 0; bad < hosts; ++bad) {
       SimulatedFleet fleet;
       fleet.slow_cable = {bad};
-      EXPECT_EQ(lists_of(fleet.examine(hosts)), fmt::format("|n{:04}||", bad)) << hosts;
+      EXPECT_EQ(lists_of(fleet.run_check(hosts)), fmt::format("|n{:04}||", bad)) << hosts;
     }
   }
 }
@@ -181,13 +181,13 @@ TEST(FleetCheck, TheDefaultToleranceIsAQuarter) {
 }
 
 TEST(FleetCheck, AFloorCatchesAFleetThatIsSlowAsAWhole) {
-  EXPECT_EQ(lists_of(SimulatedFleet().examine(64, {.floors = {{"link", {{"bandwidth", 20e9}}}}})),
+  EXPECT_EQ(lists_of(SimulatedFleet().run_check(64, {.floors = {{"link", {{"bandwidth", 20e9}}}}})),
             "|n[0000-0063]||");
 }
 
 TEST(FleetCheck, AFloorThatWasNotMeasuredLeavesItsHostsUnchecked) {
   const auto unchecked = [](const char* part, const char* metric) {
-    return SimulatedFleet().examine(3, {.floors = {{part, {{metric, 1}}}}}).at("unchecked");
+    return SimulatedFleet().run_check(3, {.floors = {{part, {{metric, 1}}}}}).at("unchecked");
   };
   EXPECT_EQ(unchecked("socket", "memory_bandwidth"), "");
   EXPECT_EQ(unchecked("link", "bandwidth"), "");
@@ -198,14 +198,14 @@ TEST(FleetCheck, AFloorThatWasNotMeasuredLeavesItsHostsUnchecked) {
 
 // A build without MPI has no rounds.
 TEST(FleetCheck, LinksThatWereNotTriedDoNotPassUnlessTheyWereLeftOut) {
-  EXPECT_EQ(SimulatedFleet().examine(2, {}, 0).at("unchecked"), "n[0000-0001]");
-  EXPECT_EQ(SimulatedFleet().examine(2, {.needs_links = false}, 0).at("unchecked"), "");
+  EXPECT_EQ(SimulatedFleet().run_check(2, {}, 0).at("unchecked"), "n[0000-0001]");
+  EXPECT_EQ(SimulatedFleet().run_check(2, {.needs_links = false}, 0).at("unchecked"), "");
 }
 
 TEST(FleetCheck, ALinkThatFailedOnceIsNamed) {
   SimulatedFleet fleet;
   fleet.fails_once = {{1, 3}};
-  EXPECT_EQ(lists_of(fleet.examine(5)), "|||n0001-n0003");
+  EXPECT_EQ(lists_of(fleet.run_check(5)), "|||n0001-n0003");
 }
 
 }  // namespace

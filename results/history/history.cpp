@@ -252,7 +252,8 @@ class GroupAnalysis {
 
   HistoryGroup group_;
   std::vector<Occurrences> cases_;
-  /// Launches lie in one array, so their addresses are in the order of time.
+  /// The events by their launch and the previous one. All launches are in one sorted array, so
+  /// these keys are in the order of time.
   std::map<std::pair<const Launch*, const Launch*>, Event> events_;
 };
 

@@ -51,7 +51,8 @@ class Listing {
       files.push_back(
           {folder, named, fmt::format("cannot read {}: {}", folder.string(), error.message())});
     }
-    // Links go last, so that a report is known by its own name and not as "latest".
+    // Symbolic links go last, so that a report is listed under its own name, and not under that of
+    // a link such as "latest".
     std::ranges::sort(entries, [](const auto& left, const auto& right) {
       if (left.first != right.first) return right.first;
       return strverscmp(left.second.c_str(), right.second.c_str()) < 0;

@@ -16,7 +16,8 @@ double count_of(const CaseResult& result, std::string_view name) {
 double work_of(const CaseResult& result) {
   if (result.id.starts_with("optim/")) return count_of(result, "ranks");
   if (result.id.starts_with("checkpoint/")) return 1;
-  // A synthetic objective costs a pass for each worker, whatever the batch.
+  // Only a perceptron, which has `widths`, does work for each sample. Any other case does the same
+  // work for each worker.
   return count_of(result, result.params.contains("widths") ? "batch" : "workers");
 }
 

@@ -155,14 +155,14 @@ Command Launcher::prefix(int ranks, int threads, bool on_gpus) const {
     add_mpi_plugin(words);
   } else if (threads > 1 && !has_word("-bind-to") && !has_word("-map-by") &&
              !has_word("{threads}")) {
-    // Open MPI would give all of a rank's threads one core.
+    // By default, Open MPI would bind all of a rank's threads to one core.
     words.insert(words.end(), {"--bind-to", "none"});
   }
   return command;
 }
 
 void Launcher::add_step_resources(Command& command, int ranks, int threads, bool on_gpus) const {
-  // Otherwise a step of one thread gets the memory of one CPU.
+  // Without --mem=0, a job step of one thread would get only one CPU's part of the job's memory.
   if (!slurm::variable("SLURM_MEM_PER_CPU").empty() && !has_flag({"--mem=", "--mem-per-"}) &&
       std::ranges::count(words_, "--mem") == 0)
     command.words.emplace_back("--mem=0");
@@ -176,7 +176,7 @@ void Launcher::add_step_resources(Command& command, int ranks, int threads, bool
     for (std::int64_t& held : capacity) held = most > 0 ? std::min(held, most) : held;
   }
   command.words.push_back(fmt::format("--nodes={}", fewest_nodes(capacity, ranks)));
-  // srun would look for all of the job's GPUs on these few nodes.
+  // With SLURM_GPUS set, srun would look for all of the job's GPUs on these few nodes.
   if (!slurm::variable("SLURM_GPUS").empty()) {
     command.unset.insert("SLURM_GPUS");
     add_gpus_per_node(command.words);
