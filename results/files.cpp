@@ -3,7 +3,6 @@
 #include <csignal>
 #include <cstdio>
 #include <filesystem>
-#include <map>
 #include <memory>
 #include <random>
 #include <system_error>
@@ -87,8 +86,6 @@ bool move_aside(const fs::path& target, const std::array<std::int64_t, 3>& own) 
   }
 }
 
-std::map<std::string, OutputFile> default_outputs;
-
 bool write_all(std::FILE* file, std::string_view text) {
   return file != nullptr && std::fwrite(text.data(), 1, text.size(), file) == text.size() &&
          std::fflush(file) == 0;
@@ -131,12 +128,8 @@ void require_writable(const std::string& path) {
 }
 
 void write_file(const std::string& path, std::string_view text) {
-  const auto found = default_outputs.find(path);
-  if (found != default_outputs.end()) return found->second.write(text);
   OutputFile(path, /*keep_earlier=*/false).write(text);
 }
-
-void keep_earlier_files(const std::string& path) { default_outputs.try_emplace(path, path, true); }
 
 void OutputFile::write(std::string_view text) {
   const auto require = [&](bool done) {

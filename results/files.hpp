@@ -25,9 +25,6 @@ void require_writable(const std::string& path);
 /// failure.
 void write_file(const std::string& path, std::string_view text);
 
-/// Makes `write_file` treat this path as an `OutputFile` with `keep_earlier`.
-void keep_earlier_files(const std::string& path);
-
 /// A file that a command writes once or several times, as it does with a report after each case.
 class OutputFile {
  public:

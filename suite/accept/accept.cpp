@@ -30,7 +30,7 @@ class AcceptCommand {
                 .samples = run.timing.samples,
                 .slowdown = run.slowdown.share},
         hosts_(std::move(hosts)),
-        out_(run.out) {
+        out_(run.out, run.keep_earlier_out) {
     const Job dry_run = Job::dry_run(alone_, job);
     unit_cases(planned_job(job), options.model);
     detail::select_backend(job.tuning.simd);
@@ -62,15 +62,15 @@ class AcceptCommand {
       alone_.tell("this build has no MPI, so the links cannot pass; --rounds 0 leaves them out");
     check_options_.on_step = [&](const std::string& step) { alone_.tell(step); };
     check_options_.on_update = [&] {
-      if (!results::is_stream(out_)) save();
+      if (!results::is_stream(out_.path())) save();
     };
     report_.complete = fleet_check_.emplace(hosts_, check_options_).run(runner);
     save();
     for (const auto& warning : report_.context["warnings"].as_object())
       alone_.tell("warning: " + results::plain_text(warning.value()));
-    alone_.tell("wrote " + out_);
+    alone_.tell("wrote " + out_.path());
     if (!report_.complete) alone_.tell("stopped by a signal, so not all was checked");
-    (out_ == results::standard_output ? results::print_aside : results::print)(
+    (out_.path() == results::standard_output ? results::print_aside : results::print)(
         format_fleet(fleet_check_->measurements(), fleet_check_->assessment()));
     return exit_code(fleet_check_->assessment());
   }
@@ -112,12 +112,12 @@ class AcceptCommand {
   void save() {
     describe_units();
     fill_fleet_report(fleet_check_->measurements(), fleet_check_->assessment(), report_);
-    results::write_file(out_, results::format_json(to_json(report_)));
+    out_.write(results::format_json(to_json(report_)));
   }
 
   Ranks alone_{Ranks::Alone{}};
   std::vector<std::string> hosts_;
-  std::string out_;
+  results::OutputFile out_;
   FleetCheckOptions check_options_;
   std::optional<FleetCheck> fleet_check_;
   results::Report report_;

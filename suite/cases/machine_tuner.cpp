@@ -41,8 +41,9 @@ class MachineTuner {
     result.details["settings_search"] = describe(found, defaults);
     add_figures(found, defaults, options, result);
     if (!options.profile.empty()) {
-      store_in_profile(Job(job_, options_with(found.best)), options.profile, benchmark_.part,
-                       result.id, found.speedup());
+      results::OutputFile profile(options.profile, options.keep_earlier_profile);
+      store_in_profile(Job(job_, options_with(found.best)), profile, benchmark_.part, result.id,
+                       found.speedup());
       if (!results::is_stream(options.profile))
         job_.ranks().tell(fmt::format("wrote {}; load it with --profile", options.profile));
     }

@@ -135,10 +135,11 @@ ExitCode run_cases(const Job& job, const std::vector<Case>& cases, boost::json::
                    const RunOptions& options) {
   const Ranks& ranks = job.ranks();
   results::Report report{std::move(context)};  // Only rank 0 keeps its cases.
+  results::OutputFile out(options.out, options.keep_earlier_out);
   bool has_ended = false;
   const auto save = [&] {
     if (options.out.empty() || (results::is_stream(options.out) && !has_ended)) return;
-    results::write_file(options.out, results::format_json(to_json(report)));
+    out.write(results::format_json(to_json(report)));
   };
   ranks.on_root([&] {
     if (options.resume) resume_report(options.out, report);

@@ -28,6 +28,8 @@ struct RunOptions {
   std::string out = {};
   /// Whether to keep the right cases of the report that `out` already holds.
   bool resume = false;
+  /// Whether a file that is already at `out` is kept under another name, as for a default name.
+  bool keep_earlier_out = false;
   std::optional<results::AdviceRequest> advice = {};
   TraceOptions tracing = {};
   /// Where the one training is saved, if anywhere.
@@ -35,6 +37,8 @@ struct RunOptions {
   PlantedSlowdown slowdown = {};
   /// Where a tuner of the machine keeps what it finds. Empty for nowhere.
   std::string profile = {};
+  /// Whether a file that is already at `profile` is kept under another name.
+  bool keep_earlier_profile = false;
 };
 
 /// Collective. What the first rank whose machine cannot run a case lacks. Empty if all can.

@@ -102,7 +102,7 @@ void add_message_size_axis(const MessageSizes& sizes, Axes& axes) {
 /// A tuner of the machine writes a profile, and takes many short trials.
 void apply_machine_tuner_defaults(const CLI::App& command, CommandLine& line) {
   line.run.profile = line.profile.empty() ? "fusedstep-profile.json" : line.profile;
-  if (line.profile.empty()) line.default_outputs.push_back(line.run.profile);
+  line.run.keep_earlier_profile = line.profile.empty();
   if (command.count("--samples") == 0) line.run.timing.samples = 3;
 }
 

@@ -87,8 +87,7 @@ CommandLine parse_command_line(int argc, const char* const* argv) {
   const bool has_own_out = !line.run.out.empty();
   if (line.run.out == "-") line.run.out = results::standard_output;
   if (line.command->apply_defaults) line.command->apply_defaults(command, line);
-  if (!has_own_out && !line.run.out.empty() && !line.run.resume)
-    line.default_outputs.push_back(line.run.out);
+  line.run.keep_earlier_out = !has_own_out && !line.run.resume;
   return line;
 }
 

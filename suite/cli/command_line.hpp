@@ -44,8 +44,6 @@ struct CommandLine {
   std::string subject;
   /// The second trace of `diff`.
   std::string other;
-  /// The outputs whose names the user did not give.
-  std::vector<std::string> default_outputs;
   std::string filter;
   bool list = false;
   /// Whether a case that this machine cannot run is skipped, as in a built-in plan.

@@ -41,6 +41,7 @@ ExitCode run_sweep_command(const Ranks& ranks, const CommandLine& line) {
                              .options = line.sweep,
                              .job = line.job,
                              .out = line.run.out,
+                             .keep_earlier_out = line.run.keep_earlier_out,
                              .resume = line.run.resume,
                              .profile = line.profile};
   if (line.list || line.sweep.dry_run) {

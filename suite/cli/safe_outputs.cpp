@@ -59,7 +59,6 @@ void require_safe_outputs(const Ranks& ranks, const CommandLine& line, const Com
     require_safe("--trace", trace, results::OutputKind::trace);
     // A tuner has already read the file as a profile, if there is one.
     if (!line.run.profile.empty()) results::require_writable(line.run.profile);
-    std::ranges::for_each(line.default_outputs, results::keep_earlier_files);
     for (const auto& [flag, path, work] :
          {std::tuple{"--trace", trace, "training"}, {"--profile", line.run.profile, "case"}}) {
       if (path.empty()) continue;

@@ -132,7 +132,7 @@ JobOptions profiled_options(const Job& job, const MachineProfile& profile) {
   return options;
 }
 
-void store_in_profile(const Job& tuned, const std::string& path, const std::string& part,
+void store_in_profile(const Job& tuned, results::OutputFile& file, const std::string& part,
                       const std::string& case_id, double speedup) {
   const json::object context = describe_context(tuned, {});
   tuned.ranks().on_root([&] {
@@ -146,13 +146,13 @@ void store_in_profile(const Job& tuned, const std::string& path, const std::stri
     for (const char* key : {"started", "commit"}) found[key] = context.at(key);
 
     json::object document{{"schema", profile_schema}};
-    if (std::error_code absent; std::filesystem::is_regular_file(path, absent)) {
-      const MachineProfile earlier = read_profile(path);
+    if (std::error_code absent; std::filesystem::is_regular_file(file.path(), absent)) {
+      const MachineProfile earlier = read_profile(file.path());
       if (!earlier.about.is_null()) document["about"] = earlier.about;
       for (const auto& kept : earlier.parts) document.insert(kept);
     }
     document[part] = std::move(found);
-    results::write_file(path, results::format_json(results::redacted(document)));
+    file.write(results::format_json(results::redacted(document)));
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include <fusedstep/results/files.hpp>
 #include <fusedstep/suite/job/knobs.hpp>
 
 namespace fusedstep::suite {
@@ -27,7 +28,7 @@ MachineProfile broadcast_profile(const Ranks& ranks, const std::string& path);
 JobOptions profiled_options(const Job& job, const MachineProfile& profile);
 
 /// Collective. Stores the knobs of one part as `tuned` has them, and keeps the other part.
-void store_in_profile(const Job& tuned, const std::string& path, const std::string& part,
+void store_in_profile(const Job& tuned, results::OutputFile& file, const std::string& part,
                       const std::string& case_id, double speedup);
 
 }  // namespace fusedstep::suite

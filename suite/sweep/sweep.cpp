@@ -157,7 +157,7 @@ class Sweep {
     show_progress(1, 1, "");
     save();
     const bool is_stream = results::is_stream(request_.out);
-    if (is_stream) results::write_file(request_.out, results::format_json(to_json(report_)));
+    if (is_stream) out_.write(results::format_json(to_json(report_)));
     (request_.out == results::standard_output ? results::print_aside
                                               : results::print)(results::format_sweep(report_));
     ranks_.tell("wrote " + request_.out);
@@ -252,14 +252,14 @@ class Sweep {
 
   void save() {
     results::settle_sweep(report_);
-    if (!results::is_stream(request_.out))
-      results::write_file(request_.out, results::format_json(to_json(report_)));
+    if (!results::is_stream(request_.out)) out_.write(results::format_json(to_json(report_)));
   }
 
   const Ranks& ranks_;
   const SweepRequest& request_;
   ShardPoints shard_;
   results::Report report_;
+  results::OutputFile out_{request_.out, request_.keep_earlier_out};
   std::optional<LaunchFolder> folder_;
   std::set<std::string> kept_;
   SavePacer pacer_;

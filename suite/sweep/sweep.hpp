@@ -16,6 +16,7 @@ struct SweepRequest {
   SweepOptions options;
   JobOptions job;
   std::string out;
+  bool keep_earlier_out;  ///< As for `results::OutputFile`.
   bool resume;
   std::string profile;
 };
