@@ -70,11 +70,11 @@ def test_the_checksum_is_as_documented(program):
 
 
 def test_awkward_names_stay_apart(program):
-    names = ["a/b", "a%2Fb", ".", "größe", "a b"]
+    names = ["a/b", "a%2Fb", ".", "größe", "a b", ""]
     model = program.write("model.json", [{"name": name, "shape": [2, 3]} for name in names])
     program.trained("--model", model, "--steps=2", *SAVED)
     with opened(program.folder / "saved/step_00000002.h5") as file:
-        assert set(file["weights"]) == {"a%2Fb", "a%252Fb", "%2E", "größe", "a b"}
+        assert set(file["weights"]) == {"a%2Fb", "a%252Fb", "%2E", "größe", "a b", "%"}
 
 
 def test_a_later_version_and_a_foreign_file_are_named(program):

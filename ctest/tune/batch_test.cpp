@@ -10,10 +10,10 @@ namespace {
 using tune::BatchMode;
 
 /// Only the last rank is short of memory. A sample is cheapest in a batch of 8.
-tune::BatchSearch search_within(std::int64_t room, const tune::BatchOptions& options) {
+tune::BatchSearch search_within(std::int64_t limit, const tune::BatchOptions& options) {
   const auto trial = [&](std::int64_t batch, std::int64_t steps) {
     EXPECT_EQ(steps, 3);
-    if (batch > room && world()->rank() == world()->size() - 1) throw std::bad_alloc();
+    if (batch > limit && world()->rank() == world()->size() - 1) throw std::bad_alloc();
     return static_cast<double>(batch) * (batch == 8 ? 1 : 2);
   };
   return tune::find_batch(trial, options, world());
@@ -38,10 +38,10 @@ TEST(BatchSearch, ComesDownFromAStartThatIsTooLarge) {
 }
 
 TEST(BatchSearch, BisectsToTheLargestThatRan) {
-  for (std::int64_t room = 1; room < 70; ++room) {
+  for (std::int64_t limit = 1; limit < 70; ++limit) {
     for (const std::int64_t start : {1, 2, 7, 64}) {
-      EXPECT_EQ(search_within(room, {BatchMode::binsearch, start, 66}).batch,
-                std::min<std::int64_t>(room, 66));
+      EXPECT_EQ(search_within(limit, {BatchMode::binsearch, start, 66}).batch,
+                std::min<std::int64_t>(limit, 66));
     }
   }
 }

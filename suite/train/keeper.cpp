@@ -1,4 +1,4 @@
-#include <set>
+#include <algorithm>
 #include <utility>
 
 #include <fmt/format.h>
@@ -32,13 +32,11 @@ std::string describe_first_weights(const Model& model) {
 
 /// Returns the settings of a training that its optimizer does not know.
 checkpoint::Run run_of(const TrainRecipe& recipe) {
-  checkpoint::Run run;
-  std::set<std::string> names;
-  for (const ModelTensor& tensor : recipe.model->tensors) {
-    std::string name = tensor.name;
-    while (!names.insert(name).second) name += fmt::format("#{}", run.tensors.size());
-    run.tensors.push_back({name, tensor.shape});
-  }
+  checkpoint::Run run{.tensors = recipe.model->parameters()};
+  // An optimizer numbers a tensor that has no name, but a checkpoint stores it without one.
+  const std::vector<ModelTensor>& tensors = recipe.model->tensors;
+  const auto unnamed = std::ranges::find(tensors, "", &ModelTensor::name);
+  if (unnamed != tensors.end()) run.tensors[unnamed - tensors.begin()].name.clear();
   run.settings = {
       {"data", recipe.data ? "digest " + recipe.data->digest : "the synthetic objective"},
       {recipe.data ? "widths" : "model", recipe.data ? fmt::to_string(fmt::join(recipe.widths, "-"))
