@@ -139,9 +139,9 @@ std::vector<ResidualStore::Segment> ResidualStore::segments() const {
 std::vector<ResidualStore::Segment> ResidualStore::segments_by_parameter() const {
   std::vector<Segment> all = segments();
   for (Segment& segment : all) {
-    const ParameterInfo& slice = plan_.spec().parameters[segment.tensor];
-    segment.tensor = slice.index;
-    segment.offset += slice.offset;
+    const ParameterInfo& parameter = plan_.spec().parameters[segment.tensor];
+    segment.tensor = parameter.index;
+    segment.offset += parameter.offset;
   }
   return all;
 }
