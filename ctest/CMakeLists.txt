@@ -104,7 +104,7 @@ include(nccl/Tests.cmake)
 
 # Built only on request. They put these sources before the linter.
 add_executable(consumer_in_tree EXCLUDE_FROM_ALL consumer/main.cpp)
-target_link_libraries(consumer_in_tree PRIVATE fusedstep::checkpoint fusedstep::tune)
+target_link_libraries(consumer_in_tree PRIVATE fusedstep::checkpoint fusedstep::tune fusedstep::emulator)
 add_executable(bits_in_tree EXCLUDE_FROM_ALL consumer/subdirectory/bits.cpp)
 target_link_libraries(bits_in_tree PRIVATE fusedstep::comm)
 add_subdirectory(../docs/examples examples EXCLUDE_FROM_ALL)
@@ -160,7 +160,7 @@ function(fusedstep_add_pytest folder name)
 endfunction()
 
 foreach(name accept bad_input benchmarks comm devices gradients models optimizers outputs plans profiles
-             replay searches spoilers train train_data verify)
+             replay searches timing_hazards train train_data verify)
   fusedstep_add_pytest(suite ${name})
 endforeach()
 include(fuzz/Tests.cmake)

@@ -2,10 +2,10 @@
 cmake_minimum_required(VERSION 3.22)
 project(consumer LANGUAGES CXX)
 
-find_package(fusedstep 0.1 REQUIRED COMPONENTS kernels comm tune OPTIONAL_COMPONENTS checkpoint)
+find_package(fusedstep 0.1 REQUIRED COMPONENTS kernels comm tune emulator OPTIONAL_COMPONENTS checkpoint)
 
 add_executable(consumer main.cpp)
-target_link_libraries(consumer PRIVATE fusedstep::checkpoint fusedstep::tune)
+target_link_libraries(consumer PRIVATE fusedstep::checkpoint fusedstep::tune fusedstep::emulator)
 if(fusedstep_checkpoint_FOUND)
   target_compile_definitions(consumer PRIVATE HAS_CHECKPOINTS)
 endif()

@@ -7,13 +7,14 @@
 #include <Kokkos_Core.hpp>
 
 #include <fusedstep/comm/all_reduce.hpp>
+#include <fusedstep/kernels/core/buffer.hpp>
 #include <fusedstep/kernels/optim/optimizer.hpp>
 #include <fusedstep/suite/checkpoint/checkpoint.hpp>
 #include <fusedstep/suite/tune/rate_search.hpp>
 
 namespace {
 
-/// A weight of 1 after one AdamW step on a gradient of 1, which has been through the 1-bit codec.
+/// Returns a weight of 1 after one AdamW step on a gradient of 1, sent through the 1-bit codec.
 float weight_after_a_step() {
   const Kokkos::DefaultExecutionSpace space;
   const Kokkos::View<float*> weights("weights", 1000);
@@ -29,7 +30,7 @@ float weight_after_a_step() {
   return Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), weights)(999);
 }
 
-/// This program starts with subnormals flushed, and the library must not.
+/// This program starts with subnormals flushed to zero, but the library must still keep them.
 bool keeps_subnormals(const char* simd) {
   auto weight = std::bit_cast<float>(12);
   const auto gradient = std::bit_cast<float>(5);
@@ -38,7 +39,19 @@ bool keeps_subnormals(const char* simd) {
   return std::bit_cast<std::int32_t>(weight) == 7;
 }
 
-/// On half the square of one weight, which the search must leave as it was.
+/// Returns whether the emulated GPU, which is a library of its own, finds the optimizer's kernels.
+bool steps_on_the_emulator() {
+  const auto gpu = fusedstep::Executor::emulated_gpu();
+  const fusedstep::Buffer buffer(gpu, "weight and gradient", 2 * sizeof(float));
+  float values[] = {3, 1};
+  gpu.upload(buffer.as<float>(), values, sizeof values);
+  fusedstep::Optimizer(gpu, {{buffer.as<float>(), 1}}, "sgd", {.lr = 1})
+      .step({{buffer.as<float>() + 1, 1}});
+  gpu.download(values, buffer.as<float>(), sizeof values);
+  return values[0] == 2;
+}
+
+/// Searches a learning rate for the loss w^2 / 2. The search must leave the weight unchanged.
 bool finds_a_rate() {
   float weight = 1;
   fusedstep::Optimizer optimizer(fusedstep::Executor::host(), {{&weight, 1}}, "sgd");
@@ -56,7 +69,7 @@ constexpr bool has_checkpoints = true;
 constexpr bool has_checkpoints = false;
 #endif
 
-/// Whether it resumes, or else the package has said that it cannot.
+/// Returns whether a checkpoint can be resumed, or the package says that it has no checkpoints.
 bool resumes(const std::string& path) {
   if (fusedstep::checkpoint::hdf5_library().empty()) return !has_checkpoints;
   const auto transport = fusedstep::single_process_transport();
@@ -79,7 +92,8 @@ int main(int argc, char** argv) try {
   const bool resumed = resumes(std::string(argv[0]) + ".checkpoints");
   std::printf("weight %g, subnormals %s, checkpoint %s\n", static_cast<double>(weight),
               subnormals ? "kept" : "lost", resumed ? "fine" : "wrong");
-  return Kokkos::abs(weight - 0.85F) < 1e-6F && subnormals && resumed && finds_a_rate() ? 0 : 1;
+  const bool stepped = Kokkos::abs(weight - 0.85F) < 1e-6F;
+  return stepped && subnormals && resumed && finds_a_rate() && steps_on_the_emulator() ? 0 : 1;
 } catch (const std::exception& error) {
   std::puts(error.what());
   return 1;

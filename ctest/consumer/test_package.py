@@ -12,6 +12,8 @@ from conftest import BRIEF, ROOT, Program, cmake
 
 BUILD = Path(os.environ["FUSEDSTEP"]).parents[1]
 EXAMPLES = "share/doc/fusedstep/docs/examples"
+# Parts of the symbols of the emulator, Boost.Context, the limit loops and hwloc.
+GEAR = ("emulator::", "fcontext", "Traffic", "hwloc_")
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +38,11 @@ def built(example):
     if not example.exists():
         pytest.skip("this build lacks MPI or HDF5")
     return example
+
+
+def gear_in(program, binary):
+    symbols = program.must("nm", "--demangle", binary)
+    return {name for name in GEAR if name in symbols}
 
 
 def test_it_holds_what_jobs_need(prefix):
@@ -66,6 +73,25 @@ def test_a_user_of_the_kernels_needs_no_mpi_hdf5_or_boost(program, prefix):
     cmake(program, prefix / EXAMPLES, ".", f"-Dfusedstep_ROOT={prefix}", *absent)
     assert program.must("./adamw") == "w = 3.000\n"
     assert not re.search("libmpi|hdf5|boost", program.must("readelf", "-d", "adamw"))
+    assert gear_in(program, "adamw") == set()
+
+
+def test_the_libraries_hold_no_test_or_benchmark_gear(program, prefix):
+    found = {path.name: gear_in(program, path) for path in prefix.rglob("libfusedstep_*.a")}
+    assert found.pop("libfusedstep_emulator.a") == {"emulator::", "fcontext"}
+    libraries = ("kernels", "comm", "tune", "checkpoint")
+    assert found == {f"libfusedstep_{name}.a": set() for name in libraries}
+    assert gear_in(program, prefix / "bin/fusedstep") == set(GEAR)
+
+
+def test_asking_for_the_emulator_without_boost_names_the_cause(program, prefix):
+    lines = "cmake_minimum_required(VERSION 3.22)\nproject(user CXX)\n"
+    program.write("CMakeLists.txt", lines + "find_package(fusedstep REQUIRED COMPONENTS emulator)")
+    options = (f"-Dfusedstep_ROOT={prefix}", "-DCMAKE_DISABLE_FIND_PACKAGE_Boost=ON")
+    settings = ("-C", BUILD / "ctest/consumer_settings.cmake")
+    done = program.launch([os.environ["CMAKE_COMMAND"], *settings, *options, "-S.", "-Bout"])
+    assert done.returncode != 0
+    assert "needs Boost.Context" in " ".join(done.stderr.split())
 
 
 def test_the_compressed_sum_is_near_the_exact_one(program, examples):

@@ -1,4 +1,4 @@
-// The library as a guest in a Kokkos program.
+// Tests of the library inside a user's Kokkos program: views, instances, launches and allocations.
 #include <Kokkos_Core.hpp>
 #include <gmock/gmock.h>
 
@@ -97,7 +97,7 @@ class Steps : public OnEveryBackend {};
 int launches = 0;
 int allocations = 0;
 
-/// The launches and the allocations of `work`.
+/// Counts the launches and the allocations of `work`.
 template <class Work>
 std::pair<int, int> counted(const Executor& executor, const Work& work) {
   namespace tools = Kokkos::Tools::Experimental;

@@ -13,36 +13,38 @@ using testing::HasSubstr;
 
 /// A rank is a letter for each GPU that it can use, after a '-' if it computes on its CPU. The
 /// result has each rank's letter, or a '.' for none.
-std::string dealt(const std::vector<std::string>& ranks) {
-  std::vector<GpuSeeker> seekers;
+std::string assigned(const std::vector<std::string>& ranks) {
+  std::vector<GpuRequest> requests;
   for (const std::string& letters : ranks) {
-    GpuSeeker& seeker = seekers.emplace_back(GpuSeeker{!letters.starts_with('-'), {}});
-    for (const char letter : letters.substr(seeker.computes ? 0 : 1))
-      seeker.usable.emplace_back(1, letter);
+    GpuRequest& request = requests.emplace_back(GpuRequest{!letters.starts_with('-'), {}});
+    for (const char letter : letters.substr(request.computes ? 0 : 1))
+      request.usable.emplace_back(1, letter);
   }
   std::string result;
-  for (const auto& place : deal_gpus(seekers))
-    result += place ? seekers[result.size()].usable[*place] : ".";
+  for (const auto& index : assign_gpus(requests))
+    result += index ? requests[result.size()].usable[*index] : ".";
   return result;
 }
 
-TEST(GpuDeal, GoesInOrderWhereAllSeeAll) {
-  EXPECT_EQ(dealt({"abcd", "abcd", "abcd"}), "abc");
-  EXPECT_EQ(dealt({"ab", "ab", "ab", "ab", "ab"}), "ababa");
+TEST(GpuAssignment, GoesInOrderWhereAllSeeAll) {
+  EXPECT_EQ(assigned({"abcd", "abcd", "abcd"}), "abc");
+  EXPECT_EQ(assigned({"ab", "ab", "ab", "ab", "ab"}), "ababa");
 }
 
-TEST(GpuDeal, FollowsSlurmsBinding) {
-  EXPECT_EQ(dealt({"c", "a", "d", "b"}), "cadb");
-  EXPECT_EQ(dealt({"ab", "cd", "ab", "cd"}), "acbd");
+TEST(GpuAssignment, FollowsSlurmsBinding) {
+  EXPECT_EQ(assigned({"c", "a", "d", "b"}), "cadb");
+  EXPECT_EQ(assigned({"ab", "cd", "ab", "cd"}), "acbd");
 }
 
-TEST(GpuDeal, SharesOnlyWhereItMust) {
-  EXPECT_EQ(dealt({"ab", "bc", "a"}), "bca");
-  EXPECT_EQ(dealt({"abc", "a", "a"}), "baa");
-  EXPECT_EQ(dealt({"a", "", "a"}), "a.a");
+TEST(GpuAssignment, SharesOnlyWhereItMust) {
+  EXPECT_EQ(assigned({"ab", "bc", "a"}), "bca");
+  EXPECT_EQ(assigned({"abc", "a", "a"}), "baa");
+  EXPECT_EQ(assigned({"a", "", "a"}), "a.a");
 }
 
-TEST(GpuDeal, ServesCpuRanksLast) { EXPECT_EQ(dealt({"-abc", "abc", "-abc", "abc"}), "caab"); }
+TEST(GpuAssignment, ServesCpuRanksLast) {
+  EXPECT_EQ(assigned({"-abc", "abc", "-abc", "abc"}), "caab");
+}
 
 TEST(GpuChoice, PassesOverGpusThatAreUnfitOrDoNotOpen) {
   const auto world = test::world();

@@ -18,18 +18,19 @@ using reference::Array;
 using reference::array_of;
 using reference::Values;
 
-/// Tensors as a caller might own them: each in its own allocation, between guard values.
+/// Owns tensors for a test. Each has its own allocation, with guard values on both sides that show
+/// a write out of bounds.
 class Arrays {
  public:
   explicit Arrays(Executor executor) : executor_(std::move(executor)) {}
 
-  /// A copy of `values` that starts `offset` values past an aligned address.
+  /// Returns a copy of `values` that starts `offset` values past an aligned address.
   Tensor add(const Values& values, std::int64_t offset = 0);
   Tensor add_array(const Array& array, std::int64_t offset = 0);
   Tensor add_as(DataType type, const Values& values, std::int64_t offset = 0) {
     return add_array(array_of(values, type), offset);
   }
-  /// The values of a tensor of any floating-point type.
+  /// Returns the values of a tensor of any floating-point type.
   Values read(const Tensor& tensor) const;
   Array stored(const Tensor& tensor) const;
   void write(const Tensor& tensor, const Values& values) const;
@@ -41,13 +42,13 @@ class Arrays {
   std::vector<std::span<std::byte>> guards_;
 };
 
-/// Seeded, and the same in every process.
+/// A seeded generator of test inputs, which gives the same values in every process.
 class Random {
  public:
   explicit Random(std::uint64_t seed) : engine_(seed) {}
 
   std::int64_t below(std::int64_t bound) { return static_cast<std::int64_t>(engine_() % bound); }
-  /// Of both signs and many magnitudes, with some zeros and subnormals.
+  /// Returns values of both signs and many magnitudes, with some zeros and subnormals.
   Values values(std::int64_t count);
 
  private:
@@ -55,7 +56,7 @@ class Random {
 };
 
 testing::AssertionResult same_bits(const Values& found, const Values& expected);
-/// Any NaN equals any other.
+/// Compares the bits of two arrays, except that any NaN equals any other.
 testing::AssertionResult same_array(Array found, Array expected);
 
 }  // namespace fusedstep::test

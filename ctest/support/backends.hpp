@@ -9,7 +9,7 @@
 
 namespace fusedstep::test {
 
-/// A test that runs on every backend, and is skipped on those that this machine or build lacks.
+/// A test that runs on every back end, and is skipped on those that this machine or build lacks.
 class OnEveryBackend : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
@@ -22,7 +22,7 @@ class OnEveryBackend : public testing::TestWithParam<std::string> {
   static Executor executor(std::int64_t chunk_size = 0) {
     if (GetParam() == "gpu") return Executor::preferred({.chunk_size = chunk_size});
     if (GetParam() == "emulated") return Executor::emulated_gpu({.chunk_size = chunk_size});
-    return Executor::host({GetParam(), chunk_size});
+    return Executor::host({.simd = GetParam(), .chunk_size = chunk_size});
   }
 };
 

@@ -20,7 +20,7 @@ inline Columns random_columns(const CodecInfo& codec, std::size_t tensors, Rando
   return columns;
 }
 
-/// Any settings that a codec takes.
+/// Returns random settings that are valid for a codec.
 inline Encoding random_encoding(const CodecInfo& codec, Random& random) {
   Encoding encoding{.block = codec.has_block_length ? random_block(random) : 0,
                     .seed = static_cast<std::uint64_t>(random.below(INT64_MAX)),
@@ -33,7 +33,7 @@ inline Encoding random_encoding(const CodecInfo& codec, Random& random) {
 template <class Real>
 inline constexpr DataType type_of = sizeof(Real) == sizeof(double) ? DataType::f64 : DataType::f32;
 
-/// Doubles use all their bits.
+/// Returns random values. They are divided by 3, so that a double uses its whole mantissa.
 template <class Real>
 std::vector<Real> random_reals(std::int64_t count, Random& random) {
   std::vector<Real> reals;

@@ -5,7 +5,7 @@
 
 namespace fusedstep::test {
 
-/// The message of the `std::invalid_argument` that `work` throws.
+/// Returns the message of the `std::invalid_argument` that `work` throws.
 template <class Work>
 std::string refusal_of(const Work& work) {
   try {
@@ -16,7 +16,7 @@ std::string refusal_of(const Work& work) {
   return "nothing was refused";
 }
 
-/// The same for a failure.
+/// Returns the message of the `std::runtime_error` that `work` throws.
 template <class Work>
 std::string failure_of(const Work& work) {
   try {

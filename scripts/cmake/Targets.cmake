@@ -1,12 +1,13 @@
 # What all of the project's targets have in common.
 
-# Warnings, and the arithmetic that the digests rely on. These come after the user's own flags.
+# Sets the warnings, and the floating-point flags that the digests rely on. They come after the
+# user's own flags, and so override those.
 function(fusedstep_compile_options target)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wdouble-promotion
     $<$<BOOL:${FUSEDSTEP_WERROR}>:-Werror>
     -fno-fast-math -ffp-contract=off -fno-math-errno -fno-trapping-math)
-  # These versions see uninitialised values in std::optional, and remark on an ABI of 2011.
+  # These versions warn falsely of uninitialised values in std::optional, and of an ABI change of 2011.
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
     target_compile_options(${target} PRIVATE -Wno-maybe-uninitialized -Wno-psabi)
   endif()
@@ -29,8 +30,8 @@ function(fusedstep_lower_optimisation target level)
   endif()
 endfunction()
 
-# For the parts of the program that have no inner loops. With GCC, they share the precompiled headers
-# of the first such target.
+# Compiles a part of the program that has no inner loops at -Og. With GCC, all such targets reuse
+# the precompiled headers of the first.
 function(fusedstep_compile_quickly target)
   fusedstep_lower_optimisation(${target} -Og)
   get_property(first GLOBAL PROPERTY fusedstep_precompiling_target)
@@ -45,7 +46,7 @@ function(fusedstep_compile_quickly target)
   endif()
 endfunction()
 
-# For objects that include Kokkos, which sends them to the device's compiler.
+# Links objects that include Kokkos to it, which sends them to the device's compiler.
 function(fusedstep_use_kokkos target)
   target_link_libraries(${target} PRIVATE Kokkos::kokkos)
   if("CUDA" IN_LIST Kokkos_DEVICES AND NOT CMAKE_CXX_COMPILER_ID MATCHES "Clang")
@@ -71,7 +72,7 @@ function(fusedstep_find_sources variable)
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
 
-# The static library of one top-level folder.
+# Adds the static library of one top-level folder.
 function(fusedstep_add_layer folder)
   add_library(fusedstep_${folder} STATIC ${ARGN})
   fusedstep_compile_options(fusedstep_${folder})

@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 
 #include <fusedstep/suite/accept/probes.hpp>
-#include <fusedstep/suite/job/cpus.hpp>
+#include <fusedstep/suite/job/topology.hpp>
 #include <fusedstep/suite/text.hpp>
 
 namespace fusedstep::suite {
@@ -21,7 +21,7 @@ struct UnitLaunch {
 using UnitBatch = std::vector<UnitLaunch>;
 
 UnitBatch socket_batch(const ProbeRequest& request, const std::set<int>& cpus) {
-  const CpuTopology topology;
+  const CpuTopology& topology = host_topology();
   UnitBatch batch;
   for (const auto& [socket, own] : topology.sockets_of(cpus)) {
     UnitLaunch& unit =

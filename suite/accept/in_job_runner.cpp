@@ -1,15 +1,13 @@
 #include <algorithm>
-#include <iterator>
-#include <sstream>
 #include <thread>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <fusedstep/suite/accept/deadline.hpp>
 #include <fusedstep/suite/accept/probe_runners.hpp>
 #include <fusedstep/suite/accept/probes.hpp>
 #include <fusedstep/suite/job/cpus.hpp>
+#include <fusedstep/suite/job/topology.hpp>
 
 namespace fusedstep::suite {
 namespace {
@@ -194,9 +192,9 @@ class RankZeroProbeRunner final : public InJobProbeRunner {
 RankLayout::RankLayout(const Ranks& ranks) {
   const std::set<int> cpus = allowed_cpus();
   const std::vector<std::string> names = ranks.gather(host_name());
-  const std::vector<std::string> masks = ranks.gather(fmt::to_string(fmt::join(cpus, " ")));
+  const std::vector<std::string> masks = ranks.gather(format_cpus(cpus));
   const std::vector<int> sockets =
-      detail::gather(*ranks.transport(), CpuTopology().sockets_of(cpus).begin()->first);
+      detail::gather(*ranks.transport(), host_topology().sockets_of(cpus).begin()->first);
   std::map<std::string, int> places;
   std::set<std::pair<int, int>> taken;
   for (int rank = 0; rank < ranks.size(); ++rank) {
@@ -206,8 +204,7 @@ RankLayout::RankLayout(const Ranks& ranks) {
     host_of.push_back(place->second);
     if (taken.emplace(place->second, sockets[rank]).second)
       socket_ranks[place->second].push_back(rank);
-    std::istringstream mask(masks[rank]);
-    if (names[rank] == names[ranks.rank()]) own_cpus.insert(std::istream_iterator<int>(mask), {});
+    if (names[rank] == names[ranks.rank()]) own_cpus.merge(parse_cpus(masks[rank]));
   }
 }
 

@@ -6,6 +6,7 @@
 #include <fusedstep/suite/cases/comm_case.hpp>
 #include <fusedstep/suite/cases/runner.hpp>
 #include <fusedstep/suite/job/cpus.hpp>
+#include <fusedstep/suite/job/topology.hpp>
 #include <fusedstep/suite/launch/launcher.hpp>
 
 namespace fusedstep::suite {
@@ -16,7 +17,7 @@ namespace json = boost::json;
 /// Binds this rank to the socket of its local rank. This must happen before MPI starts, so that MPI
 /// picks the network adapter nearest to that socket.
 void move_to_own_socket() {
-  const std::map<int, std::set<int>> sockets = CpuTopology().sockets_of(allowed_cpus());
+  const std::map<int, std::set<int>> sockets = host_topology().sockets_of(allowed_cpus());
   for (const char* name : {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"}) {
     const char* const text = std::getenv(name);
     if (text == nullptr) continue;

@@ -5,7 +5,6 @@
 
 #include <fmt/chrono.h>
 #include <sys/utsname.h>
-#include <unistd.h>
 
 #include <fusedstep/comm/nccl_transport.hpp>
 #include <fusedstep/results/redact.hpp>
@@ -15,14 +14,16 @@
 #include <fusedstep/suite/job/cpus.hpp>
 #include <fusedstep/suite/job/knobs.hpp>
 #include <fusedstep/suite/job/memory.hpp>
-#include <fusedstep/suite/job/spoilers.hpp>
+#include <fusedstep/suite/job/timing_hazards.hpp>
+#include <fusedstep/suite/job/topology.hpp>
 
 namespace fusedstep::suite {
 namespace {
 
 namespace json = boost::json;
 
-/// The text between `open` and `close` in the first line of a file that starts with `key`.
+/// Finds the first line of a file that starts with `key`, and returns its text between `open` and
+/// `close`. Returns "unknown" if there is no such line.
 std::string read_field(const char* path, std::string_view key, std::string_view open, char close) {
   std::ifstream file(path);
   for (std::string line; std::getline(file, line);) {
@@ -55,7 +56,7 @@ json::object describe_tuning(const Job& job) {
   for (const Knob& knob : knobs()) {
     if (knob.is_turned(job.options())) tuning.emplace(knob.name, knob.get(job.options()));
   }
-  tuning.erase("simd");  // Each rank has its own.
+  tuning.erase("simd");  // The instruction set may differ by rank, so `describe_ranks` records it.
   return tuning;
 }
 
@@ -73,9 +74,9 @@ json::object describe_machine(const Job& job) {
   const double kibibytes = read_counter("/proc/meminfo", "MemTotal:").value_or(0);
   json::object machine{
       {"host", job.placement().host},
-      {"cpu", read_field("/proc/cpuinfo", "model name", ": ", '\n')},
+      {"cpu", host_topology().model()},
       {"architecture", std::string(system.machine)},
-      {"cpus", sysconf(_SC_NPROCESSORS_ONLN)},
+      {"cpus", host_topology().count_cpus()},
       {"memory_bytes", 1024 * static_cast<std::int64_t>(kibibytes)},
       {"huge_pages", read_field("/sys/kernel/mm/transparent_hugepage/enabled", "", "[", ']')},
       {"os", read_field("/etc/os-release", "PRETTY_NAME", "\"", '"')},
@@ -123,7 +124,7 @@ json::array describe_ranks(const Job& job) {
 
 json::object describe_context(const Job& job, const std::vector<std::string>& command) {
   json::object warnings;
-  for (const auto& [name, text] : find_spoilers(job)) warnings[name] = text;
+  for (const auto& [name, text] : find_timing_hazards(job)) warnings[name] = text;
   json::object context{
       {"command", json::array(command.begin(), command.end())},
       {"commit", build::commit},

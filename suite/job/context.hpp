@@ -8,7 +8,8 @@
 
 namespace fusedstep::suite {
 
-/// What it takes to repeat this run: a report's `context`. Collective.
+/// Returns a report's `context`: the command, build, machine and environment that it takes to
+/// repeat this run. The call is collective.
 boost::json::object describe_context(const Job& job, const std::vector<std::string>& command);
 
 }  // namespace fusedstep::suite

@@ -1,8 +1,7 @@
 #include <array>
-#include <fstream>
-#include <limits>
+#include <memory>
 
-#include <fmt/core.h>
+#include <hwloc.h>
 #include <sched.h>
 
 #include <fusedstep/suite/job/cpus.hpp>
@@ -10,20 +9,31 @@
 namespace fusedstep::suite {
 namespace {
 
+/// An affinity mask for up to 16,384 CPUs.
 using CpuMask = std::array<cpu_set_t, 16>;
+
+std::unique_ptr<hwloc_bitmap_s, decltype(&hwloc_bitmap_free)> empty_bitmap() {
+  return {hwloc_bitmap_alloc(), &hwloc_bitmap_free};
+}
 
 }  // namespace
 
 std::string format_cpus(const std::set<int>& cpus) {
-  std::string text;
-  for (const int cpu : cpus) {
-    if (!cpus.contains(cpu - 1)) {
-      text += fmt::format("{}{}", text.empty() ? "" : ",", cpu);
-    } else if (!cpus.contains(cpu + 1)) {
-      text += fmt::format("-{}", cpu);
-    }
+  const auto bitmap = empty_bitmap();
+  for (const int cpu : cpus) hwloc_bitmap_set(bitmap.get(), cpu);
+  std::string list(hwloc_bitmap_list_snprintf(nullptr, 0, bitmap.get()), '\0');
+  hwloc_bitmap_list_snprintf(list.data(), list.size() + 1, bitmap.get());
+  return list;
+}
+
+std::set<int> parse_cpus(const std::string& list) {
+  const auto bitmap = empty_bitmap();
+  hwloc_bitmap_list_sscanf(bitmap.get(), list.c_str());
+  std::set<int> cpus;
+  for (int cpu = 0; cpu <= hwloc_bitmap_last(bitmap.get()); ++cpu) {
+    if (hwloc_bitmap_isset(bitmap.get(), cpu) != 0) cpus.insert(cpu);
   }
-  return text;
+  return cpus;
 }
 
 std::set<int> cpus_of_this_thread() {
@@ -40,38 +50,6 @@ void bind_this_thread(const std::set<int>& cpus) {
   CpuMask mask{};
   for (const int cpu : cpus) CPU_SET_S(cpu, sizeof mask, mask.data());
   sched_setaffinity(0, sizeof mask, mask.data());
-}
-
-std::map<int, std::set<int>> CpuTopology::sockets_of(const std::set<int>& cpus) const {
-  std::map<int, std::set<int>> sockets;
-  for (const int cpu : cpus) sockets[first_number(cpu, "physical_package_id", 0)].insert(cpu);
-  return sockets;
-}
-
-int CpuTopology::count_cores(const std::set<int>& cpus) const {
-  std::set<int> cores;
-  for (const int cpu : cpus) cores.insert(first_number(cpu, "thread_siblings_list", cpu));
-  return static_cast<int>(cores.size());
-}
-
-int CpuTopology::count_cores() const {
-  std::set<int> online;
-  std::error_code absent;
-  for (int cpu = 0; std::filesystem::exists(folder_ / fmt::format("cpu{}", cpu), absent); ++cpu) {
-    if (first_number(cpu, "thread_siblings_list", -1) >= 0) online.insert(cpu);
-  }
-  return online.empty() ? std::numeric_limits<int>::max() : count_cores(online);
-}
-
-bool CpuTopology::crowds_cores(const std::set<int>& cpus, int threads) const {
-  const int used = count_cores(cpus);
-  return used < std::ssize(cpus) && used < threads && threads <= count_cores();
-}
-
-int CpuTopology::first_number(int cpu, const char* file, int otherwise) const {
-  int number = 0;
-  std::ifstream text(folder_ / fmt::format("cpu{}", cpu) / "topology" / file);
-  return text >> number && number >= 0 ? number : otherwise;
 }
 
 }  // namespace fusedstep::suite

@@ -1,4 +1,4 @@
-// The parts of runtime.hpp that ask CUDA.
+// The functions of runtime.hpp that call CUDA.
 #include <algorithm>
 #include <stdexcept>
 
@@ -15,8 +15,8 @@ bool has_gpu_backend() {
 #ifdef KOKKOS_ENABLE_CUDA
 namespace {
 
-/// Unlike a bus address, this tells the slices of one GPU apart.
-std::string identity_of(const cudaDeviceProp& properties) {
+/// Returns a GPU's UUID in hexadecimal. Unlike a PCI address, it differs between MIG slices.
+std::string uuid_of(const cudaDeviceProp& properties) {
   std::string id;
   for (const char byte : properties.uuid.bytes) {
     for (const int shift : {4, 0}) id += "0123456789abcdef"[byte >> shift & 15];
@@ -24,7 +24,7 @@ std::string identity_of(const cudaDeviceProp& properties) {
   return id;
 }
 
-VisibleGpu look_at(int number) {
+VisibleGpu inspect_gpu(int number) {
   cudaDeviceProp properties{};
   int mode = cudaComputeModeDefault;
   cudaError_t error = cudaGetDeviceProperties(&properties, number);
@@ -33,7 +33,7 @@ VisibleGpu look_at(int number) {
     cudaGetLastError();
     return {"unknown", "", std::string("does not answer: ") + cudaGetErrorString(error)};
   }
-  VisibleGpu gpu{properties.name, identity_of(properties)};
+  VisibleGpu gpu{properties.name, uuid_of(properties)};
   if (mode == cudaComputeModeProhibited) gpu.fault = "is in the compute mode 'prohibited'";
 #ifdef __CUDA_ARCH_LIST__
   const int built_for = std::min({__CUDA_ARCH_LIST__}) / 10;
@@ -54,7 +54,7 @@ std::vector<VisibleGpu> visible_gpus() {
   if (const cudaError_t error = cudaGetDeviceCount(&count); error != cudaSuccess)
     throw std::runtime_error(cudaGetErrorString(error));
   std::vector<VisibleGpu> all;
-  for (int number = 0; number < count; ++number) all.push_back(look_at(number));
+  for (int number = 0; number < count; ++number) all.push_back(inspect_gpu(number));
   return all;
 }
 
@@ -80,13 +80,13 @@ std::optional<Gpu> current_gpu() {
   const std::string bus = std::to_string(properties.pciDomainID) + ':' +
                           std::to_string(properties.pciBusID) + ':' +
                           std::to_string(properties.pciDeviceID);
-  return Gpu{properties.name,
-             identity_of(properties),
-             bus,
-             driver,
-             CUDART_VERSION,
-             static_cast<std::int64_t>(total),
-             static_cast<std::int64_t>(free)};
+  return Gpu{.name = properties.name,
+             .id = uuid_of(properties),
+             .bus = bus,
+             .driver = driver,
+             .runtime = CUDART_VERSION,
+             .bytes = static_cast<std::int64_t>(total),
+             .free_bytes = static_cast<std::int64_t>(free)};
 }
 #else
 bool needs_cuda_gpu() { return false; }

@@ -9,7 +9,7 @@
 namespace fusedstep::suite {
 namespace {
 
-/// A device for which Kokkos has no back end, and what people call it.
+/// A device for which Kokkos has no back end: the start of what users type, and its full name.
 struct ForeignDevice {
   std::string_view word, name;
 };

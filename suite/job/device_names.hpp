@@ -7,22 +7,23 @@
 
 namespace fusedstep::suite {
 
-/// What a rank computes on.
+/// The kind of device that a rank computes on.
 enum class Device : std::uint8_t { cpu, gpu, emulated };
 
 std::string_view to_string(Device device);
 
-/// What `--device` gives the rank that is number `local_rank` on its host. Of a list, the last name
-/// holds for all further ranks. `has_gpu_backend` says what "auto" is.
+/// Returns the device that the `--device` list `names` gives to the rank that is number
+/// `local_rank` on its host. The last name applies to all further ranks, so "gpu,cpu" gives rank 0
+/// a GPU and all others a CPU. "auto" is the GPU if `has_gpu_backend` is true.
 Device device_in(const std::string& names, int local_rank, bool has_gpu_backend);
 
-/// Where one way to compute stands in this build.
+/// One row of `fusedstep info`: whether this build has a back end, and how well that is tested.
 struct BackendStatus {
   std::string_view name;
   std::string status;
 };
 
-/// `kokkos_backends` is a list such as "CUDA;OPENMP".
+/// Returns all such rows. `kokkos_backends` is a list such as "CUDA;OPENMP".
 std::vector<BackendStatus> backend_statuses(std::string_view kokkos_backends, bool has_nccl);
 
 }  // namespace fusedstep::suite

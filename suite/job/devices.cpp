@@ -31,16 +31,18 @@ bool kokkos_was_told_a_gpu() {
                          : "A Kokkos with CUDA needs one even so; use a build without");
 }
 
-struct Member {
+/// What each rank tells the others about its device.
+struct RankDevice {
   Device device;
-  bool is_cuda, has_nccl, mpi_reaches;
+  bool is_cuda, has_nccl;
+  bool has_cuda_aware_mpi = false;
 };
 
-std::string against_nccl(const std::vector<Member>& members) {
-  for (std::size_t rank = 0; rank < members.size(); ++rank) {
-    const std::string who = members.size() > 1 ? fmt::format("rank {}", rank) : "this job";
-    if (!members[rank].has_nccl) return fmt::format("the build that {} runs has no NCCL", who);
-    if (members[rank].device == Device::cpu) return fmt::format("{} computes on a CPU", who);
+std::string find_nccl_obstacle(const std::vector<RankDevice>& devices) {
+  for (std::size_t rank = 0; rank < devices.size(); ++rank) {
+    const std::string who = devices.size() > 1 ? fmt::format("rank {}", rank) : "this job";
+    if (!devices[rank].has_nccl) return fmt::format("the build that {} runs has no NCCL", who);
+    if (devices[rank].device == Device::cpu) return fmt::format("{} computes on a CPU", who);
   }
   return "";
 }
@@ -71,29 +73,30 @@ DeviceChoice choose_device(const Ranks& ranks, const std::string& host, const st
   return choice;
 }
 
-Fleet survey_fleet(const Ranks& ranks, const std::string& host, Device device,
-                   const Executor& executor) {
-  Member mine{device, detail::is_cuda(executor), !nccl_library().empty(), false};
+Fleet gather_devices(const Ranks& ranks, const std::string& host, Device device,
+                     const Executor& executor) {
+  RankDevice mine{
+      .device = device, .is_cuda = detail::is_cuda(executor), .has_nccl = !nccl_library().empty()};
 #ifdef FUSEDSTEP_HAS_MPI
-  mine.mpi_reaches = mine.is_cuda && ranks.size() > 1 && !ranks.always_stages() &&
-                     detail::mpi_takes_cuda_pointers();
+  mine.has_cuda_aware_mpi = mine.is_cuda && ranks.size() > 1 && !ranks.always_stages() &&
+                            detail::mpi_takes_cuda_pointers();
 #endif
-  const std::vector<Member> members = detail::gather(*ranks.transport(), mine);
+  const std::vector<RankDevice> devices = detail::gather(*ranks.transport(), mine);
   const std::optional<Gpu> gpu = mine.is_cuda ? current_gpu() : std::nullopt;
 
-  const bool alike = std::ranges::count(members, device, &Member::device) == ranks.size();
-  Fleet fleet{std::string(alike ? to_string(device) : "mixed"),
-              warn_of_sharing(ranks.gather(gpu ? gpu->label(host) : "")), "auto",
-              against_nccl(members),
-              std::ranges::count(members, Device::emulated, &Member::device) > 0};
-  if (std::ranges::all_of(members, &Member::mpi_reaches)) fleet.transport = "mpi";
-  // NCCL takes two slices of one GPU for the same.
+  const bool alike = std::ranges::count(devices, device, &RankDevice::device) == ranks.size();
+  Fleet summary{.kind = std::string(alike ? to_string(device) : "mixed"),
+                .sharing = warn_of_sharing(ranks.gather(gpu ? gpu->label(host) : "")),
+                .against_nccl = find_nccl_obstacle(devices),
+                .emulates = std::ranges::count(devices, Device::emulated, &RankDevice::device) > 0};
+  if (std::ranges::all_of(devices, &RankDevice::has_cuda_aware_mpi)) summary.transport = "mpi";
+  // NCCL treats two MIG slices of one GPU as one device, so the ranks are compared by PCI address.
   const std::vector<std::string> boards = ranks.gather(gpu ? host + ' ' + gpu->bus : "");
-  if (ranks.size() > 1 && fleet.against_nccl.empty() && warn_of_sharing(boards).empty() &&
-      std::ranges::all_of(members, &Member::is_cuda)) {
-    fleet.transport = "nccl";
+  if (ranks.size() > 1 && summary.against_nccl.empty() && warn_of_sharing(boards).empty() &&
+      std::ranges::all_of(devices, &RankDevice::is_cuda)) {
+    summary.transport = "nccl";
   }
-  return fleet;
+  return summary;
 }
 
 }  // namespace fusedstep::suite

@@ -8,31 +8,33 @@
 
 namespace fusedstep::suite {
 
-/// What this rank has chosen before Kokkos starts.
+/// The device that this rank computes on. It is chosen before Kokkos starts.
 struct DeviceChoice {
   Device device = Device::cpu;
-  /// For Kokkos to take. Without one, it chooses.
+  /// The number of the GPU that Kokkos is to use. If there is none, Kokkos chooses.
   std::optional<int> gpu = {};
 };
 
-/// Collective. `names` is this rank's `--device`.
+/// Chooses this rank's device from `names`, which is its `--device`. The call is collective, since
+/// the ranks of a host divide its GPUs among them.
 DeviceChoice choose_device(const Ranks& ranks, const std::string& host, const std::string& names);
 
-/// What the ranks of a job compute on. It is the same on all.
+/// A summary of the devices of all ranks of a job. It is the same on every rank.
 struct Fleet {
-  /// A `Device`'s name, or "mixed".
+  /// The name of the `Device` that all ranks use, or "mixed".
   std::string kind;
-  /// A warning, if ranks share a GPU.
-  std::string sharing;
-  /// What `--transport auto` stands for: "nccl", "mpi", or "auto" for what CPUs use.
-  std::string transport;
-  /// Why NCCL cannot join these ranks, if so.
-  std::string against_nccl;
-  bool emulates;  ///< Whether any rank does.
+  /// A warning if several ranks use one GPU, and otherwise empty.
+  std::string sharing = {};
+  /// The transport that `--transport auto` selects: "nccl", "mpi", or "auto" for that of CPUs.
+  std::string transport = "auto";
+  /// The reason why these ranks cannot use NCCL, or empty if they can.
+  std::string against_nccl = {};
+  /// Whether any rank uses the emulated GPU.
+  bool emulates = false;
 };
 
-/// Collective, once Kokkos runs.
-Fleet survey_fleet(const Ranks& ranks, const std::string& host, Device device,
-                   const Executor& executor);
+/// Gathers the devices of all ranks. Kokkos must have been initialised. The call is collective.
+Fleet gather_devices(const Ranks& ranks, const std::string& host, Device device,
+                     const Executor& executor);
 
 }  // namespace fusedstep::suite

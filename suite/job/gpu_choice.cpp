@@ -12,73 +12,77 @@
 namespace fusedstep::suite {
 namespace {
 
-class GpuDealer {
+/// Finds a maximum bipartite matching of ranks and GPUs by augmenting paths (Kuhn's algorithm), and
+/// then spreads the ranks that are left over.
+class GpuAssigner {
  public:
-  explicit GpuDealer(std::span<const GpuSeeker> seekers)
-      : seekers_(seekers), places_(seekers.size()) {}
+  explicit GpuAssigner(std::span<const GpuRequest> requests)
+      : requests_(requests), assigned_(requests.size()) {}
 
-  std::vector<std::optional<std::size_t>> deal() {
-    for (std::size_t rank = 0; rank < seekers_.size(); ++rank) {
+  std::vector<std::optional<std::size_t>> assign() {
+    for (std::size_t rank = 0; rank < requests_.size(); ++rank) {
       std::set<std::string> tried;
-      if (seekers_[rank].computes) give_own(rank, tried);
+      if (requests_[rank].computes) assign_exclusively(rank, tried);
     }
     std::map<std::string, int> users;
     for (const auto& [gpu, rank] : owners_) users[gpu] = 1;
     for (const bool computes : {true, false}) {
-      for (std::size_t rank = 0; rank < seekers_.size(); ++rank) {
-        const std::vector<std::string>& usable = seekers_[rank].usable;
-        if (seekers_[rank].computes != computes || places_[rank] || usable.empty()) continue;
+      for (std::size_t rank = 0; rank < requests_.size(); ++rank) {
+        const std::vector<std::string>& usable = requests_[rank].usable;
+        if (requests_[rank].computes != computes || assigned_[rank] || usable.empty()) continue;
         const auto least = std::ranges::min_element(
             usable, {}, [&](const std::string& gpu) { return users[gpu]; });
         ++users[*least];
-        places_[rank] = least - usable.begin();
+        assigned_[rank] = least - usable.begin();
       }
     }
-    return places_;
+    return assigned_;
   }
 
  private:
-  /// Takes a free GPU, or else one whose owner can move to another.
-  bool give_own(std::size_t rank, std::set<std::string>& tried) {
-    const std::vector<std::string>& usable = seekers_[rank].usable;
+  /// Gives a rank a free GPU, or else one whose owner can move to another. Returns true if it did.
+  bool assign_exclusively(std::size_t rank, std::set<std::string>& tried) {
+    const std::vector<std::string>& usable = requests_[rank].usable;
     auto found = std::ranges::find_if(
         usable, [&](const std::string& gpu) { return !owners_.contains(gpu); });
     if (found == usable.end()) {
       found = std::ranges::find_if(usable, [&](const std::string& gpu) {
-        return tried.insert(gpu).second && give_own(owners_.at(gpu), tried);
+        return tried.insert(gpu).second && assign_exclusively(owners_.at(gpu), tried);
       });
     }
     if (found == usable.end()) return false;
     owners_[*found] = rank;
-    places_[rank] = found - usable.begin();
+    assigned_[rank] = found - usable.begin();
     return true;
   }
 
-  std::span<const GpuSeeker> seekers_;
-  std::vector<std::optional<std::size_t>> places_;
+  std::span<const GpuRequest> requests_;
+  std::vector<std::optional<std::size_t>> assigned_;
   std::map<std::string, std::size_t> owners_;
 };
 
-/// Collective. A place in `mine.usable`.
-std::optional<std::size_t> own_place(Transport& transport, const std::vector<std::string>& hosts,
-                                     const GpuSeeker& mine) {
-  const std::vector<std::string> offers = detail::gather_text(
+/// Gathers the requests of this host's ranks, and returns this rank's index into `mine.usable`.
+std::optional<std::size_t> index_for_this_rank(Transport& transport,
+                                               const std::vector<std::string>& hosts,
+                                               const GpuRequest& mine) {
+  const std::vector<std::string> lists = detail::gather_text(
       transport, fmt::format("{:d} {}", mine.computes, fmt::join(mine.usable, " ")));
-  std::vector<GpuSeeker> seekers;
+  std::vector<GpuRequest> requests;
   std::size_t local_rank = 0;
   for (int rank = 0; rank < transport.size(); ++rank) {
     if (hosts[rank] != hosts[transport.rank()]) continue;
-    if (rank == transport.rank()) local_rank = seekers.size();
-    std::istringstream words(offers[rank].substr(1));
-    seekers.push_back({offers[rank][0] == '1', {std::istream_iterator<std::string>(words), {}}});
+    if (rank == transport.rank()) local_rank = requests.size();
+    std::istringstream words(lists[rank].substr(1));
+    requests.push_back({.computes = lists[rank][0] == '1',
+                        .usable = {std::istream_iterator<std::string>(words), {}}});
   }
-  return deal_gpus(seekers)[local_rank];
+  return assign_gpus(requests)[local_rank];
 }
 
 }  // namespace
 
-std::vector<std::optional<std::size_t>> deal_gpus(std::span<const GpuSeeker> seekers) {
-  return GpuDealer(seekers).deal();
+std::vector<std::optional<std::size_t>> assign_gpus(std::span<const GpuRequest> requests) {
+  return GpuAssigner(requests).assign();
 }
 
 std::optional<int> choose_gpu(Transport& transport, const std::string& host, bool computes,
@@ -86,7 +90,7 @@ std::optional<int> choose_gpu(Transport& transport, const std::string& host, boo
   const std::vector<std::string> hosts = detail::gather_text(transport, host);
   std::optional<int> opened;
   for (int failed = 1; failed > 0; failed = std::ranges::max(detail::gather(transport, failed))) {
-    GpuSeeker mine{computes, {}};
+    GpuRequest mine{.computes = computes, .usable = {}};
     std::vector<int> numbers;
     for (int number = 0; number < std::ssize(visible); ++number) {
       // A GPU that is open is kept, since in exclusive mode no other rank could take it over.
@@ -94,10 +98,10 @@ std::optional<int> choose_gpu(Transport& transport, const std::string& host, boo
       mine.usable.push_back(visible[number].id);
       numbers.push_back(number);
     }
-    const std::optional<std::size_t> place = own_place(transport, hosts, mine);
+    const std::optional<std::size_t> index = index_for_this_rank(transport, hosts, mine);
     failed = 0;
-    if (opened || !place) continue;
-    const int number = numbers[*place];
+    if (opened || !index) continue;
+    const int number = numbers[*index];
     visible[number].fault = open(number);
     failed = visible[number].fault.empty() ? 0 : 1;
     if (failed == 0) opened = number;

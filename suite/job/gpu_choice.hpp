@@ -9,33 +9,37 @@
 #include <fusedstep/comm/transport.hpp>
 #include <fusedstep/suite/job/runtime.hpp>
 
-// GPUs are told apart by their identities and never by their numbers: under SLURM's binding every
-// rank has another GPU 0.
+// Assigns the GPUs of a host to its ranks. GPUs are compared by their UUIDs and never by their
+// numbers, since under SLURM's binding each rank sees a different GPU as number 0.
 namespace fusedstep::suite {
 
-/// One rank of a host.
-struct GpuSeeker {
-  /// Otherwise it needs a GPU only because Kokkos will not start without one.
+/// What one rank of a host asks for.
+struct GpuRequest {
+  /// False for a rank that computes on its CPU, and needs a GPU only for Kokkos to start.
   bool computes;
+  /// The UUIDs of the GPUs that the rank can use.
   std::vector<std::string> usable;
 };
 
-/// For each rank, a place in its `usable`, if that has any. As many ranks that compute as can be
-/// get a GPU of their own, in order where there is a choice. The others get the least used.
-std::vector<std::optional<std::size_t>> deal_gpus(std::span<const GpuSeeker> seekers);
+/// Returns for each rank an index into its `usable`, or nothing if that is empty. As many computing
+/// ranks as possible get a GPU of their own, in rank order where there is a choice. Each other rank
+/// gets the GPU that has the fewest ranks so far.
+std::vector<std::optional<std::size_t>> assign_gpus(std::span<const GpuRequest> requests);
 
-/// Takes a GPU's number, and returns why it cannot be used, or nothing.
+/// Opens the GPU with some number. Returns the reason if that fails, and otherwise an empty string.
 using OpenGpu = std::function<std::string(int)>;
 
-/// Collective. Returns the number of this rank's GPU, if one of `visible` is usable. One that does
-/// not open is given that `fault`, and the choice is made anew.
+/// Assigns and opens this rank's GPU, and returns its index in `visible`, or nothing if none is
+/// usable. If a GPU does not open, its `fault` is set and the assignment is repeated. The call is
+/// collective.
 std::optional<int> choose_gpu(Transport& transport, const std::string& host, bool computes,
                               std::vector<VisibleGpu>& visible, const OpenGpu& open);
 
-/// Why none of these serves.
+/// Lists the faults of these GPUs, for the error that none is usable.
 std::string explain_no_gpu(std::span<const VisibleGpu> visible);
 
-/// Takes the GPU that each rank computes on, or an empty text. Returns a warning if any is shared.
+/// Returns a warning if several ranks use one GPU, and otherwise an empty string. `gpus` names each
+/// rank's GPU, and is empty for a rank without one.
 std::string warn_of_sharing(std::span<const std::string> gpus);
 
 }  // namespace fusedstep::suite

@@ -11,7 +11,7 @@ namespace {
 Executor executor_for(Device device, const JobOptions& options) {
   if (device == Device::cpu) return Executor::host(options.tuning);
   Tuning tuning = options.tuning;
-  // Beside a list of devices, an instruction set is meant for the CPUs.
+  // If `--device` is a list, `--simd` applies only to the ranks on CPUs.
   if (options.device.find(',') != std::string::npos) tuning.simd = "auto";
   return device == Device::gpu ? Executor::preferred(tuning) : Executor::emulated_gpu(tuning);
 }
@@ -40,7 +40,7 @@ Job::Job(const Ranks& ranks, const JobOptions& options)
       placement_(find_placement(ranks, options.threads)),
       choice_(choose_device(ranks, placement_.host, options.device)),
       executor_(start_kokkos()),
-      fleet_(survey_fleet(ranks, placement_.host, choice_.device, executor())),
+      devices_(gather_devices(ranks, placement_.host, choice_.device, executor())),
       oversubscribed_(ranks.max(placement_.oversubscribed ? 1 : 0) > 0) {}
 
 Job::Job(const Job& whole, const Ranks& alone, const std::string& simd)
@@ -49,7 +49,7 @@ Job::Job(const Job& whole, const Ranks& alone, const std::string& simd)
       placement_(whole.placement()),
       choice_(whole.choice_),
       executor_(executor_for(choice_.device, options_)),
-      fleet_(survey_fleet(alone, placement_.host, choice_.device, executor())),
+      devices_(gather_devices(alone, placement_.host, choice_.device, executor())),
       oversubscribed_(placement_.oversubscribed) {}
 
 Job::Job(const Job& base, JobOptions options)
@@ -57,30 +57,33 @@ Job::Job(const Job& base, JobOptions options)
       options_(std::move(options)),
       placement_(base.placement_),
       choice_(base.choice_),
-      fleet_(base.fleet_),
+      devices_(base.devices_),
       oversubscribed_(base.oversubscribed_) {
   ranks_.run_or_fail_all([&] {
     executor_ = executor_for(choice_.device, options_);
     require_transport(options_.transport);
   });
-  if (options_.transport != "auto") fleet_.transport = options_.transport;
+  if (options_.transport != "auto") devices_.transport = options_.transport;
 }
 
-Job::Job(const JobOptions& options, const Ranks& paper)
-    : ranks_(paper),
+Job::Job(const JobOptions& options, const Ranks& planned)
+    : ranks_(planned),
       options_(options),
-      placement_{host_name(), allowed_cpus(), std::max(options.threads, 1)},
-      choice_{device_in(options.device, 0, has_gpu_backend())},
-      fleet_{std::string(to_string(choice_.device)), "", "auto",
-             nccl_library().empty() ? "this build has no NCCL" : "", false},
+      placement_{
+          .host = host_name(), .cpus = allowed_cpus(), .threads = std::max(options.threads, 1)},
+      choice_{.device = device_in(options.device, 0, has_gpu_backend())},
+      devices_{.kind = std::string(to_string(choice_.device)),
+               .against_nccl = nccl_library().empty() ? "this build has no NCCL" : ""},
       oversubscribed_(false) {
-  for (int rank = 1; rank < paper.size() && options.device.find(',') != std::string::npos; ++rank) {
-    if (device_in(options.device, rank, has_gpu_backend()) != choice_.device) fleet_.kind = "mixed";
+  for (int rank = 1; rank < planned.size() && options.device.find(',') != std::string::npos;
+       ++rank) {
+    if (device_in(options.device, rank, has_gpu_backend()) != choice_.device)
+      devices_.kind = "mixed";
   }
 }
 
 const std::shared_ptr<Transport>& Job::transport(const std::string& asked) const {
-  const std::string& name = asked == "auto" ? fleet_.transport : asked;
+  const std::string& name = asked == "auto" ? devices_.transport : asked;
   std::shared_ptr<Transport>& held = transports_[name];
   if (held != nullptr) return held;
   return held = name == "nccl"
@@ -89,8 +92,8 @@ const std::shared_ptr<Transport>& Job::transport(const std::string& asked) const
 }
 
 void Job::require_transport(const std::string& name) const {
-  if (name == "nccl" && !fleet_.against_nccl.empty())
-    results::bad_input("the transport nccl cannot be used: {}", fleet_.against_nccl);
+  if (name == "nccl" && !devices_.against_nccl.empty())
+    results::bad_input("the transport nccl cannot be used: {}", devices_.against_nccl);
 }
 
 Executor Job::start_kokkos() {
@@ -103,7 +106,7 @@ Executor Job::start_kokkos() {
     placement_.threads = Executor::host().concurrency();
     chosen.push_back(executor_for(choice_.device, options_));
   });
-  survey_threads(ranks_, placement_);
+  record_thread_binding(ranks_, placement_);
   return chosen.front();
 }
 

@@ -14,37 +14,43 @@
 
 namespace fusedstep::suite {
 
-/// What every command that computes takes.
+/// The options that all computing commands have in common.
 struct JobOptions {
   std::uint64_t seed = 0;
   int threads = 0;
   std::string device = "auto";
   Tuning tuning;
   std::int64_t bucket_bytes = 0, pipeline_chunk = 0;
-  std::string transport = "auto";  ///< What a case's own "auto" stands for, if not the usual.
-  /// The knobs that flags have set. No profile or tuner turns them.
+  /// The transport of the cases that ask for "auto". If this is "auto" too, the devices decide.
+  std::string transport = "auto";
+  /// The names of the knobs that flags have set. No profile or tuner may change them.
   std::set<std::string> pinned;
-  std::string profile, profile_digest;  ///< Of what has been loaded, for the report.
-  double timeout = 600;                 ///< Seconds, for `Ranks::connect`.
+  /// The path and the digest of the tuning profile that was loaded, for the report.
+  std::string profile, profile_digest;
+  /// The most seconds that a rank waits for another.
+  double timeout = 600;
   bool always_stage = false;
   /// This rank flips one bit of each result before it is checked.
   std::optional<int> faulty_rank;
-  std::string label, run_id;  ///< Only for the report.
+  /// These are only copied to the report.
+  std::string label, run_id;
 };
 
 /// Returns `name`. Throws `std::invalid_argument` unless `--transport` takes it.
 std::string known_transport(std::string_view name);
 
-/// The ranks, with Kokkos started and a device chosen. Building it is collective.
+/// A running job as one rank sees it: the ranks, their placement, and this rank's executor.
 class Job {
  public:
+  /// Chooses the threads and the device, and initialises Kokkos. The call is collective.
   Job(const Ranks& ranks, const JobOptions& options);
-  /// One rank of `whole`, which must outlive it, as a job of its own on that instruction set.
+  /// Makes a one-rank job of this rank of `whole`, on the instruction set `simd`. `whole` must
+  /// outlive it.
   Job(const Job& whole, const Ranks& alone, const std::string& simd);
-
-  /// All of `base`, which must outlive it, with other knobs. Collective.
+  /// Makes a job with the ranks and devices of `base`, but with other knobs. `base` must outlive
+  /// it. The call is collective.
   Job(const Job& base, JobOptions options);
-  /// A job that has not been started, and has no executor: enough to define its cases.
+  /// Returns a job that can be described but not run. It starts nothing, and has no executor.
   static Job dry_run(const Ranks& ranks, const JobOptions& options) { return {options, ranks}; }
 
   bool is_on_paper() const { return !executor_; }
@@ -52,20 +58,21 @@ class Job {
   const JobOptions& options() const { return options_; }
   const Placement& placement() const { return placement_; }
   const Executor& executor() const { return executor_.value(); }
-  /// Whether no rank computes on a GPU.
-  bool all_on_host() const { return fleet_.kind == "cpu"; }
+  /// Returns whether all ranks compute on CPUs.
+  bool all_on_host() const { return devices_.kind == "cpu"; }
   Device device() const { return choice_.device; }
-  const Fleet& fleet() const { return fleet_; }
-  /// Whether any rank is.
+  const Fleet& fleet() const { return devices_; }
+  /// Returns whether the CPUs of any rank are oversubscribed.
   bool oversubscribed() const { return oversubscribed_; }
 
-  /// For the executor's memory: one of those that `--transport` names. Collective.
+  /// Returns the transport that `--transport` calls `asked`, for buffers in the executor's memory.
+  /// The first call for a name opens that transport, and is collective.
   const std::shared_ptr<Transport>& transport(const std::string& asked = "auto") const;
-  /// Refuses one that these ranks cannot have.
+  /// Reports bad input if these ranks cannot use the transport `name`.
   void require_transport(const std::string& name) const;
 
  private:
-  Job(const JobOptions& options, const Ranks& paper);
+  Job(const JobOptions& options, const Ranks& planned);
   Executor start_kokkos();
 
   const Ranks& ranks_;
@@ -74,7 +81,7 @@ class Job {
   DeviceChoice choice_;
   std::optional<KokkosRuntime> kokkos_;
   std::optional<Executor> executor_;
-  Fleet fleet_;
+  Fleet devices_;
   bool oversubscribed_;
   mutable std::map<std::string, std::shared_ptr<Transport>> transports_;
 };

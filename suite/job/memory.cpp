@@ -16,7 +16,8 @@ namespace {
 
 constexpr double unlimited = std::numeric_limits<double>::infinity();
 
-/// What the tightest control group above `group` has left. Cached files count as free.
+/// Returns the fewest bytes that are left in the control group `group` or in any above it. The page
+/// cache counts as free.
 double left_in_groups(const std::string& root, std::filesystem::path group, const char* limit_file,
                       const char* usage_file, const std::string& statistic) {
   double left = unlimited;
@@ -61,7 +62,8 @@ double left_under_ulimit() {
   return left;
 }
 
-/// What a SLURM job was granted on this host. Sites enforce it with or without a control group.
+/// Returns the bytes that SLURM granted the job on this host. Some sites enforce that limit without
+/// a control group.
 double granted_bytes() {
   const auto number = [](const char* name) {
     const char* text = std::getenv(name);

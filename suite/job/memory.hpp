@@ -10,30 +10,32 @@
 
 namespace fusedstep::suite {
 
-/// The number after `key` at the start of a line of a file such as /proc/meminfo.
+/// Returns the number after `key` at the start of a line of a file such as /proc/meminfo.
 std::optional<double> read_counter(const std::string& path, std::string_view key);
 
-/// Gives the system back what the allocator still holds of freed memory.
+/// Returns to the system the freed memory that the allocator still holds.
 void release_freed_memory();
 
-/// This process's resident bytes, once it has given back what it has freed.
+/// Calls `release_freed_memory`, and returns this process's resident set size.
 double resident_bytes();
 
-/// The most that this process holds while `work` runs, or 0 if the system does not say.
+/// Runs `work`, and returns the peak resident set size during it, or 0 if that is not known.
 double peak_bytes_during(const std::function<void()>& work);
 
-/// How much more memory each rank can have, measured once. Its functions are collective.
+/// The memory that each rank can still allocate, as measured by the constructor. It respects
+/// control groups, ulimit, SLURM's grant and a GPU's free memory. All its functions are collective.
 class MemoryBudget {
  public:
-  /// `limit` is for all that a rank holds where it computes.
+  /// `limit` is `--memory-limit`. It bounds a rank's total use of its device's memory.
   explicit MemoryBudget(const Job& job, std::optional<double> limit = {});
 
-  /// Why the ranks cannot each take `bytes` more where they compute. Empty if they can.
+  /// Returns the reason why the ranks cannot each allocate their `bytes` on their devices, or an
+  /// empty string if they can.
   std::string shortage(double bytes) const;
 
  private:
   const Ranks& ranks_;
-  std::vector<std::string> pools_;  ///< By rank: the host or GPU whose memory it draws on.
+  std::vector<std::string> pools_;  ///< The host or GPU whose memory each rank uses.
   double pool_bytes_;
   double process_bytes_;
   const char* process_limit_ = "ulimit";

@@ -1,15 +1,12 @@
 #include <algorithm>
 #include <cstdlib>
-#include <iterator>
 #include <map>
 #include <sstream>
-
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <fusedstep/suite/job/cpus.hpp>
 #include <fusedstep/suite/job/placement.hpp>
 #include <fusedstep/suite/job/runtime.hpp>
+#include <fusedstep/suite/job/topology.hpp>
 
 namespace fusedstep::suite {
 
@@ -21,57 +18,59 @@ int threads_from_environment() {
 }
 
 Placement find_placement(const Ranks& ranks, int threads) {
-  Placement mine{host_name(), allowed_cpus()};
+  Placement mine{.host = host_name(), .cpus = allowed_cpus()};
   const std::vector<std::string> hosts = ranks.gather(mine.host);
-  const std::vector<std::string> masks = ranks.gather(fmt::to_string(fmt::join(mine.cpus, " ")));
+  const std::vector<std::string> masks = ranks.gather(format_cpus(mine.cpus));
 
-  std::vector<int> sharers;  // The ranks, this one included, that may use one of its CPUs.
-  std::set<int> shared_cpus;
+  std::vector<int> competitors;  // The ranks that may use one of this rank's CPUs, itself included.
+  std::set<int> their_cpus;
   for (int rank = 0; rank < ranks.size(); ++rank) {
     if (hosts[rank] != mine.host) continue;
-    std::istringstream mask(masks[rank]);
-    const std::vector<int> cpus(std::istream_iterator<int>(mask), {});
+    const std::set<int> cpus = parse_cpus(masks[rank]);
     if (std::ranges::none_of(cpus, [&](int cpu) { return mine.cpus.contains(cpu); })) continue;
-    sharers.push_back(rank);
-    shared_cpus.insert(cpus.begin(), cpus.end());
+    competitors.push_back(rank);
+    their_cpus.insert(cpus.begin(), cpus.end());
   }
 
   if (threads == 0) threads = threads_from_environment();
   const std::size_t places = count_places() > 0 ? count_places() : mine.cpus.size();
-  mine.threads =
-      threads > 0 ? threads : std::clamp(static_cast<int>(places / sharers.size()), 1, max_threads);
+  mine.threads = threads > 0
+                     ? threads
+                     : std::clamp(static_cast<int>(places / competitors.size()), 1, max_threads);
   const std::vector<int> all_threads = detail::gather(*ranks.transport(), mine.threads);
   int wanted = 0;
-  for (const int rank : sharers) wanted += all_threads[rank];
-  mine.oversubscribed = mine.threads > std::ssize(mine.cpus) || wanted > std::ssize(shared_cpus);
+  for (const int rank : competitors) wanted += all_threads[rank];
+  mine.oversubscribed = mine.threads > std::ssize(mine.cpus) || wanted > std::ssize(their_cpus);
   return mine;
 }
 
-void survey_threads(const Ranks& ranks, Placement& placement) {
+void record_thread_binding(const Ranks& ranks, Placement& placement) {
   const std::vector<std::set<int>> mine = cpus_of_each_thread();
   if (std::ranges::count(mine, placement.cpus) < std::ssize(mine)) placement.thread_cpus = mine;
+
+  // Each rank sends its host's name, and then how many threads it has bound to each set of CPUs.
   std::map<std::set<int>, int> own;
   for (const std::set<int>& cpus : mine) ++own[cpus];
   std::string lines = placement.host + '\n';
   for (const auto& [cpus, threads] : own)
-    lines += fmt::format("{} {}\n", threads, fmt::join(cpus, " "));
+    lines += std::to_string(threads) + ' ' + format_cpus(cpus) + '\n';
 
   std::map<std::set<int>, int> on_host;
   std::set<int> used;
   int all_threads = 0;
   for (const std::string& text : ranks.gather(lines)) {
     std::istringstream stream(text);
-    std::string line;
-    if (!std::getline(stream, line) || line != placement.host) continue;
-    for (int threads = 0; stream >> threads && std::getline(stream, line); all_threads += threads) {
-      std::istringstream numbers(line);
-      const std::set<int> cpus(std::istream_iterator<int>(numbers), {});
+    std::string field;
+    if (!std::getline(stream, field) || field != placement.host) continue;
+    for (int threads = 0; stream >> threads >> field; all_threads += threads) {
+      const std::set<int> cpus = parse_cpus(field);
       on_host[cpus] += threads;
       used.insert(cpus.begin(), cpus.end());
     }
   }
-  const CpuTopology topology;
-  placement.crowds_cores = topology.crowds_cores(used, all_threads);
+  placement.wastes_cores = host_topology().wastes_cores(used, all_threads);
+
+  // A set is oversubscribed if more threads are confined to it than it has CPUs.
   for (const auto& [cpus, ignored] : own) {
     int confined = 0;
     for (const auto& [within, threads] : on_host)

@@ -8,27 +8,32 @@
 
 namespace fusedstep::suite {
 
-/// The most that Kokkos's OpenMP back end can run.
+/// The most threads that Kokkos's OpenMP back end can run.
 inline constexpr int max_threads = 512;
 
-/// Where this rank runs.
+/// The host, the CPUs and the threads that this rank runs on.
 struct Placement {
   std::string host;
   std::set<int> cpus;
   int threads = 1;
-  /// Whether more threads, of this rank and others, want these CPUs than there are.
+  /// Whether these CPUs have to run more threads, of this rank and of others, than there are CPUs.
   bool oversubscribed = false;
-  bool crowds_cores = false;  ///< As `CpuTopology` has it, for all threads on this host.
-  std::vector<std::set<int>> thread_cpus = {};  ///< Empty unless they are pinned within `cpus`.
+  /// The result of `CpuTopology::wastes_cores` for the threads of all ranks on this host.
+  bool wastes_cores = false;
+  /// The CPUs of each thread. The list is empty if every thread may use all of `cpus`.
+  std::vector<std::set<int>> thread_cpus = {};
 };
 
-/// OMP_NUM_THREADS, or 0.
+/// Returns the value of OMP_NUM_THREADS, or 0 if it is not set.
 int threads_from_environment();
 
-/// Collective. With `threads` 0, a rank takes OMP_NUM_THREADS, or else its share of its CPUs.
+/// Finds this rank's CPUs and chooses its number of threads. That is `threads` if it is not 0, or
+/// else OMP_NUM_THREADS, or else the rank's CPUs divided by the number of ranks that may use them.
+/// The call is collective.
 Placement find_placement(const Ranks& ranks, int threads);
 
-/// Collective, once Kokkos runs. Looks at where the threads of this host have really been put.
-void survey_threads(const Ranks& ranks, Placement& placement);
+/// Completes `placement` with the CPUs that OpenMP has bound the threads on this host to. Kokkos
+/// must have been initialised. The call is collective.
+void record_thread_binding(const Ranks& ranks, Placement& placement);
 
 }  // namespace fusedstep::suite

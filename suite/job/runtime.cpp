@@ -40,7 +40,8 @@ void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& w
 std::set<int> allowed_cpus() {
   std::set<int> cpus;
 #ifdef KOKKOS_ENABLE_OPENMP
-  // With OMP_PROC_BIND, this thread was pinned before main, and only the places tell the rest.
+  // With OMP_PROC_BIND, OpenMP has bound this thread before `main`, so only its places still list
+  // all CPUs of the process.
   for (int place = 0; place < omp_get_num_places(); ++place) {
     std::vector<int> ids(omp_get_place_num_procs(place));
     omp_get_place_proc_ids(place, ids.data());

@@ -7,10 +7,11 @@
 #include <string>
 #include <vector>
 
-// All that the program itself asks of Kokkos, OpenMP and CUDA.
+// The program's own calls to Kokkos, OpenMP and CUDA. They are kept here so that few files need
+// the device compiler.
 namespace fusedstep::suite {
 
-/// Kokkos is initialised while this lives.
+/// Keeps Kokkos initialised for its lifetime.
 class KokkosRuntime {
  public:
   KokkosRuntime(int threads, std::optional<int> gpu);
@@ -22,35 +23,38 @@ class KokkosRuntime {
 /// Calls `work` for 0 to `count - 1` on the host's threads, and passes on an exception.
 void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& work);
 
-/// The CPUs that this process's threads may run on.
+/// Returns the CPUs that this process's threads may run on.
 std::set<int> allowed_cpus();
 
-/// OpenMP's, or 0 if it does not pin threads.
+/// Returns the number of OpenMP places, or 0 if OpenMP does not bind threads.
 int count_places();
-/// Where each of Kokkos's threads may really run, once that has started.
+/// Returns the affinity of each of Kokkos's host threads. Kokkos must have been initialised.
 std::vector<std::set<int>> cpus_of_each_thread();
 
 bool has_kokkos_tool();
 bool kokkos_checks_bounds();
 
 bool has_gpu_backend();
-/// Whether Kokkos has CUDA, and so cannot start without a GPU.
+/// Returns whether Kokkos has CUDA, and so cannot start without a GPU.
 bool needs_cuda_gpu();
 
-/// A CUDA device before Kokkos has started.
+/// A CUDA device that this process can see, as it is known before Kokkos starts.
 struct VisibleGpu {
   std::string name, id;
-  std::string fault = {};  ///< Why it cannot be used, if that is known.
+  std::string fault = {};  ///< The reason why it cannot be used, if one is known.
 };
 
-/// By their numbers in this process. Throws `std::runtime_error` if CUDA cannot start.
+/// Returns the GPUs in the order of CUDA's numbers. Throws `std::runtime_error` if CUDA cannot
+/// start.
 std::vector<VisibleGpu> visible_gpus();
-/// Makes a context on one. Returns why that failed, or nothing.
+/// Creates a CUDA context on a GPU. Returns the reason if that fails, and otherwise an empty
+/// string.
 std::string open_gpu(int number);
 
+/// The GPU that this rank has opened.
 struct Gpu {
   std::string name, id;
-  std::string bus;      ///< The slices of one GPU have the same.
+  std::string bus;      ///< The PCI address, which all MIG slices of a GPU have in common.
   int driver, runtime;  ///< Versions of CUDA, such as 13000.
   std::int64_t bytes, free_bytes;
 
@@ -59,7 +63,7 @@ struct Gpu {
   }
 };
 
-/// The CUDA device that Kokkos uses, in a build that has one.
+/// Returns the CUDA device that Kokkos uses, or nothing in a build without CUDA.
 std::optional<Gpu> current_gpu();
 
 }  // namespace fusedstep::suite

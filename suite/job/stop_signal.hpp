@@ -2,10 +2,11 @@
 
 namespace fusedstep::suite {
 
-/// From here on, SIGUSR1 and SIGTERM, and on request SIGINT, only set a flag.
+/// Installs handlers that only set a flag, for SIGUSR1 and SIGTERM, and with `and_interrupt` also
+/// for SIGINT.
 void catch_stop_signals(bool and_interrupt = false);
 
-/// Whether this process has had one.
+/// Returns whether this process has received one of those signals.
 bool stop_was_signalled();
 
 }  // namespace fusedstep::suite

@@ -17,7 +17,7 @@ namespace fusedstep::suite {
 
 namespace {
 
-/// Whether a process is stopped, dead, or stuck in the kernel.
+/// Returns whether a process is stopped, dead, or stuck in the kernel.
 bool cannot_run(int process) {
   std::string line;
   std::getline(std::ifstream(fmt::format("/proc/{}/stat", process)), line);
@@ -25,7 +25,8 @@ bool cannot_run(int process) {
   return name_end == std::string::npos || line.find_first_of("RS", name_end) != name_end + 2;
 }
 
-/// No MPI call can be made to ask, so only this host's ranks can be looked at.
+/// Names the rank that the others are probably waiting for. MPI cannot be asked, so this inspects
+/// only the processes on this host.
 std::string who_is_missing(int rank, const std::vector<int>& processes) {
   if (processes.size() == 2) return fmt::format("rank {}", 1 - rank);
   for (int other = 0; other < std::ssize(processes); ++other) {
@@ -41,7 +42,8 @@ Watchdog::Watchdog(double timeout, int rank, std::vector<int> processes) {
   if (timeout == 0) return;
   thread_ = std::jthread(
       [this, timeout, rank, processes = std::move(processes)](const std::stop_token& stop) {
-        // It counts its own looks, so that a job that was suspended as a whole loses no time.
+        // The thread adds up its own pauses instead of reading a clock, so that suspending the
+        // whole job does not count towards the time-out.
         const double pause = std::clamp(timeout / 8, 0.01, 5.0);
         std::mutex mutex;
         std::unique_lock lock(mutex);
@@ -58,7 +60,7 @@ Watchdog::Watchdog(double timeout, int rank, std::vector<int> processes) {
               fmt::format("fusedstep: error: rank {}: timed out after {} s in {}, waiting for {}\n",
                           rank, timeout, call, who_is_missing(rank, processes)));
           results::remove_scratch_paths();
-          // The others get to say the same before the launcher ends them.
+          // The other ranks get time to print their errors before the launcher ends them.
           std::this_thread::sleep_for(std::chrono::duration<double>(2 * pause));
           std::_Exit(static_cast<int>(ExitCode::failure));
         }

@@ -11,10 +11,11 @@ namespace fusedstep::suite {
 /// Its thread makes no MPI call.
 class Watchdog {
  public:
-  /// With a time-out of 0 it does nothing. `processes` has the id of each rank's process if that is
-  /// on this host, and 0 otherwise.
+  /// A `timeout` of 0 seconds turns the watchdog off. `processes` has the id of each rank's process
+  /// if that is on this host, and 0 otherwise.
   Watchdog(double timeout, int rank, std::vector<int> processes);
 
+  /// Runs `call` under the time-out. The error message refers to it as `name`.
   template <class Call>
   void during(const char* name, const Call& call) {
     struct Leave {

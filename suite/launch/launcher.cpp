@@ -9,9 +9,9 @@
 
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/redact.hpp>
-#include <fusedstep/suite/job/cpus.hpp>
 #include <fusedstep/suite/job/ranks.hpp>
 #include <fusedstep/suite/job/runtime.hpp>
+#include <fusedstep/suite/job/topology.hpp>
 #include <fusedstep/suite/launch/launcher.hpp>
 #include <fusedstep/suite/launch/shell_words.hpp>
 #include <fusedstep/suite/launch/slurm.hpp>
@@ -186,7 +186,7 @@ void Launcher::add_step_resources(Command& command, int ranks, int threads, bool
 std::vector<std::int64_t> Launcher::ranks_by_node(int threads) const {
   const bool takes_cores =
       !is_none() && (has_word("nomultithread") || has_word("--threads-per-core=1"));
-  const std::int64_t most = takes_cores ? CpuTopology().count_cores() : INT64_MAX;
+  const std::int64_t most = takes_cores ? host_topology().count_cores() : INT64_MAX;
   std::vector<std::int64_t> nodes = slurm::cpus_of_nodes();
   for (std::int64_t& count : nodes) count = std::min(count, most) / threads;
   return nodes;

@@ -1,4 +1,4 @@
-"""Mistakes that would spoil the times without a word."""
+"""Conditions that make the measured times worthless must each give a warning."""
 
 import os
 import shutil
@@ -32,6 +32,16 @@ def test_threads_pinned_to_one_cpu_are_caught_where_they_are(program):
     assert "shared_cpus" in warnings(program, "--threads=2", OMP_PROC_BIND="master", **places)
     assert program.read_report()["context"]["ranks"][0]["thread_cpus"] == [str(CPUS[0])] * 2
     assert "shared_cpus" not in warnings(program, "--threads=2", OMP_PROC_BIND="spread", **places)
+
+
+@pytest.mark.skipif(CPUS[:2] != [0, 1], reason="this needs the CPUs 0 and 1")
+@pytest.mark.parametrize(("siblings", "warned"), [("0,1,2,3", True), ("0,2,1,3", False)])
+def test_two_threads_on_one_core_are_caught(program, siblings, warned):
+    host = f"package:1 core:2 pu:2(indexes={siblings})"
+    places = {"OMP_PLACES": "{0},{1}", "OMP_PROC_BIND": "spread"}
+    found = warnings(program, "--threads=2", HWLOC_SYNTHETIC=host, **places)
+    assert ("shared_cores" in found) == warned
+    assert program.read_report()["context"]["machine"]["cpus"] == 4
 
 
 def test_a_kokkos_tool_is_caught(program):

@@ -7,13 +7,13 @@
 
 #include <fusedstep/suite/build_info.hpp>
 #include <fusedstep/suite/job/memory.hpp>
-#include <fusedstep/suite/job/spoilers.hpp>
+#include <fusedstep/suite/job/timing_hazards.hpp>
 #include <fusedstep/suite/text.hpp>
 
 namespace fusedstep::suite {
 namespace {
 
-/// How the files of tools that sample, trace or wrap calls begin, in lower case.
+/// The prefixes, in lower case, of the file names of tools that sample, trace or wrap calls.
 constexpr auto profiler_files = std::to_array<std::string_view>({"libcaliper",
                                                                  "libdarshan",
                                                                  "libezt",
@@ -35,6 +35,7 @@ constexpr auto profiler_files = std::to_array<std::string_view>({"libcaliper",
                                                                  "librocprofiler_sdk_tool",
                                                                  "vgpreload"});
 
+/// Returns the name of a profiler or debugger that is attached to this process, or an empty string.
 std::string loaded_profiler() {
   if (has_kokkos_tool()) {
     const char* const named = std::getenv("KOKKOS_TOOLS_LIBS");
@@ -54,9 +55,9 @@ std::string loaded_profiler() {
   return "";
 }
 
-std::map<std::string, std::string> own_spoilers(const Job& job) {
+std::map<std::string, std::string> hazards_of_this_rank(const Job& job) {
   std::map<std::string, std::string> found;
-  std::string fault = fault_of_flags(build::flags);
+  std::string fault = hazard_in_flags(build::flags);
   if (fault.empty() && kokkos_checks_bounds()) fault = "has a Kokkos that checks bounds";
   if (!fault.empty())
     found["debug_build"] =
@@ -68,7 +69,7 @@ std::map<std::string, std::string> own_spoilers(const Job& job) {
     found["shared_cpus"] =
         "some CPUs have more than one thread to run, which spoils the times. Use fewer ranks or "
         "threads, bind each rank to more CPUs, and check OMP_PROC_BIND and OMP_PLACES";
-  } else if (job.placement().crowds_cores) {
+  } else if (job.placement().wastes_cores) {
     found["shared_cores"] =
         "threads share the cores' hardware threads while other cores are idle, which spoils the "
         "times. Bind to whole cores, as srun --hint=nomultithread does";
@@ -78,7 +79,7 @@ std::map<std::string, std::string> own_spoilers(const Job& job) {
 
 }  // namespace
 
-std::string fault_of_flags(std::string_view flags) {
+std::string hazard_in_flags(std::string_view flags) {
   std::string_view level = "-O0";
   for (const std::string_view flag : split(flags, " \t")) {
     if (flag.starts_with("-O")) level = flag;
@@ -90,8 +91,8 @@ std::string fault_of_flags(std::string_view flags) {
   return is_low ? fmt::format("was compiled with {}", level) : "";
 }
 
-std::map<std::string, std::string> find_spoilers(const Job& job) {
-  std::map<std::string, std::string> mine = own_spoilers(job);
+std::map<std::string, std::string> find_timing_hazards(const Job& job) {
+  std::map<std::string, std::string> mine = hazards_of_this_rank(job);
   std::map<std::string, std::string> all;
   for (const char* name : {"debug_build", "profiler", "shared_cpus", "shared_cores"}) {
     if (const auto first = detail::first_text(*job.ranks().transport(), mine[name]))
