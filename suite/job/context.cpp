@@ -47,11 +47,11 @@ json::object variables(std::initializer_list<const char*> names) {
 std::string cuda_version(int code) { return fmt::format("{}.{}", code / 1000, code % 1000 / 10); }
 
 std::optional<Gpu> gpu_of(const Job& job) {
-  return job.is_on_paper() ? std::nullopt : current_gpu();
+  return job.is_dry_run() ? std::nullopt : current_gpu();
 }
 
 json::object describe_tuning(const Job& job) {
-  json::object tuning{{"chunk_size", job.is_on_paper() ? 0 : job.executor().chunk_size()},
+  json::object tuning{{"chunk_size", job.is_dry_run() ? 0 : job.executor().chunk_size()},
                       {"bucket_bytes", job.options().bucket_bytes}};
   for (const Knob& knob : knobs()) {
     if (knob.is_turned(job.options())) tuning.emplace(knob.name, knob.get(job.options()));
@@ -104,7 +104,7 @@ json::array describe_ranks(const Job& job) {
                     {"threads", placement.threads},
                     {"oversubscribed", placement.oversubscribed},
                     {"device", to_string(job.device())},
-                    {"simd", job.is_on_paper() ? "unknown" : job.executor().simd()}};
+                    {"simd", job.is_dry_run() ? "unknown" : job.executor().simd()}};
   if (!placement.thread_cpus.empty()) {
     json::array& each = mine["thread_cpus"].emplace_array();
     for (const std::set<int>& cpus : placement.thread_cpus) each.emplace_back(format_cpus(cpus));

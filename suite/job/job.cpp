@@ -66,21 +66,14 @@ Job::Job(const Job& base, JobOptions options)
   if (options_.transport != "auto") devices_.transport = options_.transport;
 }
 
-Job::Job(const JobOptions& options, const Ranks& planned)
-    : ranks_(planned),
+Job::Job(const JobOptions& options, const Ranks& ranks)
+    : ranks_(ranks),
       options_(options),
       placement_{
           .host = host_name(), .cpus = allowed_cpus(), .threads = std::max(options.threads, 1)},
       choice_{.device = device_in(options.device, 0, has_gpu_backend())},
-      devices_{.kind = std::string(to_string(choice_.device)),
-               .against_nccl = nccl_library().empty() ? "this build has no NCCL" : ""},
-      oversubscribed_(false) {
-  for (int rank = 1; rank < planned.size() && options.device.find(',') != std::string::npos;
-       ++rank) {
-    if (device_in(options.device, rank, has_gpu_backend()) != choice_.device)
-      devices_.kind = "mixed";
-  }
-}
+      devices_{.kind = std::string(to_string(choice_.device))},
+      oversubscribed_(false) {}
 
 const std::shared_ptr<Transport>& Job::transport(const std::string& asked) const {
   const std::string& name = asked == "auto" ? devices_.transport : asked;

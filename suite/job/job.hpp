@@ -53,7 +53,7 @@ class Job {
   /// Returns a job that can be described but not run. It starts nothing, and has no executor.
   static Job dry_run(const Ranks& ranks, const JobOptions& options) { return {options, ranks}; }
 
-  bool is_on_paper() const { return !executor_; }
+  bool is_dry_run() const { return !executor_; }
   const Ranks& ranks() const { return ranks_; }
   const JobOptions& options() const { return options_; }
   const Placement& placement() const { return placement_; }
@@ -68,12 +68,12 @@ class Job {
   /// Returns the transport that `--transport` calls `asked`, for buffers in the executor's memory.
   /// The first call for a name opens that transport, and is collective.
   const std::shared_ptr<Transport>& transport(const std::string& asked = "auto") const;
-  /// Reports bad input if these ranks cannot use the transport `name`.
-  void require_transport(const std::string& name) const;
 
  private:
-  Job(const JobOptions& options, const Ranks& planned);
+  Job(const JobOptions& options, const Ranks& ranks);
   Executor start_kokkos();
+  /// Reports bad input if these ranks cannot use the transport `name`.
+  void require_transport(const std::string& name) const;
 
   const Ranks& ranks_;
   JobOptions options_;

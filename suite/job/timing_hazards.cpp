@@ -62,7 +62,7 @@ std::map<std::string, std::string> hazards_of_this_rank(const Job& job) {
   if (!fault.empty())
     found["debug_build"] =
         fmt::format("this is a debug build: it {}, which spoils the times", fault);
-  if (job.is_on_paper()) return found;
+  if (job.is_dry_run()) return found;
   if (const std::string tool = loaded_profiler(); !tool.empty())
     found["profiler"] = fmt::format("a profiling tool is loaded, which spoils the times: {}", tool);
   if (job.placement().oversubscribed) {
