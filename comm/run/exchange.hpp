@@ -42,6 +42,8 @@ class Exchange {
 
   /// Sends this number with each header. A call in which the ranks' numbers differ is skipped.
   void set_fingerprint(std::uint64_t fingerprint) { headers_.own().fingerprint = fingerprint; }
+  /// Labels the kernels, so that a profile does not take them for those of the gradients.
+  void set_kernel_label(const char* label) { work_.set_label(label); }
 
   /// These two implement the functions of `Reducer` that have the same names.
   void allow_undo(bool on);

@@ -200,7 +200,7 @@ template <class Args>
 void StageWork::launch(const char* label, PieceRange pieces, Args args, std::int64_t senders) {
   if (plan_.spec().operation == Operation::all_reduce) args.run.present = operands_.results;
   args.run.overflow = operands_.overflow;
-  stages_.launch(label, pieces, args, senders);
+  stages_.launch(label_ != nullptr ? label_ : label, pieces, args, senders);
 }
 
 std::int64_t StageWork::take(std::int64_t& cursor, std::int64_t count) const {

@@ -36,6 +36,9 @@ class StageWork {
 
   std::byte* buffer() const { return buffer_.as<std::byte>(); }
 
+  /// Gives the kernels of all stages this one label in profiles, in place of their own.
+  void set_label(const char* label) { label_ = label; }
+
   /// Writes `stamp` to `flag` if any source value is not a number or is beyond `limit`.
   void check_sources(void* const* sources, float limit, std::int64_t* flag, std::int64_t stamp);
   /// Writes `stamp` to `flag` if any result would not be finite after its `use`.
@@ -83,6 +86,7 @@ class StageWork {
   StageLauncher stages_;
   Buffer buffer_;
   Operands operands_;
+  const char* label_ = nullptr;
   /// How far the call has come in each residual. Workers without groups all use the first cursor.
   std::vector<std::int64_t> sender_cursors_;
   std::int64_t owner_cursor_ = 0;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include <fusedstep/comm/step/gradient_slot.hpp>
@@ -49,14 +50,21 @@ MeanBuffer::MeanBuffer(const Executor& executor, const std::vector<Tensor>& weig
       rounded_(weights.size()),
       selected_(weights.size()),
       gradients_(weights.size()) {
+  // The rounded means of each type lie in one arena, in the order of the parameters.
+  std::map<DataType, std::vector<std::size_t>> by_type;
   for (std::size_t i = 0; i < weights.size(); ++i) {
-    const Tensor& like = weights[i];
-    if (like.type() == type || like.absent()) continue;
-    // The extra byte gives an empty tensor an address, which tells it from an absent one.
-    const Buffer& buffer = buffers_.emplace_back(executor, "fusedstep::rounded", like.bytes() + 1);
-    rounded_[i] = Tensor(buffer.as<void>(), like.type(), like.size()).with_order(like.order());
+    if (weights[i].type() != type && !weights[i].absent()) by_type[weights[i].type()].push_back(i);
   }
-  if (!buffers_.empty()) rounding_.emplace(executor, tensors(), rounded_);
+  for (const auto& [rounded_type, members] : by_type) {
+    // The extra value gives empty tensors an address, which tells them from absent ones.
+    std::vector<std::int64_t> sizes(members.size() + 1, 1);
+    std::ranges::transform(members, sizes.begin(),
+                           [&](std::size_t i) { return weights[i].size(); });
+    const Arena& arena = arenas_.emplace_back(executor, "fusedstep::rounded", sizes, rounded_type);
+    for (std::size_t k = 0; k < members.size(); ++k)
+      rounded_[members[k]] = arena.tensors()[k].with_order(weights[members[k]].order());
+  }
+  if (!arenas_.empty()) rounding_.emplace(executor, tensors(), rounded_);
 }
 
 std::span<const Tensor> MeanBuffer::select(const std::vector<bool>& trained) {

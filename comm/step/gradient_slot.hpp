@@ -72,7 +72,7 @@ class MeanBuffer : public TensorsLikeWeights {
   std::span<const Tensor> gradients() const { return gradients_; }
 
  private:
-  std::vector<Buffer> buffers_;
+  std::vector<Arena> arenas_;
   std::vector<Tensor> rounded_;  ///< Has `Tensor()` where the weights have the exchange's type.
   std::vector<Tensor> selected_, gradients_;
   std::optional<Conversion> rounding_;

@@ -28,6 +28,7 @@ StepStatsReducer::RowSum::RowSum(const std::shared_ptr<Transport>& transport, st
     : length_(length),
       all_reduce_(Executor::host(), transport, {static_cast<std::int64_t>(length)}, options),
       numbers_(length * (all_reduce_.local_workers().count + 1)) {
+  all_reduce_.implementation().set_kernel_label("fusedstep::comm::step_stats");
   for (int i = 0; i <= all_reduce_.local_workers().count; ++i)
     rows_.emplace_back(row(i).data(), length);
   for (std::size_t i = 1; i < rows_.size(); ++i) contributions_.push_back({{&rows_[i], 1}});
