@@ -97,3 +97,31 @@ def test_a_short_file_cannot_ask_for_endless_work(program, params):
     steps = [{"grads": [None] * 65536}]
     case = {"optimizer": {"name": "sgd"}, "params": params, "steps": steps}
     assert "must be at most" in program.refusal("replay", program.write("case.json", case))
+
+
+def test_a_step_without_samples_is_skipped_and_keeps_the_scale(program):
+    sgd = {"name": "sgd", "lr": 1, "dynamic_scale": True, "grad_scale": 2}
+    steps = [{"grads": [[[8, 8]]], "samples": [0]}, {"grads": [[[2, 4]]]}]
+    case = {**CASE, "optimizer": sgd, "steps": steps}
+    outcome = strict_json(program.run("replay", program.write("case.json", case)).stdout)
+    assert (outcome["params"], outcome["skipped"], outcome["grad_scale"]) == ([[-1, -1]], [0], 2)
+
+
+def test_the_gradient_of_a_worker_without_samples_counts_as_zeros(program):
+    case = {
+        "optimizer": {"name": "sgd", "lr": 1, "weight_decay": 0.5},
+        "params": [[4], [4]],
+        "steps": [{"grads": [[[9], None], None], "samples": [0, 1]}],
+    }
+    outcome = strict_json(program.run("replay", program.write("case.json", case)).stdout)
+    assert outcome["params"] == [[2], [4]]
+
+
+def test_f64_weights_get_a_mean_in_fp32(program):
+    case = {
+        "optimizer": {"name": "sgd", "lr": 1, "dtype": "f64"},
+        "params": [[0]],
+        "steps": [{"grads": [[[1]], [[2**-30]]]}],
+    }
+    outcome = strict_json(program.run("replay", program.write("case.json", case)).stdout)
+    assert outcome["params"] == [[-0.5]]

@@ -5,10 +5,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <fusedstep/comm/all_reduce.hpp>
+#include <fusedstep/comm/distributed_optimizer.hpp>
 #include <fusedstep/kernels/core/arena.hpp>
-#include <fusedstep/kernels/core/convert.hpp>
-#include <fusedstep/kernels/optim/optimizer.hpp>
+#include <fusedstep/reference/comm/strategy.hpp>
 #include <fusedstep/reference/optim/optimizer.hpp>
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/suite/bench/check.hpp>
@@ -28,7 +27,6 @@ struct Outcome {
   double grad_scale = 1;
 };
 
-/// Whether an exchange that was skipped has overflowed, rather than had nothing to add.
 bool has_samples(const std::vector<reference::Worker>& workers) {
   return std::ranges::any_of(workers, [](const auto& worker) { return worker.samples > 0; });
 }
@@ -41,30 +39,36 @@ AllReduceOptions exchange_options(const ReplayCase& replay, const StepOptions& s
 
 Outcome run_reference(const ReplayCase& replay, const StepOptions& step_options) {
   std::vector<reference::Parameter> parameters;
+  reference::StrategyRules rules{
+      .exchange = reference_rules(exchange_options(replay, step_options)),
+      .clips = step_options.clip_norm.has_value()};
   parameters.reserve(replay.params.size());
+  rules.types.reserve(replay.params.size());
   for (std::size_t i = 0; i < replay.params.size(); ++i) {
     parameters.push_back({replay.params[i],
                           resolve_settings(find_rule(replay.rule), replay.options[i]),
                           replay.options[i].state});
+    rules.types.push_back(replay.params[i].type);
   }
-  Outcome outcome;
-  reference::Exchange<float> exchange(reference_rules(exchange_options(replay, step_options)));
-  exchange.allow_undo();
+  reference::Strategy strategy(rules);
   reference::Optimizer optimizer(replay.rule, step_options);
-  for (std::int64_t step = 0; step < std::ssize(replay.steps); ++step) {
-    const double scale = optimizer.grad_scale();
-    const auto means = exchange.all_reduce(replay.steps[step]);
+
+  const auto updates = [&](const std::vector<reference::Worker>& workers) {
+    const auto means = strategy.step(workers, optimizer.grad_scale()).value().means;
+    if (!means) {
+      optimizer.skip_step();
+      return false;
+    }
     std::vector<std::optional<Array>> gradients(parameters.size());
-    for (std::size_t i = 0; means && i < gradients.size(); ++i) {
-      if (const auto& mean = (*means)[i])
-        gradients[i] = reference::array_of(*mean, replay.params[i].type);
+    for (std::size_t i = 0; i < gradients.size(); ++i) {
+      if (const auto& mean = (*means)[i]) gradients[i] = reference::array_of(*mean, rules.types[i]);
     }
-    if (!means && has_samples(replay.steps[step])) optimizer.skip_step();
-    if (!means || !optimizer.step(parameters, gradients)) {
-      outcome.skipped.push_back(step);
-      if (means) exchange.undo();
-    }
-    exchange.rescale_residuals(optimizer.grad_scale() / scale);
+    return optimizer.step(parameters, gradients);
+  };
+  Outcome outcome;
+  for (std::int64_t step = 0; step < std::ssize(replay.steps); ++step) {
+    const std::vector<reference::Worker>& workers = replay.steps[step];
+    if (!has_samples(workers) || !updates(workers)) outcome.skipped.push_back(step);
   }
   for (reference::Parameter& parameter : parameters)
     outcome.params.push_back(std::move(parameter.weights));
@@ -72,14 +76,16 @@ Outcome run_reference(const ReplayCase& replay, const StepOptions& step_options)
   return outcome;
 }
 
-/// Zeroed tensors of the arrays' sizes and types.
-class Room {
+/// Copies of some arrays, in the executor's memory.
+class UploadedArrays {
  public:
-  Room(const Executor& executor, const std::string& label, const std::vector<Array>& like) {
-    for (const Array& array : like) {
-      // Never without an address, or an empty tensor would pass for none.
-      const Buffer& buffer = buffers_.emplace_back(executor, label, std::ssize(array.bytes) + 1);
+  UploadedArrays(const Executor& executor, const std::vector<Array>& arrays) {
+    for (const Array& array : arrays) {
+      // The extra byte gives an empty tensor an address, which tells it from an absent one.
+      const Buffer& buffer =
+          buffers_.emplace_back(executor, "weights", std::ssize(array.bytes) + 1);
       tensors.emplace_back(buffer.as<std::byte>(), array.type, array.size);
+      executor.upload(buffer.as<std::byte>(), array.bytes.data(), array.bytes.size());
     }
   }
 
@@ -89,77 +95,62 @@ class Room {
   std::vector<Buffer> buffers_;
 };
 
-/// Returns the means, in `room`, or nothing if the exchange is skipped.
-std::optional<std::vector<Tensor>> exchange_step(const Executor& executor, AllReduce& all_reduce,
-                                                 const std::vector<reference::Worker>& workers,
-                                                 const Arena& room) {
-  std::vector<Tensor> means(room.tensors().size());
+/// Gives the optimizer the local workers' gradients. Returns whether it has updated the weights.
+bool take_step(DistributedOptimizer& optimizer, const std::vector<reference::Worker>& workers) {
+  const Executor& executor = optimizer.inner().executor();
+  std::vector<std::int64_t> sizes = detail::sizes_of(optimizer.inner().params());
+  const std::size_t tensors = sizes.size();
+  sizes.push_back(1);  // This gives empty tensors an address in an arena.
+
+  // In a replay case, the gradient of a worker without samples counts as zeros, so its tensor takes
+  // the step. The optimizer ignores such a worker, so the others bring the zeros.
+  std::vector<bool> needs_zeros(tensors);
   for (const reference::Worker& worker : workers) {
-    for (std::size_t i = 0; i < means.size(); ++i) {
-      if (worker.gradients[i]) means[i] = room.tensors()[i];
-    }
+    for (std::size_t i = 0; worker.samples == 0 && i < tensors; ++i)
+      needs_zeros[i] = needs_zeros[i] || worker.gradients[i];
   }
 
-  const WorkerRange local = all_reduce.local_workers();
+  const WorkerRange local = optimizer.local_workers();
   std::vector<Arena> arenas;
-  std::vector<std::vector<Tensor>> gradients(local.count, std::vector<Tensor>(means.size()));
-  std::vector<Contribution> contributions;
+  std::vector<std::vector<Tensor>> gradients(local.count, std::vector<Tensor>(tensors));
+  std::vector<WorkerBatch> batches;
+  batches.reserve(local.count);
   for (int w = 0; w < local.count; ++w) {
     const reference::Worker& worker = workers[local.first + w];
-    const Arena& arena =
-        arenas.emplace_back(executor, "gradients", detail::sizes_of(room.tensors()));
-    for (std::size_t i = 0; i < means.size(); ++i) {
-      const std::optional<Values>& gradient = worker.gradients[i];
-      if (!gradient) continue;
-      gradients[w][i] = arena.tensors()[i];
-      executor.upload(gradients[w][i].data(), gradient->data(), gradients[w][i].bytes());
+    const Arena& arena = arenas.emplace_back(executor, "gradients", sizes);
+    for (std::size_t i = 0; i < tensors; ++i) {
+      const std::optional<Values>& given = worker.gradients[i];
+      if (given || needs_zeros[i]) gradients[w][i] = arena.tensors()[i];
+      if (given) executor.upload(gradients[w][i].data(), given->data(), gradients[w][i].bytes());
     }
-    contributions.push_back({gradients[w], worker.samples});
+    batches.push_back({.gradients = gradients[w], .sums = {.samples = worker.samples}});
   }
-  if (all_reduce.run(contributions, means).skipped()) return std::nullopt;
-  return means;
+  return optimizer.step(batches) && !optimizer.last().skipped();
 }
 
 /// Takes all steps on `weights`. The outcome's `params` are left for the caller to read.
 Outcome run_kernels(const Job& job, const ReplayCase& replay, const StepOptions& step_options,
                     const std::vector<Tensor>& weights) {
-  const Executor& executor = job.executor();
-  const std::vector<std::int64_t> sizes = detail::sizes_of(weights);
   std::vector<ParamGroup> groups;
-  for (std::size_t i = 0; i < sizes.size(); ++i) {
-    executor.upload(weights[i].data(), replay.params[i].bytes.data(), weights[i].bytes());
+  groups.reserve(weights.size());
+  for (std::size_t i = 0; i < weights.size(); ++i)
     groups.push_back({.params = {weights[i]}, .options = replay.options[i]});
-  }
-  Optimizer optimizer(executor, groups, replay.rule, {}, step_options);
-  AllReduceOptions options = exchange_options(replay, step_options);
-  options.bucket_bytes = job.options().bucket_bytes;
-  AllReduce all_reduce(executor, job.transport(), sizes, options);
-  all_reduce.allow_undo(true);
-  const Arena room(executor, "means", sizes);
-  const Room rounded(executor, "gradients", replay.params);
+  Strategy strategy{.exchange = exchange_options(replay, step_options),
+                    .exchange_type = DataType::f32};
+  strategy.exchange.bucket_bytes = job.options().bucket_bytes;
+  DistributedOptimizer optimizer(Optimizer(job.executor(), groups, replay.rule, {}, step_options),
+                                 job.transport(), strategy);
 
-  Outcome outcome{replay.params};
+  Outcome outcome{.params = replay.params};
   for (std::int64_t step = 0; step < std::ssize(replay.steps); ++step) {
-    const double scale = optimizer.grad_scale();
-    const auto means = exchange_step(executor, all_reduce, replay.steps[step], room);
-    std::vector<Tensor> gradients(sizes.size());
-    for (std::size_t i = 0; means && i < sizes.size(); ++i) {
-      if (!(*means)[i].absent()) gradients[i] = rounded.tensors[i];
-    }
-    if (means) convert(executor, *means, gradients);
-    if (!means && has_samples(replay.steps[step])) optimizer.skip_step();
-    if (!means || optimizer.step(gradients).skipped()) {
-      outcome.skipped.push_back(step);
-      all_reduce.undo();
-    }
-    all_reduce.rescale_residuals(optimizer.grad_scale() / scale);
+    if (!take_step(optimizer, replay.steps[step])) outcome.skipped.push_back(step);
   }
-  outcome.grad_scale = optimizer.grad_scale();
+  outcome.grad_scale = optimizer.inner().grad_scale();
   return outcome;
 }
 
-/// How the outcome departs from what the case expects. Empty if it does not.
-std::string departure(const Outcome& outcome, const Expectation& expect) {
+/// Returns how the outcome differs from what the case expects, or an empty string.
+std::string mismatch_with(const Outcome& outcome, const Expectation& expect) {
   if (expect.skipped && std::set(expect.skipped->begin(), expect.skipped->end()) !=
                             std::set(outcome.skipped.begin(), outcome.skipped.end())) {
     return fmt::format("skipped is {}, but the case expects {}", outcome.skipped, *expect.skipped);
@@ -205,7 +196,7 @@ ExitCode replay(const Job& job, const ReplayCase& replay_case, const std::string
   StepOptions step_options = replay_case.step;
   step_options.seed = job.options().seed;
   const Outcome twin = run_reference(replay_case, step_options);
-  const Room weights(job.executor(), "weights", replay_case.params);
+  const UploadedArrays weights(job.executor(), replay_case.params);
   Outcome outcome = run_kernels(job, replay_case, step_options, weights.tensors);
 
   CheckResult checked =
@@ -227,7 +218,7 @@ ExitCode replay(const Job& job, const ReplayCase& replay_case, const std::string
     checked.fault = fmt::format("grad_scale is {}, but the reference has {}", outcome.grad_scale,
                                 twin.grad_scale);
   }
-  if (checked.fault.empty()) checked.fault = departure(outcome, replay_case.expect);
+  if (checked.fault.empty()) checked.fault = mismatch_with(outcome, replay_case.expect);
 
   job.ranks().on_root([&] {
     json::object printed = outcome_to_json(outcome, checked.digest);

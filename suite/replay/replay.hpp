@@ -7,8 +7,9 @@
 
 namespace fusedstep::suite {
 
-/// Collective. Runs the case with the guard on, prints the outcome as JSON, also to `out` unless
-/// that is empty, and holds it against the reference and the case's own expectation.
+/// Collective. Runs the case through a `DistributedOptimizer` with the guard on, and compares the
+/// outcome with the reference and with the case's own expectation. It prints the outcome as JSON,
+/// and also writes it to `out` unless that is empty.
 ExitCode replay(const Job& job, const ReplayCase& replay_case, const std::string& out);
 
 }  // namespace fusedstep::suite

@@ -13,6 +13,7 @@
 
 namespace fusedstep::suite {
 
+/// The outcome that a case says it should have.
 struct Expectation {
   std::optional<std::vector<std::vector<double>>> params;
   std::optional<std::vector<std::int64_t>> skipped;
@@ -20,16 +21,18 @@ struct Expectation {
   double atol = 0;
 };
 
-/// Explicit tensors to take through the exchange and an optimizer.
+/// Explicit weights and gradients, with the settings of a distributed optimizer to run them
+/// through.
 struct ReplayCase {
   std::string rule;
-  StepOptions step;                  ///< With the guard, but without the seed.
-  std::vector<RuleOptions> options;  ///< By tensor.
-  AllReduceOptions exchange{.reduction = Reduction::mean, .guard = true};  ///< Without the seed.
+  StepOptions step;                  ///< The guard is on. The seed is left to the job.
+  std::vector<RuleOptions> options;  ///< The settings of each tensor.
+  /// The seed is left to the job.
+  AllReduceOptions exchange{.reduction = Reduction::mean, .guard = true};
   std::vector<reference::Array> params;
   std::vector<std::vector<reference::Worker>> steps;  ///< All have the same number of workers.
   Expectation expect;
-  std::size_t file_hash = 0;  ///< For ranks to learn whether they read the same.
+  std::size_t file_hash = 0;  ///< The ranks compare it, to see that they read the same case.
 };
 
 /// Throws `std::invalid_argument`, with the place, for anything that could not be run.
