@@ -11,7 +11,7 @@ void Staging::begin(const Executor& executor, std::span<const Message> sends,
     return std::cmp_greater_equal(static_cast<unsigned>(message.peer), direct.size()) ||
            !direct[message.peer];
   };
-  // An owner sends one part to all, which is staged once.
+  // A rank often sends the same bytes to all peers. They are staged only once.
   const auto repeats = [&](std::size_t i) {
     return i > 0 && is_staged(sends[i - 1]) && sends[i].data == sends[i - 1].data &&
            sends[i].bytes == sends[i - 1].bytes;
@@ -20,7 +20,7 @@ void Staging::begin(const Executor& executor, std::span<const Message> sends,
   for (std::size_t i = 0; i < sends.size(); ++i)
     bytes += is_staged(sends[i]) && !repeats(i) ? sends[i].bytes : 0;
   for (const Message& message : receives) bytes += is_staged(message) ? message.bytes : 0;
-  std::byte* next = room_.reserve(executor, bytes);
+  std::byte* next = reserve(executor, bytes);
 
   sends_.assign(sends.begin(), sends.end());
   for (std::size_t i = 0; i < sends.size(); ++i) {
@@ -35,7 +35,7 @@ void Staging::begin(const Executor& executor, std::span<const Message> sends,
     arrivals_.push_back({message.data, next, message.bytes});
     message.data = std::exchange(next, next + message.bytes);
   }
-  // This also ends the copies that the last `end` started from this room.
+  // The fence also completes the copies out of the buffer that the last `end` enqueued.
   if (!sends.empty() || !receives.empty()) executor.fence();
 }
 
@@ -43,6 +43,16 @@ void Staging::end(const Executor& executor) {
   for (const Arrival& arrival : arrivals_)
     copy_in_order(executor, arrival.to, arrival.from, arrival.bytes);
   arrivals_.clear();
+}
+
+std::byte* Staging::reserve(const Executor& executor, std::size_t bytes) {
+  if (bytes > capacity_) {
+    capacity_ = 0;
+    buffer_.reset();
+    buffer_ = allocate_pinned(executor, bytes);
+    capacity_ = bytes;
+  }
+  return buffer_.get();
 }
 
 }  // namespace fusedstep::detail

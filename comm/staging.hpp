@@ -9,18 +9,19 @@
 
 namespace fusedstep::detail {
 
-/// Takes one channel's messages from a device through pinned memory, for a transport that runs on
-/// the host.
+/// Stages one channel's device messages through pinned host memory, for a transport that cannot
+/// read device memory.
 class Staging {
  public:
-  /// Waits for the device, once. Then `sends()` and `receives()` are for the transport to move.
-  /// Those of a peer that is `direct` keep their addresses on the device.
+  /// Copies the sends to the host and waits for the device, once. The transport then moves
+  /// `sends()` and `receives()`. Messages of a peer for which `direct` is set are not staged, and
+  /// keep their device addresses.
   void begin(const Executor& executor, std::span<const Message> sends,
              std::span<const Message> receives, const std::vector<bool>& direct);
   std::span<const Message> sends() const { return sends_; }
   std::span<const Message> receives() const { return receives_; }
 
-  /// Starts what was received on its way to the device, and does not wait.
+  /// Enqueues the copies of the received bytes to the device, and does not wait.
   void end(const Executor& executor);
 
  private:
@@ -30,7 +31,11 @@ class Staging {
     std::int64_t bytes;
   };
 
-  PinnedRoom room_;
+  /// Returns at least `bytes` bytes of pinned memory. The buffer only grows.
+  std::byte* reserve(const Executor& executor, std::size_t bytes);
+
+  std::shared_ptr<std::byte> buffer_;
+  std::size_t capacity_ = 0;
   std::vector<Message> sends_, receives_;
   std::vector<Arrival> arrivals_;
 };

@@ -3,7 +3,6 @@
 #include <stdexcept>
 
 #include <fusedstep/comm/transport.hpp>
-#include <fusedstep/kernels/core/device.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/kernels/core/fields.hpp>
 
@@ -25,42 +24,12 @@ class SingleProcess final : public Transport {
   void all_gather(const void* mine, void* all, int bytes) override {
     if (bytes > 0) std::memcpy(all, mine, bytes);
   }
-
-  void native_sum(const Tensor& mine, const Tensor& result) override {
-    if (mine.data() != result.data() && mine.size() > 0)
-      std::memcpy(result.data(), mine.data(), mine.bytes());
-  }
-
-  void native_sum_on(const Executor& executor, const Tensor& mine, const Tensor& result) override {
-    if (mine.data() != result.data())
-      detail::copy_in_order(executor, result.data(), mine.data(), mine.bytes());
-  }
 };
 
 }  // namespace
 
-void Transport::native_sum_on(const Executor& executor, const Tensor& mine, const Tensor& result) {
-  if (executor.on_host()) {
-    native_sum(mine, result);
-    return;
-  }
-  // In place or not as the caller has it, since a rank on a CPU must do the same.
-  const std::int64_t apart = mine.data() == result.data() ? 0 : mine.bytes();
-  std::byte* const room = native_room_.reserve(executor, apart + mine.bytes());
-  detail::copy_in_order(executor, room, mine.data(), mine.bytes());
-  executor.fence();
-  native_sum({room, mine.type(), mine.size()}, {room + apart, mine.type(), mine.size()});
-  detail::copy_in_order(executor, result.data(), room + apart, mine.bytes());
-}
-
-std::byte* detail::PinnedRoom::reserve(const Executor& executor, std::size_t bytes) {
-  if (bytes > bytes_) {
-    bytes_ = 0;
-    memory_.reset();
-    memory_ = allocate_pinned(executor, bytes);
-    bytes_ = bytes;
-  }
-  return memory_.get();
+void Transport::native_sum(const Tensor& /*mine*/, const Tensor& /*result*/) {
+  throw std::logic_error("this transport has no all-reduce of its own");
 }
 
 std::shared_ptr<Transport> single_process_transport() { return std::make_shared<SingleProcess>(); }
@@ -116,7 +85,8 @@ void detail::require_same_text(Transport& transport, const std::string& name,
   }
 }
 
-/// It bisects by checksums, since a list may be long and the ranks many.
+// This bisects on the checksums of prefixes, since gathering long lists from many ranks would take
+// too much memory.
 std::size_t detail::first_difference(Transport& transport, const std::string& name,
                                      std::span<const std::int64_t> mine) {
   require_same_text(transport, name, concat(mine.size(), " of them"));

@@ -17,11 +17,11 @@ namespace fusedstep {
 /// The seconds for which a transport waits for other ranks, unless it is told otherwise.
 inline constexpr double default_timeout = 600;
 
-/// Bytes to send to another rank, or room for bytes from it.
+/// One point-to-point send or receive.
 struct Message {
-  int peer;
-  std::byte* data;
-  std::int64_t bytes;
+  int peer;            ///< The rank to send to, or to receive from.
+  std::byte* data;     ///< The bytes to send, or the buffer to receive into.
+  std::int64_t bytes;  ///< The length, which is the same at both ends and may be 0.
 };
 
 namespace detail {
@@ -32,27 +32,20 @@ class Exchange;
 struct CallQueue {
   Exchange* first = nullptr;
   Exchange* last = nullptr;
-  std::string failure;            ///< Why no more can run, if so.
-  std::uint32_t collectives = 0;  ///< How many have been built.
-};
-
-/// Pinned host memory that only grows.
-class PinnedRoom {
- public:
-  std::byte* reserve(const Executor& executor, std::size_t bytes);
-
- private:
-  std::shared_ptr<std::byte> memory_;
-  std::size_t bytes_ = 0;
+  std::string failure;            ///< The error that has stopped the queue, or empty.
+  std::uint32_t collectives = 0;  ///< How many collectives have been built on the transport.
 };
 
 }  // namespace detail
 
-/// Moves bytes between the ranks of a job. It does no arithmetic that a result depends on.
-/// A failure throws `std::runtime_error`.
+/// Moves bytes between the ranks of a job. No result depends on arithmetic done by a transport, so
+/// every transport gives the same bits.
+///
+/// A new transport implements `rank`, `size`, `start`, `finish` and `all_gather`; the other
+/// functions have defaults. Each function reports a failure by throwing `std::runtime_error`.
 class Transport {
  public:
-  /// How many sets of messages can be in flight at once.
+  /// The number of channels. A channel holds one set of messages in flight, like an MPI tag.
   static constexpr int channels = 16;
 
   Transport() = default;
@@ -60,46 +53,63 @@ class Transport {
   Transport& operator=(const Transport&) = delete;
   virtual ~Transport() = default;
 
+  /// @return This process's rank, from 0 to `size() - 1`.
   virtual int rank() const = 0;
-  virtual int size() const = 0;
-  /// Returns whether this rank reaches all others through shared memory, so that moving a message
-  /// is work for its own cores and cannot overlap with computation. The default is false.
-  virtual bool uses_shared_memory() const { return false; }
 
-  /// Starts messages on an idle channel, after the kernels launched so far. Their bytes live where
-  /// the executor runs. Between two ranks, the messages of a channel match in order. The
-  /// collectives also start their channels in one order on all ranks, so a transport may be a
-  /// stream.
+  /// @return The number of ranks.
+  virtual int size() const = 0;
+
+  /// Starts a set of messages, ordered after the kernels launched so far. Between two ranks, the
+  /// messages of a channel match in the order given. The collectives also start their channels in
+  /// the same order on all ranks, so an implementation may put everything on one stream.
+  /// @param executor The executor in whose memory the messages lie.
+  /// @param channel A channel from 0 to `channels - 1` that has no messages in flight.
+  /// @param sends The messages to send. Their bytes stay unchanged until `finish`.
+  /// @param receives The messages to receive. Their buffers stay valid until `finish`.
   virtual void start(const Executor& executor, int channel, std::span<const Message> sends,
                      std::span<const Message> receives) = 0;
-  /// Moves messages along without waiting, and returns whether `finish` would return at once, as it
-  /// always does if it only orders a stream.
-  virtual bool ready(int /*channel*/) { return true; }
-  /// Ends a channel's messages: later kernels see what was received, and may reuse what was sent.
+
+  /// Makes progress on messages without blocking, like `MPI_Test`.
+  /// @param channel A channel that has been started and not yet finished.
+  /// @return Whether `finish` would return at once. The default is always true, which suits a
+  ///   transport whose `finish` only orders a stream.
+  virtual bool ready([[maybe_unused]] int channel) { return true; }
+
+  /// Completes a channel's messages, like `MPI_Waitall`. Kernels launched afterwards see the bytes
+  /// that were received, and may overwrite those that were sent.
+  /// @param executor The executor that was given to `start`.
+  /// @param channel A channel that has been started.
   virtual void finish(const Executor& executor, int channel) = 0;
 
-  /// Gives every rank all ranks' `bytes` bytes of host memory, in rank order. Blocks.
+  /// Gathers a few bytes of host memory from every rank on every rank, like `MPI_Allgather`. The
+  /// call is collective and blocks.
+  /// @param mine This rank's `bytes` bytes.
+  /// @param all Receives `size() * bytes` bytes, in rank order.
+  /// @param bytes The length of one rank's part, which is the same on all ranks and may be 0.
   virtual void all_gather(const void* mine, void* all, int bytes) = 0;
 
-  /// The baseline: sums `mine` over the ranks with the communication library's own all-reduce, in
-  /// an order of its choosing. Both are f32 or f64, of one size, in host memory, and are one tensor
-  /// either on all ranks or on none. Blocks.
-  virtual void native_sum(const Tensor& mine, const Tensor& result) = 0;
-  /// The same in an executor's memory, in order with its kernels. Unless a transport knows better,
-  /// a device's values go through pinned host memory.
-  virtual void native_sum_on(const Executor& executor, const Tensor& mine, const Tensor& result);
+  /// @return Whether this rank reaches all others through shared memory, so that moving a message
+  ///   is work for its own cores and cannot overlap with computation. The default is false.
+  virtual bool uses_shared_memory() const { return false; }
 
-  /// The address of an `MPI_Comm` of these ranks, for libraries that need one. Null if there is
-  /// none.
+  /// @return The address of an `MPI_Comm` of these ranks, for a library that needs one, such as
+  ///   parallel HDF5. The default is null, for a transport without MPI.
   virtual const void* mpi_communicator() const { return nullptr; }
+
+  /// An optional hook for benchmarks, which no collective calls. It sums with the communication
+  /// library's own all-reduce, where `mpi_communicator` cannot reach that. Of the built-in
+  /// transports only NCCL's has it, and enqueues `ncclAllReduce` on its stream.
+  /// @param mine This rank's f32 or f64 values, in the memory that the transport serves.
+  /// @param result Receives the sum. It has the type and size of `mine`, and may be `mine`.
+  /// @throws std::logic_error By default.
+  virtual void native_sum(const Tensor& mine, const Tensor& result);
 
  private:
   friend class detail::Exchange;
   detail::CallQueue calls_;
-  detail::PinnedRoom native_room_;
 };
 
-/// The transport of a job that is one process. It needs no MPI.
+/// @return The transport of a job that is one process. It needs no MPI.
 std::shared_ptr<Transport> single_process_transport();
 
 namespace detail {
@@ -107,32 +117,37 @@ namespace detail {
 void require_valid_timeout(double seconds);
 void require_valid_pipeline_chunk(std::int64_t bytes);
 
-/// The messages that give all ranks each one's part of `all`, which has `bytes` for each.
+/// Appends the messages of an in-place all-gather. `all` has a part of `bytes` bytes for each rank.
 void list_all_to_all(const Transport& transport, std::byte* all, std::int64_t bytes,
                      std::vector<Message>& sends, std::vector<Message>& receives);
 
-/// Every rank's text, in rank order.
+// The functions below are collective.
+
+/// Returns every rank's text, in rank order.
 std::vector<std::string> gather_text(Transport& transport, std::string_view mine);
 
+/// A text, and the rank that it came from.
 struct RankText {
   int rank;
   std::string text;
 
-  /// What a message starts with, if it is not rank 0's.
+  /// Returns a prefix for the text, such as "rank 3: ". Rank 0 has none.
   std::string where() const { return rank == 0 ? "" : "rank " + std::to_string(rank) + ": "; }
 };
 
-/// That of the first rank whose text is not empty.
+/// Returns the text of the lowest rank whose text is not empty, if there is one.
 std::optional<RankText> first_text(Transport& transport, std::string_view mine);
 
-/// If the ranks' texts differ, all refuse, and say that they disagree on `name`.
+/// Throws `std::invalid_argument` on all ranks if their texts differ. The error says that they
+/// disagree on `name`.
 void require_same_text(Transport& transport, const std::string& name, const std::string& mine);
 
-/// Where the ranks' lists first differ, or their length if they do not. If the lengths differ, all
-/// refuse, and say that they disagree on `name`.
+/// Returns the first index at which the ranks' lists differ, or their length if they are equal.
+/// Lists of different lengths are refused as in `require_same_text`.
 std::size_t first_difference(Transport& transport, const std::string& name,
                              std::span<const std::int64_t> mine);
 
+/// Returns every rank's value, in rank order. The values travel as bytes.
 template <class Value>
 std::vector<Value> gather(Transport& transport, const Value& mine) {
   std::vector<Value> all(transport.size());

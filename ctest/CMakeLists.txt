@@ -159,8 +159,8 @@ function(fusedstep_add_pytest folder name)
     SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in " ENVIRONMENT "${environment}")
 endfunction()
 
-foreach(name accept bad_input benchmarks comm devices gradients models optimizers outputs plans profiles
-             replay searches timing_hazards train train_data verify)
+foreach(name accept bad_input benchmarks comm devices google_benchmark gradients models optimizers
+             outputs plans profiles replay searches timing_hazards train train_data verify)
   fusedstep_add_pytest(suite ${name})
 endforeach()
 include(fuzz/Tests.cmake)

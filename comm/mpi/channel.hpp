@@ -11,9 +11,9 @@ namespace fusedstep::detail {
 /// One set of messages in flight.
 struct Channel {
   std::vector<MPI_Request> requests;
-  std::vector<int> peers;  ///< Of the requests.
+  std::vector<int> peers;  ///< The peer of each request.
   Staging staging;
-  std::vector<std::byte> gathered;  ///< For `all_gather`.
+  std::vector<std::byte> gathered;  ///< The buffer of `all_gather`.
   Stopwatch waited;
 
   MPI_Request* add_request(int peer) {
@@ -21,7 +21,7 @@ struct Channel {
     return &requests.emplace_back(MPI_REQUEST_NULL);
   }
 
-  bool requests_have_ended() {
+  bool test_requests() {
     if (requests.empty()) return true;
     int done = 0;
     check(

@@ -2,7 +2,7 @@
 
 namespace fusedstep::detail {
 
-/// Whether the running MPI library says that it takes pointers to CUDA memory.
+/// Returns whether the running MPI library reports that it accepts pointers to CUDA memory.
 bool mpi_takes_cuda_pointers();
 
 }  // namespace fusedstep::detail

@@ -9,6 +9,7 @@
 
 namespace fusedstep::detail {
 
+/// Throws `std::runtime_error` with MPI's message, unless `code` is `MPI_SUCCESS`.
 inline void check(int code, const char* call) {
   if (code == MPI_SUCCESS) return;
   std::array<char, MPI_MAX_ERROR_STRING> text{};
@@ -17,7 +18,7 @@ inline void check(int code, const char* call) {
   throw std::runtime_error(concat(call, " failed: ", text.data()));
 }
 
-/// Frees an MPI object, unless MPI has ended or it has been let go.
+/// Owns an MPI handle. The destructor frees it, unless MPI has been finalised.
 template <class Handle, int (*Free)(Handle*)>
 class Owned {
  public:
@@ -29,15 +30,15 @@ class Owned {
   Owned(const Owned&) = delete;
   Owned& operator=(const Owned&) = delete;
 
-  /// `make` is an MPI call that sets the handle.
+  /// Sets the handle by `make(&handle)`, an MPI call whose name is `call`.
   template <class Make>
   void create(const char* call, const Make& make) {
     check(make(&handle_), call);
     owned_ = true;
   }
   const Handle& get() const { return handle_; }
-  /// Freeing is collective, so it could wait for ever for a rank that has failed.
-  void let_go() { owned_ = false; }
+  /// Leaks the handle. Freeing is collective, so after a failure it could wait for ever.
+  void abandon() { owned_ = false; }
 
  private:
   Handle handle_{};

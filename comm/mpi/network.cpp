@@ -21,8 +21,8 @@ std::string_view environment(const char* name) {
   return value != nullptr ? value : "";
 }
 
-/// Linux lists InfiniBand, RoCE, Omni-Path and EFA adapters in the first, and Slingshot's in the
-/// second.
+/// Linux lists InfiniBand, RoCE, Omni-Path and EFA adapters under `infiniband`, and Slingshot
+/// adapters under `cxi`.
 bool has_rdma_adapter() {
   const auto lists_any = [](const char* folder) {
     std::error_code missing;

@@ -2,24 +2,25 @@
 
 #include <string_view>
 
-// Long messages between nodes are cut into parts for the sake of Open MPI's TCP transport alone.
-// RDMA, transfers from a GPU's memory and other MPI libraries do better with whole ones.
+// Decides whether long messages between nodes are split into chunks. That helps only Open MPI's TCP
+// transport. RDMA, transfers from device memory and other MPI libraries are faster without it.
 namespace fusedstep::detail {
 
-/// How one rank's messages leave its node. Both ends of a message must cut it alike.
+/// How one rank's messages leave its node. Both ends of a message must split it alike.
 struct Network {
   bool is_open_mpi_tcp = false;
   bool takes_device_pointers = false;
 };
 
-/// Whether Open MPI takes TCP between nodes. `pml` and `btl` are its parameters of those names, or
-/// empty. Left to itself, it prefers an RDMA adapter.
+/// Returns whether Open MPI uses TCP between nodes. `pml` and `btl` are its MCA parameters of those
+/// names, or empty. Without them it prefers an RDMA adapter, if the node has one.
 bool open_mpi_takes_tcp(std::string_view pml, std::string_view btl, bool has_rdma);
 
-/// Of this rank. `always_stage` is as in `MpiOptions`.
+/// Returns this rank's network. `always_stage` is as in `MpiOptions`.
 Network find_network(bool always_stage);
 
-inline bool cuts_messages(const Network& one, const Network& other) {
+/// Returns whether the messages between two ranks are split.
+inline bool splits_messages(const Network& one, const Network& other) {
   return (one.is_open_mpi_tcp || other.is_open_mpi_tcp) && !one.takes_device_pointers &&
          !other.takes_device_pointers;
 }

@@ -14,13 +14,13 @@ namespace fusedstep::detail {
 namespace {
 
 constexpr std::int64_t line = 64;
-/// A ring's two counters lie this far apart, and before its bytes.
-constexpr std::int64_t counter_room = 2 * line;
-constexpr std::int64_t least_ring = 4096;
+/// A ring's two counters precede its bytes, and lie this far apart to avoid false sharing.
+constexpr std::int64_t counter_stride = 2 * line;
+constexpr std::int64_t shortest_ring = 4096;
 /// A longer ring would leave the caches.
 constexpr std::int64_t longest_ring = 1 << 20;
 /// The other end can start on this much while more is copied.
-constexpr std::int64_t usual_burst = 32 << 10;
+constexpr std::int64_t default_burst = 32 << 10;
 constexpr std::int64_t long_message = 192 << 10;
 
 static_assert(std::atomic_ref<std::uint64_t>::is_always_lock_free);
@@ -33,8 +33,9 @@ struct Header {
 /// A message that fits shares the line of its header, which saves the reader a cache miss.
 constexpr std::int64_t longest_inline = line - sizeof(Header);
 
-/// Taking each line back from the reader's cache is slow between the dies of a processor, so a long
-/// message goes by way of memory. `ring` starts a line.
+/// Copies bytes to `ring`, which is aligned to a cache line. A long message is written with
+/// non-temporal stores, since taking each line back from the reader's cache is slow between the
+/// dies of a processor.
 void write_to_ring(std::byte* ring, const std::byte* from, std::int64_t bytes,
                    [[maybe_unused]] bool is_long) {
   std::int64_t done = 0;
@@ -50,7 +51,7 @@ void write_to_ring(std::byte* ring, const std::byte* from, std::int64_t bytes,
   std::memcpy(ring + done, from + done, bytes - done);
 }
 
-/// Touching a window that /dev/shm cannot hold would end the process, so it must be known before.
+/// Returns the free bytes of /dev/shm. Touching a window that does not fit there raises SIGBUS.
 std::int64_t shared_memory_left() {
   std::error_code unknown;
   const std::uintmax_t bytes = std::filesystem::space("/dev/shm", unknown).available;
@@ -60,7 +61,7 @@ std::int64_t shared_memory_left() {
 }  // namespace
 
 SharedRings::SharedRings(MPI_Comm communicator, std::int64_t window_bytes, std::int64_t burst)
-    : burst_(burst > 0 ? burst : usual_burst) {
+    : burst_(burst > 0 ? burst : default_burst) {
   int rank = 0;
   int ranks = 0;
   check(MPI_Comm_rank(communicator, &rank), "MPI_Comm_rank");
@@ -78,16 +79,17 @@ SharedRings::SharedRings(MPI_Comm communicator, std::int64_t window_bytes, std::
   // MPI's own segments grow as they are used, so three quarters are left for them.
   std::int64_t bytes = std::min(window_bytes, shared_memory_left() / 4 / size);
   check(MPI_Allreduce(MPI_IN_PLACE, &bytes, 1, MPI_INT64_T, MPI_MIN, node_.get()), "MPI_Allreduce");
-  const std::int64_t room = std::min(bytes / (size - 1) - 2 * counter_room - line, longest_ring);
-  lacks_room_ = room < least_ring;
-  if (lacks_room_) return;
-  capacity_ = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(room)));
+  const std::int64_t ring_bytes =
+      std::min(bytes / (size - 1) - 2 * counter_stride - line, longest_ring);
+  lacks_memory_ = ring_bytes < shortest_ring;
+  if (lacks_memory_) return;
+  capacity_ = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(ring_bytes)));
   connect(static_cast<int>(std::ranges::find(members, rank) - members.begin()), members);
 }
 
 void SharedRings::connect(int local_rank, const std::vector<int>& members) {
   const int size = static_cast<int>(members.size());
-  const std::int64_t ring_bytes = 2 * counter_room + capacity_;
+  const std::int64_t ring_bytes = 2 * counter_stride + capacity_;
   const std::int64_t bytes = (size - 1) * ring_bytes + line;
   void* own = nullptr;
   int made = 1;
@@ -100,9 +102,9 @@ void SharedRings::connect(int local_rank, const std::vector<int>& members) {
     made = 0;  // A site may have chosen a one-sided component that has no shared windows.
   }
   check(MPI_Allreduce(MPI_IN_PLACE, &made, 1, MPI_INT, MPI_MIN, node_.get()), "MPI_Allreduce");
-  lacks_room_ = made == 0;
-  if (lacks_room_) {
-    window_.let_go();
+  lacks_memory_ = made == 0;
+  if (lacks_memory_) {
+    window_.abandon();
     return;
   }
   check(MPI_Win_set_errhandler(window_.get(), MPI_ERRORS_RETURN), "MPI_Win_set_errhandler");
@@ -110,7 +112,8 @@ void SharedRings::connect(int local_rank, const std::vector<int>& members) {
   std::atomic_thread_fence(std::memory_order_seq_cst);
   check(MPI_Barrier(node_.get()), "MPI_Barrier");
 
-  // A ring lies with its reader. Each process maps it elsewhere, but at one offset within a page.
+  // A ring lies in its reader's part of the window. The processes map the window at different
+  // addresses, but with the same offset within a page, so they all align it to the same line.
   const auto end_of = [&](int writer, int reader) {
     MPI_Aint length = 0;
     int unit = 0;
@@ -119,8 +122,9 @@ void SharedRings::connect(int local_rank, const std::vector<int>& members) {
           "MPI_Win_shared_query");
     ring += -reinterpret_cast<std::uintptr_t>(ring) % line +
             (writer < reader ? writer : writer - 1) * ring_bytes;
-    End end{reinterpret_cast<std::uint64_t*>(ring),
-            reinterpret_cast<std::uint64_t*>(ring + counter_room), ring + 2 * counter_room};
+    End end{.mine = reinterpret_cast<std::uint64_t*>(ring),
+            .theirs = reinterpret_cast<std::uint64_t*>(ring + counter_stride),
+            .bytes = ring + 2 * counter_stride};
     if (reader == local_rank) std::swap(end.mine, end.theirs);
     end.queue.reserve(std::size_t{4} * Transport::channels);
     return end;
@@ -128,7 +132,7 @@ void SharedRings::connect(int local_rank, const std::vector<int>& members) {
   for (int distance = 1; distance < size; ++distance) {
     const int peer = (local_rank + distance) % size;
     link_of_[members[peer]] = static_cast<int>(links_.size());
-    links_.push_back({end_of(local_rank, peer), end_of(peer, local_rank)});
+    links_.push_back({.out = end_of(local_rank, peer), .in = end_of(peer, local_rank)});
   }
 }
 
@@ -140,18 +144,19 @@ void SharedRings::post(int channel, const Message& message, bool is_send) {
     end.queue.erase(end.queue.begin(), end.queue.begin() + static_cast<std::ptrdiff_t>(end.next));
     end.next = 0;
   }
-  end.queue.push_back({channel, message, message.bytes >= long_message});
+  end.queue.push_back(
+      {.channel = channel, .rest = message, .is_long = message.bytes >= long_message});
   ++open_[channel];
 }
 
-bool SharedRings::pump() {
+bool SharedRings::progress() {
   bool moved = false;
-  for (Link& link : links_) moved = pump(link.out, true) || moved;
-  for (Link& link : links_) moved = pump(link.in, false) || moved;
+  for (Link& link : links_) moved = progress(link.out, true) || moved;
+  for (Link& link : links_) moved = progress(link.in, false) || moved;
   return moved;
 }
 
-bool SharedRings::pump(End& end, bool is_send) {
+bool SharedRings::progress(End& end, bool is_send) {
   const std::uint64_t before = end.position;
   while (end.next < end.queue.size()) {
     if (end.position == end.limit) {
@@ -161,7 +166,7 @@ bool SharedRings::pump(End& end, bool is_send) {
     }
     Pending& pending = end.queue[end.next];
     if (!pending.begun) {
-      pass_header(end, pending, is_send);
+      transfer_header(end, pending, is_send);
       pending.begun = true;
       end.position += line;
     }
@@ -182,7 +187,7 @@ bool SharedRings::pump(End& end, bool is_send) {
   return end.position != before;
 }
 
-void SharedRings::pass_header(const End& end, Pending& pending, bool is_send) const {
+void SharedRings::transfer_header(const End& end, Pending& pending, bool is_send) const {
   std::byte* const place = end.bytes + (end.position & (capacity_ - 1));
   Header header{pending.channel, pending.rest.bytes};
   std::memcpy(is_send ? static_cast<void*>(place) : &header,
@@ -210,9 +215,9 @@ void SharedRings::list_open(int channel, std::vector<int>& peers) const {
   }
 }
 
-void SharedRings::let_go() {
-  window_.let_go();
-  node_.let_go();
+void SharedRings::abandon() {
+  window_.abandon();
+  node_.abandon();
 }
 
 }  // namespace fusedstep::detail

@@ -9,42 +9,48 @@
 
 namespace fusedstep::detail {
 
-/// A stream of bytes each way between every two ranks of a node, through rings in a shared window.
-/// Messages pass in the order in which they were posted.
+/// Single-producer, single-consumer ring buffers in an MPI shared window, one for each direction
+/// between every two ranks of a node. Messages pass through a ring in the order in which they were
+/// posted, each behind a header of one cache line.
 class SharedRings {
  public:
-  /// Collective. Each rank takes up to `window_bytes`. `burst` is `MpiOptions::pipeline_chunk`.
+  /// Collective. Each rank takes up to `window_bytes` of shared memory. `burst` is the most bytes
+  /// that are copied before the other end is told, or 0 for the default.
   SharedRings(MPI_Comm communicator, std::int64_t window_bytes, std::int64_t burst);
 
-  /// Whether this node has several ranks, but too little shared memory for them.
-  bool lacks_room() const { return lacks_room_; }
+  /// Returns whether this node has several ranks, but could not make a window for them.
+  bool lacks_memory() const { return lacks_memory_; }
   bool reaches(int peer) const { return link_of_[peer] >= 0; }
   /// Returns the number of ranks that the rings reach.
   int peers() const { return static_cast<int>(links_.size()); }
 
+  /// Queues a send or a receive, which `progress` carries out.
   void post(int channel, const Message& message, bool is_send);
-  /// Copies what can be copied, and returns whether there was anything.
-  bool pump();
+  /// Copies as much as the rings allow without waiting, and returns whether any byte moved.
+  bool progress();
   bool is_done(int channel) const { return open_[channel] == 0; }
-  /// Adds the peers with which a channel has messages open.
+  /// Appends the peers with which `channel` has unfinished messages.
   void list_open(int channel, std::vector<int>& peers) const;
 
-  void let_go();
+  /// Leaks the window and its communicator, after a failure.
+  void abandon();
 
  private:
+  /// A message that has been posted and is not complete.
   struct Pending {
     int channel;
-    Message rest;
+    Message rest;  ///< The part that has not been copied yet.
     bool is_long;
-    bool begun = false;
+    bool begun = false;  ///< Whether the header has been written or read.
   };
 
   /// This rank's end of one ring.
   struct End {
-    std::uint64_t* mine;    ///< The bytes that this end has passed, ever.
-    std::uint64_t* theirs;  ///< The same for the other end.
+    std::uint64_t* mine;    ///< The shared count of all bytes that this end has copied.
+    std::uint64_t* theirs;  ///< The other end's count.
     std::byte* bytes;
-    std::uint64_t position = 0, limit = 0;  ///< How far it has got, and is known to be able to.
+    std::uint64_t position = 0;  ///< A private copy of `*mine`.
+    std::uint64_t limit = 0;     ///< How far `position` may go before `*theirs` is read again.
     std::vector<Pending> queue = {};
     std::size_t next = 0;
   };
@@ -54,16 +60,17 @@ class SharedRings {
   };
 
   void connect(int local_rank, const std::vector<int>& members);
-  bool pump(End& end, bool is_send);
-  /// Also passes a message that fits beside its header, of which nothing then remains.
-  void pass_header(const End& end, Pending& pending, bool is_send) const;
+  bool progress(End& end, bool is_send);
+  /// Writes a header, or reads and checks one. A message that fits in the header's cache line is
+  /// copied with it.
+  void transfer_header(const End& end, Pending& pending, bool is_send) const;
 
   std::int64_t burst_;
   Communicator node_;
   Window window_;
-  std::int64_t capacity_ = 0;  ///< Of a ring: a power of two.
-  bool lacks_room_ = false;
-  std::vector<int> link_of_;  ///< By rank, or -1.
+  std::int64_t capacity_ = 0;  ///< The bytes in a ring: a power of two.
+  bool lacks_memory_ = false;
+  std::vector<int> link_of_;  ///< For each rank, its index in `links_`, or -1.
   std::vector<Link> links_;
   std::array<std::int64_t, Transport::channels> open_{};
 };

@@ -7,8 +7,8 @@
 
 #include <fusedstep/comm/mpi/channel.hpp>
 #include <fusedstep/comm/mpi/device_pointers.hpp>
+#include <fusedstep/comm/mpi/liveness_check.hpp>
 #include <fusedstep/comm/mpi/network.hpp>
-#include <fusedstep/comm/mpi/roll_call.hpp>
 #include <fusedstep/comm/mpi/shared_rings.hpp>
 #include <fusedstep/comm/mpi_transport.hpp>
 #include <fusedstep/kernels/core/device.hpp>
@@ -42,17 +42,17 @@ class MpiTransport final : public Transport {
       channel.peers.reserve(channel.requests.capacity());
     }
     try {
-      agree_on(windows);
+      require_same_options(windows);
       find_paths();
       if (windows) open_windows(*windows);
     } catch (const std::runtime_error&) {
-      let_go();
+      abandon();
       throw;
     }
   }
 
   ~MpiTransport() override {
-    if (!failure_.empty() || std::uncaught_exceptions() > exceptions_at_start_) let_go();
+    if (!failure_.empty() || std::uncaught_exceptions() > exceptions_at_start_) abandon();
   }
   MpiTransport(const MpiTransport&) = delete;
   MpiTransport& operator=(const MpiTransport&) = delete;
@@ -64,7 +64,7 @@ class MpiTransport final : public Transport {
 
   void start(const Executor& executor, int channel, std::span<const Message> sends,
              std::span<const Message> receives) override {
-    Channel& state = working(channel);
+    Channel& state = usable_channel(channel);
     state.waited = {};
     if (!executor.on_host()) {
       state.staging.begin(executor, sends, receives, direct_peers(executor));
@@ -78,20 +78,20 @@ class MpiTransport final : public Transport {
   }
 
   bool ready(int channel) override {
-    working(channel);
+    usable_channel(channel);
     if (poll(channel)) return true;
-    be_patient(channel);
+    check_timeout(channel);
     return false;
   }
 
   void finish(const Executor& executor, int channel) override {
-    Channel& state = working(channel);
+    Channel& state = usable_channel(channel);
     wait_for(channel);
     state.staging.end(executor);
   }
 
   void all_gather(const void* mine, void* all, int bytes) override {
-    Channel& state = working(own_channel);
+    Channel& state = usable_channel(gather_channel);
     if (bytes == 0) return;
     // After a time-out the request stays open, so it must not hold the caller's memory.
     state.waited = {};
@@ -100,47 +100,23 @@ class MpiTransport final : public Transport {
     check(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, state.gathered.data(), bytes, MPI_BYTE,
                          comm_.get(), state.add_request(MPI_ANY_SOURCE)),
           "MPI_Iallgather");
-    wait_for(own_channel);
+    wait_for(gather_channel);
     std::memcpy(all, state.gathered.data(), state.gathered.size());
   }
 
-  void native_sum(const Tensor& mine, const Tensor& result) override {
-    working(own_channel);
-    const std::int64_t value_bytes = byte_size(result.type(), 1);
-    const std::int64_t most = std::max<std::int64_t>(max_bytes_ / value_bytes, 1);
-    for (std::int64_t first = 0; first < result.size(); first += most) {
-      const auto at = [&](const Tensor& tensor) {
-        return static_cast<std::byte*>(tensor.data()) + first * value_bytes;
-      };
-      check(MPI_Allreduce(mine.data() == result.data() ? MPI_IN_PLACE : at(mine), at(result),
-                          static_cast<int>(std::min(most, result.size() - first)),
-                          result.type() == DataType::f64 ? MPI_DOUBLE : MPI_FLOAT, MPI_SUM,
-                          comm_.get()),
-            "MPI_Allreduce");
-    }
-  }
-
-  void native_sum_on(const Executor& executor, const Tensor& mine, const Tensor& result) override {
-    if (passes_pointers(executor)) {
-      executor.fence();
-      native_sum(mine, result);
-    } else {
-      Transport::native_sum_on(executor, mine, result);
-    }
-  }
-
  private:
-  /// How messages to a rank travel. Those that take the last path are not cut.
+  /// How messages to a rank travel. Messages that take `other`, such as RDMA, are not split.
   enum class Path : std::uint8_t { within_node, tcp, other };
 
-  /// For `all_gather`.
-  static constexpr int own_channel = channels;
+  /// The extra channel that `all_gather` uses.
+  static constexpr int gather_channel = channels;
 
-  /// MPI libraries send up to about 4 KiB within a node, and Open MPI 64 KiB over TCP, without
-  /// first asking the receiver. Within a node, a few such messages arrive sooner than one that
-  /// asks. Over TCP, the answer would queue behind the data that goes the other way, and leave the
-  /// link idle.
-  std::int64_t longest_part(const Message& message) const {
+  /// Returns the length of the chunks that a message is sent in, chosen to stay below MPI's eager
+  /// limit: about 4 KiB within a node, and 64 KiB for Open MPI over TCP. A longer message first
+  /// waits for a reply from the receiver (the rendezvous protocol). Within a node, up to four eager
+  /// messages arrive sooner than that. Over TCP, the reply would queue behind the data that goes
+  /// the other way, and leave the link idle.
+  std::int64_t chunk_bytes(const Message& message) const {
     constexpr std::int64_t within_node = 3968;
     constexpr std::int64_t over_tcp = 63 << 10;
     if (chunk_ > 0) return chunk_;
@@ -153,7 +129,8 @@ class MpiTransport final : public Transport {
     return !always_stages_ && detail::is_cuda(executor) && detail::mpi_takes_cuda_pointers();
   }
 
-  /// By rank: whether its messages need no staging. A ring is copied to by the host.
+  /// Returns for each rank whether its messages can stay in device memory. Those that go through a
+  /// shared ring cannot, since the host copies them.
   const std::vector<bool>& direct_peers(const Executor& executor) {
     direct_.assign(size_, passes_pointers(executor));
     for (int peer = 0; rings_ && peer < size_; ++peer)
@@ -163,18 +140,19 @@ class MpiTransport final : public Transport {
 
   void open_windows(const WindowOptions& windows) {
     rings_.emplace(comm_.get(), windows.bytes, chunk_);
-    const std::vector<int> short_of_room =
-        detail::gather(*this, windows.required && rings_->lacks_room() ? 1 : 0);
-    if (const auto first = std::ranges::find(short_of_room, 1); first != short_of_room.end()) {
-      refuse("the node of rank ", first - short_of_room.begin(),
+    const std::vector<int> lacks_memory =
+        detail::gather(*this, windows.required && rings_->lacks_memory() ? 1 : 0);
+    if (const auto first = std::ranges::find(lacks_memory, 1); first != lacks_memory.end()) {
+      refuse("the node of rank ", first - lacks_memory.begin(),
              " has too little room in /dev/shm for shared windows, or its MPI offers none");
     }
   }
 
-  void let_go() {
-    if (rings_) rings_->let_go();
-    comm_.let_go();
-    // Requests that are still open may write to these.
+  /// Gives up MPI's objects without freeing them, after a failure.
+  void abandon() {
+    if (rings_) rings_->abandon();
+    comm_.abandon();
+    // Open requests may still write to the channels' buffers, so those are leaked.
     if (!failure_.empty())
       static_cast<void>(channels_.release());  // NOLINT(bugprone-unused-return-value)
   }
@@ -189,12 +167,12 @@ class MpiTransport final : public Transport {
         detail::gather(*this, detail::find_network(always_stages_));
     for (int peer = 0; peer < size_; ++peer) {
       const Path between_nodes =
-          cuts_messages(networks[rank_], networks[peer]) ? Path::tcp : Path::other;
+          splits_messages(networks[rank_], networks[peer]) ? Path::tcp : Path::other;
       paths_.push_back(nodes[peer] == nodes[rank_] ? Path::within_node : between_nodes);
     }
   }
 
-  void agree_on(const std::optional<WindowOptions>& windows) {
+  void require_same_options(const std::optional<WindowOptions>& windows) {
     detail::require_same_text(
         *this, "the transport",
         concat(windows ? "shared windows" : "messages", " with max_message_bytes ", max_bytes_,
@@ -205,7 +183,8 @@ class MpiTransport final : public Transport {
     }
   }
 
-  Channel& working(int channel) {
+  /// Returns a channel, or throws if the transport has failed.
+  Channel& usable_channel(int channel) {
     if (!failure_.empty()) throw std::runtime_error(failure_);
     return channels_->at(channel);
   }
@@ -217,7 +196,7 @@ class MpiTransport final : public Transport {
       rings_->post(channel, message, is_send);
       return;
     }
-    const std::int64_t most = std::min(longest_part(message), max_bytes_);
+    const std::int64_t most = std::min(chunk_bytes(message), max_bytes_);
     for (std::int64_t first = 0; first < message.bytes; first += most) {
       const auto bytes = static_cast<int>(std::min(most, message.bytes - first));
       MPI_Request* request = (*channels_)[channel].add_request(message.peer);
@@ -233,27 +212,27 @@ class MpiTransport final : public Transport {
     }
   }
 
-  /// Moves messages along, and returns whether those of a channel have ended.
+  /// Makes progress, and returns whether the messages of `channel` are complete.
   bool poll(int channel) {
-    if (rings_) rings_->pump();
-    return (*channels_)[channel].requests_have_ended() &&
-           (!rings_ || channel == own_channel || rings_->is_done(channel));
+    if (rings_) rings_->progress();
+    return (*channels_)[channel].test_requests() &&
+           (!rings_ || channel == gather_channel || rings_->is_done(channel));
   }
 
   void wait_for(int channel) {
-    constexpr int polls_between_looks = 32;
-    for (int polls = 1; !poll(channel); polls = polls % polls_between_looks + 1) {
-      if (polls < polls_between_looks) continue;
-      be_patient(channel);
+    constexpr int polls_between_checks = 32;
+    for (int polls = 1; !poll(channel); polls = polls % polls_between_checks + 1) {
+      if (polls < polls_between_checks) continue;
+      check_timeout(channel);
       std::this_thread::yield();  // The rank that is waited for may need this core.
     }
   }
 
-  /// Throws once this rank or another has waited too long.
-  void be_patient(int channel) {
+  /// Throws if this rank or another has timed out. The error names the ranks that are at fault.
+  void check_timeout(int channel) {
     Channel& state = (*channels_)[channel];
-    const bool own_patience_is_over = state.waited.is_past(timeout_);
-    if (!own_patience_is_over && !detail::roll_is_called(comm_.get())) return;
+    const bool timed_out = state.waited.is_past(timeout_);
+    if (!timed_out && !detail::ping_has_arrived(comm_.get())) return;
 
     std::vector<int> open;
     for (std::size_t i = 0; i < state.requests.size(); ++i) {
@@ -262,9 +241,8 @@ class MpiTransport final : public Transport {
       if (done == 0 && state.peers[i] != MPI_ANY_SOURCE) open.push_back(state.peers[i]);
     }
     if (rings_) rings_->list_open(channel, open);
-    const std::vector<int> silent = detail::call_roll(comm_.get());
-    failure_ = own_patience_is_over ? concat("timed out after ", timeout_, " s")
-                                    : "another rank timed out";
+    const std::vector<int> silent = detail::find_silent_ranks(comm_.get());
+    failure_ = timed_out ? concat("timed out after ", timeout_, " s") : "another rank timed out";
     failure_ +=
         silent.empty()
             ? concat(", waiting for ", open.empty() ? "all ranks" : detail::name_ranks(open),

@@ -9,7 +9,7 @@
 namespace fusedstep::detail {
 namespace {
 
-constexpr std::chrono::milliseconds between_looks{5};
+constexpr std::chrono::milliseconds poll_interval{5};
 
 ncclResult_t state_of(ncclComm_t comm) {
   ncclResult_t state = ncclSuccess;
@@ -17,7 +17,7 @@ ncclResult_t state_of(ncclComm_t comm) {
   return state;
 }
 
-/// Rank 0's. If it cannot make one, all ranks throw.
+/// Returns the id that rank 0 has made. If that fails, all ranks throw.
 ncclUniqueId shared_id(Transport& host) {
   struct Offer {
     ncclUniqueId id;
@@ -40,8 +40,8 @@ void check_nccl(ncclResult_t code, const char* call) {
 }
 
 NcclCommunicator::NcclCommunicator(Transport& host, const Executor& executor, double timeout)
-    : executor_(executor), timeout_(timeout), marks_(executor), fence_check_([this] {
-        if (!told_) require_working();
+    : executor_(executor), timeout_(timeout), progress_(executor), fence_check_([this] {
+        if (!reported_) require_working();
       }) {
   const CurrentDevice device(executor);
   const ncclUniqueId id = shared_id(host);
@@ -55,13 +55,13 @@ NcclCommunicator::NcclCommunicator(Transport& host, const Executor& executor, do
     fail(error.what());
     throw;
   }
-  watcher_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
+  watchdog_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
 }
 
 NcclCommunicator::~NcclCommunicator() {
-  const auto stop_watching = [&] { watcher_ = {}; };
+  const auto stop_watching = [&] { watchdog_ = {}; };
   try {
-    // While an exception ends this rank, the others may never join an orderly end.
+    // Finalising is collective. While an exception unwinds this rank, the others may never join.
     if (std::uncaught_exceptions() <= exceptions_at_start_ && !failed_) {
       const CurrentDevice device(executor_);
       executor_.fence();
@@ -87,15 +87,15 @@ void NcclCommunicator::enqueue(const Calls& calls) {
       fail(error.what());
     }
   }
-  while (!marks_.has_room() && !failed_) std::this_thread::sleep_for(between_looks);
+  while (!progress_.can_record() && !failed_) std::this_thread::sleep_for(poll_interval);
   require_working();
   // Without the mutex, since a launch blocks while the stream's queue is full.
-  marks_.place();
+  progress_.record();
 }
 
 void NcclCommunicator::require_working() {
   if (!failed_) return;
-  told_ = true;
+  reported_ = true;
   throw std::runtime_error(failure_);
 }
 
@@ -126,8 +126,8 @@ void NcclCommunicator::await(const char* call) {
 void NcclCommunicator::watch(const std::stop_token& stop) {
   try {
     make_current(executor_);
-    for (Stopwatch waited; !stop.stop_requested(); std::this_thread::sleep_for(between_looks)) {
-      if (marks_.look()) waited = {};
+    for (Stopwatch waited; !stop.stop_requested(); std::this_thread::sleep_for(poll_interval)) {
+      if (progress_.poll()) waited = {};
       if (waited.is_past(timeout_)) {
         throw std::runtime_error(
             concat("timed out after ", timeout_, " s, waiting for other ranks in NCCL"));

@@ -9,7 +9,7 @@
 
 #include <nccl.h>
 
-#include <fusedstep/comm/nccl/stream_marks.hpp>
+#include <fusedstep/comm/nccl/stream_progress.hpp>
 #include <fusedstep/comm/transport.hpp>
 #include <fusedstep/kernels/core/device.hpp>
 
@@ -18,7 +18,7 @@ namespace fusedstep::detail {
 /// Throws unless the call has succeeded or is in progress.
 void check_nccl(ncclResult_t code, const char* call);
 
-/// A non-blocking NCCL communicator, which is the kind that can be aborted, and its watcher.
+/// An NCCL communicator with a watchdog thread. It is non-blocking, so that it can be aborted.
 ///
 /// After a peer's failure NCCL's kernel may never end, and the host may by then be waiting anywhere
 /// in CUDA or Kokkos. Only another thread can release it.
@@ -32,12 +32,13 @@ class NcclCommunicator {
   NcclCommunicator(const NcclCommunicator&) = delete;
   NcclCommunicator& operator=(const NcclCommunicator&) = delete;
 
-  /// Makes the calls a group, and returns once that is on the stream.
+  /// Runs `calls` as one NCCL group, and returns once the group is on the stream.
   void enqueue(const Calls& calls);
+  /// Throws if the communicator has failed.
   void require_working();
 
  private:
-  // These are for whoever holds the mutex, or is alone.
+  // The next three need the mutex, unless the watchdog thread is not running.
   void enqueue_group(const Calls& calls);
   /// Polls until the last call has done all that it does on the host.
   void await(const char* call);
@@ -50,11 +51,11 @@ class NcclCommunicator {
   int exceptions_at_start_ = std::uncaught_exceptions();
   std::mutex mutex_;
   ncclComm_t comm_ = nullptr;
-  StreamMarks marks_;    ///< One behind each group.
-  std::string failure_;  ///< Written once, before `failed_`.
-  std::atomic<bool> failed_ = false, told_ = false;
+  StreamProgress progress_;  ///< Has a marker behind each group.
+  std::string failure_;      ///< Written once, before `failed_`.
+  std::atomic<bool> failed_ = false, reported_ = false;
   FenceCheck fence_check_;
-  std::jthread watcher_;
+  std::jthread watchdog_;
 };
 
 }  // namespace fusedstep::detail

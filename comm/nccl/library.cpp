@@ -1,4 +1,4 @@
-// What depends on the NCCL being the real one.
+// The functions that need the real NCCL. The tests replace this file with their stand-in.
 #include <nccl.h>
 
 #include <fusedstep/comm/nccl/transport.hpp>

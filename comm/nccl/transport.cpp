@@ -37,8 +37,9 @@ class NcclTransport final : public Transport {
     });
   }
 
-  /// Even for the host's messages, so that every rank puts a whole call on its stream at once. If
-  /// one held a part back, another could wait for its GPU while the first waits for that host.
+  /// Always true, even for messages in host memory, so that every rank enqueues a whole call at
+  /// once. Otherwise rank A could hold part of a call back while it waits for rank B's host, and
+  /// B's host could be waiting for its GPU, which needs that part.
   bool ready(int /*channel*/) override {
     nccl_.require_working();
     return true;
@@ -55,15 +56,6 @@ class NcclTransport final : public Transport {
   }
 
   void native_sum(const Tensor& mine, const Tensor& result) override {
-    host_->native_sum(mine, result);
-  }
-
-  void native_sum_on(const Executor& executor, const Tensor& mine, const Tensor& result) override {
-    if (executor.on_host()) {
-      native_sum(mine, result);
-      return;
-    }
-    require_own_stream(executor);
     if (result.size() == 0) return;
     nccl_.enqueue([&](ncclComm_t comm, cudaStream_t stream) {
       const ncclDataType_t type = result.type() == DataType::f64 ? ncclFloat64 : ncclFloat32;

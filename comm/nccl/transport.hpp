@@ -4,7 +4,8 @@
 
 namespace fusedstep::detail {
 
-/// `nccl_transport`, which is told whether NCCL can reach the executor's memory.
+/// Implements `nccl_transport`. `reaches` says whether NCCL can use the executor's memory, which is
+/// the one thing that differs between the real library and the tests' stand-in.
 std::shared_ptr<Transport> open_nccl_transport(const std::shared_ptr<Transport>& host,
                                                const Executor& executor, const NcclOptions& options,
                                                bool reaches);

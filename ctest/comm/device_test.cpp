@@ -29,18 +29,6 @@ TEST_P(GpuRanks, MixWithCpuRanks) {
     check_random_sum<float, AllReduce>(mixed(), find_codec(codec), 3, random);
 }
 
-TEST_P(GpuRanks, TakePartInTheNativeSum) {
-  const int size = world()->size();
-  Arrays arrays(mixed());
-  const Tensor mine = arrays.add(Values(1001, static_cast<float>(world()->rank() + 1)));
-  const Tensor apart = arrays.add(Values(1001));
-  world()->native_sum_on(mixed(), mine, apart);
-  world()->native_sum_on(mixed(), mine, mine);
-  for (const Tensor& result : {apart, mine})
-    EXPECT_THAT(arrays.read(result), testing::Each(size * (size + 1) / 2));
-  EXPECT_TRUE(arrays.guards_intact());
-}
-
 Message message_of(int peer, const Tensor& tensor) {
   return {peer, static_cast<std::byte*>(tensor.data()), tensor.bytes()};
 }

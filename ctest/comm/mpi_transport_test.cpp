@@ -35,13 +35,19 @@ TEST_F(OnSeveralRanks, WorkOnAPartOfTheWorld) {
   EXPECT_THAT(values, Each((1 + rank % 2) * ((size + 1 - rank % 2) / 2)));
 }
 
-TEST_F(OnSeveralRanks, FallBackToMessagesWithoutRoomForWindows) {
+TEST_F(OnSeveralRanks, FallBackToMessagesWithoutMemoryForWindows) {
   float value = 1;
   AllReduce(Executor::host(), shared_window_transport(MPI_COMM_WORLD, {}, {.bytes = 100}), {1})
       .run({Tensor(&value, 1)});
   EXPECT_EQ(value, size);
   EXPECT_THAT(refusal_of([] { return shared_window_transport(MPI_COMM_WORLD, {}, {100, true}); }),
               HasSubstr("too little room"));
+}
+
+TEST_F(OnSeveralRanks, UseSharedMemoryOnlyWithWindows) {
+  EXPECT_TRUE(world(Link::windows)->uses_shared_memory());
+  EXPECT_FALSE(world(Link::messages)->uses_shared_memory());
+  EXPECT_FALSE(shared_window_transport(MPI_COMM_WORLD, {}, {.bytes = 100})->uses_shared_memory());
 }
 
 TEST_F(OnSeveralRanks, AllRefuseTransportsThatDiffer) {
@@ -130,8 +136,10 @@ TEST(Networks, CutMessagesAlikeAtBothEndsAndOnlyForTcp) {
   const detail::Network tcp{.is_open_mpi_tcp = true};
   const detail::Network rdma;
   const detail::Network gpu{.is_open_mpi_tcp = true, .takes_device_pointers = true};
-  EXPECT_TRUE(cuts_messages(tcp, tcp) && cuts_messages(tcp, rdma) && cuts_messages(rdma, tcp));
-  EXPECT_FALSE(cuts_messages(rdma, rdma) || cuts_messages(tcp, gpu) || cuts_messages(gpu, tcp));
+  EXPECT_TRUE(splits_messages(tcp, tcp) && splits_messages(tcp, rdma) &&
+              splits_messages(rdma, tcp));
+  EXPECT_FALSE(splits_messages(rdma, rdma) || splits_messages(tcp, gpu) ||
+               splits_messages(gpu, tcp));
 }
 
 TEST_F(OnSeveralRanks, MoveMoreThan2GiB) {

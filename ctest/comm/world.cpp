@@ -46,11 +46,13 @@ std::shared_ptr<Transport> world([[maybe_unused]] Link link) {
   if (wanted_ranks != nullptr) {
     std::shared_ptr<Transport>& made = worlds.at(static_cast<int>(link));
     if (made != nullptr) return made;
-    const MpiOptions options{link == Link::short_messages ? 1000 : 1 << 30, 120};
+    const MpiOptions options{.max_message_bytes = link == Link::short_messages ? 1000 : 1 << 30,
+                             .timeout = 120};
     if (link == Link::messages || link == Link::short_messages)
       return made = mpi_transport(MPI_COMM_WORLD, options);
     const std::int64_t bytes = link == Link::windows ? 1 << 20 : 5000 * std::stoi(wanted_ranks);
-    return made = shared_window_transport(MPI_COMM_WORLD, options, {bytes, true});
+    return made =
+               shared_window_transport(MPI_COMM_WORLD, options, {.bytes = bytes, .required = true});
   }
 #endif
   return single_process_transport();
@@ -77,9 +79,6 @@ class Delayed final : public Transport {
   }
   void all_gather(const void* mine, void* all, int bytes) override {
     inner_->all_gather(mine, all, bytes);
-  }
-  void native_sum(const Tensor& mine, const Tensor& result) override {
-    inner_->native_sum(mine, result);
   }
 
  private:

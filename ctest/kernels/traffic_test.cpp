@@ -19,13 +19,13 @@ TEST_P(Limits, WriteEveryWordAndKeepTheUpdatedOnes) {
   Arrays arrays(executor());
   const Tensor updated = arrays.add(Values(size, 2.0F));
   const Tensor written = arrays.add(Values(size, 5.0F));
-  const Tensor far = arrays.add(Values(size, 5.0F));
+  const Tensor streamed = arrays.add(Values(size, 5.0F));
   std::vector<detail::Traffic> passes;
   for (const auto& [first, count] : {std::pair{0, 1}, {1, 20'000}, {20'001, 0}, {20'001, 20'005}}) {
     passes.push_back({{{updated.floats() + first, count}, Use::update},
                       {{written.floats() + first, DataType::bf16, 2 * count}, Use::overwrite}});
   }
-  passes.push_back({{far, Use::overwrite_far}});
+  passes.push_back({{streamed, Use::overwrite_non_temporal}});
   detail::TrafficLoop loop(executor(), passes);
   EXPECT_EQ(loop.bytes(), 16 * size);
 
@@ -35,7 +35,7 @@ TEST_P(Limits, WriteEveryWordAndKeepTheUpdatedOnes) {
   EXPECT_THAT(arrays.read(updated), testing::Each(-2.0F));
   EXPECT_TRUE(same_bits(arrays.read(written),
                         Values(size, -std::bit_cast<float>(detail::TrafficArgs::filler))));
-  EXPECT_TRUE(same_bits(arrays.read(far),
+  EXPECT_TRUE(same_bits(arrays.read(streamed),
                         Values(size, -std::bit_cast<float>(detail::TrafficArgs::filler))));
   EXPECT_TRUE(arrays.guards_intact());
 }

@@ -8,7 +8,7 @@ namespace fusedstep::test {
 /// The next group never ends, and its communicator reports an error while it runs.
 void break_next_nccl_group();
 
-/// Of this process so far.
+/// These count the groups and the aborts of this process so far.
 int nccl_groups();
 int nccl_aborts();
 

@@ -73,15 +73,15 @@ TEST_F(Nccl, CarriesMessagesOfAnyLengths) {
   for (int peer = 0; peer < size; ++peer) {
     if (peer == rank) continue;
     const Tensor sent = arrays.add(values_for(rank, peer), 1);
-    const Tensor room = arrays.add(Values(values_for(peer, rank).size()), 3);
+    const Tensor buffer = arrays.add(Values(values_for(peer, rank).size()), 3);
     sends.push_back({peer, static_cast<std::byte*>(sent.data()), sent.bytes()});
-    receives.push_back({peer, static_cast<std::byte*>(room.data()), room.bytes()});
-    expected.emplace_back(room, values_for(peer, rank));
+    receives.push_back({peer, static_cast<std::byte*>(buffer.data()), buffer.bytes()});
+    expected.emplace_back(buffer, values_for(peer, rank));
   }
   transport->start(gpu, 0, sends, receives);
   EXPECT_TRUE(transport->ready(0));
   transport->finish(gpu, 0);
-  for (const auto& [room, values] : expected) EXPECT_EQ(arrays.read(room), values);
+  for (const auto& [buffer, values] : expected) EXPECT_EQ(arrays.read(buffer), values);
   EXPECT_TRUE(arrays.guards_intact());
 }
 
@@ -91,7 +91,7 @@ TEST_F(Nccl, SumsNatively) {
     Arrays arrays(gpu);
     const Tensor mine = arrays.add_as(type, Values(1001, static_cast<float>(rank + 1)));
     const Tensor result = arrays.add_as(type, Values(1001));
-    transport->native_sum_on(gpu, mine, result);
+    transport->native_sum(mine, result);
     EXPECT_THAT(arrays.read(result), Each(size * (size + 1) / 2));
   }
 }
@@ -132,7 +132,7 @@ TEST_F(Nccl, GivesUpOnARankThatNeverComes) {
   // A real NCCL takes seconds to connect.
   const auto transport = connect(gpu.is_emulated() ? 1 : 15);
   const auto sum = [&] {
-    transport->native_sum_on(gpu, values, values);
+    transport->native_sum(values, values);
     gpu.fence();
   };
   sum();
@@ -154,11 +154,11 @@ TEST_F(Nccl, AbortsAfterAnErrorAndLetsNoResultPass) {
 
   const auto transport = connect(0);
   break_next_nccl_group();
-  transport->native_sum_on(gpu, values, values);
+  transport->native_sum(values, values);
   EXPECT_THAT(failure_of([&] { arrays.read(values); }), HasSubstr("a peer has gone"));
   EXPECT_EQ(nccl_aborts(), aborts + 1);
   const int groups = nccl_groups();
-  EXPECT_THAT(failure_of([&] { transport->native_sum_on(gpu, values, values); }),
+  EXPECT_THAT(failure_of([&] { transport->native_sum(values, values); }),
               HasSubstr("a peer has gone"));
   EXPECT_EQ(nccl_groups(), groups);
 }
@@ -169,7 +169,7 @@ TEST_F(Nccl, ClosesItsGroupAfterACallIsRefused) {
   const std::vector<Message> astray{{size, static_cast<std::byte*>(values.data()), 4}};
   EXPECT_THAT(failure_of([&] { connect()->start(gpu, 0, astray, {}); }),
               HasSubstr("ncclSend failed"));
-  connect()->native_sum_on(gpu, values, values);
+  connect()->native_sum(values, values);
   EXPECT_THAT(arrays.read(values), Each(size));
 }
 #endif

@@ -112,6 +112,22 @@ def test_tuning_keeps_the_digest_and_a_seed_changes_it(program, words, digests):
     assert not set(program.digests(*words, "--seed", 2**64 - 1)) & set(digests)
 
 
+def test_a_step_with_clipping_has_the_exchanges_guard_in_its_traffic(program):
+    words = ("step", "--model=4x1024", "--workers=3", "--clip-norm=1")
+    implied, asked = (program.report(*words, *more)["cases"][0] for more in ([], ["--guard"]))
+    plain = program.report(*words[:-1])["cases"][0]
+    traffic = [metrics_of(case)["memory_traffic"] for case in (plain, implied, asked)]
+    # The guards read the gradients of three workers, and their mean.
+    assert traffic[1:] == [traffic[0] + 4 * 4096 * 4] * 2
+
+
+@pytest.mark.parametrize("dtype", ["f64", "bf16", "f16"])
+def test_a_step_with_other_weights_is_right_with_and_without_the_guard(program, dtype):
+    words = ("step", "--model=3x1001", "--workers=3", "--codec=sign", f"--dtype={dtype}")
+    assert program.digests(*words) == program.digests(*words, "--guard")
+    assert program.report(*words, "-c0")["cases"][0]["baseline"]["name"] == "native"
+
+
 def test_separate_unaligned_tensors_give_the_arenas_digest(program):
     words, digests = PUBLISHED[0]
     assert program.digests(*words, "--layout", "separate") == digests
@@ -169,18 +185,6 @@ def test_an_unchecked_case_is_not_called_right(program):
     done = program.run("comm", "--bytes", "4K", "-c", "0", *BRIEF, "--out", "report.json")
     assert " unchecked " in done.stdout
     assert "digest" not in program.read_report()["cases"][0]
-
-
-def test_google_benchmarks_variables_do_not_reach_the_timer(program):
-    env = {
-        "BENCHMARK_REPETITIONS": "3",
-        "BENCHMARK_FILTER": "none",
-        "BENCHMARK_OUT": "stray",
-        "BENCHMARK_FORMAT": "x",
-        "BENCHMARK_TIME_UNIT": "x",
-    }
-    assert len(program.report("comm", "--bytes", "4K", env=env)["cases"][0]["samples"]) == 1
-    assert not (program.folder / "stray").exists()
 
 
 @pytest.mark.parametrize(("redirect", "code"), [(">/dev/full", 4), ("2>/dev/full", 0), ("2>&-", 0)])

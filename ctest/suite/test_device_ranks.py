@@ -24,6 +24,13 @@ def test_a_list_mixes_cpus_and_gpus_to_the_same_bits(program):
     assert [case["digest"] for case in report["cases"]] == program.digests(*STEP, "--device=cpu")
 
 
+@pytest.mark.parametrize("command", ["comm --bytes=4004", "step --model=3x1001 --dtype=bf16"])
+def test_native_is_right_when_a_gpu_rank_is_staged_beside_a_cpu_rank(program, command):
+    words = (*command.split(), "--codec=native", "--workers=1,2,5")
+    mixed = program.digests(*words, "--device=emulated,cpu", ranks=2)
+    assert mixed == program.digests(*words, "--device=cpu")
+
+
 def test_each_rank_may_be_given_its_own(program):
     script = f'if [ {RANK} = 1 ]; then d=emulated; else d=cpu; fi; exec "$@" --device $d'
     words = ("train", *TRAINING, "--async", "--out", "report.json")

@@ -89,6 +89,13 @@ def test_bad_input_is_refused(program, files, words, cause):
     assert cause in program.refusal("step", *grads, *words.split())
 
 
+@pytest.mark.parametrize("words", ["--codec=f16 --clip-norm=1", "--dtype=f16 --guard"])
+def test_a_step_that_the_guard_skips_fails_and_is_not_timed(program, words):
+    grads = write_folder(program, {"s0_w0": {"w": [1e6, 2e6]}})
+    done = program.run("step", *grads, *words.split(), *BRIEF, code=4)
+    assert "the guard skips" in done.stdout
+
+
 def test_a_gradient_that_overflowed_is_named(program):
     grads = write_folder(program, {"s0_w0": {"w": [1, math.inf]}})
     done = program.run("step", *grads, *BRIEF, code=2)

@@ -12,7 +12,7 @@ namespace {
 constexpr std::int64_t values_in_turn = 128;
 std::int64_t values_in_item(const Executor& executor) { return executor.on_host() ? 16384 : 1024; }
 
-/// The whole 32-bit words of an array.
+/// Returns the aligned 32-bit words of an array.
 TrafficRow::Words words_of(const Stream& stream) {
   auto* const start = static_cast<std::byte*>(stream.array.data());
   const auto skipped = static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(start) % 4);
@@ -21,7 +21,8 @@ TrafficRow::Words words_of(const Stream& stream) {
           static_cast<int>(in_turn), stream.use};
 }
 
-/// What is only read is read fastest without prefetching, and in at least two streams.
+/// Tunes a pass that only reads. It is fastest without prefetching and in at least two streams, so
+/// a single array is split into halves.
 void tune(TrafficRow& row) {
   row.prefetches =
       std::ranges::any_of(row.streams, row.streams + row.stream_count,

@@ -6,28 +6,30 @@
 
 #include <fusedstep/kernels/core/table.hpp>
 
-// Loops that move memory and compute next to nothing.
+// The limit loops. Like the STREAM benchmark, they move the same memory as a kernel and compute
+// next to nothing, so their time is the least that the kernel could take.
 namespace fusedstep::detail {
 
 /// What a pass does to one array.
 struct Stream {
-  enum class Use : std::uint8_t { read, update, overwrite, overwrite_far };
+  enum class Use : std::uint8_t { read, update, overwrite, overwrite_non_temporal };
 
   Tensor array;
   Use use;
 };
 
-/// Arrays that a kernel walks together, from start to end.
+/// One pass over memory: the arrays that a kernel walks together, from start to end.
 using Traffic = std::vector<Stream>;
 
-/// One `Traffic`, as a kernel sees it.
+/// One `Traffic`, as the kernel sees it. The arrays are walked in turns, and one turn moves the
+/// words of 128 values of each array.
 struct TrafficRow {
   static constexpr int max_streams = 6;
 
   struct Words {
     std::uint32_t* first;
     std::int64_t count;
-    int in_turn;  ///< How many are moved before the next array has its turn.
+    int in_turn;  ///< The words that one turn moves.
     Stream::Use use;
   };
 
@@ -37,9 +39,9 @@ struct TrafficRow {
   Words streams[max_streams];
 };
 
-/// An item is some turns of one row.
+/// An item of work is `turns_in_item` turns of one row.
 struct TrafficArgs {
-  /// Some processors write lines of zeros at twice the speed of any others.
+  /// The word that is written. It is not 0, since some processors write zeros twice as fast.
   static constexpr std::uint32_t filler = 0x3c003c00;
 
   const TrafficRow* rows;
@@ -48,16 +50,17 @@ struct TrafficArgs {
   std::uint32_t* seen;
 };
 
-/// Causes a kernel's traffic, which gives that kernel's limit. Consecutive passes that use their
-/// arrays alike share a launch.
+/// Makes a list of passes over memory. Consecutive passes that use their arrays in the same way
+/// run in one launch.
 class TrafficLoop {
  public:
   TrafficLoop(const Executor& executor, std::span<const Traffic> passes);
 
-  /// Updated words have the bits of `mark` flipped, and overwritten ones are `filler` so flipped.
+  /// Updated words become `word ^ mark`, and overwritten ones `filler ^ mark`. Tests set `mark`.
   void run(std::uint32_t mark = 0);
-  /// Whether a word that was read has had a bit of the mark.
+  /// Returns whether any word that was read had a bit in common with `mark`.
   bool saw_mark() const;
+  /// Returns the bytes that one run reads and writes.
   std::int64_t bytes() const { return bytes_; }
 
  private:

@@ -3,7 +3,7 @@
 
 namespace fusedstep::detail {
 
-/// Bisects, since a table of chunks would be traffic of its own.
+/// Finds an item's row by binary search, since a table of chunks would add traffic of its own.
 FUSEDSTEP_INLINE const TrafficRow& row_of(const TrafficArgs& args, std::int64_t item) {
   const TrafficRow* row = args.rows;
   for (std::int64_t count = args.row_count; count > 1; count -= count / 2) {
@@ -49,7 +49,7 @@ struct TrafficBody {
                              int count, Held& seen) const {
     const auto flip = [mark = args.mark](auto x) FUSEDSTEP_INLINE_LAMBDA { return x ^ mark; };
     wave.each_pack(count, [&](auto pack) FUSEDSTEP_INLINE_LAMBDA {
-      if (use == Stream::Use::overwrite_far)
+      if (use == Stream::Use::overwrite_non_temporal)
         return pack.store_non_temporal(span, pack.sequence(args.mark ^ TrafficArgs::filler, 0));
       if (prefetches) pack.prefetch(span, usual_prefetch_bytes);
       if (use == Stream::Use::read) {

@@ -10,10 +10,11 @@
 
 namespace fusedstep::suite {
 
+/// The outcome of comparing a case with the reference. It is the same on all ranks.
 struct CheckResult {
   std::string digest;
-  std::string fault;              ///< Empty if the result is right.
-  std::int64_t wrong_values = 0;  ///< Over all ranks.
+  std::string fault;              ///< The first difference, or empty if the result is right.
+  std::int64_t wrong_values = 0;  ///< The sum over all ranks.
 };
 
 /// One operation to time.
@@ -34,10 +35,13 @@ class Workload {
   virtual void prepare() = 0;
   /// Prepares, runs a few steps, and compares every bit with the reference.
   virtual CheckResult check() = 0;
+  /// Runs the operation that is timed, once.
   virtual void run() = 0;
-  /// What to time in turns with `run`, by role: "limit" and "baseline".
+  /// Returns the operations to time in turns with `run`, by their role: "limit" is the least time
+  /// that the hardware allows, and "baseline" is the usual way of doing the same work.
   virtual std::map<std::string, TimedOp> companions() = 0;
-  /// Adds what there is beyond times and their ratios. Call it last.
+  /// Adds the metrics other than times and their ratios, given the median time of `run`. Call it
+  /// last, after `companions`.
   virtual void add_figures(double seconds, results::CaseResult& result) = 0;
 };
 

@@ -13,13 +13,14 @@ namespace {
 
 using reference::Array;
 
-/// After a fault, each of so many ranks compares everything, to count and place the wrong values.
+/// After a fault in a job of up to this many ranks, every rank compares all slices, so that the
+/// wrong values are counted and the faulty rank is named.
 constexpr int most_ranks_recounted = 16;
 
-/// One array's values on the host, a batch at a time, and the digest of all that have passed.
-class Reader {
+/// Copies an array to the host one batch at a time, and keeps the digest of all batches so far.
+class DigestReader {
  public:
-  Reader() { XXH3_64bits_reset(&hash_); }
+  DigestReader() { XXH3_64bits_reset(&hash_); }
 
   void read(const Executor& executor, std::span<const Tensor> tensors,
             std::span<const Slice> batch) {
@@ -38,7 +39,7 @@ class Reader {
   std::vector<Array> parts_;
 };
 
-/// The value that holds a byte, and its bits.
+/// Returns the value to which a byte belongs, with its bits in hexadecimal.
 std::string describe_value(const Array& array, std::size_t byte) {
   if (array.type == DataType::int8)
     return fmt::format("{:02x}", static_cast<int>(array.bytes[byte]));
@@ -86,10 +87,10 @@ Fault compare(const std::string& name, const Slice& slice, const Array& found, A
 }
 
 CheckResult compare_ranks(const Job& job, const Fault& my_fault,
-                          const std::vector<Reader>& readers) {
+                          const std::vector<DigestReader>& readers) {
   CheckResult checked{readers.front().digest(), ""};
   std::string my_digests;
-  for (const Reader& reader : readers) my_digests += reader.digest();
+  for (const DigestReader& reader : readers) my_digests += reader.digest();
   const std::vector<std::string> faults = job.ranks().gather(my_fault.text);
   const std::vector<std::string> digests = job.ranks().gather(my_digests);
   const std::vector<std::string> hosts = job.ranks().gather(job.placement().host);
@@ -113,7 +114,7 @@ CheckResult compare_ranks(const Job& job, const Fault& my_fault,
 }  // namespace
 
 std::string digest_of(const Executor& executor, std::span<const Tensor> tensors) {
-  Reader reader;
+  DigestReader reader;
   for_each_batch(detail::split_into_chunks(detail::sizes_of(tensors), 1 << 16),
                  [&](std::span<const Slice> batch) { reader.read(executor, tensors, batch); });
   return reader.digest();
@@ -123,7 +124,9 @@ void plant_fault(const Executor& executor, std::span<const Tensor> tensors) {
   while (!tensors.empty() && tensors.back().size() == 0)
     tensors = tensors.first(tensors.size() - 1);
   if (tensors.empty()) return;
-  const Slice victim{tensors.back().size() - 1, static_cast<std::int32_t>(tensors.size() - 1), 1};
+  const Slice victim{.offset = tensors.back().size() - 1,
+                     .tensor = static_cast<std::int32_t>(tensors.size() - 1),
+                     .count = 1};
   Array value;
   download(executor, tensors, victim, value);
   if (std::isnan(reference::values_of<double>(value)[0])) {
@@ -144,8 +147,8 @@ CheckResult check_arrays(const Job& job, const std::vector<CheckedArray>& arrays
       plant_fault(job.executor(), arrays.front().tensors);
   });
 
-  const auto check = [&](bool shared_out) {
-    std::vector<Reader> readers(arrays.size());
+  const auto check = [&](bool in_turns) {
+    std::vector<DigestReader> readers(arrays.size());
     Fault fault{my_fault};
     const auto check_batch = [&](std::span<const Slice> batch) {
       for (std::size_t a = 0; a < arrays.size(); ++a)
@@ -153,7 +156,7 @@ CheckResult check_arrays(const Job& job, const std::vector<CheckedArray>& arrays
       std::vector<Fault> faults(batch.size());
       parallel_for(std::ssize(faults), [&](std::int64_t i) {
         const Slice& slice = batch[i];
-        if (shared_out && (&slice - slices.data()) % ranks.size() != ranks.rank()) return;
+        if (in_turns && (&slice - slices.data()) % ranks.size() != ranks.rank()) return;
         std::vector<Array> expected = twin(slice);
         for (std::size_t a = 0; a < arrays.size(); ++a)
           faults[i].add(

@@ -25,7 +25,7 @@ struct ExchangeRecipe {
   bool sums() const { return op == Op::allreduce || op == Op::reduce_scatter; }
 
   bool is_codec_alone() const { return op == Op::encode || op == Op::decode; }
-  /// Returns the same recipe with the codec `exact`.
+  /// Returns the same exchange with the codec `exact`.
   ExchangeRecipe uncompressed() const;
 };
 

@@ -8,7 +8,7 @@
 namespace fusedstep::suite {
 namespace {
 
-std::int64_t usual_block(const AllReduceOptions& options) {
+std::int64_t default_block(const AllReduceOptions& options) {
   return options.encoding.block > 0 ? options.encoding.block : find_codec(options.codec).block;
 }
 
@@ -26,36 +26,37 @@ std::vector<Real> run_twin(reference::Exchange<Real>& exchange, Op op,
 
 }  // namespace
 
-double Deviation::relative() const { return error == 0 ? 0 : std::sqrt(error / exact); }
+double SquaredError::relative() const { return error == 0 ? 0 : std::sqrt(error / exact); }
 
-ExchangeTwin::ExchangeTwin(const StepRecipe& recipe, const StepInputs& inputs)
-    : recipe_(recipe.exchange.value()), inputs_(inputs), sizes_(recipe.model->sizes()) {}
+ExchangeTwin::ExchangeTwin(const StepRecipe& config, const StepInputs& inputs)
+    : config_(config.exchange.value()), inputs_(inputs), sizes_(config.model->sizes()) {}
 
 std::int64_t ExchangeTwin::longest_block(const AllReduceOptions& options) {
   const std::vector<std::int64_t>& columns = options.columns;
-  return columns.empty() ? usual_block(options)
+  return columns.empty() ? default_block(options)
                          : std::max<std::int64_t>(std::ranges::max(columns), 1);
 }
 
 Slice ExchangeTwin::widened(const Slice& slice) const {
-  const std::vector<std::int64_t>& columns = recipe_.options.columns;
-  const std::int64_t block = columns.empty() ? usual_block(recipe_.options) : columns[slice.tensor];
+  const std::vector<std::int64_t>& columns = config_.options.columns;
+  const std::int64_t block =
+      columns.empty() ? default_block(config_.options) : columns[slice.tensor];
   const std::int64_t begin = slice.offset / block * block;
   const std::int64_t end =
       std::min((slice.offset + slice.count + block - 1) / block * block, sizes_[slice.tensor]);
-  return {begin, slice.tensor, static_cast<std::int32_t>(end - begin)};
+  return {.offset = begin, .tensor = slice.tensor, .count = static_cast<std::int32_t>(end - begin)};
 }
 
 std::vector<reference::Array> ExchangeTwin::results(const Slice& slice, int steps,
-                                                    Deviation* last) const {
-  return recipe_.options.type == DataType::f64 ? results_in<double>(slice, steps, last)
+                                                    SquaredError* last) const {
+  return config_.options.type == DataType::f64 ? results_in<double>(slice, steps, last)
                                                : results_in<float>(slice, steps, last);
 }
 
 template <class Real>
 std::vector<reference::Array> ExchangeTwin::results_in(const Slice& slice, int steps,
-                                                       Deviation* last) const {
-  const AllReduceOptions& options = recipe_.options;
+                                                       SquaredError* last) const {
+  const AllReduceOptions& options = config_.options;
   const Slice wide = widened(slice);
   const std::int64_t skipped = slice.offset - wide.offset;
   reference::Exchange<Real> exchange(reference_rules(options),
@@ -64,7 +65,7 @@ std::vector<reference::Array> ExchangeTwin::results_in(const Slice& slice, int s
   std::vector<reference::Array> all;
   for (int step = 0; step < steps; ++step) {
     std::vector<double> exact(last != nullptr && step + 1 == steps ? slice.count : 0);
-    std::vector<reference::WorkerOf<Real>> workers(recipe_.sums() ? options.workers : 1);
+    std::vector<reference::WorkerOf<Real>> workers(config_.sums() ? options.workers : 1);
     const double weight = options.reduction == Reduction::mean ? 1.0 / options.workers : 1;
     for (int worker = 0; worker < std::ssize(workers); ++worker) {
       const reference::Values values = inputs_.gradient(step, worker, wide);
@@ -72,7 +73,7 @@ std::vector<reference::Array> ExchangeTwin::results_in(const Slice& slice, int s
         exact[i] += static_cast<double>(values[skipped + i]);
       workers[worker].gradients.emplace_back(std::in_place, values.begin(), values.end());
     }
-    std::vector<Real> result = run_twin(exchange, recipe_.op, std::move(workers));
+    std::vector<Real> result = run_twin(exchange, config_.op, std::move(workers));
     result.erase(result.begin(), result.begin() + skipped);
     result.resize(slice.count);
     for (std::size_t i = 0; i < exact.size(); ++i) {

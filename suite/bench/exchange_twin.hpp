@@ -8,37 +8,41 @@
 
 namespace fusedstep::suite {
 
-/// The sums of squares that make a relative error.
-struct Deviation {
-  double error = 0, exact = 0;
+/// The two sums of a relative error in the 2-norm.
+struct SquaredError {
+  double error = 0;  ///< The sum of the squared differences from the exact result.
+  double exact = 0;  ///< The sum of the exact result's squares.
 
-  Deviation& operator+=(const Deviation& other) {
+  SquaredError& operator+=(const SquaredError& other) {
     error += other.error;
     exact += other.exact;
     return *this;
   }
+  /// Returns sqrt(error / exact), or 0 if there is no error.
   double relative() const;
 };
 
-/// A case's exchange by the reference, one slice at a time. Its arguments must outlive it.
+/// Computes a case's exchange with the reference, one slice at a time. The constructor's arguments
+/// must outlive it.
 class ExchangeTwin {
  public:
-  ExchangeTwin(const StepRecipe& recipe, const StepInputs& inputs);
+  ExchangeTwin(const StepRecipe& config, const StepInputs& inputs);
 
-  /// The most values in one block.
+  /// Returns the number of values in the codec's longest block.
   static std::int64_t longest_block(const AllReduceOptions& options);
 
-  /// The result of each of the first steps. If given, `last` is set to the last one's deviation.
+  /// Returns the slice's result in each of the first `steps` steps. If `last` is given, the error
+  /// of the last step is added to it.
   std::vector<reference::Array> results(const Slice& slice, int steps,
-                                        Deviation* last = nullptr) const;
+                                        SquaredError* last = nullptr) const;
 
  private:
   template <class Real>
-  std::vector<reference::Array> results_in(const Slice& slice, int steps, Deviation* last) const;
-  /// The whole blocks that hold a slice.
+  std::vector<reference::Array> results_in(const Slice& slice, int steps, SquaredError* last) const;
+  /// Returns the smallest range of whole codec blocks that contains a slice.
   Slice widened(const Slice& slice) const;
 
-  const ExchangeRecipe& recipe_;
+  const ExchangeRecipe& config_;
   const StepInputs& inputs_;
   std::vector<std::int64_t> sizes_;
 };

@@ -1,6 +1,8 @@
 #include <cmath>
 #include <cstring>
 
+#include <fusedstep/kernels/core/serializer.hpp>
+#include <fusedstep/suite/bench/exchange_op.hpp>
 #include <fusedstep/suite/bench/exchange_twin.hpp>
 #include <fusedstep/suite/bench/gradient_study.hpp>
 
@@ -13,16 +15,14 @@ using Sums = std::vector<double>;
 /// Collective. Adds up the ranks' lists.
 Sums over_ranks(const Ranks& ranks, const Sums& mine) {
   Sums total(mine.size());
-  for (const std::string& theirs :
-       ranks.gather({reinterpret_cast<const char*>(mine.data()), mine.size() * sizeof(double)})) {
-    Sums numbers(mine.size());
-    theirs.copy(reinterpret_cast<char*>(numbers.data()), theirs.size());
+  for (const std::string& message : ranks.gather(detail::serialize(mine))) {
+    const auto numbers = detail::deserialize<Sums>(message);
     for (std::size_t i = 0; i < total.size(); ++i) total[i] += numbers[i];
   }
   return total;
 }
 
-/// By tensor: the squares of all residuals, in the units of a worker's gradient.
+/// Collective. Returns each tensor's sum of squared residuals, in the units of a worker's gradient.
 Sums residual_squares(const Job& job, const Collective& collective, std::size_t tensors) {
   Sums squares(tensors);
   job.ranks().run_or_fail_all([&] {
@@ -37,7 +37,8 @@ Sums residual_squares(const Job& job, const Collective& collective, std::size_t 
   return over_ranks(job.ranks(), squares);
 }
 
-/// Of one slice: the result's squared error, the exact mean's squares, and those of all gradients.
+/// Returns three sums of squares over a slice: of the result's error, of the exact mean, and of all
+/// workers' gradients.
 Sums measure(const GradientFiles& files, int step, const Slice& slice,
              const reference::Values& result) {
   Sums mean(slice.count);
@@ -50,68 +51,70 @@ Sums measure(const GradientFiles& files, int step, const Slice& slice,
       gradients += static_cast<double>(values[i]) * static_cast<double>(values[i]);
     }
   }
-  Deviation deviation;
+  SquaredError squared_error;
   for (std::size_t i = 0; i < mean.size(); ++i) {
     const double wanted = mean[i] / files.workers();
     const double error = static_cast<double>(result[i]) - wanted;
-    deviation += {error * error, wanted * wanted};
+    squared_error += {error * error, wanted * wanted};
   }
-  return {deviation.error, deviation.exact, gradients};
+  return {squared_error.error, squared_error.exact, gradients};
 }
 
-/// One tensor, or all together.
-struct Record {
-  Deviation deviation = {};
-  double gradients = 0;  ///< Squares, over all steps and workers.
-  Sums residuals;        ///< Squares, after each step.
+/// The sums of one tensor, or of all tensors together.
+struct StudySums {
+  SquaredError squared_error = {};
+  double gradients = 0;  ///< The sum of squares over all steps and workers.
+  Sums residuals;        ///< The sum of squares after each step.
 
-  double growth() const { return Deviation{residuals.back(), residuals.front()}.relative(); }
+  double growth() const { return SquaredError{residuals.back(), residuals.front()}.relative(); }
 
-  /// The residuals' norm after each step, over that of a mean step's gradients.
+  /// Returns the residuals' norm after each step, divided by that of an average step's gradients.
   json::array residual_norms() const {
     json::array norms;
     for (const double squares : residuals)
       norms.push_back(
-          Deviation{squares, gradients / static_cast<double>(residuals.size())}.relative());
+          SquaredError{squares, gradients / static_cast<double>(residuals.size())}.relative());
     return norms;
   }
 };
 
 }  // namespace
 
-void study_gradients(const Job& job, const StepRecipe& recipe, ExchangePart& exchange,
-                     const std::function<void(int step)>& load, results::CaseResult& result) {
-  const GradientFiles& files = *recipe.gradients;
-  const std::vector<ModelTensor>& tensors = recipe.model->tensors;
-  std::vector<Record> records(tensors.size(), {.residuals = Sums(files.steps())});
-  Record whole{.residuals = Sums(files.steps())};
-  exchange.restart();
+void study_gradients(const Job& job, const StepRecipe& config, const SourceGradients& sources,
+                     results::CaseResult& result) {
+  const GradientFiles& files = *config.gradients;
+  const std::vector<ModelTensor>& tensors = config.model->tensors;
+  std::vector<StudySums> records(tensors.size(), {.residuals = Sums(files.steps())});
+  StudySums whole{.residuals = Sums(files.steps())};
+  const Arena means = allocate_result(job, config);
+  const std::unique_ptr<ExchangeOp> all_reduce =
+      make_exchange_op(job, config.exchange.value(), sources.arenas(), means);
   for (int step = 0; step < files.steps(); ++step) {
-    load(step);
-    exchange.carrier().run();
-    const Sums residuals = residual_squares(job, *exchange.carrier().collective(), tensors.size());
+    sources.load(step);
+    all_reduce->run();
+    const Sums residuals = residual_squares(job, *all_reduce->collective(), tensors.size());
     const Sums sums = over_ranks(
-        job.ranks(), sum_over_slices(job, exchange.result().tensors(), 3,
+        job.ranks(), sum_over_slices(job, means.tensors(), 3,
                                      [&](const Slice& slice, const reference::Values& values) {
                                        return measure(files, step, slice, values);
                                      }));
     for (std::size_t i = 0; i < tensors.size(); ++i) {
-      for (Record* record : {&records[i], &whole}) {
-        record->deviation += {sums[3 * i], sums[3 * i + 1]};
+      for (StudySums* record : {&records[i], &whole}) {
+        record->squared_error += {sums[3 * i], sums[3 * i + 1]};
         record->gradients += sums[3 * i + 2];
         record->residuals[step] += residuals[i];
       }
     }
   }
 
-  result.metrics["error"] = {whole.deviation.relative(), "1", "lower"};
+  result.metrics["error"] = {whole.squared_error.relative(), "1", "lower"};
   result.metrics["residual_growth"] = {whole.growth(), "1", "lower"};
   result.details["residual_norms"] = whole.residual_norms();
   json::array listed;
   for (std::size_t i = 0; i < tensors.size(); ++i) {
     listed.push_back({{"name", tensors[i].name},
                       {"values", size_of(tensors[i].shape)},
-                      {"error", records[i].deviation.relative()},
+                      {"error", records[i].squared_error.relative()},
                       {"residual_growth", records[i].growth()}});
   }
   result.details["tensors"] = std::move(listed);

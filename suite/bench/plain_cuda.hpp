@@ -8,13 +8,13 @@
 
 namespace fusedstep::suite {
 
-/// Flat fp32 arrays of one length, each at a multiple of 16 bytes.
+/// Flat fp32 arrays of one length, each aligned to 16 bytes.
 struct FlatAdamW {
   Tensor gradients, weights, means, squares;
 };
 
-/// AdamW's step number `step`, as one CUDA kernel with neither Kokkos nor tables, on the stream of
-/// an executor that is CUDA's. Beside it, ours shows what those cost.
+/// Takes AdamW's step number `step` in one plain CUDA kernel, on the stream of a CUDA executor. It
+/// uses neither Kokkos nor chunk tables, so as a baseline it shows what those cost.
 void plain_cuda_adamw(const Executor& executor, const FlatAdamW& arrays,
                       const RuleSettings& settings, std::int64_t step);
 

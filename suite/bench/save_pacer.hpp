@@ -6,10 +6,11 @@
 
 namespace fusedstep::suite {
 
-/// Saving a whole report after each case costs the square of the cases. So past the first hundred,
-/// a save waits until ten times as long as the last one took has gone by.
+/// Limits how often a growing report is saved, since saving it after every case takes quadratic
+/// time. Past the first hundred cases, saving takes at most about a tenth of the time.
 class SavePacer {
  public:
+  /// Calls `save` unless the last save was too recent. The report has `cases` cases by now.
   void offer(std::size_t cases, const std::function<void()>& save) {
     const Clock::time_point start = Clock::now();
     if (cases > 100 && start < due_) return;

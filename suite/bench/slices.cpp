@@ -1,6 +1,6 @@
-#include <string_view>
 #include <utility>
 
+#include <fusedstep/kernels/core/serializer.hpp>
 #include <fusedstep/suite/bench/slices.hpp>
 
 namespace fusedstep::suite {
@@ -11,7 +11,7 @@ using reference::Array;
 constexpr std::int64_t batch_values = 1 << 21;
 
 /// Each slice allocates and frees about a megabyte, which glibc would hand back to the system every
-/// time. Once it has seen a large block freed, it keeps twice as much.
+/// time. Freeing one large block raises its threshold for that to twice the block's size.
 void keep_freed_memory() {
   void* volatile block = ::operator new(16 << 20);
   ::operator delete(block);
@@ -75,10 +75,8 @@ std::vector<std::vector<double>> survey(
     const Job& job, std::span<const Slice> slices,
     const std::function<std::vector<double>(const Slice&)>& measure, Threads threads) {
   const Ranks& ranks = job.ranks();
-  const auto share_of = [&](std::int64_t rank) {
-    return (std::ssize(slices) + ranks.size() - 1 - rank) / ranks.size();
-  };
-  std::vector<std::vector<double>> mine(share_of(ranks.rank()));
+  using Lists = std::vector<std::vector<double>>;
+  Lists mine((std::ssize(slices) + ranks.size() - 1 - ranks.rank()) / ranks.size());
   ranks.run_or_fail_all([&] {
     const auto take = [&](std::int64_t i) {
       mine[i] = measure(slices[i * ranks.size() + ranks.rank()]);
@@ -86,26 +84,12 @@ std::vector<std::vector<double>> survey(
     if (threads == Threads::all) parallel_for(std::ssize(mine), take);
     for (std::int64_t i = 0; threads == Threads::one && i < std::ssize(mine); ++i) take(i);
   });
-  // For each slice, the count of its numbers and then those.
-  std::vector<double> packed;
-  for (const std::vector<double>& numbers : mine) {
-    packed.push_back(static_cast<double>(numbers.size()));
-    packed.insert(packed.end(), numbers.begin(), numbers.end());
-  }
-  const std::vector<std::string> messages = ranks.gather(
-      std::string(reinterpret_cast<const char*>(packed.data()), packed.size() * sizeof(double)));
-
-  std::vector<std::string_view> unread(messages.begin(), messages.end());
-  std::vector<std::vector<double>> all(slices.size());
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    std::string_view& theirs = unread[i % unread.size()];
-    const auto read = [&](double* numbers, std::size_t count) {
-      theirs.remove_prefix(theirs.copy(reinterpret_cast<char*>(numbers), count * sizeof(double)));
-    };
-    double count = 0;
-    read(&count, 1);
-    all[i].resize(static_cast<std::size_t>(count));
-    read(all[i].data(), all[i].size());
+  Lists all(slices.size());
+  const std::vector<std::string> messages = ranks.gather(detail::serialize(mine));
+  for (std::size_t rank = 0; rank < messages.size(); ++rank) {
+    auto theirs = detail::deserialize<Lists>(messages[rank]);
+    for (std::size_t i = 0; i < theirs.size(); ++i)
+      all[i * messages.size() + rank] = std::move(theirs[i]);
   }
   return all;
 }

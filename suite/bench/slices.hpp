@@ -22,29 +22,31 @@ void fill_tensors(const Executor& executor, std::span<const Tensor> tensors,
 
 enum class Threads : std::uint8_t { all, one };
 
-/// Collective. What `measure` gives for each slice, of which each rank does its share.
+/// Collective. Returns what `measure` gives for each slice. The ranks take the slices in turns.
 std::vector<std::vector<double>> survey(
     const Job& job, std::span<const Slice> slices,
     const std::function<std::vector<double>(const Slice&)>& measure,
     Threads threads = Threads::all);
 
-/// Collective. For each tensor, the sums over this rank's share of its slices of the `count`
-/// numbers that `measure` gives for their values.
+/// Collective. The ranks take the slices of `tensors` in turns, and `measure` gives `count` numbers
+/// for each. Returns this rank's sums of those: `count` for each tensor.
 std::vector<double> sum_over_slices(
     const Job& job, std::span<const Tensor> tensors, std::size_t count,
     const std::function<std::vector<double>(const Slice&, const reference::Values&)>& measure);
 
-/// Gives `use` consecutive runs of slices, each of a few megabytes.
+/// Calls `use` on consecutive batches of slices, each of a few megabytes.
 void for_each_batch(std::span<const Slice> slices,
                     const std::function<void(std::span<const Slice>)>& use);
 
-/// Threads may copy to and from host memory, but only one may talk to a device.
+/// Calls `transfer(i)` for each i below `count`: on all threads for host memory, and on one for a
+/// device.
 void for_each_transfer(const Executor& executor, std::int64_t count,
                        const std::function<void(std::int64_t)>& transfer);
 
+/// Returns the address of the first value of a slice.
 std::byte* start_of(std::span<const Tensor> tensors, const Slice& slice);
 
-/// Also makes NaNs plain.
+/// Copies a slice to the host, and gives every NaN the same bits.
 void download(const Executor& executor, std::span<const Tensor> tensors, const Slice& slice,
               reference::Array& to);
 

@@ -15,12 +15,12 @@ reference::Values first_weights(const Model& model, std::uint64_t seed, const Sl
 
 reference::Values StepInputs::gradient(int step, int worker, const Slice& slice) const {
   reference::Values values(slice.count);
-  if (const auto& files = recipe_.gradients) {
+  if (const auto& files = config_.gradients) {
     files->read(step % files->steps(), worker, slice.tensor, slice.offset, values);
     return values;
   }
-  // The native all-reduce adds in its own order, so it is given values for which none matters.
-  const Purpose purpose = recipe_.is_native() ? Purpose::coarse_gradients : Purpose::gradients;
+  // The native all-reduce adds in its own order, so it gets values whose sums are all exact.
+  const Purpose purpose = config_.is_native() ? Purpose::coarse_gradients : Purpose::gradients;
   fill_random({seed_, purpose, slice.tensor, step, worker}, slice.offset, values);
   return values;
 }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/core.h>
 
@@ -17,8 +18,8 @@ Array rounded(const Array& singles, DataType type) {
   return type == DataType::f32 ? singles : array_of(singles.words<float>(), type);
 }
 
-/// Each slice has the norms of its blocks for several arrays, one array after another. Joins those
-/// of one array.
+/// Returns the norm of array number `which`. Each slice lists the block norms of `arrays` arrays,
+/// one array after another.
 double joint_norm_of(std::span<const std::vector<double>> by_slice, std::size_t which,
                      std::size_t arrays) {
   std::vector<double> norms;
@@ -31,39 +32,40 @@ double joint_norm_of(std::span<const std::vector<double>> by_slice, std::size_t 
 
 }  // namespace
 
-StepTwin::StepTwin(const Job& job, const StepRecipe& recipe, const StepInputs& inputs)
-    : recipe_(recipe), inputs_(inputs), tensor_norms_(recipe.model->tensors.size()) {
-  if (recipe.exchange) exchange_.emplace(recipe, inputs);
-  if (!recipe.update) return;
+StepTwin::StepTwin(const Job& job, const StepRecipe& config, const StepInputs& inputs)
+    : config_(config), inputs_(inputs), tensor_norms_(config.model->tensors.size()) {
+  if (config.exchange) exchange_.emplace(config, inputs);
+  if (!config.update) return;
   const std::vector<Slice> slices =
-      detail::split_into_chunks(recipe.model->sizes(), slice_length(recipe));
+      detail::split_into_chunks(config.model->sizes(), slice_length(config));
   find_factors(job, slices);
-  if (recipe.update->scaled_by_tensor()) find_tensor_norms(job, slices);
+  if (config.update->scaled_by_tensor()) find_tensor_norms(job, slices);
 }
 
-std::int64_t StepTwin::slice_length(const StepRecipe& recipe) {
-  const auto& update = recipe.update;
-  if (!recipe.exchange) return reference::norm_block;
-  const AllReduceOptions& options = recipe.exchange->options;
+std::int64_t StepTwin::slice_length(const StepRecipe& config) {
+  const auto& update = config.update;
+  if (!config.exchange) return reference::norm_block;
+  const AllReduceOptions& options = config.exchange->options;
   const std::int64_t block = ExchangeTwin::longest_block(options);
-  // Whole blocks of a norm. The reference encodes every block of the codec that a slice touches, so
-  // slices shorter than those would repeat that work many times.
+  // A slice holds whole blocks of a norm. It is also at least one codec block long, since the
+  // reference encodes every codec block that a slice touches.
   if (update && (update->step.guard || update->scaled_by_tensor()))
     return detail::ceil_div(block, reference::norm_block) * reference::norm_block;
-  // Whole blocks, and the fewer the more workers' gradients must be held.
+  // A slice holds whole codec blocks. It shrinks as workers grow, since it is held for each of
+  // them.
   return block * std::max<std::int64_t>(1024 * std::clamp(256 / options.workers, 1, 16) / block, 1);
 }
 
 std::string StepTwin::fault_in(int step, const StepResult& result) const {
-  if (!recipe_.update->step.guard || result.grad_norm() == grad_norms_[step]) return "";
+  if (!config_.update->step.guard || result.grad_norm() == grad_norms_[step]) return "";
   return fmt::format("the gradient norm of step {} is {}, but the reference has {}", step,
                      result.grad_norm(), grad_norms_[step]);
 }
 
-std::vector<Array> StepTwin::results(const Slice& slice, Deviation& last) const {
+std::vector<Array> StepTwin::results(const Slice& slice, SquaredError& last) const {
   const std::vector<Array> given = gradients(slice, steps, &last);
   std::vector<Array> arrays;
-  if (recipe_.update) {
+  if (config_.update) {
     std::vector<double> unknown;
     reference::Parameter parameter = updated(slice, given, unknown);
     if (parameter.master) arrays.push_back(std::move(*parameter.master));
@@ -75,7 +77,8 @@ std::vector<Array> StepTwin::results(const Slice& slice, Deviation& last) const 
   return arrays;
 }
 
-std::vector<Array> StepTwin::gradients(const Slice& slice, int step_count, Deviation* last) const {
+std::vector<Array> StepTwin::gradients(const Slice& slice, int step_count,
+                                       SquaredError* last) const {
   if (exchange_) return exchange_->results(slice, step_count, last);
   std::vector<Array> all(step_count);
   for (int step = 0; step < step_count; ++step)
@@ -84,7 +87,7 @@ std::vector<Array> StepTwin::gradients(const Slice& slice, int step_count, Devia
 }
 
 void StepTwin::find_factors(const Job& job, std::span<const Slice> slices) {
-  const UpdateRecipe& update = *recipe_.update;
+  const UpdateRecipe& update = *config_.update;
   const auto measure = [&](const Slice& slice) {
     std::vector<double> norms;
     for (const Array& gradient : gradients(slice, steps))
@@ -97,6 +100,11 @@ void StepTwin::find_factors(const Job& job, std::span<const Slice> slices) {
   for (int step = 0; step < steps; ++step) {
     factors_[step] = optimizer.begin_step(joint_norm_of(by_slice, step, steps));
     grad_norms_[step] = optimizer.grad_norm();
+    if (!std::isfinite(grad_norms_[step])) {
+      throw SharedFailure(ExitCode::bad_input,
+                          fmt::format("the guard skips step {}, since its gradients overflow {}",
+                                      step, to_string(update.type)));
+    }
   }
 }
 
@@ -122,7 +130,7 @@ void StepTwin::find_tensor_norms(const Job& job, std::span<const Slice> slices) 
 
 reference::Parameter StepTwin::updated(const Slice& slice, const std::vector<Array>& gradients,
                                        std::vector<double>& unknown) const {
-  const UpdateRecipe& update = *recipe_.update;
+  const UpdateRecipe& update = *config_.update;
   reference::Parameter parameter{array_of(inputs_.weights(slice), update.type), update.settings(),
                                  update.options.state, update.copy, slice.offset};
   const std::vector<double>& known = tensor_norms_[slice.tensor];
@@ -130,7 +138,7 @@ reference::Parameter StepTwin::updated(const Slice& slice, const std::vector<Arr
   const auto whole_norm = [&](const std::vector<double>& norms) {
     if (asked < known.size()) return known[asked++];
     unknown.insert(unknown.end(), norms.begin(), norms.end());
-    return 1.0;  // Whatever follows from it is thrown away.
+    return 1.0;  // A placeholder: the caller discards what is computed from it.
   };
   for (std::size_t step = 0; step < gradients.size(); ++step) {
     take_step(parameter, rounded(gradients[step], update.type),

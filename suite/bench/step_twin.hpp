@@ -5,43 +5,51 @@
 #include <string>
 #include <vector>
 
+#include <fusedstep/kernels/optim/step_result.hpp>
 #include <fusedstep/reference/optim/parameter.hpp>
 #include <fusedstep/suite/bench/exchange_twin.hpp>
 
 namespace fusedstep::suite {
 
-/// The checked steps of a case, by the reference, one slice at a time. A norm depends on many
-/// slices, so each is found beforehand in a pass of its own.
+/// Computes the checked steps of a case with the reference, one slice at a time, so that a check
+/// needs little memory. A norm depends on many slices, so the constructor finds each norm first, in
+/// a pass of its own.
 class StepTwin {
  public:
-  /// Each has fresh gradients. The later ones show whether state and residuals carry over.
+  /// The number of checked steps. Each has fresh gradients, and the later ones show whether state
+  /// and residuals carry over.
   static constexpr int steps = 3;
 
-  /// Collective.
-  StepTwin(const Job& job, const StepRecipe& recipe, const StepInputs& inputs);
+  /// Collective. Throws `SharedFailure` if the guard would skip a step, which leaves nothing to
+  /// time.
+  StepTwin(const Job& job, const StepRecipe& config, const StepInputs& inputs);
 
-  static std::int64_t slice_length(const StepRecipe& recipe);
+  /// Returns the length of the slices that `results` must be given.
+  static std::int64_t slice_length(const StepRecipe& config);
 
-  /// How a step's result departs from the reference's. Empty if it does not.
+  /// Returns how a step's gradient norm differs from the reference's, or an empty string.
   std::string fault_in(int step, const StepResult& result) const;
-  /// Those of `UpdatePart::results`, then the exchange's, whose error goes to `last`.
-  std::vector<reference::Array> results(const Slice& slice, Deviation& last) const;
+  /// Returns a slice of each of `ModelWeights::checked_arrays` after the last step, and then of the
+  /// exchange's result, whose error is added to `last`.
+  std::vector<reference::Array> results(const Slice& slice, SquaredError& last) const;
 
  private:
-  /// A slice's gradient in each step, before it is rounded for the optimizer.
+  /// Returns a slice's gradient in each step, before it is rounded for the optimizer.
   std::vector<reference::Array> gradients(const Slice& slice, int step_count,
-                                          Deviation* last = nullptr) const;
+                                          SquaredError* last = nullptr) const;
+  /// Finds the global gradient norm of each step, and the factor that clips and unscales.
   void find_factors(const Job& job, std::span<const Slice> slices);
   void find_tensor_norms(const Job& job, std::span<const Slice> slices);
-  /// Norms of blocks for which no tensor's norm is known yet go to `unknown`.
+  /// Returns the slice after a step on each of `gradients`. If the rule asks for a norm of the
+  /// whole tensor that is not known yet, this slice's block norms are appended to `unknown`.
   reference::Parameter updated(const Slice& slice, const std::vector<reference::Array>& gradients,
                                std::vector<double>& unknown) const;
 
-  const StepRecipe& recipe_;
+  const StepRecipe& config_;
   const StepInputs& inputs_;
   std::optional<ExchangeTwin> exchange_;
   std::array<double, steps> factors_{}, grad_norms_{};
-  /// By tensor, in the order in which its steps ask for them.
+  /// For each tensor, its norms in the order in which its steps ask for them.
   std::vector<std::vector<double>> tensor_norms_;
 };
 

@@ -1,14 +1,17 @@
 #pragma once
 
+#include <memory>
+
 #include <fusedstep/suite/bench/case.hpp>
 #include <fusedstep/suite/bench/step_inputs.hpp>
 
 namespace fusedstep::suite {
 
-/// Returns an upper estimate of the memory that the workload takes on this rank.
-double step_bytes_needed(const Job& job, const StepRecipe& recipe);
+/// Collective. Allocates the workload of an `optim` case if `config` has only an update, of a
+/// `comm` case if it has only an exchange, and of a `step` case if it has both.
+std::unique_ptr<Workload> make_step_workload(const Job& job, const StepRecipe& config);
 
-/// Collective. The job must outlive the workload.
-std::unique_ptr<Workload> make_step_workload(const Job& job, const StepRecipe& recipe);
+/// Returns an upper estimate of the bytes that the workload takes on this rank.
+double step_bytes_needed(const Job& job, const StepRecipe& given);
 
 }  // namespace fusedstep::suite

@@ -1,72 +1,36 @@
 #pragma once
 
-#include <functional>
-#include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
-#include <fusedstep/kernels/core/arena.hpp>
-#include <fusedstep/kernels/core/conversion.hpp>
-#include <fusedstep/kernels/limits/traffic.hpp>
-#include <fusedstep/kernels/optim/optimizer.hpp>
-#include <fusedstep/suite/bench/check.hpp>
+#include <fusedstep/kernels/core/data_type.hpp>
+#include <fusedstep/kernels/optim/settings.hpp>
+#include <fusedstep/kernels/optim/step_options.hpp>
 
 namespace fusedstep::suite {
 
+/// The optimizer of a case, and how its tensors are stored.
 struct UpdateRecipe {
   std::string rule;
   RuleOptions options;
   StepOptions step;
-  DataType type;  ///< Of the weights and gradients.
-  std::optional<DataType> copy;
-  /// Whether the caller's tensors are allocated one by one, each a value past an aligned address.
+  DataType type;                 ///< The type of the weights and the gradients.
+  std::optional<DataType> copy;  ///< The type of the weights' copy, if the update writes one.
+  /// Whether the weights and gradients are allocated one by one and misaligned by one value,
+  /// instead of in arenas.
   bool separate = false;
 
   RuleSettings settings() const { return resolve_settings(find_rule(rule), options); }
+  /// Returns whether the rule needs norms of each whole tensor, as LAMB does.
   bool scaled_by_tensor() const;
+  /// Returns whether the optimizer keeps fp32 master weights.
+  bool has_masters() const;
+  /// Returns how many arrays of state the rule keeps, such as 2 for Adam.
+  std::size_t state_arrays() const;
 };
 
-/// The update of a case: weights, and an optimizer over them.
-class UpdatePart {
- public:
-  /// `means` are the gradients that an exchange leaves, if there is one. Each step first rounds
-  /// them to the weights' type, unless that is theirs.
-  UpdatePart(const Executor& executor, const UpdateRecipe& recipe,
-             const std::vector<std::int64_t>& sizes, const Arena* means);
-
-  /// How many fp32 arrays of the model's size it needs.
-  static double arrays_needed(const UpdateRecipe& recipe, bool has_means);
-
-  void set_weights(const std::function<reference::Values(const Slice&)>& make);
-  const std::vector<Tensor>& gradients() const { return gradients_; }
-  /// Those that there are of the masters, weights and copies, then each array of state.
-  std::vector<CheckedArray> results() const;
-  /// Masters included.
-  std::int64_t state_bytes() const;
-
-  StepResult run(const detail::OverflowFlag& overflow = {});
-  /// The baseline on a CPU: the same arrays through the plain Kokkos kernels.
-  TimedOp portable() const;
-  /// The baseline on a CUDA GPU, for fp32 AdamW with nothing around it.
-  std::optional<TimedOp> plain_cuda() const;
-  std::vector<detail::Traffic> traffic() const;
-
- private:
-  std::vector<Tensor> allocate(const std::string& label, const std::vector<std::int64_t>& sizes,
-                               DataType type);
-  /// A group with the optimizer's own masters and state.
-  ParamGroup whole_group() const;
-
-  Executor executor_;
-  UpdateRecipe recipe_;
-  std::vector<Arena> arenas_;
-  std::vector<std::shared_ptr<std::byte>> allocations_;
-  ParamGroup group_;
-  std::vector<Tensor> gradients_;
-  std::vector<Tensor> unrounded_;  ///< The means, if `rounding_` makes the gradients from them.
-  std::optional<detail::Conversion> rounding_;
-  Optimizer optimizer_;
-};
+/// Returns the memory of the weights, their gradients and the optimizer, as a number of fp32 arrays
+/// of the model's size. With `has_means`, fp32 gradients are an exchange's result and do not count.
+double update_arrays_needed(const UpdateRecipe& config, bool has_means);
 
 }  // namespace fusedstep::suite

@@ -94,8 +94,7 @@ class MachineTuner {
     const Job tuned(job_, options_with(setting));
     const std::unique_ptr<Workload> work = work_in(tuned).allocate(tuned);
     work->prepare();
-    return results::median(
-        time_in_turns(tuned, {{"trial", [&] { work->run(); }}}, options.timing)[0]);
+    return median_time(tuned, {"trial", [&] { work->run(); }}, options.timing);
   }
 
   tune::SettingsSearch search(const std::vector<tune::Knob>& tried,

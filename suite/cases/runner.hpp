@@ -15,7 +15,7 @@ class CheckpointPolicy;
 
 /// Slows cases on purpose, to try the regression gate.
 struct PlantedSlowdown {
-  double share = 0;        ///< Of each operation's own time.
+  double share = 0;        ///< The added time, as a fraction of each operation's own.
   std::string where = {};  ///< The id of a case, or empty for all.
 };
 
@@ -26,6 +26,8 @@ struct RunOptions {
   int checks = 1;
   /// Where the report is saved, after each case. Empty for nowhere.
   std::string out = {};
+  /// Where Google Benchmark's JSON is written, at the end. Empty for nowhere.
+  std::string benchmark_out = {};
   /// Whether to keep the right cases of the report that `out` already holds.
   bool resume = false;
   /// Whether a file that is already at `out` is kept under another name, as for a default name.
@@ -41,13 +43,14 @@ struct RunOptions {
   bool keep_earlier_profile = false;
 };
 
-/// Collective. What the first rank whose machine cannot run a case lacks. Empty if all can.
+/// Collective. Returns the first rank's `Case::unmet_requirement` that is not empty, or else "".
 std::string first_unmet_requirement(const Ranks& ranks, const Case& definition);
 
-/// Collective.
+/// Collective. Checks and times one case. Within another case, it must be given no samples.
 results::CaseResult run_case(const Job& job, const Case& definition, const RunOptions& options);
 
-/// As `results::exit_code_of`, but a training that a signal stopped gives `stopped`.
+/// Returns `results::exit_code_of(cases)`, except that a training that a signal stopped gives
+/// `stopped`.
 ExitCode outcome_of(const std::vector<results::CaseResult>& cases);
 
 /// Collective. Checks and times each case, and prints the table.

@@ -7,6 +7,7 @@
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/results/redact.hpp>
 #include <fusedstep/results/table.hpp>
+#include <fusedstep/suite/cases/google_benchmark.hpp>
 #include <fusedstep/suite/cli/commands.hpp>
 #include <fusedstep/suite/cli/profiled_job.hpp>
 #include <fusedstep/suite/cli/safe_outputs.hpp>
@@ -109,6 +110,7 @@ ExitCode run_benchmarks(const Ranks& ranks, const CommandLine& line) {
     // workers, take one that any ranks can have, which is not true of a training's default.
     if (line.saving.resume && !line.list) facts.resumed.workers = ranks.size();
     cases = cases_of(facts, plan, line.filter);
+    apply_benchmark_filter(cases, line.benchmark_filter);
     require_slowable(line.run.slowdown, cases);
   });
   require_same_work(ranks, line, cases);

@@ -128,6 +128,7 @@ void add_case_flags(CLI::App& command, const CaseKind& kind, CommandLine& line) 
   }
   (kind.role == CaseRole::training ? add_check_option : add_timing_options)(command, line.run);
   if (kind.role == CaseRole::benchmark) add_slowdown_options(command, line.run);
+  add_google_benchmark_options(command, line);
   add_job_options(command, line);
 }
 

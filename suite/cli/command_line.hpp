@@ -45,6 +45,7 @@ struct CommandLine {
   /// The second trace of `diff`.
   std::string other;
   std::string filter;
+  std::string benchmark_filter;
   bool list = false;
   /// Whether a case that this machine cannot run is skipped, as in a built-in plan.
   bool may_skip = false;

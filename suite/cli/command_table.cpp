@@ -17,6 +17,7 @@ void add_run_flags(CLI::App& command, CommandLine& line) {
       command, line,
       "Keep the right and the wrong cases that the report already holds, and run the others");
   add_slowdown_options(command, line.run);
+  add_google_benchmark_options(command, line);
   add_job_options(command, line);
 }
 

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/units.hpp>
 #include <fusedstep/suite/cli/flag_groups.hpp>
 #include <fusedstep/suite/flags.hpp>
@@ -118,6 +119,27 @@ void add_slowdown_options(CLI::App& app, RunOptions& run) {
   app.add_option("--plant-in", run.slowdown.where, "Only in this case")
       ->type_name("ID")
       ->needs(slowdown);
+}
+
+void add_google_benchmark_options(CLI::App& app, CommandLine& line) {
+  CLI::Option* const filter =
+      add_text(app, "--benchmark_filter", "REGEX",
+               "Only cases whose id matches, or with a leading -, does not; as in Google Benchmark",
+               [&](const std::string& text) { line.benchmark_filter = text; });
+  // A checkpoint is of one training, whose id may depend on what it has stored.
+  if (CLI::Option* const folder = app.get_option_no_throw("--checkpoint-dir"))
+    filter->excludes(folder);
+  app.add_flag("--benchmark_list_tests", line.list, "Print the ids of the cases, and run none");
+  add_path(app, "--benchmark_out", "FILE",
+           "Also write Google Benchmark's JSON there, for compare.py", line.run.benchmark_out, "-");
+  add_text(app, "--benchmark_out_format", "NAME", "The format of that file: json",
+           [](const std::string& name) {
+             if (folded(name) != "json") {
+               results::bad_input(
+                   "--benchmark_out_format is '{}', but only json is written; for CSV, see export",
+                   name);
+             }
+           });
 }
 
 void add_timing_options(CLI::App& app, RunOptions& run) {

@@ -13,6 +13,8 @@ void add_job_options(CLI::App& app, CommandLine& line);
 void add_check_option(CLI::App& app, RunOptions& run);
 /// These include the flag of `add_check_option`.
 void add_timing_options(CLI::App& app, RunOptions& run);
+/// Adds the flags that Google Benchmark's users know, such as `--benchmark_filter`.
+void add_google_benchmark_options(CLI::App& app, CommandLine& line);
 void add_slowdown_options(CLI::App& app, RunOptions& run);
 void add_trace_options(CLI::App& app, TraceOptions& tracing);
 void add_saving_options(CLI::App& app, SavingOptions& saving);

@@ -37,6 +37,13 @@ bool is_reserved_for_checkpoints(const std::string& path, const std::string& fol
          *file.lexically_relative(fs::weakly_canonical(fs::absolute(folder))).begin() != "..";
 }
 
+/// Returns whether two outputs would be written to one file.
+bool is_same_file(const std::string& one, const std::string& other) {
+  namespace fs = std::filesystem;
+  return !one.empty() && !other.empty() && !results::is_stream(one) && !results::is_stream(other) &&
+         fs::weakly_canonical(fs::absolute(one)) == fs::weakly_canonical(fs::absolute(other));
+}
+
 }  // namespace
 
 void require_safe_outputs(const Ranks& ranks, const CommandLine& line, const CommandFiles& files) {
@@ -57,6 +64,13 @@ void require_safe_outputs(const Ranks& ranks, const CommandLine& line, const Com
     const std::string& trace = line.run.tracing.trace;
     require_safe("--out", out, files.out_kind);
     require_safe("--trace", trace, results::OutputKind::trace);
+    const std::string& benchmark_out = line.run.benchmark_out;
+    require_safe("--benchmark_out", benchmark_out, results::OutputKind::exported);
+    for (const auto& [flag, path] :
+         {std::pair{"--out", out}, {"--trace", trace}, {"--profile", line.run.profile}}) {
+      if (is_same_file(benchmark_out, path))
+        results::bad_input("--benchmark_out and {} are both {}", flag, path);
+    }
     // A tuner has already read the file as a profile, if there is one.
     if (!line.run.profile.empty()) results::require_writable(line.run.profile);
     for (const auto& [flag, path, work] :
@@ -64,9 +78,7 @@ void require_safe_outputs(const Ranks& ranks, const CommandLine& line, const Com
       if (path.empty()) continue;
       if (files.cases > 1)
         results::bad_input("{} takes one {}, but these flags give {}", flag, work, files.cases);
-      if (!out.empty() && !results::is_stream(out) && !results::is_stream(path) &&
-          fs::weakly_canonical(fs::absolute(out)) == fs::weakly_canonical(fs::absolute(path)))
-        results::bad_input("{} and --out are both {}", flag, out);
+      if (is_same_file(out, path)) results::bad_input("{} and --out are both {}", flag, out);
     }
   });
 }

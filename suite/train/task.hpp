@@ -7,6 +7,7 @@
 
 #include <fusedstep/comm/distributed_optimizer.hpp>
 #include <fusedstep/kernels/dense/backward.hpp>
+#include <fusedstep/suite/bench/slices.hpp>
 #include <fusedstep/suite/train/recipe.hpp>
 
 namespace fusedstep::suite {

@@ -7,6 +7,7 @@
 #include <fusedstep/kernels/optim/storage.hpp>
 #include <fusedstep/reference/comm/strategy.hpp>
 #include <fusedstep/reference/optim/parameter.hpp>
+#include <fusedstep/suite/bench/check.hpp>
 #include <fusedstep/suite/bench/exchange_twin.hpp>
 #include <fusedstep/suite/bench/step_inputs.hpp>
 #include <fusedstep/suite/train/train_check.hpp>

@@ -85,7 +85,7 @@ double Trainer::bytes_needed(const Ranks& ranks, const TrainRecipe& recipe) {
   UpdateRecipe widest = recipe.update;
   widest.options.state.reset();
   const double gradients = std::max(workers, 1) + (widest.type == DataType::f32 ? 1 : 1.5);
-  const double arrays = UpdatePart::arrays_needed(widest, true) +
+  const double arrays = update_arrays_needed(widest, true) +
                         gradients * (strategy.asynchronous ? 2 : 1) +
                         (workers + 1.0 / ranks.size()) * residual_copies(ranks, recipe);
   const double array_bytes = static_cast<double>(recipe.model->values()) * sizeof(float) +

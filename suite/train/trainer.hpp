@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include <fusedstep/kernels/core/arena.hpp>
 #include <fusedstep/kernels/core/region.hpp>
 #include <fusedstep/suite/train/task.hpp>
 

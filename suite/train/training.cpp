@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <fusedstep/suite/bench/check.hpp>
 #include <fusedstep/suite/job/stop_signal.hpp>
 #include <fusedstep/suite/train/agreement.hpp>
 #include <fusedstep/suite/train/divergence.hpp>

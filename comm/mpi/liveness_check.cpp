@@ -4,7 +4,7 @@
 #include <thread>
 
 #include <fusedstep/comm/mpi/handles.hpp>
-#include <fusedstep/comm/mpi/roll_call.hpp>
+#include <fusedstep/comm/mpi/liveness_check.hpp>
 #include <fusedstep/comm/transport.hpp>
 
 namespace fusedstep::detail {
@@ -14,13 +14,13 @@ constexpr int tag = Transport::channels;
 
 }  // namespace
 
-bool roll_is_called(MPI_Comm communicator) {
+bool ping_has_arrived(MPI_Comm communicator) {
   int found = 0;
   check(MPI_Iprobe(MPI_ANY_SOURCE, tag, communicator, &found, MPI_STATUS_IGNORE), "MPI_Iprobe");
   return found != 0;
 }
 
-std::vector<int> call_roll(MPI_Comm communicator) {
+std::vector<int> find_silent_ranks(MPI_Comm communicator) {
   using namespace std::chrono_literals;
   int rank = 0;
   int size = 0;
@@ -30,7 +30,7 @@ std::vector<int> call_roll(MPI_Comm communicator) {
   for (int peer = 0; peer < size; ++peer) {
     if (peer == rank) continue;
     silent.insert(peer);
-    // A rank that cannot be reached stays silent, which is the answer.
+    // A failed send needs no handling: its rank stays in `silent`.
     MPI_Request request = MPI_REQUEST_NULL;
     if (MPI_Isend(nullptr, 0, MPI_BYTE, peer, tag, communicator, &request) == MPI_SUCCESS)
       MPI_Request_free(&request);
@@ -38,7 +38,7 @@ std::vector<int> call_roll(MPI_Comm communicator) {
   const auto end = std::chrono::steady_clock::now() + 500ms;
   while (!silent.empty() && std::chrono::steady_clock::now() < end) {
     MPI_Status status;
-    if (!roll_is_called(communicator)) {
+    if (!ping_has_arrived(communicator)) {
       std::this_thread::sleep_for(200us);
     } else if (MPI_Recv(nullptr, 0, MPI_BYTE, MPI_ANY_SOURCE, tag, communicator, &status) ==
                MPI_SUCCESS) {

@@ -1,0 +1,45 @@
+#include <fusedstep/suite/bench/source_gradients.hpp>
+
+namespace fusedstep::suite {
+namespace {
+
+std::vector<Arena> allocate_arenas(const Job& job, const StepRecipe& config, const char* label,
+                                   int count) {
+  const std::vector<std::int64_t> sizes = config.model->sizes();
+  std::vector<Arena> arenas;
+  job.ranks().run_or_fail_all([&] {
+    arenas.reserve(count);
+    for (int i = 0; i < count; ++i)
+      arenas.emplace_back(job.executor(), label, sizes, config.exchange.value().options.type);
+  });
+  return arenas;
+}
+
+}  // namespace
+
+WorkerRange source_workers(const Ranks& ranks, const ExchangeRecipe& config) {
+  if (!config.sums()) return {.first = 0, .count = 1};
+  return workers_of_rank(ranks.rank(), ranks.size(), config.options.workers);
+}
+
+SourceGradients::SourceGradients(const Job& job, const StepRecipe& config, const StepInputs& inputs)
+    : job_(job),
+      inputs_(inputs),
+      workers_(source_workers(job.ranks(), config.exchange.value())),
+      arenas_(allocate_arenas(job, config, "gradients", workers_.count)) {}
+
+void SourceGradients::load(int step) const {
+  job_.ranks().run_or_fail_all([&] {
+    for (int local = 0; local < workers_.count; ++local) {
+      fill_tensors(job_.executor(), arenas_[local].tensors(), [&](const Slice& slice) {
+        return inputs_.gradient(step, workers_.first + local, slice);
+      });
+    }
+  });
+}
+
+Arena allocate_result(const Job& job, const StepRecipe& config) {
+  return std::move(allocate_arenas(job, config, "result", 1).front());
+}
+
+}  // namespace fusedstep::suite
