@@ -32,7 +32,13 @@ struct DistributedOptimizer::Impl {
   Impl(const Impl&) = delete;
   Impl& operator=(const Impl&) = delete;
 
-  /// Chooses the parameters that the next step trains: all that are not frozen or `left_alone`.
+  void prepare_step(const std::vector<std::size_t>& left_alone) {
+    train_all_but(left_alone);
+    context.exchange.send_through(context.exchange.compressed());
+    strategy->prepare_step();
+  }
+
+  /// Chooses the parameters that are trained: all that are not frozen or `left_alone`.
   void train_all_but(const std::vector<std::size_t>& left_alone) {
     mark_all_but(left_alone, context.trained);
     for (std::size_t i = 0; i < context.trained.size(); ++i) {
@@ -163,7 +169,7 @@ bool DistributedOptimizer::step(std::span<const WorkerBatch> local) {
   Impl& impl = *impl_;
   impl.require_valid(local);
   if (!impl.has_begun) {
-    impl.train_all_but({});
+    impl.prepare_step({});
   } else if (!impl.ready.matches(local)) {
     detail::refuse("step got other gradient tensors or sample counts than begin_step announced");
   }
@@ -181,7 +187,7 @@ bool DistributedOptimizer::minimize(const Backward& backward,
                                     const std::vector<std::size_t>& left_alone) {
   Impl& impl = *impl_;
   impl.require_no_open_step("minimize");
-  impl.train_all_but(left_alone);
+  impl.prepare_step(left_alone);
   impl.batches.clear();
   const WorkerRange local = local_workers();
   for (int i = 0; i < local.count; ++i) {
@@ -222,7 +228,7 @@ void DistributedOptimizer::begin_step(std::span<const WorkerBatch> local) {
   Impl& impl = *impl_;
   impl.require_no_open_step("begin_step");
   impl.require_valid(local);
-  impl.train_all_but({});
+  impl.prepare_step({});
   impl.strategy->begin_step(local);
   impl.ready.begin(local, impl.context.trained);
   impl.has_begun = true;

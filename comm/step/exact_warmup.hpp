@@ -18,22 +18,13 @@ class ExactWarmup final : public StrategyWrapper {
         exact_(all_reduce_for(context.inner, context.transport,
                               uncompressed(context.settings.exchange))) {}
 
-  void begin_step(std::span<const WorkerBatch> local) override {
-    choose_all_reduce();
-    StrategyWrapper::begin_step(local);
-  }
-
-  bool step(std::span<const WorkerBatch> local) override {
-    choose_all_reduce();
-    return StrategyWrapper::step(local);
+  void prepare_step() override {
+    if (context_.counters.exchanges < context_.settings.exact_steps)
+      context_.exchange.send_through(exact_);
+    StrategyWrapper::prepare_step();
   }
 
  private:
-  void choose_all_reduce() {
-    const bool warms_up = context_.counters.exchanges < context_.settings.exact_steps;
-    context_.exchange.send_through(warms_up ? exact_ : context_.exchange.compressed());
-  }
-
   StepContext& context_;
   AllReduce exact_;
 };

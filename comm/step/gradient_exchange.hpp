@@ -51,7 +51,8 @@ class GradientExchange {
 
   /// Returns the all-reduce that has the codec and the residuals.
   AllReduce& compressed() { return compressed_; }
-  /// Has later exchanges use this all-reduce, which must be over the same workers.
+  /// Has the present step use this all-reduce, which must be over the same workers. Each step
+  /// starts out with `compressed()`.
   void send_through(AllReduce& all_reduce) { all_reduce_ = &all_reduce; }
   WorkerRange local_workers() const { return compressed_.local_workers(); }
   /// Whether it is worth sending gradients before all are ready. It is the same on all ranks.

@@ -26,6 +26,8 @@ class StepStrategy {
   /// Returns the slot whose mean the next step applies, if the strategy lets a mean wait that long.
   virtual GradientSlot* waiting_slot() { return nullptr; }
 
+  /// Is called once before each step, and before `begin_step` if the step is announced.
+  virtual void prepare_step() {}
   /// Announces a step whose gradients are still being computed. A strategy that has no use for
   /// early gradients ignores this call and the next.
   virtual void begin_step(std::span<const WorkerBatch> /*local*/) {}
@@ -49,6 +51,7 @@ class StrategyWrapper : public StepStrategy {
   WorkerRange local_workers() const override { return wrapped_->local_workers(); }
   GradientSlot& next_slot() override { return wrapped_->next_slot(); }
   GradientSlot* waiting_slot() override { return wrapped_->waiting_slot(); }
+  void prepare_step() override { wrapped_->prepare_step(); }
   void begin_step(std::span<const WorkerBatch> local) override { wrapped_->begin_step(local); }
   void gradients_ready_from(std::size_t parameter) override {
     wrapped_->gradients_ready_from(parameter);

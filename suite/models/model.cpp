@@ -72,11 +72,17 @@ std::vector<ParameterInfo> Model::parameters() const {
   std::vector<ParameterInfo> all;
   all.reserve(tensors.size());
   std::set<std::string> names;
+  const auto unique = [&](std::string name, std::size_t position) {
+    while (!names.insert(name).second) name += fmt::format("#{}", position);
+    return name;
+  };
   for (const ModelTensor& tensor : tensors) {
-    std::string name = tensor.name.empty() ? std::to_string(all.size()) : tensor.name;
-    while (!names.insert(name).second) name += fmt::format("#{}", all.size());
-    all.push_back({.name = std::move(name), .shape = tensor.shape});
+    all.push_back({.name = unique(tensor.name, all.size()), .shape = tensor.shape});
   }
+  // At most one name is still empty.
+  const auto unnamed = std::ranges::find(all, "", &ParameterInfo::name);
+  if (const auto position = unnamed - all.begin(); unnamed != all.end())
+    unnamed->name = unique(std::to_string(position), position);
   return all;
 }
 
