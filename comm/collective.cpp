@@ -50,7 +50,7 @@ void Collective::set_completed_calls(std::uint64_t calls) {
 
 void Collective::rescale_residuals(double factor) { rescale_residuals_by({factor}); }
 
-void Collective::rescale_residuals_by(const detail::Factor& factor) {
+void Collective::rescale_residuals_by(const detail::ScaleFactor& factor) {
   exchange_->idle_residuals().rescale(factor);
 }
 

@@ -11,8 +11,8 @@
 #include <fusedstep/comm/residuals.hpp>
 #include <fusedstep/comm/transport.hpp>
 #include <fusedstep/comm/workers.hpp>
-#include <fusedstep/kernels/core/overflow_flag.hpp>
 #include <fusedstep/kernels/core/parameter_info.hpp>
+#include <fusedstep/kernels/core/verdict.hpp>
 #include <fusedstep/kernels/optim/step_result.hpp>
 
 namespace fusedstep {
@@ -115,7 +115,7 @@ class Collective {
   /// @param factor The new scale over the old, from 1e-30 to 1e30.
   void rescale_residuals(double factor);
   /// Does the same with a `factor` that kernels compute, so that the host need not wait for it.
-  void rescale_residuals_by(const detail::Factor& factor);
+  void rescale_residuals_by(const detail::ScaleFactor& factor);
   /// @param local_worker A number below `local_senders()`.
   /// @return That sender's first residual, laid out like an `Arena` of the tensors. For a group, it
   ///   has only the parts that this rank encodes. It is empty if no residuals are kept.

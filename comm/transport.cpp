@@ -3,8 +3,8 @@
 #include <stdexcept>
 
 #include <fusedstep/comm/transport.hpp>
+#include <fusedstep/kernels/core/checksum.hpp>
 #include <fusedstep/kernels/core/error.hpp>
-#include <fusedstep/kernels/core/fields.hpp>
 
 namespace fusedstep {
 namespace {

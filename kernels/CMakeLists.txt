@@ -34,11 +34,11 @@ fusedstep_publish_layer(kernels HEADERS
   core/convert.hpp
   core/data_type.hpp
   core/executor.hpp
-  core/overflow_flag.hpp
   core/parameter_info.hpp
   core/simd.hpp
   core/state_dict.hpp
   core/tensor.hpp
+  core/verdict.hpp
   optim/multi_tensor_adam.hpp
   optim/optimizer.hpp
   optim/saved_state.hpp

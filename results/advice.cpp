@@ -84,7 +84,7 @@ std::vector<Candidate> candidates_in(const Report& report, int ranks) {
         .ranks = result->params.at("ranks").to_number<int>(),
         .senders = result->params.at("workers").to_number<int>(),
         .local_senders = result->details.at("slowest_senders").to_number<int>()};
-    all.push_back({result, names.each[all.size()], stages.projected(ranks)});
+    all.push_back({result, names.labels[all.size()], stages.projected(ranks)});
   }
   return all;
 }

@@ -18,7 +18,7 @@ template <class... Values>
 /// Returns `work()`. If that throws `std::invalid_argument`, the exception is thrown again with
 /// "PLACE: " before its message.
 template <class Work>
-decltype(auto) at_place(const std::string& place, const Work& work) {
+decltype(auto) with_error_prefix(const std::string& place, const Work& work) {
   try {
     return work();
   } catch (const std::invalid_argument& error) {

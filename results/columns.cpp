@@ -66,15 +66,16 @@ std::string three_digits(double value) {
   return std::isfinite(value) ? fmt::format("{:.3g}", value) : "-";
 }
 
-std::string verdict_of(const CaseResult& result) {
+std::string result_label(const CaseResult& result) {
   if (result.status != Status::ok) return std::string(to_string(result.status));
   return result.checked() ? "right" : "unchecked";
 }
 
 std::string against_baseline(const CaseResult& result) {
   const std::optional<double> speedup = result.metric("speedup");
-  if (!speedup || !result.companions.contains("baseline")) return "-";
-  return fmt::format("{:5.2f}x {}", *speedup, printable(result.companions.at("baseline").name));
+  if (!speedup || !result.interleaved_ops.contains("baseline")) return "-";
+  return fmt::format("{:5.2f}x {}", *speedup,
+                     printable(result.interleaved_ops.at("baseline").name));
 }
 
 std::string format_reasons(const std::vector<CaseResult>& cases) {
@@ -104,10 +105,10 @@ CaseNames::CaseNames(const std::vector<const CaseResult*>& cases) {
     for (const std::string& part : parts_of(*result)) ++uses[part];
   }
   for (const CaseResult* result : cases) {
-    std::string& name = each.emplace_back(printable(result->param("codec")));
-    shared.clear();
+    std::string& name = labels.emplace_back(printable(result->param("codec")));
+    common.clear();
     for (const std::string& part : parts_of(*result)) {
-      std::string& list = uses[part] == cases.size() ? shared : name;
+      std::string& list = uses[part] == cases.size() ? common : name;
       list.append(list.empty() ? "" : " ").append(printable(part));
     }
   }

@@ -26,7 +26,7 @@ std::string three_digits(double value);
 
 /// Returns the cell of the column "result": "right" or "unchecked" for a case that is ok, and
 /// otherwise its status.
-std::string verdict_of(const CaseResult& result);
+std::string result_label(const CaseResult& result);
 
 /// Formats the speed-up over the case's baseline, such as " 1.25x native", or "-" if it has none.
 std::string against_baseline(const CaseResult& result);
@@ -43,8 +43,8 @@ std::string setting_without_codec(const json::object& params);
 struct CaseNames {
   explicit CaseNames(const std::vector<const CaseResult*>& cases);
 
-  std::string shared;             ///< Such as "allreduce ranks=2".
-  std::vector<std::string> each;  ///< The codec and what else differs, such as "int8 block=32".
+  std::string common;               ///< Such as "allreduce ranks=2".
+  std::vector<std::string> labels;  ///< The codec and what else differs, such as "int8 block=32".
 };
 
 }  // namespace fusedstep::results

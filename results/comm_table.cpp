@@ -42,7 +42,7 @@ TextRow row_of(const CaseResult& result, const std::string& name) {
   const auto gigabytes = [](double rate) { return fmt::format("{:.2f}", rate / 1e9); };
   return {result.param("bytes"),
           name,
-          verdict_of(result),
+          result_label(result),
           detail("wrong_values"),
           cell("time", format_seconds),
           cell("algbw", gigabytes),
@@ -101,12 +101,12 @@ std::string format_speedups(const std::vector<CaseResult>& cases, const CaseName
     if (!time) continue;
     const auto exact = exact_times.find(setting_without_codec(result.params));
     if (result.param("codec") != "exact" && exact != exact_times.end())
-      ratios["exact"][names.each[i]][size_of(result)] = exact->second / *time;
-    if (!speedup || !result.companions.contains("baseline")) continue;
+      ratios["exact"][names.labels[i]][size_of(result)] = exact->second / *time;
+    if (!speedup || !result.interleaved_ops.contains("baseline")) continue;
     // A baseline may be named "exact" too. `emplace` then keeps the ratio to the case of that
     // codec.
-    ratios[printable(result.companions.at("baseline").name)][names.each[i]].emplace(size_of(result),
-                                                                                    *speedup);
+    ratios[printable(result.interleaved_ops.at("baseline").name)][names.labels[i]].emplace(
+        size_of(result), *speedup);
   }
   std::string out;
   for (const auto& [other_name, by_name] : ratios) {
@@ -127,8 +127,8 @@ std::string format_comm_table(const std::vector<CaseResult>& cases) {
   std::vector<TextRow> rows{{"size (B)", "codec", "result", "#wrong", "time", "algbw", "busbw",
                              "wire", "in codec", "error", "slowest", "of limit",
                              "against baseline"}};
-  for (std::size_t i = 0; i < cases.size(); ++i) rows.push_back(row_of(cases[i], names.each[i]));
-  return fmt::format("comm {}\n{}\n{}{}{}", names.shared, format_columns(rows, "><<>>>>>>>>><"),
+  for (std::size_t i = 0; i < cases.size(); ++i) rows.push_back(row_of(cases[i], names.labels[i]));
+  return fmt::format("comm {}\n{}\n{}{}{}", names.common, format_columns(rows, "><<>>>>>>>>><"),
                      comm_legend, format_speedups(cases, names), format_reasons(cases));
 }
 

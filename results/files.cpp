@@ -80,7 +80,7 @@ bool move_aside(const fs::path& target, const std::array<std::int64_t, 3>& own) 
     const File reserved(std::fopen(aside.c_str(), "wx"));
     if (!reserved && errno == EEXIST) continue;
     if (!reserved || std::rename(target.c_str(), aside.c_str()) != 0) return false;
-    print_aside(
+    print_to_stderr(
         fmt::format("fusedstep: kept the earlier {} as {}\n", target.string(), aside.string()));
     return true;
   }
@@ -149,11 +149,11 @@ void OutputFile::write(std::string_view text) {
   if (fstat(fileno(temporary.file.get()), &written) == 0) last_written_ = identity_of(written);
 }
 
-void let_writes_fail() {
+void ignore_write_signals() {
   for (const int signal : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(signal, SIG_IGN));
 }
 
-void print_aside(std::string_view text) { write_all(stderr, text); }
+void print_to_stderr(std::string_view text) { write_all(stderr, text); }
 
 void print(std::string_view text) {
   if (!write_all(stdout, text))

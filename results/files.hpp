@@ -48,12 +48,12 @@ class OutputFile {
 
 /// Ignores SIGPIPE and SIGXFSZ, so that a write to a closed pipe or beyond the file size limit
 /// returns an error instead of killing the process. A program's `main` calls this first.
-void let_writes_fail();
+void ignore_write_signals();
 
 /// Writes to standard output and flushes it. Throws `std::runtime_error` on failure.
 void print(std::string_view text);
 
 /// Writes to standard error, and ignores a failure.
-void print_aside(std::string_view text);
+void print_to_stderr(std::string_view text);
 
 }  // namespace fusedstep::results

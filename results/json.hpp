@@ -12,7 +12,7 @@ namespace json = boost::json;
 
 enum class Syntax : std::uint8_t {
   strict,
-  typed  ///< Also allows a byte-order mark, comments and trailing commas.
+  relaxed  ///< Also allows a byte-order mark, comments and trailing commas.
 };
 
 /// Parses JSON, with correctly rounded numbers. Throws `std::invalid_argument` for bad syntax or a
@@ -22,7 +22,7 @@ json::value parse_json(std::string_view text, std::string_view origin, Syntax sy
 
 inline constexpr std::int64_t max_json_bytes = 256 << 20;
 
-/// Reads a file of at most `max_json_bytes` with `Syntax::typed`.
+/// Reads a file of at most `max_json_bytes` with `Syntax::relaxed`.
 json::value read_json(const std::string& path);
 
 /// Returns the text with U+FFFD in place of each byte sequence that is not UTF-8.

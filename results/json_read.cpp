@@ -144,7 +144,7 @@ json::value parse_into(json::storage_ptr storage, std::string_view text, std::st
                        Syntax syntax, std::int64_t first_line) {
   json::parse_options options;
   std::string blanked;
-  if (syntax == Syntax::typed) {
+  if (syntax == Syntax::relaxed) {
     options.allow_comments = options.allow_trailing_commas = options.allow_invalid_utf8 = true;
     if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
     if (text.substr(0, 4).find('\0') != std::string_view::npos) {
@@ -182,7 +182,7 @@ json::value parse_json(std::string_view text, std::string_view origin, Syntax sy
 // thousands of files would fragment the heap and slow every later allocation.
 json::value read_json(const std::string& path) {
   return parse_into(json::make_shared_resource<json::monotonic_resource>(),
-                    read_file(path, max_json_bytes), path, Syntax::typed, 1);
+                    read_file(path, max_json_bytes), path, Syntax::relaxed, 1);
 }
 
 }  // namespace fusedstep::results

@@ -38,7 +38,7 @@ json::object case_to_json(const CaseResult& result) {
   }
   out["metrics"] = std::move(metrics);
   if (!result.details.empty()) out["details"] = result.details;
-  for (const auto& [role, op] : result.companions) out[role] = op_samples_to_json(op);
+  for (const auto& [role, op] : result.interleaved_ops) out[role] = op_samples_to_json(op);
   for (const OpSamples& peer : result.peers)
     out.emplace("peers", json::array())
         .first->value()
@@ -84,7 +84,7 @@ CaseResult read_case(const Node& node) {
   if (const auto samples = node.find("samples")) result.samples = samples->numbers();
   if (const auto metrics = node.find("metrics")) read_metrics(*metrics, result);
   for (const char* role : {"limit", "baseline"}) {
-    if (const auto op = node.find(role)) result.companions[role] = read_op_samples(*op);
+    if (const auto op = node.find(role)) result.interleaved_ops[role] = read_op_samples(*op);
   }
   if (const auto peers = node.find("peers")) {
     for (const Node& peer : peers->items()) result.peers.push_back(read_op_samples(peer));

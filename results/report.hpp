@@ -38,7 +38,7 @@ struct CaseResult {
   std::string digest = {};  ///< Empty if the case was not checked.
   std::vector<double> samples = {};
   /// The operations that were timed in turns with the case, by role: "limit" or "baseline".
-  std::map<std::string, OpSamples> companions = {};
+  std::map<std::string, OpSamples> interleaved_ops = {};
   std::map<std::string, Metric> metrics = {};
   /// Findings that are not metrics, such as the slowest rank.
   json::object details = {};

@@ -4,8 +4,8 @@
 #include <fmt/core.h>
 
 #include <fusedstep/results/searches.hpp>
+#include <fusedstep/results/text_format.hpp>
 #include <fusedstep/results/units.hpp>
-#include <fusedstep/results/words.hpp>
 
 namespace fusedstep::results {
 namespace {
@@ -17,7 +17,7 @@ double as_number(const json::value& value) {
 std::string as_text(const json::value& value) { return value.is_null() ? "" : plain_text(value); }
 
 std::string describe_rate(const Search& search) {
-  std::string end = "ran " + counted(search.numbers("lr").size(), "step");
+  std::string end = "ran " + pluralize(search.numbers("lr").size(), "step");
   if (search.text("end") == "diverged") end += ", until the loss blew up";
   if (search.text("end") == "not_finite") end += ", until the loss was not finite";
   if (search.text("lr").empty())

@@ -24,7 +24,7 @@ std::string format_errors(const std::vector<const CaseResult*>& cases) {
     return row;
   };
   TextRow head{"tensor", "values"};
-  std::ranges::copy(CaseNames(cases).each, std::back_inserter(head));
+  std::ranges::copy(CaseNames(cases).labels, std::back_inserter(head));
   std::vector<TextRow> rows{head};
   const json::array& tensors = cases[0]->details.at("tensors").as_array();
   for (std::size_t i = 0; i < std::min(tensors.size(), max_tensors_shown); ++i) {

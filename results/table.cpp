@@ -23,7 +23,7 @@ TextRow case_headings() {
 }
 
 TextRow case_row(const CaseResult& result) {
-  TextRow row{printable(result.id), verdict_of(result), "-", "-", "-", against_baseline(result)};
+  TextRow row{printable(result.id), result_label(result), "-", "-", "-", against_baseline(result)};
   if (const auto time = result.metric("time")) row[2] = format_seconds(*time);
   if (const auto rate = result.metric("bandwidth")) row[3] = fmt::format("{:.2f}", *rate / 1e9);
   if (const auto share = result.metric("limit_share"))

@@ -32,7 +32,7 @@ class TraceReader {
     const std::optional<std::string> line = next_line();
     if (!line || line->find("fusedstep-trace/") == std::string::npos)
       bad_input("{} is no trace; train --trace FILE writes one", path);
-    const json::value header = parse_json(*line, path, Syntax::typed, lines_);
+    const json::value header = parse_json(*line, path, Syntax::relaxed, lines_);
     const Node top(header, place());
     if (top.at("schema").text() != trace_schema)
       top.fail(fmt::format("this build reads {}, not {}", trace_schema, top.at("schema").text()));
@@ -47,7 +47,7 @@ class TraceReader {
     const std::optional<std::string> line = next_line();
     // A training that was killed may have written a part of its last line.
     if (!line || (file_.eof() && line->find('}') == std::string::npos)) return false;
-    const json::value object = parse_json(*line, path, Syntax::typed, lines_);
+    const json::value object = parse_json(*line, path, Syntax::relaxed, lines_);
     const Node top(object, place());
     const std::int64_t next = top.at("step").count();
     if (step >= 0 && next - 1 != step) top.fail(fmt::format("step {} follows step {}", next, step));

@@ -26,7 +26,7 @@ std::optional<double> overlap_share_of(const CaseResult& result) {
 }
 
 TextRow train_row(const std::string& name, const CaseResult& result, bool shows_overlap) {
-  TextRow row{name, verdict_of(result)};
+  TextRow row{name, result_label(result)};
   if (result.status != Status::ok) return row;
   const auto metric = [&](const char* key) { return result.metric(key).value_or(NAN); };
   row.insert(
@@ -61,14 +61,14 @@ std::string format_train_table(const std::vector<const CaseResult*>& cases) {
   rows[0].emplace_back("digest");
   std::string warnings;
   for (std::size_t i = 0; i < cases.size(); ++i) {
-    rows.push_back(train_row(names.each[i], *cases[i], shows_overlap));
+    rows.push_back(train_row(names.labels[i], *cases[i], shows_overlap));
     if (const double skipped = cases[i]->metric("skipped_steps").value_or(0); skipped > 0) {
       warnings +=
           fmt::format("{}: {} of {} steps were skipped, as their gradients were out of range\n",
-                      names.each[i], skipped, cases[i]->param("steps"));
+                      names.labels[i], skipped, cases[i]->param("steps"));
     }
   }
-  return fmt::format("train {}\n{}{}\n{}{}", names.shared, format_columns(rows, "<<>"), warnings,
+  return fmt::format("train {}\n{}{}\n{}{}", names.common, format_columns(rows, "<<>"), warnings,
                      train_legend, shows_overlap ? overlap_legend : "");
 }
 

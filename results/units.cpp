@@ -82,7 +82,7 @@ double parse_duration(std::string_view text, std::string_view origin) {
   return given->number * units.at(lowered(given->unit));
 }
 
-std::optional<std::int64_t> read_size(std::string_view text) {
+std::optional<std::int64_t> try_parse_size(std::string_view text) {
   const std::optional<Quantity> given = split(text);
   if (!given || std::ranges::any_of(given->unit, [](char c) { return c < 'A'; }))
     return std::nullopt;
@@ -99,7 +99,7 @@ std::optional<std::int64_t> read_size(std::string_view text) {
 }
 
 std::int64_t parse_size(std::string_view text, std::string_view origin) {
-  const std::optional<std::int64_t> bytes = read_size(text);
+  const std::optional<std::int64_t> bytes = try_parse_size(text);
   if (!bytes) bad_input("{}: '{}' is not a size such as 4096, 64M or 1.5 GiB", origin, text);
   return *bytes;
 }

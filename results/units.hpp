@@ -16,7 +16,7 @@ double parse_duration(std::string_view text, std::string_view origin);
 /// without a B or iB after them.
 std::int64_t parse_size(std::string_view text, std::string_view origin);
 /// Parses a size as `parse_size` does, but returns nothing instead of throwing.
-std::optional<std::int64_t> read_size(std::string_view text);
+std::optional<std::int64_t> try_parse_size(std::string_view text);
 
 /// Parses a link rate such as "10gbit", "25 Gbps", "100G" or "1.2 GB/s" into bytes a second.
 /// Prefixes are decimal, unless they have an i. The unit is bits unless it has a capital B or says

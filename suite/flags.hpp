@@ -17,7 +17,7 @@ enum class Repeated : std::uint8_t {
   refused,
   /// The last value counts. This is for flags that change no case, so that the caller of a script
   /// can override the script's values.
-  last_holds
+  last_wins
 };
 
 /// Adds a flag whose text goes to `take` unconverted, so that the program's own readers decide the

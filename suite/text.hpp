@@ -23,7 +23,7 @@ inline std::vector<std::string_view> split(std::string_view text, std::string_vi
 
 /// Returns a name as the program spells it: trimmed, in lower case, and with underscores for
 /// dashes.
-inline std::string folded(std::string_view name) {
+inline std::string normalized_name(std::string_view name) {
   std::string result(trimmed(name));
   for (char& c : result) {
     c = c == '-' ? '_' : static_cast<char>(std::tolower(static_cast<unsigned char>(c)));

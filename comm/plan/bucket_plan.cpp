@@ -59,7 +59,7 @@ void BucketPlan::fill(std::int64_t index, Bucket& bucket) const {
     };
     bucket.shards[owner] = has_owners_ ? PieceRange{owned(index), owned(index + 1)}
                                        : PieceRange{split_evenly(owner), split_evenly(owner + 1)};
-    const Place extent = layout_->extent(bucket.shards[owner]);
+    const LayoutOffset extent = layout_->extent(bucket.shards[owner]);
     bucket.starts[owner + 1] = {bucket.starts[owner].value + extent.value,
                                 bucket.starts[owner].wire + extent.wire};
   }

@@ -14,13 +14,13 @@ struct Bucket {
   std::int64_t index = -1;
   std::vector<PieceRange> shards;
   /// The start of each shard within the bucket, and one more entry for the end.
-  std::vector<Place> starts;
+  std::vector<LayoutOffset> starts;
 
   explicit Bucket(int ranks) : shards(ranks), starts(ranks + 1) {}
 
   RankRange all() const { return {0, static_cast<int>(shards.size())}; }
   /// Returns the values and the bytes in the shards of `owners`.
-  Place extent(RankRange owners) const {
+  LayoutOffset extent(RankRange owners) const {
     return {starts[owners.end].value - starts[owners.begin].value,
             starts[owners.end].wire - starts[owners.begin].wire};
   }

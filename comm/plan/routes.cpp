@@ -41,9 +41,10 @@ Routes::Routes(const ExchangeSpec& spec, const Topology& topology, const BucketP
       lag_(ranks_ == 1 || buckets.count() == 1 ? 0 : max_lag) {
   // Only the first and the last sender can have workers on other ranks, one of which may serve this
   // rank as an owner.
-  if (own_senders_.count > 0 && !slice(own_senders_.first).has(rank))
+  if (own_senders_.count > 0 && !served_owners(own_senders_.first).has(rank))
     own_senders_ = {senders_.first + 1, senders_.count - 1};
-  if (own_senders_.count > 0 && !slice(end_of(own_senders_) - 1).has(rank)) --own_senders_.count;
+  if (own_senders_.count > 0 && !served_owners(end_of(own_senders_) - 1).has(rank))
+    --own_senders_.count;
   choose_stages(spec.operation);
   lay_out_buffer(buckets);
 }
@@ -52,7 +53,7 @@ void Routes::choose_stages(Operation operation) {
   if (operation == Operation::broadcast) {
     stages_ = {Stage::scatter, Stage::forward, Stage::decode};
   } else if (operation == Operation::all_gather) {
-    stages_ = {Stage::offer, Stage::decode};
+    stages_ = {Stage::encode_owned, Stage::decode};
   } else if (operation == Operation::reduce_scatter || direct_) {
     stages_ = {Stage::encode, Stage::sum};
   } else if (topology_->has_relay_groups()) {
@@ -60,7 +61,7 @@ void Routes::choose_stages(Operation operation) {
   } else {
     stages_ = {Stage::encode, Stage::reduce, Stage::decode};
   }
-  if (topology_->grouped()) stages_.insert(stages_.begin(), Stage::pool);
+  if (topology_->grouped()) stages_.insert(stages_.begin(), Stage::gather_group);
 }
 
 /// Decides how many arrays each area has, sizes them for the largest bucket, and puts the areas end
@@ -73,11 +74,11 @@ void Routes::lay_out_buffer(const BucketPlan& buckets) {
   const auto depth = [&](int hops) {
     return std::clamp<std::int64_t>(buckets.count(), 1, hops * lag_ + 1);
   };
-  const bool pools = has(Stage::pool) && senders_.count > 0;
-  if (pools) {
-    layout(Area::pooled) = {.arrays = workers_.count, .depth = depth(1)};
-    layout(Area::pooled_in) = {
-        .arrays = pooled_index(end_of(topology_->workers_of(end_of(senders_) - 1))),
+  const bool gathers_group = has(Stage::gather_group) && senders_.count > 0;
+  if (gathers_group) {
+    layout(Area::group_local) = {.arrays = workers_.count, .depth = depth(1)};
+    layout(Area::group_remote) = {
+        .arrays = group_remote_index(end_of(topology_->workers_of(end_of(senders_) - 1))),
         .depth = depth(1)};
     layout(Area::summed) = {.arrays = 1};
   }
@@ -96,15 +97,15 @@ void Routes::lay_out_buffer(const BucketPlan& buckets) {
   Bucket bucket(ranks_);
   for (std::int64_t index = 0; index < buckets.count(); ++index) {
     buckets.fill(index, bucket);
-    const Place whole = bucket.extent(bucket.all());
-    reserve(Area::pooled, whole.value * value_bytes_);
-    reserve(Area::encoded, whole.wire + (direct_ ? header_room : 0));
-    reserve(Area::received, bucket.extent(summed()).wire + (direct_ ? header_room : 0));
+    const LayoutOffset whole = bucket.extent(bucket.all());
+    reserve(Area::group_local, whole.value * value_bytes_);
+    reserve(Area::encoded, whole.wire + (direct_ ? header_bytes : 0));
+    reserve(Area::received, bucket.extent(summed()).wire + (direct_ ? header_bytes : 0));
     reserve(Area::reduced, whole.wire);
-    for (int sender = senders_.first; pools && sender < end_of(senders_); ++sender) {
-      const std::int64_t bytes = bucket.extent(slice(sender)).value * value_bytes_;
+    for (int sender = senders_.first; gathers_group && sender < end_of(senders_); ++sender) {
+      const std::int64_t bytes = bucket.extent(served_owners(sender)).value * value_bytes_;
       reserve(Area::summed, bytes);
-      if (topology_->ranks_of(sender).count() > 1) reserve(Area::pooled_in, bytes);
+      if (topology_->ranks_of(sender).count() > 1) reserve(Area::group_remote, bytes);
     }
   }
   for (AreaLayout& next : layouts_) {
@@ -120,15 +121,15 @@ bool Routes::links_all_pairs() const {
   return direct_ && ranks_ > 1;
 }
 
-int Routes::pooled_index(int worker) const {
+int Routes::group_remote_index(int worker) const {
   return index_among_others(worker, workers_) - topology_->workers_of(senders_.first).first;
 }
 
 void Routes::list(Stage stage, const Bucket& bucket, Transfers& transfers) const {
   transfers.sends.clear();
   transfers.receives.clear();
-  if (stage == Stage::pool) {
-    list_pooling(bucket, transfers);
+  if (stage == Stage::gather_group) {
+    list_group_transfers(bucket, transfers);
   } else if (stage == Stage::encode) {
     list_to_owners(bucket, transfers);
   } else if (stage == Stage::scatter && rank_ == root_) {
@@ -139,8 +140,8 @@ void Routes::list(Stage stage, const Bucket& bucket, Transfers& transfers) const
   } else if (stage == Stage::relay) {
     const RankRange relay_group = topology_->relay_group_of(rank_);
     each_other(relay_group, rank_, [&](int peer) {
-      add_reduced(transfers.sends, peer, bucket, topology_->slice(relay_group, rank_));
-      add_reduced(transfers.receives, peer, bucket, topology_->slice(relay_group, peer));
+      add_reduced(transfers.sends, peer, bucket, topology_->served_owners(relay_group, rank_));
+      add_reduced(transfers.receives, peer, bucket, topology_->served_owners(relay_group, peer));
     });
   } else if (stage != stages_.back()) {
     list_from_owners(bucket, transfers);
@@ -149,21 +150,22 @@ void Routes::list(Stage stage, const Bucket& bucket, Transfers& transfers) const
 
 /// Lists the messages within each group that spans several ranks. Each rank of the group gets, from
 /// every worker, the shards of the owners that it serves.
-void Routes::list_pooling(const Bucket& bucket, Transfers& transfers) const {
+void Routes::list_group_transfers(const Bucket& bucket, Transfers& transfers) const {
   for (int sender = senders_.first; sender < end_of(senders_); ++sender) {
     const RankRange hosts = topology_->ranks_of(sender);
     const WorkerRange group = topology_->workers_of(sender);
     for (int worker = group.first; hosts.count() > 1 && worker < end_of(group); ++worker) {
       const int host = topology_->rank_of(worker);
       if (host != rank_) {
-        add(transfers.receives, host, offset(Area::pooled_in, bucket, pooled_index(worker)),
-            bucket.extent(slice(sender)).value * value_bytes_);
+        add(transfers.receives, host,
+            offset(Area::group_remote, bucket, group_remote_index(worker)),
+            bucket.extent(served_owners(sender)).value * value_bytes_);
         continue;
       }
       each_other(hosts, rank_, [&](int peer) {
-        const RankRange theirs = topology_->slice(hosts, peer);
+        const RankRange theirs = topology_->served_owners(hosts, peer);
         add(transfers.sends, peer,
-            offset(Area::pooled, bucket, worker - workers_.first) +
+            offset(Area::group_local, bucket, worker - workers_.first) +
                 bucket.starts[theirs.begin].value * value_bytes_,
             bucket.extent(theirs).value * value_bytes_);
       });
@@ -174,7 +176,7 @@ void Routes::list_pooling(const Bucket& bucket, Transfers& transfers) const {
 /// Lists the messages that take each sender's encoded shards to their owners.
 void Routes::list_to_owners(const Bucket& bucket, Transfers& transfers) const {
   for (int local = 0; local < senders_.count; ++local) {
-    const RankRange owners = slice(senders_.first + local);
+    const RankRange owners = served_owners(senders_.first + local);
     each_other(bucket.all(), rank_, [&](int peer) {
       if (!owners.has(peer)) return;
       const RankRange theirs = direct_ ? bucket.all() : RankRange{peer, peer + 1};

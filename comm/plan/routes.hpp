@@ -9,7 +9,7 @@
 namespace fusedstep::detail {
 
 /// One step of the work on a bucket. Each stage but the last is followed by messages. The
-/// operations have these stages, and with groups a sum begins with `pool`:
+/// operations have these stages, and with groups a sum begins with `gather_group`:
 ///
 ///   all-reduce                          encode, reduce, relay (with relay groups), decode
 ///   reduce-scatter, direct all-reduce   encode, sum
@@ -17,13 +17,13 @@ namespace fusedstep::detail {
 ///   broadcast                           scatter, forward, decode
 enum class Stage : std::uint8_t {
   /// Workers' values are copied uncompressed, and sent to the ranks that sum their group.
-  pool,
+  gather_group,
   /// Senders encode the bucket, and send each shard to its owner.
   encode,
   /// Owners add the messages, encode the sum, and send it to all ranks.
   reduce,
   /// Owners encode their own tensors, and send them to all ranks.
-  offer,
+  encode_owned,
   /// The root encodes the bucket, and sends each shard to its owner.
   scatter,
   /// Owners send the shards that they got from the root to all other ranks.
@@ -39,9 +39,9 @@ enum class Stage : std::uint8_t {
 /// The parts of a rank's buffer. Each part holds some arrays for each bucket in flight.
 enum class Area : std::uint8_t {
   /// The bucket's uncompressed values, for each local worker.
-  pooled,
+  group_local,
   /// The uncompressed shards that this rank serves, for each remote worker of its groups.
-  pooled_in,
+  group_remote,
   /// Those shards, summed over one group.
   summed,
   /// The encoded bucket, for each local sender.
@@ -70,7 +70,7 @@ class Routes {
   /// compute.
   static constexpr int max_lag = 2;
   /// The bytes that are kept free behind each direct message, for the header of a call.
-  static constexpr std::int64_t header_room = 32;
+  static constexpr std::int64_t header_bytes = 32;
 
   /// If `direct` is true, every rank receives whole messages and adds them itself.
   Routes(const ExchangeSpec& spec, const Topology& topology, const BucketPlan& buckets, int rank,
@@ -92,9 +92,11 @@ class Routes {
   /// Returns the owners whose shards this rank adds: itself, or all if the exchange is direct.
   RankRange summed() const { return direct_ ? RankRange{0, ranks_} : RankRange{rank_, rank_ + 1}; }
   /// Returns the owners for which this rank encodes the values of a local sender.
-  RankRange slice(int sender) const { return topology_->slice(topology_->ranks_of(sender), rank_); }
-  /// Returns the array of `Area::pooled_in` that holds a remote worker's values.
-  int pooled_index(int worker) const;
+  RankRange served_owners(int sender) const {
+    return topology_->served_owners(topology_->ranks_of(sender), rank_);
+  }
+  /// Returns the array of `Area::group_remote` that holds a remote worker's values.
+  int group_remote_index(int worker) const;
 
   std::int64_t buffer_bytes() const { return buffer_bytes_; }
   /// Returns the bytes from one array of an area to the next.
@@ -117,7 +119,7 @@ class Routes {
 
   void choose_stages(Operation operation);
   void lay_out_buffer(const BucketPlan& buckets);
-  void list_pooling(const Bucket& bucket, Transfers& transfers) const;
+  void list_group_transfers(const Bucket& bucket, Transfers& transfers) const;
   void list_to_owners(const Bucket& bucket, Transfers& transfers) const;
   void list_from_owners(const Bucket& bucket, Transfers& transfers) const;
   /// Appends a transfer of the shards of `owners` in `Area::reduced`.

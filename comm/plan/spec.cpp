@@ -6,8 +6,8 @@
 #include <fusedstep/comm/plan/spec.hpp>
 #include <fusedstep/comm/workers.hpp>
 #include <fusedstep/kernels/codec/codec_info.hpp>
+#include <fusedstep/kernels/core/checksum.hpp>
 #include <fusedstep/kernels/core/error.hpp>
-#include <fusedstep/kernels/core/fields.hpp>
 #include <fusedstep/kernels/reduce/tree_sum.hpp>
 
 namespace fusedstep::detail {

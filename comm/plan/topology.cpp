@@ -63,7 +63,7 @@ RankRange Topology::relay_group_of(int rank) const {
   return {relay_group_starts_[relay_group], relay_group_starts_[relay_group + 1]};
 }
 
-RankRange Topology::slice(RankRange among, int rank) const {
+RankRange Topology::served_owners(RankRange among, int rank) const {
   const auto start = [&](std::int64_t member) {
     return static_cast<int>(member * ranks_ / among.count());
   };

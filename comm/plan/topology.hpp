@@ -54,8 +54,8 @@ class Topology {
   bool has_relay_groups() const { return std::ssize(relay_group_starts_) <= ranks_; }
 
   /// Returns the owners that `rank` serves, when the ranks `among` divide all owners evenly.
-  RankRange slice(RankRange among, int rank) const;
-  /// Returns the rank of `among` that serves `owner`. It is the inverse of `slice`.
+  RankRange served_owners(RankRange among, int rank) const;
+  /// Returns the rank of `among` that serves `owner`. It is the inverse of `served_owners`.
   int rank_serving(RankRange among, int owner) const;
 
  private:

@@ -17,7 +17,7 @@ struct CallHeader {
   Range range = Range::safe;
 };
 
-static_assert(sizeof(CallHeader) <= Routes::header_room);
+static_assert(sizeof(CallHeader) <= Routes::header_bytes);
 
 /// What the headers of all ranks say together.
 struct CallSummary {

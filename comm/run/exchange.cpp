@@ -222,7 +222,7 @@ void Exchange::start_vote_on_sources(State next) {
   state_ = next;
 }
 
-void Exchange::start_checking_results(const ResultUse& use) {
+void Exchange::start_checking_results(const ResultTransform& use) {
   if (result_.overflow().word == nullptr) result_ = guard_->open_flag();
   guard_->start_vote_on_results(use);
 }
@@ -252,7 +252,7 @@ void Exchange::undo() {
   result_ = ExchangeResult(true);
 }
 
-const ExchangeResult& Exchange::undo_if_overflowed(const ResultUse& use) {
+const ExchangeResult& Exchange::undo_if_overflowed(const ResultTransform& use) {
   if (result_.skipped_by_host()) return result_;
   clock_.resume();
   start_checking_results(use);

@@ -51,7 +51,7 @@ class Exchange {
   /// Undoes the last call of a guarded all-reduce if a result is not finite after its `use`. It
   /// does not wait for the device, and undoing must have been allowed. Returns the call's result,
   /// whose overflow flag then covers this check too.
-  const ExchangeResult& undo_if_overflowed(const ResultUse& use);
+  const ExchangeResult& undo_if_overflowed(const ResultTransform& use);
 
   bool in_flight() const { return state_ != State::idle; }
   /// Gives up a call in flight, after which the transport can run no other.
@@ -91,7 +91,7 @@ class Exchange {
   /// Runs the pipeline, and then the checks that can only follow it.
   bool run_pipeline(bool waits);
   void start_vote_on_sources(State next);
-  void start_checking_results(const ResultUse& use);
+  void start_checking_results(const ResultTransform& use);
   bool end_checking_results(bool waits);
 
   std::shared_ptr<Transport> transport_;

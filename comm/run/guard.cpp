@@ -64,7 +64,7 @@ bool Guard::has_source_beyond(void* const* sources, float limit) {
 ExchangeResult Guard::open_flag() {
   StepLog::Entry entry = log_.next(false);
   stamp_ = entry.stamp;
-  joined_ = &entry.record->verdict;
+  joined_ = &entry.record->overflow_word;
   return {std::move(entry.result), {joined_, stamp_}};
 }
 
@@ -74,7 +74,7 @@ void Guard::start_vote_on_sources(void* const* sources) {
   transport_.start(executor_, channel, sends_, receives_);
 }
 
-void Guard::start_vote_on_results(const ResultUse& use) {
+void Guard::start_vote_on_results(const ResultTransform& use) {
   work_.check_results(use, own_flag(), stamp_);
   vote_travels_ = results_differ_;
   if (vote_travels_) transport_.start(executor_, channel, sends_, receives_);

@@ -38,7 +38,7 @@ class Guard {
   /// it. The votes that follow may set it.
   ExchangeResult open_flag();
   void start_vote_on_sources(void* const* sources);
-  void start_vote_on_results(const ResultUse& use);
+  void start_vote_on_results(const ResultTransform& use);
   /// Returns whether the vote has ended. If `waits` is set, it returns only then.
   bool end_vote(bool waits);
 

@@ -72,7 +72,8 @@ ResidualStore::ResidualStore(const Executor& executor, const ExchangePlan& plan)
 }
 
 RankRange ResidualStore::owners_for(int sender) const {
-  return sender == ResidualPart::owner ? plan_.routes().summed() : plan_.routes().slice(sender);
+  return sender == ResidualPart::owner ? plan_.routes().summed()
+                                       : plan_.routes().served_owners(sender);
 }
 
 std::int64_t ResidualStore::count_values(int sender) const {
@@ -110,7 +111,7 @@ std::vector<ResidualStore::Segment> ResidualStore::segments() const {
   // This follows one residual through the buckets, in the order in which a call encodes them.
   const auto walk = [&](int sender, const Tensor& residual) {
     auto* next = static_cast<std::byte*>(residual.data());
-    const auto add_run = [&](PieceRange pieces, Place /*start*/) {
+    const auto add_run = [&](PieceRange pieces, LayoutOffset /*start*/) {
       for (std::int64_t piece = pieces.begin, end = 0; piece < pieces.end; piece = end) {
         const std::size_t index = layout.row_of(piece);
         const LayoutRow& row = layout.rows()[index];
@@ -223,11 +224,12 @@ void ResidualStore::set_calls(std::uint64_t calls) {
   has_backup_ = are_rounding_errors_ = false;  // Whoever sets this has loaded the residuals.
 }
 
-void ResidualStore::rescale(const Factor& factor) {
+void ResidualStore::rescale(const ScaleFactor& factor) {
   const double known = executor_.on_host() ? value_of(factor) : factor.constant;
   const bool in_range = known >= 1e-30 && known <= 1e30;
   if (!in_range) refuse("the residuals' factor is ", known, "; it must be from 1e-30 to 1e30");
-  for (const Tensor& values : flat()) detail::rescale(executor_, values, factor, Holds::residuals);
+  for (const Tensor& values : flat())
+    detail::rescale(executor_, values, factor, ArrayKind::residuals);
   has_backup_ = false;
   are_rounding_errors_ = are_rounding_errors_ && executor_.on_host() && known <= 1;
 }

@@ -9,7 +9,7 @@
 #include <fusedstep/comm/plan/exchange_plan.hpp>
 #include <fusedstep/comm/residuals.hpp>
 #include <fusedstep/kernels/core/buffer.hpp>
-#include <fusedstep/kernels/core/overflow_flag.hpp>
+#include <fusedstep/kernels/core/verdict.hpp>
 
 namespace fusedstep::detail {
 
@@ -31,7 +31,7 @@ class ResidualStore {
   std::vector<LiveResiduals> list() const;
   Residuals save() const;
   void load(std::span<const Residuals> saved);
-  void rescale(const Factor& factor);
+  void rescale(const ScaleFactor& factor);
 
   /// Allocates the memory of `back_up`, if it has not yet. On a host, its pages stay untouched
   /// until they are used.

@@ -45,7 +45,7 @@ void StageWork::check_sources(void* const* sources, float limit, std::int64_t* f
   clock_.charge(&StageTimes::encode);
 }
 
-void StageWork::check_results(const ResultUse& use, std::int64_t* flag, std::int64_t stamp) {
+void StageWork::check_results(const ResultTransform& use, std::int64_t* flag, std::int64_t stamp) {
   const Region region(regions::encode);
   stages_.launch("fusedstep::comm::guard", plan_.layout().all(),
                  RangeCheckArgs{raw_run, {operands_.results}, FLT_MAX, flag, stamp, use});
@@ -65,29 +65,29 @@ void StageWork::begin(const Operands& operands) {
 
 void StageWork::run(Stage stage, const Bucket& bucket) {
   const Region region(regions::encode);
-  if (stage == Stage::pool) {
-    pool(bucket);
+  if (stage == Stage::gather_group) {
+    gather_group(bucket);
   } else if (stage == Stage::encode && plan_.topology().grouped()) {
     for (int local = 0; local < routes_.senders().count; ++local) encode_group(bucket, local);
   } else if (stage == Stage::encode || stage == Stage::scatter) {
     encode_workers(bucket, stage == Stage::encode ? Area::encoded : Area::reduced);
-  } else if (stage == Stage::reduce || stage == Stage::offer) {
-    reduce(bucket, stage == Stage::offer);
+  } else if (stage == Stage::reduce || stage == Stage::encode_owned) {
+    reduce(bucket, stage == Stage::encode_owned);
   } else if (stage == Stage::decode || stage == Stage::sum) {
     decode(bucket, stage == Stage::sum);
   }
 }
 
-void StageWork::pool(const Bucket& bucket) {
+void StageWork::gather_group(const Bucket& bucket) {
   if (routes_.workers().count == 0) return;  // This rank then has no area to copy to.
-  bucket.each_run(bucket.all(), [&](PieceRange pieces, Place start) {
+  bucket.each_run(bucket.all(), [&](PieceRange pieces, LayoutOffset start) {
     const EncodeArgs copy{.run = raw_run,
-                          .rules = rules_for(0),
+                          .options = encode_options(0),
                           .tensors = {operands_.sources, tensor_count_},
                           .flat = nullptr,
                           .residuals = {},
-                          .messages = {at(Area::pooled, bucket) + start.value * value_bytes_,
-                                       routes_.stride(Area::pooled)}};
+                          .messages = {at(Area::group_local, bucket) + start.value * value_bytes_,
+                                       routes_.stride(Area::group_local)}};
     launch("fusedstep::comm::pool", pieces, copy, routes_.workers().count);
   });
   clock_.charge(&StageTimes::encode);
@@ -97,10 +97,10 @@ void StageWork::encode_workers(const Bucket& bucket, Area area) {
   const WorkerRange senders = routes_.senders();
   if (senders.count == 0) return;
   const std::int64_t position = take(sender_cursors_[0], bucket.extent(bucket.all()).value);
-  bucket.each_run(bucket.all(), [&](PieceRange pieces, Place start) {
+  bucket.each_run(bucket.all(), [&](PieceRange pieces, LayoutOffset start) {
     const EncodeArgs encode{
         .run = {},
-        .rules = rules_for(senders.first),
+        .options = encode_options(senders.first),
         .tensors = {operands_.sources, tensor_count_},
         .flat = nullptr,
         .residuals = {address_in(residuals_.of_sender(0), position + start.value),
@@ -114,7 +114,7 @@ void StageWork::encode_workers(const Bucket& bucket, Area area) {
 void StageWork::encode_group(const Bucket& bucket, int local) {
   // A group's workers may live on several ranks, each of which sums one slice of the bucket.
   const int sender = routes_.senders().first + local;
-  const RankRange slice = routes_.slice(sender);
+  const RankRange served_owners = routes_.served_owners(sender);
   const WorkerRange group = plan_.topology().workers_of(sender);
   const WorkerRange mine = routes_.workers();
   // The group's workers from `first` to `end` live on this rank.
@@ -123,29 +123,29 @@ void StageWork::encode_group(const Bucket& bucket, int local) {
   // A group that starts on this rank has its other workers after all of this rank's.
   const int first_remote = group.first < mine.first ? group.first : mine.first + mine.count;
   std::byte* const summed = at(Area::summed, bucket);
-  const std::int64_t position = take(sender_cursors_[local], bucket.extent(slice).value);
+  const std::int64_t position = take(sender_cursors_[local], bucket.extent(served_owners).value);
 
-  bucket.each_run(slice, [&](PieceRange pieces, Place start) {
-    const std::int64_t in_slice = start.value - bucket.starts[slice.begin].value;
+  bucket.each_run(served_owners, [&](PieceRange pieces, LayoutOffset start) {
+    const std::int64_t in_slice = start.value - bucket.starts[served_owners.begin].value;
     const Messages workers{
         .count = group.count,
         .first_local = first - group.first,
         .local_count = end - first,
-        .local = {at(Area::pooled, bucket, first - mine.first) + start.value * value_bytes_,
-                  routes_.stride(Area::pooled)},
-        .remote = {at(Area::pooled_in, bucket, routes_.pooled_index(first_remote)) +
+        .local = {at(Area::group_local, bucket, first - mine.first) + start.value * value_bytes_,
+                  routes_.stride(Area::group_local)},
+        .remote = {at(Area::group_remote, bucket, routes_.group_remote_index(first_remote)) +
                        in_slice * value_bytes_,
-                   routes_.stride(Area::pooled_in)},
+                   routes_.stride(Area::group_remote)},
         .divisor = headroom_};
     const ReduceArgs sum{.run = raw_run,
-                         .rules = rules_for(0),
+                         .options = encode_options(0),
                          .messages = workers,
                          .residual = nullptr,
                          .message = summed};
     launch("fusedstep::comm::sum_group", pieces, sum);
     const EncodeArgs encode{
         .run = {},
-        .rules = rules_for(sender),
+        .options = encode_options(sender),
         .tensors = {},
         .flat = summed,
         .residuals = {address_in(residuals_.of_sender(local), position + in_slice)},
@@ -157,14 +157,14 @@ void StageWork::encode_group(const Bucket& bucket, int local) {
 
 void StageWork::reduce(const Bucket& bucket, bool from_sources) {
   const std::int64_t position = take(owner_cursor_, bucket.extent(routes_.summed()).value);
-  bucket.each_run(routes_.summed(), [&](PieceRange pieces, Place start) {
-    const EncodeRules rules = rules_for(EncodeRules::owner);
+  bucket.each_run(routes_.summed(), [&](PieceRange pieces, LayoutOffset start) {
+    const EncodeOptions options = encode_options(EncodeOptions::owner);
     std::byte* const residual = address_in(residuals_.of_owner(), position);
     std::byte* const message = at(Area::reduced, bucket) + start.wire;
     if (from_sources) {
       launch("fusedstep::comm::encode", pieces,
              EncodeArgs{.run = {},
-                        .rules = rules,
+                        .options = options,
                         .tensors = {operands_.sources},
                         .flat = nullptr,
                         .residuals = {residual},
@@ -172,7 +172,7 @@ void StageWork::reduce(const Bucket& bucket, bool from_sources) {
     } else {
       launch("fusedstep::comm::reduce", pieces,
              ReduceArgs{.run = {},
-                        .rules = rules,
+                        .options = options,
                         .messages = messages_of_senders(bucket, start),
                         .residual = residual,
                         .message = message});
@@ -183,7 +183,7 @@ void StageWork::reduce(const Bucket& bucket, bool from_sources) {
 
 void StageWork::decode(const Bucket& bucket, bool from_senders) {
   const RankRange owners = from_senders ? routes_.summed() : bucket.all();
-  bucket.each_run(owners, [&](PieceRange pieces, Place start) {
+  bucket.each_run(owners, [&](PieceRange pieces, LayoutOffset start) {
     const Messages messages = from_senders
                                   ? messages_of_senders(bucket, start)
                                   : Messages{.local = {at(Area::reduced, bucket) + start.wire}};
@@ -213,7 +213,7 @@ std::byte* StageWork::address_in(const Tensor& residual, std::int64_t position) 
                              : nullptr;
 }
 
-EncodeRules StageWork::rules_for(int first_sender) const {
+EncodeOptions StageWork::encode_options(int first_sender) const {
   const Encoding& encoding = plan_.spec().options.encoding;
   return {.sign_mode = encoding.sign_mode,
           .rounding = encoding.rounding,
@@ -223,7 +223,7 @@ EncodeRules StageWork::rules_for(int first_sender) const {
           .skipped_calls = residuals_.skipped_calls()};
 }
 
-Messages StageWork::messages_of_senders(const Bucket& bucket, Place start) const {
+Messages StageWork::messages_of_senders(const Bucket& bucket, LayoutOffset start) const {
   const WorkerRange own = routes_.own_senders();
   return {.count = plan_.topology().sender_count(),
           .first_local = own.first,

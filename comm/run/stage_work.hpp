@@ -42,7 +42,7 @@ class StageWork {
   /// Writes `stamp` to `flag` if any source value is not a number or is beyond `limit`.
   void check_sources(void* const* sources, float limit, std::int64_t* flag, std::int64_t stamp);
   /// Writes `stamp` to `flag` if any result would not be finite after its `use`.
-  void check_results(const ResultUse& use, std::int64_t* flag, std::int64_t stamp);
+  void check_results(const ResultTransform& use, std::int64_t* flag, std::int64_t stamp);
 
   void begin(const Operands& operands);
   /// Runs one stage on one bucket. Each stage must be given the buckets in the call's order.
@@ -50,7 +50,7 @@ class StageWork {
 
  private:
   /// Copies each local worker's values to the buffer, for the ranks that sum its group.
-  void pool(const Bucket& bucket);
+  void gather_group(const Bucket& bucket);
   /// Encodes each local worker's values plus its residual into one area of the buffer.
   void encode_workers(const Bucket& bucket, Area area);
   /// Sums this rank's part of a local group exactly, and then encodes the sum plus its residual.
@@ -72,9 +72,9 @@ class StageWork {
   std::int64_t take(std::int64_t& cursor, std::int64_t count) const;
   /// Returns the address of a position in a residual, or null if that residual is not kept.
   std::byte* address_in(const Tensor& residual, std::int64_t position) const;
-  EncodeRules rules_for(int first_sender) const;
+  EncodeOptions encode_options(int first_sender) const;
   /// Lists the senders' messages for the blocks that this rank sums, from `start` in the bucket.
-  Messages messages_of_senders(const Bucket& bucket, Place start) const;
+  Messages messages_of_senders(const Bucket& bucket, LayoutOffset start) const;
 
   Executor executor_;
   const ExchangePlan& plan_;

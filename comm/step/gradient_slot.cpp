@@ -75,8 +75,8 @@ std::span<const Tensor> MeanBuffer::select(const std::vector<bool>& trained) {
   return selected_;
 }
 
-void MeanBuffer::rescale_and_round(const Factor& factor) {
-  if (!tensors().empty()) rescale(executor(), flat(), factor, Holds::results);
+void MeanBuffer::rescale_and_round(const ScaleFactor& factor) {
+  if (!tensors().empty()) rescale(executor(), flat(), factor, ArrayKind::results);
   if (rounding_) rounding_->run();
 }
 

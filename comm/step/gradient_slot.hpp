@@ -9,7 +9,7 @@
 #include <fusedstep/comm/collective.hpp>
 #include <fusedstep/kernels/core/arena.hpp>
 #include <fusedstep/kernels/core/conversion.hpp>
-#include <fusedstep/kernels/core/overflow_flag.hpp>
+#include <fusedstep/kernels/core/verdict.hpp>
 
 // The buffers that hold one step's gradients on their way into an exchange and out of it.
 namespace fusedstep::detail {
@@ -67,7 +67,7 @@ class MeanBuffer : public TensorsLikeWeights {
   std::span<const Tensor> select(const std::vector<bool>& trained);
   std::span<const Tensor> selected() const { return selected_; }
   /// Multiplies the means by `factor`, and rounds them to the types of their weights.
-  void rescale_and_round(const Factor& factor);
+  void rescale_and_round(const ScaleFactor& factor);
   /// Returns the selected means in the types of their weights.
   std::span<const Tensor> gradients() const { return gradients_; }
 

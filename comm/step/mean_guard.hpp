@@ -32,7 +32,7 @@ class MeanGuard {
 
   /// Returns what the next update will do to means that were computed with the loss scale at
   /// `scale`.
-  ResultUse use(const double* scale) {
+  ResultTransform use(const double* scale) {
     return {.factor = {.new_scale = inner_.resident_scale(), .old_scale = scale},
             .types = types_.resident(),
             .scale = inner_.step_options().clip_norm ? nullptr : inner_.resident_scale()};

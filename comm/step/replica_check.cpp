@@ -4,8 +4,8 @@
 #include <string_view>
 
 #include <fusedstep/comm/step/replica_check.hpp>
+#include <fusedstep/kernels/core/checksum.hpp>
 #include <fusedstep/kernels/core/error.hpp>
-#include <fusedstep/kernels/core/fields.hpp>
 
 namespace fusedstep::detail {
 namespace {

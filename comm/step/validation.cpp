@@ -3,8 +3,8 @@
 
 #include <fusedstep/comm/plan/spec.hpp>
 #include <fusedstep/comm/step/validation.hpp>
+#include <fusedstep/kernels/core/checksum.hpp>
 #include <fusedstep/kernels/core/error.hpp>
-#include <fusedstep/kernels/core/fields.hpp>
 
 namespace fusedstep::detail {
 namespace {

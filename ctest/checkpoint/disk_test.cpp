@@ -28,14 +28,14 @@ extern "C" int fallocate(int descriptor, int mode, off_t offset, off_t bytes) {
 namespace fusedstep::test {
 namespace {
 
-using checkpoint::Descriptor;
+using checkpoint::FileDescriptor;
 
 class Disk : public testing::Test {
  protected:
   void TearDown() override { unlink(path.c_str()); }
 
   std::string path = testing::TempDir() + "fusedstep-disk-" + std::to_string(getpid());
-  Descriptor file{path, O_RDWR | O_CREAT};
+  FileDescriptor file{path, O_RDWR | O_CREAT};
 };
 
 TEST_F(Disk, ReservingFailsOnlyIfWritingWould) {
@@ -51,9 +51,9 @@ TEST_F(Disk, ReservingFailsOnlyIfWritingWould) {
 }
 
 TEST_F(Disk, TheLockIsOfFcntlAndOutlivesOtherDescriptors) {
-  ASSERT_EQ(file.try_lock(), Descriptor::Locking::got);
-  EXPECT_EQ(Descriptor(path, O_RDWR).try_lock(), Descriptor::Locking::busy);
-  const Descriptor other(path, O_RDWR);
+  ASSERT_EQ(file.try_lock(), FileDescriptor::Locking::got);
+  EXPECT_EQ(FileDescriptor(path, O_RDWR).try_lock(), FileDescriptor::Locking::busy);
+  const FileDescriptor other(path, O_RDWR);
   EXPECT_NE(lockf(other.get(), F_TLOCK, 0), 0);
 }
 

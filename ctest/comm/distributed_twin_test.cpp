@@ -151,7 +151,7 @@ struct TwinRun {
       parameters.push_back({array, resolve_settings(find_rule("adamw"), {.lr = 0.1})});
   }
 
-  static reference::StrategyRules rules_of(const Trial& trial) {
+  static reference::StrategySettings rules_of(const Trial& trial) {
     const Strategy& asked = trial.strategy;
     std::vector<DataType> types(trial.weights.size());
     std::ranges::transform(trial.weights, types.begin(), &Array::type);
@@ -166,7 +166,7 @@ struct TwinRun {
   }
 
   /// Returns whether an update was skipped.
-  bool apply(const std::optional<reference::Strategy::Delivery>& due) {
+  bool apply(const std::optional<reference::Strategy::MeanGradients>& due) {
     if (!due) return false;
     if (!due->means) {
       if (due->scale <= optimizer.grad_scale()) optimizer.skip_step();

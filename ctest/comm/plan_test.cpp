@@ -53,7 +53,7 @@ TEST(PlanAt1024Ranks, BoundsBuffersAndMessagesPast2GiB) {
       std::int64_t pieces = 0;
       plan->each_bucket([&](const Bucket& bucket) {
         bucket.each_run(bucket.all(),
-                        [&](PieceRange run, Place /*start*/) { pieces += run.count(); });
+                        [&](PieceRange run, LayoutOffset /*start*/) { pieces += run.count(); });
       });
       EXPECT_EQ(pieces, plan->layout().all().end);
     }

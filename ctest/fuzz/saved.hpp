@@ -7,7 +7,7 @@
 #include <vector>
 
 #include <fusedstep/comm/all_reduce.hpp>
-#include <fusedstep/kernels/core/fields.hpp>
+#include <fusedstep/kernels/core/checksum.hpp>
 #include <fusedstep/kernels/optim/optimizer.hpp>
 
 // Takes fuzzed state and residuals past their checksum, into objects that fit the files in

@@ -10,13 +10,13 @@ namespace {
 
 using testing::HasSubstr;
 
-std::string refusal(std::string_view text, Syntax syntax = Syntax::typed) {
+std::string refusal(std::string_view text, Syntax syntax = Syntax::relaxed) {
   return test::refusal_of([&] { parse_json(text, "in.json", syntax); });
 }
 
 TEST(Json, ReadsWhatPeopleType) {
   EXPECT_EQ(parse_json("\xef\xbb\xbf// caf\xe9\r\n{\"a\": [1, /* two */ 2,],}\r\n// end", "",
-                       Syntax::typed),
+                       Syntax::relaxed),
             parse_json(R"({"a": [1, 2]})", "", Syntax::strict));
   EXPECT_THAT(refusal("[1,]", Syntax::strict), HasSubstr("not valid JSON"));
 }

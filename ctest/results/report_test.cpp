@@ -16,7 +16,7 @@ class Reports : public test::WithFolder {};
 
 Report example() {
   CaseResult right{"comm/a", {{"bytes", 4}}, Status::ok, "", "0123456789abcdef", {0.25, 0.5}};
-  right.companions["baseline"] = {"native", {0.75}};
+  right.interleaved_ops["baseline"] = {"native", {0.75}};
   right.metrics = {{"time", {0.375, "s", "lower"}},
                    {"speedup", {2, "1", "higher"}},
                    {"odd", {std::nan(""), "1", "higher"}}};

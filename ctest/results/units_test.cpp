@@ -7,10 +7,10 @@ namespace {
 
 TEST(Units, ASizeHasPowersOf1024HoweverItIsSpelled) {
   for (const char* text : {"1572864", "1536K", "1.5M", "1.5 mb", " 1.5 MiB ", "1.5Mi", "1572864 B"})
-    EXPECT_EQ(read_size(text), 3 << 19) << text;
+    EXPECT_EQ(try_parse_size(text), 3 << 19) << text;
   for (const char* text :
        {"", "M", "1.5", "-1", "1,5M", "1 000", "4 Mbit", "2Q", "1e30", "1K2", "nan"})
-    EXPECT_EQ(read_size(text), std::nullopt) << text;
+    EXPECT_EQ(try_parse_size(text), std::nullopt) << text;
 }
 
 TEST(Units, ACapitalBMeansBytesWhateverTheCaseOfTheRest) {

@@ -79,8 +79,8 @@ testing::AssertionResult same_bits(const Values& found, const Values& expected) 
 }
 
 testing::AssertionResult same_array(Array found, Array expected) {
-  make_nans_plain(found);
-  make_nans_plain(expected);
+  canonicalize_nans(found);
+  canonicalize_nans(expected);
   if (found.size == expected.size && found.bytes == expected.bytes)
     return testing::AssertionSuccess();
   const auto byte = std::ranges::mismatch(found.bytes, expected.bytes).in1 - found.bytes.begin();

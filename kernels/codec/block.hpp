@@ -72,12 +72,12 @@ class BlockToEncode {
 
   /// `residual` is null without error feedback. `key` and `offset`, which is the block's position
   /// in its whole tensor, decide the random bits.
-  FUSEDSTEP_INLINE BlockToEncode(Rows wave_rows, int value_count, const EncodeRules& encode_rules,
+  FUSEDSTEP_INLINE BlockToEncode(Rows wave_rows, int value_count, const EncodeOptions& encode_rules,
                                  const Source& source, Real* residual, std::uint64_t key,
                                  std::int64_t offset)
       : rows(wave_rows),
         count(value_count),
-        rules(encode_rules),
+        options(encode_rules),
         source_(source),
         residual_(residual),
         key_(key),
@@ -126,7 +126,7 @@ class BlockToEncode {
 
   Rows rows;
   int count;
-  const EncodeRules& rules;
+  const EncodeOptions& options;
 
  private:
   static constexpr int cached_rows = Codec::cached_rows;

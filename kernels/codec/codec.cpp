@@ -12,12 +12,12 @@ using detail::refuse;
 struct Codec::Impl {
   Executor executor;
   std::vector<std::int64_t> sizes;
-  detail::EncodeRules rules;
+  detail::EncodeOptions options;
   detail::Layout layout;
   detail::StageLauncher stages{executor, layout};
   detail::Table<void*> inputs{executor, "fusedstep::tensors", std::vector<void*>(sizes.size())};
   detail::Table<void*> results{executor, "fusedstep::results", std::vector<void*>(sizes.size())};
-  detail::Place extent = layout.extent(layout.all());
+  detail::LayoutOffset extent = layout.extent(layout.all());
   bool non_temporal = detail::outgrows_caches(sizes);
 
   /// Checks the tensors of a call, and returns the table of their addresses in the executor's
@@ -59,11 +59,11 @@ Codec::Codec(const Executor& executor, std::string_view name, const ParameterLis
   // NOLINTNEXTLINE(modernize-make-unique): an aggregate
   impl_.reset(new Impl{.executor = executor,
                        .sizes = parameters.sizes(),
-                       .rules = {.sign_mode = encoding.sign_mode,
-                                 .rounding = encoding.rounding,
-                                 .seed = encoding.seed,
-                                 .step = 0,
-                                 .first_sender = 0},
+                       .options = {.sign_mode = encoding.sign_mode,
+                                   .rounding = encoding.rounding,
+                                   .seed = encoding.seed,
+                                   .step = 0,
+                                   .first_sender = 0},
                        .layout = std::move(layout)});
 }
 
@@ -86,10 +86,10 @@ void Codec::encode(std::span<const Tensor> tensors, std::span<std::byte> wire,
                             .written = true,
                             .type = impl.layout.type()});
   }
-  impl.rules.step = step;
+  impl.options.step = step;
   impl.stages.launch("fusedstep::codec::encode", impl.layout.all(),
                      detail::EncodeArgs{.run = {},
-                                        .rules = impl.rules,
+                                        .options = impl.options,
                                         .tensors = {impl.bind(tensors, false)},
                                         .flat = nullptr,
                                         .residuals = {static_cast<std::byte*>(residual.data())},

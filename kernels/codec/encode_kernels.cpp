@@ -42,8 +42,9 @@ struct EncodeBody {
       if (values == nullptr) return Source{rows, nullptr, 0};
       return Source{rows, values + (block.offset - piece.location.offset), block.count};
     };
-    encode_piece<Codec>(rows, piece, args.rules, args.rules.first_sender + static_cast<int>(sender),
-                        source_of, args.residuals.first + sender * args.residuals.stride,
+    encode_piece<Codec>(rows, piece, args.options,
+                        args.options.first_sender + static_cast<int>(sender), source_of,
+                        args.residuals.first + sender * args.residuals.stride,
                         args.messages.first + sender * args.messages.stride);
   }
 };

@@ -32,7 +32,7 @@ struct IntegerCodec : BlockCodec {
     typename Block::Rows::Sizes magnitudes{};
     values.read([&](int /*row*/, const Row& x) FUSEDSTEP_INLINE_LAMBDA {
       magnitudes =
-          map([](auto size, auto y) FUSEDSTEP_INLINE_LAMBDA { return max(size, size_key(y)); },
+          map([](auto size, auto y) FUSEDSTEP_INLINE_LAMBDA { return max(size, magnitude_key(y)); },
               magnitudes, x);
     });
     const auto max_abs = __builtin_bit_cast(Real, rows.fold(magnitudes, Max{}));
@@ -53,7 +53,7 @@ struct IntegerCodec : BlockCodec {
     // The second pass scales, rounds and stores each row.
     values.reread([&](int row, const Row& x) FUSEDSTEP_INLINE_LAMBDA {
       Row y = map([=](auto v) FUSEDSTEP_INLINE_LAMBDA { return v * inverse; }, x);
-      if (values.rules.rounding == Rounding::stochastic) y = map(dithered, y, values.dither(row));
+      if (values.options.rounding == Rounding::stochastic) y = map(dithered, y, values.dither(row));
       y = map([](auto v) FUSEDSTEP_INLINE_LAMBDA { return v + rounding_offset<Real>(); }, y);
       auto codes = map(
           [](auto v)

@@ -70,9 +70,9 @@ std::size_t Layout::row_of(std::int64_t piece) const {
   return std::ranges::upper_bound(rows_, piece, {}, &LayoutRow::first_piece) - rows_.begin() - 1;
 }
 
-Place Layout::extent(PieceRange range) const {
-  const Place begin = place(range.begin);
-  const Place end = place(range.end);
+LayoutOffset Layout::extent(PieceRange range) const {
+  const LayoutOffset begin = place(range.begin);
+  const LayoutOffset end = place(range.end);
   return {end.value - begin.value, end.wire - begin.wire};
 }
 

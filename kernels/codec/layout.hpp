@@ -37,9 +37,9 @@ class Layout {
   /// Returns the row that holds a piece. The end of all pieces is in the last row.
   std::size_t row_of(std::int64_t piece) const;
   /// Returns where a piece starts.
-  Place place(std::int64_t piece) const { return rows_[row_of(piece)].place_of(piece); }
+  LayoutOffset place(std::int64_t piece) const { return rows_[row_of(piece)].place_of(piece); }
   /// Returns the values and the bytes that some pieces take up.
-  Place extent(PieceRange range) const;
+  LayoutOffset extent(PieceRange range) const;
   /// Returns the last piece that starts at or before position `value` of a residual, or the end of
   /// all pieces if `value` is beyond them.
   std::int64_t piece_at(std::int64_t value) const;

@@ -29,7 +29,7 @@ struct MicroscaledCodec : BlockCodec {
       // The scale takes the row's largest exponent to the small float's largest. The exponents of
       // f32 and of the scale are biased by 127.
       const int largest_exponent =
-          rows.fold(map([](auto v) FUSEDSTEP_INLINE_LAMBDA { return size_key(v); }, singles),
+          rows.fold(map([](auto v) FUSEDSTEP_INLINE_LAMBDA { return magnitude_key(v); }, singles),
                     Max{}) >>
           23;
       const std::uint32_t exponent =

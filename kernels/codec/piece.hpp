@@ -19,7 +19,7 @@ struct BlockLocation {
   /// The position of the first value in the caller's tensor.
   std::int64_t offset;
   /// Its position from the start of the launch's run.
-  Place place;
+  LayoutOffset place;
 };
 
 /// One item of a launch, located in the layout.
@@ -35,7 +35,7 @@ class Piece {
       if (found[rows / 2].first_piece <= piece) found += rows / 2;
     }
     const LayoutRow row = *found;
-    const Place place = row.place_of(piece);
+    const LayoutOffset place = row.place_of(piece);
     const std::int64_t offset = place.value - row.start.value;
     const std::int64_t value = place.value - run.start.value;
     tensor = row.tensor;
@@ -48,7 +48,7 @@ class Piece {
                 .place = {.value = value, .wire = wire}};
     is_selected = (run.raw || row.codec == run.codec) &&
                   (run.present == nullptr || run.present[tensor] != nullptr) &&
-                  !holds(run.overflow);
+                  !is_set(run.overflow);
     block_ = row.block;
     block_wire_ = row.block_wire;
   }
@@ -138,23 +138,24 @@ struct SummedRows {
 /// `source_of(block)` returns the source of each block's values.
 template <class Codec, class Rows, class SourceOf>
 FUSEDSTEP_INLINE void encode_piece(Rows rows, const Piece<typename Rows::Real>& piece,
-                                   const EncodeRules& rules, int sender, const SourceOf& source_of,
-                                   std::byte* residuals, std::byte* message) {
+                                   const EncodeOptions& options, int sender,
+                                   const SourceOf& source_of, std::byte* residuals,
+                                   std::byte* message) {
   using Real = typename Rows::Real;
   std::uint64_t key = 0;
-  if (Codec::has_rounding && rules.rounding == Rounding::stochastic) {
+  if (Codec::has_rounding && options.rounding == Rounding::stochastic) {
     // The purpose keeps these random numbers apart from the optimizers' and from other senders'.
     const std::uint32_t purpose = 4U | static_cast<std::uint32_t>(sender) << 8;
-    const std::uint64_t skipped = rules.skipped_calls != nullptr ? *rules.skipped_calls : 0;
-    key = philox_key(rules.seed, purpose, piece.parameter_index, rules.step - skipped);
+    const std::uint64_t skipped = options.skipped_calls != nullptr ? *options.skipped_calls : 0;
+    key = philox_key(options.seed, purpose, piece.parameter_index, options.step - skipped);
   }
   piece.template each_block<Codec>([&](const BlockLocation& block) FUSEDSTEP_INLINE_LAMBDA {
     const auto source = source_of(block);
     Real* const residual =
         residuals != nullptr ? reinterpret_cast<Real*>(residuals) + block.place.value : nullptr;
     // NOLINTNEXTLINE(misc-const-correctness): a codec of several passes changes it
-    BlockToEncode<Codec, Rows, decltype(source)> values(rows, block.count, rules, source, residual,
-                                                        key, piece.slice_offset + block.offset);
+    BlockToEncode<Codec, Rows, decltype(source)> values(
+        rows, block.count, options, source, residual, key, piece.slice_offset + block.offset);
     Codec::encode(values, message + block.place.wire);
   });
 }

@@ -6,7 +6,7 @@ namespace fusedstep::detail {
 /// Returns what `use` makes of the largest magnitude in a piece of `tensor`. Each of its operations
 /// keeps the order of magnitudes, so no value overflows unless this one does.
 template <class Real>
-FUSEDSTEP_INLINE Real transformed(Real max_abs, const ResultUse& use, int tensor) {
+FUSEDSTEP_INLINE Real transformed(Real max_abs, const ResultTransform& use, int tensor) {
   if (use.types == nullptr) return max_abs;
   const DataType type = use.types[tensor];
   max_abs *= static_cast<Real>(value_of(use.factor));
@@ -37,7 +37,7 @@ struct RangeCheckBody {
       return rows.load(values, row, piece.location.count);
     };
     const auto add = [](auto size, auto x)
-                         FUSEDSTEP_INLINE_LAMBDA { return max(size, size_key(x)); };
+                         FUSEDSTEP_INLINE_LAMBDA { return max(size, magnitude_key(x)); };
     typename Rows::Sizes magnitudes{};
     stream_rows(
         piece.location.count,
@@ -47,8 +47,8 @@ struct RangeCheckBody {
     const Real max_abs =
         transformed(__builtin_bit_cast(Real, rows.fold(magnitudes, Max{})), args.use, piece.tensor);
     // Several threads may store here, but all store the same value.
-    if (size_key(max_abs) > size_key(static_cast<Real>(args.limit)) && rows.leader())
-      *static_cast<volatile std::int64_t*>(args.verdict) = args.stamp;
+    if (magnitude_key(max_abs) > magnitude_key(static_cast<Real>(args.limit)) && rows.leader())
+      *static_cast<volatile std::int64_t*>(args.overflow_word) = args.stamp;
   }
 };
 
@@ -65,7 +65,7 @@ struct JoinFlagsBody {
   FUSEDSTEP_INLINE void operator()(Wave wave, std::int64_t /*item*/) const {
     if (!wave.leader()) return;
     bool any = false;
-    for (int rank = 0; rank < args.ranks; ++rank) any |= args.verdicts[rank] == args.stamp;
+    for (int rank = 0; rank < args.ranks; ++rank) any |= args.overflow_words[rank] == args.stamp;
     if (!any || *args.joined == args.stamp) return;
     *args.joined = args.stamp;
     ++*args.skipped_calls;

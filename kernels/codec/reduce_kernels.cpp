@@ -17,7 +17,7 @@ struct ReduceBody {
     const auto source_of = [&](const BlockLocation& block) FUSEDSTEP_INLINE_LAMBDA {
       return SummedRows<Codec, decltype(rows)>{rows, args.messages, block};
     };
-    encode_piece<Codec>(rows, piece, args.rules, EncodeRules::owner, source_of, args.residual,
+    encode_piece<Codec>(rows, piece, args.options, EncodeOptions::owner, source_of, args.residual,
                         args.message);
   }
 };

@@ -28,19 +28,19 @@ inline FlatChunks flat_chunks(const Executor& executor, const Tensor& flat, bool
 
 /// Says what a flat array holds. A residual that is not finite becomes zero, but a result must show
 /// it.
-enum class Holds : std::uint8_t { residuals, results };
+enum class ArrayKind : std::uint8_t { residuals, results };
 
 /// This kernel multiplies an array by a factor, unless that is 1.
 struct RescaleResidualArgs {
   void* values;
   FlatChunks chunks;
-  Factor factor;
-  Holds kind;
+  ScaleFactor factor;
+  ArrayKind kind;
 };
 
 /// Multiplies `flat` by `factor`. It launches nothing if the host can tell that the factor is 1.
-inline void rescale(const Executor& executor, const Tensor& flat, const Factor& factor,
-                    Holds kind) {
+inline void rescale(const Executor& executor, const Tensor& flat, const ScaleFactor& factor,
+                    ArrayKind kind) {
   const bool has_scale_ratio = factor.new_scale != nullptr;
   if (executor.on_host() ? value_of(factor) == 1 : !has_scale_ratio && factor.constant == 1) return;
   const FlatChunks chunks = flat_chunks(executor, flat, has_scale_ratio);
@@ -61,7 +61,7 @@ struct CopyResidualArgs {
 inline void copy_residuals(const Executor& executor, const Tensor& from, void* to,
                            const OverflowFlag& only_if = {}) {
   const bool is_conditional = only_if.word != nullptr;
-  if (is_conditional && executor.on_host() && !holds(only_if)) return;
+  if (is_conditional && executor.on_host() && !is_set(only_if)) return;
   const FlatChunks chunks = flat_chunks(executor, from, is_conditional);
   launch({executor, "fusedstep::copy_residuals", chunks.count()},
          CopyResidualArgs{.from = from.data(), .to = to, .chunks = chunks, .only_if = only_if});

@@ -28,7 +28,7 @@ struct RescaleResidualBody {
     const double wide = value_of(args.factor);
     if (wide == 1) return;
     const auto factor = static_cast<Real>(wide);
-    const bool of_residuals = args.kind == Holds::residuals;
+    const bool of_residuals = args.kind == ArrayKind::residuals;
     const auto rescale = [&](auto x) FUSEDSTEP_INLINE_LAMBDA {
       return of_residuals ? normal_or_zero(x * factor) : flush_subnormal(x * factor);
     };
@@ -48,7 +48,7 @@ struct CopyResidualBody {
 
   template <class Wave>
   FUSEDSTEP_INLINE void operator()(Wave wave, std::int64_t chunk) const {
-    if (args.only_if.word != nullptr && !holds(args.only_if)) return;
+    if (args.only_if.word != nullptr && !is_set(args.only_if)) return;
     map_chunk<Real>(wave, args.chunks, chunk, args.from, args.to,
                     [](auto x) FUSEDSTEP_INLINE_LAMBDA { return normal_or_zero(x); });
   }

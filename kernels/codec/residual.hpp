@@ -8,7 +8,7 @@ namespace fusedstep::detail {
 /// call. One comparison finds both.
 template <class Value>
 FUSEDSTEP_INLINE Value flush_subnormal_and_nan(Value x) {
-  return abs(x) >= least_normal(x) ? x : Value{};
+  return abs(x) >= min_normal(x) ? x : Value{};
 }
 
 /// Returns NaN for an infinity, and any other value unchanged.

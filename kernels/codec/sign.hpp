@@ -53,7 +53,7 @@ struct SignCodec : BlockCodec {
     Real high = rows.fold(high_sums, Plus{});
     Real low = rows.fold(low_sums, Plus{});
 
-    if (values.rules.sign_mode == SignMode::means) {
+    if (values.options.sign_mode == SignMode::means) {
       high = mean(high, high_count);
       low = mean(low, count - high_count);
     } else {

@@ -18,7 +18,7 @@
 namespace fusedstep::detail {
 
 /// A position, or a length, in the two forms that the tensors have when they are laid end to end.
-struct Place {
+struct LayoutOffset {
   /// This counts values, with each tensor padded as in an `Arena`. Residuals are laid out so.
   std::int64_t value = 0;
   /// This counts the bytes of the encoded message.
@@ -29,7 +29,7 @@ struct Place {
 /// table of all pieces would grow with the message. A row fills one cache line.
 struct alignas(64) LayoutRow {
   std::int64_t first_piece, size;
-  Place start;
+  LayoutOffset start;
   /// The tensor's `ParameterInfo::offset`.
   std::int64_t offset;
   /// Its position in the caller's list.
@@ -46,7 +46,7 @@ struct alignas(64) LayoutRow {
   FUSEDSTEP_INLINE std::int32_t piece_length() const { return blocks_in_piece * block; }
 
   /// Returns where a piece of this tensor starts. Pieces are numbered through all tensors.
-  FUSEDSTEP_INLINE Place place_of(std::int64_t piece_index) const {
+  FUSEDSTEP_INLINE LayoutOffset place_of(std::int64_t piece_index) const {
     const std::int64_t blocks = (piece_index - first_piece) * blocks_in_piece;
     return {start.value + blocks * block, start.wire + blocks * block_wire};
   }
@@ -58,7 +58,7 @@ struct PieceRun {
   /// The rows of the tensors that the pieces belong to.
   const LayoutRow* rows;
   std::int64_t row_count, first_piece, count;
-  Place start;
+  LayoutOffset start;
   DataType type;
   /// The launch is compiled for this codec, and skips the tensors of any other.
   int codec;
@@ -78,7 +78,7 @@ struct Strided {
 };
 
 /// The settings that a kernel needs to encode.
-struct EncodeRules {
+struct EncodeOptions {
   /// The sender's number that keys the random bits when a sum is encoded again. It is the same for
   /// all owners, so the result does not depend on which rank owns a piece.
   static constexpr int owner = (1 << 24) - 1;
@@ -108,7 +108,7 @@ struct Messages {
 /// one piece of one sender.
 struct EncodeArgs {
   PieceRun run;
-  EncodeRules rules;
+  EncodeOptions options;
   /// Each sender's table of tensors. A null entry stands for zeros.
   Strided<void* const> tensors;
   /// If this is given, it replaces `tensors`, with one sender's values laid out like a residual.
@@ -122,7 +122,7 @@ struct EncodeArgs {
 /// item is a piece.
 struct ReduceArgs {
   PieceRun run;
-  EncodeRules rules;
+  EncodeOptions options;
   Messages messages;
   /// This is null without error feedback.
   std::byte* residual;
@@ -140,9 +140,9 @@ struct DecodeArgs {
 
 /// Says what an optimizer will do to the results of an exchange, in order, before it applies them.
 /// The pointers are to the executor's memory.
-struct ResultUse {
+struct ResultTransform {
   /// It first multiplies them by this factor.
-  Factor factor = {};
+  ScaleFactor factor = {};
   /// It then rounds each tensor to its type in this table.
   const DataType* types = nullptr;
   /// It last divides them by this loss scale, unless that is null.
@@ -157,16 +157,16 @@ struct RangeCheckArgs {
   float limit;
   /// The kernel writes `stamp` here if it finds one. Each call has a new stamp, so the word never
   /// needs clearing.
-  std::int64_t* verdict;
+  std::int64_t* overflow_word;
   std::int64_t stamp;
   /// If this has types, values are checked as they will be after it.
-  ResultUse use = {};
+  ResultTransform use = {};
 };
 
 /// This kernel writes `stamp` to `joined` if any rank's range check has found a value. It has one
 /// item.
 struct JoinFlagsArgs {
-  const std::int64_t* verdicts;
+  const std::int64_t* overflow_words;
   int ranks;
   std::int64_t stamp;
   std::int64_t* joined;

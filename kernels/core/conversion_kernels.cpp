@@ -14,10 +14,10 @@ FUSEDSTEP_INLINE void convert_chunk(Wave wave, const ConvertRow& row, const Chun
                      [&](auto pack) FUSEDSTEP_INLINE_LAMBDA { to.store(pack, from.load(pack)); });
     } else {
       // A vector holds fewer doubles than floats, so these are converted one by one.
-      typename Wave::template Held<RealOf<From>> held{};
+      typename Wave::template SpanArray<RealOf<From>> held{};
       wave.each_pack(count,
                      [&](auto pack) FUSEDSTEP_INLINE_LAMBDA { pack.set(held, from.load(pack)); });
-      typename Wave::template Held<RealOf<To>> converted;
+      typename Wave::template SpanArray<RealOf<To>> converted;
       for (int i = 0; i < decltype(held)::parts; ++i)
         converted.part[i] = static_cast<RealOf<To>>(held.part[i]);
       wave.each_pack(

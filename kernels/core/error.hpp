@@ -26,7 +26,7 @@ template <class... Parts>
 /// Runs `work`. If that throws `std::invalid_argument`, the message gets a prefix of `kind` and
 /// `index`, such as "group 2: ".
 template <class Work>
-auto naming(const char* kind, std::size_t index, const Work& work) {
+auto with_error_prefix(const char* kind, std::size_t index, const Work& work) {
   try {
     return work();
   } catch (const std::invalid_argument& error) {

@@ -24,7 +24,7 @@ FUSEDSTEP_INLINE float to_float(std::uint32_t x) {
 }
 FUSEDSTEP_INLINE std::uint32_t truncate(float x) { return static_cast<std::int32_t>(x); }
 
-FUSEDSTEP_INLINE std::uint32_t shift_down(std::uint32_t x, int bits) {
+FUSEDSTEP_INLINE std::uint32_t shift_right_signed(std::uint32_t x, int bits) {
   return static_cast<std::int32_t>(x) >> bits;
 }
 
@@ -32,8 +32,8 @@ FUSEDSTEP_INLINE float abs(float x) { return __builtin_fabsf(x); }
 FUSEDSTEP_INLINE double abs(double x) { return __builtin_fabs(x); }
 FUSEDSTEP_INLINE float sqrt(float x) { return __builtin_sqrtf(x); }
 FUSEDSTEP_INLINE double sqrt(double x) { return __builtin_sqrt(x); }
-FUSEDSTEP_INLINE float least_normal(float /*like*/) { return FLT_MIN; }
-FUSEDSTEP_INLINE double least_normal(double /*like*/) { return DBL_MIN; }
+FUSEDSTEP_INLINE float min_normal(float /*like*/) { return FLT_MIN; }
+FUSEDSTEP_INLINE double min_normal(double /*like*/) { return DBL_MIN; }
 
 #ifdef FUSEDSTEP_SIMD_BACKEND
 #if defined(__AVX512DQ__)
@@ -63,7 +63,7 @@ FUSEDSTEP_INLINE BitsVector truncate(FloatVector x) {
   return reinterpret_cast<BitsVector>(__builtin_convertvector(x, MaskVector));
 }
 
-FUSEDSTEP_INLINE BitsVector shift_down(BitsVector x, int bits) {
+FUSEDSTEP_INLINE BitsVector shift_right_signed(BitsVector x, int bits) {
   return reinterpret_cast<BitsVector>(reinterpret_cast<MaskVector>(x) >> bits);
 }
 
@@ -71,8 +71,8 @@ FUSEDSTEP_INLINE FloatVector abs(FloatVector x) { return float_of(bits_of(x) & I
 FUSEDSTEP_INLINE DoubleVector abs(DoubleVector x) {
   return reinterpret_cast<DoubleVector>(reinterpret_cast<decltype(x < 0)>(x) & INT64_MAX);
 }
-FUSEDSTEP_INLINE float least_normal(FloatVector /*like*/) { return FLT_MIN; }
-FUSEDSTEP_INLINE double least_normal(DoubleVector /*like*/) { return DBL_MIN; }
+FUSEDSTEP_INLINE float min_normal(FloatVector /*like*/) { return FLT_MIN; }
+FUSEDSTEP_INLINE double min_normal(DoubleVector /*like*/) { return DBL_MIN; }
 
 #if FUSEDSTEP_VECTOR_BYTES == 64
 // GCC 12 warns of an unset value inside the unmasked forms.
@@ -117,7 +117,7 @@ FUSEDSTEP_INLINE Value min(Value a, Value b) {
 /// Replaces a subnormal value by zero, whatever the processor's flush-to-zero mode is.
 template <class Value>
 FUSEDSTEP_INLINE Value flush_subnormal(Value x) {
-  return abs(x) < least_normal(x) ? Value{} : x;
+  return abs(x) < min_normal(x) ? Value{} : x;
 }
 
 }  // namespace fusedstep::detail

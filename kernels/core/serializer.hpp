@@ -14,7 +14,7 @@
 #include <type_traits>
 #include <utility>
 
-#include <fusedstep/kernels/core/fields.hpp>
+#include <fusedstep/kernels/core/checksum.hpp>
 
 // The binary serialiser, for saved state and for messages between ranks. It writes
 // - an integer or an enumeration as 8 little-endian bytes;

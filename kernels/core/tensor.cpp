@@ -21,7 +21,7 @@ std::vector<std::int64_t> detail::sizes_of(std::span<const Tensor> tensors) {
   return sizes;
 }
 
-void detail::require_fit(const Tensor& tensor, const Role& role) {
+void detail::require_fit(const Tensor& tensor, const TensorRequirements& role) {
   const auto fail = [&](const auto&... fault) { refuse(role.name, ' ', role.index, fault...); };
   if (tensor.type() != role.type) {
     fail(" is ", to_string(tensor.type()), "; expected ", to_string(role.type));
@@ -37,7 +37,8 @@ void detail::require_fit(const Tensor& tensor, const Role& role) {
   if (role.written && !tensor.writable()) fail(" is const, but would be written");
 }
 
-void detail::require_reach(const Executor& executor, const Tensor& tensor, const Role& role) {
+void detail::require_reach(const Executor& executor, const Tensor& tensor,
+                           const TensorRequirements& role) {
   if (tensor.size() > 0 && !executor.can_reach(tensor.data())) {
     refuse(role.name, ' ', role.index, " is in memory that ", executor.name(), " cannot reach");
   }

@@ -163,7 +163,7 @@ namespace detail {
 std::vector<std::int64_t> sizes_of(std::span<const Tensor> tensors);
 
 /// What a function requires of a tensor that it is given.
-struct Role {
+struct TensorRequirements {
   const char* name;  ///< An error names the tensor by this and `index`, as in "gradient 3".
   std::size_t index;
   std::int64_t size;
@@ -173,13 +173,14 @@ struct Role {
 };
 
 /// Throws `std::invalid_argument` unless the tensor meets the requirements.
-void require_fit(const Tensor& tensor, const Role& role);
+void require_fit(const Tensor& tensor, const TensorRequirements& role);
 
 /// Throws `std::invalid_argument` unless the executor's kernels can use the tensor's memory. On a
 /// GPU this asks the driver, which is slow.
-void require_reach(const Executor& executor, const Tensor& tensor, const Role& role);
+void require_reach(const Executor& executor, const Tensor& tensor, const TensorRequirements& role);
 
-inline void require_usable(const Executor& executor, const Tensor& tensor, const Role& role) {
+inline void require_usable(const Executor& executor, const Tensor& tensor,
+                           const TensorRequirements& role) {
   require_fit(tensor, role);
   require_reach(executor, tensor, role);
 }

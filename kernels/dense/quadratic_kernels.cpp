@@ -33,8 +33,9 @@ struct QuadraticBody {
     const auto same_sign = [](auto weight, auto target) FUSEDSTEP_INLINE_LAMBDA {
       return weight * target > 0 ? splat<decltype(weight)>(1.0F) : decltype(weight){};
     };
-    Squares<Wave, float> squared_distance;
-    Squares<Wave, float> matching_signs;  // It adds zeros and ones, which are their own squares.
+    SumOfSquares<Wave, float> squared_distance;
+    SumOfSquares<Wave, float>
+        matching_signs;  // It adds zeros and ones, which are their own squares.
     each_span(chunk.count, [&](int first, int count) FUSEDSTEP_INLINE_LAMBDA {
       const std::int64_t offset = chunk.offset + first;
       const Stored<Type> span(args.weights[chunk.tensor].data, offset);

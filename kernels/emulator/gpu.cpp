@@ -105,7 +105,7 @@ void enqueue_kernel(const Work& work, LaneBody lane_body, const void* body, std:
     set_all_open(true);
     std::atomic<bool> diverged = false;
     const KernelRun kernel{.lane_body = lane_body, .body = copied.data(), .diverged = &diverged};
-    run_shares(
+    run_partitioned(
         {.executor = Executor::host(), .label = label, .items = items, .min_items_per_thread = 16},
         &run_items, &kernel);
     if (diverged) gpu().fault = concat("in ", label, ", the lanes of a warp did not all meet");

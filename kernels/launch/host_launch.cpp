@@ -46,7 +46,7 @@ void run_each_item(const Work& work, ItemCall call, const void* body) {
 #endif
 }
 
-void run_shares(const Work& work, RangeLoop loop, const void* body) {
+void run_partitioned(const Work& work, RangeLoop loop, const void* body) {
   const HostSpace& space = work.executor.space().host.value();
   const Tuning& tuning = work.executor.tuning();
   const std::int64_t partitions =

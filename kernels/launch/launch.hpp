@@ -88,6 +88,6 @@ using RangeLoop = void (*)(const void* body, std::int64_t begin, std::int64_t en
 /// Splits the items into one contiguous partition for each host thread, calls `loop` on them, and
 /// waits. A thread gets the same partition in every launch, so it works on the pages that it
 /// touched first. In a long launch, a thread that finishes early steals work from its neighbours.
-void run_shares(const Work& work, RangeLoop loop, const void* body);
+void run_partitioned(const Work& work, RangeLoop loop, const void* body);
 
 }  // namespace fusedstep::detail

@@ -21,16 +21,16 @@
 //   `load(span)`                         returns the pack's values, after applying `widened`.
 //   `store(span, values)`                is the inverse of `load`.
 //   `store_non_temporal(span, values)`   bypasses the caches, so the line is not read first.
-//   `get(held)`, `set(held, values)`     load from and store to a `Held`.
+//   `get(held)`, `set(held, values)`     load from and store to a `SpanArray`.
 //   `sequence(start, stride)`            gives value i of the span `start + stride * i`, mod 2^32.
 //   `prefetch(span, bytes)`              prefetches the memory that lies `bytes` further on.
 //
-// A `Wave::Held<T>` is a local array with one `T` for each value of a span. It carries values from
-// one `each_pack` to the next. `wave.combine(held, view, operation)` applies `view` to each of them
-// and reduces the results in a fixed tree: value j with j + 64, then with j + 32, and so on.
+// A `Wave::SpanArray<T>` is a local array with one `T` for each value of a span. It carries values
+// from one `each_pack` to the next. `wave.combine(held, view, operation)` applies `view` to each of
+// them and reduces the results in a fixed tree: value j with j + 64, then with j + 32, and so on.
 namespace fusedstep::detail {
 
-inline constexpr std::int64_t usual_prefetch_bytes = 384;
+inline constexpr std::int64_t default_prefetch_bytes = 384;
 
 inline constexpr int span_length = 128;
 
@@ -83,13 +83,13 @@ struct ScalarPack {
     store(span, values);
   }
 
-  template <class Held>
-  FUSEDSTEP_INLINE auto get(const Held& held) const {
+  template <class SpanArray>
+  FUSEDSTEP_INLINE auto get(const SpanArray& held) const {
     return load(held.part);
   }
 
-  template <class Held, class Values>
-  FUSEDSTEP_INLINE void set(Held& held, const Values& values) const {
+  template <class SpanArray, class Values>
+  FUSEDSTEP_INLINE void set(SpanArray& held, const Values& values) const {
     store(held.part, values);
   }
 
@@ -108,9 +108,9 @@ struct Identity {
   }
 };
 
-/// The `Held` of a wave that is one thread.
+/// The `SpanArray` of a wave that is one thread.
 template <class Number>
-struct alignas(64) HeldSpan {
+struct alignas(64) OneThreadSpanArray {
   static constexpr int parts = span_length;
 
   Number part[parts];

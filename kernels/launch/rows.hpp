@@ -13,8 +13,8 @@
 // `rows_of<Real>(wave)` returns an object with the members below. `count` is always the number of
 // values in the whole array, so the last row may be incomplete.
 //
-//   `Row`, `Codes`, `Sizes`         hold a `Real`, a 32-bit word or a `size_key` for each lane.
-//   `batch`                         is how many rows to load before the first is used.
+//   `Row`, `Codes`, `Sizes`         hold a `Real`, a 32-bit word or a `magnitude_key` for each
+//   lane. `batch`                         is how many rows to load before the first is used.
 //   `to_visit(most, count)`         returns how many rows a loop visits, at most `most`. It may
 //                                   include rows that lie past `count`.
 //   `load(array, row, count)`       returns a row, with zeros past `count`.
@@ -51,12 +51,16 @@ FUSEDSTEP_INLINE int row_count(int count) {
 
 /// Returns the bits of |x| as an integer, which orders values by magnitude with NaN as the largest.
 /// Unlike a maximum of floats, a maximum of these keys does not depend on the order of its terms.
-FUSEDSTEP_INLINE std::int32_t size_key(float x) { return __builtin_bit_cast(std::int32_t, abs(x)); }
-FUSEDSTEP_INLINE std::int64_t size_key(double x) {
+FUSEDSTEP_INLINE std::int32_t magnitude_key(float x) {
+  return __builtin_bit_cast(std::int32_t, abs(x));
+}
+FUSEDSTEP_INLINE std::int64_t magnitude_key(double x) {
   return __builtin_bit_cast(std::int64_t, abs(x));
 }
 #ifdef FUSEDSTEP_SIMD_BACKEND
-FUSEDSTEP_INLINE MaskVector size_key(FloatVector x) { return reinterpret_cast<MaskVector>(abs(x)); }
+FUSEDSTEP_INLINE MaskVector magnitude_key(FloatVector x) {
+  return reinterpret_cast<MaskVector>(abs(x));
+}
 #endif
 
 struct Plus {
@@ -77,7 +81,7 @@ struct Max {
 template <class Byte, class Bits>
 FUSEDSTEP_INLINE Bits nibble(Bits byte, bool upper) {
   if constexpr (std::is_signed_v<Byte>)
-    return upper ? shift_down(byte, 4) : shift_down(byte << 28, 28);
+    return upper ? shift_right_signed(byte, 4) : shift_right_signed(byte << 28, 28);
   return upper ? byte >> 4 : byte & 15U;
 }
 
@@ -125,7 +129,7 @@ struct SerialRows : OneThreadRows {
   using Real = Number;
   using Row = RowOf<Real, lanes>;
   using Codes = RowOf<std::uint32_t, lanes>;
-  using Sizes = RowOf<decltype(size_key(Real{})), lanes>;
+  using Sizes = RowOf<decltype(magnitude_key(Real{})), lanes>;
 
   FUSEDSTEP_INLINE static void prefetch(const Real* /*array*/, int /*row*/) {}
 

@@ -21,7 +21,7 @@ FUSEDSTEP_KERNEL_ENTRY void loop_over_range(const void* erased, std::int64_t beg
 template <class Args>
 void run(ThisBackend /*backend*/, const Work& work, const Args& args) {
   with_body(args, [&]<class Body>(const Body& body) {
-    run_shares(work, &loop_over_range<SimdWave<ThisBackend>, Body>, &body);
+    run_partitioned(work, &loop_over_range<SimdWave<ThisBackend>, Body>, &body);
   });
 }
 

@@ -97,17 +97,17 @@ struct SimdPack {
       return;
     }
 #endif
-    prefetch(span, usual_prefetch_bytes);
+    prefetch(span, default_prefetch_bytes);
     store(span, values);
   }
 
-  template <class Held>
-  FUSEDSTEP_INLINE auto get(const Held& held) const {
+  template <class SpanArray>
+  FUSEDSTEP_INLINE auto get(const SpanArray& held) const {
     return load(held.part);
   }
 
-  template <class Held, class Row>
-  FUSEDSTEP_INLINE void set(Held& held, const Row& values) const {
+  template <class SpanArray, class Row>
+  FUSEDSTEP_INLINE void set(SpanArray& held, const Row& values) const {
     store(held.part, values);
   }
 
@@ -171,7 +171,7 @@ struct SimdPack {
     const BitsVector top = __builtin_convertvector(load_unaligned<ByteVector>(from), BitsVector)
                            << 24;
 #endif
-    return is_signed ? shift_down(top, 24) : top >> 24;
+    return is_signed ? shift_right_signed(top, 24) : top >> 24;
 #endif
   }
 
@@ -183,7 +183,7 @@ struct SimdPack {
 #if defined(FUSEDSTEP_X86) && FUSEDSTEP_VECTOR_BYTES < 64
     using Register = long long __attribute__((vector_size(FUSEDSTEP_VECTOR_BYTES)));
     const auto part = [&](int p) FUSEDSTEP_INLINE_LAMBDA {
-      return reinterpret_cast<Register>(sizeof(Word) == 2 ? shift_down(values.part[p], 16)
+      return reinterpret_cast<Register>(sizeof(Word) == 2 ? shift_right_signed(values.part[p], 16)
                                                           : values.part[p]);
     };
     for (int p = 0; p < Bits::parts; p += 4, to += 4 * width) {

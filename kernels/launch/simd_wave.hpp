@@ -45,7 +45,8 @@ struct SimdWave : OneThreadWave {
   }
 
   template <class Number, class View, class Operation>
-  FUSEDSTEP_INLINE static Number combine(const Held<Number>& held, View view, Operation operation) {
+  FUSEDSTEP_INLINE static Number combine(const SpanArray<Number>& held, View view,
+                                         Operation operation) {
     static_assert(span_length == 4 * SimdPack::length);
     const auto pair = [&](int first) FUSEDSTEP_INLINE_LAMBDA {
       return map(operation, map(view, SimdPack{first}.get(held)),

@@ -46,13 +46,13 @@ struct WarpPack {
     store(span, values);
   }
 
-  template <class Held>
-  FUSEDSTEP_INLINE static Held get(const Held& held) {
+  template <class SpanArray>
+  FUSEDSTEP_INLINE static SpanArray get(const SpanArray& held) {
     return held;
   }
 
-  template <class Held>
-  FUSEDSTEP_INLINE void set(Held& held, const Held& values) const {
+  template <class SpanArray>
+  FUSEDSTEP_INLINE void set(SpanArray& held, const SpanArray& values) const {
     for (int i = 0; i < length; ++i) {
       if (first + i < count) held.part[i] = values.part[i];
     }

@@ -12,7 +12,7 @@ namespace fusedstep::detail {
 /// A wave that is a CUDA warp, with a thread for each lane.
 struct WarpWave {
   template <class Number>
-  using Held = RowOf<Number, WarpPack::length>;
+  using SpanArray = RowOf<Number, WarpPack::length>;
 
   int lane;
 
@@ -31,7 +31,7 @@ struct WarpWave {
 
   /// `operation` must commute, so that all lanes get the same result.
   template <class Number, class View, class Operation>
-  FUSEDSTEP_INLINE static Number combine(Held<Number> held, View view, Operation operation) {
+  FUSEDSTEP_INLINE static Number combine(SpanArray<Number> held, View view, Operation operation) {
     held = map(view, held);
     for (int half = lanes / 2; half > 0; half /= 2) {
       for (Number& x : held.part) x = operation(x, warp::shuffle_xor(x, half));

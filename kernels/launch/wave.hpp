@@ -27,7 +27,7 @@ inline constexpr int lanes = 32;
 /// The base of the waves in which one thread runs all lanes.
 struct OneThreadWave {
   template <class Number>
-  using Held = HeldSpan<Number>;
+  using SpanArray = OneThreadSpanArray<Number>;
 
   FUSEDSTEP_INLINE static bool leader() { return true; }
   FUSEDSTEP_INLINE static void synchronise() {}
@@ -46,9 +46,9 @@ struct SerialWave : OneThreadWave {
   }
 
   template <class Number, class View, class Operation>
-  FUSEDSTEP_INLINE static Number combine(const Held<Number>& values, View view,
+  FUSEDSTEP_INLINE static Number combine(const SpanArray<Number>& values, View view,
                                          Operation operation) {
-    Held<Number> held = values;
+    SpanArray<Number> held = values;
     for (Number& x : held.part) x = view(x);
     for (int half = span_length / 2; half > 0; half /= 2) {
       for (int j = 0; j < half; ++j) held.part[j] = operation(held.part[j], held.part[j + half]);

@@ -20,7 +20,7 @@ struct TrafficBody {
     const TrafficRow& row = row_of(args, item);
     const std::int64_t begin = (item - row.first_item) * args.turns_in_item;
     const std::int64_t end = min(begin + args.turns_in_item, row.turns);
-    typename Wave::template Held<std::uint32_t> seen{};
+    typename Wave::template SpanArray<std::uint32_t> seen{};
     for (std::int64_t turn = begin; turn < end; ++turn) {
       for (int s = 0; s < row.stream_count; ++s) {
         const TrafficRow::Words stream = row.streams[s];
@@ -44,14 +44,14 @@ struct TrafficBody {
     }
   };
 
-  template <class Wave, class Held>
+  template <class Wave, class SpanArray>
   FUSEDSTEP_INLINE void move(Wave wave, Stream::Use use, bool prefetches, std::uint32_t* span,
-                             int count, Held& seen) const {
+                             int count, SpanArray& seen) const {
     const auto flip = [mark = args.mark](auto x) FUSEDSTEP_INLINE_LAMBDA { return x ^ mark; };
     wave.each_pack(count, [&](auto pack) FUSEDSTEP_INLINE_LAMBDA {
       if (use == Stream::Use::overwrite_non_temporal)
         return pack.store_non_temporal(span, pack.sequence(args.mark ^ TrafficArgs::filler, 0));
-      if (prefetches) pack.prefetch(span, usual_prefetch_bytes);
+      if (prefetches) pack.prefetch(span, default_prefetch_bytes);
       if (use == Stream::Use::read) {
         pack.set(seen, map(Either{}, pack.get(seen), pack.load(span)));
       } else if (use == Stream::Use::update) {

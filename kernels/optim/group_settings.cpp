@@ -12,7 +12,7 @@ GroupSettings::GroupSettings(const Executor& executor, const RuleInfo& rule,
   for (std::size_t group = 0; group < groups.size(); ++group) {
     options_[group] = overridden(options, groups[group].options);
     settings_.edit(group) = resolve(group, options_[group]);
-    variants_.push_back(form_of(rule, settings_[group]));
+    variants_.push_back(variant_of(rule, settings_[group]));
   }
 }
 
@@ -28,7 +28,7 @@ void GroupSettings::change(std::size_t group, const RuleOptions& changes) {
   if (changes.state && changes.state != options_[group].state.value_or(DataType::f32)) {
     refuse("the type of state is fixed when the optimizer is built");
   }
-  if (form_of(rule_, settings).index != variants_[group].index) {
+  if (variant_of(rule_, settings).index != variants_[group].index) {
     refuse("group ", group, " would keep other state: amsgrad, and whether momentum is 0, ",
            "are fixed when the optimizer is built");
   }
@@ -38,7 +38,7 @@ void GroupSettings::change(std::size_t group, const RuleOptions& changes) {
 
 RuleSettings GroupSettings::resolve(std::size_t group, const RuleOptions& options) const {
   if (size() == 1) return resolve_settings(rule_, options);
-  return naming("group", group, [&] { return resolve_settings(rule_, options); });
+  return with_error_prefix("group", group, [&] { return resolve_settings(rule_, options); });
 }
 
 }  // namespace fusedstep::detail

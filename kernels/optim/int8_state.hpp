@@ -55,8 +55,8 @@ class Int8Block {
 
   /// Stores the scale at which the largest pending value gets `max_code`. Returns the factor that
   /// turns a root into a code in fixed point, with 16 bits of fraction.
-  template <class Wave, class Held>
-  FUSEDSTEP_INLINE float choose_scale(Wave wave, Held& held, int count) const {
+  template <class Wave, class SpanArray>
+  FUSEDSTEP_INLINE float choose_scale(Wave wave, SpanArray& held, int count) const {
     // The bits of magnitudes, read as integers, have the magnitudes' order, with NaN as the
     // largest.
     std::uint32_t largest = wave.combine(
@@ -91,7 +91,7 @@ class Int8Block {
       } else {
         scaled = float_of(bits_of(scaled) | (x ^ size));
       }
-      return shift_down(truncate(scaled) + bits, 16);
+      return shift_right_signed(truncate(scaled) + bits, 16);
     };
     pack.store(codes_, map(to_code, held, dither));
   }

@@ -9,10 +9,10 @@
 #include <vector>
 
 #include <fusedstep/kernels/core/executor.hpp>
-#include <fusedstep/kernels/core/overflow_flag.hpp>
 #include <fusedstep/kernels/core/parameter_info.hpp>
 #include <fusedstep/kernels/core/state_dict.hpp>
 #include <fusedstep/kernels/core/tensor.hpp>
+#include <fusedstep/kernels/core/verdict.hpp>
 #include <fusedstep/kernels/optim/saved_state.hpp>
 #include <fusedstep/kernels/optim/settings.hpp>
 #include <fusedstep/kernels/optim/step_options.hpp>

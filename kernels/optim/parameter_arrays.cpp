@@ -115,8 +115,8 @@ void ParameterArrays::add_tensor(const Executor& executor, const ParamGroup& gro
     state_type = group.state[0][within].type();
   }
   if (group.frozen || param.absent()) state_type.reset();
-  traits.storage =
-      naming("parameter", tensor, [&] { return find_storage(param.type(), state_type); });
+  traits.storage = with_error_prefix("parameter", tensor,
+                                     [&] { return find_storage(param.type(), state_type); });
   require_usable(executor, param,
                  {.name = role_name(weights),
                   .index = tensor,
@@ -138,7 +138,7 @@ void ParameterArrays::add_tensor(const Executor& executor, const ParamGroup& gro
     allocations[master][static_cast<int>(storage.master)].push_back(tensor);
   }
   if (const Tensor given = entry_of(group.copies, within); !given.absent()) {
-    naming("parameter", tensor, [&] { require_valid_copy(param.type(), given.type()); });
+    with_error_prefix("parameter", tensor, [&] { require_valid_copy(param.type(), given.type()); });
     adopt(executor, copy, given, given.type());
   }
   for (int array = 0; array < settings.variant(traits.group).states.count; ++array) {
@@ -174,7 +174,7 @@ void ParameterArrays::require_exact_slices(const GroupSettings& settings) const 
     const Traits& traits = traits_[tensor];
     if (slice.is_whole() || slice.size == 0 || traits.frozen) continue;
     const RuleVariant& variant = settings.variant(traits.group);
-    if (variant.scaled_by_tensor) {
+    if (variant.has_trust_ratio) {
       refuse("optimizer '", settings.rule().name, "' takes norms of whole tensors, so it cannot ",
              "update ", describe_slice(slice), "; give it all ", slice.whole_size(), " values");
     }

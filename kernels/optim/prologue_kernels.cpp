@@ -19,7 +19,7 @@ FUSEDSTEP_INLINE bool overflows_unscaled(Wave wave, const void* gradient, const 
   if (scale >= 1 || norm < scale * (Type == DataType::f64 ? 0x1p1023 : 0x1p127)) return false;
   const auto factor = static_cast<Real>(1 / scale);
   const auto unscale = [=](auto x) FUSEDSTEP_INLINE_LAMBDA { return x * factor; };
-  Squares<Wave, Real> zeros;  // This sums 0 * x, which is NaN only if x is not finite.
+  SumOfSquares<Wave, Real> zeros;  // This sums 0 * x, which is NaN only if x is not finite.
   each_span(block.count, [&](int first, int count) FUSEDSTEP_INLINE_LAMBDA {
     const Stored<Type> span(gradient, block.offset + first);
     wave.each_pack(count, [&](auto pack) FUSEDSTEP_INLINE_LAMBDA {
@@ -51,7 +51,7 @@ struct GuardBody {
           args.norms[item] = norm.value();
           // Several threads may store here, but all store the same value.
           if (overflows)
-            *static_cast<volatile std::int64_t*>(&tables.record->verdict) = tables.stamp;
+            *static_cast<volatile std::int64_t*>(&tables.record->overflow_word) = tables.stamp;
         });
   }
 };
@@ -85,7 +85,7 @@ struct PrologueBody {
 
   template <class Wave>
   FUSEDSTEP_INLINE void operator()(Wave wave, std::int64_t item) const {
-    const bool must_skip = args.host_found_overflow || holds(args.skip_condition.overflow);
+    const bool must_skip = args.host_found_overflow || is_set(args.skip_condition.overflow);
     if (item == 0) {
       // The norm of all gradients is the norm of the blocks' norms, which the guard has left.
       const double norm = norm_of<DataType::f64>(wave, args.norms, 0, args.norm_count).value();
@@ -104,7 +104,7 @@ struct PrologueBody {
   /// updates a dynamic loss scale. `scaled_norm` is the gradients' norm before they are unscaled.
   /// Clipping follows `torch.nn.utils.clip_grad_norm_`.
   FUSEDSTEP_INLINE void begin_step(double scaled_norm, bool must_skip) const {
-    if (must_skip) args.tables.record->verdict = args.tables.stamp;
+    if (must_skip) args.tables.record->overflow_word = args.tables.stamp;
     const double scale = args.loss_scale->scale;
     const double norm = scaled_norm / scale;
     const double clip = args.clip_norm > 0 ? min(args.clip_norm / (norm + 1e-6), 1.0) : 1;

@@ -76,7 +76,7 @@ struct Flush {
 template <class Real>
 FUSEDSTEP_INLINE Real flush_threshold(const RuleSettings& s) {
   constexpr double tiny_eps = sizeof(Real) == sizeof(float) ? 1e-11 : 1e-137;
-  return s.eps < tiny_eps ? Real{0} : least_normal(Real{0});
+  return s.eps < tiny_eps ? Real{0} : min_normal(Real{0});
 }
 
 /// Whether each tensor's learning rate is multiplied by norm(weights) / norm(direction).

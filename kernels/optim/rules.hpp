@@ -22,7 +22,7 @@ using FormulaOf = decltype(Rule::template prepare<Real>(RuleSettings{}, 0));
 struct RuleVariant {
   int index;
   StateList states;
-  bool scaled_by_tensor;
+  bool has_trust_ratio;
 };
 
 /// Refuses a setting that is out of range, or that the rule does not have. It checks each setting
@@ -30,6 +30,6 @@ struct RuleVariant {
 void require_valid_options(const RuleInfo& rule, const RuleOptions& options);
 
 /// Returns the variant of `rule` that serves `settings`.
-RuleVariant form_of(const RuleInfo& rule, const RuleSettings& settings);
+RuleVariant variant_of(const RuleInfo& rule, const RuleSettings& settings);
 
 }  // namespace fusedstep::detail

@@ -101,7 +101,7 @@ RuleSettings resolve_settings(const RuleInfo& rule, const RuleOptions& options,
   return settings;
 }
 
-detail::RuleVariant detail::form_of(const RuleInfo& rule, const RuleSettings& settings) {
+detail::RuleVariant detail::variant_of(const RuleInfo& rule, const RuleSettings& settings) {
   RuleVariant variant{};
   int index = -1;
   Rules::for_each([&]<class Rule>() {
@@ -112,13 +112,13 @@ detail::RuleVariant detail::form_of(const RuleInfo& rule, const RuleSettings& se
     }
     using Formula = FormulaOf<Rule, float>;
     variant = {
-        .index = index, .states = Formula::states, .scaled_by_tensor = HasTrustRatio<Formula>};
+        .index = index, .states = Formula::states, .has_trust_ratio = HasTrustRatio<Formula>};
   });
   return variant;
 }
 
 std::vector<std::string_view> state_names(const RuleInfo& rule, const RuleSettings& settings) {
-  const detail::StateList states = detail::form_of(rule, settings).states;
+  const detail::StateList states = detail::variant_of(rule, settings).states;
   std::vector<std::string_view> names(states.count);
   for (int i = 0; i < states.count; ++i) names[i] = states.state[i].name;
   return names;

@@ -75,7 +75,7 @@ struct StepTables {
 };
 
 FUSEDSTEP_INLINE bool is_skipped(const StepTables& tables) {
-  return tables.record->verdict == tables.stamp;
+  return tables.record->overflow_word == tables.stamp;
 }
 
 /// Returns whether this step changes a tensor.

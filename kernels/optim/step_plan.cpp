@@ -88,7 +88,7 @@ void StepPlan::add_pass(const RuleVariant& variant, int storage,
   const std::int64_t chunk_size = ceil_div(executor_.chunk_size(), unit) * unit;
   Pass& pass = passes_.emplace_back(
       Pass{.rule = variant.index, .storage = storage, .chunks = {executor_, sizes, chunk_size}});
-  if (!variant.scaled_by_tensor) return;
+  if (!variant.has_trust_ratio) return;
   pass.blocks.emplace(executor_, sizes, 2);
   std::vector<std::int64_t> first_blocks{0};
   for (const std::int64_t size : sizes) {

@@ -27,7 +27,7 @@ detail::StepRecord StepResult::read() const {
   return record;
 }
 
-bool StepResult::skipped() const { return read().verdict == stamp_; }
+bool StepResult::skipped() const { return read().overflow_word == stamp_; }
 
 double StepResult::grad_norm() const {
   if (!guarded_) {

@@ -16,7 +16,7 @@ struct StepPage;
 struct StepRecord {
   /// This equals the step's stamp if the step was skipped. Each step has a new stamp, so the word
   /// never needs clearing.
-  std::int64_t verdict;
+  std::int64_t overflow_word;
   double grad_norm, grad_scale;
 };
 

@@ -107,8 +107,8 @@ class ChunkWork<Formula, Storage, std::index_sequence<State...>> {
   template <class Wave>
   FUSEDSTEP_INLINE void take_norms(Wave wave, Norm<Real>& weights, Norm<Real>& direction) const {
     for (bool repeat = true; repeat;) {
-      Squares<Wave, Real> weight_squares;
-      Squares<Wave, Real> direction_squares;
+      SumOfSquares<Wave, Real> weight_squares;
+      SumOfSquares<Wave, Real> direction_squares;
       each_span_of_norm(chunk_.count, [&](int first, int count) FUSEDSTEP_INLINE_LAMBDA {
         const std::int64_t at = chunk_.offset + first;
         wave.each_pack(count, [&](auto pack) FUSEDSTEP_INLINE_LAMBDA {
@@ -161,7 +161,7 @@ class ChunkWork<Formula, Storage, std::index_sequence<State...>> {
     const Stored<Storage::master> weights(row_.master, at);
     // New 8-bit state waits here until its block's scale is known. A short block has zeros behind
     // its values, which leave the scale alone.
-    using Pending = typename Wave::template Held<std::uint32_t>;
+    using Pending = typename Wave::template SpanArray<std::uint32_t>;
     // NOLINTNEXTLINE(misc-const-correctness): the other storages leave it unused
     [[maybe_unused]] Pending pending[has_int8_state ? sizeof...(State) : 1];
     if constexpr (has_int8_state) {

@@ -26,7 +26,7 @@ FUSEDSTEP_INLINE void each_span_of_norm(int count, const Action& action) {
 
 /// A sum of squares, kept as 128 partial sums. Value j of each span is added to partial sum j.
 template <class Wave, class Real>
-class Squares {
+class SumOfSquares {
  public:
   /// Adds the squares of `scale` times the values.
   template <class Pack, class Values>
@@ -44,7 +44,7 @@ class Squares {
   }
 
  private:
-  typename Wave::template Held<Real> columns_{};
+  typename Wave::template SpanArray<Real> columns_{};
 };
 
 /// The state of one norm while it is computed. If the first sum of squares overflows, or is so
@@ -84,7 +84,7 @@ FUSEDSTEP_INLINE Norm<RealOf<Type>> norm_of(Wave wave, const void* array, std::i
                                             int count) {
   Norm<RealOf<Type>> norm;
   for (bool more = true; more;) {
-    Squares<Wave, RealOf<Type>> squares;
+    SumOfSquares<Wave, RealOf<Type>> squares;
     each_span_of_norm(count, [&](int first, int length) FUSEDSTEP_INLINE_LAMBDA {
       const Stored<Type> span(array, offset + first);
       wave.each_pack(length, [&](auto pack) FUSEDSTEP_INLINE_LAMBDA {

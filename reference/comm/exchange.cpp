@@ -34,8 +34,8 @@ bool has_f16_range(const std::string& codec) {
 }  // namespace
 
 template <class Real>
-Exchange<Real>::Exchange(ExchangeRules rules, std::optional<Excerpt> excerpt)
-    : rules_(std::move(rules)), excerpt_(excerpt) {}
+Exchange<Real>::Exchange(ExchangeSettings rules, std::optional<TensorSlice> slice)
+    : rules_(std::move(rules)), slice_(slice) {}
 
 template <class Real>
 auto Exchange<Real>::reduce(Workers workers, bool encodes_again) -> std::optional<Tensors> {
@@ -121,7 +121,7 @@ void Exchange<Real>::rescale_residuals(double factor) {
 
 template <class Real>
 auto Exchange<Real>::send(std::size_t sender, std::size_t tensor, Tensor values) -> Tensor {
-  const Excerpt place = excerpt_.value_or(Excerpt{tensor, 0, std::ssize(values)});
+  const TensorSlice place = slice_.value_or(TensorSlice{tensor, 0, std::ssize(values)});
   if (rules_.codec == "exact" || place.whole_size < rules_.encoding.exact_below) return values;
   if (!rules_.residuals) return encode_and_decode(sender, place, std::move(values));
 
@@ -135,7 +135,7 @@ auto Exchange<Real>::send(std::size_t sender, std::size_t tensor, Tensor values)
 }
 
 template <class Real>
-auto Exchange<Real>::encode_and_decode(std::size_t sender, const Excerpt& place,
+auto Exchange<Real>::encode_and_decode(std::size_t sender, const TensorSlice& place,
                                        Tensor values) const -> Tensor {
   const CodecTwin& twin = twins<CodecTwin>().at(rules_.codec);
   const auto round_trip = std::get<RoundTrip<Real>>(std::tuple(twin.f32, twin.f64));

@@ -21,7 +21,7 @@ struct WorkerOf {
 using Worker = WorkerOf<float>;
 
 /// The options of a collective that change its result, with the meanings of `AllReduceOptions`.
-struct ExchangeRules {
+struct ExchangeSettings {
   std::string codec;
   bool mean = false, guard = false;
   Encoding encoding = {};
@@ -32,7 +32,7 @@ struct ExchangeRules {
 
 /// Says that the only tensor of an exchange is a slice of a longer one, so that a large model can
 /// be checked in parts. The slice must start at a block.
-struct Excerpt {
+struct TensorSlice {
   std::size_t tensor;
   std::int64_t offset, whole_size;
 };
@@ -46,7 +46,7 @@ class Exchange {
   using Tensors = GradientsOf<Real>;
   using Workers = std::vector<WorkerOf<Real>>;
 
-  explicit Exchange(ExchangeRules rules, std::optional<Excerpt> excerpt = {});
+  explicit Exchange(ExchangeSettings rules, std::optional<TensorSlice> slice = {});
 
   /// Returns the result of each tensor for which some worker has a gradient, or nothing if the call
   /// is skipped.
@@ -78,10 +78,10 @@ class Exchange {
   /// Returns what arrives when `sender` sends `values` for a tensor, and updates the sender's
   /// residual.
   Tensor send(std::size_t sender, std::size_t tensor, Tensor values);
-  Tensor encode_and_decode(std::size_t sender, const Excerpt& place, Tensor values) const;
+  Tensor encode_and_decode(std::size_t sender, const TensorSlice& place, Tensor values) const;
 
-  ExchangeRules rules_;
-  std::optional<Excerpt> excerpt_;
+  ExchangeSettings rules_;
+  std::optional<TensorSlice> slice_;
   std::uint64_t calls_ = 0;
   bool allows_undo_ = false;
   Residuals residuals_;

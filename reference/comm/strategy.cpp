@@ -5,25 +5,25 @@
 
 namespace fusedstep::reference {
 
-Strategy::Strategy(const StrategyRules& rules, std::optional<Excerpt> excerpt)
+Strategy::Strategy(const StrategySettings& rules, std::optional<TensorSlice> slice)
     : rules_(rules),
-      local_({.codec = "exact", .mean = true, .guard = rules.exchange.guard}, excerpt),
+      local_({.codec = "exact", .mean = true, .guard = rules.exchange.guard}, slice),
       exact_({.codec = "exact",
               .mean = true,
               .guard = rules.exchange.guard,
               .residuals = false,
               .groups = rules.exchange.groups},
-             excerpt),
-      compressed_(rules.exchange, excerpt) {
+             slice),
+      compressed_(rules.exchange, slice) {
   if (!rules.types.empty()) compressed_.allow_undo();
 }
 
-auto Strategy::step(std::vector<Worker> workers, double scale) -> std::optional<Delivery> {
+auto Strategy::step(std::vector<Worker> workers, double scale) -> std::optional<MeanGradients> {
   const bool was_distributed = distributed();
   for (const Worker& worker : workers) samples_ += worker.samples;
-  if (!was_distributed) return Delivery{local_.all_reduce(std::move(workers)), scale};
+  if (!was_distributed) return MeanGradients{local_.all_reduce(std::move(workers)), scale};
 
-  std::optional<Delivery> stale = finish(scale);
+  std::optional<MeanGradients> stale = finish(scale);
   if (scale != scale_.value_or(scale)) compressed_.rescale_residuals(scale / *scale_);
   scale_ = scale;
   pending_is_compressed_ = exchanges_++ >= rules_.exact_steps;
@@ -33,22 +33,22 @@ auto Strategy::step(std::vector<Worker> workers, double scale) -> std::optional<
   return finish(scale);
 }
 
-auto Strategy::finish(double scale) -> std::optional<Delivery> {
-  std::optional<Delivery> pending = std::exchange(pending_, std::nullopt);
+auto Strategy::finish(double scale) -> std::optional<MeanGradients> {
+  std::optional<MeanGradients> pending = std::exchange(pending_, std::nullopt);
   if (!pending || !pending->means) return pending;
   const auto factor = static_cast<float>(scale / pending->scale);
   for (std::optional<Values>& mean : *pending->means) {
     if (!mean || pending->scale == scale) continue;
     for (float& x : *mean) x = flush_subnormal(x * factor);
   }
-  if (!pending_is_compressed_) return Delivery{std::move(pending->means), scale};
+  if (!pending_is_compressed_) return MeanGradients{std::move(pending->means), scale};
   if (rules_.exchange.guard && rules_.exchange.codec != "exact" &&
       !can_apply(*pending->means, scale)) {
     compressed_.undo();
-    return Delivery{std::nullopt, pending->scale};
+    return MeanGradients{std::nullopt, pending->scale};
   }
   compressed_.rescale_residuals(rules_.residual_decay);
-  return Delivery{std::move(pending->means), scale};
+  return MeanGradients{std::move(pending->means), scale};
 }
 
 bool Strategy::can_apply(const Gradients& means, double scale) const {

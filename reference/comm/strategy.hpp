@@ -10,9 +10,9 @@
 namespace fusedstep::reference {
 
 /// The settings of a distributed step, with the meanings of `fusedstep::Strategy`.
-struct StrategyRules {
+struct StrategySettings {
   /// The options of the all-reduce, which must take a mean.
-  ExchangeRules exchange;
+  ExchangeSettings exchange;
   std::int64_t distribute_after_samples = 0, exact_steps = 0;
   double residual_decay = 1;
   bool asynchronous = false;
@@ -28,31 +28,31 @@ struct StrategyRules {
 class Strategy {
  public:
   /// The mean gradients for one update, which are absent after an overflow, and their loss scale.
-  struct Delivery {
+  struct MeanGradients {
     std::optional<Gradients> means;
     double scale;
   };
 
-  explicit Strategy(const StrategyRules& rules, std::optional<Excerpt> excerpt = {});
+  explicit Strategy(const StrategySettings& rules, std::optional<TensorSlice> slice = {});
 
   /// Returns whether `distribute_after_samples` is reached. Until then, a step has one worker.
   bool distributed() const { return samples_ >= rules_.distribute_after_samples; }
   /// Exchanges the gradients of the workers that have samples, at the present loss `scale`. Returns
   /// the means to apply now, which in an asynchronous run are those of the step before, if any.
-  std::optional<Delivery> step(std::vector<Worker> workers, double scale);
+  std::optional<MeanGradients> step(std::vector<Worker> workers, double scale);
   /// Returns the means that are still pending, if any, rescaled to the loss `scale`.
-  std::optional<Delivery> finish(double scale);
+  std::optional<MeanGradients> finish(double scale);
 
  private:
   /// Returns whether the optimizer would apply these means, which are at the loss `scale`.
   bool can_apply(const Gradients& means, double scale) const;
 
-  StrategyRules rules_;
+  StrategySettings rules_;
   Exchange<float> local_, exact_, compressed_;
   std::int64_t samples_ = 0, exchanges_ = 0;
   /// The loss scale that the residuals are at.
   std::optional<double> scale_;
-  std::optional<Delivery> pending_;
+  std::optional<MeanGradients> pending_;
   bool pending_is_compressed_ = false;
 };
 

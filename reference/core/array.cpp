@@ -55,7 +55,7 @@ std::vector<Real> values_of(const Array& array) {
   throw std::logic_error("int8 codes mean nothing without their kind of state");
 }
 
-void make_nans_plain(Array& array) {
+void canonicalize_nans(Array& array) {
   if (array.type == DataType::f32) replace_nans<std::uint32_t>(array, 0x7f800000, 0x7fc00000);
   if (array.type == DataType::f64)
     replace_nans<std::uint64_t>(array, 0x7ff0000000000000, 0x7ff8000000000000);

@@ -39,6 +39,6 @@ template <class Real>
 std::vector<Real> values_of(const Array& array);
 
 /// Replaces every NaN by the type's positive quiet NaN, since processors give NaNs different bits.
-void make_nans_plain(Array& array);
+void canonicalize_nans(Array& array);
 
 }  // namespace fusedstep::reference

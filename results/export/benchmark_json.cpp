@@ -6,7 +6,7 @@
 #include <fusedstep/results/export/export.hpp>
 #include <fusedstep/results/store/case_summary.hpp>
 #include <fusedstep/results/store/context_fields.hpp>
-#include <fusedstep/results/words.hpp>
+#include <fusedstep/results/text_format.hpp>
 
 namespace fusedstep::results {
 namespace {
@@ -112,8 +112,9 @@ Export format_benchmark(const std::vector<ReportFile>& files) {
       add_family(names[i], i - made.left_out.size(), family, benchmarks);
     }
   }
-  if (!made.unfinished.empty()) context["unfinished"] = some_of(made.unfinished);
-  if (!made.wrong_or_failed.empty()) context["wrong_or_failed"] = some_of(made.wrong_or_failed);
+  if (!made.unfinished.empty()) context["unfinished"] = join_truncated(made.unfinished);
+  if (!made.wrong_or_failed.empty())
+    context["wrong_or_failed"] = join_truncated(made.wrong_or_failed);
   made.text = format_json({{"context", std::move(context)}, {"benchmarks", std::move(benchmarks)}});
   return made;
 }

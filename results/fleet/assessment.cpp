@@ -5,8 +5,8 @@
 #include <fmt/core.h>
 
 #include <fusedstep/results/fleet/assessment.hpp>
+#include <fusedstep/results/text_format.hpp>
 #include <fusedstep/results/units.hpp>
-#include <fusedstep/results/words.hpp>
 
 namespace fusedstep::results {
 namespace {
@@ -118,7 +118,7 @@ void find_missing_units(const FleetMeasurements& measurements, FleetAssessment& 
       if (measurements.hosts[i].units.empty() || count >= usual.second) continue;
       assessment.hosts[i].overall.escalate(
           Health::silent,
-          fmt::format("it shows {}, where the fleet has {}", counted(count, noun), usual.second));
+          fmt::format("it shows {}, where the fleet has {}", pluralize(count, noun), usual.second));
     }
   }
 }
@@ -191,8 +191,9 @@ void blame_hosts(const FleetMeasurements& measurements, Health kind, const LinkF
     for (const auto& [host, other] : {pair, HostPair{pair.second, pair.first}}) {
       if (!is_suspect(host) || (is_suspect(other) && bad[other] > bad[host])) continue;
       assessment.hosts[host].overall.escalate(
-          kind, fmt::format("{} with {} of {}; with {}: {}", to_string(kind), bad[host],
-                            counted(all[host], "partner"), measurements.hosts[other].name, reason));
+          kind,
+          fmt::format("{} with {} of {}; with {}: {}", to_string(kind), bad[host],
+                      pluralize(all[host], "partner"), measurements.hosts[other].name, reason));
       assessment.hosts[host].unreachable |= kind == Health::silent && bad[host] > 1;
       assessment.links[pair].explained |= assessment.links[pair].overall.health == kind;
     }

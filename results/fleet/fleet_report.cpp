@@ -6,7 +6,7 @@
 #include <fusedstep/results/fleet/fleet_report.hpp>
 #include <fusedstep/results/fleet/host_list.hpp>
 #include <fusedstep/results/table.hpp>
-#include <fusedstep/results/words.hpp>
+#include <fusedstep/results/text_format.hpp>
 
 namespace fusedstep::results {
 namespace {
@@ -109,8 +109,8 @@ std::string format_spread(const FleetMeasurements& measurements) {
   add_metric_rows("link", links, rows);
   return fmt::format("{}{} and {} in {}; {} checked.\n",
                      rows.size() > 1 ? format_columns(printable(rows), "<<>") + '\n' : "",
-                     counted(measurements.hosts.size(), "host"), counted(links.size(), "pair"),
-                     counted(measurements.rounds, "round"), counted(checks, "result"));
+                     pluralize(measurements.hosts.size(), "host"), pluralize(links.size(), "pair"),
+                     pluralize(measurements.rounds, "round"), pluralize(checks, "result"));
 }
 
 std::string format_causes(const FleetMeasurements& measurements,

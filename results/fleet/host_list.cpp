@@ -109,7 +109,7 @@ std::string format_ranges(const HostNumbers& numbers) {
 }  // namespace
 
 std::vector<std::string> expand_hosts(std::string_view list, std::string_view origin) {
-  return at_place(std::string(origin), [&] {
+  return with_error_prefix(std::string(origin), [&] {
     std::vector<std::string> hosts;
     std::set<std::string> seen;
     std::size_t named = 0;

@@ -4,7 +4,7 @@
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/results/gate/baseline.hpp>
 #include <fusedstep/results/gate/comparison.hpp>
-#include <fusedstep/results/words.hpp>
+#include <fusedstep/results/text_format.hpp>
 
 namespace fusedstep::results {
 namespace {
@@ -19,13 +19,13 @@ Comparison require_passing(const std::vector<Launch>& launches, bool allow_faile
     if (compared.passes) continue;
     bad_input("cannot pin {} ({}){}: {}", compared.name, to_string(compared.outcome),
               compared.outcome == GateOutcome::failed ? " without --allow-failed" : "",
-              some_of(compared.notes, 1));
+              join_truncated(compared.notes, 1));
   }
   if (!itself.has_evidence())
     bad_input("cannot pin reports in which no case has a digest or a measurement");
   if (itself.exit_code() != 0) {
     bad_input("cannot pin {} without --allow-failed: the run did not finish",
-              some_of(itself.unfinished));
+              join_truncated(itself.unfinished));
   }
   return itself;
 }
@@ -41,7 +41,7 @@ PinResult pin_baseline(const std::vector<std::string>& paths, OutputFile& out, b
       reports.push_back({{"name", named.name}, {"report", to_json(named.report)}});
     }
   }
-  if (launches.empty()) bad_input("there is no report in {}", some_of(paths));
+  if (launches.empty()) bad_input("there is no report in {}", join_truncated(paths));
   PinResult pinned{.reports = launches.size(), .noisy_cases = {}};
   for (const CaseComparison& compared : require_passing(launches, allow_failed).cases) {
     if (compared.change && compared.change->min_detectable_ratio > 1.25)
@@ -51,7 +51,7 @@ PinResult pin_baseline(const std::vector<std::string>& paths, OutputFile& out, b
       format_json({{"schema", baseline_schema}, {"reports", std::move(reports)}});
   if (std::ssize(text) > max_json_bytes) {
     bad_input("{} make a baseline of over {} MiB, which could not be read; pin fewer",
-              counted(launches.size(), "report"), max_json_bytes >> 20);
+              pluralize(launches.size(), "report"), max_json_bytes >> 20);
   }
   out.write(text);
   return pinned;

@@ -7,7 +7,7 @@
 
 #include <fusedstep/results/gate/compare_metric.hpp>
 #include <fusedstep/results/gate/estimate.hpp>
-#include <fusedstep/results/words.hpp>
+#include <fusedstep/results/text_format.hpp>
 
 namespace fusedstep::results {
 namespace {

@@ -5,7 +5,7 @@
 #include <fusedstep/results/gate/compare_metric.hpp>
 #include <fusedstep/results/gate/comparison.hpp>
 #include <fusedstep/results/store/matching.hpp>
-#include <fusedstep/results/words.hpp>
+#include <fusedstep/results/text_format.hpp>
 
 namespace fusedstep::results {
 namespace {
@@ -210,7 +210,8 @@ void require_common_case(const std::vector<CasePair>& pairs) {
     (pair.next.empty() ? base : next).push_back(pair.name);
   }
   bad_input("the two sides have no case in common: the base has {}, and the new side {}",
-            base.empty() ? "none" : some_of(base, 1), next.empty() ? "none" : some_of(next, 1));
+            base.empty() ? "none" : join_truncated(base, 1),
+            next.empty() ? "none" : join_truncated(next, 1));
 }
 
 std::vector<const ContextFields*> fields_of(const std::vector<Launch>& launches) {

@@ -4,7 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <fusedstep/results/gate/comparison_output.hpp>
-#include <fusedstep/results/words.hpp>
+#include <fusedstep/results/text_format.hpp>
 
 namespace fusedstep::results {
 namespace {
@@ -18,7 +18,7 @@ std::string headline(const Comparison& comparison) {
   }
   return fmt::format("The gate {}: {}, from {} of the base and {} new.",
                      comparison.exit_code() == 0 ? "passes" : "fails", fmt::join(counts, ", "),
-                     counted(comparison.base_launches, "launch"), comparison.next_launches);
+                     pluralize(comparison.base_launches, "launch"), comparison.next_launches);
 }
 
 /// Returns the --allow flags with which a comparison that exits with 4 would pass.
@@ -59,7 +59,7 @@ void add_advice(const Comparison& comparison, std::vector<std::string>& sentence
   if (comparison.steadier_as_ratios > 0) {
     sentences.push_back(
         fmt::format("For {}, the ratio to a companion is far steadier: see --relative-to auto.",
-                    counted(comparison.steadier_as_ratios, "unsettled case")));
+                    pluralize(comparison.steadier_as_ratios, "unsettled case")));
   }
 }
 
@@ -92,18 +92,19 @@ std::vector<std::string> summary_sentences(const Comparison& comparison) {
   std::vector<std::string> sentences{headline(comparison)};
   if (!comparison.unfinished.empty())
     sentences.push_back(
-        fmt::format("The run of {} did not finish.", some_of(comparison.unfinished)));
+        fmt::format("The run of {} did not finish.", join_truncated(comparison.unfinished)));
   if (!comparison.has_evidence()) {
     sentences.emplace_back("No digest and no measurement was compared, and a pass needs one.");
   } else if (comparison.exit_code() == 4) {
-    sentences.push_back(fmt::format("It would pass with {}.", some_of(flags_wanted(comparison))));
+    sentences.push_back(
+        fmt::format("It would pass with {}.", join_truncated(flags_wanted(comparison))));
   }
   const auto timed_only = static_cast<std::size_t>(std::ranges::count_if(
       comparison.cases,
       [](const CaseComparison& one) { return one.change && !one.digests_compared; }));
   if (timed_only > 0) {
     sentences.push_back(fmt::format("The bits of {} were not compared with the base.",
-                                    counted(timed_only, "case")));
+                                    pluralize(timed_only, "case")));
   }
   if (comparison.count(GateOutcome::added) > 0)
     sentences.emplace_back("The speed and digest of a new case count only once it is in the base.");

@@ -7,7 +7,7 @@
 
 #include <fusedstep/results/history/history.hpp>
 #include <fusedstep/results/store/matching.hpp>
-#include <fusedstep/results/words.hpp>
+#include <fusedstep/results/text_format.hpp>
 
 namespace fusedstep::results {
 namespace {
@@ -228,7 +228,7 @@ class GroupAnalysis {
       Change& change = add(
           all[begin], all[begin > 0 ? begin - 1 : 0],
           summary.status == Status::wrong ? Change::Kind::wrong : Change::Kind::failed,
-          fmt::format("{} in {}{}: {}", to_string(summary.status), counted(end - begin, "launch"),
+          fmt::format("{} in {}{}: {}", to_string(summary.status), pluralize(end - begin, "launch"),
                       recovered ? ", but not in the newest" : "", summary.reason));
       change.recovered = recovered;
     }

@@ -5,15 +5,15 @@
 #include <fusedstep/results/columns.hpp>
 #include <fusedstep/results/history/history_output.hpp>
 #include <fusedstep/results/table.hpp>
-#include <fusedstep/results/words.hpp>
+#include <fusedstep/results/text_format.hpp>
 
 namespace fusedstep::results {
 namespace {
 
 std::string group_text(const HistoryGroup& group) {
   std::string out = fmt::format(
-      "{}\n{} in {}, with {}\n", printable(group.name), counted(group.launches, "report"),
-      counted(group.runs.size(), "run"), counted(group.series.size(), "case"));
+      "{}\n{} in {}, with {}\n", printable(group.name), pluralize(group.launches, "report"),
+      pluralize(group.runs.size(), "run"), pluralize(group.series.size(), "case"));
   for (const Event& event : group.events) {
     out += fmt::format("\nAt {}:\n", printable(describe(*event.launch)));
     std::vector<TextRow> rows;
@@ -25,7 +25,8 @@ std::string group_text(const HistoryGroup& group) {
       out += fmt::format("    beside it, {}\n", printable(line));
   }
   if (!group.unfinished.empty())
-    out += fmt::format("The run of {} did not finish.\n", printable(some_of(group.unfinished)));
+    out +=
+        fmt::format("The run of {} did not finish.\n", printable(join_truncated(group.unfinished)));
   if (!group.events.empty()) return out;
   if (group.runs.size() >= 2 * min_segment_length) return out + "No case has changed.\n";
   return out + fmt::format("No digest has changed. It takes {} runs to see a level change.\n",
@@ -90,7 +91,7 @@ std::string format_text(const std::vector<HistoryGroup>& groups,
   for (const HistoryGroup& group : groups)
     out.append(out.empty() ? 0 : 1, '\n').append(group_text(group));
   if (read_errors.empty()) return out;
-  return out + fmt::format("\n{} could not be read.\n", counted(read_errors.size(), "file"));
+  return out + fmt::format("\n{} could not be read.\n", pluralize(read_errors.size(), "file"));
 }
 
 json::value to_json(const std::vector<HistoryGroup>& groups,

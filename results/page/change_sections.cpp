@@ -9,7 +9,7 @@
 #include <fusedstep/results/gate/comparison_output.hpp>
 #include <fusedstep/results/history/history_output.hpp>
 #include <fusedstep/results/page/sections.hpp>
-#include <fusedstep/results/words.hpp>
+#include <fusedstep/results/text_format.hpp>
 
 namespace fusedstep::results {
 namespace {
@@ -120,10 +120,10 @@ Finding event_finding(const std::string& prefix, const HistoryGroup& group, cons
   }
   const std::vector<std::string> context_changes = context_change_lines(event);
   return {severity,
-          fmt::format("{}At {}, {}.{}", prefix, describe(*event.launch), some_of(changes, 2),
+          fmt::format("{}At {}, {}.{}", prefix, describe(*event.launch), join_truncated(changes, 2),
                       context_changes.empty()
                           ? ""
-                          : fmt::format(" Beside it, {}.", some_of(context_changes, 4)))};
+                          : fmt::format(" Beside it, {}.", join_truncated(context_changes, 4)))};
 }
 
 struct SeriesToShow {
@@ -139,8 +139,9 @@ void add_events(const std::string& prefix, const HistoryGroup& group, Table& tab
     page.findings.push_back(event_finding(prefix, group, event));
   if (group.events.size() > max_listed) {
     page.findings.push_back(
-        {Severity::warning, fmt::format("{}The history lists changes at {}.", prefix,
-                                        counted(group.events.size() - max_listed, "earlier run"))});
+        {Severity::warning,
+         fmt::format("{}The history lists changes at {}.", prefix,
+                     pluralize(group.events.size() - max_listed, "earlier run"))});
   }
   if (group.events.empty() && group.runs.size() >= 2 * min_segment_length)
     page.findings.push_back({Severity::good, fmt::format("{}No case has changed in {} runs.",
@@ -167,7 +168,8 @@ void add_gate_section(const Comparison& comparison, Page& page) {
   }
   std::vector<std::string> sentences = summary_sentences(comparison);
   if (!failing.empty())
-    sentences.insert(sentences.begin() + 1, fmt::format("It fails on {}.", some_of(failing)));
+    sentences.insert(sentences.begin() + 1,
+                     fmt::format("It fails on {}.", join_truncated(failing)));
   const Severity passing =
       comparison.count(GateOutcome::inconclusive) > 0 ? Severity::warning : Severity::good;
   page.findings.push_back({comparison.exit_code() == 0 ? passing : Severity::bad,

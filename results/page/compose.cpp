@@ -9,7 +9,7 @@
 #include <fusedstep/results/history/history_output.hpp>
 #include <fusedstep/results/page/sections.hpp>
 #include <fusedstep/results/table.hpp>
-#include <fusedstep/results/words.hpp>
+#include <fusedstep/results/text_format.hpp>
 
 namespace fusedstep::results {
 namespace {
@@ -51,7 +51,7 @@ void add_warnings(const HistoryGroup& group, const std::string& prefix, Page& pa
   }
   if (!unfinished.empty()) {
     warnings.insert(fmt::format("The run of {} did not finish.",
-                                some_of({unfinished.begin(), unfinished.end()})));
+                                join_truncated({unfinished.begin(), unfinished.end()})));
   }
   for (const std::string& warning : warnings)
     page.findings.push_back({Severity::warning, prefix + warning});
@@ -70,10 +70,10 @@ std::string subtitle_of(const std::vector<Launch>& launches,
   std::vector<std::string> parts{
       field_or_empty(newest.fields, "label"),
       field_or_empty(newest.fields, "hosts").substr(0, 200),
-      groups.size() == 1 ? groups[0].name : counted(groups.size(), "group"),
+      groups.size() == 1 ? groups[0].name : pluralize(groups.size(), "group"),
       newest.started,
       field_or_empty(newest.fields, "commit").substr(0, 12),
-      counted(launches.size(), "report")};
+      pluralize(launches.size(), "report")};
   std::erase(parts, "");
   return fmt::to_string(fmt::join(parts, " \xc2\xb7 "));
 }
@@ -95,20 +95,20 @@ void add_case_section(const LatestResults& latest, Page& page) {
   for (const CaseResult& result : latest.cases) {
     table.rows.push_back(case_row(result));
     table.rows.back().push_back(result.status == Status::ok ? result.digest : result.reason);
-    by_verdict[verdict_of(result)].push_back(result.id);
+    by_verdict[result_label(result)].push_back(result.id);
   }
   table.rows[0].emplace_back("digest or reason");
   page.section("Cases",
                "The newest result of each. Of a run with several launches, it is the middle one.")
       .tables.push_back(std::move(table));
 
-  const std::string all = counted(latest.cases.size(), "case");
+  const std::string all = pluralize(latest.cases.size(), "case");
   for (const auto& [verdict, ids] : by_verdict) {
     if (verdict != "right") {
       page.findings.push_back(
           {verdict == "wrong" || verdict == "failed" ? Severity::bad : Severity::warning,
            fmt::format("{}{} of {} {}: {}.", latest.prefix, ids.size(), all, verdict,
-                       some_of(ids, 2))});
+                       join_truncated(ids, 2))});
     } else if (by_verdict.size() == 1) {
       page.findings.push_back(
           {Severity::good,
@@ -130,8 +130,8 @@ Page compose_page(const LoadedLaunches& launches, const HistoryOptions& options,
   if (!launches.read_errors.empty()) {
     page.findings.push_back(
         {Severity::warning,
-         fmt::format("{} could not be read: {}.", counted(launches.read_errors.size(), "file"),
-                     some_of(launches.read_errors))});
+         fmt::format("{} could not be read: {}.", pluralize(launches.read_errors.size(), "file"),
+                     join_truncated(launches.read_errors))});
   }
   if (comparison) add_gate_section(*comparison, page);
   for (const auto add : {add_fleet_section, add_scaling_section, add_search_section,

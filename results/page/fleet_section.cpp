@@ -6,7 +6,7 @@
 #include <fusedstep/results/fleet/assessment.hpp>
 #include <fusedstep/results/fleet/host_list.hpp>
 #include <fusedstep/results/page/sections.hpp>
-#include <fusedstep/results/words.hpp>
+#include <fusedstep/results/text_format.hpp>
 
 namespace fusedstep::results {
 namespace {
@@ -50,18 +50,18 @@ class FleetView {
       if (verdict == "fine") continue;
       page.findings.push_back(
           {verdict == "unchecked" ? Finding::Severity::warning : Finding::Severity::bad,
-           fmt::format("{}{} of {} {}: {}", prefix_, hosts.size(), counted(tiles_.size(), "host"),
+           fmt::format("{}{} of {} {}: {}", prefix_, hosts.size(), pluralize(tiles_.size(), "host"),
                        verdict, format_hosts(hosts))});
     }
     if (!bad_links_.empty()) {
       page.findings.push_back(
           {Finding::Severity::bad,
            fmt::format("{}{} at fault between good hosts: {}.", prefix_,
-                       counted(bad_links_.size(), "link"), some_of(bad_links_))});
+                       pluralize(bad_links_.size(), "link"), join_truncated(bad_links_))});
     } else if (by_verdict_["fine"].size() == tiles_.size()) {
       page.findings.push_back(
           {Finding::Severity::good,
-           fmt::format("{}No fault was found in {}.", prefix_, counted(tiles_.size(), "host"))});
+           fmt::format("{}No fault was found in {}.", prefix_, pluralize(tiles_.size(), "host"))});
     }
     Section& section = page.section(
         "Fleet", "A tile for each host. Figures are set against the median of their like.");

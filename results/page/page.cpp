@@ -6,7 +6,7 @@
 #include <fusedstep/results/markup.hpp>
 #include <fusedstep/results/page/assets.hpp>
 #include <fusedstep/results/page/page.hpp>
-#include <fusedstep/results/words.hpp>
+#include <fusedstep/results/text_format.hpp>
 
 namespace fusedstep::results {
 namespace {
@@ -25,7 +25,7 @@ std::string replaced(std::string_view text, std::string_view old, std::string_vi
 
 std::string left_out(std::size_t all, std::size_t limit, std::string_view noun) {
   if (all <= limit) return "";
-  return fmt::format("<p class=\"about\">Left out: {}.</p>\n", counted(all - limit, noun));
+  return fmt::format("<p class=\"about\">Left out: {}.</p>\n", pluralize(all - limit, noun));
 }
 
 std::string item_html(const Finding& finding) {

@@ -4,7 +4,7 @@
 
 #include <fusedstep/results/page/sections.hpp>
 #include <fusedstep/results/sweep/scaling.hpp>
-#include <fusedstep/results/words.hpp>
+#include <fusedstep/results/text_format.hpp>
 
 namespace fusedstep::results {
 namespace {
@@ -21,8 +21,8 @@ Chart scaling_chart(const Scaling& scaling, const std::string& prefix) {
       std::ranges::count(points, points[0].ranks, &ScalingPoint::ranks) == std::ssize(points);
   for (const ScalingPoint& point : points) {
     const std::string name = by_threads
-                                 ? counted(static_cast<std::size_t>(point.ranks), "rank")
-                                 : counted(static_cast<std::size_t>(point.threads), "thread");
+                                 ? pluralize(static_cast<std::size_t>(point.ranks), "rank")
+                                 : pluralize(static_cast<std::size_t>(point.threads), "thread");
     chart.plot(name, Style::line).add(point.cores(), point.speedup);
   }
   for (const ScalingPoint& point : points) {
@@ -65,7 +65,7 @@ void add_digest_finding(const std::vector<Scaling>& scalings, const std::string&
     page.findings.push_back(
         {Finding::Severity::bad,
          fmt::format("{}The digest did not hold across ranks and threads in {}.", prefix,
-                     some_of(broken))});
+                     join_truncated(broken))});
   } else if (held > 0) {
     page.findings.push_back(
         {Finding::Severity::good,

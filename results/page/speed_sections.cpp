@@ -5,8 +5,8 @@
 #include <fmt/core.h>
 
 #include <fusedstep/results/page/sections.hpp>
+#include <fusedstep/results/text_format.hpp>
 #include <fusedstep/results/units.hpp>
-#include <fusedstep/results/words.hpp>
 
 namespace fusedstep::results {
 namespace {
@@ -26,7 +26,8 @@ double limit_share(const CaseResult& result) {
 std::map<std::string, double> competitor_times(const CaseResult& result) {
   std::map<std::string, double> times;
   for (const OpSamples& peer : result.peers) times[peer.name] = median(peer.samples);
-  if (const auto baseline = result.companions.find("baseline"); baseline != result.companions.end())
+  if (const auto baseline = result.interleaved_ops.find("baseline");
+      baseline != result.interleaved_ops.end())
     times[baseline->second.name] = median(baseline->second.samples);
   std::erase_if(times, [](const auto& competitor) {
     return std::isnan(competitor.second) || competitor.second <= 0;
@@ -64,12 +65,12 @@ std::string kernel_finding(const Cases& cases) {
 Chart kernel_chart(const std::string& prefix, const Cases& cases) {
   const CaseNames names(cases);
   Chart chart{.title = fmt::format("{}{} {}", prefix,
-                                   cases[0]->id.substr(0, cases[0]->id.find('/')), names.shared),
+                                   cases[0]->id.substr(0, cases[0]->id.find('/')), names.common),
               .x = {"speed, in % of the limit", Axis::Kind::from_zero},
               .y = {},
               .rules = {100}};
   for (std::size_t i = 0; i < cases.size(); ++i) {
-    chart.labels.push_back(names.each[i].empty() ? names.shared : names.each[i]);
+    chart.labels.push_back(names.labels[i].empty() ? names.common : names.labels[i]);
     const auto add = [&](const std::string& name, double share) {
       Plot& plot = chart.plot(name, Plot::Style::bars);
       plot.x.resize(cases.size(), no_value);
@@ -89,11 +90,11 @@ double bytes_of(const CaseResult& result) {
 
 Chart bandwidth_chart(const std::string& prefix, const Cases& cases, const CaseNames& names) {
   Chart chart{
-      prefix + names.shared, {"message", Axis::Kind::bytes}, {"GB/s", Axis::Kind::from_zero}};
+      prefix + names.common, {"message", Axis::Kind::bytes}, {"GB/s", Axis::Kind::from_zero}};
   std::map<std::string, std::map<double, std::vector<double>>> competitors;
   for (std::size_t i = 0; i < cases.size(); ++i) {
     const double bytes = bytes_of(*cases[i]);
-    chart.plot(names.each[i], Plot::Style::line).add(bytes, bytes / time_of(*cases[i]) / 1e9);
+    chart.plot(names.labels[i], Plot::Style::line).add(bytes, bytes / time_of(*cases[i]) / 1e9);
     for (const auto& [name, time] : competitor_times(*cases[i]))
       competitors[name][bytes].push_back(bytes / time / 1e9);
   }
@@ -115,13 +116,13 @@ std::string bandwidth_finding(const Cases& cases, const CaseNames& names) {
     const double time = time_of(**best);
     std::string text =
         fmt::format("at {} is {}, with {}", format_bytes(bytes_of(like)),
-                    names.each[best - cases.begin()], format_value(bytes_of(like) / time, "B/s"));
+                    names.labels[best - cases.begin()], format_value(bytes_of(like) / time, "B/s"));
     for (const auto& [name, theirs] : competitor_times(**best))
       text += fmt::format(" ({:.2f}x {})", theirs / time, name);
     return text;
   };
   std::string text =
-      fmt::format("For {}, the fastest {}", names.shared, fastest_like(*cases.back()));
+      fmt::format("For {}, the fastest {}", names.common, fastest_like(*cases.back()));
   if (bytes_of(*cases[0]) != bytes_of(*cases.back()))
     text += "; the fastest " + fastest_like(*cases[0]);
   return text + '.';

@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 
 #include <fusedstep/results/page/sections.hpp>
-#include <fusedstep/results/words.hpp>
+#include <fusedstep/results/text_format.hpp>
 
 namespace fusedstep::results {
 namespace {
@@ -34,7 +34,7 @@ std::string training_finding(std::vector<const CaseResult*> cases) {
   const auto with_least = [&](const auto& cost) {
     const auto found = std::ranges::min_element(cases, {}, cost);
     return fmt::format("{} reaches {:.2f}% accuracy with {:.1f}% of the bytes",
-                       names.each[found - cases.begin()], 100 * metric_or_nan(*found, "accuracy"),
+                       names.labels[found - cases.begin()], 100 * metric_or_nan(*found, "accuracy"),
                        100 * metric_or_nan(*found, "bytes_share"));
   };
   const std::string best =
@@ -44,8 +44,8 @@ std::string training_finding(std::vector<const CaseResult*> cases) {
   if (cases.size() == 1) return fmt::format("The training with {}.", best);
   if (best == leanest)
     return fmt::format("Of {}, {}: none is better or sends less.",
-                       counted(cases.size(), "training"), best);
-  return fmt::format("Of {}, the best, {}; the leanest, {}.", counted(cases.size(), "training"),
+                       pluralize(cases.size(), "training"), best);
+  return fmt::format("Of {}, the best, {}; the leanest, {}.", pluralize(cases.size(), "training"),
                      best, leanest);
 }
 
@@ -59,20 +59,20 @@ void add_training_section(const LatestResults& latest, Page& page) {
     const std::vector cases(all.data() + begin,
                             all.data() + std::min(begin + max_per_chart, all.size()));
     const CaseNames names(cases);
-    Chart accuracy{fmt::format("{}Accuracy against bytes sent: {}", latest.prefix, names.shared),
+    Chart accuracy{fmt::format("{}Accuracy against bytes sent: {}", latest.prefix, names.common),
                    {"sent by a worker, in all steps", Axis::Kind::bytes},
                    {"test accuracy, %"}};
     Chart losses{
-        fmt::format("{}Loss: {}", latest.prefix, names.shared), {"step"}, {"training loss"}};
+        fmt::format("{}Loss: {}", latest.prefix, names.common), {"step"}, {"training loss"}};
     bool any_accuracy = false;
     bool any_loss = false;
     for (std::size_t i = 0; i < cases.size(); ++i) {
       const double sent = metric_or_nan(cases[i], "encoded_bytes");
       const double test_accuracy = metric_or_nan(cases[i], "accuracy");
-      Plot& dot = accuracy.plots.emplace_back(Plot{names.each[i], Plot::Style::dots});
+      Plot& dot = accuracy.plots.emplace_back(Plot{names.labels[i], Plot::Style::dots});
       if (sent > 0 && std::isfinite(test_accuracy)) dot.add(sent, 100 * test_accuracy);
       Plot& curve =
-          losses.plots.emplace_back(Plot{names.each[i], Plot::Style::curve,
+          losses.plots.emplace_back(Plot{names.labels[i], Plot::Style::curve,
                                          curve_of(*cases[i], "step"), curve_of(*cases[i], "loss")});
       curve.y.resize(curve.x.size(), no_value);
       curve.downsample(max_points);

@@ -30,9 +30,9 @@ Measurement measure_median(std::vector<double> samples) {
 /// Returns the case's time over that of its "limit" or "baseline". Samples that were taken in turns
 /// are divided pair by pair, which cancels drift within a launch.
 Measurement ratio_to(const CaseResult& result, const std::string& role, const Measurement& time) {
-  const auto op = result.companions.find(role);
+  const auto op = result.interleaved_ops.find(role);
   std::vector<double> theirs;
-  if (op != result.companions.end()) theirs = op->second.samples;
+  if (op != result.interleaved_ops.end()) theirs = op->second.samples;
   if (theirs.empty() || theirs.size() != result.samples.size()) {
     const double ratio =
         time.value / result.metric(role + "_time").value_or(measure_median(theirs).value);

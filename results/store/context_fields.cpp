@@ -6,7 +6,7 @@
 #include <fmt/ranges.h>
 
 #include <fusedstep/results/store/context_fields.hpp>
-#include <fusedstep/results/words.hpp>
+#include <fusedstep/results/text_format.hpp>
 
 namespace fusedstep::results {
 namespace {
@@ -84,7 +84,7 @@ std::string listed(std::vector<std::string> values) {
   constexpr std::size_t limit = 8;
   if (values.empty()) values.emplace_back();
   std::ranges::replace(values, std::string(), std::string("none"));
-  return some_of(values, limit);
+  return join_truncated(values, limit);
 }
 
 }  // namespace

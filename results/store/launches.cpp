@@ -7,7 +7,7 @@
 #include <fusedstep/results/store/duplicate_launches.hpp>
 #include <fusedstep/results/store/launches.hpp>
 #include <fusedstep/results/store/split_launches.hpp>
-#include <fusedstep/results/words.hpp>
+#include <fusedstep/results/text_format.hpp>
 
 namespace fusedstep::results {
 namespace {
@@ -110,10 +110,10 @@ LoadedLaunches load_launches(const std::vector<std::string>& paths, const std::s
   }
   if (launches.all.empty()) {
     const char* hint = files.empty() ? "" : "; a baseline counts only if it is named itself";
-    bad_input("there is no report in {}{}{}", some_of(paths),
-              launches.read_errors.empty() ? hint : ": ", some_of(launches.read_errors));
+    bad_input("there is no report in {}{}{}", join_truncated(paths),
+              launches.read_errors.empty() ? hint : ": ", join_truncated(launches.read_errors));
   }
-  if (!metric.empty()) require_metric(launches.all, metric, some_of(paths));
+  if (!metric.empty()) require_metric(launches.all, metric, join_truncated(paths));
   std::ranges::stable_sort(launches.all, {}, &Launch::started);
   return launches;
 }

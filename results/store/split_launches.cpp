@@ -22,8 +22,8 @@ void split_launches(NamedReport named, const std::function<void(const NamedRepor
       CaseResult& result = named.report.cases[i];
       result.samples = {whole[i].samples[launch]};
       result.metrics["time"].value = result.samples[0];
-      for (const auto& [role, op] : whole[i].companions) {
-        if (op.samples.size() == count) result.companions[role].samples = {op.samples[launch]};
+      for (const auto& [role, op] : whole[i].interleaved_ops) {
+        if (op.samples.size() == count) result.interleaved_ops[role].samples = {op.samples[launch]};
       }
     }
     take(named);

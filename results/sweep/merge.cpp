@@ -11,7 +11,7 @@
 #include <fusedstep/results/sweep/merge.hpp>
 #include <fusedstep/results/sweep/scaling.hpp>
 #include <fusedstep/results/table.hpp>
-#include <fusedstep/results/words.hpp>
+#include <fusedstep/results/text_format.hpp>
 
 namespace fusedstep::results {
 namespace {
@@ -80,7 +80,7 @@ CaseResult merge_launches(const std::vector<CaseResult>& launches) {
   for (auto& [name, metric] : merged.metrics)
     metric.value = (metric.unit.ends_with("/s") ? rate_at_median_time : median)(of_each(name));
   merged.samples = of_each("time");
-  for (auto& [role, op] : merged.companions) {
+  for (auto& [role, op] : merged.interleaved_ops) {
     op.samples = of_each(role + "_time");
     const auto ratio = merged.metrics.find(role == "limit" ? "limit_share" : "speedup");
     if (ratio != merged.metrics.end())
@@ -89,7 +89,7 @@ CaseResult merge_launches(const std::vector<CaseResult>& launches) {
   return merged;
 }
 
-void adopt_context(json::object& context, const json::object& launch) {
+void merge_launch_context(json::object& context, const json::object& launch) {
   json::object warnings;
   for (const json::value& each : {member_at(context, "warnings"), member_at(launch, "warnings")}) {
     if (each.is_object()) warnings.insert(each.get_object().begin(), each.get_object().end());
@@ -103,7 +103,7 @@ void adopt_context(json::object& context, const json::object& launch) {
   context["warnings"] = std::move(warnings);
 }
 
-void settle_sweep(Report& report) {
+void finalize_sweep(Report& report) {
   std::ranges::stable_sort(report.cases, {}, [](const CaseResult& result) {
     const json::value index = sweep_detail(result, "point");
     return index.is_int64() ? index.get_int64() : INT64_MAX;
@@ -138,14 +138,14 @@ MergedShares merge_shares(const std::vector<NamedReport>& shares) {
     if (found == by_number.end() || !found->second->report.complete)
       merged.missing.push_back(fmt::format("{}/{}", number, all));
     if (found == by_number.end()) continue;
-    adopt_context(report.context, found->second->report.context);
+    merge_launch_context(report.context, found->second->report.context);
     std::ranges::copy(found->second->report.cases, std::back_inserter(report.cases));
   }
   json::object& sweep = report.context["sweep"].as_object();
   sweep["merged_shares"] = shares.size();
   sweep["share"] = sweep["shares"] = 1;
   report.complete = merged.missing.empty();
-  settle_sweep(report);
+  finalize_sweep(report);
   return merged;
 }
 
@@ -168,7 +168,7 @@ std::string format_sweep(const Report& report) {
   std::string out = shown.cases.empty() ? "" : format_report(shown);
   out += format_scalings(scalings_of(report.cases));
   for (const auto& [reason, count] : skipped)
-    out += fmt::format("\nskipped {}: {}\n", counted(count, "point"), printable(reason));
+    out += fmt::format("\nskipped {}: {}\n", pluralize(count, "point"), printable(reason));
   if (oversubscribed)
     out += "\nThreads shared CPUs in some points, so their times are not to be trusted.\n";
   if (const json::value warnings = member_at(report.context, "warnings"); warnings.is_object()) {

@@ -19,10 +19,10 @@ CaseResult merge_launches(const std::vector<CaseResult>& launches);
 
 /// Merges a launch's context into the sweep's `context`. The sweep has the context of its largest
 /// launch and the warnings of all launches, but keeps its own `command`, `started` and `sweep`.
-void adopt_context(json::object& context, const json::object& launch);
+void merge_launch_context(json::object& context, const json::object& launch);
 
 /// Sorts the points into the plan's order, and adds the scaling metrics.
-void settle_sweep(Report& report);
+void finalize_sweep(Report& report);
 
 /// Returns the name of the first setting in which two sweeps' contexts differ, or an empty string.
 /// Hosts, plan and share are not compared.

@@ -59,18 +59,19 @@ class AcceptCommand {
 
   ExitCode run(ProbeRunner& runner) {
     if (mpi_library().empty() && hosts_.size() > 1 && check_options_.criteria.needs_links)
-      alone_.tell("this build has no MPI, so the links cannot pass; --rounds 0 leaves them out");
-    check_options_.on_step = [&](const std::string& step) { alone_.tell(step); };
+      alone_.print_from_root(
+          "this build has no MPI, so the links cannot pass; --rounds 0 leaves them out");
+    check_options_.on_step = [&](const std::string& step) { alone_.print_from_root(step); };
     check_options_.on_update = [&] {
       if (!results::is_stream(out_.path())) save();
     };
     report_.complete = fleet_check_.emplace(hosts_, check_options_).run(runner);
     save();
     for (const auto& warning : report_.context["warnings"].as_object())
-      alone_.tell("warning: " + results::plain_text(warning.value()));
-    alone_.tell("wrote " + out_.path());
-    if (!report_.complete) alone_.tell("stopped by a signal, so not all was checked");
-    (out_.path() == results::standard_output ? results::print_aside : results::print)(
+      alone_.print_from_root("warning: " + results::plain_text(warning.value()));
+    alone_.print_from_root("wrote " + out_.path());
+    if (!report_.complete) alone_.print_from_root("stopped by a signal, so not all was checked");
+    (out_.path() == results::standard_output ? results::print_to_stderr : results::print)(
         format_fleet(fleet_check_->measurements(), fleet_check_->assessment()));
     return exit_code(fleet_check_->assessment());
   }
@@ -145,7 +146,7 @@ ExitCode accept_within_job(const Ranks& ranks, const AcceptOptions& options, con
   const std::unique_ptr<InJobProbeRunner> runner =
       make_in_job_runner(layout, acceptance->request, acceptance->planted);
   const ExitCode code = acceptance->run(*runner);
-  if (!runner->shut_down(code)) ranks.end_all(code);
+  if (!runner->shut_down(code)) ranks.abort_all(code);
   return code;
 }
 

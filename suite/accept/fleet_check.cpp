@@ -2,14 +2,14 @@
 
 #include <fmt/core.h>
 
-#include <fusedstep/results/words.hpp>
+#include <fusedstep/results/text_format.hpp>
 #include <fusedstep/suite/accept/deadline.hpp>
 #include <fusedstep/suite/accept/fleet_check.hpp>
 
 namespace fusedstep::suite {
 
-using results::counted;
 using results::Health;
+using results::pluralize;
 
 FleetCheck::FleetCheck(const std::vector<std::string>& hosts, FleetCheckOptions options)
     : options_(std::move(options)),
@@ -58,7 +58,7 @@ void FleetCheck::run_pass(ProbeRunner& runner, double seconds) {
 
 void FleetCheck::check_hosts(ProbeRunner& runner, const std::vector<int>& hosts, double seconds) {
   if (hosts.empty() || runner.was_stopped()) return;
-  options_.on_step(fmt::format("checking {}{}", counted(hosts.size(), "host"),
+  options_.on_step(fmt::format("checking {}{}", pluralize(hosts.size(), "host"),
                                seconds > 0 ? fmt::format(" for {:.0f} s", seconds) : ""));
   for (const auto& [place, answer] : runner.check(hosts, seconds)) {
     results::HostRecord& host = measurements_.hosts[place];
@@ -86,7 +86,7 @@ void FleetCheck::exchange(ProbeRunner& runner, Round round, std::optional<int> n
   if (round.empty() || runner.was_stopped()) return;
   options_.on_step(fmt::format(
       "{}: {}", number ? fmt::format("round {} of {}", *number + 1, schedule_.size()) : "follow-up",
-      counted(round.size(), "pair")));
+      pluralize(round.size(), "pair")));
   ++measurements_.rounds;
   std::vector<int> missed;
   for (const auto& [pair, probe] : runner.exchange(round, seconds)) {

@@ -4,8 +4,8 @@
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/results/units.hpp>
 #include <fusedstep/suite/accept/floors.hpp>
+#include <fusedstep/suite/lenient_object.hpp>
 #include <fusedstep/suite/text.hpp>
-#include <fusedstep/suite/typed_object.hpp>
 
 namespace fusedstep::suite {
 namespace {
@@ -33,7 +33,8 @@ double read_time_ceiling(const results::Node& node) {
     if (*bare >= 0.1) node.fail("a bare number is in seconds; give a unit, as in \"5 us\"");
     return *bare;
   }
-  if (folded(node.text()).ends_with('m')) node.fail("m would be minutes; write such as \"5 ms\"");
+  if (normalized_name(node.text()).ends_with('m'))
+    node.fail("m would be minutes; write such as \"5 ms\"");
   return results::parse_duration(node.text(), node.place());
 }
 
@@ -46,7 +47,7 @@ double read_rate_floor(const results::Node& node, const results::FleetMetric& ki
   // Memory bandwidth is never given in bits, so "150 Gb/s" is taken for a typing error.
   const std::string text = node.text();
   if (!kind.is_for_links && text.find('B') == std::string::npos &&
-      folded(text).find("byte") == std::string::npos)
+      normalized_name(text).find("byte") == std::string::npos)
     node.fail("give a rate in bytes, such as \"150 GB/s\"");
   return results::parse_explicit_rate(text, node.place());
 }
@@ -68,15 +69,15 @@ double read_floor(const results::Node& node, const results::FleetMetric& kind) {
 
 std::map<std::string, results::MetricValues> read_floors(const std::string& path) {
   const boost::json::value document =
-      results::parse_json(results::read_file(path, 1 << 20), path, results::Syntax::typed);
+      results::parse_json(results::read_file(path, 1 << 20), path, results::Syntax::relaxed);
   const results::Node top(document, path);
-  TypedObject::require_schema(top, "fusedstep-floors/1", false);
-  const TypedObject parts(top, {"schema", "about", "socket", "gpu", "link"});
+  LenientObject::require_schema(top, "fusedstep-floors/1", false);
+  const LenientObject parts(top, {"schema", "about", "socket", "gpu", "link"});
   std::map<std::string, results::MetricValues> floors;
   for (const std::string part : {"socket", "gpu", "link"}) {
     const std::optional<results::Node> node = parts.find(part);
     if (!node) continue;
-    const TypedObject given(*node);
+    const LenientObject given(*node);
     std::vector<std::string_view> names;
     for (const results::FleetMetric& kind : results::fleet_metrics) {
       if (kind.is_for_links != (part == "link")) continue;

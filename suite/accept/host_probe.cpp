@@ -43,7 +43,7 @@ UnitBatch gpu_batch(const ProbeRequest& request, const std::set<int>& cpus) {
   std::size_t count = device == Device::gpu && needs_cuda_gpu() ? visible_gpus().size() : 1;
   // If --device asks for a GPU and none is visible, one is still probed, so that the host is
   // reported as silent.
-  if (count == 0 && folded(split(request.job.device, ",")[0]) != "auto") count = 1;
+  if (count == 0 && normalized_name(split(request.job.device, ",")[0]) != "auto") count = 1;
   UnitBatch batch;
   for (std::size_t gpu = 0; gpu < count; ++gpu) {
     UnitLaunch& unit = batch.emplace_back(UnitLaunch{fmt::format("gpu{}", gpu), "gpu", request});
@@ -59,11 +59,11 @@ UnitBatch gpu_batch(const ProbeRequest& request, const std::set<int>& cpus) {
 
 /// Reads a unit's result from its process. If that crashed or hung after it answered, the unit is
 /// silent, unless its answer was `wrong`.
-UnitResult unit_from(const UnitLaunch& launch, const ProcessEnd& end, double timeout) {
+UnitResult unit_from(const UnitLaunch& launch, const ProcessResult& end, double timeout) {
   const std::optional<boost::json::value> answer = answer_in(end);
   UnitResult unit = answer ? host_result_from_json(*answer).units.at(0) : UnitResult{};
   if (!answer || !end.succeeded()) {
-    ProcessEnd without_answer = end;
+    ProcessResult without_answer = end;
     if (answer) without_answer.output.clear();
     unit.probe = worse_of(unit.probe, {results::Health::silent,
                                        without_answer.explain(timeout, "it gave no answer")});
@@ -94,12 +94,14 @@ std::optional<HostResult> probe_host(const ProbeRequest& request, const std::set
       if (std::getenv("OMP_WAIT_POLICY") == nullptr)
         command.environment["OMP_WAIT_POLICY"] = "passive";
     }
-    const std::vector<ProcessEnd> ends = run_processes(commands, timeout, should_stop);
+    const std::vector<ProcessResult> ends = run_processes(commands, timeout, should_stop);
     for (std::size_t i = 0; i < batch.size(); ++i) {
-      if (ends[i].way != ProcessEnd::Way::stopped)
+      if (ends[i].termination != ProcessResult::Termination::stopped)
         host.units.push_back(unit_from(batch[i], ends[i], timeout));
     }
-    if (std::ranges::count(ends, ProcessEnd::Way::stopped, &ProcessEnd::way) == 0) continue;
+    if (std::ranges::count(ends, ProcessResult::Termination::stopped,
+                           &ProcessResult::termination) == 0)
+      continue;
     const bool any_wrong = std::ranges::any_of(host.units, [](const UnitResult& unit) {
       return unit.probe.health == results::Health::wrong;
     });

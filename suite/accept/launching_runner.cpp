@@ -94,8 +94,9 @@ class LaunchingProbeRunner final : public ProbeRunner {
     return command;
   }
 
-  std::vector<ProcessEnd> launch(std::vector<Command> commands, double timeout) const {
-    if (stop_was_signalled()) return {commands.size(), ProcessEnd{ProcessEnd::Way::stopped}};
+  std::vector<ProcessResult> launch(std::vector<Command> commands, double timeout) const {
+    if (stop_was_signalled())
+      return {commands.size(), ProcessResult{ProcessResult::Termination::stopped}};
     LauncherFolders folders;
     for (Command& command : commands) {
       if (!launcher_.is_srun()) folders.assign_to(command);
@@ -105,10 +106,11 @@ class LaunchingProbeRunner final : public ProbeRunner {
 
   /// Returns why a launch failed, if it did. One that crashes or hangs after its answer has failed
   /// too.
-  std::optional<std::string> failure_of(const ProcessEnd& end, bool answered,
+  std::optional<std::string> failure_of(const ProcessResult& end, bool answered,
                                         double timeout) const {
-    if (end.way == ProcessEnd::Way::stopped || (answered && end.succeeded())) return std::nullopt;
-    ProcessEnd without_answer = end;
+    if (end.termination == ProcessResult::Termination::stopped || (answered && end.succeeded()))
+      return std::nullopt;
+    ProcessResult without_answer = end;
     if (answered) without_answer.output.clear();
     return launcher_.explain(without_answer, timeout, "it gave no answer");
   }
@@ -121,7 +123,7 @@ class LaunchingProbeRunner final : public ProbeRunner {
       commands.push_back(
           command_for({hosts_[host]}, 1, kind, planted_.for_host(request_, host, seconds)));
     const double timeout = planted_.for_host(request_, -1, seconds).answer_timeout();
-    const std::vector<ProcessEnd> ends = launch(std::move(commands), timeout);
+    const std::vector<ProcessResult> ends = launch(std::move(commands), timeout);
     std::map<int, HostResult> all;
     for (std::size_t i = 0; i < ends.size(); ++i) {
       const auto answer = answer_in(ends[i]);
@@ -140,7 +142,7 @@ class LaunchingProbeRunner final : public ProbeRunner {
       commands.push_back(command_for({hosts_[pair.first], hosts_[pair.second]},
                                      std::max(common(pair, unit), 1), kind, request));
     }
-    const std::vector<ProcessEnd> ends = launch(std::move(commands), request.answer_timeout());
+    const std::vector<ProcessResult> ends = launch(std::move(commands), request.answer_timeout());
     std::map<HostPair, ProbeResult> all;
     for (std::size_t i = 0; i < ends.size(); ++i) {
       const auto answer = answer_in(ends[i]);

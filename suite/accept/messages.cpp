@@ -27,7 +27,7 @@ json::value to_json(const ProbeRequest& request) {
   const JobOptions& job = request.job;
   json::object changed;
   for (const Knob& knob : knobs()) {
-    if (knob.is_turned(job)) changed[knob.name] = knob.get(job);
+    if (knob.is_changed(job)) changed[knob.name] = knob.get(job);
   }
   return {{"seed", std::to_string(job.seed)},
           {"threads", job.threads},
@@ -117,14 +117,14 @@ results::ProbeResult worse_of(results::ProbeResult one, const results::ProbeResu
 }
 
 std::vector<std::string> probe_command_line(const std::string& kind, const ProbeRequest& request) {
-  return {own_program(), std::string(probe_command), kind, json::serialize(to_json(request))};
+  return {own_executable(), std::string(probe_command), kind, json::serialize(to_json(request))};
 }
 
 void print_answer(const json::value& answer) {
   results::print(std::string(answer_start).append(results::format_json(answer)).append(answer_end));
 }
 
-std::optional<json::value> answer_in(const ProcessEnd& end) {
+std::optional<json::value> answer_in(const ProcessResult& end) {
   std::string_view text = end.output;
   const std::size_t start = text.find(answer_start);
   const std::size_t stop = text.find(answer_end, start);

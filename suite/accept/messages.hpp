@@ -53,6 +53,6 @@ std::vector<std::string> probe_command_line(const std::string& kind, const Probe
 /// there too.
 void print_answer(const boost::json::value& answer);
 /// Returns the answer that a process printed, if it is complete.
-std::optional<boost::json::value> answer_in(const ProcessEnd& end);
+std::optional<boost::json::value> answer_in(const ProcessResult& end);
 
 }  // namespace fusedstep::suite

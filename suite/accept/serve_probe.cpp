@@ -78,7 +78,7 @@ ExitCode serve_pair(bool on_gpus, const ProbeRequest& request) {
     if (ranks.is_root()) print_answer(to_json(probe));
     return ExitCode::ok;
   } catch (const std::exception& error) {
-    return ranks.abandon(error);
+    return ranks.report_and_abort(error);
   }
 }
 
@@ -89,7 +89,7 @@ ExitCode print_launcher(const std::string& text) {
     for (const std::string& word : launcher.command_line()) results::print(word + '\0');
     return ExitCode::ok;
   } catch (const std::invalid_argument& error) {
-    return Ranks(Ranks::Alone{}).abandon(error);
+    return Ranks(Ranks::Alone{}).report_and_abort(error);
   }
 }
 

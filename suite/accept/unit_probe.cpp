@@ -32,7 +32,7 @@ bool note_result(const CaseResult& result, results::ProbeResult& probe) {
 /// count, since other work on the host can only lengthen a sample.
 results::MetricValues metrics_from(const CaseResult& fp32, const CaseResult& int8) {
   const double seconds = std::ranges::min(fp32.samples);
-  const double limit = std::ranges::min(fp32.companions.at("limit").samples);
+  const double limit = std::ranges::min(fp32.interleaved_ops.at("limit").samples);
   const double bytes = fp32.metric("memory_traffic").value();
   return {
       {"time", seconds},
@@ -80,7 +80,7 @@ std::vector<Case> unit_cases(const JobFacts& job, const std::string& model) {
                                .update = {.rule = {.state = state}}};
     return define_from_options(find_kind("optim"), options, job);
   };
-  return results::at_place("--model", [&] {
+  return results::with_error_prefix("--model", [&] {
     return std::vector{with_state(DataType::f32), with_state(DataType::int8)};
   });
 }

@@ -70,7 +70,7 @@ Fault compare(const std::string& name, const Slice& slice, const Array& found, A
     return std::memcmp(&found.bytes[first], &expected.bytes[first], bytes) == 0;
   };
   if (is_same(0, found.bytes.size())) return {};
-  make_nans_plain(expected);
+  canonicalize_nans(expected);
   if (is_same(0, found.bytes.size())) return {};
   const bool coded = found.type == DataType::int8;
   const std::int64_t width = coded ? 1 : byte_size(found.type, 1);

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include <fusedstep/suite/bench/case.hpp>
 #include <fusedstep/suite/bench/slices.hpp>
+#include <fusedstep/suite/bench/workload.hpp>
 
 namespace fusedstep::suite {
 

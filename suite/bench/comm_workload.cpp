@@ -10,7 +10,7 @@ namespace {
 /// The `comm` command: one collective, or a codec by itself, out of place.
 class CommWorkload final : public TensorWorkload {
  public:
-  CommWorkload(const Job& job, const StepRecipe& given)
+  CommWorkload(const Job& job, const WorkloadConfig& given)
       : TensorWorkload(job, given),
         exchange_(config().exchange.value()),
         result_(allocate_result(job, config())),
@@ -19,7 +19,7 @@ class CommWorkload final : public TensorWorkload {
 
   void run() override { op_->run(); }
 
-  std::map<std::string, TimedOp> companions() override {
+  std::map<std::string, TimedOp> interleaved_ops() override {
     std::map<std::string, TimedOp> all{{"limit", make_limit(op_->traffic())}};
     // The baseline of an all-reduce is the native one, and that of another collective is the same
     // collective without compression.
@@ -35,7 +35,7 @@ class CommWorkload final : public TensorWorkload {
     return all;
   }
 
-  void add_figures(double seconds, results::CaseResult& result) override {
+  void add_metrics(double seconds, results::CaseResult& result) override {
     add_memory_metrics(nullptr, seconds, result);
     add_bandwidths(seconds, result);
     Collective* const collective = op_->collective();
@@ -73,8 +73,8 @@ class CommWorkload final : public TensorWorkload {
     result.metrics["busbw"] = {algbw * factor, "B/s", "higher"};
   }
 
-  const ExchangeRecipe& exchange_;
-  ExchangeRecipe baseline_config_;
+  const ExchangeConfig& exchange_;
+  ExchangeConfig baseline_config_;
   Arena result_;
   SourceGradients sources_;
   std::unique_ptr<ExchangeOp> op_, baseline_;
@@ -82,7 +82,7 @@ class CommWorkload final : public TensorWorkload {
 
 }  // namespace
 
-std::unique_ptr<Workload> make_comm_workload(const Job& job, const StepRecipe& config) {
+std::unique_ptr<Workload> make_comm_workload(const Job& job, const WorkloadConfig& config) {
   return std::make_unique<CommWorkload>(job, config);
 }
 

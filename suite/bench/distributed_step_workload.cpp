@@ -13,7 +13,7 @@ namespace {
 /// The `step` command: `DistributedOptimizer::step`, with one sample for each worker.
 class DistributedStepWorkload final : public TensorWorkload {
  public:
-  DistributedStepWorkload(const Job& job, const StepRecipe& given)
+  DistributedStepWorkload(const Job& job, const WorkloadConfig& given)
       : TensorWorkload(job, given),
         exchange_(config().exchange.value()),
         weights_(job, config(), inputs()),
@@ -26,7 +26,7 @@ class DistributedStepWorkload final : public TensorWorkload {
 
   void run() override { optimizer_->step(batches_); }
 
-  std::map<std::string, TimedOp> companions() override {
+  std::map<std::string, TimedOp> interleaved_ops() override {
     // The limit and the baseline reuse the optimizer's own arrays, which it shows after a step.
     if (optimizer_->mean_gradients().empty()) run();
     const std::span<const Tensor> means = optimizer_->mean_gradients();
@@ -46,7 +46,7 @@ class DistributedStepWorkload final : public TensorWorkload {
     return {{"limit", make_limit(passes)}, {"baseline", {"native", [this] { baseline_->run(); }}}};
   }
 
-  void add_figures(double seconds, results::CaseResult& result) override {
+  void add_metrics(double seconds, results::CaseResult& result) override {
     add_memory_metrics(&optimizer_->inner(), seconds, result);
     optimizer_->time_phases(true);
     add_exchange_metrics(
@@ -71,7 +71,7 @@ class DistributedStepWorkload final : public TensorWorkload {
     const std::shared_ptr<Transport>& transport = job().transport(exchange_.transport);
     // The constructor allocates between collective calls, so a rank that fails there cannot tell
     // the others.
-    return job().ranks().or_abandon([&] {
+    return job().ranks().run_or_abort([&] {
       return std::make_unique<DistributedOptimizer>(std::move(inner), transport, strategy);
     });
   }
@@ -99,7 +99,7 @@ class DistributedStepWorkload final : public TensorWorkload {
             .update = after.update - before.update};
   }
 
-  const ExchangeRecipe& exchange_;
+  const ExchangeConfig& exchange_;
   ModelWeights weights_;
   std::unique_ptr<DistributedOptimizer> optimizer_;
   SourceGradients sources_;
@@ -109,7 +109,8 @@ class DistributedStepWorkload final : public TensorWorkload {
 
 }  // namespace
 
-std::unique_ptr<Workload> make_distributed_step_workload(const Job& job, const StepRecipe& config) {
+std::unique_ptr<Workload> make_distributed_step_workload(const Job& job,
+                                                         const WorkloadConfig& config) {
   return std::make_unique<DistributedStepWorkload>(job, config);
 }
 

@@ -45,8 +45,9 @@ std::vector<RankProfile> profile_ranks(const Ranks& ranks, const Collective* col
 
 }  // namespace
 
-void add_exchange_metrics(const Job& job, const StepRecipe& config, const Collective* collective,
-                          double seconds, const std::function<TimeBreakdown()>& run_profiled,
+void add_exchange_metrics(const Job& job, const WorkloadConfig& config,
+                          const Collective* collective, double seconds,
+                          const std::function<TimeBreakdown()>& run_profiled,
                           results::CaseResult& result) {
   const std::vector<RankProfile> all =
       profile_ranks(job.ranks(), collective, seconds, run_profiled);

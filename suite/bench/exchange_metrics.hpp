@@ -20,8 +20,9 @@ struct TimeBreakdown {
 /// @param collective The collective, or null for a codec by itself and for the native all-reduce.
 /// @param seconds The time that the case takes for one operation.
 /// @param run_profiled Runs one operation and returns its breakdown.
-void add_exchange_metrics(const Job& job, const StepRecipe& config, const Collective* collective,
-                          double seconds, const std::function<TimeBreakdown()>& run_profiled,
+void add_exchange_metrics(const Job& job, const WorkloadConfig& config,
+                          const Collective* collective, double seconds,
+                          const std::function<TimeBreakdown()>& run_profiled,
                           results::CaseResult& result);
 
 }  // namespace fusedstep::suite

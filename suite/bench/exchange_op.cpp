@@ -22,7 +22,7 @@ Use result_use(std::span<const std::int64_t> sizes) {
 /// The arguments of `make_exchange_op`, which every operation keeps.
 struct Operands {
   const Job& job;
-  const ExchangeRecipe& config;
+  const ExchangeConfig& config;
   const std::vector<Arena>& sources;
   const Arena& result;
   std::vector<std::int64_t> sizes = detail::sizes_of(result.tensors());
@@ -213,7 +213,7 @@ std::unique_ptr<ExchangeOp> exchange_op_for(const Operands& operands) {
 
 }  // namespace
 
-std::unique_ptr<ExchangeOp> make_exchange_op(const Job& job, const ExchangeRecipe& config,
+std::unique_ptr<ExchangeOp> make_exchange_op(const Job& job, const ExchangeConfig& config,
                                              const std::vector<Arena>& sources,
                                              const Arena& result) {
   std::unique_ptr<ExchangeOp> op;

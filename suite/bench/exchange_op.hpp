@@ -7,7 +7,7 @@
 #include <fusedstep/comm/collective.hpp>
 #include <fusedstep/kernels/core/arena.hpp>
 #include <fusedstep/kernels/limits/traffic.hpp>
-#include <fusedstep/suite/bench/exchange_recipe.hpp>
+#include <fusedstep/suite/bench/exchange_config.hpp>
 #include <fusedstep/suite/job/job.hpp>
 
 namespace fusedstep::suite {
@@ -34,7 +34,7 @@ class ExchangeOp {
 
 /// Collective. A sum has a source for each local worker, and any other operation has one. All
 /// arguments must outlive the operation.
-std::unique_ptr<ExchangeOp> make_exchange_op(const Job& job, const ExchangeRecipe& config,
+std::unique_ptr<ExchangeOp> make_exchange_op(const Job& job, const ExchangeConfig& config,
                                              const std::vector<Arena>& sources,
                                              const Arena& result);
 

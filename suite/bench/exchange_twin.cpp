@@ -28,7 +28,7 @@ std::vector<Real> run_twin(reference::Exchange<Real>& exchange, Op op,
 
 double SquaredError::relative() const { return error == 0 ? 0 : std::sqrt(error / exact); }
 
-ExchangeTwin::ExchangeTwin(const StepRecipe& config, const StepInputs& inputs)
+ExchangeTwin::ExchangeTwin(const WorkloadConfig& config, const StepInputs& inputs)
     : config_(config.exchange.value()), inputs_(inputs), sizes_(config.model->sizes()) {}
 
 std::int64_t ExchangeTwin::longest_block(const AllReduceOptions& options) {
@@ -60,8 +60,8 @@ std::vector<reference::Array> ExchangeTwin::results_in(const Slice& slice, int s
   const Slice wide = widened(slice);
   const std::int64_t skipped = slice.offset - wide.offset;
   reference::Exchange<Real> exchange(reference_rules(options),
-                                     reference::Excerpt{static_cast<std::size_t>(slice.tensor),
-                                                        wide.offset, sizes_[slice.tensor]});
+                                     reference::TensorSlice{static_cast<std::size_t>(slice.tensor),
+                                                            wide.offset, sizes_[slice.tensor]});
   std::vector<reference::Array> all;
   for (int step = 0; step < steps; ++step) {
     std::vector<double> exact(last != nullptr && step + 1 == steps ? slice.count : 0);

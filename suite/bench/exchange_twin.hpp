@@ -26,7 +26,7 @@ struct SquaredError {
 /// must outlive it.
 class ExchangeTwin {
  public:
-  ExchangeTwin(const StepRecipe& config, const StepInputs& inputs);
+  ExchangeTwin(const WorkloadConfig& config, const StepInputs& inputs);
 
   /// Returns the number of values in the codec's longest block.
   static std::int64_t longest_block(const AllReduceOptions& options);
@@ -42,7 +42,7 @@ class ExchangeTwin {
   /// Returns the smallest range of whole codec blocks that contains a slice.
   Slice widened(const Slice& slice) const;
 
-  const ExchangeRecipe& config_;
+  const ExchangeConfig& config_;
   const StepInputs& inputs_;
   std::vector<std::int64_t> sizes_;
 };

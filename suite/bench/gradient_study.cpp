@@ -80,7 +80,7 @@ struct StudySums {
 
 }  // namespace
 
-void study_gradients(const Job& job, const StepRecipe& config, const SourceGradients& sources,
+void study_gradients(const Job& job, const WorkloadConfig& config, const SourceGradients& sources,
                      results::CaseResult& result) {
   const GradientFiles& files = *config.gradients;
   const std::vector<ModelTensor>& tensors = config.model->tensors;

@@ -33,7 +33,7 @@ std::vector<Streams> streams_of_rule(std::span<const Tensor> gradients, const Pa
 
 }  // namespace
 
-ModelWeights::ModelWeights(const Job& job, const StepRecipe& config, const StepInputs& inputs)
+ModelWeights::ModelWeights(const Job& job, const WorkloadConfig& config, const StepInputs& inputs)
     : job_(job), config_(config.update.value()), sizes_(config.model->sizes()) {
   group_.params = allocate("weights", config_.type);
   if (config_.copy) group_.copies = allocate("copies", *config_.copy);
@@ -105,7 +105,7 @@ std::vector<detail::Traffic> ModelWeights::traffic(const Optimizer& optimizer,
   if (!means.empty() && means.front().type() != config_.type)
     add_pass({{means, Use::read}, {gradients, Use::overwrite}});
   if (config_.step.guard) add_pass({{gradients, Use::read}});
-  if (config_.scaled_by_tensor()) add_pass(streams_of_rule(gradients, group, Use::read));
+  if (config_.has_trust_ratio()) add_pass(streams_of_rule(gradients, group, Use::read));
   add_pass(streams_of_rule(gradients, group, Use::update));
   return passes;
 }

@@ -18,7 +18,7 @@ class ModelWeights {
  public:
   /// Collective. Allocates the weights and gives them their first values. The job and `config` must
   /// outlive this object.
-  ModelWeights(const Job& job, const StepRecipe& config, const StepInputs& inputs);
+  ModelWeights(const Job& job, const WorkloadConfig& config, const StepInputs& inputs);
 
   /// Collective. Returns tensors with the model's sizes and layout, which this object owns.
   std::vector<Tensor> allocate(const std::string& label, DataType type);
@@ -40,7 +40,7 @@ class ModelWeights {
 
  private:
   const Job& job_;
-  const UpdateRecipe& config_;
+  const UpdateConfig& config_;
   std::vector<std::int64_t> sizes_;
   std::vector<Arena> arenas_;
   std::vector<std::shared_ptr<std::byte>> allocations_;

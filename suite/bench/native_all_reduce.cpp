@@ -60,7 +60,7 @@ void add_on_host(const std::vector<Tensor>& sources, const Tensor& result) {
 
 }  // namespace
 
-NativeAllReduce::NativeAllReduce(const Job& job, const ExchangeRecipe& config,
+NativeAllReduce::NativeAllReduce(const Job& job, const ExchangeConfig& config,
                                  const std::vector<Arena>& sources, const Tensor& result)
     : job_(job),
       sources_(sources.size()),
@@ -70,7 +70,7 @@ NativeAllReduce::NativeAllReduce(const Job& job, const ExchangeRecipe& config,
   const Executor& executor = job.executor();
   if (executor.on_host()) return;
 
-  if ((config.transport == "auto" ? job.fleet().transport : config.transport) == "nccl") {
+  if ((config.transport == "auto" ? job.devices().transport : config.transport) == "nccl") {
     nccl_ = job.transport("nccl");
   } else if (job.ranks().transport()->mpi_communicator() != nullptr &&
              !mpi_reads_device_memory(job)) {

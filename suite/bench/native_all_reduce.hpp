@@ -6,7 +6,7 @@
 
 #include <fusedstep/comm/all_reduce.hpp>
 #include <fusedstep/kernels/core/arena.hpp>
-#include <fusedstep/suite/bench/exchange_recipe.hpp>
+#include <fusedstep/suite/bench/exchange_config.hpp>
 #include <fusedstep/suite/job/job.hpp>
 
 namespace fusedstep::suite {
@@ -17,7 +17,7 @@ class NativeAllReduce {
  public:
   /// Collective. `sources` has the gradients of each local worker, and `result` is a flat view of
   /// an arena like theirs. The job and the arrays must outlive this object.
-  NativeAllReduce(const Job& job, const ExchangeRecipe& config, const std::vector<Arena>& sources,
+  NativeAllReduce(const Job& job, const ExchangeConfig& config, const std::vector<Arena>& sources,
                   const Tensor& result);
 
   /// Collective.

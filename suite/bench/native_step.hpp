@@ -18,7 +18,7 @@ class NativeStep {
   /// @param sources The gradients of each local worker.
   /// @param sums The tensors of an fp32 arena, which receive the sums.
   /// @param gradients Receives the sums in the weights' type. For fp32 weights it is `sums`.
-  NativeStep(const Job& job, const ExchangeRecipe& config, const std::vector<Arena>& sources,
+  NativeStep(const Job& job, const ExchangeConfig& config, const std::vector<Arena>& sources,
              std::span<const Tensor> sums, std::span<const Tensor> gradients, Optimizer& optimizer)
       : all_reduce_(job, config, sources, flat_view(sums)),
         gradients_(gradients),

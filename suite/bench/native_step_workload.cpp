@@ -12,7 +12,7 @@ namespace {
 /// `step --codec native`.
 class NativeStepWorkload final : public TensorWorkload {
  public:
-  NativeStepWorkload(const Job& job, const StepRecipe& given)
+  NativeStepWorkload(const Job& job, const WorkloadConfig& given)
       : TensorWorkload(job, given),
         weights_(job, config(), inputs()),
         optimizer_(weights_.make_optimizer()),
@@ -29,7 +29,7 @@ class NativeStepWorkload final : public TensorWorkload {
 
   void run() override { step_->run(); }
 
-  std::map<std::string, TimedOp> companions() override {
+  std::map<std::string, TimedOp> interleaved_ops() override {
     std::vector<detail::Traffic> passes = exchange_traffic({.read = flat_views(sources_.arenas()),
                                                             .written = sums_.flat(),
                                                             .sizes = config().model->sizes()});
@@ -38,7 +38,7 @@ class NativeStepWorkload final : public TensorWorkload {
     return {{"limit", make_limit(passes)}};
   }
 
-  void add_figures(double seconds, results::CaseResult& result) override {
+  void add_metrics(double seconds, results::CaseResult& result) override {
     add_memory_metrics(&optimizer_, seconds, result);
     const auto run_profiled = [&] {
       return TimeBreakdown{.exchange = seconds_of(job().executor(), [&] { step_->exchange(); }),
@@ -68,7 +68,7 @@ class NativeStepWorkload final : public TensorWorkload {
 
 }  // namespace
 
-std::unique_ptr<Workload> make_native_step_workload(const Job& job, const StepRecipe& config) {
+std::unique_ptr<Workload> make_native_step_workload(const Job& job, const WorkloadConfig& config) {
   return std::make_unique<NativeStepWorkload>(job, config);
 }
 

@@ -9,7 +9,7 @@ namespace {
 /// The `optim` command: one step of an `Optimizer`, on every rank at once.
 class OptimWorkload final : public TensorWorkload {
  public:
-  OptimWorkload(const Job& job, const StepRecipe& given)
+  OptimWorkload(const Job& job, const WorkloadConfig& given)
       : TensorWorkload(job, given),
         update_(config().update.value()),
         weights_(job, config(), inputs()),
@@ -18,7 +18,7 @@ class OptimWorkload final : public TensorWorkload {
 
   void run() override { optimizer_.step(gradients_); }
 
-  std::map<std::string, TimedOp> companions() override {
+  std::map<std::string, TimedOp> interleaved_ops() override {
     std::map<std::string, TimedOp> all{
         {"limit", make_limit(weights_.traffic(optimizer_, gradients_))}};
     if (job().all_on_host()) all["baseline"] = plain_kokkos();
@@ -27,7 +27,7 @@ class OptimWorkload final : public TensorWorkload {
     return all;
   }
 
-  void add_figures(double seconds, results::CaseResult& result) override {
+  void add_metrics(double seconds, results::CaseResult& result) override {
     add_memory_metrics(&optimizer_, seconds, result);
   }
 
@@ -72,7 +72,7 @@ class OptimWorkload final : public TensorWorkload {
             }};
   }
 
-  const UpdateRecipe& update_;
+  const UpdateConfig& update_;
   ModelWeights weights_;
   std::vector<Tensor> gradients_;
   Optimizer optimizer_;
@@ -80,7 +80,7 @@ class OptimWorkload final : public TensorWorkload {
 
 }  // namespace
 
-std::unique_ptr<Workload> make_optim_workload(const Job& job, const StepRecipe& config) {
+std::unique_ptr<Workload> make_optim_workload(const Job& job, const WorkloadConfig& config) {
   return std::make_unique<OptimWorkload>(job, config);
 }
 

@@ -51,7 +51,7 @@ void download(const Executor& executor, std::span<const Tensor> tensors, const S
   to.size = slice.count;
   to.bytes.resize(byte_size(to.type, to.size));
   executor.download(to.bytes.data(), start_of(tensors, slice), to.bytes.size());
-  make_nans_plain(to);
+  canonicalize_nans(to);
 }
 
 void fill_tensors(const Executor& executor, std::span<const Tensor> tensors,
@@ -71,7 +71,7 @@ void fill_tensors(const Executor& executor, std::span<const Tensor> tensors,
   });
 }
 
-std::vector<std::vector<double>> survey(
+std::vector<std::vector<double>> map_slices(
     const Job& job, std::span<const Slice> slices,
     const std::function<std::vector<double>(const Slice&)>& measure, Threads threads) {
   const Ranks& ranks = job.ranks();

@@ -23,7 +23,7 @@ void fill_tensors(const Executor& executor, std::span<const Tensor> tensors,
 enum class Threads : std::uint8_t { all, one };
 
 /// Collective. Returns what `measure` gives for each slice. The ranks take the slices in turns.
-std::vector<std::vector<double>> survey(
+std::vector<std::vector<double>> map_slices(
     const Job& job, std::span<const Slice> slices,
     const std::function<std::vector<double>(const Slice&)>& measure,
     Threads threads = Threads::all);

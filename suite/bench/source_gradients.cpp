@@ -3,7 +3,7 @@
 namespace fusedstep::suite {
 namespace {
 
-std::vector<Arena> allocate_arenas(const Job& job, const StepRecipe& config, const char* label,
+std::vector<Arena> allocate_arenas(const Job& job, const WorkloadConfig& config, const char* label,
                                    int count) {
   const std::vector<std::int64_t> sizes = config.model->sizes();
   std::vector<Arena> arenas;
@@ -17,12 +17,13 @@ std::vector<Arena> allocate_arenas(const Job& job, const StepRecipe& config, con
 
 }  // namespace
 
-WorkerRange source_workers(const Ranks& ranks, const ExchangeRecipe& config) {
+WorkerRange source_workers(const Ranks& ranks, const ExchangeConfig& config) {
   if (!config.sums()) return {.first = 0, .count = 1};
   return workers_of_rank(ranks.rank(), ranks.size(), config.options.workers);
 }
 
-SourceGradients::SourceGradients(const Job& job, const StepRecipe& config, const StepInputs& inputs)
+SourceGradients::SourceGradients(const Job& job, const WorkloadConfig& config,
+                                 const StepInputs& inputs)
     : job_(job),
       inputs_(inputs),
       workers_(source_workers(job.ranks(), config.exchange.value())),
@@ -38,7 +39,7 @@ void SourceGradients::load(int step) const {
   });
 }
 
-Arena allocate_result(const Job& job, const StepRecipe& config) {
+Arena allocate_result(const Job& job, const WorkloadConfig& config) {
   return std::move(allocate_arenas(job, config, "result", 1).front());
 }
 

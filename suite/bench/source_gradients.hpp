@@ -10,13 +10,13 @@ namespace fusedstep::suite {
 
 /// Returns the workers whose gradients this rank gives to an exchange. For an operation that is not
 /// a sum, every rank has the values of worker 0.
-WorkerRange source_workers(const Ranks& ranks, const ExchangeRecipe& config);
+WorkerRange source_workers(const Ranks& ranks, const ExchangeConfig& config);
 
 /// The gradients of this rank's workers, each in an arena.
 class SourceGradients {
  public:
   /// Collective. The job and the inputs must outlive this object.
-  SourceGradients(const Job& job, const StepRecipe& config, const StepInputs& inputs);
+  SourceGradients(const Job& job, const WorkloadConfig& config, const StepInputs& inputs);
 
   /// Collective. Fills the arenas with the gradients of a step.
   void load(int step) const;
@@ -30,6 +30,6 @@ class SourceGradients {
 };
 
 /// Collective. Allocates the array that an exchange writes its result to.
-Arena allocate_result(const Job& job, const StepRecipe& config);
+Arena allocate_result(const Job& job, const WorkloadConfig& config);
 
 }  // namespace fusedstep::suite

@@ -3,7 +3,7 @@
 
 namespace fusedstep::suite {
 
-reference::Values first_weights(const Model& model, std::uint64_t seed, const Slice& slice) {
+reference::Values initial_weights(const Model& model, std::uint64_t seed, const Slice& slice) {
   reference::Values values(slice.count);
   if (model.read_weights) {
     model.read_weights(slice.tensor, slice.offset, values);

@@ -32,24 +32,24 @@ double joint_norm_of(std::span<const std::vector<double>> by_slice, std::size_t 
 
 }  // namespace
 
-StepTwin::StepTwin(const Job& job, const StepRecipe& config, const StepInputs& inputs)
+StepTwin::StepTwin(const Job& job, const WorkloadConfig& config, const StepInputs& inputs)
     : config_(config), inputs_(inputs), tensor_norms_(config.model->tensors.size()) {
   if (config.exchange) exchange_.emplace(config, inputs);
   if (!config.update) return;
   const std::vector<Slice> slices =
       detail::split_into_chunks(config.model->sizes(), slice_length(config));
   find_factors(job, slices);
-  if (config.update->scaled_by_tensor()) find_tensor_norms(job, slices);
+  if (config.update->has_trust_ratio()) find_tensor_norms(job, slices);
 }
 
-std::int64_t StepTwin::slice_length(const StepRecipe& config) {
+std::int64_t StepTwin::slice_length(const WorkloadConfig& config) {
   const auto& update = config.update;
   if (!config.exchange) return reference::norm_block;
   const AllReduceOptions& options = config.exchange->options;
   const std::int64_t block = ExchangeTwin::longest_block(options);
   // A slice holds whole blocks of a norm. It is also at least one codec block long, since the
   // reference encodes every codec block that a slice touches.
-  if (update && (update->step.guard || update->scaled_by_tensor()))
+  if (update && (update->step.guard || update->has_trust_ratio()))
     return detail::ceil_div(block, reference::norm_block) * reference::norm_block;
   // A slice holds whole codec blocks. It shrinks as workers grow, since it is held for each of
   // them.
@@ -87,14 +87,14 @@ std::vector<Array> StepTwin::gradients(const Slice& slice, int step_count,
 }
 
 void StepTwin::find_factors(const Job& job, std::span<const Slice> slices) {
-  const UpdateRecipe& update = *config_.update;
+  const UpdateConfig& update = *config_.update;
   const auto measure = [&](const Slice& slice) {
     std::vector<double> norms;
     for (const Array& gradient : gradients(slice, steps))
       std::ranges::copy(block_norms(rounded(gradient, update.type)), std::back_inserter(norms));
     return norms;
   };
-  const auto by_slice = survey(job, update.step.guard ? slices : slices.first(0), measure);
+  const auto by_slice = map_slices(job, update.step.guard ? slices : slices.first(0), measure);
 
   reference::Optimizer optimizer(update.rule, update.step);
   for (int step = 0; step < steps; ++step) {
@@ -111,7 +111,7 @@ void StepTwin::find_factors(const Job& job, std::span<const Slice> slices) {
 /// A step's norms depend on those of the steps before it, so each step takes a pass.
 void StepTwin::find_tensor_norms(const Job& job, std::span<const Slice> slices) {
   for (int step_count = 1; step_count <= steps; ++step_count) {
-    const auto by_slice = survey(job, slices, [&](const Slice& slice) {
+    const auto by_slice = map_slices(job, slices, [&](const Slice& slice) {
       std::vector<double> unknown;
       updated(slice, gradients(slice, step_count), unknown);
       return unknown;
@@ -130,7 +130,7 @@ void StepTwin::find_tensor_norms(const Job& job, std::span<const Slice> slices) 
 
 reference::Parameter StepTwin::updated(const Slice& slice, const std::vector<Array>& gradients,
                                        std::vector<double>& unknown) const {
-  const UpdateRecipe& update = *config_.update;
+  const UpdateConfig& update = *config_.update;
   reference::Parameter parameter{array_of(inputs_.weights(slice), update.type), update.settings(),
                                  update.options.state, update.copy, slice.offset};
   const std::vector<double>& known = tensor_norms_[slice.tensor];

@@ -22,10 +22,10 @@ class StepTwin {
 
   /// Collective. Throws `SharedFailure` if the guard would skip a step, which leaves nothing to
   /// time.
-  StepTwin(const Job& job, const StepRecipe& config, const StepInputs& inputs);
+  StepTwin(const Job& job, const WorkloadConfig& config, const StepInputs& inputs);
 
   /// Returns the length of the slices that `results` must be given.
-  static std::int64_t slice_length(const StepRecipe& config);
+  static std::int64_t slice_length(const WorkloadConfig& config);
 
   /// Returns how a step's gradient norm differs from the reference's, or an empty string.
   std::string fault_in(int step, const StepResult& result) const;
@@ -45,7 +45,7 @@ class StepTwin {
   reference::Parameter updated(const Slice& slice, const std::vector<reference::Array>& gradients,
                                std::vector<double>& unknown) const;
 
-  const StepRecipe& config_;
+  const WorkloadConfig& config_;
   const StepInputs& inputs_;
   std::optional<ExchangeTwin> exchange_;
   std::array<double, steps> factors_{}, grad_norms_{};

@@ -5,7 +5,7 @@
 
 namespace fusedstep::suite {
 
-TensorWorkload::TensorWorkload(const Job& job, StepRecipe config)
+TensorWorkload::TensorWorkload(const Job& job, WorkloadConfig config)
     : job_(job), config_(std::move(config)), inputs_(config_, job.options().seed) {}
 
 CheckResult TensorWorkload::check() {

@@ -20,7 +20,7 @@ class TensorWorkload : public Workload {
   CheckResult check() final;
 
  protected:
-  TensorWorkload(const Job& job, StepRecipe config);
+  TensorWorkload(const Job& job, WorkloadConfig config);
 
   /// Collective. Puts the gradients of a step in place.
   virtual void load_gradients(int step) = 0;
@@ -39,21 +39,22 @@ class TensorWorkload : public Workload {
   void add_error_metric(results::CaseResult& result) const;
 
   const Job& job() const { return job_; }
-  const StepRecipe& config() const { return config_; }
+  const WorkloadConfig& config() const { return config_; }
   const StepInputs& inputs() const { return inputs_; }
 
  private:
   const Job& job_;
-  StepRecipe config_;
+  WorkloadConfig config_;
   StepInputs inputs_;
   std::unique_ptr<detail::TrafficLoop> limit_;
   std::optional<SquaredError> error_;  ///< Summed over the slices that this rank has checked.
 };
 
 // Each of these is collective, and is defined in the file of its workload.
-std::unique_ptr<Workload> make_optim_workload(const Job& job, const StepRecipe& config);
-std::unique_ptr<Workload> make_comm_workload(const Job& job, const StepRecipe& config);
-std::unique_ptr<Workload> make_distributed_step_workload(const Job& job, const StepRecipe& config);
-std::unique_ptr<Workload> make_native_step_workload(const Job& job, const StepRecipe& config);
+std::unique_ptr<Workload> make_optim_workload(const Job& job, const WorkloadConfig& config);
+std::unique_ptr<Workload> make_comm_workload(const Job& job, const WorkloadConfig& config);
+std::unique_ptr<Workload> make_distributed_step_workload(const Job& job,
+                                                         const WorkloadConfig& config);
+std::unique_ptr<Workload> make_native_step_workload(const Job& job, const WorkloadConfig& config);
 
 }  // namespace fusedstep::suite

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include <fusedstep/kernels/core/buffer.hpp>
-#include <fusedstep/suite/bench/case.hpp>
+#include <fusedstep/suite/bench/workload.hpp>
 #include <fusedstep/suite/job/job.hpp>
 
 namespace fusedstep::detail {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include <fusedstep/results/report.hpp>
-#include <fusedstep/suite/bench/case.hpp>
+#include <fusedstep/suite/bench/workload.hpp>
 #include <fusedstep/suite/cases/case_id.hpp>
 #include <fusedstep/suite/job/job.hpp>
 

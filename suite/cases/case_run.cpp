@@ -60,7 +60,7 @@ std::string CaseRun::check() {
 }
 
 void CaseRun::start_timer() {
-  companions_ = workload_->companions();
+  companions_ = workload_->interleaved_ops();
   std::vector<TimedOp> ops{{"case", [this] { workload_->run(); }}};
   const PlantedSlowdown& slowdown = options_.slowdown;
   if (slowdown.share > 0 &&
@@ -97,14 +97,14 @@ results::CaseResult CaseRun::finish(const CaseSamples& samples) {
   const double seconds = results::median(samples.own);
   result_.metrics["time"] = {seconds, "s", "lower"};
   for (const auto& [role, companion] : companions_) {
-    const std::vector<double>& theirs = samples.companions.at(role + "_time");
+    const std::vector<double>& theirs = samples.interleaved_ops.at(role + "_time");
     const double median = results::median(theirs);
-    result_.companions[role] = {companion.name, theirs};
+    result_.interleaved_ops[role] = {companion.name, theirs};
     result_.metrics[role + "_time"] = {median, "s", "lower"};
     result_.metrics[role == "limit" ? "limit_share" : "speedup"] = {median / seconds, "1",
                                                                     "higher"};
   }
-  attempt([&] { workload_->add_figures(seconds, result_); });
+  attempt([&] { workload_->add_metrics(seconds, result_); });
   return std::move(result_);
 }
 

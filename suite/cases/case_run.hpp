@@ -13,7 +13,7 @@ namespace fusedstep::suite {
 struct CaseSamples {
   std::vector<double> own = {};
   /// Those of the limit and the baseline, by the name of their metric, such as "limit_time".
-  std::map<std::string, std::vector<double>> companions = {};
+  std::map<std::string, std::vector<double>> interleaved_ops = {};
 };
 
 /// Takes one case from its allocation to its result. A round of timing is `time_batch` followed by
@@ -32,7 +32,7 @@ class CaseRun {
   /// Runs a batch, and returns its seconds. A case that has timed itself returns that time.
   double time_batch();
   /// Runs a batch of the limit and of the baseline. Returns their seconds per operation, with the
-  /// keys of `CaseSamples::companions`.
+  /// keys of `CaseSamples::interleaved_ops`.
   std::map<std::string, double> time_companions();
   /// Works out the metrics and returns the result. Call it last.
   results::CaseResult finish(const CaseSamples& samples);

@@ -74,7 +74,7 @@ Validated<CommOptions> validate(CommOptions options, const JobFacts& job) {
 
   const auto message =
       std::make_shared<const Model>(Model{std::vector<ModelTensor>(shards, {"message", {values}})});
-  ExchangeRecipe exchange = validate_exchange(options.exchange, options.op, *message, job);
+  ExchangeConfig exchange = validate_exchange(options.exchange, options.op, *message, job);
   exchange.options.type = type;
   set_step_workload(definition, {.model = message, .exchange = exchange});
   return {std::move(options), std::move(definition)};

@@ -124,9 +124,9 @@ WorkerSource resolve_workers(ExchangeOptions& options, int ranks,
   return source;
 }
 
-ExchangeRecipe validate_exchange(ExchangeOptions& options, Op op, const Model& model,
+ExchangeConfig validate_exchange(ExchangeOptions& options, Op op, const Model& model,
                                  const JobFacts& job) {
-  ExchangeRecipe recipe{.options = {}, .native = options.codec == "native", .op = op};
+  ExchangeConfig recipe{.options = {}, .native = options.codec == "native", .op = op};
   if (options.transport) recipe.transport = known_transport(*options.transport);
   AllReduceOptions& exchange = recipe.options;
   exchange.codec = recipe.native ? "exact" : options.codec;

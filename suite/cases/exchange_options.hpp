@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include <fusedstep/suite/bench/exchange_recipe.hpp>
+#include <fusedstep/suite/bench/exchange_config.hpp>
 #include <fusedstep/suite/cases/case_kind.hpp>
 #include <fusedstep/suite/models/model.hpp>
 
@@ -57,7 +57,7 @@ WorkerSource resolve_workers(ExchangeOptions& options, int ranks,
 /// Checks options whose workers are resolved, and unsets the settings that the codec does not have
 /// or that repeat its defaults. So `--codec exact,int8 --block 64` is valid, and only the case of
 /// int8 has a block in its id. Throws `std::invalid_argument`.
-ExchangeRecipe validate_exchange(ExchangeOptions& options, Op op, const Model& model,
+ExchangeConfig validate_exchange(ExchangeOptions& options, Op op, const Model& model,
                                  const JobFacts& job);
 
 }  // namespace fusedstep::suite

@@ -90,7 +90,8 @@ class CaseReporter final : public benchmark::BenchmarkReporter {
     samples.own.reserve(runs.size());
     for (const Run& run : runs) {
       samples.own.push_back(run.real_accumulated_time / static_cast<double>(run.iterations));
-      for (const auto& [name, seconds] : run.counters) samples.companions[name].push_back(seconds);
+      for (const auto& [name, seconds] : run.counters)
+        samples.interleaved_ops[name].push_back(seconds);
     }
     return samples;
   }

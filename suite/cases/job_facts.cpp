@@ -22,10 +22,10 @@ JobFacts facts_of(const Job& job) {
   return {.ranks = job.ranks().size(),
           .rank = job.ranks().rank(),
           .threads = job.placement().threads,
-          .device = job.fleet().kind,
+          .device = job.devices().kind,
           .seed = job.options().seed,
           .bucket_bytes = job.options().bucket_bytes,
-          .why_no_nccl = job.fleet().against_nccl};
+          .why_no_nccl = job.devices().nccl_obstacle};
 }
 
 JobFacts planned_job(const JobOptions& options, int ranks) {

@@ -19,7 +19,7 @@ class MachineTuner {
     // A transport that the case names is not up to the search.
     if (const std::string& own = benchmark.untuned.transport; !own.empty() && own != "auto") {
       base_.transport = own;
-      base_.pinned.insert("transport");
+      base_.fixed_knobs.insert("transport");
     }
   }
 
@@ -39,13 +39,14 @@ class MachineTuner {
     }
     result.digest = untuned.digest;
     result.details["settings_search"] = describe(found, defaults);
-    add_figures(found, defaults, options, result);
+    add_metrics(found, defaults, options, result);
     if (!options.profile.empty()) {
       results::OutputFile profile(options.profile, options.keep_earlier_profile);
       store_in_profile(Job(job_, options_with(found.best)), profile, benchmark_.part, result.id,
                        found.speedup());
       if (!results::is_stream(options.profile))
-        job_.ranks().tell(fmt::format("wrote {}; load it with --profile", options.profile));
+        job_.ranks().print_from_root(
+            fmt::format("wrote {}; load it with --profile", options.profile));
     }
     return "";
   }
@@ -58,7 +59,7 @@ class MachineTuner {
       if (knob.part != benchmark_.part) continue;
       const json::value present = knob.get(base_);
       list.push_back({knob.name, {results::plain_text(present)}});
-      if (base_.pinned.contains(knob.name)) continue;
+      if (base_.fixed_knobs.contains(knob.name)) continue;
       for (const json::value& other : knob.candidates(job_)) {
         if (other != present) list.back().values.push_back(results::plain_text(other));
       }
@@ -109,7 +110,7 @@ class MachineTuner {
                       done < searching ? "searching" : "confirming the winner");
       }
       ++done;
-      return job_.ranks().or_abandon([&] { return sample(setting, options); });
+      return job_.ranks().run_or_abort([&] { return sample(setting, options); });
     };
     tune::SettingsSearch found =
         tune::find_settings(tried, shown_sample, search_, job_.ranks().transport());
@@ -152,7 +153,7 @@ class MachineTuner {
   }
 
   /// Reports the time of the setting that is kept. Its samples had no part in choosing it.
-  void add_figures(const tune::SettingsSearch& found, const tune::Setting& defaults,
+  void add_metrics(const tune::SettingsSearch& found, const tune::Setting& defaults,
                    const RunOptions& options, results::CaseResult& result) const {
     if (const auto& proof = found.confirmation) {
       result.samples = proof->holds ? proof->winner_seconds : proof->default_seconds;

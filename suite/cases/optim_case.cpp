@@ -20,7 +20,7 @@ OptionTable option_table(OptimOptions& options) {
 }
 
 Validated<OptimOptions> validate(OptimOptions options, const JobFacts& job) {
-  UpdateRecipe update = validate_update(options.update, job.seed);
+  UpdateConfig update = validate_update(options.update, job.seed);
   // Clipping and a dynamic loss scale have turned the guard on already.
   options.guard = update.step.guard = options.guard || update.step.guard;
   update.separate = options.layout == TensorLayout::separate;

@@ -76,8 +76,8 @@ Field as_data_type(Member<DataType> member, const char* name) {
     return std::string(to_string(*type));
   };
   const auto set = [member, name](const OptionValue& value) {
-    results::at_place(name,
-                      [&] { store_member(member, find_data_type(std::get<std::string>(value))); });
+    results::with_error_prefix(
+        name, [&] { store_member(member, find_data_type(std::get<std::string>(value))); });
   };
   return {.type = OptionType::name, .get = get, .set = set};
 }

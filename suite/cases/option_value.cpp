@@ -41,7 +41,7 @@ OptionValue read_value(OptionType type, const Node& node) {
   const bool is_text = node.value().is_string();
   switch (type) {
     case OptionType::count_or_ranks:
-      if (is_text && folded(node.text()) == "ranks") return "ranks";
+      if (is_text && normalized_name(node.text()) == "ranks") return "ranks";
       [[fallthrough]];
     case OptionType::count:
       if (!is_text) return node.count();
@@ -51,7 +51,7 @@ OptionValue read_value(OptionType type, const Node& node) {
     case OptionType::real:
       return is_text ? parse_real(node.text(), node.place()) : node.number();
     case OptionType::name:
-      return folded(node.text());
+      return normalized_name(node.text());
     case OptionType::words:
       return read_words(node);
     case OptionType::list:
@@ -64,7 +64,7 @@ OptionValue read_value(OptionType type, const Node& node) {
     case OptionType::flag:
       break;
   }
-  const std::string word = is_text ? folded(node.text()) : "";
+  const std::string word = is_text ? normalized_name(node.text()) : "";
   return word == "true" || word == "false" ? word == "true" : node.flag();
 }
 

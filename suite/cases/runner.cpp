@@ -16,9 +16,9 @@ using results::CaseResult;
 using results::Status;
 
 const char* timing_warning(const Job& job, const boost::json::object& warnings) {
-  if (job.fleet().emulates)
+  if (job.devices().any_emulated)
     return "\nA GPU was emulated, so these times say nothing of a real one.\n";
-  if (!job.fleet().sharing.empty())
+  if (!job.devices().shared_gpu_warning.empty())
     return "\nRanks shared a GPU, so these times are not to be trusted.\n";
   if (job.oversubscribed()) return "\nThreads shared CPUs, so these times are not to be trusted.\n";
   return warnings.empty() ? "" : "\nThese times are not to be trusted: see the warnings.\n";
@@ -36,7 +36,7 @@ ExitCode broadcast_outcome(const Ranks& ranks, const std::vector<CaseResult>& ca
   const ExitCode code = ranks.is_root() ? outcome_of(cases) : ExitCode::ok;
   if (code == ExitCode::failure &&
       std::ranges::count(cases, Status::failed, &CaseResult::status) == 0)
-    ranks.tell("error: every case was skipped, so nothing was checked");
+    ranks.print_from_root("error: every case was skipped, so nothing was checked");
   return static_cast<ExitCode>(ranks.max(static_cast<double>(code)));
 }
 
@@ -108,18 +108,18 @@ ExitCode run_cases(const Job& job, const std::vector<Case>& cases, boost::json::
     const std::string table = format_results(job, options, report);
     // A table that cannot be printed must not cost the report.
     try {
-      (options.out == results::standard_output ? results::print_aside : results::print)(table);
+      (options.out == results::standard_output ? results::print_to_stderr : results::print)(table);
     } catch (const std::runtime_error&) {
       save();
       throw;
     }
     save();
   });
-  if (!options.out.empty()) ranks.tell("wrote " + options.out);
+  if (!options.out.empty()) ranks.print_from_root("wrote " + options.out);
   ranks.on_root([&] {
     if (options.benchmark_out.empty()) return;
     results::write_file(options.benchmark_out, benchmark_json);
-    ranks.tell("wrote " + options.benchmark_out);
+    ranks.print_from_root("wrote " + options.benchmark_out);
   });
   return broadcast_outcome(ranks, report.cases);
 }

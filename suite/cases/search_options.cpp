@@ -38,7 +38,7 @@ void Searches::add_rate(const RateSearchOptions& options, std::optional<std::int
   search.smoothing = options.smoothing.value_or(search.smoothing);
   search.steps = steps.value_or(search.steps);
   if (options.stop_factor) {
-    const std::string word = folded(*options.stop_factor);
+    const std::string word = normalized_name(*options.stop_factor);
     const bool is_off = word == "off" || word == "none" || word == "never";
     search.stop_factor = is_off ? 0 : parse_real(*options.stop_factor, "stop_factor");
   }
@@ -64,7 +64,7 @@ void Searches::set_modes(const std::string& words) {
   std::string names = rate ? "exponential, linear" : "";
   if (batch) names += names.empty() ? "power, binsearch" : ", power, binsearch";
   for (const std::string_view word : split(words, ",")) {
-    const std::string mode = folded(word);
+    const std::string mode = normalized_name(word);
     if (rate && (mode == "exponential" || mode == "linear")) {
       rate->mode = mode == "linear" ? tune::RateMode::linear : tune::RateMode::exponential;
     } else if (batch && (mode == "power" || mode == "binsearch")) {

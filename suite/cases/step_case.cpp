@@ -8,7 +8,7 @@ namespace {
 using results::bad_input;
 
 /// Takes the model and the number of workers from the folder of gradients.
-void use_gradient_files(StepCaseOptions& options, const JobFacts& job, StepRecipe& recipe,
+void use_gradient_files(StepCaseOptions& options, const JobFacts& job, WorkloadConfig& recipe,
                         Case& definition) {
   const std::string& folder = options.grads.value();
   recipe.gradients = load_cached<GradientFiles>(folder, [&] {
@@ -51,7 +51,7 @@ OptionTable option_table(StepCaseOptions& options) {
 }
 
 Validated<StepCaseOptions> validate(StepCaseOptions options, const JobFacts& job) {
-  StepRecipe recipe;
+  WorkloadConfig recipe;
   Case definition;
   if (options.grads) {
     use_gradient_files(options, job, recipe, definition);

@@ -91,7 +91,7 @@ TrainRecipe recipe_after_searches(const Job& job, TrainingOptions options, const
       options.batch =
           static_cast<std::int64_t>(parse_count(*saved.batch, "the checkpoint", 0, INT64_MAX));
     });
-    ranks.tell("keeping the checkpoint's batch, " + *saved.batch);
+    ranks.print_from_root("keeping the checkpoint's batch, " + *saved.batch);
   } else if (searches.batch) {
     options.batch = search_batch(job, trial(searches.batch->steps), *searches.batch,
                                  searches.memory_limit, result);
@@ -99,12 +99,13 @@ TrainRecipe recipe_after_searches(const Job& job, TrainingOptions options, const
   std::optional<double>& lr = options.update.rule.lr;
   if (searches.rate && saved.lr) {
     ranks.run_or_fail_all([&] { lr = parse_real(*saved.lr, "the checkpoint"); });
-    ranks.tell("keeping the checkpoint's lr, " + *saved.lr);
+    ranks.print_from_root("keeping the checkpoint's lr, " + *saved.lr);
   } else if (searches.rate) {
     if (const auto found = search_rate(job, trial(searches.rate->steps), *searches.rate, result))
       lr = found;
   }
-  for (const std::string& sentence : results::describe_searches(result)) ranks.tell(sentence);
+  for (const std::string& sentence : results::describe_searches(result))
+    ranks.print_from_root(sentence);
   result.samples.clear();
 
   ValidatedTraining tuned = validate_on_all_ranks(job, options);

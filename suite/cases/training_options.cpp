@@ -100,7 +100,8 @@ class TrainingValidator {
 
  private:
   void choose_task() {
-    if (options_.data && folded(*options_.data) == "synthetic") options_.data = "synthetic";
+    if (options_.data && normalized_name(*options_.data) == "synthetic")
+      options_.data = "synthetic";
     if (!options_.model) {
       choose_perceptron();
       return;
@@ -113,7 +114,7 @@ class TrainingValidator {
   }
 
   void choose_perceptron() {
-    const std::string folder = options_.data.value_or(usual_data);
+    const std::string folder = options_.data.value_or(default_data_folder);
     std::vector<std::int64_t>& widths = recipe_.widths;
     widths = parse_widths(options_.widths.value_or(default_widths));
     load_data(folder);
@@ -212,7 +213,7 @@ class TrainingValidator {
     }
     recipe_.steps = require_in_range("steps", options_.steps.value_or(max_training_steps), 1,
                                      max_training_steps);
-    const std::int64_t epoch_steps = recipe_.batches.in_epoch();
+    const std::int64_t epoch_steps = recipe_.batches.steps_per_epoch();
     if (options_.epochs) {
       const std::int64_t epochs = require_in_range("epochs", *options_.epochs, 1, INT32_MAX);
       recipe_.steps = std::min(recipe_.steps, epochs * epoch_steps);
@@ -247,7 +248,7 @@ class TrainingValidator {
     if (!encoding.block) encoding.block = defaults.block;
     if (!encoding.exact_below) encoding.exact_below = defaults.exact_below;
     const EncodingOptions used = encoding;
-    const ExchangeRecipe exchange = validate_exchange(given, Op::allreduce, *recipe_.model, job_);
+    const ExchangeConfig exchange = validate_exchange(given, Op::allreduce, *recipe_.model, job_);
     if (defaults.block) {
       resolved_["block"] = used.block.value();
       encoding.block = used.block != defaults.block ? used.block : std::nullopt;
@@ -286,7 +287,7 @@ class TrainingValidator {
     placement.overlap = options_.overlap.value_or(true);
     if (placement.overlap) options_.overlap.reset();
 
-    const std::string speeds = folded(options_.speeds);
+    const std::string speeds = normalized_name(options_.speeds);
     placement.measures_speeds = speeds == "auto" || speeds == "measured";
     if (!placement.measures_speeds && speeds != "even") {
       for (const std::string_view word : split(options_.speeds, ","))

@@ -79,8 +79,8 @@ Option guard_option(bool* member) {
   return {"guard", as_flag(member), "Read the gradients first, to skip a step that is not finite"};
 }
 
-UpdateRecipe validate_update(UpdateOptions& options, std::uint64_t seed) {
-  UpdateRecipe recipe{.rule = options.optimizer,
+UpdateConfig validate_update(UpdateOptions& options, std::uint64_t seed) {
+  UpdateConfig recipe{.rule = options.optimizer,
                       .options = options.rule,
                       .step = resolve_step_options(options.step_options(seed)),
                       .type = options.weights_type(),

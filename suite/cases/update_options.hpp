@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include <fusedstep/suite/bench/update_part.hpp>
+#include <fusedstep/suite/bench/update_config.hpp>
 #include <fusedstep/suite/cases/option_table.hpp>
 
 namespace fusedstep::suite {
@@ -39,6 +39,6 @@ OptionTable update_table(UpdateOptions& options);
 Option guard_option(bool* member);
 
 /// Checks the options, and brings them into canonical form. Throws `std::invalid_argument`.
-UpdateRecipe validate_update(UpdateOptions& options, std::uint64_t seed);
+UpdateConfig validate_update(UpdateOptions& options, std::uint64_t seed);
 
 }  // namespace fusedstep::suite

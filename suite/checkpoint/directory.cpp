@@ -114,12 +114,12 @@ void CheckpointDirectory::lock(std::vector<std::string>& warnings) {
   // The ranks of a job that was just killed take a moment to end.
   constexpr int tries = 60;
   for (int tried = 0; tried < tries; ++tried) {
-    const Descriptor::Locking outcome = lock_->try_lock();
-    if (outcome == Descriptor::Locking::unsupported)
+    const FileDescriptor::Locking outcome = lock_->try_lock();
+    if (outcome == FileDescriptor::Locking::unsupported)
       warnings.push_back(
           root_ +
           " cannot be locked on this file system, so a second job there is noticed only at a save");
-    if (outcome != Descriptor::Locking::busy) {
+    if (outcome != FileDescriptor::Locking::busy) {
       last_token_ = lock_->read_all();
       return;
     }
@@ -133,7 +133,7 @@ void CheckpointDirectory::lock(std::vector<std::string>& warnings) {
 void CheckpointDirectory::claim_folder(const std::string& token) {
   fs::create_directories(root_);
   // The file is opened again, since NFS would otherwise answer from its cache.
-  const Descriptor file(root_ + "/.lock", O_RDWR | O_CREAT);
+  const FileDescriptor file(root_ + "/.lock", O_RDWR | O_CREAT);
   if (const std::string found = file.read_all(); !found.empty() && found != last_token_)
     throw std::runtime_error("another job has saved there meanwhile; give each its own folder");
   file.write_at_start(token);
@@ -198,8 +198,8 @@ std::string CheckpointDirectory::begin_save(FileName name) {
   run_or_fail_all(transport_, failure_policy, [&] {
     if (!owns_file(name.part)) return;
     fs::create_directories(scratch);
-    const Descriptor created(path, O_WRONLY | O_CREAT | O_EXCL, mode_for(name));
-    Descriptor(root_, O_RDONLY | O_DIRECTORY).sync();
+    const FileDescriptor created(path, O_WRONLY | O_CREAT | O_EXCL, mode_for(name));
+    FileDescriptor(root_, O_RDONLY | O_DIRECTORY).sync();
   });
   return path;
 }
@@ -208,10 +208,10 @@ void CheckpointDirectory::commit(const std::string& written, FileName name) {
   const bool shared = name.part == shared_part;
   if (!shared)
     run_or_fail_all(transport_, failure_policy,
-                    [&] { rename_for_good(written, name.staged_in(root_)); });
+                    [&] { durable_rename(written, name.staged_in(root_)); });
   run_or_fail_all(transport_, failure_policy, [&] {
     if (owns_file(name.part))
-      rename_for_good(shared ? written : name.staged_in(root_), name.path_in(root_));
+      durable_rename(shared ? written : name.staged_in(root_), name.path_in(root_));
   });
   clear_scratch(name.part);
   // A damaged checkpoint of this step may have had another layout or more ranks, whose files

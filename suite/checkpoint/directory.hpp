@@ -85,7 +85,7 @@ class CheckpointDirectory {
 
   std::string root_;
   Transport& transport_;
-  std::optional<Descriptor> lock_;
+  std::optional<FileDescriptor> lock_;
   std::string last_token_;  ///< What rank 0 last saw in the lock's file, or wrote there.
   std::map<FileName, std::vector<int>> readers_;  ///< For each file, the ranks that can read it.
   std::set<int> folders_;

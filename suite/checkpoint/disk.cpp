@@ -13,18 +13,18 @@
 
 namespace fusedstep::checkpoint {
 
-Descriptor::Descriptor(std::string path, int flags, unsigned mode)
+FileDescriptor::FileDescriptor(std::string path, int flags, unsigned mode)
     : path_(std::move(path)), descriptor_(open(path_.c_str(), flags | O_CLOEXEC, mode)) {
   if (descriptor_ < 0) fail(errno);
 }
 
-Descriptor::~Descriptor() { close(descriptor_); }
+FileDescriptor::~FileDescriptor() { close(descriptor_); }
 
-void Descriptor::fail(int code) const {
+void FileDescriptor::fail(int code) const {
   throw std::system_error(code, std::generic_category(), path_);
 }
 
-std::string Descriptor::read_all() const {
+std::string FileDescriptor::read_all() const {
   std::string text;
   std::array<char, 16384> block{};
   while (const ssize_t bytes = pread(descriptor_, block.data(), block.size(), std::ssize(text))) {
@@ -34,7 +34,7 @@ std::string Descriptor::read_all() const {
   return text;
 }
 
-void Descriptor::write_at_start(std::string_view text) const {
+void FileDescriptor::write_at_start(std::string_view text) const {
   for (std::int64_t done = 0; done < std::ssize(text);) {
     const ssize_t bytes = pwrite(descriptor_, &text[done], text.size() - done, done);
     if (bytes < 0 && errno != EINTR) fail(errno);
@@ -42,16 +42,16 @@ void Descriptor::write_at_start(std::string_view text) const {
   }
 }
 
-void Descriptor::sync() const {
+void FileDescriptor::sync() const {
   // Some file systems cannot sync a folder.
   if (fsync(descriptor_) != 0 && errno != EINVAL) fail(errno);
 }
 
-void Descriptor::start_writing_back() const {
+void FileDescriptor::start_writing_back() const {
   sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 
-void Descriptor::reserve(std::int64_t bytes) const {
+void FileDescriptor::reserve(std::int64_t bytes) const {
   while (fallocate(descriptor_, 0, 0, bytes) != 0) {
     if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG || errno == EIO) fail(errno);
     // File systems without the call say so in many ways. Older Lustre gives the kernel's own 524.
@@ -59,7 +59,7 @@ void Descriptor::reserve(std::int64_t bytes) const {
   }
 }
 
-void Descriptor::require_space(std::int64_t bytes) const {
+void FileDescriptor::require_space(std::int64_t bytes) const {
   rlimit limit{};
   if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && std::cmp_less(limit.rlim_cur, bytes)) fail(EFBIG);
   struct statvfs disk{};
@@ -69,7 +69,7 @@ void Descriptor::require_space(std::int64_t bytes) const {
     fail(ENOSPC);
 }
 
-Descriptor::Locking Descriptor::try_lock() const {
+FileDescriptor::Locking FileDescriptor::try_lock() const {
   struct flock whole_file{};
   whole_file.l_type = F_WRLCK;
   whole_file.l_whence = SEEK_SET;
@@ -78,9 +78,9 @@ Descriptor::Locking Descriptor::try_lock() const {
   return is_held ? Locking::busy : Locking::unsupported;
 }
 
-void rename_for_good(const std::string& from, const std::string& to) {
+void durable_rename(const std::string& from, const std::string& to) {
   std::filesystem::rename(from, to);
-  Descriptor(std::filesystem::path(to).parent_path(), O_RDONLY | O_DIRECTORY).sync();
+  FileDescriptor(std::filesystem::path(to).parent_path(), O_RDONLY | O_DIRECTORY).sync();
 }
 
 }  // namespace fusedstep::checkpoint

@@ -8,13 +8,13 @@
 namespace fusedstep::checkpoint {
 
 /// Owns the descriptor of an open file or folder.
-class Descriptor {
+class FileDescriptor {
  public:
   /// `flags` and `mode` are those of open(2).
-  Descriptor(std::string path, int flags, unsigned mode = 0666);
-  ~Descriptor();
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
+  FileDescriptor(std::string path, int flags, unsigned mode = 0666);
+  ~FileDescriptor();
+  FileDescriptor(const FileDescriptor&) = delete;
+  FileDescriptor& operator=(const FileDescriptor&) = delete;
 
   int get() const { return descriptor_; }
   /// These two read and write a small file in one piece.
@@ -42,6 +42,6 @@ class Descriptor {
 };
 
 /// Renames a file, and returns once the new name would survive a loss of power.
-void rename_for_good(const std::string& from, const std::string& to);
+void durable_rename(const std::string& from, const std::string& to);
 
 }  // namespace fusedstep::checkpoint

@@ -44,11 +44,11 @@ void write_history(const std::string& written, const std::string& checkpoint_pat
     return;
   }
   const std::string temporary = history_path(written);
-  const Descriptor file(temporary, O_WRONLY | O_CREAT | O_EXCL,
-                        static_cast<unsigned>(fs::status(written).permissions()));
+  const FileDescriptor file(temporary, O_WRONLY | O_CREAT | O_EXCL,
+                            static_cast<unsigned>(fs::status(written).permissions()));
   file.write_at_start(with_first_line(fingerprint, history));
   file.sync();
-  rename_for_good(temporary, history_path(checkpoint_path));
+  durable_rename(temporary, history_path(checkpoint_path));
 }
 
 std::string read_history(const std::string& checkpoint_path, const Header& header) {
@@ -56,7 +56,7 @@ std::string read_history(const std::string& checkpoint_path, const Header& heade
   if (std::error_code absent; header.part > 0 || !fs::is_regular_file(path, absent)) return "";
   std::string content;
   try {
-    content = Descriptor(path, O_RDONLY).read_all();
+    content = FileDescriptor(path, O_RDONLY).read_all();
   } catch (const std::system_error& error) {
     detail::refuse("cannot read ", path, ": ", error.code().message());
   }

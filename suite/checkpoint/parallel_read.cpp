@@ -50,7 +50,8 @@ void ParallelRead::run(const Executor& executor, const std::string& path) {
   const std::int64_t threads =
       std::min({std::ssize(blocks_), most_threads, std::int64_t{executor.concurrency()}});
   if (threads == 0) return;
-  std::list<Descriptor> files;  // One for each thread, since the system reads ahead by descriptor.
+  std::list<FileDescriptor>
+      files;  // One for each thread, since the system reads ahead by descriptor.
   std::vector<ThreadWork> work;
   for (std::int64_t i = 0; i < threads; ++i) {
     const std::size_t first = blocks_.size() * i / threads;
@@ -63,8 +64,8 @@ void ParallelRead::run(const Executor& executor, const std::string& path) {
   const auto loop = [](const void* erased, std::int64_t begin, std::int64_t end) {
     for (std::int64_t i = begin; i < end; ++i) (*static_cast<ThreadWork* const*>(erased))[i].read();
   };
-  detail::run_shares({executor, "fusedstep::checkpoint::read", std::ssize(work)}, loop,
-                     static_cast<const void*>(&all));
+  detail::run_partitioned({executor, "fusedstep::checkpoint::read", std::ssize(work)}, loop,
+                          static_cast<const void*>(&all));
   for (const ThreadWork& one_thread : work) {
     if (one_thread.error != 0)
       throw Damaged(detail::concat("it cannot be read (",

@@ -66,7 +66,7 @@ void prepare_file(const std::string& path, const Header& header) {
     metadata += 600 + 2 * std::ssize(name) + 16 * std::ssize(dataset.runs);
     values += dataset.spec.bytes();
   }
-  const Descriptor file(path, O_RDWR | O_CREAT);
+  const FileDescriptor file(path, O_RDWR | O_CREAT);
   file.require_space(metadata + values);
   // `create_file` also writes the first value of each dataset, which takes a page of the disk.
   file.reserve(metadata + 4096 * std::min(std::ssize(header.datasets), values / 4096));
@@ -106,7 +106,7 @@ class Writer {
     header_.set = detail::array_checksum(std::as_bytes(std::span(digests)), 0);
     run_or_fail_all(transport_, failure_policy, [&] {
       prepare_file(path_, header_);
-      write_segments(Descriptor(path_, O_RDWR), nullptr);
+      write_segments(FileDescriptor(path_, O_RDWR), nullptr);
     });
   }
 
@@ -125,7 +125,7 @@ class Writer {
     });
 
     // The file is opened here, because no rank may fail while the others are in HDF5's open.
-    std::optional<Descriptor> descriptor;
+    std::optional<FileDescriptor> descriptor;
     run_or_fail_all(transport_, failure_policy, [&] {
       if (access(path_.c_str(), W_OK) != 0)
         throw std::runtime_error(
@@ -197,7 +197,7 @@ class Writer {
 
   /// `descriptor` is the same file. Having been opened before HDF5 writes, its sync reports any of
   /// those writes that fails. With `parallel_ranks`, the call is collective.
-  void write_segments(const Descriptor& descriptor, const Transport* parallel_ranks) {
+  void write_segments(const FileDescriptor& descriptor, const Transport* parallel_ranks) {
     File file(path_, File::Access::write, parallel_ranks);
     for (const std::vector<Segment>* segments : {&replicated_, &local_}) {
       for (const Segment& segment : *segments) {

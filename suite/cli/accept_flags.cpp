@@ -40,11 +40,11 @@ void add_accept_flags(CLI::App& command, CommandLine& line) {
       command, "--launcher", "WORDS",
       "srun or mpirun, with any flags of its own, and perhaps {hosts} and {ranks}. Default: "
       "srun in a SLURM job, else mpirun",
-      [&](const std::string& text) { accept.launcher = text; }, Repeated::last_holds);
+      [&](const std::string& text) { accept.launcher = text; }, Repeated::last_wins);
   add_text(command, "--rounds", "N|all",
            "Of exchanges (default: every pair of up to 8 hosts, else log2 of the hosts)",
            [&](const std::string& text) {
-             accept.rounds = folded(text) == "all"
+             accept.rounds = normalized_name(text) == "all"
                                  ? INT32_MAX
                                  : static_cast<int>(parse_count(text, "--rounds", 0, INT32_MAX));
            });

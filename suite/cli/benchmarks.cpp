@@ -16,7 +16,7 @@
 #include <fusedstep/suite/job/memory.hpp>
 #include <fusedstep/suite/plans/plan_cases.hpp>
 #include <fusedstep/suite/text.hpp>
-#include <fusedstep/suite/train/keeper.hpp>
+#include <fusedstep/suite/train/checkpoint_policy.hpp>
 
 namespace fusedstep::suite {
 namespace {
@@ -25,7 +25,7 @@ CommandFiles files_of(const CommandLine& line, const std::vector<Case>& cases) {
   CommandFiles files{.checkpoint_folder = line.saving.folder, .cases = cases.size()};
   for (const Case& definition : cases) {
     files.inputs.insert(files.inputs.end(), definition.inputs.begin(), definition.inputs.end());
-    if (definition.reads_gradient_files && folded(line.run.out).ends_with(".safetensors"))
+    if (definition.reads_gradient_files && normalized_name(line.run.out).ends_with(".safetensors"))
       files.inputs.push_back(line.run.out);
   }
   return files;
@@ -85,15 +85,15 @@ void print_notes(const Ranks& ranks, const Plan& plan, const std::vector<Case>& 
                  const boost::json::object& warnings) {
   std::set<std::string> told{""};
   for (const Case& definition : cases) {
-    if (told.insert(definition.note).second) ranks.tell(definition.note);
+    if (told.insert(definition.note).second) ranks.print_from_root(definition.note);
   }
   if (std::ranges::any_of(plan.entries, [](const PlanEntry& entry) {
         return !entry.ranks.empty() || !entry.threads.empty();
       }))
-    ranks.tell(
+    ranks.print_from_root(
         "the plan's ranks and threads are for sweep; run takes those that it was launched with");
   for (const auto& warning : warnings)
-    ranks.tell("warning: " + results::plain_text(warning.value()));
+    ranks.print_from_root("warning: " + results::plain_text(warning.value()));
 }
 
 }  // namespace

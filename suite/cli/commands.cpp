@@ -82,7 +82,7 @@ ExitCode run_diff_command(const Ranks& ranks, const CommandLine& line) {
     const results::TraceComparison found = results::compare_traces(line.subject, line.other);
     const std::string& out = line.run.out;
     if (!out.empty()) results::write_file(out, results::format_json(found.findings));
-    (out == results::standard_output ? results::print_aside : results::print)(found.text);
+    (out == results::standard_output ? results::print_to_stderr : results::print)(found.text);
     same = found.same;
   });
   return ranks.max(same ? 0 : 1) == 0 ? ExitCode::ok : ExitCode::wrong;

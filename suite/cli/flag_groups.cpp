@@ -31,7 +31,7 @@ void add_size(CLI::App& app, const std::string& flags, const std::string& help, 
 void add_job_options(CLI::App& app, CommandLine& line) {
   JobOptions& job = line.job;
   add_path(app, "--out", "FILE", "Write the result there as JSON; - for standard output",
-           line.run.out, "--", Repeated::last_holds);
+           line.run.out, "--", Repeated::last_wins);
   add_text(app, "--label", "TEXT", "A remark for the report, which history and the page show",
            [&](const std::string& text) { job.label = text; });
   add_text(app, "--run-id", "TEXT", "Launches that share it are one run of a history",
@@ -44,14 +44,14 @@ void add_job_options(CLI::App& app, CommandLine& line) {
   add_text(app, "--device", "NAME",
            "cpu, gpu, auto (default), or emulated to try a GPU's code slowly. gpu,cpu gives each "
            "host's first rank a GPU",
-           [&](const std::string& name) { job.device = folded(name); });
+           [&](const std::string& name) { job.device = normalized_name(name); });
   for (const Knob& knob : knobs()) {
     if (knob.help.empty()) continue;
     const std::string flag = "--" + dashed(knob.name);
     add_text(app, flag, knob.name == "simd" ? "NAME" : "SIZE", knob.help,
              [&, flag](const std::string& text) {
                knob.set(job, results::Node(boost::json::value(text), flag));
-               job.pinned.insert(knob.name);
+               job.fixed_knobs.insert(knob.name);
              });
   }
   add_path(app, "--profile", "FILE",
@@ -62,7 +62,7 @@ void add_job_options(CLI::App& app, CommandLine& line) {
       app, "--timeout", "TIME",
       "How long a rank waits for another before it ends the job (default 600 s; 0 for ever)",
       [&](const std::string& text) { job.timeout = results::parse_duration(text, "--timeout"); },
-      Repeated::last_holds);
+      Repeated::last_wins);
   app.add_flag("--always-stage", job.always_stage,
                "Take a GPU's bytes through the host even if MPI says that it needs no help");
   add_count(app, "--plant-fault", "Have this rank flip one bit of each result, to try the check",
@@ -71,7 +71,7 @@ void add_job_options(CLI::App& app, CommandLine& line) {
 
 void add_check_option(CLI::App& app, RunOptions& run) {
   add_count(app, "-c,--check", "Checks of each case before timing (default 1; 0 for none)",
-            run.checks, 0, 10'000, Repeated::last_holds);
+            run.checks, 0, 10'000, Repeated::last_wins);
 }
 
 void add_trace_options(CLI::App& app, TraceOptions& tracing) {
@@ -134,7 +134,7 @@ void add_google_benchmark_options(CLI::App& app, CommandLine& line) {
            "Also write Google Benchmark's JSON there, for compare.py", line.run.benchmark_out, "-");
   add_text(app, "--benchmark_out_format", "NAME", "The format of that file: json",
            [](const std::string& name) {
-             if (folded(name) != "json") {
+             if (normalized_name(name) != "json") {
                results::bad_input(
                    "--benchmark_out_format is '{}', but only json is written; for CSV, see export",
                    name);
@@ -145,13 +145,13 @@ void add_google_benchmark_options(CLI::App& app, CommandLine& line) {
 void add_timing_options(CLI::App& app, RunOptions& run) {
   constexpr std::int64_t most = 1'000'000'000;
   add_count(app, "--samples", "Timed samples of each case (default 9), or of a tuner's trial (3)",
-            run.timing.samples, 1, 10'000, Repeated::last_holds);
+            run.timing.samples, 1, 10'000, Repeated::last_wins);
   add_count<std::int64_t>(app, "-n,--iters",
                           "Operations in a sample (default: about 20 ms of them)",
-                          run.timing.iterations, 1, most, Repeated::last_holds);
+                          run.timing.iterations, 1, most, Repeated::last_wins);
   add_count<std::int64_t>(app, "-w,--warmup-iters,--warmup_iters",
                           "Operations before timing (default 1)", run.timing.warmups, 0, most,
-                          Repeated::last_holds);
+                          Repeated::last_wins);
   add_check_option(app, run);
 }
 

@@ -107,7 +107,7 @@ ExitCode run_info_command(const Ranks& ranks, const CommandLine& line) {
   ranks.on_root([&] {
     info["offers"] = describe_offers();
     const Model model = of_model ? load_model(line.subject) : Model();
-    if (!model.note.empty()) ranks.tell(model.note);
+    if (!model.note.empty()) ranks.print_from_root(model.note);
     const std::string text =
         of_model ? results::format_json(describe_model(model)) : results::format_json(info);
     results::print(of_model || line.json ? text : format_info(info));

@@ -23,10 +23,10 @@ ExitCode run_program(int argc, const char* const* argv) {
     ranks.connect(line.job.timeout, line.job.always_stage);
     return run_command(ranks, line);
   } catch (const SharedFailure& failure) {
-    ranks.tell(std::string("error: ") + failure.what());
+    ranks.print_from_root(std::string("error: ") + failure.what());
     return failure.code();
   } catch (const std::exception& error) {
-    return ranks.abandon(error);
+    return ranks.report_and_abort(error);
   }
 }
 
@@ -36,7 +36,7 @@ ExitCode run_program(int argc, const char* const* argv) {
 int main(int argc, char** argv) {
   // Linking with -ffast-math makes a program start with subnormals flushed.
   static_cast<void>(std::fesetenv(FE_DFL_ENV));
-  fusedstep::results::let_writes_fail();
+  fusedstep::results::ignore_write_signals();
   try {
     return static_cast<int>(fusedstep::suite::run_program(argc, argv));
   } catch (const std::exception& error) {

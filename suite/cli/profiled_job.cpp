@@ -24,7 +24,8 @@ JobOptions options_with_profile(const Job& job, const CommandLine& line) {
 ProfiledJob::ProfiledJob(const Ranks& ranks, const CommandLine& line)
     : unprofiled_(ranks, line.job),
       profiled_(unprofiled_, options_with_profile(unprofiled_, line)) {
-  if (!profiled_.fleet().sharing.empty()) ranks.tell(profiled_.fleet().sharing);
+  if (!profiled_.devices().shared_gpu_warning.empty())
+    ranks.print_from_root(profiled_.devices().shared_gpu_warning);
 }
 
 }  // namespace fusedstep::suite

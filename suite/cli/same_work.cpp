@@ -32,10 +32,10 @@ void require_same_work(const Ranks& ranks, const CommandLine& line,
       fmt::format("the command {}\n--list {}\n--seed {}\n-c {}\n--samples {}\n-n {}\n-w {}\n{}\n",
                   line.command != nullptr ? line.command->name : "", line.list, line.job.seed,
                   line.run.checks, timing.samples, timing.iterations, timing.warmups, line.answer);
-  work +=
-      fmt::format("--profile {}\n--pipeline-chunk {}\nknobs {}\n", !line.profile.empty(),
-                  line.job.pipeline_chunk,
-                  line.run.profile.empty() ? "" : fmt::to_string(fmt::join(line.job.pinned, " ")));
+  work += fmt::format(
+      "--profile {}\n--pipeline-chunk {}\nknobs {}\n", !line.profile.empty(),
+      line.job.pipeline_chunk,
+      line.run.profile.empty() ? "" : fmt::to_string(fmt::join(line.job.fixed_knobs, " ")));
   const TraceOptions& tracing = line.run.tracing;
   work += fmt::format("--agree-every {}\n--fault-step {}\n--trace {}\n", tracing.agree_every,
                       tracing.fault_step.value_or(-1), !tracing.trace.empty());

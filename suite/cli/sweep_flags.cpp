@@ -42,7 +42,7 @@ void add_sweep_flags(CLI::App& command, CommandLine& line) {
       command, "--launcher", "WORDS",
       "mpirun, srun or none, with any flags of its own, and perhaps {ranks} and {threads}. "
       "Default: srun in a SLURM job, else mpirun",
-      [&](const std::string& text) { sweep.launcher = text; }, Repeated::last_holds);
+      [&](const std::string& text) { sweep.launcher = text; }, Repeated::last_wins);
   add_counts(command, "--ranks", "In place of the plan's (default 1)", sweep.ranks,
              Plan::max_ranks);
   add_counts(command, "--threads", "In place of the plan's (default: OMP_NUM_THREADS, or 1)",
@@ -55,7 +55,7 @@ void add_sweep_flags(CLI::App& command, CommandLine& line) {
       command, "--timeout", "TIME",
       "A longer launch is ended, and fails (default 1 h; 0 for never)",
       [&](const std::string& text) { sweep.timeout = results::parse_duration(text, "--timeout"); },
-      Repeated::last_holds);
+      Repeated::last_wins);
   add_text(command, "--share", "I/N", "Only that share of the points, from 1/N to N/N; see merge",
            [&](const std::string& text) { take_shard(text, sweep); });
   command.add_flag("--dry-run", sweep.dry_run, "Print each point's command, and launch none");

@@ -54,7 +54,7 @@ json::object describe_tuning(const Job& job) {
   json::object tuning{{"chunk_size", job.is_dry_run() ? 0 : job.executor().chunk_size()},
                       {"bucket_bytes", job.options().bucket_bytes}};
   for (const Knob& knob : knobs()) {
-    if (knob.is_turned(job.options())) tuning.emplace(knob.name, knob.get(job.options()));
+    if (knob.is_changed(job.options())) tuning.emplace(knob.name, knob.get(job.options()));
   }
   tuning.erase("simd");  // The instruction set may differ by rank, so `describe_ranks` records it.
   return tuning;
@@ -93,7 +93,7 @@ json::object describe_machine(const Job& job) {
 
 std::string auto_transport(const Job& job) {
   if (job.ranks().size() == 1) return "none";
-  return job.fleet().transport == "auto" ? "shm" : job.fleet().transport;
+  return job.devices().transport == "auto" ? "shm" : job.devices().transport;
 }
 
 json::array describe_ranks(const Job& job) {

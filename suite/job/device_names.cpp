@@ -53,7 +53,7 @@ std::string_view to_string(Device device) {
 Device device_in(const std::string& names, int local_rank, bool has_gpu_backend) {
   std::vector<Device> devices;
   for (const std::string_view name : split(names, ","))
-    devices.push_back(device_named(folded(name), has_gpu_backend));
+    devices.push_back(device_named(normalized_name(name), has_gpu_backend));
   const Device mine = devices[std::min<std::size_t>(local_rank, devices.size() - 1)];
   if (mine == Device::gpu && !has_gpu_backend) {
     results::bad_input(

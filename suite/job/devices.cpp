@@ -73,8 +73,8 @@ DeviceChoice choose_device(const Ranks& ranks, const std::string& host, const st
   return choice;
 }
 
-Fleet gather_devices(const Ranks& ranks, const std::string& host, Device device,
-                     const Executor& executor) {
+JobDevices gather_devices(const Ranks& ranks, const std::string& host, Device device,
+                          const Executor& executor) {
   RankDevice mine{
       .device = device, .is_cuda = detail::is_cuda(executor), .has_nccl = !nccl_library().empty()};
 #ifdef FUSEDSTEP_HAS_MPI
@@ -85,14 +85,15 @@ Fleet gather_devices(const Ranks& ranks, const std::string& host, Device device,
   const std::optional<Gpu> gpu = mine.is_cuda ? current_gpu() : std::nullopt;
 
   const bool alike = std::ranges::count(devices, device, &RankDevice::device) == ranks.size();
-  Fleet summary{.kind = std::string(alike ? to_string(device) : "mixed"),
-                .sharing = warn_of_sharing(ranks.gather(gpu ? gpu->label(host) : "")),
-                .against_nccl = find_nccl_obstacle(devices),
-                .emulates = std::ranges::count(devices, Device::emulated, &RankDevice::device) > 0};
+  JobDevices summary{
+      .kind = std::string(alike ? to_string(device) : "mixed"),
+      .shared_gpu_warning = warn_of_sharing(ranks.gather(gpu ? gpu->label(host) : "")),
+      .nccl_obstacle = find_nccl_obstacle(devices),
+      .any_emulated = std::ranges::count(devices, Device::emulated, &RankDevice::device) > 0};
   if (std::ranges::all_of(devices, &RankDevice::has_cuda_aware_mpi)) summary.transport = "mpi";
   // NCCL treats two MIG slices of one GPU as one device, so the ranks are compared by PCI address.
   const std::vector<std::string> boards = ranks.gather(gpu ? host + ' ' + gpu->bus : "");
-  if (ranks.size() > 1 && summary.against_nccl.empty() && warn_of_sharing(boards).empty() &&
+  if (ranks.size() > 1 && summary.nccl_obstacle.empty() && warn_of_sharing(boards).empty() &&
       std::ranges::all_of(devices, &RankDevice::is_cuda)) {
     summary.transport = "nccl";
   }

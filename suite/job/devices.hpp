@@ -20,21 +20,21 @@ struct DeviceChoice {
 DeviceChoice choose_device(const Ranks& ranks, const std::string& host, const std::string& names);
 
 /// A summary of the devices of all ranks of a job. It is the same on every rank.
-struct Fleet {
+struct JobDevices {
   /// The name of the `Device` that all ranks use, or "mixed".
   std::string kind;
   /// A warning if several ranks use one GPU, and otherwise empty.
-  std::string sharing = {};
+  std::string shared_gpu_warning = {};
   /// The transport that `--transport auto` selects: "nccl", "mpi", or "auto" for that of CPUs.
   std::string transport = "auto";
   /// The reason why these ranks cannot use NCCL, or empty if they can.
-  std::string against_nccl = {};
+  std::string nccl_obstacle = {};
   /// Whether any rank uses the emulated GPU.
-  bool emulates = false;
+  bool any_emulated = false;
 };
 
 /// Gathers the devices of all ranks. Kokkos must have been initialised. The call is collective.
-Fleet gather_devices(const Ranks& ranks, const std::string& host, Device device,
-                     const Executor& executor);
+JobDevices gather_devices(const Ranks& ranks, const std::string& host, Device device,
+                          const Executor& executor);
 
 }  // namespace fusedstep::suite

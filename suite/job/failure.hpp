@@ -26,7 +26,7 @@ class SharedFailure : public std::runtime_error {
 
   ExitCode code() const { return code_; }
   /// Returns whether the message is that of a failed allocation, from `classify` or from Kokkos.
-  bool is_for_want_of_memory() const {
+  bool is_out_of_memory() const {
     const std::string_view text = what();
     return text.ends_with("out of memory") ||
            text.find("failed to allocate") != std::string_view::npos;

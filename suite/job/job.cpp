@@ -85,8 +85,8 @@ const std::shared_ptr<Transport>& Job::transport(const std::string& asked) const
 }
 
 void Job::require_transport(const std::string& name) const {
-  if (name == "nccl" && !devices_.against_nccl.empty())
-    results::bad_input("the transport nccl cannot be used: {}", devices_.against_nccl);
+  if (name == "nccl" && !devices_.nccl_obstacle.empty())
+    results::bad_input("the transport nccl cannot be used: {}", devices_.nccl_obstacle);
 }
 
 Executor Job::start_kokkos() {

@@ -24,7 +24,7 @@ struct JobOptions {
   /// The transport of the cases that ask for "auto". If this is "auto" too, the devices decide.
   std::string transport = "auto";
   /// The names of the knobs that flags have set. No profile or tuner may change them.
-  std::set<std::string> pinned;
+  std::set<std::string> fixed_knobs;
   /// The path and the digest of the tuning profile that was loaded, for the report.
   std::string profile, profile_digest;
   /// The most seconds that a rank waits for another.
@@ -61,7 +61,7 @@ class Job {
   /// Returns whether all ranks compute on CPUs.
   bool all_on_host() const { return devices_.kind == "cpu"; }
   Device device() const { return choice_.device; }
-  const Fleet& fleet() const { return devices_; }
+  const JobDevices& devices() const { return devices_; }
   /// Returns whether the CPUs of any rank are oversubscribed.
   bool oversubscribed() const { return oversubscribed_; }
 
@@ -81,7 +81,7 @@ class Job {
   DeviceChoice choice_;
   std::optional<KokkosRuntime> kokkos_;
   std::optional<Executor> executor_;
-  Fleet devices_;
+  JobDevices devices_;
   bool oversubscribed_;
   mutable std::map<std::string, std::shared_ptr<Transport>> transports_;
 };

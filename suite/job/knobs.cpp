@@ -29,9 +29,9 @@ Knob number_knob(const char* name, const char* part, const char* help, MemberOf 
   };
   const auto set = [=](JobOptions& options, const results::Node& node) {
     const std::string text = node.value().is_string() ? node.text() : std::to_string(node.count());
-    member(options) = folded(text) == "auto" ? unset : parse_size(text, node.place());
+    member(options) = normalized_name(text) == "auto" ? unset : parse_size(text, node.place());
     if (require_valid != nullptr)
-      results::at_place(node.place(), [&] { require_valid(member(options)); });
+      results::with_error_prefix(node.place(), [&] { require_valid(member(options)); });
   };
   return {name, part, help, get, set, [=](const Job& job) {
             const Numbers numbers = candidates(job);
@@ -86,7 +86,7 @@ Numbers candidate_buckets(const Job& job) {
 }
 
 Numbers candidate_pipeline_chunks(const Job& job) {
-  if (job.ranks().size() == 1 || job.fleet().transport == "nccl") return {};
+  if (job.ranks().size() == 1 || job.devices().transport == "nccl") return {};
   return {8 * kib, 128 * kib, 512 * kib};
 }
 
@@ -96,7 +96,7 @@ Knob simd_knob() {
           fmt::format("auto (default), {}", fmt::join(available_simd(), ", ")),
           [](const JobOptions& options) { return json::value(options.tuning.simd); },
           [](JobOptions& options, const results::Node& node) {
-            options.tuning.simd = folded(node.text());
+            options.tuning.simd = normalized_name(node.text());
           },
           [](const Job& job) {
             std::vector<std::string> names = common_simd(job.ranks());
@@ -111,19 +111,19 @@ Knob transport_knob() {
           "",
           [](const JobOptions& options) { return json::value(options.transport); },
           [](JobOptions& options, const results::Node& node) {
-            const std::string name = folded(node.text());
+            const std::string name = normalized_name(node.text());
             options.transport =
-                results::at_place(node.place(), [&] { return known_transport(name); });
+                results::with_error_prefix(node.place(), [&] { return known_transport(name); });
           },
           [](const Job& job) {
             if (job.ranks().size() == 1) return Choices();
-            return Choices(1, job.fleet().transport == "mpi" ? "shm" : "mpi");
+            return Choices(1, job.devices().transport == "mpi" ? "shm" : "mpi");
           }};
 }
 
 }  // namespace
 
-bool Knob::is_turned(const JobOptions& options) const {
+bool Knob::is_changed(const JobOptions& options) const {
   static const JobOptions defaults;
   return get(options) != get(defaults);
 }

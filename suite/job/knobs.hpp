@@ -23,7 +23,7 @@ struct Knob {
   std::function<std::vector<boost::json::value>(const Job&)> candidates;
 
   /// Returns whether `options` have another value than the default.
-  bool is_turned(const JobOptions& options) const;
+  bool is_changed(const JobOptions& options) const;
 };
 
 /// Returns the table of all knobs.

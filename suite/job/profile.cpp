@@ -9,9 +9,9 @@
 #include <fusedstep/results/store/context_fields.hpp>
 #include <fusedstep/suite/job/context.hpp>
 #include <fusedstep/suite/job/profile.hpp>
+#include <fusedstep/suite/lenient_object.hpp>
 #include <fusedstep/suite/text.hpp>
 #include <fusedstep/suite/text_digest.hpp>
-#include <fusedstep/suite/typed_object.hpp>
 
 namespace fusedstep::suite {
 namespace {
@@ -22,13 +22,13 @@ using results::Node;
 constexpr std::string_view profile_schema = "fusedstep-profile/1";
 
 json::object read_part(const std::string& name, const Node& typed) {
-  const TypedObject part(typed, {"settings", "speedup", "case", "hardware", "device", "ranks",
-                                 "threads", "started", "commit"});
+  const LenientObject part(typed, {"settings", "speedup", "case", "hardware", "device", "ranks",
+                                   "threads", "started", "commit"});
   std::vector<std::string_view> names;
   for (const Knob& knob : knobs()) {
     if (knob.part == name) names.push_back(knob.name);
   }
-  const TypedObject settings(part.at("settings"), names);
+  const LenientObject settings(part.at("settings"), names);
   json::object plain = part.plain();
   json::object& values = plain["settings"].emplace_object();
   JobOptions options;
@@ -44,7 +44,7 @@ json::object read_part(const std::string& name, const Node& typed) {
 /// Returns the facts of the job that a part's speed-up depends on.
 json::object conditions_of(const Job& job, const json::object& context) {
   return {{"hardware", results::hardware_of(results::flatten_context(context))},
-          {"device", job.fleet().kind},
+          {"device", job.devices().kind},
           {"ranks", job.ranks().size()},
           {"threads", context.at("ranks").at(0).at("threads")}};
 }
@@ -57,11 +57,12 @@ json::object settings_that_apply(const Job& job, const MachineProfile& profile,
   const std::vector<std::string> simd = common_simd(job.ranks());
   const json::object& part = profile.parts.at(name).get_object();
   const auto differs = [&](const char* key) {
-    return part.contains(key) &&
-           folded(results::plain_text(part.at(key))) != folded(results::plain_text(here.at(key)));
+    return part.contains(key) && normalized_name(results::plain_text(part.at(key))) !=
+                                     normalized_name(results::plain_text(here.at(key)));
   };
   const auto warn = [&](const std::string& text) {
-    job.ranks().tell(fmt::format("warning: the {} part of {} {}", name, profile.path, text));
+    job.ranks().print_from_root(
+        fmt::format("warning: the {} part of {} {}", name, profile.path, text));
   };
   for (const char* key : {"hardware", "device", name == "comm" ? "ranks" : "threads"}) {
     if (!differs(key)) continue;
@@ -92,10 +93,10 @@ std::string MachineProfile::digest() const {
 MachineProfile read_profile(const std::string& path) {
   constexpr std::int64_t most_bytes = 1 << 20;
   const json::value document =
-      results::parse_json(results::read_file(path, most_bytes), path, results::Syntax::typed);
+      results::parse_json(results::read_file(path, most_bytes), path, results::Syntax::relaxed);
   const Node whole(document, path);
-  TypedObject::require_schema(whole, profile_schema, true);
-  const TypedObject top(whole, {"schema", "about", "kernel", "comm"});
+  LenientObject::require_schema(whole, profile_schema, true);
+  const LenientObject top(whole, {"schema", "about", "kernel", "comm"});
   MachineProfile profile{path};
   if (const auto about = top.find("about")) profile.about = about->value();
   for (const char* name : {"kernel", "comm"}) {
@@ -119,7 +120,7 @@ JobOptions profiled_options(const Job& job, const MachineProfile& profile) {
   for (const auto& part : profile.parts) {
     json::object settings = settings_that_apply(job, profile, part.key());
     for (const Knob& knob : knobs()) {
-      if (settings.contains(knob.name) && !options.pinned.contains(knob.name))
+      if (settings.contains(knob.name) && !options.fixed_knobs.contains(knob.name))
         knob.set(options, Node(settings[knob.name], profile.path));
     }
   }
@@ -138,7 +139,7 @@ void store_in_profile(const Job& tuned, results::OutputFile& file, const std::st
   tuned.ranks().on_root([&] {
     json::object settings;
     for (const Knob& knob : knobs()) {
-      if (knob.part == part && knob.is_turned(tuned.options()))
+      if (knob.part == part && knob.is_changed(tuned.options()))
         settings[knob.name] = knob.get(tuned.options());
     }
     json::object found{{"settings", settings}, {"speedup", speedup}, {"case", case_id}};

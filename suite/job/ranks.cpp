@@ -139,20 +139,20 @@ void Ranks::require_one_world() const {
   });
 }
 
-void Ranks::tell(std::string_view line) const {
-  if (is_root()) results::print_aside(fmt::format("fusedstep: {}\n", results::printable(line)));
+void Ranks::print_from_root(std::string_view line) const {
+  if (is_root()) results::print_to_stderr(fmt::format("fusedstep: {}\n", results::printable(line)));
 }
 
-ExitCode Ranks::abandon(const std::exception& error) const {
+ExitCode Ranks::report_and_abort(const std::exception& error) const {
   const SharedFailure failure = classify(error);
   const std::string where = size() > 1 ? fmt::format("rank {}: ", rank()) : "";
-  results::print_aside(
+  results::print_to_stderr(
       fmt::format("fusedstep: error: {}{}\n", where, results::printable(failure.what())));
-  end_all(failure.code());
+  abort_all(failure.code());
   return failure.code();
 }
 
-void Ranks::end_all([[maybe_unused]] ExitCode code) const {
+void Ranks::abort_all([[maybe_unused]] ExitCode code) const {
 #ifdef FUSEDSTEP_HAS_MPI
   if (size() == 1) return;
   results::remove_scratch_paths();

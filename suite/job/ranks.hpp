@@ -60,24 +60,24 @@ class Ranks {
   void require_one_world() const;
 
   /// Not collective. Prints one line on standard error, from rank 0 only.
-  void tell(std::string_view line) const;
+  void print_from_root(std::string_view line) const;
   /// Runs collective work, and lets only a `SharedFailure` out. Any other exception may have left
   /// ranks waiting for this one, so it aborts a job of several ranks.
   template <class Work>
-  auto or_abandon(const Work& work) const {
+  auto run_or_abort(const Work& work) const {
     try {
       return work();
     } catch (const SharedFailure&) {
       throw;
     } catch (const std::exception& error) {
-      if (size() > 1) abandon(error);
+      if (size() > 1) report_and_abort(error);
       throw classify(error);
     }
   }
   /// Not collective. Reports a failure that the other ranks do not know of, and aborts the job.
-  ExitCode abandon(const std::exception& error) const;
+  ExitCode report_and_abort(const std::exception& error) const;
   /// Not collective. Calls `MPI_Abort`, unless this is the only rank.
-  void end_all(ExitCode code) const;
+  void abort_all(ExitCode code) const;
 
  private:
   bool started_mpi_ = false;

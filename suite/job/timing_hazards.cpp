@@ -48,8 +48,9 @@ std::string loaded_profiler() {
   std::ifstream maps("/proc/self/maps");
   for (std::string line; std::getline(maps, line);) {
     std::string file = line.substr(line.rfind('/') + 1);
-    if (std::ranges::any_of(profiler_files,
-                            [name = folded(file)](auto start) { return name.starts_with(start); }))
+    if (std::ranges::any_of(profiler_files, [name = normalized_name(file)](auto start) {
+          return name.starts_with(start);
+        }))
       return file;
   }
   return "";

@@ -56,7 +56,7 @@ Watchdog::Watchdog(double timeout, int rank, std::vector<int> processes) {
           waited = call != nullptr && calls == seen ? waited + pause : 0;
           seen = calls;
           if (waited < timeout) continue;
-          results::print_aside(
+          results::print_to_stderr(
               fmt::format("fusedstep: error: rank {}: timed out after {} s in {}, waiting for {}\n",
                           rank, timeout, call, who_is_missing(rank, processes)));
           results::remove_scratch_paths();

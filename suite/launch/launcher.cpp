@@ -52,7 +52,7 @@ std::int64_t fewest_nodes(std::vector<std::int64_t> ranks_by_node, std::int64_t 
 }  // namespace
 
 Launcher::Launcher(const std::string& text) {
-  const std::string name = folded(text);
+  const std::string name = normalized_name(text);
   const bool in_job = std::getenv("SLURM_JOB_ID") != nullptr && can_start("srun");
   if (name == "none" || (name == "auto" && mpi_library().empty() && !in_job)) return;
   if (name == "auto") {
@@ -192,13 +192,13 @@ std::vector<std::int64_t> Launcher::ranks_by_node(int threads) const {
   return nodes;
 }
 
-std::int64_t Launcher::ranks_at_hand(int threads) const {
+std::int64_t Launcher::available_ranks(int threads) const {
   const std::vector<std::int64_t> nodes = ranks_by_node(threads);
   return nodes.empty() ? std::ssize(allowed_cpus()) / threads
                        : std::reduce(nodes.begin(), nodes.end());
 }
 
-std::string Launcher::explain(ProcessEnd end, double timeout, std::string_view otherwise) const {
+std::string Launcher::explain(ProcessResult end, double timeout, std::string_view otherwise) const {
   for (const std::string& secret : secrets_among(words_)) {
     boost::replace_all(end.output, secret, "***");
     boost::replace_all(end.errors, secret, "***");

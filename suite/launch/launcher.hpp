@@ -37,11 +37,11 @@ class Launcher {
   Command prefix_on(const std::vector<std::string>& hosts, int ranks_each) const;
   /// Returns how many ranks of `threads` threads fit on the CPUs of the SLURM job, or outside a job
   /// on those of this process.
-  std::int64_t ranks_at_hand(int threads) const;
+  std::int64_t available_ranks(int threads) const;
 
-  /// Returns `ProcessEnd::explain`, with *** for each secret argument of the launcher that the
+  /// Returns `ProcessResult::explain`, with *** for each secret argument of the launcher that the
   /// launch has echoed.
-  std::string explain(ProcessEnd end, double timeout, std::string_view otherwise) const;
+  std::string explain(ProcessResult end, double timeout, std::string_view otherwise) const;
 
  private:
   /// Returns the launcher's words with these placeholders replaced.

@@ -104,17 +104,17 @@ class Child {
 
   /// Returns how the process ended, or `timed_out` if it still runs. The output is left empty,
   /// since the process may still add to it.
-  ProcessEnd end(bool was_stopped) {
-    using Way = ProcessEnd::Way;
-    ProcessEnd found{Way::timed_out};
+  ProcessResult end(bool was_stopped) {
+    using Termination = ProcessResult::Termination;
+    ProcessResult found{Termination::timed_out};
     if (!start_failure_.empty()) {
-      found = {Way::exited, cannot_start};
+      found = {Termination::exited, cannot_start};
     } else if (has_ended()) {
       const int status = process_.native_exit_code();
-      found = {WIFEXITED(status) ? Way::exited : Way::killed, process_.exit_code()};
+      found = {WIFEXITED(status) ? Termination::exited : Termination::killed, process_.exit_code()};
     }
     // A signal to the job reaches this process too, which must not count as its failure.
-    if (was_stopped && !found.succeeded()) found.way = Way::stopped;
+    if (was_stopped && !found.succeeded()) found.termination = Termination::stopped;
     return found;
   }
 
@@ -152,7 +152,7 @@ void allow_many_files() {
 
 }  // namespace
 
-std::string ProcessEnd::error_message() const {
+std::string ProcessResult::error_message() const {
   constexpr std::size_t longest = 400;
   const std::string text = errors + '\n' + output;
   std::string others;
@@ -167,14 +167,16 @@ std::string ProcessEnd::error_message() const {
   return others.substr(0, longest);
 }
 
-std::string ProcessEnd::explain(double timeout, std::string_view otherwise) const {
+std::string ProcessResult::explain(double timeout, std::string_view otherwise) const {
   const std::string said = error_message();
   if (said.starts_with(error_prefix)) return said.substr(error_prefix.size());
-  if (way == Way::timed_out) return fmt::format("timed out after {:g} s", timeout);
+  if (termination == Termination::timed_out) return fmt::format("timed out after {:g} s", timeout);
   std::string how(otherwise);
   if (number != 0) {
-    how = fmt::format("the launch {} {}",
-                      way == Way::killed ? "was killed by signal" : "ended with exit code", number);
+    how = fmt::format(
+        "the launch {} {}",
+        termination == Termination::killed ? "was killed by signal" : "ended with exit code",
+        number);
   }
   return said.empty() ? how : fmt::format("{}: {}", how, said);
 }
@@ -186,17 +188,17 @@ std::string find_program(const std::string& name) {
                                                                                            : "";
 }
 
-std::string own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
+std::string own_executable() { return std::filesystem::read_symlink("/proc/self/exe"); }
 
-std::vector<ProcessEnd> run_processes(const std::vector<Command>& commands, double timeout,
-                                      const std::function<bool()>& should_stop) {
+std::vector<ProcessResult> run_processes(const std::vector<Command>& commands, double timeout,
+                                         const std::function<bool()>& should_stop) {
   // A parent may leave SIGCHLD ignored, and the children's exit codes would then be lost.
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
   if (commands.size() > 100) allow_many_files();
   std::list<Child> children;
   for (const Command& command : commands) children.emplace_back(command);
   const bool was_stopped = wait_for_all(children, timeout, should_stop);
-  std::vector<ProcessEnd> ends;
+  std::vector<ProcessResult> ends;
   for (Child& child : children) ends.push_back(child.end(was_stopped));
   for (const auto& [number, seconds_to_tidy_up] : {std::pair{SIGTERM, 10}, {SIGKILL, 1}}) {
     for (const Child& child : children) {

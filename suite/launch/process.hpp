@@ -26,16 +26,16 @@ struct Command {
 };
 
 /// How a process ended, and what it printed.
-struct ProcessEnd {
+struct ProcessResult {
   /// `killed` means by a signal, and `stopped` that the caller of `run_processes` asked to stop.
-  enum class Way : std::uint8_t { exited, killed, timed_out, stopped };
+  enum class Termination : std::uint8_t { exited, killed, timed_out, stopped };
 
-  Way way;
+  Termination termination;
   int number = 0;  ///< The exit code or the signal.
   /// The first MiB of its standard output and of its standard error.
   std::string output = {}, errors = {};
 
-  bool succeeded() const { return way == Way::exited && number == 0; }
+  bool succeeded() const { return termination == Termination::exited && number == 0; }
   /// Returns this program's error message if the process printed one, and otherwise the start of
   /// what the launcher and libraries printed.
   std::string error_message() const;
@@ -48,13 +48,13 @@ struct ProcessEnd {
 std::string find_program(const std::string& name);
 
 /// Returns the path of the running executable.
-std::string own_program();
+std::string own_executable();
 
 /// Runs the commands at the same time, without a shell, each in its own process group, and returns
 /// when all have ended. Those that still run are terminated after `timeout` seconds, unless that is
 /// 0, or as soon as `should_stop` returns true. They also get SIGTERM if this process dies. A
 /// command that cannot be started exits with 127, as in a shell.
-std::vector<ProcessEnd> run_processes(
+std::vector<ProcessResult> run_processes(
     const std::vector<Command>& commands, double timeout,
     const std::function<bool()>& should_stop = stop_was_signalled);
 

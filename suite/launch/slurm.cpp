@@ -37,7 +37,7 @@ std::string variable(const char* name) {
 bool needs_pmix(const std::string& srun) {
   if (!variable("SLURM_MPI_TYPE").empty()) return false;
   constexpr double timeout = 60;
-  const std::vector<ProcessEnd> ends = run_processes(
+  const std::vector<ProcessResult> ends = run_processes(
       {Command{{"scontrol", "show", "config"}}, Command{{srun, "--mpi=list"}}}, timeout);
   if (names_mpi_default(ends[0].output)) return false;
   // Older versions list the plugins on standard error. An srun that cannot answer, as in a dry run

@@ -32,7 +32,7 @@ StepAndWorker numbers_in(const std::string& path) {
   std::optional<std::uint64_t> step;
   std::optional<std::uint64_t> worker;
   std::vector<std::uint64_t> bare;
-  const std::string text = folded(path);
+  const std::string text = normalized_name(path);
   std::string word;
   for (std::size_t at = 0; at < text.size();) {
     const auto is_letter = [&](std::size_t i) {
@@ -73,7 +73,7 @@ std::map<StepAndWorker, std::string> find_files(const std::string& folder) {
     const fs::path path = entry->path();
     const bool hidden = path.filename().string().starts_with('.');
     if (hidden || entry.depth() > 1) entry.disable_recursion_pending();
-    if (hidden || folded(path.extension().string()) != ".safetensors") continue;
+    if (hidden || normalized_name(path.extension().string()) != ".safetensors") continue;
 
     const auto [place, is_new] = files.emplace(
         numbers_in(path.lexically_relative(folder).replace_extension().string()), path.string());

@@ -19,14 +19,14 @@ namespace {
 using results::bad_input;
 
 const Preset* find_preset(const std::string& text) {
-  const auto found = std::ranges::find(presets(), folded(text), &Preset::name);
+  const auto found = std::ranges::find(presets(), normalized_name(text), &Preset::name);
   return found == presets().end() ? nullptr : &*found;
 }
 
 /// Parses a number such as 16384 or 16K. Too many digits give the largest number.
 std::optional<std::int64_t> parse_extent(std::string_view text) {
   if (text.empty() || text.find_first_not_of("0123456789") != std::string::npos)
-    return results::read_size(text);
+    return results::try_parse_size(text);
   std::int64_t number = INT64_MAX;
   std::from_chars(text.data(), text.data() + text.size(), number);
   return number;
@@ -50,7 +50,7 @@ void require_within_limits(const std::string& text, std::int64_t tensors, double
 }
 
 Model read_named_model(const std::string& path) {
-  const std::string name = folded(path);
+  const std::string name = normalized_name(path);
   std::error_code ignored;
   if (!name.ends_with(".json") && !name.ends_with(".safetensors") &&
       !std::filesystem::exists(path, ignored)) {

@@ -7,7 +7,7 @@
 #include <re2/re2.h>
 
 #include <fusedstep/results/bad_input.hpp>
-#include <fusedstep/results/words.hpp>
+#include <fusedstep/results/text_format.hpp>
 #include <fusedstep/suite/models/model_digest.hpp>
 #include <fusedstep/suite/models/model_files.hpp>
 #include <fusedstep/suite/models/safetensors.hpp>
@@ -91,7 +91,7 @@ Model join_shards(const std::set<std::string>& paths) {
 std::set<std::string> shards_in_index(const fs::path& path, const results::Node& index) {
   std::set<std::string> shards;
   for (const auto& [tensor, file] : index.at("weight_map").members()) {
-    if (!folded(file.text()).ends_with(".safetensors"))
+    if (!normalized_name(file.text()).ends_with(".safetensors"))
       file.fail("only shards in safetensors are read; save the model in that format");
     shards.insert(path.parent_path() / file.text());
   }
@@ -166,13 +166,13 @@ std::string model_in_folder(const fs::path& folder, const std::string& given) {
   std::vector<std::string> names;
   names.reserve(models.size());
   for (const auto& [key, path] : models) names.push_back(path);
-  bad_input("{} has several models; give one of {}", given, results::some_of(names));
+  bad_input("{} has several models; give one of {}", given, results::join_truncated(names));
 }
 
 Model read_path(const std::string& path, bool is_named_by_user) {
   std::error_code ignored;
   if (fs::is_directory(path, ignored)) return read_path(model_in_folder(path, path), false);
-  if (!folded(path).ends_with(".json")) {
+  if (!normalized_name(path).ends_with(".json")) {
     const std::set<std::string> shards = shards_beside(path, is_named_by_user);
     Model model = join_shards(shards);
     if (const int count = ShardName(path).count; count > 1 && is_named_by_user) {

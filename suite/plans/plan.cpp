@@ -8,9 +8,9 @@
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/suite/build_info.hpp>
+#include <fusedstep/suite/lenient_object.hpp>
 #include <fusedstep/suite/plans/plan.hpp>
 #include <fusedstep/suite/text.hpp>
-#include <fusedstep/suite/typed_object.hpp>
 
 namespace fusedstep::suite {
 namespace {
@@ -21,9 +21,9 @@ using results::Node;
 
 constexpr std::int64_t most_plan_bytes = 16 << 20;
 
-TypedObject read_axes(const Node& node) {
-  return TypedObject(node,
-                     std::map<std::string, std::string>{{"type", "dtype"}, {"size", "bytes"}});
+LenientObject read_axes(const Node& node) {
+  return LenientObject(node,
+                       std::map<std::string, std::string>{{"type", "dtype"}, {"size", "bytes"}});
 }
 
 void require_few_enough(double points) {
@@ -37,7 +37,8 @@ std::vector<Node> values_on(const Node& axis, bool takes_list) {
   const json::array* array = axis.value().if_array();
   if (array == nullptr) return {axis};
   if (array->empty()) axis.fail("the list is empty");
-  results::at_place(axis.place(), [&] { require_few_enough(static_cast<double>(array->size())); });
+  results::with_error_prefix(axis.place(),
+                             [&] { require_few_enough(static_cast<double>(array->size())); });
   return takes_list && array->front().is_number() ? std::vector{axis} : axis.items();
 }
 
@@ -60,17 +61,18 @@ Axis read_axis(const Option& option, const Node& node) {
 }
 
 /// `common` has the plan's axes, which hold where a case takes them and has none of its own.
-PlanEntry read_entry(const Node& node, const std::optional<TypedObject>& common) {
-  const TypedObject own = read_axes(node);
+PlanEntry read_entry(const Node& node, const std::optional<LenientObject>& common) {
+  const LenientObject own = read_axes(node);
   const auto axis = [&](const std::string& name) {
     return own.find(name) || !common ? own.find(name) : common->find(name);
   };
-  std::string command = folded(own.at("command").text());
+  std::string command = normalized_name(own.at("command").text());
   std::ranges::replace(command, '_', ' ');
-  PlanEntry entry{.kind = results::at_place(node.place(), [&] { return &find_kind(command); }),
-                  .place = node.place(),
-                  .ranks = read_counts(axis("ranks"), Plan::max_ranks),
-                  .threads = read_counts(axis("threads"), max_threads)};
+  PlanEntry entry{
+      .kind = results::with_error_prefix(node.place(), [&] { return &find_kind(command); }),
+      .place = node.place(),
+      .ranks = read_counts(axis("ranks"), Plan::max_ranks),
+      .threads = read_counts(axis("threads"), max_threads)};
 
   std::vector<std::string_view> keys{"command", "about", "ranks", "threads"};
   for (const Option& option : entry.kind->options) {
@@ -82,7 +84,7 @@ PlanEntry read_entry(const Node& node, const std::optional<TypedObject>& common)
 }
 
 /// Checks the plan's common axes, even those that every entry overrides.
-void require_valid_axes(const TypedObject& common, const Plan& plan) {
+void require_valid_axes(const LenientObject& common, const Plan& plan) {
   read_counts(common.find("ranks"), Plan::max_ranks);
   read_counts(common.find("threads"), max_threads);
   std::set<std::string_view> keys{"ranks", "threads"};
@@ -101,7 +103,7 @@ void count_points(const PlanEntry& entry, double& all) {
                                     std::max<std::size_t>(entry.threads.size(), 1));
   for (const Axis& axis : entry.axes) points *= static_cast<double>(axis.values.size());
   all += points;
-  results::at_place(entry.place, [&] { require_few_enough(all); });
+  results::with_error_prefix(entry.place, [&] { require_few_enough(all); });
 }
 
 Plan built_in_plan(const build::NamedText& text) {
@@ -122,29 +124,30 @@ std::string built_in_plan_names() { return detail::names_of(build::plans()); }
 
 Plan load_plan(const std::string& name) {
   for (const build::NamedText& text : build::plans()) {
-    if (text.name == folded(name)) return built_in_plan(text);
+    if (text.name == normalized_name(name)) return built_in_plan(text);
   }
   // The first word of a name, such as "strong", is enough, unless a file is called that.
   std::error_code absent;
   const bool exists = std::filesystem::exists(name, absent);
   for (const build::NamedText& text : build::plans()) {
-    if (!exists && text.name.substr(0, text.name.find('_')) == folded(name))
+    if (!exists && text.name.substr(0, text.name.find('_')) == normalized_name(name))
       return built_in_plan(text);
   }
   if (!exists) {
     bad_input("unknown plan '{}'; give one of {}, or the path of a plan file{}", name,
-              built_in_plan_names(), detail::suggestion(folded(name), built_in_plan_names()));
+              built_in_plan_names(),
+              detail::suggestion(normalized_name(name), built_in_plan_names()));
   }
-  return plan_of(
-      results::parse_json(results::read_file(name, most_plan_bytes), name, results::Syntax::typed),
-      name);
+  return plan_of(results::parse_json(results::read_file(name, most_plan_bytes), name,
+                                     results::Syntax::relaxed),
+                 name);
 }
 
 Plan plan_of(const json::value& document, const std::string& origin) {
   const Node whole(document, origin);
-  TypedObject::require_schema(whole, "fusedstep-plan/1", false);
-  const TypedObject top(whole, {"schema", "about", "axes", "cases"});
-  std::optional<TypedObject> common;
+  LenientObject::require_schema(whole, "fusedstep-plan/1", false);
+  const LenientObject top(whole, {"schema", "about", "axes", "cases"});
+  std::optional<LenientObject> common;
   if (const auto axes = top.find("axes")) common = read_axes(*axes);
 
   Plan plan;

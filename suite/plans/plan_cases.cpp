@@ -35,7 +35,7 @@ std::vector<Case> cases_of(const JobFacts& job, const Plan& plan, const std::str
   CaseFilter wanted(filter);
   std::vector<Case> cases;
   for (const PlanEntry& entry : plan.entries) {
-    results::at_place(entry.place, [&] {
+    results::with_error_prefix(entry.place, [&] {
       for (const Arguments& given : combinations(entry.axes)) {
         Case definition = define_case(*entry.kind, given, job);
         if (wanted.admits(definition)) cases.push_back(std::move(definition));

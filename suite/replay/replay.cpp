@@ -11,7 +11,7 @@
 #include <fusedstep/reference/optim/optimizer.hpp>
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/suite/bench/check.hpp>
-#include <fusedstep/suite/bench/exchange_recipe.hpp>
+#include <fusedstep/suite/bench/exchange_config.hpp>
 #include <fusedstep/suite/replay/replay.hpp>
 
 namespace fusedstep::suite {
@@ -39,7 +39,7 @@ AllReduceOptions exchange_options(const ReplayCase& replay, const StepOptions& s
 
 Outcome run_reference(const ReplayCase& replay, const StepOptions& step_options) {
   std::vector<reference::Parameter> parameters;
-  reference::StrategyRules rules{
+  reference::StrategySettings rules{
       .exchange = reference_rules(exchange_options(replay, step_options)),
       .clips = step_options.clip_norm.has_value()};
   parameters.reserve(replay.params.size());
@@ -228,7 +228,7 @@ ExitCode replay(const Job& job, const ReplayCase& replay_case, const std::string
     if (!out.empty()) results::write_file(out, text);
   });
   if (job.ranks().max(checked.fault.empty() ? 0 : 1) == 0) return ExitCode::ok;
-  job.ranks().tell("wrong: " + checked.fault);
+  job.ranks().print_from_root("wrong: " + checked.fault);
   return ExitCode::wrong;
 }
 

@@ -23,7 +23,7 @@ double read_number(const Node& node) {
   if (!node.value().is_string()) return node.number();
   const std::string_view text = trimmed(node.value().get_string());
   const bool negative = text.starts_with('-');
-  const std::string word = folded(text.substr(negative || text.starts_with('+') ? 1 : 0));
+  const std::string word = normalized_name(text.substr(negative || text.starts_with('+') ? 1 : 0));
   if (word == "nan") return std::numeric_limits<double>::quiet_NaN();
   if (word != "inf" && word != "infinity")
     node.fail(R"(expected a number, "inf", "-inf" or "nan")");
@@ -76,7 +76,7 @@ void read_options(const Node& node, const OptionTable& table,
     const std::optional<Node> given = node.find(option.name);
     if (!given) continue;
     const OptionValue value = read_value(option.field.type, *given);
-    results::at_place(node.place(), [&] { option.field.set(value); });
+    results::with_error_prefix(node.place(), [&] { option.field.set(value); });
   }
 }
 
@@ -84,19 +84,20 @@ void read_options(const Node& node, const OptionTable& table,
 UpdateOptions read_group(const Node& node, UpdateOptions options) {
   read_options(node, join_tables({hyperparameter_table(options), storage_table(options)}),
                {"tensors"});
-  results::at_place(node.place(), [&] { validate_update(options, 0); });
+  results::with_error_prefix(node.place(), [&] { validate_update(options, 0); });
   return options;
 }
 
 UpdateOptions read_optimizer(const Node& node, ReplayCase& replay) {
-  UpdateOptions options{.optimizer = folded(node.at("name").text())};
+  UpdateOptions options{.optimizer = normalized_name(node.at("name").text())};
   read_options(
       node,
       join_tables({scaling_table(options), hyperparameter_table(options), storage_table(options)}),
       {"name"});
   // A copy is validated, so that a group does not inherit a `dtype` that was never given.
   UpdateOptions canonical = options;
-  replay.step = results::at_place(node.place(), [&] { return validate_update(canonical, 0).step; });
+  replay.step =
+      results::with_error_prefix(node.place(), [&] { return validate_update(canonical, 0).step; });
   replay.step.guard = true;
   replay.rule = options.optimizer;
   return options;
@@ -161,8 +162,8 @@ std::vector<reference::Worker> read_step(const Node& step, const ReplayCase& rep
 void read_codec(const Node& node, AllReduceOptions& options) {
   EncodingOptions encoding;
   if (node.value().is_object()) read_options(node, encoding_table(encoding), {"name"});
-  options.codec = folded((node.value().is_object() ? node.at("name") : node).text());
-  results::at_place(node.place(), [&] {
+  options.codec = normalized_name((node.value().is_object() ? node.at("name") : node).text());
+  results::with_error_prefix(node.place(), [&] {
     encoding.apply_to(options);
     detail::require_valid_encoding(find_codec(options.codec), options.encoding);
     detail::require_valid(detail::with_defaults({detail::Operation::all_reduce, {}, options}, 1),

@@ -27,7 +27,7 @@ std::optional<results::Report> report_in(const std::string& path) {
 }
 
 /// Returns whether the path still leads to this open file.
-bool still_names(const fs::path& path, const checkpoint::Descriptor& file) {
+bool still_names(const fs::path& path, const checkpoint::FileDescriptor& file) {
   struct stat named{};
   struct stat opened{};
   return stat(path.c_str(), &named) == 0 && fstat(file.get(), &opened) == 0 &&
@@ -47,7 +47,7 @@ LaunchFolder::LaunchFolder(const std::string& out) {
   lock_.emplace(path / "lock", O_RDWR | O_CREAT);
   // Where a file system has no locks, the sweep goes on without one. A sweep that has just ended
   // may have removed the file, whose lock then guards nothing.
-  if (lock_->try_lock() == checkpoint::Descriptor::Locking::busy ||
+  if (lock_->try_lock() == checkpoint::FileDescriptor::Locking::busy ||
       !still_names(path / "lock", *lock_))
     results::bad_input("another sweep is writing {}; give each its own --out", out);
   folder_.emplace(path);
@@ -70,14 +70,15 @@ std::optional<Launched> launch_case(const Launcher& launcher, Command command, L
   using results::Status;
   const results::ScratchPath out(folder.fresh_name() + ".json");
   command.words.push_back("--out=" + out.path());
-  const ProcessEnd end = run_processes({command}, timeout)[0];
+  const ProcessResult end = run_processes({command}, timeout)[0];
   std::optional<results::Report> report = report_in(out.path());
   const auto reported = [&](Status status) { return report && report->cases[0].status == status; };
 
-  if (end.way == ProcessEnd::Way::stopped && !reported(Status::wrong)) return std::nullopt;
+  if (end.termination == ProcessResult::Termination::stopped && !reported(Status::wrong))
+    return std::nullopt;
   // A run whose one case is skipped has checked nothing, and says so by its exit code.
-  const bool ended_as_skipped =
-      end.way == ProcessEnd::Way::exited && end.number == static_cast<int>(ExitCode::failure);
+  const bool ended_as_skipped = end.termination == ProcessResult::Termination::exited &&
+                                end.number == static_cast<int>(ExitCode::failure);
   if (reported(Status::wrong) || reported(Status::failed) || (report && end.succeeded()) ||
       (reported(Status::skipped) && ended_as_skipped))
     return Launched{std::move(report->cases[0]), std::move(report->context)};

@@ -25,7 +25,7 @@ class LaunchFolder {
 
  private:
   std::optional<results::ScratchPath> folder_;
-  std::optional<checkpoint::Descriptor> lock_;
+  std::optional<checkpoint::FileDescriptor> lock_;
   int launches_ = 0;
 };
 

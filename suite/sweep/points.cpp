@@ -126,7 +126,7 @@ std::vector<Point> points_of(Plan plan, const JobOptions& job, const SweepOption
   plan.require_small_enough();
   PointList list(job, filter);
   for (const PlanEntry& entry : plan.entries) {
-    results::at_place(entry.place, [&] {
+    results::with_error_prefix(entry.place, [&] {
       for (const Arguments& given : combinations(entry.axes)) {
         for (const int threads : entry.threads) {
           for (const int ranks : entry.ranks) list.add(entry, given, ranks, threads);

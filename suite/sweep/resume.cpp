@@ -54,7 +54,7 @@ void resume_sweep(const std::string& path, const std::vector<const Point*>& poin
     kept.details["sweep"].as_object()["point"] = point->number;
     kept.details["sweep"].as_object()["series"] = point->series;
   }
-  if (!report.cases.empty()) results::adopt_context(report.context, earlier.context);
+  if (!report.cases.empty()) results::merge_launch_context(report.context, earlier.context);
 }
 
 }  // namespace fusedstep::suite

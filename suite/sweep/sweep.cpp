@@ -11,7 +11,7 @@
 #include <fusedstep/results/sweep/merge.hpp>
 #include <fusedstep/results/sweep/scaling.hpp>
 #include <fusedstep/results/table.hpp>
-#include <fusedstep/results/words.hpp>
+#include <fusedstep/results/text_format.hpp>
 #include <fusedstep/suite/bench/progress.hpp>
 #include <fusedstep/suite/bench/save_pacer.hpp>
 #include <fusedstep/suite/job/context.hpp>
@@ -57,10 +57,10 @@ class ShardPoints {
     const auto ended = [](Status status, const char* why) {
       return CaseResult{"", {}, status, why};
     };
-    if (point.ranks > launcher.ranks_at_hand(point.threads))
+    if (point.ranks > launcher.available_ranks(point.threads))
       return ended(Status::skipped, "there are too few CPUs; --ranks or --threads overrides that");
     if (point.ranks == 1 || !has_one_rank_only()) return std::nullopt;
-    if (folded(request_.options.launcher) == "none")
+    if (normalized_name(request_.options.launcher) == "none")
       return ended(Status::skipped, "--launcher none gives a point the CPUs of one rank");
     return ended(Status::failed, "this build has no MPI; give --ranks 1");
   }
@@ -72,7 +72,7 @@ class ShardPoints {
     const auto add = [&](const std::vector<std::string>& more) {
       words.insert(words.end(), more.begin(), more.end());
     };
-    words.push_back(own_program());
+    words.push_back(own_executable());
     add(point.words);
     add({fmt::format("--threads={}", point.threads)});
     add(request_.options.flags);
@@ -137,8 +137,8 @@ class Sweep {
     resume_sweep(request.out, shard_.points, report_);
     for (const CaseResult& result : report_.cases) kept_.insert(result.id);
     if (!kept_.empty())
-      ranks_.tell(
-          fmt::format("keeping {} of {}", results::counted(kept_.size(), "point"), request.out));
+      ranks_.print_from_root(
+          fmt::format("keeping {} of {}", results::pluralize(kept_.size(), "point"), request.out));
   }
 
   ExitCode run() {
@@ -158,12 +158,13 @@ class Sweep {
     save();
     const bool is_stream = results::is_stream(request_.out);
     if (is_stream) out_.write(results::format_json(to_json(report_)));
-    (request_.out == results::standard_output ? results::print_aside
+    (request_.out == results::standard_output ? results::print_to_stderr
                                               : results::print)(results::format_sweep(report_));
-    ranks_.tell("wrote " + request_.out);
+    ranks_.print_from_root("wrote " + request_.out);
     const auto code = static_cast<ExitCode>(results::sweep_exit_code(report_));
     if (report_.complete) return code;
-    ranks_.tell(is_stream ? "stopped by a signal" : "stopped by a signal; go on with --resume");
+    ranks_.print_from_root(is_stream ? "stopped by a signal"
+                                     : "stopped by a signal; go on with --resume");
     return code == ExitCode::wrong ? code : ExitCode::stopped;
   }
 
@@ -186,7 +187,8 @@ class Sweep {
     const CaseResult result = results::merge_launches(launches);
     if (result.status != Status::ok) {
       show_progress(1, 1, "");
-      ranks_.tell(fmt::format("{}: {}: {}", to_string(result.status), point.id, result.reason));
+      ranks_.print_from_root(
+          fmt::format("{}: {}: {}", to_string(result.status), point.id, result.reason));
     }
     add(point, result, contexts);
     if (result.status == Status::wrong && !std::exchange(has_saved_wrong_, true)) {
@@ -232,7 +234,7 @@ class Sweep {
     bool oversubscribed = false;
     for (const json::object& context : contexts) {
       if (context.empty()) continue;
-      results::adopt_context(report_.context, context);
+      results::merge_launch_context(report_.context, context);
       std::set<std::string> own;
       for (const json::value& rank : context.at("ranks").as_array()) {
         own.emplace(rank.at("host").as_string());
@@ -251,7 +253,7 @@ class Sweep {
   }
 
   void save() {
-    results::settle_sweep(report_);
+    results::finalize_sweep(report_);
     if (!results::is_stream(request_.out)) out_.write(results::format_json(to_json(report_)));
   }
 
@@ -281,9 +283,9 @@ void print_launches(const SweepRequest& request, bool as_ids) {
         results::printable(as_ids ? point->id : quoted_command(shard.command(*point).words)) +
         '\n');
   }
-  results::print_aside(fmt::format(
-      "fusedstep: {} of {} each, and {} skipped\n", results::counted(launched, "point"),
-      results::counted(request.options.launches, "launch"), shard.points.size() - launched));
+  results::print_to_stderr(fmt::format(
+      "fusedstep: {} of {} each, and {} skipped\n", results::pluralize(launched, "point"),
+      results::pluralize(request.options.launches, "launch"), shard.points.size() - launched));
 }
 
 ExitCode run_sweep(const Ranks& ranks, const SweepRequest& request) {

@@ -39,7 +39,7 @@ CheckResult check_first_steps(const Job& job, TrainRecipe recipe, int checks,
   while (batch > 1 && !budget.shortage(bytes_with_check(job, recipe)).empty()) batch /= 2;
   if (batch < whole) {
     result.details["checked_batch"] = batch;
-    job.ranks().tell(fmt::format("the check takes a batch of {}, not {}", batch, whole));
+    job.ranks().print_from_root(fmt::format("the check takes a batch of {}, not {}", batch, whole));
   }
   for (int check = 0; check < checks && checked.fault.empty(); ++check)
     checked = check_training(job, recipe);

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include <fusedstep/suite/bench/case.hpp>
+#include <fusedstep/suite/bench/workload.hpp>
 #include <fusedstep/suite/job/job.hpp>
 #include <fusedstep/suite/train/recipe.hpp>
 

@@ -8,8 +8,8 @@
 #include <fusedstep/results/scratch.hpp>
 #include <fusedstep/suite/bench/check.hpp>
 #include <fusedstep/suite/job/memory.hpp>
+#include <fusedstep/suite/train/checkpoint_policy.hpp>
 #include <fusedstep/suite/train/checkpoint_workload.hpp>
-#include <fusedstep/suite/train/keeper.hpp>
 #include <fusedstep/suite/train/plain_file.hpp>
 
 namespace fusedstep::suite {
@@ -66,12 +66,12 @@ class CheckpointWorkload final : public Workload {
     prepare();
     const auto digest_after_a_step = [&] {
       trainer_.step();
-      return digest_of(job_.executor(), trainer_.digested());
+      return digest_of(job_.executor(), trainer_.digest_tensors());
     };
     const std::string unbroken = digest_after_a_step();
     checkpoints_.resume(trainer_);
     if (job_.options().faulty_rank == ranks_.rank())
-      plant_fault(job_.executor(), trainer_.digested());
+      plant_fault(job_.executor(), trainer_.digest_tensors());
     const std::string resumed = digest_after_a_step();
     const std::vector<std::string> faults = ranks_.gather(
         resumed == unbroken
@@ -92,7 +92,7 @@ class CheckpointWorkload final : public Workload {
   }
 
   /// The limit is a plain write or read of as many bytes as this rank has of the checkpoint.
-  std::map<std::string, TimedOp> companions() override {
+  std::map<std::string, TimedOp> interleaved_ops() override {
     const std::int64_t mine = writes_ && !per_rank_ ? file_bytes_ / ranks_.size() : file_bytes_;
     if (writes_)
       return {{"limit", {"plain synced write", [this, mine] {
@@ -108,7 +108,7 @@ class CheckpointWorkload final : public Workload {
     return {{"limit", {"plain read", read}}};
   }
 
-  void add_figures(double seconds, results::CaseResult& result) override {
+  void add_metrics(double seconds, results::CaseResult& result) override {
     double bytes = 0;
     for (const std::int64_t theirs : detail::gather(*ranks_.transport(), file_bytes_))
       bytes = static_cast<double>(theirs) + (per_rank_ ? bytes : 0);

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include <fusedstep/suite/bench/case.hpp>
+#include <fusedstep/suite/bench/workload.hpp>
 #include <fusedstep/suite/job/job.hpp>
 #include <fusedstep/suite/train/recipe.hpp>
 

@@ -79,7 +79,7 @@ class ClassificationTask final : public Task {
       return std::vector{sums.loss, sums.metric};
     };
     Score sums;
-    for (const std::vector<double>& batch : survey(job_, batches, score_batch, Threads::one))
+    for (const std::vector<double>& batch : map_slices(job_, batches, score_batch, Threads::one))
       sums = {.loss = sums.loss + batch[0], .accuracy = sums.accuracy + batch[1]};
     return {sums.loss / static_cast<double>(count), sums.accuracy / static_cast<double>(count)};
   }

@@ -49,9 +49,10 @@ std::vector<fs::path> files_at(const fs::path& place) {
     bad_input("cannot read the folder {}: {}", folder.string(), error.message());
   if (files.empty() && !is_folder) {
     bad_input("there is no data at {}. {}", place.string(),
-              place == usual_data ? "Install Debian's dataset-fashion-mnist, or give --data FOLDER "
-                                    "or --data synthetic"
-                                  : "Give a folder of IDX files, or synthetic");
+              place == default_data_folder
+                  ? "Install Debian's dataset-fashion-mnist, or give --data FOLDER "
+                    "or --data synthetic"
+                  : "Give a folder of IDX files, or synthetic");
   }
   std::ranges::sort(files);
   return files;
@@ -72,7 +73,7 @@ std::string choose_among(std::map<std::string, std::string> by_stem, const std::
 
 /// Returns the start of a file's name that names its data set, such as "emnist_digits_".
 std::string data_set_prefix(const fs::path& file) {
-  const std::string name = folded(file.filename().string());
+  const std::string name = normalized_name(file.filename().string());
   std::size_t end = name.size();
   for (const char* word : {"train", "test", "t10k", "image", "label"})
     end = std::min(end, name.find(word));
@@ -86,7 +87,7 @@ DataFiles find_data_files(const std::string& place) {
                              "t10k-images-idx3-ubyte", "t10k-labels-idx1-ubyte"};
   std::array<std::map<std::string, std::string>, 4> found;
   for (const fs::path& file : files_at(place)) {
-    const std::string name = folded(file.filename().string());
+    const std::string name = normalized_name(file.filename().string());
     if (const int index = file_index_of(name); index >= 0)
       found[index].emplace(stem_of(name), file);
   }

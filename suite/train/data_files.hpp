@@ -6,7 +6,7 @@
 namespace fusedstep::suite {
 
 /// The folder in which Debian's package puts Fashion-MNIST.
-inline constexpr const char* usual_data = "/usr/share/datasets/fashion-mnist";
+inline constexpr const char* default_data_folder = "/usr/share/datasets/fashion-mnist";
 
 /// The paths of the training images, the training labels, the test images and the test labels.
 using DataFiles = std::array<std::string, 4>;

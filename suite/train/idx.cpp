@@ -124,7 +124,7 @@ bool looks_like_idx(const std::string& path) {
 }
 
 IdxArray read_idx(const std::string& path) {
-  return results::at_place(path, [&] { return read_array(GzipReader(path)); });
+  return results::with_error_prefix(path, [&] { return read_array(GzipReader(path)); });
 }
 
 }  // namespace fusedstep::suite

@@ -15,10 +15,10 @@ namespace {
 using results::bad_input;
 
 std::size_t layer_called(const std::vector<std::string>& layers, std::string_view word) {
-  const std::string name = folded(word);
+  const std::string name = normalized_name(word);
   if (name == "first") return 0;
   if (name == "last") return layers.size() - 1;
-  const auto named = std::ranges::find(layers, name, folded);
+  const auto named = std::ranges::find(layers, name, normalized_name);
   const bool is_number = !name.empty() && name.find_first_not_of("0123456789") == std::string::npos;
   if (is_number) return parse_count(word, "fp32_layers", 0, layers.size() - 1);
   if (named != layers.end()) return named - layers.begin();
@@ -71,8 +71,9 @@ std::vector<DataType> tensor_types(const Model& model, DataType narrow, const st
     if (layers.empty() || layers.back() != layer || layer == tensor.name) layers.push_back(layer);
     layer_of.push_back(layers.size() - 1);
   }
-  std::vector<DataType> by_layer(layers.size(), folded(kept) == "all" ? DataType::f32 : narrow);
-  if (folded(kept) != "all" && folded(kept) != "none") {
+  std::vector<DataType> by_layer(layers.size(),
+                                 normalized_name(kept) == "all" ? DataType::f32 : narrow);
+  if (normalized_name(kept) != "all" && normalized_name(kept) != "none") {
     for (const std::string_view word : split(kept, ","))
       by_layer[layer_called(layers, word)] = DataType::f32;
   }

@@ -13,7 +13,7 @@ Monitor::Monitor(std::int64_t steps, std::int64_t every)
 Monitor::~Monitor() { clear_bar(); }
 
 void Monitor::clear_bar() const {
-  if (has_bar_) results::print_aside("\r\033[K");
+  if (has_bar_) results::print_to_stderr("\r\033[K");
 }
 
 void Monitor::add(const StepTotals& step) {
@@ -26,14 +26,15 @@ void Monitor::add(const StepTotals& step) {
       results::format_seconds(since_last_line_.seconds / since_last_line_.steps));
   const std::string bar(width * step.last_step / steps_, '#');
   clear_bar();
-  results::print_aside(has_bar_ ? fmt::format("[{:<{}}] {:.66}", bar, width, line) : line + '\n');
+  results::print_to_stderr(has_bar_ ? fmt::format("[{:<{}}] {:.66}", bar, width, line)
+                                    : line + '\n');
   since_last_line_ = {};
 }
 
 void Monitor::add_test(std::int64_t step, double epochs, const Score& score) const {
   if (every_ == 0) return;
   clear_bar();
-  results::print_aside(
+  results::print_to_stderr(
       fmt::format("epoch {:.4g} (step {}): test loss {:.4g}, test accuracy {:.2f}%\n", epochs, step,
                   score.loss, 100 * score.accuracy));
 }

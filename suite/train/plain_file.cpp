@@ -32,21 +32,21 @@ PlainFile::PlainFile(std::string path)
 }
 
 void PlainFile::write(std::int64_t bytes) const {
-  const checkpoint::Descriptor file(path_ + ".new", O_WRONLY | O_CREAT | O_TRUNC);
+  const checkpoint::FileDescriptor file(path_ + ".new", O_WRONLY | O_CREAT | O_TRUNC);
   transfer_all(path_, bytes,
                [&](std::int64_t count) { return ::write(file.get(), buffer_.data(), count); });
   file.sync();
-  checkpoint::rename_for_good(path_ + ".new", path_);
+  checkpoint::durable_rename(path_ + ".new", path_);
 }
 
 void PlainFile::read(std::int64_t bytes) {
-  const checkpoint::Descriptor file(path_, O_RDONLY);
+  const checkpoint::FileDescriptor file(path_, O_RDONLY);
   transfer_all(path_, bytes,
                [&](std::int64_t count) { return ::read(file.get(), buffer_.data(), count); });
 }
 
 void drop_from_cache(const std::string& path) {
-  posix_fadvise(checkpoint::Descriptor(path, O_RDONLY).get(), 0, 0, POSIX_FADV_DONTNEED);
+  posix_fadvise(checkpoint::FileDescriptor(path, O_RDONLY).get(), 0, 0, POSIX_FADV_DONTNEED);
 }
 
 }  // namespace fusedstep::suite

@@ -8,7 +8,7 @@
 
 #include <fusedstep/comm/strategy.hpp>
 #include <fusedstep/kernels/optim/schedule.hpp>
-#include <fusedstep/suite/bench/update_part.hpp>
+#include <fusedstep/suite/bench/update_config.hpp>
 #include <fusedstep/suite/train/batches.hpp>
 #include <fusedstep/suite/train/data_set.hpp>
 
@@ -34,7 +34,7 @@ struct TrainRecipe {
   std::shared_ptr<const DataSet> data;
   std::vector<std::int64_t> widths;
   std::vector<DataType> types;  ///< The type of each tensor's weights.
-  UpdateRecipe update;
+  UpdateConfig update;
   Strategy strategy;
   Schedule schedule;
   Batches batches;

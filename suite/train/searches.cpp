@@ -54,9 +54,9 @@ double run_batch(const Job& job, const TrainRecipe& recipe, const MemoryBudget& 
   };
   release_freed_memory();
   try {
-    run.peak_memory = ranks.max(ranks.or_abandon([&] { return peak_bytes_during(take_steps); }));
+    run.peak_memory = ranks.max(ranks.run_or_abort([&] { return peak_bytes_during(take_steps); }));
   } catch (const SharedFailure& failure) {
-    if (!failure.is_for_want_of_memory()) throw;
+    if (!failure.is_out_of_memory()) throw;
     throw tune::DoesNotFit(failure.what());
   }
   if (job.all_on_host() && run.peak_memory > limit.value_or(HUGE_VAL)) {
@@ -82,12 +82,12 @@ std::optional<double> search_rate(const Job& job, TrainRecipe recipe,
   const auto step = [&](double lr) {
     recipe.schedule.lr = lr;
     const auto [summary, seconds] =
-        job.ranks().or_abandon([&] { return timed_step(job, trainer); });
+        job.ranks().run_or_abort([&] { return timed_step(job, trainer); });
     result.samples.push_back(seconds);
     return summary.loss;
   };
   const tune::RateSearch search = tune::find_rate(step, options, job.ranks().transport());
-  result.digest = digest_of(job.executor(), trainer.digested());
+  result.digest = digest_of(job.executor(), trainer.digest_tensors());
 
   json::array trials;
   for (const auto& [lr, loss, smoothed] : search.trials)

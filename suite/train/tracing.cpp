@@ -19,7 +19,7 @@ results::TraceResumption resumption_of(const Job& job, Trainer& trainer,
                          "distribute_after_samples"}};
   const auto add_digests = [&] {
     job.ranks().on_root(
-        [&] { from.digests.push_back(digests_of(job.executor(), trainer.digested())); });
+        [&] { from.digests.push_back(digests_of(job.executor(), trainer.digest_tensors())); });
   };
   add_digests();
   if (trainer.recipe().strategy.asynchronous) {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include <fusedstep/results/trace.hpp>
-#include <fusedstep/suite/train/keeper.hpp>
+#include <fusedstep/suite/train/checkpoint_policy.hpp>
 
 namespace fusedstep::suite {
 

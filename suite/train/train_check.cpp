@@ -33,7 +33,7 @@ TrainRecipe shortened(TrainRecipe recipe) {
 /// blocks of the codec and of the state, or a whole tensor where a norm or columns span it.
 std::int64_t checked_slice_length(const TrainRecipe& recipe) {
   const AllReduceOptions& options = recipe.strategy.exchange;
-  if (recipe.update.scaled_by_tensor() || !options.columns.empty()) return INT32_MAX;
+  if (recipe.update.has_trust_ratio() || !options.columns.empty()) return INT32_MAX;
   const std::int64_t unit = std::lcm(ExchangeTwin::longest_block(options), detail::int8_block);
   return std::min<std::int64_t>(unit * detail::ceil_div(8192, unit), INT32_MAX);
 }
@@ -70,17 +70,17 @@ class RecordedTraining {
     reference::Strategy strategy(
         {reference_rules(given.exchange), given.distribute_after_samples, given.exact_steps,
          given.residual_decay, given.asynchronous},
-        reference::Excerpt{static_cast<std::size_t>(slice.tensor), slice.offset,
-                           size_of(recipe_.model->tensors[slice.tensor].shape)});
+        reference::TensorSlice{static_cast<std::size_t>(slice.tensor), slice.offset,
+                               size_of(recipe_.model->tensors[slice.tensor].shape)});
     const DataType type = recipe_.types[slice.tensor];
     reference::Parameter parameter{
-        reference::array_of(first_weights(*recipe_.model, job_.options().seed, slice), type),
+        reference::array_of(initial_weights(*recipe_.model, job_.options().seed, slice), type),
         recipe_.update.settings(),
         recipe_.state_type_of(slice.tensor),
         {},
         slice.offset};
     auto update = updates_.begin();
-    const auto apply = [&](const std::optional<reference::Strategy::Delivery>& delivery) {
+    const auto apply = [&](const std::optional<reference::Strategy::MeanGradients>& delivery) {
       if (!delivery) return;
       const Update& recorded = *update++;
       if (!delivery->means || recorded.skipped) return;
@@ -183,7 +183,7 @@ CheckedSteps check_steps(const Job& job, const TrainRecipe& short_recipe) {
   Trainer trainer(job, short_recipe);
   const RecordedTraining record(job, short_recipe, trainer);
   CheckedSteps checked{check_arrays(
-      job, {{"weights", trainer.digested()}, {"stored weights", trainer.weights()}},
+      job, {{"weights", trainer.digest_tensors()}, {"stored weights", trainer.weights()}},
       checked_slice_length(short_recipe),
       [&](const Slice& slice) { return record.weights_after(slice); }, record.fault)};
   if (checked.checked.fault.empty() && record.skipped_all())

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fusedstep/suite/bench/case.hpp>
+#include <fusedstep/suite/bench/workload.hpp>
 #include <fusedstep/suite/train/recipe.hpp>
 
 namespace fusedstep::suite {

@@ -82,7 +82,7 @@ double Trainer::bytes_needed(const Ranks& ranks, const TrainRecipe& recipe) {
                                               (recipe.placement.measures_speeds ? 4 : 1));
   // Arrays are counted in units of the model's size in fp32. The workers' gradients and their mean
   // are held twice in asynchronous mode, and narrow weights need a rounded copy of the mean.
-  UpdateRecipe widest = recipe.update;
+  UpdateConfig widest = recipe.update;
   widest.options.state.reset();
   const double gradients = std::max(workers, 1) + (widest.type == DataType::f32 ? 1 : 1.5);
   const double arrays = update_arrays_needed(widest, true) +
@@ -114,7 +114,7 @@ std::vector<Tensor> Trainer::allocate_weights() {
       }
     }
     fill_tensors(job_.executor(), weights, [&](const Slice& slice) {
-      return first_weights(*recipe_.model, job_.options().seed, slice);
+      return initial_weights(*recipe_.model, job_.options().seed, slice);
     });
   });
   return weights;
@@ -151,7 +151,7 @@ DistributedOptimizer Trainer::make_optimizer() const {
     groups.back().params.push_back(weights_[i]);
     groups.back().parameters.push_back(std::move(parameters[i]));
   }
-  const UpdateRecipe& update = recipe_.update;
+  const UpdateConfig& update = recipe_.update;
   Strategy strategy = recipe_.strategy;
   strategy.exchange.deal = deal_;
   return {Optimizer(job_.executor(), groups, update.rule, update.options, update.step),
@@ -162,7 +162,7 @@ detail::ComputeHooks Trainer::make_hooks() {
   if (job_.ranks().size() == 1) return {};
   // NCCL's messages run on the stream of the kernels, so an early start would hide nothing.
   const std::string& given = recipe_.placement.transport;
-  const bool uses_nccl = (given == "auto" ? job_.fleet().transport : given) == "nccl";
+  const bool uses_nccl = (given == "auto" ? job_.devices().transport : given) == "nccl";
   const bool overlaps = recipe_.placement.overlap && !uses_nccl;
 
   detail::ComputeHooks hooks;
@@ -186,7 +186,7 @@ detail::ComputeHooks Trainer::make_hooks() {
   return hooks;
 }
 
-void Trainer::follow_optimizer() {
+void Trainer::sync_with_optimizer() {
   const Position position = optimizer_.position();
   steps_done_ = position.steps;
   steps_applied_ = position.steps - (position.due == Position::Due::nothing ? 0 : 1);
@@ -260,7 +260,7 @@ const StepSummary& Trainer::finish() {
   return optimizer_.last();
 }
 
-std::vector<Tensor> Trainer::digested() const {
+std::vector<Tensor> Trainer::digest_tensors() const {
   std::vector<Tensor> tensors = optimizer_.inner().masters();
   for (std::size_t i = 0; i < tensors.size(); ++i) {
     if (tensors[i].absent()) tensors[i] = weights_[i];

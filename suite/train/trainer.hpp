@@ -25,7 +25,7 @@ class Trainer {
 
   const TrainRecipe& recipe() const { return recipe_; }
   /// Takes over the optimizer's step count. Call it after the optimizer has been resumed.
-  void follow_optimizer();
+  void sync_with_optimizer();
   std::int64_t steps_done() const { return steps_done_; }
   /// Computes the next batch's gradients, exchanges them and updates the weights. With overlap, the
   /// exchange starts while the backward pass goes on.
@@ -43,7 +43,7 @@ class Trainer {
   const std::vector<Tensor>& weights() const { return weights_; }
   /// Returns the tensors that a digest covers: each weight's fp32 master, or else the weight
   /// itself.
-  std::vector<Tensor> digested() const;
+  std::vector<Tensor> digest_tensors() const;
   /// Returns the number of workers on each rank.
   const std::vector<int>& deal() const { return deal_; }
   /// Returns the time in each phase, summed over all steps so far.

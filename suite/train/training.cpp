@@ -95,10 +95,11 @@ class Training {
 
   void restore_history() {
     const std::string& path = checkpoints_->last_path();
-    ranks_.tell(fmt::format("resumed from {}, after step {}", path, first_step_));
+    ranks_.print_from_root(fmt::format("resumed from {}, after step {}", path, first_step_));
     result_.details["resumed_step"] = first_step_;
     if (checkpoints_->history().is_null()) {
-      ranks_.tell("it has no history file, so the report's curves and times start there");
+      ranks_.print_from_root(
+          "it has no history file, so the report's curves and times start there");
       return;
     }
     ranks_.run_or_fail_all(
@@ -112,7 +113,7 @@ class Training {
   std::string after_step() {
     const std::int64_t step = trainer_.steps_done();
     if (tracing_.fault_step == step && job_.options().faulty_rank == ranks_.rank())
-      plant_fault(job_.executor(), trainer_.digested());
+      plant_fault(job_.executor(), trainer_.digest_tensors());
     const bool stops =
         checkpoints_ != nullptr && !has_ended() && ranks_.max(stop_was_signalled() ? 1 : 0) > 0;
     const bool saves = stops || (checkpoints_ != nullptr && checkpoints_->is_due(trainer_));
@@ -150,7 +151,7 @@ class Training {
     constexpr std::int64_t max_tests = 200;
     const Batches& batches = recipe_.batches;
     const std::int64_t step = trainer_.steps_done();
-    if (step == first_step_ || step % batches.in_epoch() != 0) return false;
+    if (step == first_step_ || step % batches.steps_per_epoch() != 0) return false;
     return batches.epoch_of(step) % detail::ceil_div(batches.epoch_of(recipe_.steps), max_tests) ==
            0;
   }
@@ -188,7 +189,7 @@ class Training {
     if (!compares && tracing_.trace.empty()) return "";
     std::vector<std::string> digests;
     ranks_.run_or_fail_all([&] {
-      if (compares || trace_) digests = digests_of(job_.executor(), trainer_.digested());
+      if (compares || trace_) digests = digests_of(job_.executor(), trainer_.digest_tensors());
       if (trace_ && traces) trace_->add(step, digests);
     });
     const std::string mismatch =
@@ -203,9 +204,9 @@ class Training {
     divergence_.check_test(last_test_);
     history_.curves.add_test(step, last_test_);
     if (!shows) return;
-    monitor_.add_test(step,
-                      static_cast<double>(step) / static_cast<double>(recipe_.batches.in_epoch()),
-                      last_test_);
+    monitor_.add_test(
+        step, static_cast<double>(step) / static_cast<double>(recipe_.batches.steps_per_epoch()),
+        last_test_);
   }
 
   void save() {
@@ -257,7 +258,7 @@ class Training {
   }
 
   void report_results() {
-    result_.digest = digest_of(job_.executor(), trainer_.digested());
+    result_.digest = digest_of(job_.executor(), trainer_.digest_tensors());
     result_.samples = history_.curves.step_times();
     // It was resumed at its end, from a checkpoint without a history.
     if (result_.samples.empty()) result_.samples = {std::nan("")};

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <fusedstep/results/report.hpp>
-#include <fusedstep/suite/train/keeper.hpp>
+#include <fusedstep/suite/train/checkpoint_policy.hpp>
 #include <fusedstep/suite/train/trace_options.hpp>
 
 namespace fusedstep::suite {

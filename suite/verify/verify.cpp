@@ -127,7 +127,7 @@ class Verification {
     report_.complete = true;
     job_.ranks().on_root([&] {
       if (!out.empty()) results::write_file(out, results::format_json(to_json(report_)));
-      (out == results::standard_output ? results::print_aside : results::print)(summary());
+      (out == results::standard_output ? results::print_to_stderr : results::print)(summary());
     });
     return outcome_of(report_.cases);
   }
@@ -136,7 +136,7 @@ class Verification {
   using Counts = std::map<Status, int>;
 
   void begin(const std::string& name) {
-    job_.ranks().tell("checking " + name);
+    job_.ranks().print_from_root("checking " + name);
     rounds_.emplace_back(name, Counts());
   }
 

@@ -12,7 +12,7 @@
 #include <fusedstep/results/store/duplicate_launches.hpp>
 #include <fusedstep/results/sweep/merge.hpp>
 #include <fusedstep/results/table.hpp>
-#include <fusedstep/results/words.hpp>
+#include <fusedstep/results/text_format.hpp>
 #include <fusedstep/suite/cli/results/handlers.hpp>
 
 namespace fusedstep::suite {
@@ -53,14 +53,14 @@ results::Comparison compare_sides(const ResultRequest& request, std::vector<resu
                                   std::vector<results::Launch> next) {
   // A launch on both sides would dilute the change, so it is kept on one side only: in the base if
   // it is pinned, and otherwise on the new side. No side is left empty.
-  std::size_t not_new = base.front().pinned ? remove_duplicates(next, base) : 0;
+  std::size_t not_new = base.front().fixed_knobs ? remove_duplicates(next, base) : 0;
   if (const std::size_t shared = remove_duplicates(base, next); shared > 0)
     print_notice(
-        fmt::format("left {} out of the base, being new", results::counted(shared, "report")));
+        fmt::format("left {} out of the base, being new", results::pluralize(shared, "report")));
   not_new += remove_duplicates(next, base);
   if (not_new > 0) {
     print_notice(fmt::format("left {} of the base out of the new side",
-                             results::counted(not_new, "report")));
+                             results::pluralize(not_new, "report")));
   }
   return results::compare(base, next, request.gate);
 }
@@ -68,7 +68,7 @@ results::Comparison compare_sides(const ResultRequest& request, std::vector<resu
 }  // namespace
 
 void print_notice(std::string_view line) {
-  results::print_aside(fmt::format("fusedstep: {}\n", results::printable(line)));
+  results::print_to_stderr(fmt::format("fusedstep: {}\n", results::printable(line)));
 }
 
 int run_compare(const ResultRequest& request) {
@@ -120,17 +120,18 @@ int run_export(const ResultRequest& request) {
   if (std::ranges::all_of(files, [](const results::ReportFile& file) {
         return !file.named && read_reports(file).empty();
       }))
-    results::bad_input("there is no report in {}", results::some_of(request.reports));
+    results::bad_input("there is no report in {}", results::join_truncated(request.reports));
   write_outputs(request.outputs, [&](Format format) {
     results::Export made = format == Format::csv ? format_csv(files) : format_benchmark(files);
     if (!made.unfinished.empty())
-      print_notice(
-          fmt::format("warning: the run of {} did not finish", results::some_of(made.unfinished)));
+      print_notice(fmt::format("warning: the run of {} did not finish",
+                               results::join_truncated(made.unfinished)));
     if (!made.wrong_or_failed.empty())
       print_notice("warning: wrong or failed in some launches: " +
-                   results::some_of(made.wrong_or_failed));
+                   results::join_truncated(made.wrong_or_failed));
     if (!made.left_out.empty())
-      print_notice("warning: left out for want of a time: " + results::some_of(made.left_out));
+      print_notice("warning: left out for want of a time: " +
+                   results::join_truncated(made.left_out));
     return std::move(made.text);
   });
   return 0;
@@ -140,12 +141,12 @@ int run_pin(const ResultRequest& request) {
   results::OutputFile out(request.outputs[0].path, request.outputs[0].is_default);
   const auto [reports, noisy_cases] =
       results::pin_baseline(request.reports, out, request.gate.allow_failed);
-  print_notice(fmt::format("pinned {} in {}", results::counted(reports, "report"), out.path()));
+  print_notice(fmt::format("pinned {} in {}", results::pluralize(reports, "report"), out.path()));
   if (!noisy_cases.empty()) {
     print_notice(fmt::format(
         "warning: the runs differ so much that a slowdown of 25% would pass in {}; if the level "
         "changed among them, pin only those since",
-        results::some_of(noisy_cases)));
+        results::join_truncated(noisy_cases)));
   }
   return 0;
 }
@@ -158,7 +159,8 @@ int run_merge(const ResultRequest& request) {
     }
   }
   if (shares.empty())
-    results::bad_input("there is no share of a sweep in {}", results::some_of(request.reports));
+    results::bad_input("there is no share of a sweep in {}",
+                       results::join_truncated(request.reports));
   const results::MergedShares merged = results::merge_shares(shares);
   write_outputs(request.outputs, [&](Format format) {
     if (format == Format::json) return results::format_json(to_json(merged.report));
@@ -166,12 +168,12 @@ int run_merge(const ResultRequest& request) {
       return results::format_sweep(merged.report);
     } catch (const std::exception& error) {
       results::bad_input("a case in {} lacks what its table needs: {}",
-                         results::some_of(request.reports), error.what());
+                         results::join_truncated(request.reports), error.what());
     }
   });
   if (!merged.missing.empty())
     print_notice("the report is not complete; missing or unfinished: share " +
-                 results::some_of(merged.missing, 20));
+                 results::join_truncated(merged.missing, 20));
   return results::sweep_exit_code(merged.report);
 }
 

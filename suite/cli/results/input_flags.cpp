@@ -8,7 +8,7 @@ namespace {
 
 results::RelativeTo parse_relative_to(const std::string& text) {
   using results::RelativeTo;
-  const std::string name = folded(text) == "native" ? "baseline" : folded(text);
+  const std::string name = normalized_name(text) == "native" ? "baseline" : normalized_name(text);
   for (const RelativeTo relative_to :
        {RelativeTo::none, RelativeTo::limit, RelativeTo::baseline, RelativeTo::automatic}) {
     if (name == to_string(relative_to)) return relative_to;
@@ -28,7 +28,7 @@ void add_change_flags(CLI::App& app, ResultRequest& request) {
            "Divide each time by that of its limit, its baseline, or with auto the steadier",
            [&](const std::string& text) { request.gate.relative_to = parse_relative_to(text); });
   add_text(app, "--metric", "NAME", "Follow this metric, and not the time",
-           [&](const std::string& name) { request.metric = folded(name); });
+           [&](const std::string& name) { request.metric = normalized_name(name); });
 }
 
 void add_gate_flags(CLI::App& app, results::GateOptions& gate) {

@@ -41,7 +41,7 @@ std::string list_formats(const OutputSpec& spec, std::string_view FormatName::* 
 /// format of a command that has no JSON.
 Format format_of_path(const std::string& path, const OutputSpec& spec) {
   for (const Format format : spec.formats) {
-    if (folded(path).ends_with(name_of(format).ending)) return format;
+    if (normalized_name(path).ends_with(name_of(format).ending)) return format;
   }
   return spec.has(Format::json) ? Format::json : spec.formats[0];
 }
@@ -59,7 +59,7 @@ void OutputFlags::add_to(CLI::App& app, const OutputSpec& spec) {
   }
   add_text(app, "--format", "NAME",
            list_formats(spec, &FormatName::name) + "; of --out, or else of standard output",
-           [this](const std::string& name) { format_ = folded(name); });
+           [this](const std::string& name) { format_ = normalized_name(name); });
   app.add_option("--out", paths_,
                  fmt::format("Write there, as its ending says: {}. May be repeated",
                              list_formats(spec, &FormatName::ending)))

@@ -12,15 +12,16 @@ namespace fusedstep::suite {
 
 /// A JSON object from a hand-written file. Case, dashes and spaces in its keys do not matter, so
 /// "Weight-Decay" is found as "weight_decay". All errors are `std::invalid_argument`.
-class TypedObject {
+class LenientObject {
  public:
   /// Refuses a key that is repeated in any spelling. `aliases` maps other names to keys.
-  explicit TypedObject(results::Node node, const std::map<std::string, std::string>& aliases = {});
+  explicit LenientObject(results::Node node,
+                         const std::map<std::string, std::string>& aliases = {});
   /// These also refuse any key that is not among `keys`.
-  TypedObject(const results::Node& node, std::initializer_list<std::string_view> keys)
-      : TypedObject(node, std::vector(keys)) {}
-  TypedObject(const results::Node& node, const std::vector<std::string_view>& keys)
-      : TypedObject(node) {
+  LenientObject(const results::Node& node, std::initializer_list<std::string_view> keys)
+      : LenientObject(node, std::vector(keys)) {}
+  LenientObject(const results::Node& node, const std::vector<std::string_view>& keys)
+      : LenientObject(node) {
     allow_only(keys);
   }
 

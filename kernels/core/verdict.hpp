@@ -16,7 +16,7 @@ struct OverflowFlag {
 
 /// The multiplier `constant * *new_scale / *old_scale`, or just `constant` if the two loss scales
 /// are null. It is 1 if `overflow` is set.
-struct Factor {
+struct ScaleFactor {
   double constant = 1;
   const double* new_scale = nullptr;
   const double* old_scale = nullptr;

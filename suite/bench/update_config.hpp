@@ -10,7 +10,7 @@
 namespace fusedstep::suite {
 
 /// The optimizer of a case, and how its tensors are stored.
-struct UpdateRecipe {
+struct UpdateConfig {
   std::string rule;
   RuleOptions options;
   StepOptions step;
@@ -22,7 +22,7 @@ struct UpdateRecipe {
 
   RuleSettings settings() const { return resolve_settings(find_rule(rule), options); }
   /// Returns whether the rule needs norms of each whole tensor, as LAMB does.
-  bool scaled_by_tensor() const;
+  bool has_trust_ratio() const;
   /// Returns whether the optimizer keeps fp32 master weights.
   bool has_masters() const;
   /// Returns how many arrays of state the rule keeps, such as 2 for Adam.
@@ -31,6 +31,6 @@ struct UpdateRecipe {
 
 /// Returns the memory of the weights, their gradients and the optimizer, as a number of fp32 arrays
 /// of the model's size. With `has_means`, fp32 gradients are an exchange's result and do not count.
-double update_arrays_needed(const UpdateRecipe& config, bool has_means);
+double update_arrays_needed(const UpdateConfig& config, bool has_means);
 
 }  // namespace fusedstep::suite

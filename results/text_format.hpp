@@ -9,10 +9,10 @@
 namespace fusedstep::results {
 
 /// Returns the count with its noun, such as "1 case" or "3 launches".
-std::string counted(std::size_t count, std::string_view noun);
+std::string pluralize(std::size_t count, std::string_view noun);
 
 /// Joins the first `limit` items and counts the rest, as in "a, b, c and 5 more".
-std::string some_of(const std::vector<std::string>& items, std::size_t limit = 3);
+std::string join_truncated(const std::vector<std::string>& items, std::size_t limit = 3);
 
 /// Formats a ratio as a relative change: 1.153 gives "+15.3%".
 std::string format_change(double ratio);

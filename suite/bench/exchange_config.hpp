@@ -15,7 +15,7 @@ enum class Op : std::uint8_t { allreduce, reduce_scatter, all_gather, broadcast,
 inline bool is_sharded(Op op) { return op == Op::reduce_scatter || op == Op::all_gather; }
 
 /// An exchange with all its settings checked.
-struct ExchangeRecipe {
+struct ExchangeConfig {
   AllReduceOptions options;
   /// Whether MPI's or NCCL's all-reduce is run instead. `options` then ask for an exact sum.
   bool native = false;
@@ -26,10 +26,10 @@ struct ExchangeRecipe {
 
   bool is_codec_alone() const { return op == Op::encode || op == Op::decode; }
   /// Returns the same exchange with the codec `exact`.
-  ExchangeRecipe uncompressed() const;
+  ExchangeConfig uncompressed() const;
 };
 
 /// Returns the same settings as the reference takes them.
-reference::ExchangeRules reference_rules(const AllReduceOptions& options);
+reference::ExchangeSettings reference_rules(const AllReduceOptions& options);
 
 }  // namespace fusedstep::suite

@@ -1,11 +1,11 @@
 #include <fusedstep/kernels/optim/rules.hpp>
 #include <fusedstep/kernels/optim/storage.hpp>
-#include <fusedstep/suite/bench/update_part.hpp>
+#include <fusedstep/suite/bench/update_config.hpp>
 
 namespace fusedstep::suite {
 namespace {
 
-const detail::Storage& storage_of(const UpdateRecipe& config) {
+const detail::Storage& storage_of(const UpdateConfig& config) {
   return detail::storage_at(detail::find_storage(config.type, config.options.state));
 }
 
@@ -18,17 +18,17 @@ double relative_size(DataType type) {
 
 }  // namespace
 
-bool UpdateRecipe::scaled_by_tensor() const {
-  return detail::form_of(find_rule(rule), settings()).scaled_by_tensor;
+bool UpdateConfig::has_trust_ratio() const {
+  return detail::variant_of(find_rule(rule), settings()).has_trust_ratio;
 }
 
-bool UpdateRecipe::has_masters() const { return storage_of(*this).has_master(); }
+bool UpdateConfig::has_masters() const { return storage_of(*this).has_master(); }
 
-std::size_t UpdateRecipe::state_arrays() const {
+std::size_t UpdateConfig::state_arrays() const {
   return state_names(find_rule(rule), settings()).size();
 }
 
-double update_arrays_needed(const UpdateRecipe& config, bool has_means) {
+double update_arrays_needed(const UpdateConfig& config, bool has_means) {
   return relative_size(config.type) * (has_means && config.type == DataType::f32 ? 1 : 2) +
          static_cast<double>(config.state_arrays()) * relative_size(storage_of(config).state) +
          (config.has_masters() ? 1 : 0) + (config.copy ? relative_size(*config.copy) : 0);

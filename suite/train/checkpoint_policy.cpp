@@ -7,7 +7,7 @@
 #include <fusedstep/results/redact.hpp>
 #include <fusedstep/results/scratch.hpp>
 #include <fusedstep/suite/parse_number.hpp>
-#include <fusedstep/suite/train/keeper.hpp>
+#include <fusedstep/suite/train/checkpoint_policy.hpp>
 
 namespace fusedstep::suite {
 namespace {
@@ -83,7 +83,7 @@ void CheckpointPolicy::call_folder(const char* name, const Call& call) {
     throw SharedFailure(ExitCode::failure, failure.what());
   }
   for (const std::string& warning : folder_->take_warnings()) {
-    if (printed_warnings_.insert(warning).second) ranks_.tell("warning: " + warning);
+    if (printed_warnings_.insert(warning).second) ranks_.print_from_root("warning: " + warning);
   }
 }
 
@@ -148,7 +148,7 @@ bool CheckpointPolicy::resume(Trainer& trainer) {
   if (!found) return false;
   require_same_first_weights(*found, *trainer.recipe().model);
   ranks_.run_or_fail_all([&] { history_ = history_of(*found); });
-  trainer.follow_optimizer();
+  trainer.sync_with_optimizer();
   last_step_ = found->step;
   last_path_ = found->path;
   return true;
@@ -156,13 +156,13 @@ bool CheckpointPolicy::resume(Trainer& trainer) {
 
 bool CheckpointPolicy::is_due(const Trainer& trainer) const {
   const std::int64_t step = trainer.steps_done();
-  const std::int64_t in_epoch = trainer.recipe().batches.in_epoch();
+  const std::int64_t steps_per_epoch = trainer.recipe().batches.steps_per_epoch();
   const auto ends = [](std::int64_t count, std::optional<std::int64_t> every) {
     return every > 0 && count % *every == 0;
   };
   return step != last_step_ && step > 0 &&
          (step == trainer.recipe().steps || ends(step, options_.every_steps) ||
-          (step % in_epoch == 0 && ends(step / in_epoch, options_.every_epochs)));
+          (step % steps_per_epoch == 0 && ends(step / steps_per_epoch, options_.every_epochs)));
 }
 
 void CheckpointPolicy::save(Trainer& trainer, boost::json::object history) {
@@ -179,7 +179,8 @@ void CheckpointPolicy::save_as(Trainer& trainer, std::int64_t label,
   checkpoint::Settings notes{
       {"final_step", fmt::to_string(recipe.final_step())},
       {"epoch", fmt::to_string(recipe.batches.epoch_of(step))},
-      {"samples_in_epoch", fmt::to_string(step % recipe.batches.in_epoch() * recipe.batches.size)}};
+      {"samples_in_epoch",
+       fmt::to_string(step % recipe.batches.steps_per_epoch() * recipe.batches.size)}};
   if (recipe.schedule_steps) notes["schedule_steps"] = fmt::to_string(*recipe.schedule_steps);
   if (recipe.found_lr) notes["auto_lr"] = "true";
   if (recipe.found_batch) notes["auto_batch"] = "true";

@@ -1,15 +1,15 @@
 #include <fusedstep/comm/plan/spec.hpp>
-#include <fusedstep/suite/bench/exchange_recipe.hpp>
+#include <fusedstep/suite/bench/exchange_config.hpp>
 
 namespace fusedstep::suite {
 
-ExchangeRecipe ExchangeRecipe::uncompressed() const {
-  ExchangeRecipe plain = *this;
+ExchangeConfig ExchangeConfig::uncompressed() const {
+  ExchangeConfig plain = *this;
   plain.options = detail::uncompressed(options);
   return plain;
 }
 
-reference::ExchangeRules reference_rules(const AllReduceOptions& options) {
+reference::ExchangeSettings reference_rules(const AllReduceOptions& options) {
   return {.codec = options.codec,
           .mean = options.reduction == Reduction::mean,
           .guard = options.guard,

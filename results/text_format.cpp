@@ -3,17 +3,17 @@
 
 #include <fmt/format.h>
 
+#include <fusedstep/results/text_format.hpp>
 #include <fusedstep/results/units.hpp>
-#include <fusedstep/results/words.hpp>
 
 namespace fusedstep::results {
 
-std::string counted(std::size_t count, std::string_view noun) {
+std::string pluralize(std::size_t count, std::string_view noun) {
   const char* const plural = noun.ends_with("ch") ? "es" : "s";
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : plural);
 }
 
-std::string some_of(const std::vector<std::string>& items, std::size_t limit) {
+std::string join_truncated(const std::vector<std::string>& items, std::size_t limit) {
   std::string out;
   for (std::size_t i = 0; i < std::min(items.size(), limit); ++i) {
     if (i > 0) out += i + 1 == items.size() ? " and " : ", ";

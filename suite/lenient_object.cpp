@@ -5,17 +5,17 @@
 
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/results/report.hpp>
+#include <fusedstep/suite/lenient_object.hpp>
 #include <fusedstep/suite/text.hpp>
-#include <fusedstep/suite/typed_object.hpp>
 
 namespace fusedstep::suite {
 
 using results::Node;
 
-TypedObject::TypedObject(Node node, const std::map<std::string, std::string>& aliases)
+LenientObject::LenientObject(Node node, const std::map<std::string, std::string>& aliases)
     : node_(std::move(node)) {
   for (const auto& [typed, member] : node_.members()) {
-    std::string key = folded(typed);
+    std::string key = normalized_name(typed);
     std::ranges::replace(key, ' ', '_');
     if (aliases.contains(key)) key = aliases.at(key);
     if (!members_.emplace(key, member).second)
@@ -23,21 +23,21 @@ TypedObject::TypedObject(Node node, const std::map<std::string, std::string>& al
   }
 }
 
-void TypedObject::require_schema(const Node& top, std::string_view wanted, bool needed) {
-  const std::optional<Node> schema = TypedObject(top).find("schema");
-  if (schema ? folded(schema->text()) == folded(wanted) : !needed) return;
+void LenientObject::require_schema(const Node& top, std::string_view wanted, bool needed) {
+  const std::optional<Node> schema = LenientObject(top).find("schema");
+  if (schema ? normalized_name(schema->text()) == normalized_name(wanted) : !needed) return;
   boost::json::object named;
   if (schema) named["schema"] = schema->value();
   const boost::json::value document = named;
   results::require_schema(Node(document, top.place()), wanted);
 }
 
-std::optional<Node> TypedObject::find(const std::string& key) const {
+std::optional<Node> LenientObject::find(const std::string& key) const {
   const auto found = members_.find(key);
   return found != members_.end() ? std::optional(found->second) : std::nullopt;
 }
 
-Node TypedObject::at(const std::string& key) const {
+Node LenientObject::at(const std::string& key) const {
   if (members_.contains(key)) return members_.at(key);
   for (const auto& [typed, member] : members_) {
     if (!detail::suggestion(typed, key).empty())
@@ -46,7 +46,7 @@ Node TypedObject::at(const std::string& key) const {
   node_.fail(fmt::format("\"{}\" is missing", key));
 }
 
-void TypedObject::allow_only(const std::vector<std::string_view>& keys) const {
+void LenientObject::allow_only(const std::vector<std::string_view>& keys) const {
   for (const auto& [key, member] : members_) {
     if (std::ranges::count(keys, key) > 0) continue;
     const std::string names = fmt::to_string(fmt::join(keys, ", "));
@@ -55,7 +55,7 @@ void TypedObject::allow_only(const std::vector<std::string_view>& keys) const {
   }
 }
 
-boost::json::object TypedObject::plain() const {
+boost::json::object LenientObject::plain() const {
   boost::json::object object;
   for (const auto& [key, member] : members_) object[key] = member.value();
   return object;

@@ -39,10 +39,10 @@ class Workload {
   virtual void run() = 0;
   /// Returns the operations to time in turns with `run`, by their role: "limit" is the least time
   /// that the hardware allows, and "baseline" is the usual way of doing the same work.
-  virtual std::map<std::string, TimedOp> companions() = 0;
+  virtual std::map<std::string, TimedOp> interleaved_ops() = 0;
   /// Adds the metrics other than times and their ratios, given the median time of `run`. Call it
-  /// last, after `companions`.
-  virtual void add_figures(double seconds, results::CaseResult& result) = 0;
+  /// last, after `interleaved_ops`.
+  virtual void add_metrics(double seconds, results::CaseResult& result) = 0;
 };
 
 }  // namespace fusedstep::suite

@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include <fusedstep/kernels/codec/codec_info.hpp>
+#include <fusedstep/suite/bench/make_workload.hpp>
 #include <fusedstep/suite/bench/source_gradients.hpp>
 #include <fusedstep/suite/bench/step_twin.hpp>
-#include <fusedstep/suite/bench/step_workload.hpp>
 #include <fusedstep/suite/bench/tensor_workload.hpp>
 
 namespace fusedstep::suite {
@@ -11,7 +11,7 @@ namespace {
 
 /// Turns on the overflow checks that a `DistributedOptimizer` runs, so that the reference, the
 /// limit and the memory estimate count them too. Neither check changes a step that has no overflow.
-StepRecipe with_implied_guards(StepRecipe config) {
+WorkloadConfig with_implied_guards(WorkloadConfig config) {
   if (!config.exchange || !config.update || config.exchange->native) return config;
   bool& exchange_guard = config.exchange->options.guard;
   bool& update_guard = config.update->step.guard;
@@ -23,7 +23,7 @@ StepRecipe with_implied_guards(StepRecipe config) {
 
 /// Returns whether the residuals are copied before each exchange, to be put back if it overflows
 /// after they have changed.
-bool copies_residuals(const StepRecipe& config) {
+bool copies_residuals(const WorkloadConfig& config) {
   const AllReduceOptions& options = config.exchange.value().options;
   const auto& update = config.update;
   const bool update_can_overflow =
@@ -32,8 +32,8 @@ bool copies_residuals(const StepRecipe& config) {
 }
 
 /// Returns the memory of an exchange, as a number of fp32 arrays of the model's size.
-double exchange_arrays_needed(const Ranks& ranks, const StepRecipe& config) {
-  const ExchangeRecipe& exchange = config.exchange.value();
+double exchange_arrays_needed(const Ranks& ranks, const WorkloadConfig& config) {
+  const ExchangeConfig& exchange = config.exchange.value();
   const AllReduceOptions& options = exchange.options;
   const double sources = source_workers(ranks, exchange).count;
   const bool has_residuals = find_codec(options.codec).lossy && options.residuals;
@@ -47,16 +47,16 @@ double exchange_arrays_needed(const Ranks& ranks, const StepRecipe& config) {
 
 }  // namespace
 
-std::unique_ptr<Workload> make_step_workload(const Job& job, const StepRecipe& config) {
+std::unique_ptr<Workload> make_workload(const Job& job, const WorkloadConfig& config) {
   if (!config.exchange) return make_optim_workload(job, config);
   if (!config.update) return make_comm_workload(job, config);
   if (config.is_native()) return make_native_step_workload(job, config);
   return make_distributed_step_workload(job, with_implied_guards(config));
 }
 
-double step_bytes_needed(const Job& job, const StepRecipe& given) {
+double workload_bytes_needed(const Job& job, const WorkloadConfig& given) {
   constexpr double bytes_per_tensor = 256;  // In each array: its padding, and its rows in tables.
-  const StepRecipe config = with_implied_guards(given);
+  const WorkloadConfig config = with_implied_guards(given);
   double bytes = 100e6;  // The wire buffers, and the check's batches.
   double arrays =
       config.update ? update_arrays_needed(*config.update, config.exchange.has_value()) : 0;
