@@ -53,7 +53,7 @@ results::Comparison compare_sides(const ResultRequest& request, std::vector<resu
                                   std::vector<results::Launch> next) {
   // A launch on both sides would dilute the change, so it is kept on one side only: in the base if
   // it is pinned, and otherwise on the new side. No side is left empty.
-  std::size_t not_new = base.front().fixed_knobs ? remove_duplicates(next, base) : 0;
+  std::size_t not_new = base.front().pinned ? remove_duplicates(next, base) : 0;
   if (const std::size_t shared = remove_duplicates(base, next); shared > 0)
     print_notice(
         fmt::format("left {} out of the base, being new", results::pluralize(shared, "report")));
