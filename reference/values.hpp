@@ -15,13 +15,14 @@ template <class Real>
 using GradientsOf = std::vector<std::optional<std::vector<Real>>>;
 using Gradients = GradientsOf<float>;
 
-/// Returns zero for a subnormal. An optimizer's state is stored so.
+/// Returns zero for a subnormal. An optimizer's state passes through this before it is stored.
 template <class Real>
 Real flush_subnormal(Real x) {
   return std::fabs(x) < std::numeric_limits<Real>::min() ? Real{0} : x;
 }
 
-/// Returns zero for a subnormal, an infinity or a NaN. Residuals are stored so.
+/// Returns zero for a subnormal, an infinity or a NaN. A residual passes through this before it is
+/// stored.
 template <class Real>
 Real normal_or_zero(Real x) {
   return std::isnormal(x) ? x : Real{0};

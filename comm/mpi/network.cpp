@@ -31,7 +31,7 @@ bool has_rdma_adapter() {
   return lists_any("/sys/class/infiniband") || lists_any("/sys/class/cxi");
 }
 
-/// Whether a parameter such as "tcp,self" or "^openib" lets Open MPI use a component.
+/// Returns whether a parameter such as "tcp,self" or "^openib" lets Open MPI use a component.
 bool allows(std::string_view list, std::string_view component) {
   return list.empty() || list.starts_with('^') != (list.find(component) != std::string_view::npos);
 }

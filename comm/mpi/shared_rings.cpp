@@ -17,20 +17,24 @@ constexpr std::int64_t line = 64;
 /// A ring's two counters precede its bytes, and lie this far apart to avoid false sharing.
 constexpr std::int64_t counter_stride = 2 * line;
 constexpr std::int64_t shortest_ring = 4096;
-/// A longer ring would leave the caches.
+/// A ring has at most this many bytes, since a longer one would not stay in the caches.
 constexpr std::int64_t longest_ring = 1 << 20;
-/// The other end can start on this much while more is copied.
+/// By default, the other end is told after this many bytes, so that it can start on them while more
+/// are copied.
 constexpr std::int64_t default_burst = 32 << 10;
+/// A message of at least this many bytes is written with non-temporal stores.
 constexpr std::int64_t long_message = 192 << 10;
 
 static_assert(std::atomic_ref<std::uint64_t>::is_always_lock_free);
 
-/// Comes before each message, so that ranks that are out of step get an error and not wrong bytes.
+/// A header precedes each message, so that ranks that are out of step get an error and not wrong
+/// bytes.
 struct Header {
   std::int64_t channel, bytes;
 };
 
-/// A message that fits shares the line of its header, which saves the reader a cache miss.
+/// A message of up to this many bytes lies in the cache line of its header, which saves the reader
+/// a cache miss.
 constexpr std::int64_t longest_inline = line - sizeof(Header);
 
 /// Copies bytes to `ring`, which is aligned to a cache line. A long message is written with

@@ -14,8 +14,8 @@ namespace fusedstep::detail {
 /// posted, each behind a header of one cache line.
 class SharedRings {
  public:
-  /// Collective. Each rank takes up to `window_bytes` of shared memory. `burst` is the most bytes
-  /// that are copied before the other end is told, or 0 for the default.
+  /// Building the rings is collective. Each rank takes up to `window_bytes` of shared memory.
+  /// `burst` is the most bytes that are copied before the other end is told, or 0 for the default.
   SharedRings(MPI_Comm communicator, std::int64_t window_bytes, std::int64_t burst);
 
   /// Returns whether this node has several ranks, but could not make a window for them.

@@ -258,7 +258,7 @@ class MpiTransport final : public Transport {
   bool always_stages_;
   int rank_ = 0;
   int size_ = 1;
-  std::vector<Path> paths_;  ///< By rank.
+  std::vector<Path> paths_;  ///< The path to each rank.
   std::vector<bool> direct_;
   int exceptions_at_start_ = std::uncaught_exceptions();
   std::unique_ptr<std::array<Channel, channels + 1>> channels_ =

@@ -19,13 +19,13 @@ ncclResult_t state_of(ncclComm_t comm) {
 
 /// Returns the id that rank 0 has made. If that fails, all ranks throw.
 ncclUniqueId shared_id(Transport& host) {
-  struct Offer {
+  struct IdResult {
     ncclUniqueId id;
     ncclResult_t code;
   };
-  Offer mine{};
+  IdResult mine{};
   if (host.rank() == 0) mine.code = ncclGetUniqueId(&mine.id);
-  const Offer first = gather(host, mine).front();
+  const IdResult first = gather(host, mine).front();
   check_nccl(first.code, "ncclGetUniqueId on rank 0");
   return first.id;
 }
@@ -89,7 +89,8 @@ void NcclCommunicator::enqueue(const Calls& calls) {
   }
   while (!progress_.can_record() && !failed_) std::this_thread::sleep_for(poll_interval);
   require_working();
-  // Without the mutex, since a launch blocks while the stream's queue is full.
+  // The marker is recorded without the mutex, since a launch blocks while the stream's queue is
+  // full.
   progress_.record();
 }
 
@@ -104,11 +105,12 @@ void NcclCommunicator::enqueue_group(const Calls& calls) {
   try {
     calls(comm_, static_cast<cudaStream_t>(cuda_stream(executor_)));
   } catch (const std::exception&) {
-    ncclGroupEnd();  // Or this thread's later calls would join the group.
+    ncclGroupEnd();  // Otherwise this thread's later calls would join the group.
     throw;
   }
   check_nccl(ncclGroupEnd(), "ncclGroupEnd");
-  // Until then the group is not on the stream, and a later kernel could overtake it.
+  // Until NCCL reports the call as done, the group is not on the stream, and a later kernel could
+  // overtake it.
   await("ncclGroupEnd");
 }
 
@@ -145,7 +147,7 @@ void NcclCommunicator::watch(const std::stop_token& stop) {
 void NcclCommunicator::fail(const std::string& reason) {
   if (failed_) return;
   failure_ = reason;
-  failed_ = true;  // Before the abort, which lets a waiting thread go on.
+  failed_ = true;  // The flag is set first, since the abort lets a waiting thread go on.
   if (comm_ != nullptr) ncclCommAbort(std::exchange(comm_, nullptr));
 }
 

@@ -26,7 +26,7 @@ class NcclCommunicator {
  public:
   using Calls = std::function<void(ncclComm_t, cudaStream_t)>;
 
-  /// Collective over `host`.
+  /// Connects the ranks of `host`. The call is collective.
   NcclCommunicator(Transport& host, const Executor& executor, double timeout);
   ~NcclCommunicator();
   NcclCommunicator(const NcclCommunicator&) = delete;
@@ -38,7 +38,7 @@ class NcclCommunicator {
   void require_working();
 
  private:
-  // The next three need the mutex, unless the watchdog thread is not running.
+  // The next three functions need the mutex, unless the watchdog thread is not running.
   void enqueue_group(const Calls& calls);
   /// Polls until the last call has done all that it does on the host.
   void await(const char* call);
@@ -51,8 +51,8 @@ class NcclCommunicator {
   int exceptions_at_start_ = std::uncaught_exceptions();
   std::mutex mutex_;
   ncclComm_t comm_ = nullptr;
-  StreamProgress progress_;  ///< Has a marker behind each group.
-  std::string failure_;      ///< Written once, before `failed_`.
+  StreamProgress progress_;  ///< It gets a marker behind each group.
+  std::string failure_;      ///< It is written once, before `failed_` is set.
   std::atomic<bool> failed_ = false, reported_ = false;
   FenceCheck fence_check_;
   std::jthread watchdog_;

@@ -26,7 +26,7 @@ class NcclTransport final : public Transport {
     }
     require_own_stream(executor);
     if (sends.empty() && receives.empty()) return;
-    // One group, in which sends and receives of any lengths advance together.
+    // All calls form one group, so that sends and receives of any lengths advance together.
     nccl_.enqueue([&](ncclComm_t comm, cudaStream_t stream) {
       for (const auto& [peer, data, bytes] : receives) {
         if (bytes > 0) check_nccl(ncclRecv(data, bytes, ncclUint8, peer, comm, stream), "ncclRecv");
@@ -37,9 +37,9 @@ class NcclTransport final : public Transport {
     });
   }
 
-  /// Always true, even for messages in host memory, so that every rank enqueues a whole call at
-  /// once. Otherwise rank A could hold part of a call back while it waits for rank B's host, and
-  /// B's host could be waiting for its GPU, which needs that part.
+  /// Always returns true, even for messages in host memory, so that every rank enqueues a whole
+  /// call at once. Otherwise rank A could hold part of a call back while it waits for rank B's
+  /// host, and B's host could be waiting for its GPU, which needs that part.
   bool ready(int /*channel*/) override {
     nccl_.require_working();
     return true;

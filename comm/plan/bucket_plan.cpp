@@ -31,7 +31,8 @@ BucketPlan::BucketPlan(const Layout& layout, const ExchangeSpec& spec, int ranks
   }
 
   starts_.push_back(0);
-  // This adds buckets up to piece `end`. Each is as long as `max_values` allows, but not empty.
+  // `cut_until` adds buckets up to piece `end`. Each is as long as `max_values` allows, but not
+  // empty.
   const auto cut_until = [&](std::int64_t end) {
     for (std::int64_t begin = starts_.back(); begin < end; begin = starts_.back())
       starts_.push_back(
@@ -46,14 +47,14 @@ void BucketPlan::fill(std::int64_t index, Bucket& bucket) const {
   if (bucket.index == index) return;
   bucket.index = index;
   for (int owner = 0; owner < ranks_; ++owner) {
-    // This gives the owner's first piece in bucket `at`. Each owner has its own phase, so that
+    // `owned` returns the owner's first piece in bucket `at`. Each owner has its own phase, so that
     // owners with fewer pieces than there are buckets do not all fill the same bucket.
     const auto owned = [&](std::int64_t at) {
       return starts_[owner] +
              part_of(starts_[owner + 1] - starts_[owner], at, count_, count_ * owner / ranks_);
     };
 
-    // This gives the first piece of rank `at` in this bucket.
+    // `split_evenly` returns the first piece of rank `at` in this bucket.
     const auto split_evenly = [&](std::int64_t at) {
       return starts_[index] + (starts_[index + 1] - starts_[index]) * at / ranks_;
     };

@@ -8,12 +8,12 @@
 
 namespace fusedstep::detail {
 
-/// One step of the work on a bucket. Each stage but the last is followed by messages. The
-/// operations have these stages, and with groups a sum begins with `gather_group`:
+/// One step of the work on a bucket. Each stage but the last is followed by messages. The table
+/// lists the stages of each operation. With groups, a sum first runs `gather_group`.
 ///
 ///   all-reduce                          encode, reduce, relay (with relay groups), decode
 ///   reduce-scatter, direct all-reduce   encode, sum
-///   all-gather                          offer, decode
+///   all-gather                          encode_owned, decode
 ///   broadcast                           scatter, forward, decode
 enum class Stage : std::uint8_t {
   /// Workers' values are copied uncompressed, and sent to the ranks that sum their group.
@@ -58,6 +58,7 @@ struct Transfer {
   std::int64_t offset, bytes;
 };
 
+/// The messages that follow one stage of one bucket.
 struct Transfers {
   std::vector<Transfer> sends, receives;
 };

@@ -60,9 +60,9 @@ FUSEDSTEP_INLINE auto from_f32(const Singles& values) {
 /// Data-Parallel Distributed Training of Speech DNNs", 2014): it adds the last call's residual to
 /// each value, and `store_residual` keeps what this call loses.
 ///
-/// A codec of one pass calls `stream`. One that needs a statistic of the block first calls `read`,
-/// and then `reread`. A `Source` returns the batch of rows that starts at a row, and can `prefetch`
-/// one.
+/// A codec that reads the block once calls `stream`. One that first needs a statistic of the block,
+/// such as its largest value, calls `read` and then `reread`. A `Source` returns the batch of rows
+/// that starts at a row, and can `prefetch` one.
 template <class Codec, class WaveRows, class Source>
 class BlockToEncode {
  public:
@@ -72,12 +72,12 @@ class BlockToEncode {
 
   /// `residual` is null without error feedback. `key` and `offset`, which is the block's position
   /// in its whole tensor, decide the random bits.
-  FUSEDSTEP_INLINE BlockToEncode(Rows wave_rows, int value_count, const EncodeOptions& encode_rules,
-                                 const Source& source, Real* residual, std::uint64_t key,
-                                 std::int64_t offset)
+  FUSEDSTEP_INLINE BlockToEncode(Rows wave_rows, int value_count,
+                                 const EncodeOptions& encode_options, const Source& source,
+                                 Real* residual, std::uint64_t key, std::int64_t offset)
       : rows(wave_rows),
         count(value_count),
-        options(encode_rules),
+        options(encode_options),
         source_(source),
         residual_(residual),
         key_(key),
@@ -139,9 +139,9 @@ class BlockToEncode {
       return rows.load(residual_, row, count);
     };
 
-    // Both branches give the same values. The first inlines the source twice, which is faster on a
-    // warp, whose residuals arrive meanwhile, and in a codec of one pass. Elsewhere the second is
-    // as fast, and builds sooner.
+    // Both branches give the same values. The first inlines the source twice. That is faster on a
+    // GPU, where the residuals then load together with the values, and in a codec that reads its
+    // block once. Elsewhere the second is as fast, and compiles sooner.
     if constexpr (batch > 1 || !Codec::has_block_length) {
       if (!adds_residual) return source_(first);
       auto errors = make_batch<batch>(first, residual_row);
@@ -153,9 +153,9 @@ class BlockToEncode {
     }
   }
 
-  /// Calls `use` for each row, `cached_rows` at a time. The rows come from the source if it
-  /// `fetches`, and otherwise from the cache. On a GPU the inner loops are unrolled, so the cache
-  /// is registers.
+  /// Calls `use` for each row, `cached_rows` at a time. The rows come from the source if `fetches`
+  /// is true, and otherwise from the cache. On a GPU the inner loops are unrolled, so the cache is
+  /// registers.
   template <class Use>
   FUSEDSTEP_INLINE void pass(bool fetches, const Use& use) {
     const int end = row_count(count);

@@ -9,6 +9,7 @@ namespace fusedstep {
 
 /// Describes one codec.
 struct CodecInfo {
+  /// The name by which options select the codec, such as "int4".
   std::string_view name;
   /// Its position in `codec_table()`.
   int index;
@@ -18,7 +19,7 @@ struct CodecInfo {
   bool lossy;
   /// Returns the bytes of an encoded block of `count` f32 values.
   int (*wire_bytes)(int count);
-  /// Does the same for f64 values.
+  /// Returns the bytes of an encoded block of `count` f64 values.
   int (*wire_bytes_f64)(int count) = nullptr;
   /// Whether it takes the `block`, the `sign_mode` and the `rounding` of an `Encoding`.
   bool has_block_length = false, has_sign_mode = false, has_rounding = false;
@@ -31,7 +32,8 @@ struct CodecInfo {
 /// @return A row for each codec. The first is `exact`.
 const std::vector<CodecInfo>& codec_table();
 
-/// @return The codec called `name`.
+/// @param name The name of a codec, such as "int4".
+/// @return Its row of `codec_table()`.
 /// @throws std::invalid_argument if there is none.
 const CodecInfo& find_codec(std::string_view name);
 

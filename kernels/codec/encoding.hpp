@@ -16,6 +16,7 @@ enum class Rounding : std::uint8_t { nearest, stochastic };
 
 /// The settings of a codec. Each of them changes the result.
 struct Encoding {
+  /// The most values that a block or a column can have.
   static constexpr std::int64_t max_block = std::int64_t{1} << 30;
 
   /// For `sign`, `int4` and `int8`, the number of values in a block. The default of 0 stands for

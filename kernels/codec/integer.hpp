@@ -29,7 +29,7 @@ struct IntegerCodec : BlockCodec {
     const auto rows = values.rows;
 
     // The first pass finds the largest magnitude.
-    typename Block::Rows::Sizes magnitudes{};
+    typename Block::Rows::Magnitudes magnitudes{};
     values.read([&](int /*row*/, const Row& x) FUSEDSTEP_INLINE_LAMBDA {
       magnitudes =
           map([](auto size, auto y) FUSEDSTEP_INLINE_LAMBDA { return max(size, magnitude_key(y)); },

@@ -63,7 +63,10 @@ class StageLauncher {
     if (range.count() == 0 || senders == 0) return;
     const auto [first, last] = locate_run(range, args.run);
     const std::int64_t exact = exact_before_[last + 1] - exact_before_[first];
-    const Work work{executor_, label, range.count() * senders, nullptr, least_share};
+    const Work work{.executor = executor_,
+                    .label = label,
+                    .items = range.count() * senders,
+                    .min_items_per_thread = min_pieces_per_thread};
     const auto launch_for = [&](int codec) {
       args.run.codec = codec;
       if (args.run.type == DataType::f64 && executor_.on_host()) return run(Portable{}, work, args);
@@ -74,7 +77,7 @@ class StageLauncher {
   }
 
  private:
-  static constexpr std::int64_t least_share = 16;
+  static constexpr std::int64_t min_pieces_per_thread = 16;
 
   /// Makes `run` describe `range`, and returns the first and the last row that it touches.
   std::pair<std::size_t, std::size_t> locate_run(PieceRange range, PieceRun& run);

@@ -3,8 +3,8 @@
 
 namespace fusedstep::detail {
 
-/// Returns what `use` makes of the largest magnitude in a piece of `tensor`. Each of its operations
-/// keeps the order of magnitudes, so no value overflows unless this one does.
+/// Applies the transform `use` to `max_abs`, the largest magnitude in a piece of `tensor`. Each
+/// step of the transform is monotonic, so no value of the piece overflows unless this one does.
 template <class Real>
 FUSEDSTEP_INLINE Real transformed(Real max_abs, const ResultTransform& use, int tensor) {
   if (use.types == nullptr) return max_abs;
@@ -38,7 +38,7 @@ struct RangeCheckBody {
     };
     const auto add = [](auto size, auto x)
                          FUSEDSTEP_INLINE_LAMBDA { return max(size, magnitude_key(x)); };
-    typename Rows::Sizes magnitudes{};
+    typename Rows::Magnitudes magnitudes{};
     stream_rows(
         piece.location.count,
         [&](int first) FUSEDSTEP_INLINE_LAMBDA { return make_batch<Rows::batch>(first, load); },

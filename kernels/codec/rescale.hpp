@@ -6,7 +6,7 @@
 #include <fusedstep/kernels/core/tensor.hpp>
 #include <fusedstep/kernels/launch/launch.hpp>
 
-// Two kernels over flat arrays of f32 or f64 values. An item is a chunk.
+// The kernels here rescale or copy a flat array of f32 or f64 values. An item is a chunk.
 namespace fusedstep::detail {
 
 /// Says how a flat array is cut into chunks.
@@ -17,17 +17,17 @@ struct FlatChunks {
   std::int64_t count() const { return ceil_div(size, chunk_size); }
 };
 
-/// Cuts `flat` into chunks. A kernel that `seldom_works` gets a few long ones, so that it finds out
-/// sooner that it has nothing to do.
-inline FlatChunks flat_chunks(const Executor& executor, const Tensor& flat, bool seldom_works) {
+/// Cuts `flat` into chunks. `usually_idle` says that the kernel does nothing in most launches. It
+/// then gets a few long chunks, so that it ends sooner.
+inline FlatChunks flat_chunks(const Executor& executor, const Tensor& flat, bool usually_idle) {
   constexpr std::int64_t long_chunk = 16384;
   return {.type = flat.type(),
           .size = flat.size(),
-          .chunk_size = seldom_works ? long_chunk : executor.chunk_size()};
+          .chunk_size = usually_idle ? long_chunk : executor.chunk_size()};
 }
 
-/// Says what a flat array holds. A residual that is not finite becomes zero, but a result must show
-/// it.
+/// Says what a flat array holds. A residual that is not finite becomes zero, but a result stays
+/// infinite or NaN, so that the overflow is noticed.
 enum class ArrayKind : std::uint8_t { residuals, results };
 
 /// This kernel multiplies an array by a factor, unless that is 1.

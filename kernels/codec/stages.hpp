@@ -19,7 +19,7 @@ namespace fusedstep::detail {
 
 /// A position, or a length, in the two forms that the tensors have when they are laid end to end.
 struct LayoutOffset {
-  /// This counts values, with each tensor padded as in an `Arena`. Residuals are laid out so.
+  /// This counts values, with each tensor padded as in an `Arena`. Residuals have this layout.
   std::int64_t value = 0;
   /// This counts the bytes of the encoded message.
   std::int64_t wire = 0;
@@ -159,7 +159,7 @@ struct RangeCheckArgs {
   /// needs clearing.
   std::int64_t* overflow_word;
   std::int64_t stamp;
-  /// If this has types, values are checked as they will be after it.
+  /// If `use.types` is given, values are checked as they will be after this transform.
   ResultTransform use = {};
 };
 

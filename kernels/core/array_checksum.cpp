@@ -8,7 +8,7 @@ namespace {
 [[gnu::always_inline]] inline std::uint64_t sum_words(std::span<const std::byte> bytes,
                                                       std::int64_t offset) {
   constexpr std::uint32_t mask_step = 0x9e3779b1;
-  constexpr std::uint32_t factor_step = 0x85ebca76;  // Even, so that the factor stays odd.
+  constexpr std::uint32_t factor_step = 0x85ebca76;  // It is even, so the factor stays odd.
   const auto first = static_cast<std::uint32_t>(offset / 4 + 1);
   std::uint32_t mask = first * mask_step;
   std::uint32_t factor = first * factor_step + 1;
@@ -26,7 +26,7 @@ namespace {
 }
 
 #ifdef __x86_64__
-/// The same loop in AVX2. With SSE2 alone, the checksum is slower than a fast disk.
+/// Runs `sum_words` compiled for AVX2. With SSE2 alone, the checksum is slower than a fast disk.
 [[gnu::target("avx2")]] std::uint64_t sum_words_avx2(std::span<const std::byte> bytes,
                                                      std::int64_t offset) {
   return sum_words(bytes, offset);

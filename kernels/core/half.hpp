@@ -32,7 +32,7 @@ struct Bf16 {
   template <class Value, class Bits>
   FUSEDSTEP_INLINE static Bits narrow(Value x, Bits dither) {
 #if defined(FUSEDSTEP_X86)
-    return bits_of(x) + dither;  // On x86 such a NaN has a lower half of 0, so nothing carries.
+    return bits_of(x) + dither;  // On x86 a NaN in `x` has a lower half of 0, so nothing carries.
 #else
     return round_up_by(x, dither);
 #endif

@@ -36,6 +36,8 @@ struct ParameterInfo {
   /// @return Whether the slice is the whole tensor.
   bool is_whole() const { return size == whole_size(); }
 
+  /// @param other The descriptor to compare with.
+  /// @return Whether all members are equal.
   bool operator==(const ParameterInfo& other) const = default;
 };
 
@@ -44,22 +46,31 @@ struct ParameterInfo {
 /// tensors that are numbered from 0.
 class ParameterList {
  public:
+  /// Makes an empty list.
   ParameterList() = default;
+  /// Makes a list from descriptors.
   /// @param parameters A descriptor for each tensor or slice, such as `Optimizer::parameters()`.
   ParameterList(std::vector<ParameterInfo> parameters);
+  /// Makes a list from descriptors in braces.
+  /// @param parameters A descriptor for each tensor or slice.
   ParameterList(std::initializer_list<ParameterInfo> parameters)
       : ParameterList(std::vector(parameters)) {}
+  /// Makes a list of whole flat tensors.
   /// @param sizes The number of values in each tensor.
   ParameterList(const std::vector<std::int64_t>& sizes);
+  /// Makes a list of whole flat tensors from sizes in braces.
+  /// @param sizes The number of values in each tensor.
   ParameterList(std::initializer_list<std::int64_t> sizes) : ParameterList(std::vector(sizes)) {}
-  /// @param first,last A range of sizes.
+  /// Makes a list of whole flat tensors from a range.
+  /// @param first,last The range of their sizes.
   template <std::input_iterator Iterator>
   ParameterList(Iterator first, Iterator last)
       : ParameterList(std::vector<std::int64_t>(first, last)) {}
 
   /// @return The descriptors, in the order in which they were given.
   const std::vector<ParameterInfo>& infos() const { return infos_; }
-  /// @return The descriptor at `position` in the list.
+  /// @param position A number below `size()`.
+  /// @return The descriptor at that position in the list.
   const ParameterInfo& operator[](std::size_t position) const { return infos_[position]; }
   /// @return The number of descriptors.
   std::size_t size() const { return infos_.size(); }

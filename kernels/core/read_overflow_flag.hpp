@@ -3,7 +3,8 @@
 #include <fusedstep/kernels/core/scalar.hpp>
 #include <fusedstep/kernels/core/verdict.hpp>
 
-// These read the executor's memory, so the host may call them only if kernels run on the host.
+// These functions read the executor's memory, so the host may call them only if kernels run on the
+// host.
 namespace fusedstep::detail {
 
 FUSEDSTEP_INLINE bool is_set(const OverflowFlag& flag) {

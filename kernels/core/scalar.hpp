@@ -37,7 +37,8 @@
 #else
 #define FUSEDSTEP_UNROLL_ON_DEVICE
 #endif
-// This one also unrolls on a CPU. It is for a long body that is repeated for a few vectors.
+// `FUSEDSTEP_UNROLL` unrolls on a CPU too. It is for a long body that is repeated for a few
+// vectors.
 #if defined(FUSEDSTEP_SIMD_BACKEND)
 #define FUSEDSTEP_UNROLL _Pragma("GCC unroll 16")
 #else

@@ -35,6 +35,7 @@ struct StateEntry {
   std::string name;
   /// The parameter that the array belongs to, if any, as a position in `StateDict::parameters`.
   std::optional<std::size_t> parameter = {};
+  /// Which ranks hold the array.
   Distribution distribution = Distribution::replicated;
   /// The worker, or the group of workers, that a `per_worker` array belongs to.
   int worker = 0;
@@ -42,7 +43,9 @@ struct StateEntry {
   /// start at a multiple of 4 bytes.
   std::int64_t offset = 0;
 
+  /// The type of the values.
   StateType type = StateType::f32;
+  /// The layout of a matrix in memory.
   Order order = Order::row_major;
   /// The part's values, and their size.
   std::byte* data = nullptr;
@@ -76,9 +79,11 @@ class StateDict {
   /// @param where The executor in whose memory the arrays live.
   explicit StateDict(Executor where);
 
+  /// The executor in whose memory the arrays live.
   Executor executor;
   /// The names and shapes of the parameters that entries refer to.
   std::vector<ParameterInfo> parameters;
+  /// The arrays and scalars, in the order in which they were added.
   std::vector<StateEntry> entries;
   /// The settings that the result depends on, as texts by name. A checkpoint is resumed only with
   /// the settings that it was saved with.
@@ -113,17 +118,18 @@ class StateDict {
   const std::vector<std::int64_t>& add_counts(std::string name, std::vector<std::int64_t> values);
 
   /// Adds a function that `commit` calls.
-  /// @param restore Takes the copies, and the entries' `is_present`, back into their owner.
+  /// @param restore A function that copies the restored scalars and counts, and the entries'
+  ///   `is_present`, back into the object that listed them.
   void on_commit(std::function<void(const StateDict&)> restore);
 
   /// Copies an entry's values to host memory, wherever they live.
   /// @param entry One of `entries`.
-  /// @param to Has the size `entry.bytes`.
+  /// @param to The destination, which has `entry.bytes` bytes.
   void read(const StateEntry& entry, std::span<std::byte> to) const;
 
   /// Overwrites an entry's values, wherever they live.
   /// @param entry One of `entries`.
-  /// @param from Is in host memory, and has the size `entry.bytes`.
+  /// @param from The source in host memory, which has `entry.bytes` bytes.
   void write(const StateEntry& entry, std::span<const std::byte> from) const;
 
   /// Makes what was written to the entries take effect.

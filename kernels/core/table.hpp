@@ -46,10 +46,10 @@ class Table {
 /// Validates a tensor that the caller passes in every step, and writes its address to `table[row]`.
 /// An absent tensor is written as null. The slow check of its memory runs only for a new address.
 inline void bind_tensor(const Executor& executor, const Tensor& tensor,
-                        const TensorRequirements& role, Table<void*>& table, std::size_t row) {
-  if (!tensor.absent()) require_fit(tensor, role);
+                        const TensorRequirements& required, Table<void*>& table, std::size_t row) {
+  if (!tensor.absent()) require_fit(tensor, required);
   if (table[row] == tensor.data()) return;
-  require_reach(executor, tensor, role);
+  require_reach(executor, tensor, required);
   table.edit(row) = tensor.data();
 }
 

@@ -21,26 +21,30 @@ std::vector<std::int64_t> detail::sizes_of(std::span<const Tensor> tensors) {
   return sizes;
 }
 
-void detail::require_fit(const Tensor& tensor, const TensorRequirements& role) {
-  const auto fail = [&](const auto&... fault) { refuse(role.name, ' ', role.index, fault...); };
-  if (tensor.type() != role.type) {
-    fail(" is ", to_string(tensor.type()), "; expected ", to_string(role.type));
+void detail::require_fit(const Tensor& tensor, const TensorRequirements& required) {
+  const auto fail = [&](const auto&... fault) {
+    refuse(required.name, ' ', required.index, fault...);
+  };
+  if (tensor.type() != required.type) {
+    fail(" is ", to_string(tensor.type()), "; expected ", to_string(required.type));
   }
   if (tensor.size() < 0) fail(" has the negative size ", tensor.size());
-  if (tensor.size() != role.size) fail(" has ", tensor.size(), " values; expected ", role.size);
+  if (tensor.size() != required.size)
+    fail(" has ", tensor.size(), " values; expected ", required.size);
   if (tensor.size() > 0 && tensor.data() == nullptr) fail(" is a null pointer");
-  if (reinterpret_cast<std::uintptr_t>(tensor.data()) % alignment_of(role.type) != 0) {
-    fail(" does not start at a multiple of ", alignment_of(role.type), " bytes");
+  if (reinterpret_cast<std::uintptr_t>(tensor.data()) % alignment_of(required.type) != 0) {
+    fail(" does not start at a multiple of ", alignment_of(required.type), " bytes");
   }
   if (tensor.order() == Order::strided) fail(" is a strided view; it must be contiguous");
-  if (tensor.order() != role.order) fail(" is transposed against the tensor that it goes with");
-  if (role.written && !tensor.writable()) fail(" is const, but would be written");
+  if (tensor.order() != required.order) fail(" is transposed against the tensor that it goes with");
+  if (required.written && !tensor.writable()) fail(" is const, but would be written");
 }
 
 void detail::require_reach(const Executor& executor, const Tensor& tensor,
-                           const TensorRequirements& role) {
+                           const TensorRequirements& required) {
   if (tensor.size() > 0 && !executor.can_reach(tensor.data())) {
-    refuse(role.name, ' ', role.index, " is in memory that ", executor.name(), " cannot reach");
+    refuse(required.name, ' ', required.index, " is in memory that ", executor.name(),
+           " cannot reach");
   }
 }
 

@@ -173,16 +173,17 @@ struct TensorRequirements {
 };
 
 /// Throws `std::invalid_argument` unless the tensor meets the requirements.
-void require_fit(const Tensor& tensor, const TensorRequirements& role);
+void require_fit(const Tensor& tensor, const TensorRequirements& required);
 
 /// Throws `std::invalid_argument` unless the executor's kernels can use the tensor's memory. On a
 /// GPU this asks the driver, which is slow.
-void require_reach(const Executor& executor, const Tensor& tensor, const TensorRequirements& role);
+void require_reach(const Executor& executor, const Tensor& tensor,
+                   const TensorRequirements& required);
 
 inline void require_usable(const Executor& executor, const Tensor& tensor,
-                           const TensorRequirements& role) {
-  require_fit(tensor, role);
-  require_reach(executor, tensor, role);
+                           const TensorRequirements& required) {
+  require_fit(tensor, required);
+  require_reach(executor, tensor, required);
 }
 
 }  // namespace detail

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-// References to values that stay in the executor's memory. Kernels read them there, so the host
-// does not have to wait for a GPU to learn of an overflow or a new loss scale.
+// The structs here refer to values that stay in the executor's memory. Kernels read them there, so
+// the host does not have to wait for a GPU to learn of an overflow or a new loss scale.
 namespace fusedstep::detail {
 
 /// Says whether an earlier kernel found an overflow. That kernel writes `stamp` to `*word` if it

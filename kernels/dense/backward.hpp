@@ -9,7 +9,7 @@
 #include <fusedstep/kernels/core/executor.hpp>
 #include <fusedstep/kernels/core/tensor.hpp>
 
-// What the backward passes of all models take.
+// The backward passes of all models take these arguments.
 namespace fusedstep::detail {
 
 /// One worker's shard of the samples in a backward pass, and where its gradients go.
@@ -25,11 +25,11 @@ struct WorkerShard {
 /// Callbacks with which a caller communicates while a model computes. Each may be empty, and none
 /// changes a bit of the result.
 struct ComputeHooks {
-  /// Is called once the kernels that write `count` parameters' gradients, from `first` on, have
-  /// been launched for all workers. The calls go from the last parameter to the first, and name
-  /// each once.
+  /// A model calls this once the kernels that write `count` parameters' gradients, from `first` on,
+  /// have been launched for all workers. The calls go from the last parameter to the first, and
+  /// name each once.
   std::function<void(std::size_t first, std::size_t count)> gradients_ready = {};
-  /// Is called after each long kernel, since MPI moves messages only inside its own calls.
+  /// A model calls this after each long kernel, since MPI moves messages only inside its own calls.
   std::function<void()> progress = {};
   /// Whether a CPU cuts its kernels into launches of about half a millisecond, so that `progress`
   /// is called often enough to keep a network busy.

@@ -23,7 +23,13 @@ std::vector<std::int64_t> widened_sizes(const Executor& executor,
     const std::int64_t size = widths[i / 2 + 1] * (i % 2 == 0 ? widths[i / 2] : 1);
     const DataType type = weights[i - i % 2].type();
     if (type == DataType::f64) refuse("layer ", i / 2, " is f64; it must be f32, bf16 or f16");
-    require_usable(executor, weights[i], {"weights", i, size, Order::row_major, false, type});
+    require_usable(executor, weights[i],
+                   {.name = "weights",
+                    .index = i,
+                    .size = size,
+                    .order = Order::row_major,
+                    .written = false,
+                    .type = type});
     sizes.push_back(type == DataType::f32 ? 0 : size);
   }
   return sizes;
@@ -161,7 +167,11 @@ void Perceptron::write_weight_gradients(std::size_t layer, const WorkerShard& wo
   const auto write = [&](std::size_t tensor, const MatrixView& inputs, std::int64_t columns) {
     const Tensor& gradient = worker.gradients[tensor];
     if (gradient.absent()) return;
-    require_fit(gradient, {"gradient", tensor, weights_[tensor].size(), Order::row_major, true});
+    require_fit(gradient, {.name = "gradient",
+                           .index = tensor,
+                           .size = weights_[tensor].size(),
+                           .order = Order::row_major,
+                           .written = true});
     gemm("fusedstep::dense::gradient",
          {.rows = activations_[layer + 1].width,
           .columns = columns,
@@ -206,7 +216,7 @@ void Perceptron::gemm(const char* label, GemmArgs args, const ComputeHooks& hook
 
   // Costs are in multiply-adds.
   constexpr std::int64_t cost_worth_a_thread = 1 << 17;
-  constexpr std::int64_t short_launch_cost = 1 << 24;  // For each thread.
+  constexpr std::int64_t short_launch_cost = 1 << 24;  // This is the cost for each thread.
   const std::int64_t item_cost = GemmArgs::tile_rows *
                                  std::clamp<std::int64_t>(args.columns, lanes, args.item_columns) *
                                  args.depth;
@@ -215,8 +225,10 @@ void Perceptron::gemm(const char* label, GemmArgs args, const ComputeHooks& hook
           ? threads_in_launch(executor_) * ceil_div(short_launch_cost, item_cost)
           : items;
   for (; args.first_item < items; args.first_item += items_per_launch) {
-    launch({executor_, label, std::min(items_per_launch, items - args.first_item), nullptr,
-            ceil_div(cost_worth_a_thread, item_cost)},
+    launch({.executor = executor_,
+            .label = label,
+            .items = std::min(items_per_launch, items - args.first_item),
+            .min_items_per_thread = ceil_div(cost_worth_a_thread, item_cost)},
            args);
     if (hooks.progress) hooks.progress();
   }

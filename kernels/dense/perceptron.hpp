@@ -19,8 +19,7 @@ class Perceptron {
   /// @param executor Runs the kernels.
   /// @param widths The numbers of inputs, of each hidden layer's units, and of outputs.
   /// @param weights Each layer's matrix, with a row for each output, followed by its bias. Both
-  /// have
-  ///   the layer's type, which is f32, bf16 or f16. Their memory must outlive the perceptron.
+  ///   have the layer's type, which is f32, bf16 or f16. Their memory must outlive the perceptron.
   /// @param capacity The most samples that one pass takes.
   Perceptron(const Executor& executor, std::vector<std::int64_t> widths,
              std::span<const Tensor> weights, std::int64_t capacity);
@@ -39,8 +38,8 @@ class Perceptron {
 
   /// Runs the backward pass of the last `forward`.
   /// @param workers Each worker's range of the samples, and the tensors for its gradients.
-  /// @param hooks Are told of each layer's matrix and bias before the pass goes on to the layer
-  /// below.
+  /// @param hooks Their `gradients_ready` is called for each layer's matrix and bias before the
+  ///   pass goes on to the layer below.
   void backward(std::span<const WorkerShard> workers, const ComputeHooks& hooks = {});
 
  private:

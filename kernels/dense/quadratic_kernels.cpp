@@ -34,8 +34,8 @@ struct QuadraticBody {
       return weight * target > 0 ? splat<decltype(weight)>(1.0F) : decltype(weight){};
     };
     SumOfSquares<Wave, float> squared_distance;
-    SumOfSquares<Wave, float>
-        matching_signs;  // It adds zeros and ones, which are their own squares.
+    // This sum adds zeros and ones, which are their own squares.
+    SumOfSquares<Wave, float> matching_signs;
     each_span(chunk.count, [&](int first, int count) FUSEDSTEP_INLINE_LAMBDA {
       const std::int64_t offset = chunk.offset + first;
       const Stored<Type> span(args.weights[chunk.tensor].data, offset);

@@ -22,7 +22,12 @@ std::vector<QuadraticWeights> checked_weights(const Executor& executor,
     if (type == DataType::f64 || type == DataType::int8)
       refuse("weights ", rows.size(), " are ", to_string(type), "; they must be f32, bf16 or f16");
     require_usable(executor, tensor,
-                   {"weights", rows.size(), tensor.size(), Order::row_major, false, type});
+                   {.name = "weights",
+                    .index = rows.size(),
+                    .size = tensor.size(),
+                    .order = Order::row_major,
+                    .written = false,
+                    .type = type});
     rows.push_back({.data = tensor.data(), .type = type});
   }
   return rows;
@@ -101,7 +106,12 @@ void QuadraticObjective::bind(std::span<const WorkerShard> workers) {
       refuse("there are ", worker.gradients.size(), " gradients for ", sizes_.size(), " tensors");
     for (std::size_t i = 0; i < sizes_.size(); ++i) {
       bind_tensor(executor_, worker.gradients[i],
-                  {"gradient", i, sizes_[i], Order::row_major, true}, gradients_, row++);
+                  {.name = "gradient",
+                   .index = i,
+                   .size = sizes_[i],
+                   .order = Order::row_major,
+                   .written = true},
+                  gradients_, row++);
     }
   }
 }

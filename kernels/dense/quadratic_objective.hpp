@@ -56,7 +56,7 @@ class QuadraticObjective {
   /// @param step The step, counted from 0, which determines the noise together with the worker.
   /// @param loss_scale Multiplies the gradients.
   /// @param workers The workers' sample counts and gradient tensors.
-  /// @param hooks Are told of gradients as they become complete.
+  /// @param hooks Their `gradients_ready` is called as gradients become complete.
   /// @return The score of the present weights. It has no meaning if no worker has a sample.
   QuadraticScore backward(std::int64_t step, float loss_scale, std::span<const WorkerShard> workers,
                           const ComputeHooks& hooks = {});

@@ -17,7 +17,7 @@ constexpr std::int64_t max_partitions = 512;
 constexpr std::int64_t parts_of_long_partition = 64;
 /// With fewer items in each part, stealing would cost more than it saves.
 constexpr std::int64_t min_items_per_part = 8;
-/// A thread steals only from the next few, which tend to use the same memory controller.
+/// A thread steals only from the next few threads, which tend to use the same memory controller.
 constexpr std::int64_t default_team_size = 4;
 
 /// Cuts the items into `parts` ranges of about equal cost, and returns where one of them starts.

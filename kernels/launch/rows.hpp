@@ -13,8 +13,9 @@
 // `rows_of<Real>(wave)` returns an object with the members below. `count` is always the number of
 // values in the whole array, so the last row may be incomplete.
 //
-//   `Row`, `Codes`, `Sizes`         hold a `Real`, a 32-bit word or a `magnitude_key` for each
-//   lane. `batch`                         is how many rows to load before the first is used.
+//   `Row`, `Codes`, `Magnitudes`    hold a `Real`, a 32-bit word or a `magnitude_key` for
+//                                   each lane.
+//   `batch`                         is how many rows to load before the first is used.
 //   `to_visit(most, count)`         returns how many rows a loop visits, at most `most`. It may
 //                                   include rows that lie past `count`.
 //   `load(array, row, count)`       returns a row, with zeros past `count`.
@@ -129,7 +130,7 @@ struct SerialRows : OneThreadRows {
   using Real = Number;
   using Row = RowOf<Real, lanes>;
   using Codes = RowOf<std::uint32_t, lanes>;
-  using Sizes = RowOf<decltype(magnitude_key(Real{})), lanes>;
+  using Magnitudes = RowOf<decltype(magnitude_key(Real{})), lanes>;
 
   FUSEDSTEP_INLINE static void prefetch(const Real* /*array*/, int /*row*/) {}
 

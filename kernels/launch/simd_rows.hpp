@@ -14,7 +14,7 @@ struct SimdRows : OneThreadRows {
   using Real = float;
   using Row = SimdPack::Values<float>;
   using Codes = SimdPack::Bits;
-  using Sizes = RowOf<MaskVector, Row::parts>;
+  using Magnitudes = RowOf<MaskVector, Row::parts>;
 
   FUSEDSTEP_INLINE static void prefetch(const float* array, int row) {
     prefetch_line(array, pack(row).first * 4);

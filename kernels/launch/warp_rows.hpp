@@ -15,7 +15,7 @@ struct WarpRows {
   using Real = Number;
   using Row = RowOf<Real, 1>;
   using Codes = RowOf<std::uint32_t, 1>;
-  using Sizes = RowOf<decltype(magnitude_key(Real{})), 1>;
+  using Magnitudes = RowOf<decltype(magnitude_key(Real{})), 1>;
 
   int lane;
 

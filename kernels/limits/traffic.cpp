@@ -8,7 +8,7 @@
 namespace fusedstep::detail {
 namespace {
 
-// The user's tuning must not move a limit, so these are fixed.
+// These sizes are fixed, since the user's tuning must not change the measured limit.
 constexpr std::int64_t values_in_turn = 128;
 std::int64_t values_in_item(const Executor& executor) { return executor.on_host() ? 16384 : 1024; }
 

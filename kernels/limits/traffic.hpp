@@ -46,7 +46,7 @@ struct TrafficArgs {
 
   const TrafficRow* rows;
   std::int64_t row_count, turns_in_item;
-  std::uint32_t mark;  ///< Unknown to the compiler, so that no load or store can be dropped.
+  std::uint32_t mark;  ///< The compiler does not know it, and so keeps every load and store.
   std::uint32_t* seen;
 };
 
@@ -56,7 +56,8 @@ class TrafficLoop {
  public:
   TrafficLoop(const Executor& executor, std::span<const Traffic> passes);
 
-  /// Updated words become `word ^ mark`, and overwritten ones `filler ^ mark`. Tests set `mark`.
+  /// Runs all passes. Updated words become `word ^ mark`, and overwritten ones `filler ^ mark`.
+  /// Tests set `mark`.
   void run(std::uint32_t mark = 0);
   /// Returns whether any word that was read had a bit in common with `mark`.
   bool saw_mark() const;

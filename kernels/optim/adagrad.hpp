@@ -5,7 +5,7 @@
 namespace fusedstep::detail {
 
 /// Adagrad (Duchi et al., "Adaptive Subgradient Methods for Online Learning and Stochastic
-/// Optimization", 2011) divides each gradient by the root of the sum of its squares so far.
+/// Optimization", 2011) divides each gradient by the square root of the sum of its squares so far.
 template <class Real>
 struct AdagradFormula {
   static constexpr StateList states{1, {{.name = "sum", .is_square = true}}};

@@ -8,7 +8,8 @@ GroupSettings::GroupSettings(const Executor& executor, const RuleInfo& rule,
     : rule_(rule),
       options_(groups.size()),
       settings_(executor, "fusedstep::groups", std::vector<RuleSettings>(groups.size())) {
-  require_valid_options(rule, options);  // Even if every group overrides the bad one.
+  // A bad option is refused even if every group overrides it.
+  require_valid_options(rule, options);
   for (std::size_t group = 0; group < groups.size(); ++group) {
     options_[group] = overridden(options, groups[group].options);
     settings_.edit(group) = resolve(group, options_[group]);

@@ -10,7 +10,7 @@ namespace fusedstep::detail {
 
 /// Loads and stores one block of 8-bit optimizer state, which is an f32 scale and 128 codes. Blocks
 /// with their own scales follow Dettmers et al., "8-bit Optimizers via Block-wise Quantization",
-/// 2022, but the codes are roots, which need no table:
+/// 2022, but a code holds a square root or a fourth root, which needs no table:
 ///
 ///   a mean     = y * abs(y)   with y = code * scale, and a code from -127 to 127
 ///   a square   = y^4          with y = code * scale, and a code from 8 to 255
@@ -45,8 +45,8 @@ class Int8Block {
     pack.prefetch(codes_, bytes);
   }
 
-  /// Returns the bits to keep of new values until the scale is known. Of a square, it takes the
-  /// first of the two roots here, since most rules compute that root anyway.
+  /// Returns the bits to keep of new values until the scale is known. The fourth root of a square
+  /// takes two square roots. The first is taken here, since most rules compute it anyway.
   template <class Values>
   FUSEDSTEP_INLINE static auto to_pending(const Values& values) {
     return map([](auto x) FUSEDSTEP_INLINE_LAMBDA { return bits_of(IsSquare ? sqrt(x) : x); },

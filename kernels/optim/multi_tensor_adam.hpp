@@ -16,18 +16,22 @@ namespace fusedstep {
 /// when it finds an overflow.
 class NoopFlag {
  public:
+  /// Makes a flag from its value.
   /// @param value The flag as a plain number or a `bool`.
   template <std::integral Value>
   NoopFlag(Value value) : value_(value != 0) {}
   /// Makes a flag that is not set.
   NoopFlag(std::nullptr_t /*none*/) {}
+  /// Makes a flag that is read from memory.
   /// @param flag The address of the flag in host or device memory. A null pointer is not set.
   NoopFlag(const int* flag) : flag_(flag) {}
+  /// Makes a flag that is read from a view.
   /// @param view A Kokkos view whose first `int` is the flag. An empty view is not set.
   template <class View, class = typename View::memory_space>
   NoopFlag(const View& view) : flag_(view.size() > 0 ? view.data() : nullptr) {}
 
-  /// @param executor This waits for its kernels, which may be setting the flag.
+  /// Reads the flag. If it lies in memory, this first waits for the kernels that may be setting it.
+  /// @param executor The executor that runs those kernels.
   /// @return Whether the flag is not 0.
   bool is_set(const Executor& executor) const;
 
@@ -41,16 +45,20 @@ class NoopFlag {
 struct TensorLists {
   /// One of the lists, which converts from braces or from a container.
   struct List {
+    /// @param list The tensors, in braces.
     List(std::initializer_list<Tensor> list) : tensors(list) {}
+    /// @param list A container of tensors or Kokkos views.
     template <TensorRange Range>
     List(const Range& list) : tensors(tensors_of(list)) {}
 
     std::vector<Tensor> tensors;
   };
 
+  /// @param all The lists, in braces.
   TensorLists(std::initializer_list<List> all) {
     for (const List& list : all) lists.push_back(list.tensors);
   }
+  /// @param all A container of containers of tensors or Kokkos views.
   template <std::ranges::range All>
     requires TensorRange<std::ranges::range_value_t<All>>
   TensorLists(const All& all) {
@@ -83,7 +91,8 @@ void multi_tensor_adam(const Executor& executor, std::int64_t chunk_size, NoopFl
                        double eps, std::int64_t step, int adam_w_mode, int bias_correction,
                        double weight_decay);
 
-/// Does the same on the default instance of the execution space whose memory holds the weights.
+/// Takes one step of Adam on the default instance of the execution space whose memory holds the
+/// weights. The arguments are those of the overload above.
 void multi_tensor_adam(std::int64_t chunk_size, NoopFlag noop_flag, const TensorLists& tensor_lists,
                        double lr, double beta1, double beta2, double eps, std::int64_t step,
                        int adam_w_mode, int bias_correction, double weight_decay);

@@ -55,14 +55,14 @@ struct Optimizer::Impl {
   void bind(std::size_t tensor, const Tensor& gradient) {
     if (gradient == bound[tensor]) return;
     const Tensor& param = arrays.list(ParameterArrays::weights)[tensor];
-    const detail::TensorRequirements role{.name = "gradient",
-                                          .index = tensor,
-                                          .size = param.size(),
-                                          .order = param.order(),
-                                          .written = false,
-                                          .type = param.type()};
+    const detail::TensorRequirements required{.name = "gradient",
+                                              .index = tensor,
+                                              .size = param.size(),
+                                              .order = param.order(),
+                                              .written = false,
+                                              .type = param.type()};
     if (!gradient.absent()) {
-      require_usable(executor, gradient, role);
+      require_usable(executor, gradient, required);
       arrays.require_no_overlap(gradient, tensor);
     }
     gradients.edit(tensor) = gradient.data();

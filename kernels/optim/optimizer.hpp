@@ -75,12 +75,15 @@ class Optimizer {
   /// @param groups The weights, with each group's own settings, arrays and descriptors.
   Optimizer(const Executor& executor, const std::vector<ParamGroup>& groups, std::string_view rule,
             const RuleOptions& options = {}, const StepOptions& step_options = {});
-  /// Builds an optimizer with one group from any container of tensors or Kokkos views.
+  /// Builds an optimizer with one group from any container of tensors or Kokkos views. The other
+  /// arguments are as above.
+  /// @param params The weights.
   template <TensorRange List>
   Optimizer(const Executor& executor, const List& params, std::string_view rule,
             const RuleOptions& options = {}, const StepOptions& step_options = {})
       : Optimizer(executor, tensors_of(params), rule, options, step_options) {}
-  /// Builds an optimizer from groups in braces.
+  /// Builds an optimizer from groups in braces. The other arguments are as above.
+  /// @param groups The weights, with each group's own settings, arrays and descriptors.
   Optimizer(const Executor& executor, std::initializer_list<ParamGroup> groups,
             std::string_view rule, const RuleOptions& options = {},
             const StepOptions& step_options = {})
@@ -96,11 +99,13 @@ class Optimizer {
   /// @return Whether the step was skipped, and the gradients' norm.
   StepResult step(std::span<const Tensor> gradients);
   /// Takes one step with gradients in braces.
+  /// @param gradients One for each tensor, as above.
   StepResult step(std::initializer_list<Tensor> gradients) {
     return step(std::span(gradients.begin(), gradients.size()));
   }
 
   /// Takes one step with any container of tensors or Kokkos views.
+  /// @param gradients One for each tensor, as above.
   template <TensorRange List>
     requires(!std::convertible_to<const List&, std::span<const Tensor>>)
   StepResult step(const List& gradients) {
@@ -108,7 +113,8 @@ class Optimizer {
     return step(converted_);
   }
 
-  /// Checks `gradients` as `step` does, without taking a step.
+  /// Checks gradients as `step` does, without taking a step.
+  /// @param gradients One for each tensor, as for `step`.
   void check_gradients(std::span<const Tensor> gradients);
 
   /// @return The executor on which the kernels run.
@@ -132,9 +138,12 @@ class Optimizer {
   /// @param group The number of a group, by default the first.
   /// @return The group's present settings, with all defaults filled in.
   RuleSettings settings(std::size_t group = 0) const;
-  /// Sets the learning rate of every group to `lr`.
+  /// Sets the learning rate of every group.
+  /// @param lr The new rate, which is finite and at least 0.
   void set_lr(double lr);
-  /// Sets the learning rate of the group numbered `group` to `lr`.
+  /// Sets the learning rate of one group.
+  /// @param group The number of the group.
+  /// @param lr The new rate, which is finite and at least 0.
   void set_lr(std::size_t group, double lr) { set_options(group, {.lr = lr}); }
   /// Changes a group's settings for the following steps.
   /// @param group The number of the group.
@@ -162,7 +171,8 @@ class Optimizer {
   /// @return The number of good steps that a dynamic scale has counted towards its next growth.
   ///   This waits for the device.
   std::int64_t good_steps() const;
-  /// Sets that number to `steps`, to resume a run.
+  /// Sets the count that `good_steps()` returns, to resume a run.
+  /// @param steps From 0 to 2^62.
   void set_good_steps(std::int64_t steps);
 
   /// @return The `f32` master weights of each tensor, or `Tensor()` for one that has none.
@@ -194,7 +204,7 @@ class Optimizer {
   /// Takes a step, unless an earlier kernel has found an overflow. This function and those below
   /// serve `DistributedOptimizer`, whose decisions stay in the executor's memory.
   /// @param skip_condition The flag of that overflow, and the loss scale of the gradients.
-  /// @param gradients They are as for `step`.
+  /// @param gradients One for each tensor, as for `step`.
   StepResult step_unless(const detail::SkipCondition& skip_condition,
                          std::span<const Tensor> gradients);
   /// Counts a skipped step, as `skip_step` does, for gradients that may be stale.

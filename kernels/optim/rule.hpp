@@ -62,7 +62,7 @@ struct Flush {
     return x;
   }
 
-  /// Does the same, a little faster, for a value that is not negative.
+  /// Returns zero for an `x` below `threshold`. It saves the `abs`, so `x` must not be negative.
   template <class Value, class Real>
   FUSEDSTEP_INLINE Value nonnegative(Value x, Real threshold) const {
     if constexpr (Flushes) return x < threshold ? Value{} : x;
@@ -70,9 +70,9 @@ struct Flush {
   }
 };
 
-/// Returns the threshold of `Flush` for a rule that divides by sqrt(v) + eps. Beside a usual eps, a
-/// subnormal v changes nothing, and is flushed. Beside a tiny eps its root counts, and the step
-/// would be far too large without it, so the threshold is 0.
+/// Returns the threshold of `Flush` for a rule that divides by sqrt(v) + eps. With a usual eps, a
+/// subnormal v changes nothing, and is flushed. With a tiny eps, sqrt(v) matters in the divisor,
+/// and the step would be far too large without it, so the threshold is 0.
 template <class Real>
 FUSEDSTEP_INLINE Real flush_threshold(const RuleSettings& s) {
   constexpr double tiny_eps = sizeof(Real) == sizeof(float) ? 1e-11 : 1e-137;

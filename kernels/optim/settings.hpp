@@ -101,11 +101,15 @@ std::span<const SwitchInfo> switch_table();
 /// @return A row for each optimizer.
 const std::vector<RuleInfo>& rule_table();
 
-/// @return The optimizer called `name`.
+/// @param name The name of an optimizer, such as "adamw".
+/// @return Its row of `rule_table()`.
 /// @throws std::invalid_argument if there is none.
 const RuleInfo& find_rule(std::string_view name);
 
-/// @return `options`, in which each setting that is set in `overrides` has been replaced.
+/// Merges two sets of options.
+/// @param options The settings to start from.
+/// @param overrides Each setting that is set here replaces the one in `options`.
+/// @return The merged settings.
 RuleOptions overridden(RuleOptions options, const RuleOptions& overrides);
 
 /// Fills in and checks the settings of a group.
@@ -117,7 +121,9 @@ RuleOptions overridden(RuleOptions options, const RuleOptions& overrides);
 RuleSettings resolve_settings(const RuleInfo& rule, const RuleOptions& options,
                               const RuleOptions& overrides = {});
 
-/// @return PyTorch's names for the arrays of state that `rule` keeps with `settings`.
+/// @param rule The optimizer.
+/// @param settings Its settings, of which `amsgrad` and `momentum` change what it keeps.
+/// @return PyTorch's names for the arrays of state that the optimizer keeps.
 std::vector<std::string_view> state_names(const RuleInfo& rule, const RuleSettings& settings);
 
 }  // namespace fusedstep

@@ -37,7 +37,9 @@ struct StepOptions {
   std::uint64_t seed = 0;
 };
 
-/// @return `options` with `guard` and `grad_scale` filled in.
+/// Checks the options of a step, and fills in their defaults.
+/// @param options The options as the caller gave them.
+/// @return The options with `guard` and `grad_scale` filled in.
 /// @throws std::invalid_argument for an option that is out of range.
 StepOptions resolve_step_options(StepOptions options);
 

@@ -10,7 +10,7 @@ namespace {
 
 struct SmallFloat {
   float max_value;
-  float least_normal;
+  float min_normal;
   float steps_in_binade;
 };
 
@@ -19,7 +19,7 @@ float nearest(float x, const SmallFloat& type) {
   const float size = std::min(std::fabs(x), type.max_value);
   const auto fraction_cleared =
       std::bit_cast<float>(std::bit_cast<std::uint32_t>(size) >> 23 << 23);
-  const float binade = std::max(fraction_cleared, type.least_normal);
+  const float binade = std::max(fraction_cleared, type.min_normal);
   const float spacing = binade / type.steps_in_binade;
   return std::copysign(static_cast<float>(std::lrint(size / spacing)) * spacing, x);
 }
@@ -41,12 +41,12 @@ void round_trip_scaled(std::span<Real> block, const SmallFloat& type) {
 
 template <class Real>
 void round_trip_fp8(std::span<Real> block, const BlockOptions& /*options*/) {
-  round_trip_scaled(block, {.max_value = 448, .least_normal = 1.0F / 64, .steps_in_binade = 8});
+  round_trip_scaled(block, {.max_value = 448, .min_normal = 1.0F / 64, .steps_in_binade = 8});
 }
 
 template <class Real>
 void round_trip_mxfp4(std::span<Real> block, const BlockOptions& /*options*/) {
-  round_trip_scaled(block, {.max_value = 6, .least_normal = 1, .steps_in_binade = 2});
+  round_trip_scaled(block, {.max_value = 6, .min_normal = 1, .steps_in_binade = 2});
 }
 
 const Registration<CodecTwin> fp8_twin("fp8",

@@ -34,13 +34,13 @@ bool has_f16_range(const std::string& codec) {
 }  // namespace
 
 template <class Real>
-Exchange<Real>::Exchange(ExchangeSettings rules, std::optional<TensorSlice> slice)
-    : rules_(std::move(rules)), slice_(slice) {}
+Exchange<Real>::Exchange(ExchangeSettings settings, std::optional<TensorSlice> slice)
+    : settings_(std::move(settings)), slice_(slice) {}
 
 template <class Real>
 auto Exchange<Real>::reduce(Workers workers, bool encodes_again) -> std::optional<Tensors> {
   std::int64_t samples = 0;
-  std::map<std::size_t, std::size_t> sizes;  // Of the tensors that take part.
+  std::map<std::size_t, std::size_t> sizes;  // The size of each tensor that has a gradient.
   Tensors results(workers.front().gradients.size());
   for (WorkerOf<Real>& worker : workers) {
     for (std::size_t tensor = 0; tensor < results.size(); ++tensor) {
@@ -48,15 +48,15 @@ auto Exchange<Real>::reduce(Workers workers, bool encodes_again) -> std::optiona
       if (gradient) sizes[tensor] = gradient->size();
       if (worker.samples == 0) gradient.reset();
     }
-    if (rules_.guard && !all_within(worker.gradients, largest_gradient())) return std::nullopt;
+    if (settings_.guard && !all_within(worker.gradients, largest_gradient())) return std::nullopt;
     samples += worker.samples;
   }
-  if (samples == 0 && (rules_.mean || rules_.guard)) return std::nullopt;
+  if (samples == 0 && (settings_.mean || settings_.guard)) return std::nullopt;
 
-  const bool checks_results = rules_.guard && has_f16_range(rules_.codec);
+  const bool checks_results = settings_.guard && has_f16_range(settings_.codec);
   if (checks_results || allows_undo_) earlier_residuals_ = residuals_;
   for (const auto& [tensor, size] : sizes) {
-    Tensor total = sum(workers, tensor, size, rules_.mean ? samples : 1);
+    Tensor total = sum(workers, tensor, size, settings_.mean ? samples : 1);
     results[tensor] = encodes_again ? send(owner, tensor, std::move(total)) : std::move(total);
   }
   ++calls_;
@@ -69,8 +69,8 @@ auto Exchange<Real>::reduce(Workers workers, bool encodes_again) -> std::optiona
 
 template <class Real>
 Real Exchange<Real>::largest_gradient() const {
-  const bool sent_as_f16 =
-      has_f16_range(rules_.codec) && rules_.groups.empty() && rules_.encoding.exact_below == 0;
+  const bool sent_as_f16 = has_f16_range(settings_.codec) && settings_.groups.empty() &&
+                           settings_.encoding.exact_below == 0;
   return static_cast<Real>(sent_as_f16 ? std::nextafter(65520.0F, 0.0F) : 0x1p100F);
 }
 
@@ -88,9 +88,9 @@ auto Exchange<Real>::sum(Workers& workers, std::size_t tensor, std::size_t size,
   std::vector<std::size_t> starts{0};
   Real headroom = 1;
   for (const int members :
-       rules_.groups.empty() ? std::vector<int>(workers.size(), 1) : rules_.groups) {
+       settings_.groups.empty() ? std::vector<int>(workers.size(), 1) : settings_.groups) {
     starts.push_back(starts.back() + members);
-    while (has_f16_range(rules_.codec) && headroom < static_cast<Real>(members)) headroom *= 2;
+    while (has_f16_range(settings_.codec) && headroom < static_cast<Real>(members)) headroom *= 2;
   }
   const auto gradient_of = [&](std::size_t worker) {
     std::optional<Tensor>& gradient = workers[worker].gradients[tensor];
@@ -122,8 +122,9 @@ void Exchange<Real>::rescale_residuals(double factor) {
 template <class Real>
 auto Exchange<Real>::send(std::size_t sender, std::size_t tensor, Tensor values) -> Tensor {
   const TensorSlice place = slice_.value_or(TensorSlice{tensor, 0, std::ssize(values)});
-  if (rules_.codec == "exact" || place.whole_size < rules_.encoding.exact_below) return values;
-  if (!rules_.residuals) return encode_and_decode(sender, place, std::move(values));
+  if (settings_.codec == "exact" || place.whole_size < settings_.encoding.exact_below)
+    return values;
+  if (!settings_.residuals) return encode_and_decode(sender, place, std::move(values));
 
   Tensor& residual = residuals_[{sender, tensor}];
   residual.resize(values.size());
@@ -137,10 +138,10 @@ auto Exchange<Real>::send(std::size_t sender, std::size_t tensor, Tensor values)
 template <class Real>
 auto Exchange<Real>::encode_and_decode(std::size_t sender, const TensorSlice& place,
                                        Tensor values) const -> Tensor {
-  const CodecTwin& twin = twins<CodecTwin>().at(rules_.codec);
+  const CodecTwin& twin = twins<CodecTwin>().at(settings_.codec);
   const auto round_trip = std::get<RoundTrip<Real>>(std::tuple(twin.f32, twin.f64));
-  const Encoding& encoding = rules_.encoding;
-  std::int64_t length = rules_.columns.empty() ? 0 : rules_.columns[place.tensor];
+  const Encoding& encoding = settings_.encoding;
+  std::int64_t length = settings_.columns.empty() ? 0 : settings_.columns[place.tensor];
   if (length == 0) length = encoding.block > 0 ? encoding.block : twin.block;
 
   for (std::int64_t first = 0; first < std::ssize(values); first += length) {

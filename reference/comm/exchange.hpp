@@ -46,7 +46,7 @@ class Exchange {
   using Tensors = GradientsOf<Real>;
   using Workers = std::vector<WorkerOf<Real>>;
 
-  explicit Exchange(ExchangeSettings rules, std::optional<TensorSlice> slice = {});
+  explicit Exchange(ExchangeSettings settings, std::optional<TensorSlice> slice = {});
 
   /// Returns the result of each tensor for which some worker has a gradient, or nothing if the call
   /// is skipped.
@@ -80,7 +80,7 @@ class Exchange {
   Tensor send(std::size_t sender, std::size_t tensor, Tensor values);
   Tensor encode_and_decode(std::size_t sender, const TensorSlice& place, Tensor values) const;
 
-  ExchangeSettings rules_;
+  ExchangeSettings settings_;
   std::optional<TensorSlice> slice_;
   std::uint64_t calls_ = 0;
   bool allows_undo_ = false;

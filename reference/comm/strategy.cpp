@@ -5,17 +5,17 @@
 
 namespace fusedstep::reference {
 
-Strategy::Strategy(const StrategySettings& rules, std::optional<TensorSlice> slice)
-    : rules_(rules),
-      local_({.codec = "exact", .mean = true, .guard = rules.exchange.guard}, slice),
+Strategy::Strategy(const StrategySettings& settings, std::optional<TensorSlice> slice)
+    : settings_(settings),
+      local_({.codec = "exact", .mean = true, .guard = settings.exchange.guard}, slice),
       exact_({.codec = "exact",
               .mean = true,
-              .guard = rules.exchange.guard,
+              .guard = settings.exchange.guard,
               .residuals = false,
-              .groups = rules.exchange.groups},
+              .groups = settings.exchange.groups},
              slice),
-      compressed_(rules.exchange, slice) {
-  if (!rules.types.empty()) compressed_.allow_undo();
+      compressed_(settings.exchange, slice) {
+  if (!settings.types.empty()) compressed_.allow_undo();
 }
 
 auto Strategy::step(std::vector<Worker> workers, double scale) -> std::optional<MeanGradients> {
@@ -26,10 +26,10 @@ auto Strategy::step(std::vector<Worker> workers, double scale) -> std::optional<
   std::optional<MeanGradients> stale = finish(scale);
   if (scale != scale_.value_or(scale)) compressed_.rescale_residuals(scale / *scale_);
   scale_ = scale;
-  pending_is_compressed_ = exchanges_++ >= rules_.exact_steps;
+  pending_is_compressed_ = exchanges_++ >= settings_.exact_steps;
   pending_ = {(pending_is_compressed_ ? compressed_ : exact_).all_reduce(std::move(workers)),
               scale};
-  if (rules_.asynchronous) return stale;
+  if (settings_.asynchronous) return stale;
   return finish(scale);
 }
 
@@ -42,19 +42,19 @@ auto Strategy::finish(double scale) -> std::optional<MeanGradients> {
     for (float& x : *mean) x = flush_subnormal(x * factor);
   }
   if (!pending_is_compressed_) return MeanGradients{std::move(pending->means), scale};
-  if (rules_.exchange.guard && rules_.exchange.codec != "exact" &&
+  if (settings_.exchange.guard && settings_.exchange.codec != "exact" &&
       !can_apply(*pending->means, scale)) {
     compressed_.undo();
     return MeanGradients{std::nullopt, pending->scale};
   }
-  compressed_.rescale_residuals(rules_.residual_decay);
+  compressed_.rescale_residuals(settings_.residual_decay);
   return MeanGradients{std::move(pending->means), scale};
 }
 
 bool Strategy::can_apply(const Gradients& means, double scale) const {
-  for (std::size_t i = 0; i < rules_.types.size(); ++i) {
+  for (std::size_t i = 0; i < settings_.types.size(); ++i) {
     const std::optional<Values>& mean = means[i];
-    if (mean && !is_finite_unscaled(array_of(*mean, rules_.types[i]), scale, rules_.clips))
+    if (mean && !is_finite_unscaled(array_of(*mean, settings_.types[i]), scale, settings_.clips))
       return false;
   }
   return true;

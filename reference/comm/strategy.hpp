@@ -33,10 +33,10 @@ class Strategy {
     double scale;
   };
 
-  explicit Strategy(const StrategySettings& rules, std::optional<TensorSlice> slice = {});
+  explicit Strategy(const StrategySettings& settings, std::optional<TensorSlice> slice = {});
 
   /// Returns whether `distribute_after_samples` is reached. Until then, a step has one worker.
-  bool distributed() const { return samples_ >= rules_.distribute_after_samples; }
+  bool distributed() const { return samples_ >= settings_.distribute_after_samples; }
   /// Exchanges the gradients of the workers that have samples, at the present loss `scale`. Returns
   /// the means to apply now, which in an asynchronous run are those of the step before, if any.
   std::optional<MeanGradients> step(std::vector<Worker> workers, double scale);
@@ -47,7 +47,7 @@ class Strategy {
   /// Returns whether the optimizer would apply these means, which are at the loss `scale`.
   bool can_apply(const Gradients& means, double scale) const;
 
-  StrategySettings rules_;
+  StrategySettings settings_;
   Exchange<float> local_, exact_, compressed_;
   std::int64_t samples_ = 0, exchanges_ = 0;
   /// The loss scale that the residuals are at.

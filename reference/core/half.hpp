@@ -7,7 +7,7 @@ namespace fusedstep::reference {
 float from_bf16(std::uint16_t code);
 float from_f16(std::uint16_t code);
 
-/// These two round to the nearest, with ties to even.
+/// These two functions round to the nearest, with ties to even.
 std::uint16_t to_bf16(float x);
 std::uint16_t to_f16(float x);
 

@@ -9,8 +9,8 @@
 
 namespace fusedstep::reference {
 
-/// These return exp(x) for x up to 0, and log(x) for x from 1 on, by series that give the same bits
-/// on every system.
+/// These functions return exp(x) for x up to 0, and log(x) for x from 1 on, by series that give the
+/// same bits on every system.
 float exp_of(float x);
 float log_of(float x);
 

@@ -8,7 +8,7 @@ void adam_with_decay(const Update<Real>& update, Real decay) {
   const RuleSettings& s = update.settings;
   const auto eps = static_cast<Real>(s.eps);
   const auto lr_over_c1 = static_cast<Real>(s.lr / correction(s, s.beta1, update.t));
-  const auto over_root_c2 = static_cast<Real>(1 / std::sqrt(correction(s, s.beta2, update.t)));
+  const auto inverse_sqrt_c2 = static_cast<Real>(1 / std::sqrt(correction(s, s.beta2, update.t)));
   std::vector<Real>& m = update.next_state(StateKind::mean);
   std::vector<Real>& v = update.next_state(StateKind::square);
   std::vector<Real>& max_v = s.amsgrad ? update.next_state(StateKind::square) : v;
@@ -19,7 +19,7 @@ void adam_with_decay(const Update<Real>& update, Real decay) {
     if (decay != 0) g = g + decay * p;
     update_moments(update, g, m[i], v[i]);
     max_v[i] = max_v[i] > v[i] ? max_v[i] : v[i];
-    p = p - (lr_over_c1 * m[i]) / (std::sqrt(max_v[i]) * over_root_c2 + eps);
+    p = p - (lr_over_c1 * m[i]) / (std::sqrt(max_v[i]) * inverse_sqrt_c2 + eps);
   }
 }
 

@@ -29,7 +29,7 @@ struct Update {
 
   /// Returns a new value of the state as the step goes on to use it. 8-bit state is not flushed.
   Real flushed(Real x) const { return has_int8_state ? x : flush_subnormal(x); }
-  /// Does the same for a rule that divides by a root plus eps. With a tiny eps, subnormals are
+  /// Flushes a value of a rule that divides by sqrt(v) + eps. With a tiny eps, subnormals are
   /// kept.
   Real flushed_unless_tiny_eps(Real x) const {
     return settings.eps < (std::is_same_v<Real, float> ? 1e-11 : 1e-137) ? x : flushed(x);
