@@ -17,7 +17,7 @@ BRIEF = ("--samples", "1", "-n", "1", "-w", "0")
 CODECS = "exact,sign,int4,int8,bf16,f16,fp8,mxfp4"
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 SMALL_TRAINING = ("--data=synthetic", "--widths=70-65-9-5", "--batch=37")
-# For a shell that a launcher has started.
+# In a shell that a launcher has started, this expands to the rank.
 RANK = "${OMPI_COMM_WORLD_RANK:-${PMIX_RANK:-$PMI_RANK}}"
 RULES = "adam,adamw,sgd,adagrad,lion,lamb"
 
@@ -32,7 +32,7 @@ def safetensors(header, data=b""):
 
 
 def planted_clock(seconds):
-    """The environment in which each launch of these kernels seems to take so many seconds more."""
+    """Returns an environment in which each kernel in `seconds` seems to take that much longer."""
     library = Path(os.environ["FUSEDSTEP_PLANTED_CLOCK"])
     # LD_PRELOAD cannot take a path with spaces.
     folders = [library.parent, *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
@@ -116,11 +116,11 @@ class Program:
         return [case["digest"] for case in self.trained(*words, **options)]
 
     def contents(self):
-        """Each path below the folder, and for a file when it was written."""
+        """Maps each path below the folder to its modification time, or False if it is no file."""
         return {path: path.is_file() and path.stat().st_mtime_ns for path in self.folder.rglob("*")}
 
     def refusal(self, *words, **options):
-        """The one line that bad input gets. Nothing else may be printed or written."""
+        """Returns the one error line for bad input. Nothing else may be printed or written."""
         before = self.contents()
         done = self.run(*words, code=2, **options)
         assert done.stdout == ""

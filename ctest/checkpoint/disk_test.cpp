@@ -1,4 +1,4 @@
-// That locking and reserving space cope with the answers of other file systems.
+// Tests that locking and reserving space cope with the answers of other file systems.
 #include <cerrno>
 #include <system_error>
 #include <utility>
@@ -16,7 +16,7 @@ int next_fallocate_error = 0;
 
 }  // namespace
 
-/// Takes the place of the C library's, so that a test can have it fail once.
+/// Replaces the C library's `fallocate`, so that a test can have it fail once.
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 extern "C" int fallocate(int descriptor, int mode, off_t offset, off_t bytes) {
   if (next_fallocate_error == 0)

@@ -1,4 +1,5 @@
-// That a checkpoint stores any list of state, including that of a method which it has never seen.
+// Tests that a checkpoint stores any list of state, including that of a method which it has never
+// seen.
 #include <functional>
 #include <map>
 #include <numeric>
@@ -17,7 +18,7 @@ using testing::HasSubstr;
 class MadeUpMethod {
  public:
   static constexpr int workers = 2;
-  static constexpr std::int64_t size = 300'007;  // More than one block of a checkpoint.
+  static constexpr std::int64_t size = 300'007;  // It exceeds one block of a checkpoint.
 
   struct Scalars {
     std::int64_t rounds = 0, phase = 0;

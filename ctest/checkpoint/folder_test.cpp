@@ -1,4 +1,4 @@
-// Which files a folder keeps, and what it refuses.
+// Tests which files a folder keeps, and what it refuses.
 #include <fstream>
 #include <iterator>
 

@@ -1,4 +1,4 @@
-"""What the tests of checkpoints share."""
+"""Helpers for the tests of checkpoints."""
 
 import contextlib
 import os
@@ -71,7 +71,7 @@ class Job:
         self.launcher.wait(60)
 
     def ranks(self):
-        """The processes of this job that run the program on this machine."""
+        """Returns the processes of this job that run the program on this machine."""
         found = []
         for entry in Path("/proc").glob("[0-9]*"):
             with contextlib.suppress(OSError):

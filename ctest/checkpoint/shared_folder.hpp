@@ -40,7 +40,7 @@ class WithSharedFolder : public testing::Test {
   std::string path = "checkpoint test " + std::to_string(detail::gather(*world(), getpid())[0]);
 };
 
-/// Plain SGD with a rate of 1.
+/// Returns plain SGD with a rate of 1 on `weights`.
 inline DistributedOptimizer sgd_on(std::vector<float>& weights, const Strategy& strategy = {},
                                    const std::shared_ptr<Transport>& transport = world()) {
   return {
@@ -48,7 +48,7 @@ inline DistributedOptimizer sgd_on(std::vector<float>& weights, const Strategy& 
       transport, strategy};
 }
 
-/// A step in which every worker has those gradients.
+/// Takes a step in which every local worker has the same `gradients`.
 inline void step_with(DistributedOptimizer& optimizer, std::span<const Tensor> gradients) {
   optimizer.step(std::vector(optimizer.local_workers().count, WorkerBatch{gradients}));
 }

@@ -1,4 +1,4 @@
-// That a checkpoint brings back all that the next step depends on.
+// Tests that a checkpoint brings back all that the next step depends on.
 #include <cstdlib>
 
 #include <fusedstep/ctest/checkpoint/shared_folder.hpp>

@@ -1,4 +1,7 @@
-"""SIGKILL at seeded random moments, FUSEDSTEP_KILLS times in each mode. -s shows a count."""
+"""Kills a training at seeded random moments, FUSEDSTEP_KILLS times in each mode.
+
+With pytest -s, each test prints how many kills came during a save.
+"""
 
 import os
 import random
@@ -29,7 +32,7 @@ def test_killed_and_resumed_on_other_ranks_to_the_same_bits(program, mode):
             job.await_step(step + 1)
             victims = job.ranks()
             time.sleep(chance.uniform(0, 0.1))
-            # So that some kills surely meet a file that is half written.
+            # Every third kill waits for a save, so that it meets a half-written file.
             while kill % 3 == 0 and not was_saving(program):
                 assert job.launcher.poll() is None, job.log.read_text()
             job.send(signal.SIGKILL, chance.sample(victims, ranks))

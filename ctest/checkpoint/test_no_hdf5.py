@@ -1,4 +1,4 @@
-"""For a build without HDF5."""
+"""These tests run only in a build without HDF5."""
 
 from saving import SAVED, SMALL
 

@@ -38,7 +38,7 @@ def test_a_checkpoint_of_more_workers_than_the_default_resumes_without_the_flag(
 
 
 def on_own_disks(program, ranks, *words):
-    """Each rank works in a folder that the others do not look into."""
+    """Runs a training in which each rank has a folder that the others do not look into."""
     script = f'mkdir -p node{RANK} && cd node{RANK} && exec "$0" train "$@"'
     return program.launch(["/bin/sh", "-c", script, program.path, *words], ranks=ranks)
 
@@ -67,7 +67,7 @@ def test_one_part_of_a_checkpoint_is_harmed(program, harm):
     elif harm == "foreign":
         program.trained(*WORDS, "--seed=1", "--per-rank", "--checkpoint-dir=other", ranks=2)
         shutil.copy(program.folder / "other/ckpt_1" / part.name, part)
-    else:  # As a kill between two ranks' renames leaves it.
+    else:  # A kill between two ranks' renames leaves the file under this name.
         part.rename(f"{part}.staged")
     program.run("inspect", "saved", code=0 if harm == "staged" else 1)
     done = program.run("train", *words, ranks=3)

@@ -25,7 +25,7 @@ def test_a_resumed_training_ends_on_the_bits_of_an_unbroken_one(program, mode):
     other_kernels = ("--threads=1", "--simd=portable")
     (case,) = program.trained(*SMALL, *mode, *WHOLE, *SAVED, "--resume", *other_kernels)
     assert (case["digest"], case["details"]["resumed_step"]) == (unbroken, 5)
-    # With nothing left to do.
+    # A run with no steps left gives the same digest.
     assert digest(program, *SMALL, *mode, *WHOLE, *SAVED, "--resume") == unbroken
 
 
@@ -159,7 +159,7 @@ def test_the_benchmark_checks_and_times_both_directions(program):
     cases = program.report(*words)["cases"]
     assert [case["params"]["op"] for case in cases] == ["write", "read"]
     for case in cases:
-        # Weights, two moments, two first residuals and a second one.
+        # The file holds the weights, two moments, two first residuals and a second one.
         assert 1 < case["metrics"]["file_bytes"]["value"] / (6 * 4 * 3 * 70001) < 1.02
         assert {"limit_share", "bandwidth"} <= set(case["metrics"])
     assert [path.name for path in program.folder.iterdir()] == ["report.json"]

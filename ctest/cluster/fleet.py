@@ -1,4 +1,4 @@
-"""What the tests of accept on five private hosts share."""
+"""Helpers for the tests of accept on five private hosts."""
 
 import subprocess
 from contextlib import contextmanager
@@ -23,7 +23,7 @@ def command(program, *words, under_mpirun=False):
 
 
 def with_mishap(cluster, words, mishap):
-    """Lets it happen when the exchanges begin. Returns the process and its verdict."""
+    """Starts accept, and calls `mishap` in its first round. Returns the process and its output."""
     process = cluster.start(*words, stderr=subprocess.STDOUT)
     assert any("round 1 of" in line for line in process.stdout)
     mishap()

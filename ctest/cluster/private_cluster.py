@@ -1,7 +1,7 @@
 """Hosts made of namespaces, with a SLURM of their own if wanted. Nothing leaves them.
 
-Each has its own name, network, processes and /dev/shm. All are inside a login host, whose end is
-the end of everything.
+Each has its own name, network, processes and /dev/shm. All run inside a login host, and end
+when it does.
 """
 
 import os
@@ -102,13 +102,14 @@ class Cluster:
             "OMPI_MCA_plm_rsh_no_tree_spawn": "1",
             "OMPI_MCA_pml": "ob1",
             "OMPI_MCA_btl": "tcp,self",
-            # Or one direction's rendezvous could queue behind the other's whole message.
+            # Without these, one direction's rendezvous could queue behind the other's whole
+            # message.
             "OMPI_MCA_btl_tcp_eager_limit": str(2**19),
             "OMPI_MCA_btl_tcp_max_send_size": str(2**19),
         }
 
     def start(self, *words, env=None, **options):
-        """On the login host."""
+        """Starts a command on the login host."""
         enter = ["nsenter", "--all", "--target", self.login, f"--wd={self.folder}"]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
         return subprocess.Popen(
@@ -120,7 +121,7 @@ class Cluster:
         )
 
     def run(self, *words, code=0, **options):
-        """Returns its standard output. With `code` None, it may end as it will."""
+        """Runs a command and returns its output. With `code` None, any exit code passes."""
         with self.start(*words, **options) as process:
             try:
                 out, errors = process.communicate(timeout=400)
@@ -154,10 +155,10 @@ class Cluster:
             tc class add dev wire parent 1: classid 1:1 htb rate {LINK_MBIT}mbit quantum 1514""",
         )
 
-    def throttle(self, host, share, towards=None):
-        """Leaves that share of its rate to what the host sends: to all, or only to one other."""
+    def throttle(self, host, fraction, towards=None):
+        """Limits what the host sends, to all or only `towards` one, to a fraction of its rate."""
         to = f"{self.addresses[towards]}/32" if towards else "0.0.0.0/0"
-        rate = f"{share * LINK_MBIT}mbit"
+        rate = f"{fraction * LINK_MBIT}mbit"
         self.on(
             host,
             f"""set -e; tc class add dev wire parent 1: classid 1:2 htb rate {rate} quantum 1514
@@ -165,11 +166,11 @@ class Cluster:
         )
 
     def kill(self, host):
-        """Pulls its cable and ends its first process, and with that all its others."""
+        """Takes the host's link down and kills its first process, which ends all its others."""
         self.shell(f"ip link set {host} down; kill -KILL $(cat /run/hosts/{host})")
 
     def unplug(self, host):
-        """Its processes go on, so to the others it hangs."""
+        """Takes the host's link down. Its processes go on, so to the others it hangs."""
         self.shell(f"ip link set {host} down")
 
     def start_slurm(self):

@@ -16,7 +16,8 @@ JOB = {
     "SLURM_JOB_CPUS_PER_NODE": "8(x2),4",
     "SLURM_TASKS_PER_NODE": "2(x2),1",
 }
-# It notes its words and variables. With RUN set, it then runs the program as one rank.
+# The mock launcher records its arguments and variables. With RUN set, it then runs the program as
+# one rank.
 LAUNCHER = """#!/bin/bash
 case $1 in --mpi=list) printf %s "$PLUGINS"; exit ;; --version) echo "$VERSION"; exit ;; esac
 printf '%s\\0' "$@" >words
@@ -41,7 +42,7 @@ class Site(Program):
         self.env = {"PATH": path, "PLUGINS": ALL_PLUGINS, "MPI_DEFAULT": "none"}
 
     def dry_run(self, launcher, *words, **env):
-        """The words before the program."""
+        """Returns the arguments that a dry run puts before the program."""
         flags = ("--dry-run", "--launcher", launcher, *words)
         line = self.run("sweep", "plan.json", *flags, env={**self.env, **env}).stdout
         words = shlex.split(line)
@@ -54,7 +55,7 @@ class Site(Program):
         return done
 
     def launched(self):
-        """The last launch's words before the program."""
+        """Returns the arguments that the last launch had before the program."""
         words = (self.folder / "words").read_text().split("\0")
         return words[: [word.endswith("/fusedstep") for word in words].index(True)]
 

@@ -61,7 +61,7 @@ class Site(Program):
         wait_for(lambda: set(folder.glob("*.h5")) - before, "a checkpoint")
 
     def warn_of_the_limit(self, job):
-        """What --signal=B:USR1 sends."""
+        """Sends the signal that --signal=B:USR1 would send before the time limit."""
         self.cluster.run("scancel", "--batch", "--signal=USR1", job)
 
 

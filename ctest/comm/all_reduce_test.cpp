@@ -1,4 +1,4 @@
-// These tests run alone and on several ranks. Nothing may end one early on only some of them.
+// These tests run alone and on several ranks. No test may return early on only some of the ranks.
 #include <chrono>
 #include <numeric>
 #include <thread>
@@ -31,7 +31,8 @@ TEST_P(Exchange, MatchesTheReferenceWithAnySettings) {
   Random random(2);
   for (const CodecInfo& codec : codec_table()) {
     for (const int workers : {1, 2, 3, 4, 7, 13}) {
-      if (executor().is_emulated() && workers != 1 && workers != 4) continue;  // For time's sake.
+      // The emulated GPU is slow, so it takes only two of the counts.
+      if (executor().is_emulated() && workers != 1 && workers != 4) continue;
       check_random_sum<float, AllReduce>(executor(), codec, workers, random);
     }
     check_random_sum<double, AllReduce>(executor(), codec, 5, random);

@@ -15,7 +15,8 @@ using Sizes = std::vector<std::int64_t>;
 
 inline const Sizes awkward_sizes{1, 2, 0, 7, 33, 1023, 1024, 1025, 20'001, 32};
 
-/// A real sum beside the reference, on unaligned tensors between guards.
+/// Runs a collective and the reference on the same gradients, and compares their bits. The tensors
+/// are unaligned, and have guard values on both sides.
 template <class Real, class Sum = AllReduce>
 class CheckedSum {
  public:
@@ -102,7 +103,7 @@ class CheckedSum {
   }
 
   bool call(std::span<const Contribution> parts, std::span<const Tensor> results) {
-    // Ranks take turns, so that the two ways also meet in one call.
+    // Ranks take turns, so that `run` on one rank meets `start` on another in the same call.
     if (++calls_ % 2 == rank_ % 2) return real_.run(parts, results).skipped();
     real_.start(parts, results);
     for (int polls = 0; polls < 100 && !real_.progress();) ++polls;
@@ -113,7 +114,7 @@ class CheckedSum {
   Sizes sizes_;
   std::vector<int> owners_;
   int rank_;
-  bool may_overflow_late_;  ///< When the results have been written.
+  bool may_overflow_late_;  ///< The guard may skip a call after it has written the results.
   Sum real_;
   reference::Exchange<Real> twin_;
   int calls_ = 0;
@@ -143,7 +144,7 @@ inline std::vector<int> random_owners(std::size_t tensors, Random& random) {
   return owners;
 }
 
-/// Or none.
+/// Returns random group sizes, or in half of the calls an empty list.
 inline std::vector<int> random_groups(int workers, Random& random) {
   std::vector<int> groups;
   for (int left = random.below(2) == 0 ? workers : 0; left > 0; left -= groups.back())
@@ -151,7 +152,7 @@ inline std::vector<int> random_groups(int workers, Random& random) {
   return groups;
 }
 
-/// Or none.
+/// Returns a random number of workers for each rank, or in half of the calls an empty list.
 inline std::vector<int> random_deal(int workers, Random& random) {
   std::vector<int> deal(random.below(2) * world()->size());
   for (int worker = 0; worker < workers && !deal.empty(); ++worker)
@@ -163,8 +164,8 @@ inline std::int64_t random_bucket_bytes(Random& random) {
   return random.below(4) == 0 ? 0 : 4096 * (1 + random.below(12));
 }
 
-/// Three steps with random settings, which are the same on all ranks, and by default a random
-/// transport.
+/// Checks three steps with random settings, which are the same on all ranks. By default the
+/// transport is random too.
 template <class Real, class Sum>
 void check_random_sum(const Executor& executor, const CodecInfo& codec, int workers, Random& random,
                       std::shared_ptr<Transport> transport = nullptr) {

@@ -1,4 +1,4 @@
-// What is special about ranks with a GPU, on the emulated one and on a real one.
+// Tests what is special about ranks with a GPU, on the emulated one and on a real one.
 #include <gmock/gmock.h>
 
 #include <fusedstep/comm/staging.hpp>
@@ -11,7 +11,7 @@ namespace {
 
 class GpuRanks : public OnEveryBackend {
  protected:
-  /// Rank 0 has the GPU, and then every second rank.
+  /// Returns the GPU on even ranks, and the CPU on odd ones.
   static Executor mixed() { return world()->rank() % 2 == 0 ? executor() : Executor::host(); }
 };
 
@@ -43,10 +43,10 @@ TEST_P(GpuRanks, StageEachPartOnceAndPassDirectOnesOn) {
   Arrays arrays(executor());
   const Tensor shared = arrays.add({1, 2, 3});
   const Tensor other = arrays.add({4});
-  const Tensor room = arrays.add({0, 0});
+  const Tensor destination = arrays.add({0, 0});
   const std::vector sends{message_of(0, shared), message_of(1, shared), message_of(2, shared),
                           message_of(1, other)};
-  const std::vector receives{message_of(2, other), message_of(1, room)};
+  const std::vector receives{message_of(2, other), message_of(1, destination)};
 
   detail::Staging staging;
   const std::int64_t waits = detail::emulator::wait_count();
@@ -60,12 +60,12 @@ TEST_P(GpuRanks, StageEachPartOnceAndPassDirectOnesOn) {
   staging.end(executor());
   EXPECT_EQ(detail::emulator::wait_count() - waits, executor().is_emulated() ? 1 : 0);
 
-  // The room is used again while those values may still be on their way.
-  staging.begin(executor(), {}, std::vector{message_of(0, shared), message_of(1, room)},
+  // The staging buffer is used again while those values may still be on their way.
+  staging.begin(executor(), {}, std::vector{message_of(0, shared), message_of(1, destination)},
                 {false, false, false});
   for (const Message& message : staging.receives())
     std::fill_n(message.data, message.bytes, std::byte{0});
-  EXPECT_EQ(arrays.read(room), (Values{5, 6}));
+  EXPECT_EQ(arrays.read(destination), (Values{5, 6}));
 }
 
 INSTANTIATE_TEST_SUITE_P(On, GpuRanks, testing::Values("emulated", "gpu"), backend_name);

@@ -11,7 +11,7 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-/// Plain SGD with a rate of 1, on tensors of one value each.
+/// Returns plain SGD with a rate of 1, on tensors of one value each.
 template <class Real>
 DistributedOptimizer descent(std::vector<Real>& weights, int workers, Strategy strategy = {}) {
   std::vector<Tensor> tensors;

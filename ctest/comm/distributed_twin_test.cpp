@@ -1,4 +1,4 @@
-// The distributed optimizer beside the reference, with any strategy.
+// Compares the distributed optimizer with the reference, under random strategies.
 #include <numeric>
 #include <sstream>
 
@@ -45,7 +45,7 @@ Trial random_trial(Random& random) {
   return trial;
 }
 
-/// One placement of a trial on the ranks.
+/// Runs a trial through `DistributedOptimizer`, with a random transport and placement of workers.
 struct RealRun {
   RealRun(const Executor& executor, Trial trial, Random& random) : arrays(executor) {
     const std::shared_ptr<Transport> transport = random_transport(random);
@@ -146,12 +146,12 @@ struct RealRun {
 
 struct TwinRun {
   explicit TwinRun(const Trial& trial)
-      : strategy(rules_of(trial)), optimizer("adamw", resolve_step_options(trial.step)) {
+      : strategy(settings_of(trial)), optimizer("adamw", resolve_step_options(trial.step)) {
     for (const Array& array : trial.weights)
       parameters.push_back({array, resolve_settings(find_rule("adamw"), {.lr = 0.1})});
   }
 
-  static reference::StrategySettings rules_of(const Trial& trial) {
+  static reference::StrategySettings settings_of(const Trial& trial) {
     const Strategy& asked = trial.strategy;
     std::vector<DataType> types(trial.weights.size());
     std::ranges::transform(trial.weights, types.begin(), &Array::type);
@@ -166,15 +166,15 @@ struct TwinRun {
   }
 
   /// Returns whether an update was skipped.
-  bool apply(const std::optional<reference::Strategy::MeanGradients>& due) {
-    if (!due) return false;
-    if (!due->means) {
-      if (due->scale <= optimizer.grad_scale()) optimizer.skip_step();
+  bool apply(const std::optional<reference::Strategy::MeanGradients>& delivered) {
+    if (!delivered) return false;
+    if (!delivered->means) {
+      if (delivered->scale <= optimizer.grad_scale()) optimizer.skip_step();
       return true;
     }
     std::vector<std::optional<Array>> gradients(parameters.size());
     for (std::size_t i = 0; i < gradients.size(); ++i) {
-      if (const auto& mean = (*due->means)[i])
+      if (const auto& mean = (*delivered->means)[i])
         gradients[i] = array_of(*mean, parameters[i].weights.type);
     }
     return !optimizer.step(parameters, gradients);

@@ -12,7 +12,8 @@ using testing::HasSubstr;
 
 class Collectives : public OnEveryBackend {};
 
-/// Three steps with random settings: in place, apart, and started. Only owners have the values.
+/// Checks three calls with random settings: one in place, one with separate results, and one
+/// through `start`. Only owners have the values.
 template <class Real>
 void check_random_copy(const Executor& executor, const CodecInfo& codec, bool broadcasts,
                        Random& random) {

@@ -1,4 +1,4 @@
-// A step is applied whole or leaves nothing. These run alone and on several ranks.
+// A step is either applied whole or leaves no trace. These tests run alone and on several ranks.
 #include <cmath>
 #include <limits>
 
@@ -127,7 +127,7 @@ struct Trained {
   std::vector<bool> skipped = {};
 };
 
-/// Plain SGD through `sign` with one worker, on a list of gradients.
+/// Runs plain SGD through `sign` with one worker, and takes a step for each of `gradients`.
 Trained train(const Executor& executor, DataType type, const StepOptions& options,
               Strategy strategy, const std::vector<Values>& gradients) {
   Arrays arrays(executor);

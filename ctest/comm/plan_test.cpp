@@ -12,7 +12,7 @@ using Sizes = std::vector<std::int64_t>;
 
 constexpr int many = 1024;
 
-/// One rank's plan, as if it needed the most memory of all.
+/// Returns one rank's plan, as if no other rank needed more memory.
 std::unique_ptr<ExchangePlan> plan_of(ExchangeSpec spec, int rank, int ranks) {
   if (spec.options.bucket_bytes == 0) spec.options.bucket_bytes = std::int64_t{1} << 40;
   return std::make_unique<ExchangePlan>(with_defaults(std::move(spec), ranks), rank, ranks,
@@ -26,7 +26,8 @@ std::vector<int> uneven_groups(int workers) {
   return groups;
 }
 
-/// Each operation, with a worker on each rank, with more and fewer, and with groups.
+/// Returns a spec for each operation. The sums have as many workers as ranks, more or fewer, and
+/// some have groups.
 std::vector<ExchangeSpec> every_kind(const Sizes& sizes, const char* codec) {
   const AllReduceOptions plain{.codec = codec};
   const AllReduceOptions copy = to_all_reduce_options({.codec = codec});
@@ -87,7 +88,7 @@ void each_rank(const ExchangeSpec& given, const Use& use) {
 
 TEST(PlanAt1024Ranks, MatchesEachSendWithAReceive) {
   for (const ExchangeSpec& spec : every_kind({5, 1'500'001}, "int4")) {
-    // For each stage and pair of ranks, a checksum of the lengths in their order.
+    // For each stage and pair of ranks, these hold a checksum of the lengths in their order.
     std::map<Stage, std::vector<std::uint64_t>> sent;
     std::map<Stage, std::vector<std::uint64_t>> received;
     std::int64_t count = 0;

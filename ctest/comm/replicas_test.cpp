@@ -1,4 +1,4 @@
-// Ranks never part unnoticed. In each test, rank 1 does something other than the rest.
+// Ranks must never diverge unnoticed. In each test, rank 1 does something other than the rest.
 #include <functional>
 
 #include <gmock/gmock.h>
@@ -61,7 +61,7 @@ TEST_F(Replicas, AreRefusedIfTheyAreBuiltDifferently) {
               HasSubstr("the storage of parameter 0"));
 }
 
-TEST_F(Replicas, AreStoppedBeforeTheStepThatWouldPartThem) {
+TEST_F(Replicas, AreStoppedBeforeTheStepThatWouldMakeThemDiverge) {
   using Change = std::function<void(Optimizer&)>;
   const std::tuple<StepOptions, Change, const char*> cases[] = {
       {{}, [](Optimizer& one) { one.set_lr(0.5); }, "lr of group 0: rank 0 has 1, rank 1 has 0.5"},

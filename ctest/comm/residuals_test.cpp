@@ -24,8 +24,9 @@ Residuals read(const std::string& bytes) {
   return read_residuals(stream);
 }
 
-/// A run that has the reference's residuals only if they were loaded: one on `from` takes two
-/// steps, which the reference beside the other takes too, before the other's own are replaced.
+/// Checks that residuals saved on the transport `from` can be loaded on `to`. Both sums take the
+/// same two steps. The second is then reset, and loads the residuals of the first. Its next step
+/// matches the reference only if they were loaded correctly.
 template <class Real>
 void check_resuming(const Executor& executor, AllReduceOptions options,
                     const std::shared_ptr<Transport>& from, const std::shared_ptr<Transport>& to) {

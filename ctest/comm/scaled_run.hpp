@@ -17,7 +17,8 @@ struct ScaledRun {
   std::int64_t waits;  ///< How often the host waited for the emulated GPU after the second step.
 };
 
-/// Nothing is read until the end, so every decision between the steps is the device's own.
+/// Trains for twelve steps. Nothing is read until the end, so every decision between the steps is
+/// the device's own.
 inline ScaledRun run_scaled(const Executor& executor, const std::shared_ptr<Transport>& transport,
                             bool asynchronous) {
   constexpr int steps = 12;

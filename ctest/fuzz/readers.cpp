@@ -1,6 +1,6 @@
 // A libFuzzer program. FUSEDSTEP_FUZZ names the reader. Refusing is fine; any other exception, a
-// crash, a hang or a large allocation is a fault. With FUSEDSTEP_FUZZ_MUST_READ, so is refusing,
-// which shows whether a seed gets all the way through its reader.
+// crash, a hang or a large allocation is a fault. With FUSEDSTEP_FUZZ_MUST_READ, refusing is a
+// fault too, which shows whether a seed gets all the way through its reader.
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>

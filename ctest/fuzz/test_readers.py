@@ -43,7 +43,7 @@ def weights(_):
 
 
 def saved(_):
-    """Each also with a changed value, which is read only if the fuzzer mends the checksum."""
+    """Returns the released files, and a changed copy of each that needs its checksum mended."""
     whole = [(RELEASED / name).read_bytes() for name in ("optimizer.bin", "residuals.bin")]
     return whole + [data[:-20] + bytes([data[-20] ^ 1]) + data[-19:] for data in whole]
 

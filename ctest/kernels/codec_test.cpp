@@ -64,7 +64,7 @@ class Codecs : public OnEveryBackend {
     return decoded(name, encoded(name, values), std::ssize(values));
   }
 
-  /// Three steps of unaligned tensors between guards.
+  /// Compares three steps with the reference, on unaligned tensors between guard values.
   template <class Real>
   static void compare_with_twin(const CodecInfo& info, const Encoding& encoding, bool residuals,
                                 const reference::GradientsOf<Real>& tensors,
@@ -112,7 +112,8 @@ class Codecs : public OnEveryBackend {
     }
   }
 
-  /// A tensor for every third power of two, and some with values that are not finite.
+  /// Compares a tensor for every third power of two, and some tensors with values that are not
+  /// finite.
   template <class Real>
   static void compare_on_all_magnitudes() {
     using Limits = std::numeric_limits<Real>;
@@ -136,7 +137,7 @@ class Codecs : public OnEveryBackend {
     compare_with_twin(find_codec("int4"), {.rounding = Rounding::stochastic}, true, tensors);
   }
 
-  /// The values of all codes, in their order, at a scale of 1.
+  /// Returns the values of all codes, in their order, at a scale of 1.
   static Values all_values(const SmallFloat& type) {
     const int count = 1 << type.bits;
     Bytes wire;

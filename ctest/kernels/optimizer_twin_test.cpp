@@ -1,4 +1,4 @@
-// Seeded random sizes, offsets, types and settings against the reference, bit for bit.
+// Compares optimizers with the reference bit for bit, on random sizes, offsets, types and settings.
 #include <array>
 #include <cmath>
 
@@ -46,7 +46,7 @@ RuleOptions random_options(const RuleInfo& rule, Random& random) {
   return options;
 }
 
-/// One tensor a group, beside the reference.
+/// Steps an optimizer and the reference side by side. Each tensor has a group of its own.
 class Twins {
  public:
   Twins(const Executor& executor, const RuleInfo& rule, const StepOptions& options, Random& random)
@@ -62,7 +62,7 @@ class Twins {
     guarded_ = resolve_step_options(options).guard;
   }
 
-  /// `odd` values, if any, are strewn over the gradients.
+  /// Takes one step, with each of the `odd` values put at a random place in every gradient.
   void step(const Values& odd = {}) {
     std::vector<Tensor> tensors(groups_.size());
     std::vector<std::optional<Array>> gradients(groups_.size());

@@ -1,4 +1,4 @@
-// What narrow storage must not do to training.
+// Tests that 16-bit and 8-bit storage do not harm a training.
 #include <algorithm>
 #include <bit>
 #include <cmath>

@@ -18,8 +18,8 @@ namespace emulator = fusedstep::detail::emulator;
 namespace {
 
 struct Transfer {
-  const void* from;  ///< Null for a receive.
-  void* to;          ///< Null for a send. With both, it is a sum.
+  const void* from;  ///< It is null for a receive.
+  void* to;          ///< It is null for a send. A sum has both pointers.
   std::size_t bytes;
   int peer;
   MPI_Datatype type;
@@ -74,7 +74,7 @@ void start_transfers(ncclComm& comm, Group& group) {
   }
 }
 
-/// The group's task on the stream.
+/// Advances a group as a task on the stream, and returns whether it has ended.
 bool work_on(ncclComm& comm, const std::shared_ptr<Group>& group) {
   if (comm.ended) {
     comm.given_up.push_back(group);
@@ -196,7 +196,8 @@ const char* ncclGetErrorString(ncclResult_t code) {
 
 const char* ncclGetLastError(ncclComm_t /*comm*/) { return ""; }
 
-/// A real GPU works on while its host waits for another host, as this call tells that it does.
+/// A real GPU goes on working while its host waits for another host. The MPI transport calls this
+/// while it waits, so the emulated stream advances here.
 int MPI_Iprobe(int source, int tag, MPI_Comm comm, int* found, MPI_Status* status) {
   emulator::advance();
   return PMPI_Iprobe(source, tag, comm, found, status);

@@ -5,7 +5,7 @@
 // two ends of a message must have one length.
 namespace fusedstep::test {
 
-/// The next group never ends, and its communicator reports an error while it runs.
+/// Makes the next group hang, and its communicator report an error while it runs.
 void break_next_nccl_group();
 
 /// These count the groups and the aborts of this process so far.

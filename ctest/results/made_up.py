@@ -48,7 +48,7 @@ def report(*cases, day=0, host="node1", cpu="Tortoise", kernel="6.1", complete=T
 
 
 def store(program, name, reports):
-    """A folder of them, which replaces one of that name."""
+    """Writes the reports to the folder `name`, in place of any that it holds."""
     folder = program.folder / name
     folder.mkdir(parents=True, exist_ok=True)
     for old in folder.glob("*.json"):
@@ -74,7 +74,7 @@ def verdicts(*words, **options):
 
 
 def unreadable_files(program, folder):
-    """Writes one of each kind, and returns the words that its message must have, by path."""
+    """Writes a bad file of each kind. Returns the words that its error must have, by path."""
     whole = json.dumps(report(case("a")))
     files = {
         "cut.json": (whole[:200], "not valid JSON"),

@@ -8,7 +8,7 @@ from made_up import HOSTILE, VERSION_1, case, report, store, unreadable_files
 
 BROWSER = shutil.which("chromium-headless-shell") or shutil.which("chromium")
 
-# Added to a copy of the page. It tells what the browser has made of it.
+# This script is added to a copy of the page, and reports what the browser has drawn.
 PROBE = """<script>
 const inked = (canvas) => canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height)
     .data.filter((value, i, all) => i % 4 === 0 && Math.abs(value - all[i + 2]) > 60).length;

@@ -1,10 +1,10 @@
 import pytest
 from conftest import BRIEF, CODECS, metrics_of, planted_clock, strict_json
 
-# Several blocks of a norm in each tensor, the last of them short.
+# Each tensor of this model has several blocks of a norm, the last of them short.
 BLOCKS = "--model=3x40003"
 
-# Every machine, back end and later release must give these.
+# Every machine, back end and later release must give these digests.
 PUBLISHED = [
     (
         ("optim", "--model", "7x20001", "--optimizer", "adam,adamw,sgd"),
@@ -47,7 +47,7 @@ PUBLISHED = [
         ["ca77b1992e89c8cc"],
     ),
 ]
-# The same for the codecs and collectives.
+# These digests of the codecs and collectives are fixed too.
 PUBLISHED_CODECS = [
     (
         ("comm", "--bytes=100004", "--workers=4", f"--codec={CODECS}"),

@@ -6,7 +6,7 @@ from test_benchmarks import PUBLISHED, PUBLISHED_CODECS
 
 
 def exit_codes(program, ranks, *words):
-    """Each rank's own exit code, which a launcher would fold into one, and the messages."""
+    """Returns each rank's own exit code, which a launcher would merge, and the error lines."""
     script = '"$@"; echo $? > "$(mktemp code.XXXXXX)"'
     done = program.launch(["/bin/sh", "-c", script, "sh", program.path, *words], ranks=ranks)
     codes = [int(path.read_text()) for path in program.folder.glob("code.*")]

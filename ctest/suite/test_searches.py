@@ -30,7 +30,7 @@ def test_the_rate_search_reports_each_trial_and_its_rate_trains_well(program):
     assert [trial["lr"] for trial in trials] == pytest.approx(
         [1e-8 * 1e8 ** (i / 99) for i in range(len(trials))], rel=1e-3
     )
-    table = table.split("\nThese times")[0]  # As a debug build adds.
+    table = table.split("\nThese times")[0]  # A debug build adds this warning.
     assert len(table.splitlines()) == len(trials) + 3
     rate = table.split("--lr ")[1].rstrip(".\n")
     assert float(rate) == answer(case, "lr")

@@ -24,7 +24,7 @@ def swept(program, *words, **options):
 
 
 def launcher(program, body=""):
-    """A stand-in for one rank. It notes its arguments, runs `body`, and then the program."""
+    """Writes a mock launcher that records its arguments, and runs `body` and then the program."""
     path = program.folder / "my launcher"
     skip = 'while [ "${1#-}" != "$1" ]; do shift 2; done'
     path.write_text(f'#!/bin/sh\nprintf "%s\\n" "$*" >>launches\n{skip}\n{body}\nexec "$@"\n')

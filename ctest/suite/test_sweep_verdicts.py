@@ -25,7 +25,7 @@ def test_a_built_in_plan_fails_a_point_that_is_refused(program):
     assert "mmx" in report["cases"][0]["reason"]
 
 
-def test_a_built_in_plan_skips_for_want_of_memory_but_must_check_something(program):
+def test_a_built_in_plan_skips_when_out_of_memory_but_must_check_something(program):
     if "sanitize" in program.info()["build"]["flags"]:
         pytest.skip("a sanitizer cannot start under ulimit -v")
     short = launcher(program, "ulimit -v 1500000")

@@ -59,7 +59,7 @@ def test_one_command_has_one_digest_on_any_ranks(program, words):
     assert len(digests) == 1
 
 
-# Each has several buckets in a tensor. Over MPI's messages, a guarded codec sends early too.
+# Both tasks have several buckets in a tensor. Over MPI's messages, a guarded codec sends early too.
 PERCEPTRON = (*SMALL_TRAINING, "--bucket-bytes=4K", "--transport=mpi")
 QUADRATIC = ("--model=3x500001", "--threads=1", "--bucket-bytes=256K", "--transport=mpi")
 
@@ -175,14 +175,14 @@ def test_workers_are_dealt_by_given_or_measured_speed(program):
 
 
 @pytest.mark.parametrize("rank", [0, 2])
-def test_the_rank_whose_weights_part_is_named(program, rank):
+def test_the_rank_whose_weights_diverge_is_named(program, rank):
     words = ("--steps=30", "--agree-every=4", "--fault-step=8", "--plant-fault", rank, "--async")
     text = program.run("train", *SMALL_TRAINING, *words, ranks=3, code=1).stdout
     assert f"after step 8, the weights of rank {rank} on {socket.gethostname()} differ" in text
     assert "first in fc3.bias" in text
 
 
-def test_two_ranks_that_part_are_both_named(program):
+def test_two_ranks_that_diverge_are_both_named(program):
     words = ("--steps=3", "--fault-step=3", "--plant-fault=1")
     text = program.run("train", *SMALL_TRAINING, *words, ranks=2, code=1).stdout
     assert "no majority among rank 0 on" in text

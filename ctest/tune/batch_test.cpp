@@ -9,7 +9,8 @@ namespace {
 
 using tune::BatchMode;
 
-/// Only the last rank is short of memory. A sample is cheapest in a batch of 8.
+/// Runs a search in which only the last rank runs out of memory, above a batch of `limit`. A sample
+/// is cheapest in a batch of 8.
 tune::BatchSearch search_within(std::int64_t limit, const tune::BatchOptions& options) {
   const auto trial = [&](std::int64_t batch, std::int64_t steps) {
     EXPECT_EQ(steps, 3);

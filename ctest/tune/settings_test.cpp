@@ -16,7 +16,8 @@ std::vector<tune::Knob> two_knobs() {
   return {{"a", {"0", "1", "2"}}, {"b", {"0", "1", "2", "3"}}};
 }
 
-/// Of 500 seeded searches on a machine that drifts and stalls, where b=2 saves so much.
+/// Returns how many of 500 seeded searches find a gain, on a simulated machine that drifts and
+/// stalls. The setting b=2 saves the fraction `saving` of the time.
 int gains_found(double saving) {
   int found = 0;
   for (unsigned seed = 0; seed < 500; ++seed) {
