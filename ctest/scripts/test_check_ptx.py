@@ -10,7 +10,7 @@ from conftest import ROOT
 UPDATE = "_Z3runI10UpdateBodyI4AdamIfE9StorageOfIL4Type0ELS4_0ELS4_0EEEEvv"
 ENCODE = "_Z3runI10EncodeBodyI4SignfEEvv"
 WIDE_ENCODE = "_Z3runI10EncodeBodyI4SigndEEvv"
-PRODUCT = "_Z3runI11ProductBodyEvv"
+PRODUCT = "_Z3runI8GemmBodyEvv"
 SOUND = {
     UPDATE: "ld.v4.f32 mul.rn.f32 div.rn.f32 sqrt.rn.f32 st.v4.u32",
     ENCODE: "add.rn.f32 cvt.rn.f32.f64",

@@ -22,7 +22,7 @@ WIDE_ARITHMETIC = re.compile(r"^(add|sub|mul|fma|div|rcp|sqrt)\..*f64$")
 WIDE_ACCESS = {kind: re.compile(rf"^{kind}\..*(v4\.\w32|v2\.\w64)$") for kind in ("ld", "st")}
 
 # These find kernels by their names.
-MAY_FUSE = re.compile(r"ProductBody")
+MAY_FUSE = re.compile(r"GemmBody")
 FP32_UPDATE = re.compile(r"UpdateBody<[\w:]+<float\b")
 FP32_CODEC = re.compile(r"(Encode|Reduce|Decode)Body<[\w:]+(<[^<>]*>)?, float>")
 FP32_WEIGHTS = re.compile(r"UpdateBody<.*StorageOf<\([\w:]+\)0, ")
