@@ -27,6 +27,11 @@ std::int64_t part_start(const Work& work, std::int64_t part, std::int64_t parts)
   return std::lower_bound(work.cost_before, work.cost_before + work.items, cost) - work.cost_before;
 }
 
+/// A parallel region takes longer than a small launch does, but a profiling tool must see one.
+bool needs_no_parallel_region(std::int64_t tasks) {
+  return tasks == 1 && !Kokkos::Tools::profileLibraryLoaded();
+}
+
 }  // namespace
 
 const std::string& label_of(const Work& work) {
@@ -37,6 +42,12 @@ const std::string& label_of(const Work& work) {
 
 void run_each_item(const Work& work, ItemCall call, const void* body) {
   const HostSpace& space = work.executor.space().host.value();
+  if (needs_no_parallel_region(work.items)) {
+    space.fence("fusedstep");
+    const IeeeFloatMode mode;
+    call(body, 0);
+    return;
+  }
   Kokkos::parallel_for(label_of(work), Policy(space, 0, work.items), [=](std::int64_t item) {
     const IeeeFloatMode mode;
     call(body, item);
@@ -52,8 +63,7 @@ void run_partitioned(const Work& work, RangeLoop loop, const void* body) {
   const std::int64_t partitions =
       std::min({std::int64_t{space.concurrency()}, ceil_div(work.items, work.min_items_per_thread),
                 tuning.threads > 0 ? tuning.threads : max_partitions, max_partitions});
-  // A parallel region would take longer than a small launch, but a profiling tool must see one.
-  if (partitions == 1 && !Kokkos::Tools::profileLibraryLoaded()) {
+  if (needs_no_parallel_region(partitions)) {
     space.fence("fusedstep");
     const IeeeFloatMode mode;
     loop(body, 0, work.items);
