@@ -43,6 +43,7 @@ Exchange::Exchange(const Executor& executor, std::shared_ptr<Transport> transpor
       plan_(validated_spec(executor, *transport_, std::move(spec)), transport_->rank(),
             transport_->size(),
             [&](std::int64_t mine) { return std::ranges::max(gather(*transport_, mine)); }),
+      is_lossy_(find_codec(plan_.spec().options.codec).lossy),
       any_rank_has_gpu_(std::ranges::max(gather(*transport_, executor.on_host() ? 0 : 1)) > 0),
       votes_(plan_.spec().options.guard && any_rank_has_gpu_),
       attaches_headers_(!any_rank_has_gpu_ && !needs_headers_first() &&
@@ -112,6 +113,10 @@ bool Exchange::needs_headers_first() const {
   return plan_.spec().options.guard || plan_.spec().options.reduction == Reduction::mean;
 }
 
+bool Exchange::checks_while_sending() const {
+  return guard_ && agreed_ && (agreed_->incremental || !is_lossy_);
+}
+
 bool Exchange::advance(bool waits) {
   clock_.resume();
   if (state_ == State::queued) begin_call();
@@ -139,7 +144,7 @@ void Exchange::begin_call() {
   result_ = ExchangeResult(false);
   residuals_.drop_backup();
   // The hosts do not learn what a vote finds, so they must be ready for the worst.
-  const bool hosts_read_range = guard_ && !votes_ && !is_incremental();
+  const bool hosts_read_range = guard_ && !votes_ && !checks_while_sending();
   const Range worst = guard_ && guard_->has_short_range() ? Range::doubtful : Range::safe;
   headers_.own().range = hosts_read_range ? guard_->read_range(tensors_.operands().sources) : worst;
 
@@ -173,8 +178,11 @@ bool Exchange::receive_headers(bool waits) {
 void Exchange::act_on_summary() {
   if (summary_.ranks_differ() || summary_.range == Range::overflow || summary_.samples == 0) {
     result_ = ExchangeResult(true);
-  } else if (votes_ && !is_incremental()) {
-    start_vote_on_sources(State::voting_first);
+  } else if (votes_ && !checks_while_sending()) {
+    result_ = guard_->open_flag();
+    work_.check_sources(tensors_.operands().sources, guard_->source_check());
+    guard_->start_vote_on_sources();
+    state_ = State::voting_first;
   } else {
     begin_pipeline();
   }
@@ -182,7 +190,7 @@ void Exchange::act_on_summary() {
 
 void Exchange::begin_pipeline() {
   // An overflow that shows only after values were sent must leave the residuals as they were.
-  if (allows_undo_ || summary_.range == Range::doubtful || (guard_ && is_incremental())) {
+  if (allows_undo_ || summary_.range == Range::doubtful || checks_while_sending()) {
     const Region region(regions::encode);
     residuals_.reserve_backup();
     residuals_.back_up();
@@ -192,7 +200,11 @@ void Exchange::begin_pipeline() {
   if (plan_.spec().options.reduction == Reduction::mean)
     operands.divisor = static_cast<double>(summary_.samples);
   operands.overflow = result_.overflow();
-  operands.reversed = is_incremental();
+  operands.reversed = agreed_ && agreed_->incremental;
+  if (checks_while_sending()) {
+    result_ = guard_->open_flag();
+    operands.source_check = guard_->source_check();
+  }
   pipeline_.begin(operands);
   state_ = State::in_pipeline;
 }
@@ -202,7 +214,10 @@ bool Exchange::run_pipeline(bool waits) {
     if (!pipeline_.advance(waits)) return false;
     if (result_.skipped_by_host()) return true;
     residuals_.count_call();
-    if (guard_ && is_incremental()) start_vote_on_sources(State::voting_last);
+    if (checks_while_sending()) {
+      guard_->start_vote_on_sources();
+      state_ = State::voting_last;
+    }
   }
   if (state_ == State::voting_last && !guard_->end_vote(waits)) return false;
   if (state_ != State::checking_results) {
@@ -214,12 +229,6 @@ bool Exchange::run_pipeline(bool waits) {
     state_ = State::checking_results;
   }
   return end_checking_results(waits);
-}
-
-void Exchange::start_vote_on_sources(State next) {
-  result_ = guard_->open_flag();
-  guard_->start_vote_on_sources(tensors_.operands().sources);
-  state_ = next;
 }
 
 void Exchange::start_checking_results(const ResultTransform& use) {

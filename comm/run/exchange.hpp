@@ -32,7 +32,8 @@ class Exchange {
   /// Building it is collective.
   Exchange(const Executor& executor, std::shared_ptr<Transport> transport, ExchangeSpec spec);
 
-  /// Queues a call. With `agreed`, it sends no headers unless a guard on the hosts needs them.
+  /// Queues a call. With `agreed`, it sends no headers unless a guard must first agree on the
+  /// range.
   void enter(std::span<const Contribution> local, std::span<const Tensor> results,
              const std::optional<AgreedCall>& agreed = {});
   /// Works on this call and those before it, and returns whether it has ended. If `waits` is set,
@@ -73,13 +74,17 @@ class Exchange {
     voting_first,       ///< The ranks vote on their sources, before any is sent.
     comparing_headers,  ///< The pipeline runs, but writes no result until the headers are equal.
     in_pipeline,
-    voting_last,  ///< The ranks vote on sources that were released one by one, and have been sent.
+    voting_last,  ///< The ranks vote on sources that were checked while they were sent.
     checking_results
   };
 
   /// Whether a call that is not agreed must have the ranks' headers before it sends any values.
   bool needs_headers_first() const;
-  bool is_incremental() const { return agreed_ && agreed_->incremental; }
+  /// Whether the guard checks each bucket as it is sent, and the ranks vote at the end. That is
+  /// necessary for an incremental call, and saves a pass over memory if there are no residuals that
+  /// would have to be copied first. The results of such a call are overwritten even if it is
+  /// skipped.
+  bool checks_while_sending() const;
   /// Takes the call at the head of the queue through its states. Like each function here that has
   /// the parameter `waits`, it returns false where it would have to wait, unless that is set.
   bool advance(bool waits);
@@ -90,13 +95,13 @@ class Exchange {
   void begin_pipeline();
   /// Runs the pipeline, and then the checks that can only follow it.
   bool run_pipeline(bool waits);
-  void start_vote_on_sources(State next);
   void start_checking_results(const ResultTransform& use);
   bool end_checking_results(bool waits);
 
   std::shared_ptr<Transport> transport_;
   std::uint32_t number_;  ///< This collective's number among those of the transport.
   ExchangePlan plan_;
+  bool is_lossy_;
   bool any_rank_has_gpu_;
   bool votes_;  ///< Whether the guard decides where the kernels run; see `Guard`.
   /// Whether headers ride on the first messages, so that a small sum takes no further message.

@@ -55,7 +55,7 @@ Range Guard::read_range(void* const* sources) {
 }
 
 bool Guard::has_source_beyond(void* const* sources, float limit) {
-  work_.check_sources(sources, limit, own_flag(), --host_stamp_);
+  work_.check_sources(sources, {.limit = limit, .flag = own_flag(), .stamp = --host_stamp_});
   std::int64_t found = 0;
   executor_.download(&found, own_flag(), sizeof(found));
   return found == host_stamp_;
@@ -68,8 +68,7 @@ ExchangeResult Guard::open_flag() {
   return {std::move(entry.result), {joined_, stamp_}};
 }
 
-void Guard::start_vote_on_sources(void* const* sources) {
-  work_.check_sources(sources, largest_sent_, own_flag(), stamp_);
+void Guard::start_vote_on_sources() {
   vote_travels_ = true;
   transport_.start(executor_, channel, sends_, receives_);
 }

@@ -37,7 +37,9 @@ class Guard {
   /// Gives a call a cleared overflow flag where the kernels run, and returns the result that reads
   /// it. The votes that follow may set it.
   ExchangeResult open_flag();
-  void start_vote_on_sources(void* const* sources);
+  /// Returns the check that all sources must go through before `start_vote_on_sources`.
+  SourceCheck source_check() const { return {largest_sent_, own_flag(), stamp_}; }
+  void start_vote_on_sources();
   void start_vote_on_results(const ResultTransform& use);
   /// Returns whether the vote has ended. If `waits` is set, it returns only then.
   bool end_vote(bool waits);

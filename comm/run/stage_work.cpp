@@ -36,12 +36,12 @@ StageWork::StageWork(const Executor& executor, const ExchangePlan& plan, Residua
       buffer_(executor, "fusedstep::wire", routes_.buffer_bytes()),
       sender_cursors_(plan.topology().grouped() ? routes_.senders().count : 1) {}
 
-void StageWork::check_sources(void* const* sources, float limit, std::int64_t* flag,
-                              std::int64_t stamp) {
+void StageWork::check_sources(void* const* sources, const SourceCheck& check, PieceRange pieces) {
   const Region region(regions::encode);
-  stages_.launch("fusedstep::comm::guard", plan_.layout().all(),
-                 RangeCheckArgs{raw_run, {sources, tensor_count_}, limit, flag, stamp},
-                 routes_.workers().count);
+  stages_.launch(
+      "fusedstep::comm::guard", pieces,
+      RangeCheckArgs{raw_run, {sources, tensor_count_}, check.limit, check.flag, check.stamp},
+      routes_.workers().count);
   clock_.charge(&StageTimes::encode);
 }
 
@@ -64,6 +64,11 @@ void StageWork::begin(const Operands& operands) {
 }
 
 void StageWork::run(Stage stage, const Bucket& bucket) {
+  if (const auto& check = operands_.source_check; check && stage == routes_.stages().front()) {
+    bucket.each_run(bucket.all(), [&](PieceRange pieces, LayoutOffset /*start*/) {
+      check_sources(operands_.sources, *check, pieces);
+    });
+  }
   const Region region(regions::encode);
   if (stage == Stage::gather_group) {
     gather_group(bucket);

@@ -1,12 +1,20 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include <fusedstep/comm/run/residual_store.hpp>
 #include <fusedstep/comm/run/stage_clock.hpp>
 
 namespace fusedstep::detail {
+
+/// Has a kernel write `stamp` to `flag` if a source value is not a number or is beyond `limit`.
+struct SourceCheck {
+  float limit = 0;
+  std::int64_t* flag = nullptr;
+  std::int64_t stamp = 0;
+};
 
 /// The tensors and settings of one call, as kernels see them.
 struct Operands {
@@ -21,6 +29,9 @@ struct Operands {
   OverflowFlag overflow = {};
   /// Whether the buckets go from the last to the first, as a backward pass produces them.
   bool reversed = false;
+  /// If given, each bucket's sources are checked just before its first stage, which then finds them
+  /// in the caches.
+  std::optional<SourceCheck> source_check = {};
 };
 
 /// Returns the power of two by which a group's sum is divided before it is encoded, so that a sum
@@ -39,8 +50,11 @@ class StageWork {
   /// Gives the kernels of all stages this one label in profiles, in place of their own.
   void set_label(const char* label) { label_ = label; }
 
-  /// Writes `stamp` to `flag` if any source value is not a number or is beyond `limit`.
-  void check_sources(void* const* sources, float limit, std::int64_t* flag, std::int64_t stamp);
+  /// Checks all sources, or those of some pieces.
+  void check_sources(void* const* sources, const SourceCheck& check) {
+    check_sources(sources, check, plan_.layout().all());
+  }
+  void check_sources(void* const* sources, const SourceCheck& check, PieceRange pieces);
   /// Writes `stamp` to `flag` if any result would not be finite after its `use`.
   void check_results(const ResultTransform& use, std::int64_t* flag, std::int64_t stamp);
 
