@@ -30,12 +30,12 @@ class AllGather : public Collective {
   ///   `Tensor()`.
   /// @param results Receive all tensors.
   void run(std::span<const Tensor> sources, std::span<const Tensor> results);
-  /// Starts such a call without blocking. `wait` ends it.
+  /// Starts such a call, with the same parameters, and does not block. `wait` ends it.
   void start(std::span<const Tensor> sources, std::span<const Tensor> results);
 
   /// Runs one call in place, so `tensors` are both its sources and its results.
   void run(std::span<const Tensor> tensors) { run(tensors, tensors); }
-  /// Starts a call in place.
+  /// Starts a call in place, so `tensors` are both its sources and its results.
   void start(std::span<const Tensor> tensors) { start(tensors, tensors); }
   /// Runs a call in place, on tensors in braces.
   void run(std::initializer_list<Tensor> tensors) { run(std::span(tensors)); }

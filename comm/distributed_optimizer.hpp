@@ -78,6 +78,7 @@ struct Position {
   /// The parameters that the mean which is due leaves out.
   std::vector<std::size_t> left_out = {};
 
+  /// Returns whether all members are equal.
   bool operator==(const Position& other) const = default;
 };
 
@@ -102,6 +103,7 @@ class DistributedOptimizer {
   ///   each rank is one worker.
   DistributedOptimizer(Optimizer inner, const std::shared_ptr<Transport>& transport,
                        const Strategy& strategy = {});
+  /// A distributed optimizer can be moved, but not copied.
   DistributedOptimizer(DistributedOptimizer&& other) noexcept;
   DistributedOptimizer& operator=(DistributedOptimizer&& other) noexcept;
   /// Waits for gradients in flight. It cannot during an exception or between `begin_step` and
@@ -110,6 +112,7 @@ class DistributedOptimizer {
 
   /// Returns the optimizer that updates the weights, for instance to set its learning rate.
   Optimizer& inner();
+  /// Returns the same for reading.
   const Optimizer& inner() const;
   /// Returns the strategy, with its defaults filled in.
   const Strategy& strategy() const;
@@ -138,6 +141,7 @@ class DistributedOptimizer {
   /// @param gradients The sums over the worker's samples, one for each parameter.
   /// @param sums The worker's samples, loss and metric. By default it has one sample.
   bool step(std::span<const Tensor> gradients, const BatchSums& sums = {});
+  /// Does the same for gradients in braces.
   bool step(std::initializer_list<Tensor> gradients, const BatchSums& sums = {}) {
     return step(std::span(gradients.begin(), gradients.size()), sums);
   }
@@ -161,8 +165,7 @@ class DistributedOptimizer {
   /// being computed. `step` then ends it, with the same bits as without this call. Until then, no
   /// other collective may run on the transport. Either all ranks announce a step or none does.
   /// @param local One batch for each of `local_workers()`, with its samples and the tensors that
-  /// its
-  ///   gradients will be written to. The loss and the metric are read only by `step`.
+  ///   its gradients will be written to. The loss and the metric are read only by `step`.
   void begin_step(std::span<const WorkerBatch> local);
   /// Hands over gradients of the announced step, which must stay unchanged until it ends. Any order
   /// is allowed, but buckets leave from the last parameter to the first. This does not wait.

@@ -19,7 +19,7 @@ class Reducer : public Collective {
   ///   tensor.
   /// @return Whether the call was skipped.
   ExchangeResult run(std::span<const Contribution> local, std::span<const Tensor> results);
-  /// Starts such a call without blocking. `wait` ends it.
+  /// Starts such a call, with the same parameters, and does not block. `wait` ends it.
   void start(std::span<const Contribution> local, std::span<const Tensor> results);
 
   /// Runs one call in place, for one worker on each rank.
@@ -32,7 +32,7 @@ class Reducer : public Collective {
     return run(std::span(tensors.begin(), tensors.size()), samples);
   }
 
-  /// Starts a call in place.
+  /// Starts a call in place, with the same parameters as `run`.
   void start(std::span<const Tensor> tensors, std::int64_t samples = 1);
   /// Starts a call in place, on tensors in braces.
   void start(std::initializer_list<Tensor> tensors, std::int64_t samples = 1) {

@@ -22,6 +22,7 @@ struct ResidualPart {
   std::int64_t offset;  ///< The position of the first value in the whole tensor.
   std::vector<std::byte> bytes;
 
+  /// Returns whether all members are equal.
   bool operator==(const ResidualPart& other) const = default;
 };
 
@@ -42,6 +43,7 @@ struct Residuals {
   std::uint64_t calls = 0;
   std::vector<ResidualPart> parts = {};
 
+  /// Returns whether all members are equal.
   bool operator==(const Residuals& other) const = default;
 };
 

@@ -71,6 +71,7 @@ class Folder {
   /// @throws Refusal If the folder cannot be used or another job has it open.
   Folder(const std::string& path, std::shared_ptr<Transport> transport,
          const FolderOptions& options = {});
+  /// A folder can be moved, together with its lock, but not copied.
   Folder(Folder&& other) noexcept;
   Folder& operator=(Folder&& other) noexcept;
   ~Folder();
@@ -89,8 +90,7 @@ class Folder {
   /// @param run What was given to `save`. By default there are no settings of the caller's.
   /// @return The checkpoint, or nothing if the folder is empty.
   /// @throws Refusal If the checkpoint has other settings or parameters, before anything is
-  /// changed.
-  ///   Also if all checkpoints are damaged; the arrays may then have been overwritten.
+  ///   changed. Also if all checkpoints are damaged; the arrays may then have been overwritten.
   std::optional<Found> resume(DistributedOptimizer& optimizer, const Run& run = {});
   /// Does the same for any list of state, such as an optimizer's with entries of the caller's own.
   /// @param state Has its entries overwritten, and is then committed.
@@ -102,7 +102,7 @@ class Folder {
   /// @param optimizer Its parameters must be whole tensors, and not slices.
   /// @param run The settings that `resume` must be given again. By default there are none.
   /// @param notes Texts that come back as they are, such as a position in the data. By default
-  /// none.
+  ///   none.
   /// @param history A text of any length that comes back too; only rank 0's counts. It is stored in
   ///   a file beside the checkpoint, so it may differ between equal runs, as a log with times does.
   ///   By default there is none.
@@ -164,8 +164,7 @@ Inspection inspect(const std::string& path);
 std::vector<std::string> list_files(const std::string& folder);
 
 /// @return A text such as "1.10.8, parallel". It is empty in a build without HDF5, in which
-/// `Folder`
-///   and `inspect` refuse.
+///   `Folder` and `inspect` refuse.
 std::string hdf5_library();
 
 /// Turns HDF5's own printing off for this thread. The functions here print nothing in any case, but

@@ -59,7 +59,7 @@ void require_valid(const BatchOptions& options);
 
 /// Collective. Finds the largest batch that fits on every rank.
 /// @param trial Trains with a batch size. Give it a model that you can spare, or hold a
-/// `StateCopy`.
+///   `StateCopy`.
 /// @param options By default, the batch doubles from 2, with 3 steps in each trial.
 /// @param transport The ranks that search together. By default there is only this process.
 /// @return All trials, and the largest and the fastest batch.

@@ -74,6 +74,9 @@ RateSearch find_rate(const RateStep& step, const RateOptions& options = {},
 RateSearch find_rate(Optimizer& optimizer, const std::function<double()>& step,
                      const RateOptions& options = {});
 /// Does the same on all ranks of a distributed optimizer. It is collective.
+/// @param optimizer Has its rate set before each step.
+/// @param step Takes one step with the optimizer, and returns this rank's loss.
+/// @param options As above.
 RateSearch find_rate(DistributedOptimizer& optimizer, const std::function<double()>& step,
                      const RateOptions& options = {});
 

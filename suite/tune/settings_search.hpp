@@ -67,7 +67,7 @@ using SettingSample = std::function<double(const Setting&)>;
 /// and interleaves the samples of a knob's values. A sign test on new samples must then confirm the
 /// winner, which noise alone achieves at most once in 1,000 searches.
 /// @param knobs The knobs in the order in which they are varied. They must be the same on all
-/// ranks.
+///   ranks.
 /// @param sample Times the work with a setting.
 /// @param options By default there are 5 rounds and 20 pairs, and a gain must be 2% or more.
 /// @param transport The ranks, of which the slowest counts. By default there is only this process.
