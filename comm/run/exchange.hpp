@@ -80,9 +80,9 @@ class Exchange {
 
   /// Whether a call that is not agreed must have the ranks' headers before it sends any values.
   bool needs_headers_first() const;
-  /// Whether the guard checks each bucket as it is sent, and the ranks vote at the end. That is
-  /// necessary for an incremental call, and saves a pass over memory if there are no residuals that
-  /// would have to be copied first. The results of such a call are overwritten even if it is
+  /// Whether the guard checks the sources as they are encoded, and the ranks vote at the end. That
+  /// is necessary for an incremental call, and saves a pass over memory if there are no residuals
+  /// that would have to be copied first. The results of such a call are overwritten even if it is
   /// skipped.
   bool checks_while_sending() const;
   /// Takes the call at the head of the queue through its states. Like each function here that has

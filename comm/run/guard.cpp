@@ -55,7 +55,8 @@ Range Guard::read_range(void* const* sources) {
 }
 
 bool Guard::has_source_beyond(void* const* sources, float limit) {
-  work_.check_sources(sources, {.limit = limit, .flag = own_flag(), .stamp = --host_stamp_});
+  work_.check_sources(sources,
+                      {.limit = limit, .overflow_word = own_flag(), .stamp = --host_stamp_});
   std::int64_t found = 0;
   executor_.download(&found, own_flag(), sizeof(found));
   return found == host_stamp_;

@@ -38,7 +38,7 @@ class Guard {
   /// it. The votes that follow may set it.
   ExchangeResult open_flag();
   /// Returns the check that all sources must go through before `start_vote_on_sources`.
-  SourceCheck source_check() const { return {largest_sent_, own_flag(), stamp_}; }
+  RangeCheck source_check() const { return {largest_sent_, own_flag(), stamp_}; }
   void start_vote_on_sources();
   void start_vote_on_results(const ResultTransform& use);
   /// Returns whether the vote has ended. If `waits` is set, it returns only then.

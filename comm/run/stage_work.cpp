@@ -36,11 +36,11 @@ StageWork::StageWork(const Executor& executor, const ExchangePlan& plan, Residua
       buffer_(executor, "fusedstep::wire", routes_.buffer_bytes()),
       sender_cursors_(plan.topology().grouped() ? routes_.senders().count : 1) {}
 
-void StageWork::check_sources(void* const* sources, const SourceCheck& check, PieceRange pieces) {
+void StageWork::check_sources(void* const* sources, const RangeCheck& check) {
   const Region region(regions::encode);
   stages_.launch(
-      "fusedstep::comm::guard", pieces,
-      RangeCheckArgs{raw_run, {sources, tensor_count_}, check.limit, check.flag, check.stamp},
+      "fusedstep::comm::guard", plan_.layout().all(),
+      RangeCheckArgs{.run = raw_run, .tensors = {sources, tensor_count_}, .check = check},
       routes_.workers().count);
   clock_.charge(&StageTimes::encode);
 }
@@ -48,7 +48,10 @@ void StageWork::check_sources(void* const* sources, const SourceCheck& check, Pi
 void StageWork::check_results(const ResultTransform& use, std::int64_t* flag, std::int64_t stamp) {
   const Region region(regions::encode);
   stages_.launch("fusedstep::comm::guard", plan_.layout().all(),
-                 RangeCheckArgs{raw_run, {operands_.results}, FLT_MAX, flag, stamp, use});
+                 RangeCheckArgs{.run = raw_run,
+                                .tensors = {operands_.results},
+                                .check = {FLT_MAX, flag, stamp},
+                                .use = use});
   clock_.charge(&StageTimes::decode);
 }
 
@@ -64,11 +67,6 @@ void StageWork::begin(const Operands& operands) {
 }
 
 void StageWork::run(Stage stage, const Bucket& bucket) {
-  if (const auto& check = operands_.source_check; check && stage == routes_.stages().front()) {
-    bucket.each_run(bucket.all(), [&](PieceRange pieces, LayoutOffset /*start*/) {
-      check_sources(operands_.sources, *check, pieces);
-    });
-  }
   const Region region(regions::encode);
   if (stage == Stage::gather_group) {
     gather_group(bucket);
@@ -92,7 +90,8 @@ void StageWork::gather_group(const Bucket& bucket) {
                           .flat = nullptr,
                           .residuals = {},
                           .messages = {at(Area::group_local, bucket) + start.value * value_bytes_,
-                                       routes_.stride(Area::group_local)}};
+                                       routes_.stride(Area::group_local)},
+                          .check = operands_.source_check};
     launch("fusedstep::comm::pool", pieces, copy, routes_.workers().count);
   });
   clock_.charge(&StageTimes::encode);
@@ -110,7 +109,8 @@ void StageWork::encode_workers(const Bucket& bucket, Area area) {
         .flat = nullptr,
         .residuals = {address_in(residuals_.of_sender(0), position + start.value),
                       residuals_.stride()},
-        .messages = {at(area, bucket) + start.wire, routes_.stride(area)}};
+        .messages = {at(area, bucket) + start.wire, routes_.stride(area)},
+        .check = operands_.source_check};
     launch("fusedstep::comm::encode", pieces, encode, senders.count);
   });
   clock_.charge(&StageTimes::encode);

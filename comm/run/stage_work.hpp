@@ -1,20 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include <fusedstep/comm/run/residual_store.hpp>
 #include <fusedstep/comm/run/stage_clock.hpp>
 
 namespace fusedstep::detail {
-
-/// Has a kernel write `stamp` to `flag` if a source value is not a number or is beyond `limit`.
-struct SourceCheck {
-  float limit = 0;
-  std::int64_t* flag = nullptr;
-  std::int64_t stamp = 0;
-};
 
 /// The tensors and settings of one call, as kernels see them.
 struct Operands {
@@ -29,9 +21,8 @@ struct Operands {
   OverflowFlag overflow = {};
   /// Whether the buckets go from the last to the first, as a backward pass produces them.
   bool reversed = false;
-  /// If given, each bucket's sources are checked just before its first stage, which then finds them
-  /// in the caches.
-  std::optional<SourceCheck> source_check = {};
+  /// If this has a word, the first stage checks the sources as it reads them.
+  RangeCheck source_check = {};
 };
 
 /// Returns the power of two by which a group's sum is divided before it is encoded, so that a sum
@@ -50,11 +41,8 @@ class StageWork {
   /// Gives the kernels of all stages this one label in profiles, in place of their own.
   void set_label(const char* label) { label_ = label; }
 
-  /// Checks all sources, or those of some pieces.
-  void check_sources(void* const* sources, const SourceCheck& check) {
-    check_sources(sources, check, plan_.layout().all());
-  }
-  void check_sources(void* const* sources, const SourceCheck& check, PieceRange pieces);
+  /// Checks the range of all sources, in a pass of its own.
+  void check_sources(void* const* sources, const RangeCheck& check);
   /// Writes `stamp` to `flag` if any result would not be finite after its `use`.
   void check_results(const ResultTransform& use, std::int64_t* flag, std::int64_t stamp);
 

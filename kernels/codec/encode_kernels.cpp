@@ -1,4 +1,4 @@
-#include <fusedstep/kernels/codec/piece.hpp>
+#include <fusedstep/kernels/codec/range_check.hpp>
 
 namespace fusedstep::detail {
 
@@ -46,6 +46,8 @@ struct EncodeBody {
                         args.options.first_sender + static_cast<int>(sender), source_of,
                         args.residuals.first + sender * args.residuals.stride,
                         args.messages.first + sender * args.messages.stride);
+    if (args.check.overflow_word != nullptr && values != nullptr)
+      flag_if_beyond(wave, largest_magnitude(wave, values, piece.location.count), args.check);
   }
 };
 

@@ -1,4 +1,4 @@
-#include <fusedstep/kernels/codec/piece.hpp>
+#include <fusedstep/kernels/codec/range_check.hpp>
 #include <fusedstep/kernels/core/half.hpp>
 
 namespace fusedstep::detail {
@@ -30,25 +30,9 @@ struct RangeCheckBody {
     const void* tensor = args.tensors.first[worker * args.tensors.stride + piece.tensor];
     if (tensor == nullptr) return;
 
-    auto rows = rows_of<Real>(wave);
-    using Rows = decltype(rows);
     const Real* values = static_cast<const Real*>(tensor) + piece.location.offset;
-    const auto load = [&](int row) FUSEDSTEP_INLINE_LAMBDA {
-      return rows.load(values, row, piece.location.count);
-    };
-    const auto add = [](auto size, auto x)
-                         FUSEDSTEP_INLINE_LAMBDA { return max(size, magnitude_key(x)); };
-    typename Rows::Magnitudes magnitudes{};
-    stream_rows(
-        piece.location.count,
-        [&](int first) FUSEDSTEP_INLINE_LAMBDA { return make_batch<Rows::batch>(first, load); },
-        [&](int /*row*/, const auto& x)
-            FUSEDSTEP_INLINE_LAMBDA { magnitudes = map(add, magnitudes, x); });
-    const Real max_abs =
-        transformed(__builtin_bit_cast(Real, rows.fold(magnitudes, Max{})), args.use, piece.tensor);
-    // Several threads may store here, but all store the same value.
-    if (magnitude_key(max_abs) > magnitude_key(static_cast<Real>(args.limit)) && rows.leader())
-      *static_cast<volatile std::int64_t*>(args.overflow_word) = args.stamp;
+    const Real max_abs = largest_magnitude(wave, values, piece.location.count);
+    flag_if_beyond(wave, transformed(max_abs, args.use, piece.tensor), args.check);
   }
 };
 

@@ -104,6 +104,15 @@ struct Messages {
   double divisor = 1;
 };
 
+/// Has a kernel look for a value that is NaN or is beyond `limit` in magnitude.
+struct RangeCheck {
+  float limit = 0;
+  /// The kernel writes `stamp` here if it finds one. Each call has a new stamp, so the word never
+  /// needs clearing.
+  std::int64_t* overflow_word = nullptr;
+  std::int64_t stamp = 0;
+};
+
 /// This kernel encodes the values of one or more senders, each with its own residual. An item is
 /// one piece of one sender.
 struct EncodeArgs {
@@ -116,6 +125,8 @@ struct EncodeArgs {
   /// This is null without error feedback.
   Strided<std::byte> residuals;
   Strided<std::byte> messages;
+  /// If this has a word, each piece is also checked, while it is still in the nearest cache.
+  RangeCheck check = {};
 };
 
 /// This kernel decodes and adds messages, and encodes their sum again with the owner's residual. An
@@ -149,16 +160,11 @@ struct ResultTransform {
   const double* scale = nullptr;
 };
 
-/// This kernel looks for a value that is NaN or is beyond `limit` in magnitude. An item is one
-/// piece of one worker.
+/// This kernel does nothing but a range check. An item is one piece of one worker.
 struct RangeCheckArgs {
   PieceRun run;
   Strided<void* const> tensors;
-  float limit;
-  /// The kernel writes `stamp` here if it finds one. Each call has a new stamp, so the word never
-  /// needs clearing.
-  std::int64_t* overflow_word;
-  std::int64_t stamp;
+  RangeCheck check;
   /// If `use.types` is given, values are checked as they will be after this transform.
   ResultTransform use = {};
 };
