@@ -23,7 +23,7 @@ struct DistributedOptimizer::Impl {
 
   /// An all-reduce that is destroyed in flight leaves the transport unusable, so it is ended first.
   ~Impl() {
-    if (has_begun || std::uncaught_exceptions() > exceptions_at_start) return;
+    if ((has_begun && sends_early) || std::uncaught_exceptions() > exceptions_at_start) return;
     try {
       context.exchange.wait();
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the transport remembers it
@@ -34,7 +34,7 @@ struct DistributedOptimizer::Impl {
 
   void prepare_step(const std::vector<std::size_t>& left_alone) {
     train_all_but(left_alone);
-    context.exchange.send_through(context.exchange.compressed());
+    context.exchange.prepare_step();
     strategy->prepare_step();
   }
 
@@ -125,6 +125,8 @@ struct DistributedOptimizer::Impl {
   std::unique_ptr<detail::StepStrategy> strategy;
   /// Whether a step has been announced and has not ended.
   bool has_begun = false;
+  /// Whether the strategy has started to work on that step.
+  bool sends_early = false;
   detail::ReadyGradients ready;
   int exceptions_at_start = std::uncaught_exceptions();
   /// `minimize` keeps these two, so that only its first call allocates them.
@@ -173,6 +175,8 @@ bool DistributedOptimizer::step(std::span<const WorkerBatch> local) {
   } else if (!impl.ready.matches(local)) {
     detail::refuse("step got other gradient tensors or sample counts than begin_step announced");
   }
+  // A step that fails stays open only if some of its gradients may already have been sent.
+  impl.has_begun = impl.has_begun && impl.sends_early;
   const bool had_samples = impl.strategy->step(local);
   impl.has_begun = false;
   return had_samples;
@@ -229,7 +233,8 @@ void DistributedOptimizer::begin_step(std::span<const WorkerBatch> local) {
   impl.require_no_open_step("begin_step");
   impl.require_valid(local);
   impl.prepare_step({});
-  impl.strategy->begin_step(local);
+  impl.context.exchange.fix_loss_scale();
+  impl.sends_early = impl.strategy->begin_step(local);
   impl.ready.begin(local, impl.context.trained);
   impl.has_begun = true;
   impl.strategy->gradients_ready_from(impl.ready.first_ready());

@@ -164,6 +164,7 @@ class DistributedOptimizer {
   /// Announces a step before its backward pass, so that gradients can travel while others are still
   /// being computed. `step` then ends it, with the same bits as without this call. Until then, no
   /// other collective may run on the transport. Either all ranks announce a step or none does.
+  /// The gradients are taken to have the loss scale that is set now.
   /// @param local One batch for each of `local_workers()`, with its samples and the tensors that
   ///   its gradients will be written to. The loss and the metric are read only by `step`.
   void begin_step(std::span<const WorkerBatch> local);

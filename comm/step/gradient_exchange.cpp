@@ -58,7 +58,7 @@ void GradientExchange::start(GradientSlot& slot, std::span<const WorkerBatch> lo
       contributions_.push_back({worker.bind(given, trained, options.copies_gradients), samples});
       if (!options.incremental) worker.copy_in(0, trained.size());
     }
-    loss_scales_.add(inner_.resident_scale());
+    loss_scales_.add(step_scale_);
     slot.loss_scale = loss_scales_.latest();
     compressed_.rescale_residuals_by(
         {.new_scale = loss_scales_.latest(), .old_scale = loss_scales_.earlier()});

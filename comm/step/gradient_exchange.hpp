@@ -51,8 +51,14 @@ class GradientExchange {
 
   /// Returns the all-reduce that has the codec and the residuals.
   AllReduce& compressed() { return compressed_; }
-  /// Has the present step use this all-reduce, which must be over the same workers. Each step
-  /// starts out with `compressed()`.
+  /// Has the next step use `compressed()`, and the loss scale that is set when it starts to send.
+  void prepare_step() {
+    all_reduce_ = &compressed_;
+    step_scale_ = inner_.resident_scale();
+  }
+  /// Has the present step keep the loss scale that is set now, whenever it starts to send.
+  void fix_loss_scale() { step_scale_ = loss_scales_.set_aside(inner_.resident_scale()); }
+  /// Has the present step use this all-reduce, which must be over the same workers.
   void send_through(AllReduce& all_reduce) { all_reduce_ = &all_reduce; }
   WorkerRange local_workers() const { return compressed_.local_workers(); }
   /// Whether it is worth sending gradients before all are ready. It is the same on all ranks.
@@ -96,6 +102,7 @@ class GradientExchange {
   bool can_overlap_;
   MeanGuard mean_guard_;
   ScaleHistory loss_scales_;
+  const double* step_scale_ = nullptr;  ///< The loss scale of the present step's gradients.
   Call call_;
   ExchangeTraffic traffic_;
   std::vector<Contribution> contributions_;  ///< Kept, so that only the first step allocates it.

@@ -22,8 +22,8 @@ class LocalWarmup final : public StrategyWrapper {
     return context_.distributed() ? StrategyWrapper::local_workers() : own_mean_.local_workers();
   }
 
-  void begin_step(std::span<const WorkerBatch> local) override {
-    if (context_.distributed()) StrategyWrapper::begin_step(local);
+  bool begin_step(std::span<const WorkerBatch> local) override {
+    return context_.distributed() && StrategyWrapper::begin_step(local);
   }
 
   bool step(std::span<const WorkerBatch> local) override {

@@ -10,7 +10,7 @@ namespace fusedstep::detail {
 class ScaleHistory {
  public:
   ScaleHistory(const Executor& executor, const double* first)
-      : executor_(executor), scales_(executor, "fusedstep::loss_scales", 2 * sizeof(double)) {
+      : executor_(executor), scales_(executor, "fusedstep::loss_scales", 3 * sizeof(double)) {
     add(first);
   }
 
@@ -21,6 +21,12 @@ class ScaleHistory {
   void add(const double* scale) {
     latest_ = 1 - latest_;
     copy_in_order(executor_, scales_.as<double>() + latest_, scale, sizeof(double));
+  }
+
+  /// Sets a copy of the scale at `scale` aside for a later `add`, and returns its address.
+  const double* set_aside(const double* scale) {
+    copy_in_order(executor_, scales_.as<double>() + 2, scale, sizeof(double));
+    return scales_.as<double>() + 2;
   }
 
   /// Returns the latest scale. It waits for the device.

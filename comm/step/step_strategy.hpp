@@ -28,9 +28,9 @@ class StepStrategy {
 
   /// Is called once before each step, and before `begin_step` if the step is announced.
   virtual void prepare_step() {}
-  /// Announces a step whose gradients are still being computed. A strategy that has no use for
-  /// early gradients ignores this call and the next.
-  virtual void begin_step(std::span<const WorkerBatch> /*local*/) {}
+  /// Announces a step whose gradients are still being computed. Returns whether the strategy has
+  /// acted on that, so that `step` must follow. One that has not ignores the next call.
+  virtual bool begin_step(std::span<const WorkerBatch> /*local*/) { return false; }
   /// Says that all local workers have written the gradients of this parameter and all later ones.
   virtual void gradients_ready_from(std::size_t /*parameter*/) {}
   /// Takes a step, or ends the one that was announced. Returns false if no worker has a sample.
@@ -52,7 +52,9 @@ class StrategyWrapper : public StepStrategy {
   GradientSlot& next_slot() override { return wrapped_->next_slot(); }
   GradientSlot* waiting_slot() override { return wrapped_->waiting_slot(); }
   void prepare_step() override { wrapped_->prepare_step(); }
-  void begin_step(std::span<const WorkerBatch> local) override { wrapped_->begin_step(local); }
+  bool begin_step(std::span<const WorkerBatch> local) override {
+    return wrapped_->begin_step(local);
+  }
   void gradients_ready_from(std::size_t parameter) override {
     wrapped_->gradients_ready_from(parameter);
   }

@@ -16,11 +16,12 @@ class SynchronousStep final : public StepStrategy {
   WorkerRange local_workers() const override { return context_.exchange.local_workers(); }
   GradientSlot& next_slot() override { return slot_; }
 
-  void begin_step(std::span<const WorkerBatch> local) override {
-    if (!context_.exchange.can_overlap()) return;
+  bool begin_step(std::span<const WorkerBatch> local) override {
+    if (!context_.exchange.can_overlap()) return false;
     const std::int64_t samples = context_.sum_samples(local);
     if (samples > 0) send(local, {.samples = samples, .incremental = true});
     early_samples_ = samples;
+    return true;
   }
 
   void gradients_ready_from(std::size_t parameter) override {

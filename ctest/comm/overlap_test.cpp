@@ -30,7 +30,6 @@ class RecordingTransport final : public Transport {
   void all_gather(const void* mine, void* all, int bytes) override {
     ranks_->all_gather(mine, all, bytes);
   }
-  void native_sum(const Tensor&, const Tensor&) override {}
 
   /// Returns how often a number has been sent to the next rank.
   template <class Number>
@@ -167,6 +166,29 @@ TEST_F(Overlap, TakesTheLossAtTheEndOfTheStep) {
   EXPECT_EQ(optimizer.last().loss, 3);
   EXPECT_EQ(optimizer.last().metric, 0.5);
   EXPECT_EQ(*optimizer.mean_gradients()[2].floats(), 0.5);
+}
+
+TEST_F(Overlap, KeepsTheLossScaleThatWasSetWhenTheStepWasAnnounced) {
+  for (const bool asynchronous : {false, true}) {
+    DistributedOptimizer optimizer = build({.asynchronous = asynchronous});
+    optimizer.inner().set_grad_scale(2);
+    optimizer.begin_step(batches);
+    optimizer.inner().set_grad_scale(8);
+    optimizer.step(batches);
+    optimizer.finish();
+  }
+  EXPECT_THAT(weights, Each(-1));
+}
+
+TEST_F(OverlapAmongRanks, ForgetsAFailedStepThatHadSentNothing) {
+  DistributedOptimizer optimizer = build({.distribute_after_samples = 8});
+  batches[0].sums.samples = 1 + world()->rank();
+  optimizer.begin_step(batches);
+  EXPECT_THAT(refusal_of([&] { optimizer.step(batches); }), HasSubstr("disagree on the samples"));
+  batches[0].sums.samples = 1;
+  optimizer.begin_step(batches);
+  optimizer.step(batches);
+  EXPECT_THAT(weights, Each(-1));
 }
 
 TEST_F(Overlap, RefusesCallsOutOfOrder) {
