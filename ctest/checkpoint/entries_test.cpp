@@ -191,6 +191,23 @@ TEST_F(Entries, ThatDoNotFitTheFileAreRefusedBeforeAnyChanges) {
   method.expect_same(MadeUpMethod(*world()));
 }
 
+TEST_F(Entries, OfParametersWithOtherIndicesAreRefused) {
+  float weight = 1;
+  const auto state_with_index = [&](std::int64_t index, const auto& use) {
+    const ParamGroup group{.params = {Tensor(&weight, 1)},
+                           .parameters = {{.name = "w", .index = index}}};
+    Optimizer optimizer(Executor::host(), {group}, "sgd");
+    StateDict state = optimizer.state();
+    use(state);
+  };
+  Folder folder(path, world());
+  state_with_index(3, [&](StateDict& state) { folder.save(1, state); });
+  state_with_index(4, [&](StateDict& state) {
+    EXPECT_THAT(refusal_of([&] { folder.resume(state); }),
+                HasSubstr("parameter_indices was 3, and is now 4"));
+  });
+}
+
 TEST_F(Entries, ThatNoFileCanHoldAreRefusedAndLeaveNothing) {
   Folder folder(path, world());
   MadeUpMethod method(*world());

@@ -83,6 +83,18 @@ void require_same_arrays(const std::vector<SavedArray>& saved, const StateDict& 
   }
 }
 
+/// The parameters' indices key stochastic rounding, so they are a setting unless they are the
+/// default.
+void add_parameter_indices(StateDict& state) {
+  std::vector<std::int64_t> indices(state.parameters.size());
+  std::ranges::transform(state.parameters, indices.begin(), &ParameterInfo::index);
+  for (std::int64_t i = 0; i < std::ssize(indices); ++i) {
+    if (indices[i] == i) continue;
+    state.settings.emplace("parameter_indices", detail::list_text(indices));
+    return;
+  }
+}
+
 }  // namespace
 
 StateDict Optimizer::state() {
@@ -91,6 +103,7 @@ StateDict Optimizer::state() {
   state.parameters = parameters();
   add_rule_settings(state, *this);
   add_step_settings(state, step_options());
+  add_parameter_indices(state);
   for (std::size_t i = 0; i < params().size(); ++i) {
     if (params()[i].writable()) state.add("weights", i, params()[i]);
     if (!copies()[i].absent()) state.add("copies", i, copies()[i]);
