@@ -152,10 +152,16 @@ DistributedOptimizer Trainer::make_optimizer() const {
     groups.back().parameters.push_back(std::move(parameters[i]));
   }
   const UpdateConfig& update = recipe_.update;
+  const std::shared_ptr<Transport>& transport = job_.transport(recipe_.placement.transport);
   Strategy strategy = recipe_.strategy;
   strategy.exchange.deal = deal_;
-  return {Optimizer(job_.executor(), groups, update.rule, update.options, update.step),
-          job_.transport(recipe_.placement.transport), strategy};
+  // A perceptron's first layer is ready last, so a bucket that holds part of it cannot leave early.
+  constexpr std::int64_t first_bias = 1;
+  if (recipe_.data && recipe_.placement.overlap && !transport->uses_shared_memory() &&
+      std::ssize(weights_) > first_bias + 1)
+    strategy.exchange.bucket_splits = {first_bias};
+  return {Optimizer(job_.executor(), groups, update.rule, update.options, update.step), transport,
+          strategy};
 }
 
 detail::ComputeHooks Trainer::make_hooks() {
