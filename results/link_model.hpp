@@ -40,7 +40,7 @@ struct MeasuredExchange {
 struct LinkModel {
   double efficiency = 0.95;     ///< The fraction of the link's rate that is payload.
   double seconds_per_byte = 0;  ///< The CPU time to send and receive a byte.
-  double codec_factor = 1;      ///< Above 1 if ranks wait for each other's codec.
+  double codec_factor = 1;      ///< This is above 1 if ranks wait for each other's codec.
 
   double seconds(const ExchangeWork& work, double link) const;
 

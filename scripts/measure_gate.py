@@ -81,7 +81,7 @@ def launch(given: argparse.Namespace, run_id: str, index: int, *flags: str) -> P
 
 
 def launch_trials(given: argparse.Namespace) -> Iterator[Trial]:
-    """The first is only a base, and has no slowed set."""
+    """Launches each trial. The first serves only as a base, and has no slowed set."""
     ids = output_of([*given.launcher, given.program, "run", given.plan, "--list"]).splitlines()
     for number in range(given.trials + 1):
         print(f"trial {number} of {given.trials}", file=sys.stderr)

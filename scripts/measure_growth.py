@@ -21,7 +21,7 @@ TRAIN = [
 
 
 def measure(program: str, words: list[str]) -> tuple[float, float]:
-    """Seconds of CPU, and MiB."""
+    """Runs a command, and returns its CPU time in seconds and its peak memory in MiB."""
     with Path("log").open("w+") as log:
         child = subprocess.Popen([program, *words], stdout=subprocess.DEVNULL, stderr=log)
         _, status, usage = os.wait4(child.pid, 0)

@@ -57,9 +57,9 @@ void add_advice(const Comparison& comparison, std::vector<std::string>& sentence
                     std::ranges::max(needed)));
   }
   if (comparison.steadier_as_ratios > 0) {
-    sentences.push_back(
-        fmt::format("For {}, the ratio to a companion is far steadier: see --relative-to auto.",
-                    pluralize(comparison.steadier_as_ratios, "unsettled case")));
+    sentences.push_back(fmt::format(
+        "For {}, the ratio to the limit or the baseline is far steadier: see --relative-to auto.",
+        pluralize(comparison.steadier_as_ratios, "unsettled case")));
   }
 }
 

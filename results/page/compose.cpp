@@ -91,11 +91,11 @@ std::vector<const CaseResult*> LatestResults::ok_cases(std::string_view command)
 void add_case_section(const LatestResults& latest, Page& page) {
   Table table{{case_headings()}, "<<>>>><"};
   table.rows[0][0].insert(0, latest.prefix);
-  std::map<std::string, std::vector<std::string>> by_verdict;
+  std::map<std::string, std::vector<std::string>> by_label;
   for (const CaseResult& result : latest.cases) {
     table.rows.push_back(case_row(result));
     table.rows.back().push_back(result.status == Status::ok ? result.digest : result.reason);
-    by_verdict[result_label(result)].push_back(result.id);
+    by_label[result_label(result)].push_back(result.id);
   }
   table.rows[0].emplace_back("digest or reason");
   page.section("Cases",
@@ -103,13 +103,13 @@ void add_case_section(const LatestResults& latest, Page& page) {
       .tables.push_back(std::move(table));
 
   const std::string all = pluralize(latest.cases.size(), "case");
-  for (const auto& [verdict, ids] : by_verdict) {
-    if (verdict != "right") {
+  for (const auto& [label, ids] : by_label) {
+    if (label != "right") {
       page.findings.push_back(
-          {verdict == "wrong" || verdict == "failed" ? Severity::bad : Severity::warning,
-           fmt::format("{}{} of {} {}: {}.", latest.prefix, ids.size(), all, verdict,
+          {label == "wrong" || label == "failed" ? Severity::bad : Severity::warning,
+           fmt::format("{}{} of {} {}: {}.", latest.prefix, ids.size(), all, label,
                        join_truncated(ids, 2))});
-    } else if (by_verdict.size() == 1) {
+    } else if (by_label.size() == 1) {
       page.findings.push_back(
           {Severity::good,
            fmt::format("{}Every result has the bits of the reference ({}).", latest.prefix, all)});

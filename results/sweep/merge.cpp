@@ -32,19 +32,19 @@ double rate_at_median_time(std::vector<double> rates) {
   return 1 / median(std::move(rates));
 }
 
-struct Share {
+struct Shard {
   std::int64_t number, of;
 };
 
-Share share_of(const NamedReport& named) {
+Shard shard_of(const NamedReport& named) {
   const json::value sweep = member_at(named.report.context, "sweep");
   if (sweep.is_null()) bad_input("{} is not the report of a sweep", named.name);
   const Node node(sweep, named.name + ": context.sweep");
-  const Share share{node.at("share").count(), node.at("shares").count()};
+  const Shard shard{node.at("share").count(), node.at("shares").count()};
   constexpr std::int64_t limit = 10'000;
-  if (share.number < 1 || share.number > share.of || share.of > limit)
-    node.fail(fmt::format("there is no share {}/{}", share.number, share.of));
-  return share;
+  if (shard.number < 1 || shard.number > shard.of || shard.of > limit)
+    node.fail(fmt::format("there is no share {}/{}", shard.number, shard.of));
+  return shard;
 }
 
 void require_one_sweep(const NamedReport& first, const NamedReport& other) {
@@ -120,20 +120,20 @@ std::string difference_between_sweeps(const json::object& one, const json::objec
   return "";
 }
 
-MergedShares merge_shares(const std::vector<NamedReport>& shares) {
+MergedShards merge_shards(const std::vector<NamedReport>& shards) {
   std::map<std::int64_t, const NamedReport*> by_number;
-  for (const NamedReport& named : shares) {
-    const Share share = share_of(named);
-    require_one_sweep(shares.front(), named);
-    if (const auto [earlier, is_new] = by_number.emplace(share.number, &named); !is_new) {
+  for (const NamedReport& named : shards) {
+    const Shard shard = shard_of(named);
+    require_one_sweep(shards.front(), named);
+    if (const auto [earlier, is_new] = by_number.emplace(shard.number, &named); !is_new) {
       bad_input("{} and {} are both share {}/{}; leave one out", earlier->second->name, named.name,
-                share.number, share.of);
+                shard.number, shard.of);
     }
   }
-  MergedShares merged{.report = {.context = by_number.begin()->second->report.context},
+  MergedShards merged{.report = {.context = by_number.begin()->second->report.context},
                       .missing = {}};
   Report& report = merged.report;
-  for (std::int64_t number = 1, all = share_of(shares.front()).of; number <= all; ++number) {
+  for (std::int64_t number = 1, all = shard_of(shards.front()).of; number <= all; ++number) {
     const auto found = by_number.find(number);
     if (found == by_number.end() || !found->second->report.complete)
       merged.missing.push_back(fmt::format("{}/{}", number, all));
@@ -142,7 +142,7 @@ MergedShares merge_shares(const std::vector<NamedReport>& shares) {
     std::ranges::copy(found->second->report.cases, std::back_inserter(report.cases));
   }
   json::object& sweep = report.context["sweep"].as_object();
-  sweep["merged_shares"] = shares.size();
+  sweep["merged_shares"] = shards.size();
   sweep["share"] = sweep["shares"] = 1;
   report.complete = merged.missing.empty();
   finalize_sweep(report);

@@ -6,8 +6,8 @@
 #include <fusedstep/results/store/report_files.hpp>
 
 // Merges the results of a sweep. A point is one case on a number of ranks and threads, and may be
-// launched several times. A share is the part of the points that one task of a job array runs
-// (--share I/N).
+// launched several times. A shard is the part of the points that one task of a job array runs.
+// Flags, reports and messages call it a share, as in --share I/N.
 namespace fusedstep::results {
 
 /// Merges the launches of one point. The samples of the result are the launches' times. Each time
@@ -25,17 +25,17 @@ void merge_launch_context(json::object& context, const json::object& launch);
 void finalize_sweep(Report& report);
 
 /// Returns the name of the first setting in which two sweeps' contexts differ, or an empty string.
-/// Hosts, plan and share are not compared.
+/// Hosts, plan and shard are not compared.
 std::string difference_between_sweeps(const json::object& one, const json::object& other);
 
-struct MergedShares {
+struct MergedShards {
   Report report;
-  std::vector<std::string> missing;  ///< Shares, such as "2/8", that are missing or unfinished.
+  std::vector<std::string> missing;  ///< Shards, such as "2/8", that are missing or unfinished.
 };
 
 /// Merges the reports of a job array. Throws `std::invalid_argument` unless all are different
-/// shares of one sweep.
-MergedShares merge_shares(const std::vector<NamedReport>& shares);
+/// shards of one sweep.
+MergedShards merge_shards(const std::vector<NamedReport>& shards);
 
 bool is_merged_sweep(const Report& report);
 

@@ -19,7 +19,7 @@ def launch(rate: str | None, *command: object) -> None:
 
 
 def join_gloo(folder: Path) -> int:
-    """For a launched process. Returns its rank."""
+    """Joins this launched process to the Gloo process group, and returns its rank."""
     # The two ranks talk only over the shaped link, or else over loopback.
     os.environ["GLOO_SOCKET_IFNAME"] = "wire" if "FUSEDSTEP_LINK_RATE" in os.environ else "lo"
     rank = int(os.environ["OMPI_COMM_WORLD_RANK"])

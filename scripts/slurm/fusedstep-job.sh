@@ -35,10 +35,10 @@ quoted() {
   printf '%s\n' "${all[*]}"
 }
 
-# The numbers of such as "72(x2),36", from the least.
+# Prints the counts in a SLURM list, the least first: "72(x2),36" gives 36 and 72.
 counts_in() { tr , '\n' <<<"$1" | sed 's/(.*//' | sort -n; }
 
-# The sum of such as "72(x2),36".
+# Prints the sum of a SLURM list: "72(x2),36" gives 180.
 sum_of() {
   local terms=${1//(x/*(}
   echo $((${terms//,/+}))
@@ -120,7 +120,7 @@ stoppable() {
   "$@" &
   child=$!
   for name in USR1 TERM; do
-    # shellcheck disable=SC2064  # They are meant as they are now.
+    # shellcheck disable=SC2064  # The variables are to be expanded now.
     trap "signal=$name; kill -USR1 $child 2>/dev/null || true" $name
   done
   # A signal ends a wait too.

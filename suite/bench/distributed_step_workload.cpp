@@ -63,8 +63,8 @@ class DistributedStepWorkload final : public TensorWorkload {
   }
 
  private:
-  /// It is built before the gradients are allocated, since broadcasting 16-bit weights takes an
-  /// fp32 array for a while.
+  /// The optimizer is built before the gradients are allocated, since broadcasting 16-bit weights
+  /// takes an fp32 array for a while.
   std::unique_ptr<DistributedOptimizer> make_optimizer() const {
     Optimizer inner = weights_.make_optimizer();
     const Strategy strategy{.exchange = exchange_.options, .exchange_type = DataType::f32};

@@ -9,7 +9,7 @@ ExchangeConfig ExchangeConfig::uncompressed() const {
   return plain;
 }
 
-reference::ExchangeSettings reference_rules(const AllReduceOptions& options) {
+reference::ExchangeSettings reference_settings(const AllReduceOptions& options) {
   return {.codec = options.codec,
           .mean = options.reduction == Reduction::mean,
           .guard = options.guard,

@@ -29,7 +29,7 @@ struct ExchangeConfig {
   ExchangeConfig uncompressed() const;
 };
 
-/// Returns the same settings as the reference takes them.
-reference::ExchangeSettings reference_rules(const AllReduceOptions& options);
+/// Converts the options of an all-reduce to the settings of its reference.
+reference::ExchangeSettings reference_settings(const AllReduceOptions& options);
 
 }  // namespace fusedstep::suite

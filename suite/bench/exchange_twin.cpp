@@ -59,7 +59,7 @@ std::vector<reference::Array> ExchangeTwin::results_in(const Slice& slice, int s
   const AllReduceOptions& options = config_.options;
   const Slice wide = widened(slice);
   const std::int64_t skipped = slice.offset - wide.offset;
-  reference::Exchange<Real> exchange(reference_rules(options),
+  reference::Exchange<Real> exchange(reference_settings(options),
                                      reference::TensorSlice{static_cast<std::size_t>(slice.tensor),
                                                             wide.offset, sizes_[slice.tensor]});
   std::vector<reference::Array> all;

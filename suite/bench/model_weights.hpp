@@ -16,13 +16,13 @@ namespace fusedstep::suite {
 /// Owns the weights of an `optim` or `step` case, and describes an optimizer over them.
 class ModelWeights {
  public:
-  /// Collective. Allocates the weights and gives them their first values. The job and `config` must
-  /// outlive this object.
+  /// Collective. Allocates the weights and gives them their initial values. The job and `config`
+  /// must outlive this object.
   ModelWeights(const Job& job, const WorkloadConfig& config, const StepInputs& inputs);
 
   /// Collective. Returns tensors with the model's sizes and layout, which this object owns.
   std::vector<Tensor> allocate(const std::string& label, DataType type);
-  /// Collective.
+  /// Collective. Returns an optimizer over these weights, with the case's rule and settings.
   Optimizer make_optimizer() const;
 
   // Each of these takes an optimizer that `make_optimizer` has made.
@@ -51,7 +51,7 @@ class ModelWeights {
 /// if they are not laid out like an arena's.
 Tensor spanning(std::span<const Tensor> tensors);
 
-/// The same with the padding after the last tensor, like `Arena::flat`.
+/// Returns what `spanning` does, with the padding after the last tensor too, like `Arena::flat`.
 Tensor flat_view(std::span<const Tensor> tensors);
 
 }  // namespace fusedstep::suite

@@ -20,7 +20,7 @@ class NativeAllReduce {
   NativeAllReduce(const Job& job, const ExchangeConfig& config, const std::vector<Arena>& sources,
                   const Tensor& result);
 
-  /// Collective.
+  /// Collective. Sums the gradients of all workers of all ranks into the result.
   void run();
 
  private:

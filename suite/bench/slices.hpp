@@ -20,6 +20,7 @@ using Slice = detail::Chunk;
 void fill_tensors(const Executor& executor, std::span<const Tensor> tensors,
                   const std::function<reference::Values(const Slice&)>& make);
 
+/// Whether `map_slices` calls its function on all threads, or only on the calling one.
 enum class Threads : std::uint8_t { all, one };
 
 /// Collective. Returns what `measure` gives for each slice. The ranks take the slices in turns.

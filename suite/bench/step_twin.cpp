@@ -108,7 +108,8 @@ void StepTwin::find_factors(const Job& job, std::span<const Slice> slices) {
   }
 }
 
-/// A step's norms depend on those of the steps before it, so each step takes a pass.
+/// The norms of a step depend on those of the steps before it, so each step takes its own pass over
+/// the slices.
 void StepTwin::find_tensor_norms(const Job& job, std::span<const Slice> slices) {
   for (int step_count = 1; step_count <= steps; ++step_count) {
     const auto by_slice = map_slices(job, slices, [&](const Slice& slice) {

@@ -37,11 +37,12 @@ class BatchTimer {
   std::int64_t iterations(std::size_t op) const { return iterations_[op]; }
   /// Runs one batch of an operation, and returns the slowest rank's seconds for the whole batch.
   double time_batch(std::size_t op) { return time(ops_[op], iterations_[op]); }
-  /// The same, divided by the iterations.
+  /// Runs one batch of an operation, and returns the slowest rank's seconds for each iteration.
   double sample(std::size_t op) { return time_batch(op) / static_cast<double>(iterations_[op]); }
 
  private:
-  /// With a GPU in the job, each operation is timed by itself, after the cache has been flushed.
+  /// Returns the slowest rank's seconds for all iterations. With a GPU in the job, each operation
+  /// is timed by itself, after the cache has been flushed.
   double time(const TimedOp& op, std::int64_t iterations);
   double time_back_to_back(const TimedOp& op, std::int64_t iterations) const;
   std::int64_t choose_iterations(const TimedOp& op);

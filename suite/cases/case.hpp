@@ -17,9 +17,9 @@ struct RunOptions;
 
 /// Digests that tell a case's inputs apart by their content. Each is empty if it does not apply.
 struct InputDigests {
-  std::string shapes = {};  ///< Of the model's tensors.
-  std::string model = {};   ///< Of the weights or gradients that files hold.
-  std::string data = {};    ///< Of the data set.
+  std::string shapes = {};  ///< The digest of the tensors' sizes.
+  std::string model = {};   ///< The digest of the weights or gradients that files hold.
+  std::string data = {};    ///< The digest of the data set.
 };
 
 /// Where a case's number of logical workers comes from.

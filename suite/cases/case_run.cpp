@@ -60,7 +60,7 @@ std::string CaseRun::check() {
 }
 
 void CaseRun::start_timer() {
-  companions_ = workload_->interleaved_ops();
+  interleaved_ops_ = workload_->interleaved_ops();
   std::vector<TimedOp> ops{{"case", [this] { workload_->run(); }}};
   const PlantedSlowdown& slowdown = options_.slowdown;
   if (slowdown.share > 0 &&
@@ -68,8 +68,8 @@ void CaseRun::start_timer() {
     ops[0].run = [this, fraction = slowdown.share] { run_slowly(job_, *workload_, fraction); };
     result_.details["planted_slowdown"] = slowdown.share;
   }
-  ops.reserve(1 + companions_.size());
-  for (const auto& [role, companion] : companions_) ops.push_back(companion);
+  ops.reserve(1 + interleaved_ops_.size());
+  for (const auto& [role, op] : interleaved_ops_) ops.push_back(op);
   timer_ = std::make_unique<BatchTimer>(job_, std::move(ops), options_.timing);
   iterations_ = timer_->iterations(0);
 }
@@ -80,12 +80,12 @@ double CaseRun::time_batch() {
   return seconds;
 }
 
-std::map<std::string, double> CaseRun::time_companions() {
+std::map<std::string, double> CaseRun::time_interleaved_ops() {
   std::map<std::string, double> seconds;
   attempt([&] {
-    std::size_t op = 0;
-    for (const auto& [role, companion] : companions_)
-      seconds[role + "_time"] = timer_->sample(++op);
+    std::size_t index = 0;  // The timer has the case's own operation at index 0.
+    for (const auto& [role, op] : interleaved_ops_)
+      seconds[role + "_time"] = timer_->sample(++index);
   });
   return seconds;
 }
@@ -96,10 +96,10 @@ results::CaseResult CaseRun::finish(const CaseSamples& samples) {
   result_.samples = samples.own;
   const double seconds = results::median(samples.own);
   result_.metrics["time"] = {seconds, "s", "lower"};
-  for (const auto& [role, companion] : companions_) {
+  for (const auto& [role, op] : interleaved_ops_) {
     const std::vector<double>& theirs = samples.interleaved_ops.at(role + "_time");
     const double median = results::median(theirs);
-    result_.interleaved_ops[role] = {companion.name, theirs};
+    result_.interleaved_ops[role] = {op.name, theirs};
     result_.metrics[role + "_time"] = {median, "s", "lower"};
     result_.metrics[role == "limit" ? "limit_share" : "speedup"] = {median / seconds, "1",
                                                                     "higher"};
@@ -121,7 +121,7 @@ void CaseRun::attempt(const std::function<void()>& work) {
 
 void CaseRun::end(Status status, const std::string& reason) {
   timer_.reset();
-  companions_.clear();
+  interleaved_ops_.clear();
   workload_.reset();
   result_ = {
       .id = definition_.id, .params = definition_.params, .status = status, .reason = reason};

@@ -12,12 +12,12 @@ namespace fusedstep::suite {
 /// The seconds per operation that were measured for a case, one number for each round.
 struct CaseSamples {
   std::vector<double> own = {};
-  /// Those of the limit and the baseline, by the name of their metric, such as "limit_time".
+  /// The samples of the limit and the baseline, by the name of their metric, such as "limit_time".
   std::map<std::string, std::vector<double>> interleaved_ops = {};
 };
 
 /// Takes one case from its allocation to its result. A round of timing is `time_batch` followed by
-/// `time_companions`; taking turns like this lets a drift of the machine affect all alike.
+/// `time_interleaved_ops`; taking turns like this lets a drift of the machine affect all alike.
 ///
 /// Every function is collective. A case that is skipped, is wrong or fails on all ranks has ended:
 /// it frees its memory, and the timing functions do nothing from then on.
@@ -33,7 +33,7 @@ class CaseRun {
   double time_batch();
   /// Runs a batch of the limit and of the baseline. Returns their seconds per operation, with the
   /// keys of `CaseSamples::interleaved_ops`.
-  std::map<std::string, double> time_companions();
+  std::map<std::string, double> time_interleaved_ops();
   /// Works out the metrics and returns the result. Call it last.
   results::CaseResult finish(const CaseSamples& samples);
 
@@ -50,9 +50,9 @@ class CaseRun {
   const RunOptions& options_;
   results::CaseResult result_;
   std::unique_ptr<Workload> workload_;
-  std::map<std::string, TimedOp> companions_;
-  /// It has the case's operation and then the companions. It is null unless the case is being
-  /// timed.
+  std::map<std::string, TimedOp> interleaved_ops_;
+  /// The timer has the case's own operation, followed by `interleaved_ops_`. It is null unless the
+  /// case is being timed.
   std::unique_ptr<BatchTimer> timer_;
   std::int64_t iterations_ = 1;
 };

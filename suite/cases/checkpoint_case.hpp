@@ -9,7 +9,7 @@ namespace fusedstep::suite {
 /// The options of `checkpoint`, which checks and times writing or reading the state of a training
 /// on the synthetic objective.
 struct CheckpointOptions {
-  CheckpointRecipe io = {};
+  CheckpointIoOptions io = {};
   /// Only the members that decide what a checkpoint holds have a row in the table.
   TrainingOptions training = {
       .model = default_model,

@@ -3,7 +3,7 @@
 
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/suite/cases/comm_case.hpp>
-#include <fusedstep/suite/cases/step_recipe_case.hpp>
+#include <fusedstep/suite/cases/set_workload.hpp>
 #include <fusedstep/suite/cases/update_options.hpp>
 
 namespace fusedstep::suite {
@@ -18,7 +18,8 @@ constexpr auto comm_ops = std::to_array<Choice<Op>>({{"allreduce", Op::allreduce
                                                      {"encode", Op::encode},
                                                      {"decode", Op::decode}});
 
-/// Underscores do not matter here, since MPI, NCCL and PyTorch each put them elsewhere.
+/// Binds `op` so that underscores in its value do not matter, since MPI, NCCL and PyTorch each
+/// spell the names differently, as in allreduce and all_reduce.
 Field as_comm_op(Op* member) {
   Field field = as_choice(member, comm_ops, "operation");
   field.set = [set_exactly = field.set](const OptionValue& value) {
@@ -76,7 +77,7 @@ Validated<CommOptions> validate(CommOptions options, const JobFacts& job) {
       std::make_shared<const Model>(Model{std::vector<ModelTensor>(shards, {"message", {values}})});
   ExchangeConfig exchange = validate_exchange(options.exchange, options.op, *message, job);
   exchange.options.type = type;
-  set_step_workload(definition, {.model = message, .exchange = exchange});
+  set_workload(definition, {.model = message, .exchange = exchange});
   return {std::move(options), std::move(definition)};
 }
 

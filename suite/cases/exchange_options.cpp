@@ -20,7 +20,8 @@ constexpr auto roundings = std::to_array<Choice<Rounding>>(
 std::string codec_names() { return detail::names_of(codec_table()) + ", native"; }
 
 /// Unsets each setting that the codec does not have, or that has its default value.
-void drop_idle_settings(ExchangeOptions& options, const CodecInfo& codec, bool default_residuals) {
+void drop_unused_settings(ExchangeOptions& options, const CodecInfo& codec,
+                          bool default_residuals) {
   const auto keep_if = [](bool codec_has_it, auto& setting, const auto& default_value) {
     if (!codec_has_it || setting == default_value) setting.reset();
   };
@@ -126,19 +127,19 @@ WorkerSource resolve_workers(ExchangeOptions& options, int ranks,
 
 ExchangeConfig validate_exchange(ExchangeOptions& options, Op op, const Model& model,
                                  const JobFacts& job) {
-  ExchangeConfig recipe{.options = {}, .native = options.codec == "native", .op = op};
-  if (options.transport) recipe.transport = known_transport(*options.transport);
-  AllReduceOptions& exchange = recipe.options;
-  exchange.codec = recipe.native ? "exact" : options.codec;
+  ExchangeConfig config{.options = {}, .native = options.codec == "native", .op = op};
+  if (options.transport) config.transport = known_transport(*options.transport);
+  AllReduceOptions& exchange = config.options;
+  exchange.codec = config.native ? "exact" : options.codec;
   if (std::ranges::count(codec_table(), exchange.codec, &CodecInfo::name) == 0)
     detail::refuse_unknown("codec", exchange.codec, codec_names());
   const CodecInfo& codec = find_codec(exchange.codec);
 
   AllReduceOptions unused;
   options.encoding.apply_to(unused);  // A setting must be in range even if this codec ignores it.
-  exchange.residuals = recipe.sums() || recipe.is_codec_alone();
-  drop_idle_settings(options, codec, exchange.residuals);
-  if (recipe.native) options.encoding.groups.clear();
+  exchange.residuals = config.sums() || config.is_codec_alone();
+  drop_unused_settings(options, codec, exchange.residuals);
+  if (config.native) options.encoding.groups.clear();
   options.encoding.apply_to(exchange);
   if (options.by_column.has_value()) {
     if (options.encoding.block) bad_input("give either block or by_column");
@@ -148,17 +149,17 @@ ExchangeConfig validate_exchange(ExchangeOptions& options, Op op, const Model& m
   exchange.guard = options.guard;
   exchange.bucket_splits = options.bucket_splits;
 
-  if (recipe.native && exchange.guard) bad_input("the codec native has no guard");
-  if (recipe.native && op != Op::allreduce) bad_input("the codec native is an all-reduce only");
-  if (!recipe.sums() && (exchange.guard || !exchange.groups.empty()))
+  if (config.native && exchange.guard) bad_input("the codec native has no guard");
+  if (config.native && op != Op::allreduce) bad_input("the codec native is an all-reduce only");
+  if (!config.sums() && (exchange.guard || !exchange.groups.empty()))
     bad_input("only a sum has a guard or groups");
   detail::require_valid_encoding(codec, exchange.encoding, exchange.columns);
   detail::require_valid({detail::Operation::all_reduce, model.sizes(), exchange}, 1);
-  if (recipe.transport == "nccl" && !job.why_no_nccl.empty())
+  if (config.transport == "nccl" && !job.why_no_nccl.empty())
     bad_input("the transport nccl cannot be used: {}", job.why_no_nccl);
   exchange.bucket_bytes = job.bucket_bytes;
   exchange.encoding.seed = job.seed;
-  return recipe;
+  return config;
 }
 
 }  // namespace fusedstep::suite

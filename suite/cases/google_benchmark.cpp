@@ -12,8 +12,8 @@
 namespace fusedstep::suite {
 namespace {
 
-/// Forgets all benchmarks and sets Google Benchmark's flags. Those default to variables of the
-/// environment, which could make the ranks run different things.
+/// Forgets all benchmarks and sets Google Benchmark's flags. The flags default to environment
+/// variables, which could make the ranks run different things.
 void reset_google_benchmark(bool only_list) {
   static std::string program = "fusedstep";  // Google Benchmark keeps a pointer to this.
   std::vector<std::string> flags{
@@ -50,8 +50,9 @@ void require_small_pattern(const std::string& filter) {
                        filter);
 }
 
-/// The body and the reporter of the cases' benchmarks. One case is allocated at a time, from its
-/// first repetition until Google Benchmark reports its samples.
+/// Runs each repetition of the cases' benchmarks, and receives Google Benchmark's reports of them.
+/// One case is allocated at a time, from its first repetition until Google Benchmark reports its
+/// samples.
 class CaseReporter final : public benchmark::BenchmarkReporter {
  public:
   /// If `json` is given, it gets the runs of each case that has a time.
@@ -67,18 +68,21 @@ class CaseReporter final : public benchmark::BenchmarkReporter {
     // The whole batch is one call, whose length the ranks have agreed on.
     while (state.KeepRunningBatch(current_->iterations()))
       state.SetIterationTime(current_->time_batch());
-    for (const auto& [name, seconds] : current_->time_companions()) state.counters[name] = seconds;
+    for (const auto& [name, seconds] : current_->time_interleaved_ops())
+      state.counters[name] = seconds;
   }
 
   bool ReportContext(const Context& /*context*/) override { return true; }
 
-  /// This is called with all repetitions of a case, and then with their mean, median and so on.
+  /// Google Benchmark calls this with all repetitions of a case, and then again with their
+  /// aggregates, such as the mean.
   void ReportRuns(const std::vector<Run>& runs) override {
     const auto index = static_cast<std::size_t>(runs.front().family_index);
     if (runs.front().run_type == Run::RT_Iteration) {
       results::CaseResult result = current_->finish(samples_of(runs));
       current_.reset();
-      has_time_ = result.status == results::Status::ok && result.metric("time");
+      // A training that was resumed at its end may have NaN for its time, which JSON cannot hold.
+      has_time_ = result.status == results::Status::ok && result.metric("time").value_or(0) > 0;
       listener_.on_result(index, std::move(result));
     }
     if (json_ != nullptr && has_time_) json_->ReportRuns(for_json(runs, *cases_[index]));
@@ -167,7 +171,7 @@ std::string benchmark_cases(const Job& job, const std::vector<const Case*>& case
         ->UseManualTime();
   }
   if (writes_json) json.ReportContext({});
-  // "^" selects all. So does ".", but for that Google Benchmark takes quadratic time.
+  // The filter "^" selects all cases. So does ".", but Google Benchmark then takes quadratic time.
   if (!cases.empty()) benchmark::RunSpecifiedBenchmarks(&reporter, "^");
   benchmark::ClearRegisteredBenchmarks();
   if (writes_json) json.Finalize();

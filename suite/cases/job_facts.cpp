@@ -6,7 +6,8 @@
 namespace fusedstep::suite {
 namespace {
 
-/// Takes all ranks to be on one host, since a list of devices counts the ranks of each host.
+/// Returns `JobFacts::device` for the `--device` list `names`. The list counts the ranks of each
+/// host, and the hosts are not known yet, so all ranks are assumed to be on one.
 std::string planned_device(const std::string& names, int ranks) {
   const Device first = device_in(names, 0, has_gpu_backend());
   const auto listed = static_cast<int>(std::ranges::count(names, ',')) + 1;

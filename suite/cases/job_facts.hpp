@@ -12,7 +12,7 @@ namespace fusedstep::suite {
 struct JobFacts {
   int ranks = 1;
   int rank = 0;
-  int threads = 1;  ///< Of each rank.
+  int threads = 1;  ///< The threads of each rank.
   /// The name of a `Device`, or "mixed" if the ranks have several kinds.
   std::string device = "cpu";
   std::uint64_t seed = 0;

@@ -11,7 +11,8 @@ namespace {
 
 namespace json = boost::json;
 
-/// Builds a job and a case of their own for every sample, as a run with that profile would.
+/// Searches for the fastest values of a job's knobs. Every sample gets a new job and a new case, so
+/// that it measures what a run with those values in its profile would.
 class MachineTuner {
  public:
   MachineTuner(const Job& job, const TunedBenchmark& benchmark, const tune::SettingsOptions& search)
@@ -24,13 +25,13 @@ class MachineTuner {
   }
 
   std::string run(const RunOptions& options, results::CaseResult& result) const {
-    const std::vector<tune::Knob> tried = list_knobs();
+    const std::vector<tune::Knob> search_space = list_knobs();
     tune::Setting defaults;
-    for (const tune::Knob& knob : tried) defaults[knob.name] = knob.values[0];
+    for (const tune::Knob& knob : search_space) defaults[knob.name] = knob.values[0];
     const results::CaseResult untuned = check(defaults, options);
     if (untuned.status != results::Status::ok) return untuned.reason;
 
-    const tune::SettingsSearch found = search(tried, options);
+    const tune::SettingsSearch found = search(search_space, options);
     const results::CaseResult best = found.best == defaults ? untuned : check(found.best, options);
     if (best.status != results::Status::ok || best.digest != untuned.digest) {
       return fmt::format(
@@ -76,7 +77,7 @@ class MachineTuner {
     return options;
   }
 
-  Case work_in(const Job& tuned) const {
+  Case case_for(const Job& tuned) const {
     Case work;
     tuned.ranks().run_or_fail_all([&] { work = benchmark_.define(facts_of(tuned)); });
     return work;
@@ -85,7 +86,7 @@ class MachineTuner {
   results::CaseResult check(const tune::Setting& setting, const RunOptions& options) const {
     const Job tuned(job_, options_with(setting));
     results::CaseResult checked =
-        run_case(tuned, work_in(tuned), {.timing = {.samples = 0}, .checks = options.checks});
+        run_case(tuned, case_for(tuned), {.timing = {.samples = 0}, .checks = options.checks});
     if (checked.status == results::Status::failed)
       throw SharedFailure(ExitCode::failure, checked.reason);
     return checked;
@@ -93,27 +94,27 @@ class MachineTuner {
 
   double sample(const tune::Setting& setting, const RunOptions& options) const {
     const Job tuned(job_, options_with(setting));
-    const std::unique_ptr<Workload> work = work_in(tuned).allocate(tuned);
+    const std::unique_ptr<Workload> work = case_for(tuned).allocate(tuned);
     work->prepare();
     return median_time(tuned, {"trial", [&] { work->run(); }}, options.timing);
   }
 
-  tune::SettingsSearch search(const std::vector<tune::Knob>& tried,
+  tune::SettingsSearch search(const std::vector<tune::Knob>& search_space,
                               const RunOptions& options) const {
     std::size_t done = 0;
-    std::size_t searching = 0;
-    for (const tune::Knob& knob : tried)
-      searching += knob.values.size() > 1 ? knob.values.size() * search_.rounds : 0;
-    const auto shown_sample = [&](const tune::Setting& setting) {
+    std::size_t search_samples = 0;
+    for (const tune::Knob& knob : search_space)
+      search_samples += knob.values.size() > 1 ? knob.values.size() * search_.rounds : 0;
+    const auto sample_with_progress = [&](const tune::Setting& setting) {
       if (job_.ranks().is_root() && done % 10 == 0) {
-        show_progress(done, searching + std::size_t{2} * search_.pairs,
-                      done < searching ? "searching" : "confirming the winner");
+        show_progress(done, search_samples + std::size_t{2} * search_.pairs,
+                      done < search_samples ? "searching" : "confirming the winner");
       }
       ++done;
       return job_.ranks().run_or_abort([&] { return sample(setting, options); });
     };
     tune::SettingsSearch found =
-        tune::find_settings(tried, shown_sample, search_, job_.ranks().transport());
+        tune::find_settings(search_space, sample_with_progress, search_, job_.ranks().transport());
     if (job_.ranks().is_root()) show_progress(1, 1, "");
     return found;
   }
@@ -141,22 +142,24 @@ class MachineTuner {
     }
     json::object all{{"trials", std::move(trials)}, {"confirmed", false}};
     if (!found.confirmation) return all;
-    const tune::Confirmation& proof = *found.confirmation;
-    all["winner"] = changes(defaults, proof.winner);
-    all["confirmed"] = proof.holds;
-    all["pairs"] = proof.default_seconds.size();
-    all["default_samples"] = list(proof.default_seconds);
-    all["winner_samples"] = list(proof.winner_seconds);
-    if (proof.holds)
-      all.insert({{"speedup", proof.speedup}, {"least_speedup", proof.least_speedup}});
+    const tune::Confirmation& confirmation = *found.confirmation;
+    all["winner"] = changes(defaults, confirmation.winner);
+    all["confirmed"] = confirmation.holds;
+    all["pairs"] = confirmation.default_seconds.size();
+    all["default_samples"] = list(confirmation.default_seconds);
+    all["winner_samples"] = list(confirmation.winner_seconds);
+    if (confirmation.holds)
+      all.insert(
+          {{"speedup", confirmation.speedup}, {"least_speedup", confirmation.least_speedup}});
     return all;
   }
 
   /// Reports the time of the setting that is kept. Its samples had no part in choosing it.
   void add_metrics(const tune::SettingsSearch& found, const tune::Setting& defaults,
                    const RunOptions& options, results::CaseResult& result) const {
-    if (const auto& proof = found.confirmation) {
-      result.samples = proof->holds ? proof->winner_seconds : proof->default_seconds;
+    if (const auto& confirmation = found.confirmation) {
+      result.samples =
+          confirmation->holds ? confirmation->winner_seconds : confirmation->default_seconds;
     } else {
       result.samples = {sample(defaults, options)};
     }
@@ -167,7 +170,7 @@ class MachineTuner {
   const Job& job_;
   const TunedBenchmark& benchmark_;
   tune::SettingsOptions search_;
-  JobOptions base_;  ///< What a trial changes one knob of.
+  JobOptions base_;  ///< The options that each trial starts from.
 };
 
 }  // namespace

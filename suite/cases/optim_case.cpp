@@ -1,7 +1,7 @@
 #include <array>
 
 #include <fusedstep/suite/cases/optim_case.hpp>
-#include <fusedstep/suite/cases/step_recipe_case.hpp>
+#include <fusedstep/suite/cases/set_workload.hpp>
 
 namespace fusedstep::suite {
 namespace {
@@ -26,7 +26,7 @@ Validated<OptimOptions> validate(OptimOptions options, const JobFacts& job) {
   update.separate = options.layout == TensorLayout::separate;
   Case definition;
   const auto model = load_model_for(definition, options.model);
-  set_step_workload(definition, {.model = model, .update = update});
+  set_workload(definition, {.model = model, .update = update});
   return {std::move(options), std::move(definition)};
 }
 

@@ -8,7 +8,8 @@
 namespace fusedstep::suite {
 namespace {
 
-/// Returns what must be equal for two runs' cases to stand in one report. Hosts may differ.
+/// Returns the parts of a context that must be equal for a run to be resumed. The hosts may differ.
+/// Each key names its part in an error message.
 boost::json::object setting_of(const boost::json::object& context, const std::string& origin) {
   boost::json::object setting;
   for (const char* key : {"seed", "commit", "build", "tuning"}) {

@@ -13,7 +13,7 @@ namespace fusedstep::suite {
 
 class CheckpointPolicy;
 
-/// Slows cases on purpose, to try the regression gate.
+/// Slows cases on purpose, to test the regression gate.
 struct PlantedSlowdown {
   double share = 0;        ///< The added time, as a fraction of each operation's own.
   std::string where = {};  ///< The id of a case, or empty for all.

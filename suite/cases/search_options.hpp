@@ -38,7 +38,7 @@ struct Searches {
   /// Adds a search for the batch size of `training`, each of whose trials takes `steps` steps.
   void add_batch(const BatchSearchOptions& options, const TrainingOptions& training,
                  std::optional<std::int64_t> steps);
-  /// Sets the modes of the searches that have been added, from such as "linear,binsearch".
+  /// Sets the modes of the searches that have been added, from a list such as "linear,binsearch".
   void set_modes(const std::string& words);
 };
 

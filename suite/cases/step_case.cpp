@@ -1,6 +1,6 @@
 #include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/suite/cases/set_workload.hpp>
 #include <fusedstep/suite/cases/step_case.hpp>
-#include <fusedstep/suite/cases/step_recipe_case.hpp>
 
 namespace fusedstep::suite {
 namespace {
@@ -8,24 +8,24 @@ namespace {
 using results::bad_input;
 
 /// Takes the model and the number of workers from the folder of gradients.
-void use_gradient_files(StepCaseOptions& options, const JobFacts& job, WorkloadConfig& recipe,
+void use_gradient_files(StepCaseOptions& options, const JobFacts& job, WorkloadConfig& config,
                         Case& definition) {
   const std::string& folder = options.grads.value();
-  recipe.gradients = load_cached<GradientFiles>(folder, [&] {
+  config.gradients = load_cached<GradientFiles>(folder, [&] {
     auto files = std::make_shared<const GradientFiles>(folder);
     files->require_in_range(job.rank, job.ranks);
     return files;
   });
-  recipe.model = {recipe.gradients, &recipe.gradients->model()};
+  config.model = {config.gradients, &config.gradients->model()};
   if (options.model != default_model)
     bad_input("give either model or grads, whose files have the shapes");
   options.model.reset();
   definition.reads_gradient_files = true;
-  definition.note = recipe.model->note;
-  definition.digests = {.shapes = recipe.model->shapes_digest(), .model = recipe.model->digest()};
+  definition.note = config.model->note;
+  definition.digests = {.shapes = config.model->shapes_digest(), .model = config.model->digest()};
 
   ExchangeOptions& exchange = options.exchange;
-  const int workers = recipe.gradients->workers();
+  const int workers = config.gradients->workers();
   if (exchange.workers && *exchange.workers != workers) {
     bad_input("workers is {}, but {} has the gradients of {}", *exchange.workers, folder, workers);
   }
@@ -51,21 +51,21 @@ OptionTable option_table(StepCaseOptions& options) {
 }
 
 Validated<StepCaseOptions> validate(StepCaseOptions options, const JobFacts& job) {
-  WorkloadConfig recipe;
+  WorkloadConfig config;
   Case definition;
   if (options.grads) {
-    use_gradient_files(options, job, recipe, definition);
+    use_gradient_files(options, job, config, definition);
   } else {
-    recipe.model = load_model_for(definition, options.model.value());
+    config.model = load_model_for(definition, options.model.value());
     definition.worker_source = resolve_workers(options.exchange, job.ranks);
   }
-  recipe.exchange = validate_exchange(options.exchange, Op::allreduce, *recipe.model, job);
-  if (!recipe.is_native()) recipe.exchange->options.reduction = Reduction::mean;
-  if (recipe.is_native() && recipe.gradients)
+  config.exchange = validate_exchange(options.exchange, Op::allreduce, *config.model, job);
+  if (!config.is_native()) config.exchange->options.reduction = Reduction::mean;
+  if (config.is_native() && config.gradients)
     definition.skip_reason =
         "native adds in its own order, so it cannot be checked on given gradients";
-  recipe.update = validate_update(options.update, job.seed);
-  set_step_workload(definition, recipe);
+  config.update = validate_update(options.update, job.seed);
+  set_workload(definition, config);
   return {std::move(options), std::move(definition)};
 }
 

@@ -59,14 +59,16 @@ Searches validate_searches(TrainOptions& options) {
   return searches;
 }
 
-/// Collective.
+/// Collective. Validates a training within a running job. If it is bad on any rank, all ranks
+/// throw.
 ValidatedTraining validate_on_all_ranks(const Job& job, const TrainingOptions& options) {
   ValidatedTraining valid{.options = {}};
   job.ranks().run_or_fail_all([&] { valid = validate_training(options, facts_of(job)); });
   return valid;
 }
 
-/// Collective. A checkpoint's batch size may have been found on ranks with more memory.
+/// Collective. Refuses a checkpoint's batch size that does not fit in memory. A search may have
+/// found it on ranks that had more.
 void require_saved_batch_fits(const Job& job, const TrainRecipe& recipe,
                               std::optional<double> memory_limit) {
   const std::string shortage =
@@ -122,7 +124,8 @@ TrainRecipe recipe_after_searches(const Job& job, TrainingOptions options, const
   return recipe;
 }
 
-/// Collective. Returns what is wrong with the result, or an empty string.
+/// Collective. Checks the first steps against the reference, and then runs the whole training.
+/// Returns what is wrong with the result, or an empty string.
 std::string check_and_train(const Job& job, const TrainRecipe& recipe,
                             std::optional<double> memory_limit, const RunOptions& run,
                             CaseResult& result) {

@@ -43,7 +43,7 @@ constexpr auto schedule_shapes =
                                           {"warmup", ScheduleShape::warmup},
                                           {"cosine", ScheduleShape::cosine}});
 
-/// Returns the rows of `step`, with the codecs and the defaults that a training has.
+/// Returns the rows of `exchange_table`, with the codecs and the defaults that a training has.
 OptionTable training_exchange_table(ExchangeOptions& options) {
   OptionTable table = exchange_table(options);
   find_option(table, codec_option_name).help = detail::names_of(codec_table());
@@ -294,7 +294,8 @@ class TrainingValidator {
         placement.speeds.push_back(parse_real(word, "speeds (even, auto, or one for each rank)"));
       if (std::ssize(placement.speeds) != job_.ranks)
         bad_input("there are {} speeds for {} ranks", placement.speeds.size(), job_.ranks);
-      deal_by_speed(recipe_.strategy.exchange.workers, placement.speeds);  // It checks them.
+      // The result is not needed yet, but the call refuses bad speeds.
+      deal_by_speed(recipe_.strategy.exchange.workers, placement.speeds);
     }
     if (!options_.slow_rank) {
       if (options_.slowdown) bad_input("slowdown needs slow_rank");

@@ -39,7 +39,8 @@ struct TrainingOptions {
 
 OptionTable option_table(TrainingOptions& options);
 
-/// The members but `recipe` are as in `Validated`. The case has no work yet.
+/// What `validate_training` returns: the members of `Validated`, and the settings for a `Trainer`.
+/// The caller still has to give `definition` the functions that run the case.
 struct ValidatedTraining {
   TrainingOptions options;
   TrainRecipe recipe = {};

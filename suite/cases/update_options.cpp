@@ -14,7 +14,8 @@ std::string hyperparameter_help(const Info& setting) {
   return "For " + rules;
 }
 
-/// The word "none" leaves the copy unset, so that a list of values can include no copy.
+/// Binds the option `copy`. The word "none" leaves it unset, so that a list of values can include
+/// no copy.
 Field as_copy_type(std::optional<DataType>* member) {
   Field field = as_data_type(member, "copy");
   field.set = [set_type = field.set](const OptionValue& value) {
@@ -80,17 +81,17 @@ Option guard_option(bool* member) {
 }
 
 UpdateConfig validate_update(UpdateOptions& options, std::uint64_t seed) {
-  UpdateConfig recipe{.rule = options.optimizer,
+  UpdateConfig config{.rule = options.optimizer,
                       .options = options.rule,
                       .step = resolve_step_options(options.step_options(seed)),
                       .type = options.weights_type(),
                       .copy = options.copy};
-  resolve_settings(find_rule(recipe.rule), recipe.options);
-  detail::find_storage(recipe.type, recipe.options.state);
-  if (recipe.copy) detail::require_valid_copy(recipe.type, *recipe.copy);
+  resolve_settings(find_rule(config.rule), config.options);
+  detail::find_storage(config.type, config.options.state);
+  if (config.copy) detail::require_valid_copy(config.type, *config.copy);
   // `--state bf16` implies `--dtype bf16`, and the id is the same with or without the latter.
-  if (recipe.type != DataType::f32) options.dtype = recipe.type;
-  return recipe;
+  if (config.type != DataType::f32) options.dtype = config.type;
+  return config;
 }
 
 }  // namespace fusedstep::suite

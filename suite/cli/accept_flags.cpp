@@ -6,13 +6,20 @@
 #include <fusedstep/suite/text.hpp>
 
 namespace fusedstep::suite {
+namespace {
+
+constexpr double default_accept_timeout = 300;
+
+}  // namespace
 
 void add_accept_flags(CLI::App& command, CommandLine& line) {
   add_job_options(command, line);
   AcceptOptions& accept = line.accept;
   command.remove_option(command.get_option("--profile"));
   command.get_option("--timeout")
-      ->description("What does not answer in this time is silent (default 300 s; 0 for never)");
+      ->description(
+          fmt::format("What does not answer in this time is silent (default {} s; 0 for never)",
+                      default_accept_timeout));
   command.get_option("--threads")
       ->description("Of each socket (default: one for each of its cores)");
   command.get_option("--plant-fault")
@@ -48,15 +55,18 @@ void add_accept_flags(CLI::App& command, CommandLine& line) {
                                  ? INT32_MAX
                                  : static_cast<int>(parse_count(text, "--rounds", 0, INT32_MAX));
            });
-  add_text(command, "--model", "MODEL", "That the kernels are timed on (default resnet50)",
+  add_text(command, "--model", "MODEL",
+           fmt::format("That the kernels are timed on (default {})", accept.model),
            [&](const std::string& text) { accept.model = text; });
-  add_text(command, "--bytes", "SIZE", "Of an exchange's message (default 8M)",
+  add_text(command, "--bytes", "SIZE",
+           fmt::format("Of an exchange's message (default {}M)", accept.bytes >> 20),
            [&](const std::string& text) {
              accept.bytes = parse_size(text, "--bytes") / 8 * 8;
              if (accept.bytes < 8 || accept.bytes > 1 << 30)
                results::bad_input("--bytes: '{}' is not from 8 to 1G", text);
            });
-  add_text(command, "--samples", "N", "Timed samples of each kernel (default 9)",
+  add_text(command, "--samples", "N",
+           fmt::format("Timed samples of each kernel (default {})", line.run.timing.samples),
            [&](const std::string& text) {
              line.run.timing.samples = static_cast<int>(parse_count(text, "--samples", 1, 10'000));
            });
@@ -67,7 +77,7 @@ void add_accept_flags(CLI::App& command, CommandLine& line) {
 
 void apply_accept_defaults(const CLI::App& command, CommandLine& line) {
   if (line.run.out.empty()) line.run.out = "fusedstep-accept.json";
-  if (command.count("--timeout") == 0) line.job.timeout = 300;
+  if (command.count("--timeout") == 0) line.job.timeout = default_accept_timeout;
 }
 
 }  // namespace fusedstep::suite

@@ -83,9 +83,9 @@ void require_slowable(const PlantedSlowdown& slowdown, const std::vector<Case>& 
 /// Prints each note of the cases once, and the warnings about this job's times.
 void print_notes(const Ranks& ranks, const Plan& plan, const std::vector<Case>& cases,
                  const boost::json::object& warnings) {
-  std::set<std::string> told{""};
+  std::set<std::string> printed{""};
   for (const Case& definition : cases) {
-    if (told.insert(definition.note).second) ranks.print_from_root(definition.note);
+    if (printed.insert(definition.note).second) ranks.print_from_root(definition.note);
   }
   if (std::ranges::any_of(plan.entries, [](const PlanEntry& entry) {
         return !entry.ranks.empty() || !entry.threads.empty();
@@ -106,8 +106,8 @@ ExitCode run_benchmarks(const Ranks& ranks, const CommandLine& line) {
   ranks.run_or_fail_all([&] {
     plan = line.entry.kind != nullptr ? Plan{{line.entry}} : load_plan(line.subject);
     JobFacts facts = facts_of(job);
-    // The checkpoint is opened only once all input has been checked. Until it gives the number of
-    // workers, take one that any ranks can have, which is not true of a training's default.
+    // The checkpoint is opened only once all input has been checked. Until then the training gets
+    // one worker for each rank, since its default is refused on more than four ranks.
     if (line.saving.resume && !line.list) facts.resumed.workers = ranks.size();
     cases = cases_of(facts, plan, line.filter);
     apply_benchmark_filter(cases, line.benchmark_filter);

@@ -14,7 +14,7 @@ namespace {
 
 using results::bad_input;
 
-/// Commas separate values, so 1,024 would be read as 1 and 24.
+/// Refuses a number with commas between its digits, since 1,024 would be read as 1 and 24.
 void require_no_digit_groups(const std::string& flag, const std::vector<std::string>& texts) {
   for (std::size_t i = 1; i < texts.size(); ++i) {
     const std::string& text = texts[i];
@@ -99,11 +99,12 @@ void add_message_size_axis(const MessageSizes& sizes, Axes& axes) {
   axes.insert(axes.begin(), std::move(axis));
 }
 
-/// A tuner of the machine writes a profile, and takes many short trials.
+/// Gives `tune kernel` and `tune comm` their default profile, and fewer samples than a benchmark
+/// has, since they take many trials.
 void apply_machine_tuner_defaults(const CLI::App& command, CommandLine& line) {
   line.run.profile = line.profile.empty() ? "fusedstep-profile.json" : line.profile;
   line.run.keep_earlier_profile = line.profile.empty();
-  if (command.count("--samples") == 0) line.run.timing.samples = 3;
+  if (command.count("--samples") == 0) line.run.timing.samples = default_trial_samples;
 }
 
 }  // namespace

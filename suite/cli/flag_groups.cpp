@@ -36,8 +36,9 @@ void add_job_options(CLI::App& app, CommandLine& line) {
            [&](const std::string& text) { job.label = text; });
   add_text(app, "--run-id", "TEXT", "Launches that share it are one run of a history",
            [&](const std::string& text) { job.run_id = text; });
-  add_count<std::uint64_t>(app, "--seed", "Seed of all random values (default 0)", job.seed, 0,
-                           UINT64_MAX);
+  add_count<std::uint64_t>(app, "--seed",
+                           fmt::format("Seed of all random values (default {})", job.seed),
+                           job.seed, 0, UINT64_MAX);
   add_count(app, "--threads",
             "Threads of each rank (default: OMP_NUM_THREADS, or its share of the CPUs)",
             job.threads, 1, max_threads);
@@ -60,7 +61,9 @@ void add_job_options(CLI::App& app, CommandLine& line) {
            line.profile);
   add_text(
       app, "--timeout", "TIME",
-      "How long a rank waits for another before it ends the job (default 600 s; 0 for ever)",
+      fmt::format(
+          "How long a rank waits for another before it ends the job (default {} s; 0 for ever)",
+          job.timeout),
       [&](const std::string& text) { job.timeout = results::parse_duration(text, "--timeout"); },
       Repeated::last_wins);
   app.add_flag("--always-stage", job.always_stage,
@@ -70,7 +73,8 @@ void add_job_options(CLI::App& app, CommandLine& line) {
 }
 
 void add_check_option(CLI::App& app, RunOptions& run) {
-  add_count(app, "-c,--check", "Checks of each case before timing (default 1; 0 for none)",
+  add_count(app, "-c,--check",
+            fmt::format("Checks of each case before timing (default {}; 0 for none)", run.checks),
             run.checks, 0, 10'000, Repeated::last_wins);
 }
 
@@ -82,7 +86,9 @@ void add_trace_options(CLI::App& app, TraceOptions& tracing) {
                           tracing.monitor_every, 0, INT64_MAX);
   add_count<std::int64_t>(
       app, "--agree-every",
-      "Steps between comparisons of the ranks' weights (default 100; 0 for the end only)",
+      fmt::format(
+          "Steps between comparisons of the ranks' weights (default {}; 0 for the end only)",
+          tracing.agree_every),
       tracing.agree_every, 0, INT64_MAX);
   add_count<std::int64_t>(app, "--fault-step",
                           "Have --plant-fault strike after this step, to try that comparison",
@@ -98,8 +104,9 @@ void add_saving_options(CLI::App& app, SavingOptions& saving) {
                           saving.every_steps, 0, INT64_MAX);
   add_count<std::int64_t>(app, "--checkpoint-epochs", "Epochs between checkpoints",
                           saving.every_epochs, 0, INT64_MAX);
-  add_count(app, "--keep", "Keep the newest so many (default 2; 0 for all)", saving.layout.keep, 0,
-            INT32_MAX);
+  add_count(app, "--keep",
+            fmt::format("Keep the newest so many (default {}; 0 for all)", saving.layout.keep),
+            saving.layout.keep, 0, INT32_MAX);
   app.add_flag("--per-rank", saving.layout.per_rank,
                "Give each rank a folder ckpt_<rank>, in place of one shared file");
   app.add_flag("--resume", saving.resume,
@@ -144,14 +151,16 @@ void add_google_benchmark_options(CLI::App& app, CommandLine& line) {
 
 void add_timing_options(CLI::App& app, RunOptions& run) {
   constexpr std::int64_t most = 1'000'000'000;
-  add_count(app, "--samples", "Timed samples of each case (default 9), or of a tuner's trial (3)",
+  add_count(app, "--samples",
+            fmt::format("Timed samples of each case (default {}), or of a tuner's trial ({})",
+                        run.timing.samples, default_trial_samples),
             run.timing.samples, 1, 10'000, Repeated::last_wins);
   add_count<std::int64_t>(app, "-n,--iters",
                           "Operations in a sample (default: about 20 ms of them)",
                           run.timing.iterations, 1, most, Repeated::last_wins);
   add_count<std::int64_t>(app, "-w,--warmup-iters,--warmup_iters",
-                          "Operations before timing (default 1)", run.timing.warmups, 0, most,
-                          Repeated::last_wins);
+                          fmt::format("Operations before timing (default {})", run.timing.warmups),
+                          run.timing.warmups, 0, most, Repeated::last_wins);
   add_check_option(app, run);
 }
 

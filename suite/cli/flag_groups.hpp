@@ -9,9 +9,12 @@
 // Groups of flags that several commands take. Each target must outlive the parsing.
 namespace fusedstep::suite {
 
+/// The default of `--samples` for each trial of `tune kernel` and `tune comm`.
+inline constexpr int default_trial_samples = 3;
+
 void add_job_options(CLI::App& app, CommandLine& line);
 void add_check_option(CLI::App& app, RunOptions& run);
-/// These include the flag of `add_check_option`.
+/// Adds the flags for timing, and that of `add_check_option`.
 void add_timing_options(CLI::App& app, RunOptions& run);
 /// Adds the flags that Google Benchmark's users know, such as `--benchmark_filter`.
 void add_google_benchmark_options(CLI::App& app, CommandLine& line);

@@ -6,7 +6,8 @@
 namespace fusedstep::suite {
 namespace {
 
-/// A tuner loads the profile that it is to write, if that exists, but without its own part.
+/// Collective. Returns the job's options with the knobs of `--profile`. A tuner loads the profile
+/// that it is to write, if that exists, but leaves out the part that it is about to tune.
 JobOptions options_with_profile(const Job& job, const CommandLine& line) {
   const std::string& written = line.run.profile;
   std::error_code absent;

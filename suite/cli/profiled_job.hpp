@@ -12,7 +12,8 @@ class ProfiledJob {
   const Job& get() const { return profiled_; }
 
  private:
-  Job unprofiled_;  ///< It owns the runtime, and says which settings of the profile can apply.
+  /// This job owns the Kokkos runtime, and decides which settings of the profile can apply.
+  Job unprofiled_;
   Job profiled_;
 };
 

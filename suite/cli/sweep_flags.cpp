@@ -47,8 +47,8 @@ void add_sweep_flags(CLI::App& command, CommandLine& line) {
              Plan::max_ranks);
   add_counts(command, "--threads", "In place of the plan's (default: OMP_NUM_THREADS, or 1)",
              sweep.threads, max_threads);
-  add_text(command, "--launches,--repeat", "N", "Of each point (default 1)",
-           [&](const std::string& text) {
+  add_text(command, "--launches,--repeat", "N",
+           fmt::format("Of each point (default {})", sweep.launches), [&](const std::string& text) {
              sweep.launches = static_cast<int>(parse_count(text, "--launches", 1, 1000));
            });
   add_text(

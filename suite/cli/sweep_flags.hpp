@@ -8,7 +8,7 @@
 namespace fusedstep::suite {
 
 void add_sweep_flags(CLI::App& command, CommandLine& line);
-/// It also collects the flags that are passed on to each launch.
+/// Fills in the defaults, and collects the flags that are passed on to each launch.
 void apply_sweep_defaults(const CLI::App& command, CommandLine& line);
 
 }  // namespace fusedstep::suite

@@ -35,7 +35,8 @@ std::string read_field(const char* path, std::string_view key, std::string_view 
   return "unknown";
 }
 
-/// Only named variables are recorded, since the environment may hold secrets.
+/// Returns those of the named environment variables that are set. No others are recorded, since the
+/// environment may hold secrets.
 json::object variables(std::initializer_list<const char*> names) {
   json::object found;
   for (const char* name : names) {

@@ -22,7 +22,8 @@ bool kokkos_was_told_a_gpu() {
                              [](const char* name) { return std::getenv(name) != nullptr; });
 }
 
-/// Kokkos would abort without a GPU, even if only the CPU is wanted.
+/// Reports bad input for a host without a usable GPU. A Kokkos with CUDA would abort there, even if
+/// only the CPU is wanted.
 [[noreturn]] void refuse_for_lack_of_gpu(Device device, const std::string& host,
                                          const std::string& reason) {
   results::bad_input("there is no usable GPU on {}: {}. {}", host, reason,

@@ -77,11 +77,11 @@ Job::Job(const JobOptions& options, const Ranks& ranks)
 
 const std::shared_ptr<Transport>& Job::transport(const std::string& asked) const {
   const std::string& name = asked == "auto" ? devices_.transport : asked;
-  std::shared_ptr<Transport>& held = transports_[name];
-  if (held != nullptr) return held;
-  return held = name == "nccl"
-                    ? nccl_transport(ranks_.transport(), executor(), {.timeout = options_.timeout})
-                    : ranks_.open_transport(name, options_.pipeline_chunk);
+  std::shared_ptr<Transport>& cached = transports_[name];
+  if (cached != nullptr) return cached;
+  return cached = name == "nccl" ? nccl_transport(ranks_.transport(), executor(),
+                                                  {.timeout = options_.timeout})
+                                 : ranks_.open_transport(name, options_.pipeline_chunk);
 }
 
 void Job::require_transport(const std::string& name) const {

@@ -106,23 +106,23 @@ std::optional<double> read_counter(const std::string& path, std::string_view key
 }
 
 MemoryBudget::MemoryBudget(const Job& job, std::optional<double> limit) : ranks_(job.ranks()) {
-  double held = resident_bytes();
+  double resident = resident_bytes();
   double granted = granted_bytes();
   std::string pool = job.placement().host;
-  const std::vector<double> all_held = detail::gather(*ranks_.transport(), held);
+  const std::vector<double> all_resident = detail::gather(*ranks_.transport(), resident);
   const std::vector<std::string> hosts = ranks_.gather(pool);
   for (int rank = 0; rank < ranks_.size(); ++rank)
-    granted -= hosts[rank] == pool ? all_held[rank] : 0;
+    granted -= hosts[rank] == pool ? all_resident[rank] : 0;
   pool_bytes_ = std::max(std::min(host_bytes(), granted), 0.0);
   process_bytes_ = left_under_ulimit();
   if (const std::optional<Gpu> gpu = current_gpu(); gpu && !job.executor().on_host()) {
     pool = gpu->label(pool);
     pool_bytes_ = static_cast<double>(gpu->free_bytes);
     process_bytes_ = unlimited;
-    held = 0;
+    resident = 0;
   }
-  if (limit && *limit - held < process_bytes_) {
-    process_bytes_ = std::max(*limit - held, 0.0);
+  if (limit && *limit - resident < process_bytes_) {
+    process_bytes_ = std::max(*limit - resident, 0.0);
     process_limit_ = "--memory-limit";
   }
   pools_ = ranks_.gather(pool);

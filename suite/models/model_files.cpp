@@ -19,8 +19,8 @@ namespace {
 namespace fs = std::filesystem;
 using results::bad_input;
 
-/// Reads a list in one of the forms `[{"name": n, "shape": s}, ...]`, `[[n, s], ...]` or `{n: s,
-/// ...}`.
+/// Reads a list of names and shapes, in one of three forms:
+/// `[{"name": n, "shape": s}, ...]`, `[[n, s], ...]` or `{n: s, ...}`.
 Model read_shape_list(const results::Node& top) {
   Model model;
   if (top.value().is_object()) {

@@ -136,7 +136,8 @@ Entry read_entry(const std::string& name, const results::Node& node, std::int64_
   return entry;
 }
 
-/// The format has each byte of the data belong to exactly one tensor.
+/// Refuses a file unless each byte of its data belongs to exactly one tensor, as the format
+/// demands.
 void require_tiling(const std::string& path, std::vector<Entry>& entries, std::int64_t data_bytes) {
   std::ranges::sort(entries, {},
                     [](const Entry& entry) { return std::pair(entry.begin, entry.end); });

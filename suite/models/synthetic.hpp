@@ -12,7 +12,7 @@ enum class Purpose : std::uint8_t {
   gradients,
   /// Gradients of 8 bits, whose sum over any number of workers is exact in any order.
   coarse_gradients,
-  /// A perceptron's first weights and synthetic samples are both uniform from -1 to 1.
+  /// A perceptron's initial weights and synthetic samples are both uniform from -1 to 1.
   layers,
   samples,
   order

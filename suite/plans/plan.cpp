@@ -60,7 +60,8 @@ Axis read_axis(const Option& option, const Node& node) {
   return axis;
 }
 
-/// `common` has the plan's axes, which hold where a case takes them and has none of its own.
+/// Reads one entry of a plan's `cases`. `common` has the plan's own axes. Each applies to the entry
+/// if its kind has that option and the entry does not set it.
 PlanEntry read_entry(const Node& node, const std::optional<LenientObject>& common) {
   const LenientObject own = read_axes(node);
   const auto axis = [&](const std::string& name) {

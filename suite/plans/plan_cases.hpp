@@ -23,7 +23,7 @@ class CaseFilter {
 
  private:
   RE2 regex_;
-  std::map<std::string, std::string> transports_;  ///< By id.
+  std::map<std::string, std::string> transports_;  ///< The transport of each id so far.
   bool any_ = false;
 };
 

@@ -39,18 +39,18 @@ AllReduceOptions exchange_options(const ReplayCase& replay, const StepOptions& s
 
 Outcome run_reference(const ReplayCase& replay, const StepOptions& step_options) {
   std::vector<reference::Parameter> parameters;
-  reference::StrategySettings rules{
-      .exchange = reference_rules(exchange_options(replay, step_options)),
+  reference::StrategySettings settings{
+      .exchange = reference_settings(exchange_options(replay, step_options)),
       .clips = step_options.clip_norm.has_value()};
   parameters.reserve(replay.params.size());
-  rules.types.reserve(replay.params.size());
+  settings.types.reserve(replay.params.size());
   for (std::size_t i = 0; i < replay.params.size(); ++i) {
     parameters.push_back({replay.params[i],
                           resolve_settings(find_rule(replay.rule), replay.options[i]),
                           replay.options[i].state});
-    rules.types.push_back(replay.params[i].type);
+    settings.types.push_back(replay.params[i].type);
   }
-  reference::Strategy strategy(rules);
+  reference::Strategy strategy(settings);
   reference::Optimizer optimizer(replay.rule, step_options);
 
   const auto updates = [&](const std::vector<reference::Worker>& workers) {
@@ -61,7 +61,8 @@ Outcome run_reference(const ReplayCase& replay, const StepOptions& step_options)
     }
     std::vector<std::optional<Array>> gradients(parameters.size());
     for (std::size_t i = 0; i < gradients.size(); ++i) {
-      if (const auto& mean = (*means)[i]) gradients[i] = reference::array_of(*mean, rules.types[i]);
+      if (const auto& mean = (*means)[i])
+        gradients[i] = reference::array_of(*mean, settings.types[i]);
     }
     return optimizer.step(parameters, gradients);
   };

@@ -35,7 +35,7 @@ void require_length(const Node& node, std::size_t count, std::string_view of_wha
     node.fail(fmt::format("has {} items, but there are {} {}", node.list().size(), count, of_what));
 }
 
-/// The items of a list that must have one for each of something else.
+/// Returns the items of a list, which must have `count` of them. An error calls them `of_what`.
 std::vector<Node> items_for(const Node& node, std::size_t count, std::string_view of_what) {
   require_length(node, count, of_what);
   return node.items();
@@ -52,7 +52,8 @@ std::vector<Real> read_values(const Node& node) {
   return values;
 }
 
-/// A `null` is short to write, but is run as a whole worker's zeros.
+/// Refuses a case that would take too much memory or time. The file's size is no bound, since one
+/// `null` stands for a whole worker's gradients.
 void require_small_enough(const Node& steps, const std::vector<reference::Array>& params) {
   if (steps.list().empty()) return;
   const Node grads = steps.item(0).at("grads");
@@ -158,7 +159,7 @@ std::vector<reference::Worker> read_step(const Node& step, const ReplayCase& rep
   return workers;
 }
 
-/// A name, or an object with one and with settings.
+/// Reads a codec, which is given by its name, or as an object with a name and settings.
 void read_codec(const Node& node, AllReduceOptions& options) {
   EncodingOptions encoding;
   if (node.value().is_object()) read_options(node, encoding_table(encoding), {"name"});

@@ -41,7 +41,7 @@ LaunchFolder::LaunchFolder(const std::string& out) {
       fs::absolute(results::is_stream(out) ? fmt::format("fusedstep-{}", getpid()) : out));
   const fs::path path =
       report.parent_path() / fmt::format(".{:.200}.launches", report.filename().string());
-  // The sweep's report may be private, so those of its launches are.
+  // The sweep's report may be private, so only the owner may read those of its launches.
   if (mkdir(path.c_str(), S_IRWXU) != 0 && errno != EEXIST)
     results::bad_input("cannot make {}: {}", path.string(), std::generic_category().message(errno));
   lock_.emplace(path / "lock", O_RDWR | O_CREAT);

@@ -7,7 +7,7 @@ namespace fusedstep::suite {
 
 struct SweepOptions {
   std::string launcher = "auto";
-  /// These replace the plan's axes, unless they are empty.
+  /// The numbers of ranks and threads that replace the plan's, unless they are empty.
   std::vector<int> ranks = {}, threads = {};
   int launches = 1;       ///< How often each point is launched.
   double timeout = 3600;  ///< Seconds for a launch, or 0 for ever.

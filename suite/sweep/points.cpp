@@ -72,7 +72,7 @@ class PointList {
 
     const std::string key = key_of(*entry.kind, definition);
     if (!seen_.insert(series + key).second) return;
-    // Two entries may each have one number of threads, and not the same.
+    // Two entries of a plan may differ only in their threads. The later id then shows them.
     if (threads_.emplace(definition.id, threads).first->second != threads)
       definition.id += fmt::format("/threads={}", threads);
     const std::size_t id_length = definition.id.size();
@@ -98,10 +98,11 @@ class PointList {
  private:
   JobOptions job_;
   CaseFilter filter_;
-  std::map<std::string, int> threads_;  ///< By id.
+  std::map<std::string, int> threads_;  ///< The threads of the first point with each id.
   std::set<std::string> seen_;
   std::vector<Point> points_;
-  Case latest_;  ///< It keeps its model and its data in the cache while the next case is defined.
+  /// Holding the last case keeps its model and its data in the cache while the next is defined.
+  Case latest_;
 };
 
 }  // namespace

@@ -169,7 +169,7 @@ class Sweep {
   }
 
  private:
-  /// Returns whether the sweep goes on.
+  /// Launches a point as often as asked, and adds its result. Returns false if a signal stopped it.
   bool run_point(const Point& point) {
     const std::size_t end = done_ + request_.options.launches;
     std::vector<CaseResult> launches;
@@ -224,7 +224,8 @@ class Sweep {
     return launched;
   }
 
-  /// There is a context for each launch, which is empty if the launch left no report.
+  /// Adds a point's result to the report. `contexts` has one for each launch, which is empty if
+  /// that launch left no report.
   void add(const Point& point, const CaseResult& found, const std::vector<json::object>& contexts) {
     CaseResult& result = report_.cases.emplace_back(found);
     result.id = point.id;
@@ -266,7 +267,7 @@ class Sweep {
   std::set<std::string> kept_;
   SavePacer pacer_;
   bool has_saved_wrong_ = false;
-  std::size_t done_ = 0, total_ = 0;  ///< Launches.
+  std::size_t done_ = 0, total_ = 0;  ///< These count launches, not points.
   Clock::time_point start_ = Clock::now();
 };
 
@@ -289,7 +290,7 @@ void print_launches(const SweepRequest& request, bool as_ids) {
 }
 
 ExitCode run_sweep(const Ranks& ranks, const SweepRequest& request) {
-  allow_oversubscription();  // A point whose threads share CPUs is marked.
+  allow_oversubscription();  // The report marks a point whose threads share CPUs.
   catch_stop_signals(true);
   return Sweep(ranks, request).run();
 }

@@ -10,7 +10,8 @@
 namespace fusedstep::suite {
 namespace {
 
-/// The reference is slow, and a batch that a search has found may be the whole data set.
+/// The check takes at most this many samples of a batch that a search has found. That batch may be
+/// the whole data set, and the reference is slow.
 constexpr std::int64_t most_checked_of_found_batch = 1024;
 
 double bytes_with_check(const Job& job, const TrainRecipe& recipe) {

@@ -25,7 +25,7 @@ std::string describe_fp32_tensors(const TrainRecipe& recipe) {
                      detail::array_checksum(std::as_bytes(std::span(wide)), 0));
 }
 
-std::string describe_first_weights(const Model& model) {
+std::string describe_initial_weights(const Model& model) {
   const std::string digest = model.digest();
   return digest.empty() ? "seeded" : digest;
 }
@@ -53,7 +53,7 @@ checkpoint::Run run_of(const TrainRecipe& recipe) {
   return run;
 }
 
-/// Returns null for a checkpoint without a history.
+/// Parses the history that is stored with a checkpoint. Returns null if there is none.
 boost::json::value history_of(const checkpoint::Found& found) {
   if (found.history.empty()) return nullptr;
   return results::parse_json(found.history, "the history of " + found.path,
@@ -62,13 +62,13 @@ boost::json::value history_of(const checkpoint::Found& found) {
 
 /// Refuses a checkpoint that started from other weights. Their digest is a note and not a setting,
 /// because released checkpoints lack it.
-void require_same_first_weights(const checkpoint::Found& found, const Model& model) {
+void require_same_initial_weights(const checkpoint::Found& found, const Model& model) {
   const auto saved = found.notes.find("model_digest");
-  if (saved == found.notes.end() || saved->second == describe_first_weights(model)) return;
+  if (saved == found.notes.end() || saved->second == describe_initial_weights(model)) return;
   throw SharedFailure(ExitCode::bad_input,
                       fmt::format("{}: it was saved with other settings: the model's first weights "
                                   "were {}, and are now {}",
-                                  found.path, saved->second, describe_first_weights(model)));
+                                  found.path, saved->second, describe_initial_weights(model)));
 }
 
 }  // namespace
@@ -146,7 +146,7 @@ bool CheckpointPolicy::resume(Trainer& trainer) {
   call_folder("reading a checkpoint",
               [&] { found = folder_->resume(trainer.optimizer(), run_of(trainer.recipe())); });
   if (!found) return false;
-  require_same_first_weights(*found, *trainer.recipe().model);
+  require_same_initial_weights(*found, *trainer.recipe().model);
   ranks_.run_or_fail_all([&] { history_ = history_of(*found); });
   trainer.sync_with_optimizer();
   last_step_ = found->step;
@@ -185,7 +185,7 @@ void CheckpointPolicy::save_as(Trainer& trainer, std::int64_t label,
   if (recipe.found_lr) notes["auto_lr"] = "true";
   if (recipe.found_batch) notes["auto_batch"] = "true";
   if (recipe.has_default_length) notes["default_length"] = "true";
-  if (!recipe.data) notes["model_digest"] = describe_first_weights(*recipe.model);
+  if (!recipe.data) notes["model_digest"] = describe_initial_weights(*recipe.model);
   const results::ScratchPath unfinished_files(folder_->scratch_folder());
   call_folder("writing a checkpoint", [&] {
     last_path_ = folder_->save(label, trainer.optimizer(), run_of(recipe), notes, history_text);

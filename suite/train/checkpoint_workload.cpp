@@ -43,7 +43,7 @@ struct ScratchFolder {
 
 class CheckpointWorkload final : public Workload {
  public:
-  CheckpointWorkload(const Job& job, TrainRecipe recipe, const CheckpointRecipe& io)
+  CheckpointWorkload(const Job& job, TrainRecipe recipe, const CheckpointIoOptions& io)
       : job_(job),
         ranks_(job.ranks()),
         recipe_(std::move(recipe)),
@@ -61,7 +61,8 @@ class CheckpointWorkload final : public Workload {
     write();
   }
 
-  /// The step after a checkpoint shows whether all that it depends on came back.
+  /// Takes a step after saving, and the same step again after resuming. Equal digests show that the
+  /// checkpoint holds all state that the step depends on.
   CheckResult check() override {
     prepare();
     const auto digest_after_a_step = [&] {
@@ -148,7 +149,7 @@ class CheckpointWorkload final : public Workload {
 }  // namespace
 
 std::unique_ptr<Workload> make_checkpoint_workload(const Job& job, const TrainRecipe& training,
-                                                   const CheckpointRecipe& io) {
+                                                   const CheckpointIoOptions& io) {
   return std::make_unique<CheckpointWorkload>(job, training, io);
 }
 

@@ -13,7 +13,7 @@ namespace fusedstep::suite {
 enum class CheckpointOp : std::uint8_t { write, read };
 
 /// What a benchmark of checkpoints times, and where.
-struct CheckpointRecipe {
+struct CheckpointIoOptions {
   CheckpointOp op = CheckpointOp::write;
   std::string dir = ".";  ///< The files go in a scratch folder within this one.
   bool per_rank = false;  ///< Whether each rank has a file of its own.
@@ -21,6 +21,6 @@ struct CheckpointRecipe {
 
 /// Collective. Returns the work of writing or reading the state of `training` after two steps.
 std::unique_ptr<Workload> make_checkpoint_workload(const Job& job, const TrainRecipe& training,
-                                                   const CheckpointRecipe& io);
+                                                   const CheckpointIoOptions& io);
 
 }  // namespace fusedstep::suite

@@ -16,7 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 using results::bad_input;
 
-/// Returns the position in `DataFiles` of a file with this folded name, or -1 if it has none.
+/// Returns the position in `DataFiles` of a file with this normalized name, or -1 if it has none.
 int file_index_of(const std::string& name) {
   const auto last = [&](std::string_view word) { return name.rfind(word) + 1; };  // 0 for none
   if (name.starts_with('.')) return -1;

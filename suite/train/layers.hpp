@@ -12,7 +12,7 @@ namespace fusedstep::suite {
 /// Reads widths such as "784-512-10", with dashes, commas or x between the numbers.
 std::vector<std::int64_t> parse_widths(const std::string& text);
 
-/// Returns the tensors fc1.weight, fc1.bias and so on. As in PyTorch's `nn.Linear`, their first
+/// Returns the tensors fc1.weight, fc1.bias and so on. As in PyTorch's `nn.Linear`, their initial
 /// weights are uniform within 1 / sqrt(inputs) of zero.
 Model perceptron_model(const std::vector<std::int64_t>& widths, std::uint64_t seed);
 

@@ -5,7 +5,8 @@
 namespace fusedstep::suite {
 namespace {
 
-/// Every sample has the same score here, since the noise enters only the gradients.
+/// The task of the synthetic objective. Every sample has the same score, since the noise enters
+/// only the gradients.
 class QuadraticTask final : public Task {
  public:
   explicit QuadraticTask(const TaskOptions& options)

@@ -63,12 +63,12 @@ class RecordedTraining {
     record_update(trainer.finish());
   }
 
-  /// Repeats the training on a slice with the reference, and returns its digested and its stored
-  /// weights.
+  /// Repeats the training on a slice with the reference, and returns the values that a digest
+  /// covers (the master weights, if there are any) and the stored weights.
   std::vector<reference::Array> weights_after(const Slice& slice) const {
     const Strategy& given = recipe_.strategy;
     reference::Strategy strategy(
-        {reference_rules(given.exchange), given.distribute_after_samples, given.exact_steps,
+        {reference_settings(given.exchange), given.distribute_after_samples, given.exact_steps,
          given.residual_decay, given.asynchronous},
         reference::TensorSlice{static_cast<std::size_t>(slice.tensor), slice.offset,
                                size_of(recipe_.model->tensors[slice.tensor].shape)});
@@ -80,12 +80,12 @@ class RecordedTraining {
         {},
         slice.offset};
     auto update = updates_.begin();
-    const auto apply = [&](const std::optional<reference::Strategy::MeanGradients>& delivery) {
-      if (!delivery) return;
+    const auto apply = [&](const std::optional<reference::Strategy::MeanGradients>& averaged) {
+      if (!averaged) return;
       const Update& recorded = *update++;
-      if (!delivery->means || recorded.skipped) return;
-      take_step(parameter, reference::array_of(delivery->means->front().value(), type),
-                {recipe_.update.rule, recorded.clip / delivery->scale, job_.options().seed,
+      if (!averaged->means || recorded.skipped) return;
+      take_step(parameter, reference::array_of(averaged->means->front().value(), type),
+                {recipe_.update.rule, recorded.clip / averaged->scale, job_.options().seed,
                  slice.tensor});
     };
     for (std::size_t i = 0; i < steps_.size(); ++i) {
@@ -103,7 +103,7 @@ class RecordedTraining {
 
   bool skipped_all() const { return std::ranges::all_of(updates_, &Update::skipped); }
 
-  /// It describes the first loss or metric of a worker that differs from the reference's, if any.
+  /// Describes the first loss or metric of a worker that differs from the reference's, if any.
   std::string fault;
 
  private:

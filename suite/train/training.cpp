@@ -260,7 +260,7 @@ class Training {
   void report_results() {
     result_.digest = digest_of(job_.executor(), trainer_.digest_tensors());
     result_.samples = history_.curves.step_times();
-    // It was resumed at its end, from a checkpoint without a history.
+    // A training has no times if it was resumed at its end, from a checkpoint without a history.
     if (result_.samples.empty()) result_.samples = {std::nan("")};
     result_.metrics["time"] = {results::median(result_.samples), "s", "lower"};
     result_.metrics["accuracy"] = {last_test_.accuracy, "1", "higher"};
@@ -278,7 +278,7 @@ class Training {
   results::CaseResult& result_;
   Trainer trainer_;
   DivergenceCheck divergence_;
-  /// Its curves and launches include this launch. Its totals are those of the earlier ones.
+  /// The history's curves and launches include this launch, but its totals cover only earlier ones.
   TrainingHistory history_;
   Monitor monitor_;
   std::optional<results::TraceWriter> trace_;

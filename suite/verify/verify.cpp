@@ -42,7 +42,7 @@ std::vector<Published> published_cases(const Job& job) {
 }
 
 /// Collective. Checks one case. The result's one sample is the time that the check took.
-CaseResult verified(const Job& job, const Published& published) {
+CaseResult verify_case(const Job& job, const Published& published) {
   Case definition = published.definition;
   definition.skip_reason = first_unmet_requirement(job.ranks(), definition);
   const auto start = std::chrono::steady_clock::now();
@@ -64,7 +64,7 @@ CaseResult verified(const Job& job, const Published& published) {
 
 /// Collective. Combines the results that the ranks have each found alone. The result has the worst
 /// status, and its reason names the ranks that had it. Adds the ranks at fault to `faulty`.
-CaseResult joined(const Job& job, CaseResult mine, std::set<std::string>& faulty) {
+CaseResult combine_over_ranks(const Job& job, CaseResult mine, std::set<std::string>& faulty) {
   const Ranks& ranks = job.ranks();
   const std::string me = fmt::format("rank {} on {}", ranks.rank(), job.placement().host);
   const std::string as_alone = fmt::format("rank 0 on {}: ", job.placement().host);
@@ -108,16 +108,18 @@ class Verification {
     const Job own(job_, alone, simd);
     begin(fmt::format("alone, {}",
                       own.executor().on_host() ? own.executor().simd() : to_string(own.device())));
-    for (const Published& published : held_ = published_cases(own)) {
-      add(joined(job_, verified(own, published), faulty_), fmt::format("alone{}", round), own);
+    for (const Published& published : published_ = published_cases(own)) {
+      add(combine_over_ranks(job_, verify_case(own, published), faulty_),
+          fmt::format("alone{}", round), own);
     }
   }
 
   void check_together() {
     begin(fmt::format("{} ranks together", job_.ranks().size()));
-    job_.ranks().run_or_fail_all([&] { held_ = published_cases(job_); });
-    for (const Published& published : held_) {
-      if (!published.definition.transport.empty()) add(verified(job_, published), "together", job_);
+    job_.ranks().run_or_fail_all([&] { published_ = published_cases(job_); });
+    for (const Published& published : published_) {
+      if (!published.definition.transport.empty())
+        add(verify_case(job_, published), "together", job_);
     }
   }
 
@@ -177,14 +179,15 @@ class Verification {
   results::Report report_;
   std::vector<std::pair<std::string, Counts>> rounds_;
   std::set<std::string> faulty_;
-  std::vector<Published> held_;  ///< Kept from round to round, so that data are read once.
+  /// The cases are kept from round to round, so that their data sets are read only once.
+  std::vector<Published> published_;
 };
 
 }  // namespace
 
 void verify_alone(const Job& job, const std::function<bool(const CaseResult&)>& take) {
   for (const Published& published : published_cases(job)) {
-    if (!take(verified(job, published))) return;
+    if (!take(verify_case(job, published))) return;
   }
 }
 

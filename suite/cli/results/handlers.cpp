@@ -54,9 +54,9 @@ results::Comparison compare_sides(const ResultRequest& request, std::vector<resu
   // A launch on both sides would dilute the change, so it is kept on one side only: in the base if
   // it is pinned, and otherwise on the new side. No side is left empty.
   std::size_t not_new = base.front().pinned ? remove_duplicates(next, base) : 0;
-  if (const std::size_t shared = remove_duplicates(base, next); shared > 0)
+  if (const std::size_t also_new = remove_duplicates(base, next); also_new > 0)
     print_notice(
-        fmt::format("left {} out of the base, being new", results::pluralize(shared, "report")));
+        fmt::format("left {} out of the base, being new", results::pluralize(also_new, "report")));
   not_new += remove_duplicates(next, base);
   if (not_new > 0) {
     print_notice(fmt::format("left {} of the base out of the new side",
@@ -152,16 +152,16 @@ int run_pin(const ResultRequest& request) {
 }
 
 int run_merge(const ResultRequest& request) {
-  std::vector<results::NamedReport> shares;
+  std::vector<results::NamedReport> shards;
   for (const results::ReportFile& file : results::list_report_files(request.reports)) {
     for (results::NamedReport& named : read_reports(file)) {
-      if (!results::is_merged_sweep(named.report)) shares.push_back(std::move(named));
+      if (!results::is_merged_sweep(named.report)) shards.push_back(std::move(named));
     }
   }
-  if (shares.empty())
+  if (shards.empty())
     results::bad_input("there is no share of a sweep in {}",
                        results::join_truncated(request.reports));
-  const results::MergedShares merged = results::merge_shares(shares);
+  const results::MergedShards merged = results::merge_shards(shards);
   write_outputs(request.outputs, [&](Format format) {
     if (format == Format::json) return results::format_json(to_json(merged.report));
     try {

@@ -18,7 +18,7 @@ struct FormatName {
 };
 
 FormatName name_of(Format format) {
-  // These are in the order of `Format`.
+  // The names are in the order of `Format`.
   constexpr auto names = std::to_array<FormatName>({{"table", ".txt"},
                                                     {"json", ".json"},
                                                     {"markdown", ".md"},
