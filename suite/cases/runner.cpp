@@ -118,7 +118,10 @@ ExitCode run_cases(const Job& job, const std::vector<Case>& cases, boost::json::
   if (!options.out.empty()) ranks.print_from_root("wrote " + options.out);
   ranks.on_root([&] {
     if (options.benchmark_out.empty()) return;
-    results::write_file(options.benchmark_out, benchmark_json);
+    // A resumed run does not time the cases that it keeps, so the earlier file with their times
+    // stays.
+    results::OutputFile(options.benchmark_out, /*keep_earlier=*/options.resume)
+        .write(benchmark_json);
     ranks.print_from_root("wrote " + options.benchmark_out);
   });
   return broadcast_outcome(ranks, report.cases);

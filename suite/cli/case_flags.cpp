@@ -58,7 +58,8 @@ void add_option_flag(CLI::App& app, const Option& option, Axes& axes) {
   if (type == OptionType::flag) {
     const auto take = [&](std::int64_t votes) { axes.push_back({option.name, {votes > 0}}); };
     app.add_flag_function(flag + ",!--no-" + flag.substr(2), take, option.help)
-        ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)
+        ->check(CLI::TypeValidator<bool>(""));
     return;
   }
   const bool is_number =

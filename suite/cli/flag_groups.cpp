@@ -129,10 +129,15 @@ void add_slowdown_options(CLI::App& app, RunOptions& run) {
 }
 
 void add_google_benchmark_options(CLI::App& app, CommandLine& line) {
-  CLI::Option* const filter =
-      add_text(app, "--benchmark_filter", "REGEX",
-               "Only cases whose id matches, or with a leading -, does not; as in Google Benchmark",
-               [&](const std::string& text) { line.benchmark_filter = text; });
+  CLI::Option* const filter = add_text(
+      app, "--benchmark_filter", "REGEX",
+      "Only cases whose id matches, or with a leading -, does not; as in Google Benchmark",
+      [&](const std::string& text) {
+        // After an empty `--benchmark_filter=`, the parser takes the next flag for the pattern.
+        if (text.starts_with("--"))
+          results::bad_input("--benchmark_filter needs a regular expression, not '{}'", text);
+        line.benchmark_filter = text;
+      });
   // A checkpoint is of one training, whose id may depend on what it has stored.
   if (CLI::Option* const folder = app.get_option_no_throw("--checkpoint-dir"))
     filter->excludes(folder);
