@@ -1,4 +1,5 @@
 #include <fusedstep/comm/distributed_optimizer.hpp>
+#include <fusedstep/kernels/codec/codec_info.hpp>
 #include <fusedstep/suite/bench/exchange_metrics.hpp>
 #include <fusedstep/suite/bench/exchange_op.hpp>
 #include <fusedstep/suite/bench/gradient_study.hpp>
@@ -32,11 +33,13 @@ class DistributedStepWorkload final : public TensorWorkload {
     const std::span<const Tensor> means = optimizer_->mean_gradients();
     const std::span<const Tensor> gradients = optimizer_->applied_gradients();
 
+    // With `exact`, the guard checks the gradients in the same pass that sends them.
+    const bool reads_twice = exchange_.options.guard && find_codec(exchange_.options.codec).lossy;
     std::vector<detail::Traffic> passes = exchange_traffic({.read = flat_views(sources_.arenas()),
                                                             .written = flat_view(means),
                                                             .sizes = config().model->sizes(),
                                                             .collective = &optimizer_->exchange(),
-                                                            .guard = exchange_.options.guard});
+                                                            .guard = reads_twice});
     std::ranges::move(weights_.traffic(optimizer_->inner(), gradients, means),
                       std::back_inserter(passes));
     job().ranks().run_or_fail_all([&] {

@@ -43,7 +43,8 @@ std::vector<int> given_deal(const Ranks& ranks, const TrainRecipe& recipe) {
 int residual_copies(const Ranks& ranks, const TrainRecipe& recipe) {
   const AllReduceOptions& exchange = recipe.strategy.exchange;
   if (!find_codec(exchange.codec).lossy || !exchange.residuals) return 0;
-  const bool mean_can_overflow = exchange.codec == "f16" || recipe.update.type == DataType::f16 ||
+  const bool mean_can_overflow = find_codec(exchange.codec).has_short_range ||
+                                 recipe.update.type == DataType::f16 ||
                                  recipe.update.step.grad_scale.value_or(1) < 1.0 / 256;
   const bool uses_shared_memory =
       recipe.placement.transport != "mpi" && ranks.transport()->uses_shared_memory();
