@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include <fusedstep/comm/run/exchange.hpp>
@@ -8,14 +9,19 @@
 namespace fusedstep::detail {
 namespace {
 
-/// A guarded exchange that starts early must copy its residuals, since a later gradient may
-/// overflow. That copy buys nothing in shared memory, where the ranks' own CPUs move every byte.
-bool is_worth_overlapping(Transport& transport, const AllReduceOptions& options) {
+/// A guarded exchange that starts early must first copy its residuals, since a later gradient may
+/// overflow. That copy takes about as long as encoding. It does not pay in shared memory, where the
+/// ranks' own CPUs move every byte, nor if most values are in the first parameter, which is ready
+/// last.
+bool is_worth_overlapping(Transport& transport, const AllReduceOptions& options,
+                          const std::vector<std::int64_t>& sizes) {
   const bool copies_residuals =
       options.guard && options.residuals && find_codec(options.codec).lossy;
   const bool has_network =
       std::ranges::min(gather(transport, int{transport.uses_shared_memory()})) == 0;
-  return transport.size() > 1 && (has_network || !copies_residuals);
+  const bool most_can_leave_early =
+      !sizes.empty() && 2 * sizes.front() <= std::reduce(sizes.begin(), sizes.end());
+  return transport.size() > 1 && (!copies_residuals || (has_network && most_can_leave_early));
 }
 
 }  // namespace
@@ -33,7 +39,7 @@ GradientExchange::GradientExchange(const Optimizer& inner,
       clock_(clock),
       compressed_(all_reduce_for(inner, transport, settings.exchange)),
       is_lossy_(find_codec(settings.exchange.codec).lossy),
-      can_overlap_(is_worth_overlapping(*transport, settings.exchange)),
+      can_overlap_(is_worth_overlapping(*transport, settings.exchange, sizes_of(inner.params()))),
       mean_guard_(inner),
       loss_scales_(inner.executor(), inner.resident_scale()) {
   compressed_.allow_undo(must_check_means(compressed_));

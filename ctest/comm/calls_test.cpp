@@ -54,23 +54,23 @@ TEST(Calls, AllocateNothing) {
 
 TEST(Calls, OfAStepAllocateNothingEvenToUndoAnOverflow) {
   Arrays arrays(Executor::host());
-  const Tensor weights = arrays.add_as(DataType::f16, Values(100));
-  const Tensor fine = arrays.add(Values(100, 1));
-  const Tensor large = arrays.add(Values(100, 1e5F));
-  DistributedOptimizer optimizer(Optimizer(Executor::host(), {weights}, "sgd", {}, {.guard = true}),
+  const std::vector weights{arrays.add_as(DataType::f16, Values(100)),
+                            arrays.add_as(DataType::f16, Values(100))};
+  const std::vector fine(2, arrays.add(Values(100, 1)));
+  const std::vector large(2, arrays.add(Values(100, 1e5F)));
+  DistributedOptimizer optimizer(Optimizer(Executor::host(), weights, "sgd", {}, {.guard = true}),
                                  world(), {.exchange = {.codec = "int8"}});
-  const auto overlapped_step = [&](const Tensor& gradient) {
-    const WorkerBatch batch{{&gradient, 1}};
+  const auto overlapped_step = [&](const std::vector<Tensor>& gradients) {
+    const WorkerBatch batch{gradients};
     optimizer.begin_step({&batch, 1});
-    optimizer.gradients_ready({0});
+    optimizer.gradients_ready({1});
     optimizer.step({&batch, 1});
   };
   overlapped_step(fine);
   const std::int64_t before = allocations;
   optimizer.inner().set_lr(0.5);
-  optimizer.step({fine});
+  optimizer.step(fine);
   overlapped_step(large);
-  optimizer.step({large});
   EXPECT_EQ(allocations, before);
   EXPECT_TRUE(optimizer.last().overflowed);
 }

@@ -94,6 +94,24 @@ TEST_F(OverlapAmongRanks, SendsGradientsFromTheLastAndOnlyOnceTheyAreReady) {
   EXPECT_THAT(weights, Each(-2));
 }
 
+TEST_F(OverlapAmongRanks, CopiesResidualsOnlyIfMostValuesCanLeaveEarly) {
+  for (const std::int64_t first : {2 * length, 3 * length}) {
+    const auto in_two = [&](Values& values) {
+      return std::vector<Tensor>{{values.data(), first}, {&values[first], 4 * length - first}};
+    };
+    DistributedOptimizer optimizer(
+        Optimizer(Executor::host(), in_two(weights), "sgd"), transport,
+        {.exchange = {.codec = "int8", .guard = true, .bucket_bytes = length}});
+    gradients = in_two(gradient_values);
+    batches = {{gradients}};
+    optimizer.begin_step(batches);
+    transport->sent.clear();
+    optimizer.gradients_ready({1});
+    EXPECT_EQ(transport->sent.empty(), first == 3 * length);
+    optimizer.step(batches);
+  }
+}
+
 TEST_F(OverlapAmongRanks, ReportsTheShareThatTravelledDuringCompute) {
   DistributedOptimizer optimizer = build();
   optimizer.step(batches);

@@ -25,27 +25,31 @@ inline ScaledRun run_scaled(const Executor& executor, const std::shared_ptr<Tran
   constexpr std::int64_t size = 3001;
   Arrays arrays(executor);
   const Tensor weights = arrays.add(Random(1).values(size));
+  // A step overlaps only if the first parameter is not most of the model.
+  const auto in_two = [](const Tensor& all) {
+    return std::vector<Tensor>{{all.floats(), 1024}, {all.floats() + 1024, size - 1024}};
+  };
   Strategy strategy{.exchange = {.codec = "int8", .encoding = {.rounding = Rounding::stochastic}}};
   strategy.residual_decay = 0.9;
   strategy.asynchronous = asynchronous;
   DistributedOptimizer optimizer(
-      Optimizer(executor, {weights}, "adamw", {},
+      Optimizer(executor, in_two(weights), "adamw", {},
                 {.clip_norm = 1, .dynamic_scale = DynamicScale{.growth_interval = 2}}),
       transport, strategy);
   Random random(2 + transport->rank());
-  std::vector<Tensor> gradients;
+  std::vector<std::vector<Tensor>> gradients;
   for (int step = 0; step < steps; ++step) {
     Values values = random.values(size);
     if (transport->rank() == transport->size() - 1 && (step == 3 || step == 4 || step == 8))
       values.back() = INFINITY;
-    gradients.push_back(arrays.add(values));
+    gradients.push_back(in_two(arrays.add(values)));
   }
 
   std::int64_t waits = 0;
   for (int step = 0; step < steps; ++step) {
     if (step == 2) waits = detail::emulator::wait_count();
     optimizer.inner().set_lr(0.1 / (1 + step));
-    const WorkerBatch batch{std::span(gradients).subspan(step, 1)};
+    const WorkerBatch batch{gradients[step]};
     if (step % 2 == 1) optimizer.begin_step({&batch, 1});
     optimizer.step({&batch, 1});
   }
