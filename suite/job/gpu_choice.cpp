@@ -1,12 +1,11 @@
 #include <algorithm>
-#include <iterator>
 #include <map>
 #include <set>
-#include <sstream>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <fusedstep/kernels/core/serializer.hpp>
 #include <fusedstep/suite/job/gpu_choice.hpp>
 
 namespace fusedstep::suite {
@@ -65,16 +64,16 @@ class GpuAssigner {
 std::optional<std::size_t> index_for_this_rank(Transport& transport,
                                                const std::vector<std::string>& hosts,
                                                const GpuRequest& mine) {
-  const std::vector<std::string> lists = detail::gather_text(
-      transport, fmt::format("{:d} {}", mine.computes, fmt::join(mine.usable, " ")));
+  const std::vector<std::string> lists =
+      detail::gather_text(transport, detail::serialize(std::pair(mine.computes, mine.usable)));
   std::vector<GpuRequest> requests;
   std::size_t local_rank = 0;
   for (int rank = 0; rank < transport.size(); ++rank) {
     if (hosts[rank] != hosts[transport.rank()]) continue;
     if (rank == transport.rank()) local_rank = requests.size();
-    std::istringstream words(lists[rank].substr(1));
-    requests.push_back({.computes = lists[rank][0] == '1',
-                        .usable = {std::istream_iterator<std::string>(words), {}}});
+    auto [computes, usable] =
+        detail::deserialize<std::pair<bool, std::vector<std::string>>>(lists[rank]);
+    requests.push_back({.computes = computes, .usable = std::move(usable)});
   }
   return assign_gpus(requests)[local_rank];
 }

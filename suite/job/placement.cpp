@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cstdlib>
 #include <map>
-#include <sstream>
 
+#include <fusedstep/kernels/core/serializer.hpp>
 #include <fusedstep/suite/job/cpus.hpp>
 #include <fusedstep/suite/job/placement.hpp>
 #include <fusedstep/suite/job/runtime.hpp>
@@ -49,21 +49,20 @@ void record_thread_binding(const Ranks& ranks, Placement& placement) {
   if (std::ranges::count(mine, placement.cpus) < std::ssize(mine)) placement.thread_cpus = mine;
 
   // Each rank sends its host's name, and then how many threads it has bound to each set of CPUs.
-  std::map<std::set<int>, int> own;
+  using ThreadsByCpus = std::map<std::set<int>, int>;
+  ThreadsByCpus own;
   for (const std::set<int>& cpus : mine) ++own[cpus];
-  std::string lines = placement.host + '\n';
-  for (const auto& [cpus, threads] : own)
-    lines += std::to_string(threads) + ' ' + format_cpus(cpus) + '\n';
+  const std::string message = detail::serialize(std::pair(placement.host, own));
 
-  std::map<std::set<int>, int> on_host;
+  ThreadsByCpus on_host;
   std::set<int> used;
   int all_threads = 0;
-  for (const std::string& text : ranks.gather(lines)) {
-    std::istringstream stream(text);
-    std::string field;
-    if (!std::getline(stream, field) || field != placement.host) continue;
-    for (int threads = 0; stream >> threads >> field; all_threads += threads) {
-      const std::set<int> cpus = parse_cpus(field);
+  for (const std::string& theirs : ranks.gather(message)) {
+    const auto [host, threads_by_cpus] =
+        detail::deserialize<std::pair<std::string, ThreadsByCpus>>(theirs);
+    if (host != placement.host) continue;
+    for (const auto& [cpus, threads] : threads_by_cpus) {
+      all_threads += threads;
       on_host[cpus] += threads;
       used.insert(cpus.begin(), cpus.end());
     }
