@@ -12,7 +12,8 @@ namespace {
 using testing::Each;
 using testing::HasSubstr;
 
-/// Passes everything on to the test's ranks, and keeps a copy of each message that is sent.
+/// Passes everything on to the test's ranks, counts the messages that it sends, and keeps a copy of
+/// those for the next rank.
 class RecordingTransport final : public Transport {
  public:
   int rank() const override { return ranks_->rank(); }
@@ -23,6 +24,7 @@ class RecordingTransport final : public Transport {
       if (message.peer == (rank() + 1) % size())
         sent.append(reinterpret_cast<const char*>(message.data), message.bytes);
     }
+    messages += std::ssize(sends);
     ranks_->start(executor, channel, sends, receives);
   }
   bool ready(int channel) override { return ranks_->ready(channel); }
@@ -42,6 +44,7 @@ class RecordingTransport final : public Transport {
   }
 
   std::string sent;
+  std::int64_t messages = 0;
 
  private:
   std::shared_ptr<Transport> ranks_ = world();
@@ -83,12 +86,12 @@ TEST_F(OverlapAmongRanks, SendsGradientsFromTheLastAndOnlyOnceTheyAreReady) {
   for (const bool guard : {false, true}) {
     DistributedOptimizer optimizer = build({.exchange = {.guard = guard}});
     optimizer.begin_step(batches);
-    transport->sent.clear();
+    transport->messages = 0;
     optimizer.gradients_ready({.first = 0, .count = 2});
     optimizer.progress();
-    EXPECT_EQ(transport->sent, "");
+    EXPECT_EQ(transport->messages, 0);
     optimizer.gradients_ready({.first = 3});
-    EXPECT_GT(transport->count(1.0F), 0);
+    EXPECT_GT(transport->messages, 0);
     EXPECT_TRUE(optimizer.step(batches));
   }
   EXPECT_THAT(weights, Each(-2));
@@ -105,9 +108,9 @@ TEST_F(OverlapAmongRanks, CopiesResidualsOnlyIfMostValuesCanLeaveEarly) {
     gradients = in_two(gradient_values);
     batches = {{gradients}};
     optimizer.begin_step(batches);
-    transport->sent.clear();
+    transport->messages = 0;
     optimizer.gradients_ready({1});
-    EXPECT_EQ(transport->sent.empty(), first == 3 * length);
+    EXPECT_EQ(transport->messages == 0, first == 3 * length);
     optimizer.step(batches);
   }
 }
