@@ -21,7 +21,7 @@ bool is_worth_overlapping(Transport& transport, const AllReduceOptions& options,
       std::ranges::min(gather(transport, int{transport.uses_shared_memory()})) == 0;
   const bool most_can_leave_early =
       !sizes.empty() && 2 * sizes.front() <= std::reduce(sizes.begin(), sizes.end());
-  return transport.size() > 1 && (!copies_residuals || (has_network && most_can_leave_early));
+  return !copies_residuals || (has_network && most_can_leave_early);
 }
 
 }  // namespace
@@ -39,7 +39,9 @@ GradientExchange::GradientExchange(const Optimizer& inner,
       clock_(clock),
       compressed_(all_reduce_for(inner, transport, settings.exchange)),
       is_lossy_(find_codec(settings.exchange.codec).lossy),
-      can_overlap_(is_worth_overlapping(*transport, settings.exchange, sizes_of(inner.params()))),
+      has_peers_(transport->size() > 1),
+      codec_may_overlap_(
+          is_worth_overlapping(*transport, settings.exchange, sizes_of(inner.params()))),
       mean_guard_(inner),
       loss_scales_(inner.executor(), inner.resident_scale()) {
   compressed_.allow_undo(must_check_means(compressed_));
@@ -53,7 +55,8 @@ bool GradientExchange::must_check_means(const AllReduce& all_reduce) const {
 
 void GradientExchange::start(GradientSlot& slot, std::span<const WorkerBatch> local,
                              const std::vector<bool>& trained, const SendOptions& options) {
-  AllReduce& all_reduce = options.local_all_reduce ? *options.local_all_reduce : *all_reduce_;
+  AllReduce& all_reduce =
+      options.local_all_reduce != nullptr ? *options.local_all_reduce : *all_reduce_;
   clock_.charge(&PhaseTimes::encode, [&] {
     const Region region(regions::encode);
     contributions_.clear();

@@ -61,8 +61,10 @@ class GradientExchange {
   /// Has the present step use this all-reduce, which must be over the same workers.
   void send_through(AllReduce& all_reduce) { all_reduce_ = &all_reduce; }
   WorkerRange local_workers() const { return compressed_.local_workers(); }
-  /// Whether it is worth sending gradients before all are ready. It is the same on all ranks.
-  bool can_overlap() const { return can_overlap_; }
+  /// Whether the present step should send gradients before all are ready. All ranks find the same.
+  bool can_overlap() const {
+    return has_peers_ && (all_reduce_ != &compressed_ || codec_may_overlap_);
+  }
 
   /// Starts to exchange the gradients of the parameters that are `trained`. When the exchange has
   /// ended, the slot holds their means and its result.
@@ -99,7 +101,8 @@ class GradientExchange {
   AllReduce compressed_;
   AllReduce* all_reduce_ = &compressed_;
   bool is_lossy_;
-  bool can_overlap_;
+  bool has_peers_;
+  bool codec_may_overlap_;
   MeanGuard mean_guard_;
   ScaleHistory loss_scales_;
   const double* step_scale_ = nullptr;  ///< The loss scale of the present step's gradients.

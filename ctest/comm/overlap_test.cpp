@@ -115,6 +115,24 @@ TEST_F(OverlapAmongRanks, CopiesResidualsOnlyIfMostValuesCanLeaveEarly) {
   }
 }
 
+TEST_F(OverlapAmongRanks, SendsAnExactWarmUpEarlyEvenIfTheCodecWouldWait) {
+  const auto in_two = [&](Values& values) {
+    return std::vector<Tensor>{{values.data(), 3 * length}, {&values[3 * length], length}};
+  };
+  DistributedOptimizer optimizer(
+      Optimizer(Executor::host(), in_two(weights), "sgd"), transport,
+      {.exchange = {.codec = "int8", .guard = true, .bucket_bytes = length}, .exact_steps = 1});
+  gradients = in_two(gradient_values);
+  batches = {{gradients}};
+  for (const bool warms_up : {true, false}) {
+    optimizer.begin_step(batches);
+    transport->messages = 0;
+    optimizer.gradients_ready({1});
+    EXPECT_EQ(transport->messages > 0, warms_up);
+    optimizer.step(batches);
+  }
+}
+
 TEST_F(OverlapAmongRanks, ReportsTheShareThatTravelledDuringCompute) {
   DistributedOptimizer optimizer = build();
   optimizer.step(batches);

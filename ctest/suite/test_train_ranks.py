@@ -59,8 +59,10 @@ def test_one_command_has_one_digest_on_any_ranks(program, words):
     assert len(digests) == 1
 
 
-# Both tasks have several buckets in a tensor. Over MPI's messages, a guarded codec sends early too.
-PERCEPTRON = (*SMALL_TRAINING, "--bucket-bytes=4K", "--transport=mpi")
+# Both tasks have several buckets in a tensor. Over MPI's messages, a guarded codec sends early too,
+# since less than half of the weights are in the first tensor.
+DEEP = ("--data=synthetic", "--widths=70-65-80-9-5", "--batch=37")
+PERCEPTRON = (*DEEP, "--bucket-bytes=4K", "--transport=mpi")
 QUADRATIC = ("--model=3x500001", "--threads=1", "--bucket-bytes=256K", "--transport=mpi")
 
 
