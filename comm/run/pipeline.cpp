@@ -52,15 +52,19 @@ bool Pipeline::advance_to(int stage, bool waits) {
       const std::int64_t position = turn_ - std::int64_t{stage_} * lag_;
       if (position < 0 || position >= count) continue;
       if (stage_ == stage) return true;
-      const std::int64_t index = reversed_ ? count - 1 - position : position;
-      if (stage_ > 0 && !receive(index, waits)) return false;
-      Bucket& bucket = buckets_[index % buckets_.size()];
-      plan_.buckets().fill(index, bucket);
-      if (bucket.shards.front().begin < first_released_piece_) return false;
-      if (runs_kernels_) work_.run(plan_.routes().stages()[stage_], bucket);
-      if (stage_ + 1 < stage_count_) send(stage_, bucket);
+      if (!run_stage(reversed_ ? count - 1 - position : position, waits)) return false;
     }
   }
+  return true;
+}
+
+bool Pipeline::run_stage(std::int64_t index, bool waits) {
+  if (stage_ > 0 && !receive(index, waits)) return false;
+  Bucket& bucket = buckets_[index % buckets_.size()];
+  plan_.buckets().fill(index, bucket);
+  if (bucket.shards.front().begin < first_released_piece_) return false;
+  if (runs_kernels_) work_.run(plan_.routes().stages()[stage_], bucket);
+  if (stage_ + 1 < stage_count_) send(stage_, bucket);
   return true;
 }
 

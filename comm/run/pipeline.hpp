@@ -61,6 +61,9 @@ class Pipeline {
 
   /// Returns whether it has come to `stage`, or to the end of the call.
   bool advance_to(int stage, bool waits);
+  /// Runs the present stage on the bucket with this index, and starts the messages that follow it.
+  /// Returns false if the stage's messages or sources are not there yet.
+  bool run_stage(std::int64_t index, bool waits);
   /// Returns whether the messages for the present stage of a bucket have arrived.
   bool receive(std::int64_t bucket, bool waits);
   /// Polls a channel, and returns whether its messages have ended.

@@ -136,7 +136,7 @@ TEST_F(Entries, OfEveryKindComeBackOnOtherNumbersOfRanks) {
   const auto alone = single_process_transport();
   for (const bool per_rank : {false, true}) {
     for (const bool has_backlog : {false, true}) {
-      const std::string folder = path + '/' + std::to_string(2 * per_rank + has_backlog);
+      const std::string folder = path + '/' + std::to_string(2 * int{per_rank} + int{has_backlog});
       SCOPED_TRACE(folder);
       save_trained(folder + "/all", world(), per_rank, has_backlog);
       expect_trained(folder + "/all", world(), has_backlog);

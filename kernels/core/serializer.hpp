@@ -29,7 +29,7 @@ template <class Value>
 concept SerializedAsInteger = std::is_integral_v<Value> || std::is_enum_v<Value>;
 
 template <class Value>
-concept SerializedAsTuple = requires { std::tuple_size<Value>::value; };
+concept SerializedAsTuple = requires { typename std::tuple_size<Value>::type; };
 
 template <class Value>
 concept SerializedAsBytes =

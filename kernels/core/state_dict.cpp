@@ -11,7 +11,7 @@ namespace {
 static_assert(static_cast<int>(StateType::u8) == static_cast<int>(DataType::int8));
 
 template <class Number>
-StateEntry host_entry(std::string name, StateType type, std::span<Number> numbers) {
+StateEntry host_entry(std::string&& name, StateType type, std::span<Number> numbers) {
   return {.name = std::move(name),
           .type = type,
           .data = std::as_writable_bytes(numbers).data(),

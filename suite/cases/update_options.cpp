@@ -76,6 +76,7 @@ OptionTable update_table(UpdateOptions& options) {
       {hyperparameter_table(options), storage_table(options), scaling_table(options), {copy}});
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): the option writes through the pointer
 Option guard_option(bool* member) {
   return {"guard", as_flag(member), "Read the gradients first, to skip a step that is not finite"};
 }

@@ -44,28 +44,30 @@ bool is_same_file(const std::string& one, const std::string& other) {
          fs::weakly_canonical(fs::absolute(one)) == fs::weakly_canonical(fs::absolute(other));
 }
 
+/// Refuses an output that would replace an input, a checkpoint's file, or a file of another kind.
+void require_safe_output(const CommandLine& line, const CommandFiles& files, const char* flag,
+                         const std::string& path, results::OutputKind kind) {
+  if (path.empty()) return;
+  for (const std::string& input : inputs_of(line, files)) {
+    if (std::error_code absent; std::filesystem::equivalent(input, path, absent))
+      results::bad_input("{} {} would overwrite the input {}", flag, path, input);
+  }
+  if (is_reserved_for_checkpoints(path, line.saving.folder))
+    results::bad_input("{} {} has a name that the checkpoints use", flag, path);
+  results::require_replaceable(path, kind, flag);
+}
+
 }  // namespace
 
 void require_safe_outputs(const Ranks& ranks, const CommandLine& line, const CommandFiles& files) {
-  namespace fs = std::filesystem;
-  const auto require_safe = [&](const char* flag, const std::string& path,
-                                results::OutputKind kind) {
-    if (path.empty()) return;
-    for (const std::string& input : inputs_of(line, files)) {
-      if (std::error_code absent; fs::equivalent(input, path, absent))
-        results::bad_input("{} {} would overwrite the input {}", flag, path, input);
-    }
-    if (is_reserved_for_checkpoints(path, line.saving.folder))
-      results::bad_input("{} {} has a name that the checkpoints use", flag, path);
-    results::require_replaceable(path, kind, flag);
-  };
   ranks.on_root([&] {
     const std::string& out = line.run.out;
     const std::string& trace = line.run.tracing.trace;
-    require_safe("--out", out, files.out_kind);
-    require_safe("--trace", trace, results::OutputKind::trace);
+    require_safe_output(line, files, "--out", out, files.out_kind);
+    require_safe_output(line, files, "--trace", trace, results::OutputKind::trace);
     const std::string& benchmark_out = line.run.benchmark_out;
-    require_safe("--benchmark_out", benchmark_out, results::OutputKind::exported);
+    require_safe_output(line, files, "--benchmark_out", benchmark_out,
+                        results::OutputKind::exported);
     for (const auto& [flag, path] :
          {std::pair{"--out", out}, {"--trace", trace}, {"--profile", line.run.profile}}) {
       if (is_same_file(benchmark_out, path))
