@@ -21,20 +21,20 @@ __global__ void __launch_bounds__(threads_in_block)
     plain_adamw(Formula formula, const float* __restrict__ gradients, float* __restrict__ weights,
                 float* __restrict__ means, float* __restrict__ squares, std::int64_t size) {
   const std::int64_t first = 4 * (std::int64_t{blockIdx.x} * threads_in_block + threadIdx.x);
-  const detail::Keep<true> keep;
+  const detail::Flush<true> flush;
   if (first + 4 > size) {
     for (std::int64_t i = first; i < size; ++i)
-      formula(keep, gradients[i], weights[i], means[i], squares[i]);
+      formula(flush, gradients[i], weights[i], means[i], squares[i]);
     return;
   }
   const float4 g = *reinterpret_cast<const float4*>(gradients + first);
   float4 p = *reinterpret_cast<float4*>(weights + first);
   float4 m = *reinterpret_cast<float4*>(means + first);
   float4 v = *reinterpret_cast<float4*>(squares + first);
-  formula(keep, g.x, p.x, m.x, v.x);
-  formula(keep, g.y, p.y, m.y, v.y);
-  formula(keep, g.z, p.z, m.z, v.z);
-  formula(keep, g.w, p.w, m.w, v.w);
+  formula(flush, g.x, p.x, m.x, v.x);
+  formula(flush, g.y, p.y, m.y, v.y);
+  formula(flush, g.z, p.z, m.z, v.z);
+  formula(flush, g.w, p.w, m.w, v.w);
   *reinterpret_cast<float4*>(weights + first) = p;
   *reinterpret_cast<float4*>(means + first) = m;
   *reinterpret_cast<float4*>(squares + first) = v;
