@@ -31,6 +31,7 @@ fusedstep_publish_layer(kernels HEADERS
   codec/encoding.hpp
   core/arena.hpp
   core/buffer.hpp
+  core/choices.hpp
   core/convert.hpp
   core/data_type.hpp
   core/executor.hpp

@@ -1,4 +1,5 @@
 #include <cstring>
+#include <new>
 #include <tuple>
 #include <type_traits>
 #include <vector>
@@ -32,8 +33,10 @@ std::int64_t choose_chunk_size(std::int64_t wanted, bool on_host) {
 }
 
 Tuning validated_tuning(Tuning tuning, bool on_host) {
+  const std::int64_t prefetch =
+      tuning.prefetch_bytes == Tuning::automatic ? 0 : tuning.prefetch_bytes;
   for (const auto& [name, value, most] : {std::tuple{"threads", tuning.threads, 65536},
-                                          {"prefetch", tuning.prefetch_bytes, 65536},
+                                          {"prefetch", prefetch, 65536},
                                           {"team size", tuning.team_size, detail::max_team_size}}) {
     if (value < 0 || value > most) detail::refuse(name, ' ', value, " is not from 0 to ", most);
   }
@@ -97,6 +100,20 @@ Executor Executor::on_software_device(detail::SoftwareDevice& device, const Tuni
 Executor Executor::with_chunk_size(std::int64_t chunk_size) const {
   Executor copy = *this;
   copy.tuning_.chunk_size = choose_chunk_size(chunk_size, on_host_);
+  return copy;
+}
+
+Executor Executor::with_tuning(const Tuning& tuning) const {
+  Executor copy = *this;
+  const detail::Backend backend = choose_backend(tuning.simd, on_host_);
+  if (on_host_) copy.backend_ = backend;
+  copy.tuning_ = validated_tuning(tuning, on_host_);
+  return copy;
+}
+
+Executor Executor::for_trials() const {
+  Executor copy = *this;
+  copy.is_for_trials_ = true;
   return copy;
 }
 
@@ -177,6 +194,11 @@ detail::Region::~Region() {
 std::shared_ptr<std::byte> detail::allocate(const Executor& executor, const std::string& label,
                                             std::size_t bytes) {
   if (executor.is_emulated()) return software_device().allocate(label, bytes);
+  if (executor.is_for_trials()) {
+    constexpr std::align_val_t cache_line{64};
+    return {static_cast<std::byte*>(::operator new(bytes, cache_line)),
+            [=](std::byte* freed) { ::operator delete(freed, cache_line); }};
+  }
   return with_space(executor, [&]<class ExecutionSpace>(const ExecutionSpace& space) {
     using Bytes = Kokkos::View<char*, typename ExecutionSpace::memory_space>;
     const auto view = std::make_shared<Bytes>(

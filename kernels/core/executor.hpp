@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -11,21 +12,33 @@
 namespace fusedstep {
 
 /// Settings that change how fast kernels run. None of them changes a result.
+///
+/// On a CPU, `simd`, `threads`, `prefetch_bytes` and `streaming_stores` are by default chosen for
+/// each kernel, by timing it on scratch memory for a few milliseconds when it is first planned. Any
+/// other value forces the choice.
 struct Tuning {
-  /// The build of the kernels to run on a CPU: "auto" for the fastest, or a name from
-  /// `available_simd()`. A GPU accepts only "auto" and "portable".
+  /// The value of `prefetch_bytes` that has it measured.
+  static constexpr std::int64_t automatic = -1;
+
+  /// The build of the kernels to run on a CPU: "auto" for the fastest of each kernel, or a name
+  /// from `available_simd()`. A GPU accepts only "auto" and "portable".
   std::string simd = "auto";
   /// The number of values in one item of an optimizer's work. It is a multiple of 32, or 0 for the
   /// device's default: 16,384 on a CPU and 256 on a GPU.
   std::int64_t chunk_size = 0;
-  /// The most host threads that the vector kernels use, or 0 for all threads of the instance.
+  /// The most host threads that the vector kernels use. With 0 they use all threads of the
+  /// instance, or one if the work is so small that this is faster.
   std::int64_t threads = 0;
-  /// How many bytes ahead an optimizer prefetches its arrays on a CPU, from 0 to 65,536.
-  std::int64_t prefetch_bytes = 384;
+  /// How many bytes ahead an optimizer prefetches its arrays on a CPU, from 0 to 65,536, or
+  /// `automatic`.
+  std::int64_t prefetch_bytes = automatic;
   /// On a CPU, the number of threads that may work on one thread's partition of a launch, that
   /// thread included. On a GPU, the number of warps in each of an optimizer's thread blocks. It is
   /// from 1 to 8, or 0 for the device's default.
   std::int64_t team_size = 0;
+  /// Whether a CPU writes results that it has not read with streaming (non-temporal) stores, which
+  /// bypass the caches. By default it does so only for large results, and only if that is faster.
+  std::optional<bool> streaming_stores = {};
 };
 
 namespace detail {
@@ -77,7 +90,8 @@ class Executor {
   bool is_emulated() const { return backend_ == detail::Backend::emulated; }
   /// Returns Kokkos's name for the execution space, such as "OpenMP" or "Cuda", or "EmulatedGpu".
   std::string_view name() const;
-  /// Returns the build of the kernels that runs, such as "avx2". On a GPU it is "portable".
+  /// Returns the build of the kernels that runs, such as "avx2". On a GPU it is "portable". With
+  /// "auto" it is the widest, and `choices()` of an optimizer or a codec names each kernel's own.
   std::string_view simd() const { return detail::to_string(backend_); }
   /// Returns the number of values in one item of an optimizer's work. It is never 0.
   std::int64_t chunk_size() const { return tuning_.chunk_size; }
@@ -117,12 +131,21 @@ class Executor {
   const detail::Space& space() const { return *space_; }
   /// Returns the build of the kernels, for the library's own launches.
   detail::Backend backend() const { return backend_; }
+  /// Returns an executor for the same instance with other settings, for the library's own plans.
+  /// @param tuning The speed settings, as in the constructor.
+  Executor with_tuning(const Tuning& tuning) const;
+  /// Returns a copy of a host executor for the library's own trials. What is planned on it measures
+  /// nothing, and Kokkos's tools see none of its launches and allocations.
+  Executor for_trials() const;
+  /// Returns whether this executor came from `for_trials`.
+  bool is_for_trials() const { return is_for_trials_; }
 
  private:
   static Executor on_software_device(detail::SoftwareDevice& device, const Tuning& tuning);
 
   std::shared_ptr<const detail::Space> space_;
   bool on_host_;
+  bool is_for_trials_ = false;
   detail::Backend backend_;
   Tuning tuning_;
 };

@@ -27,9 +27,16 @@ std::int64_t part_start(const Work& work, std::int64_t part, std::int64_t parts)
   return std::lower_bound(work.cost_before, work.cost_before + work.items, cost) - work.cost_before;
 }
 
-/// A parallel region takes longer than a small launch does, but a profiling tool must see one.
-bool needs_no_parallel_region(std::int64_t tasks) {
-  return tasks == 1 && !Kokkos::Tools::profileLibraryLoaded();
+/// Returns whether a launch of `tasks` parallel tasks runs on the calling thread, without Kokkos. A
+/// parallel region takes longer than a small launch does. A profiling tool sees only such regions,
+/// and it must see every launch but those of trials.
+bool runs_on_caller(const Work& work, std::int64_t tasks) {
+  return Kokkos::Tools::profileLibraryLoaded() ? work.executor.is_for_trials() : tasks == 1;
+}
+
+/// Waits for the caller's own kernels on the instance. No trial depends on those.
+void wait_for_earlier_work(const Work& work) {
+  if (!work.executor.is_for_trials()) work.executor.space().host.value().fence("fusedstep");
 }
 
 }  // namespace
@@ -42,10 +49,10 @@ const std::string& label_of(const Work& work) {
 
 void run_each_item(const Work& work, ItemCall call, const void* body) {
   const HostSpace& space = work.executor.space().host.value();
-  if (needs_no_parallel_region(work.items)) {
-    space.fence("fusedstep");
+  if (runs_on_caller(work, work.items)) {
+    wait_for_earlier_work(work);
     const IeeeFloatMode mode;
-    call(body, 0);
+    for (std::int64_t item = 0; item < work.items; ++item) call(body, item);
     return;
   }
   Kokkos::parallel_for(label_of(work), Policy(space, 0, work.items), [=](std::int64_t item) {
@@ -63,8 +70,8 @@ void run_partitioned(const Work& work, RangeLoop loop, const void* body) {
   const std::int64_t partitions =
       std::min({std::int64_t{space.concurrency()}, ceil_div(work.items, work.min_items_per_thread),
                 tuning.threads > 0 ? tuning.threads : max_partitions, max_partitions});
-  if (needs_no_parallel_region(partitions)) {
-    space.fence("fusedstep");
+  if (runs_on_caller(work, partitions)) {
+    wait_for_earlier_work(work);
     const IeeeFloatMode mode;
     loop(body, 0, work.items);
     return;

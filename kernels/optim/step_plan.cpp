@@ -152,7 +152,9 @@ void StepPlan::run_pass(Pass& pass, const StepTables& tables) {
                     .storage = pass.storage,
                     .outgrows_caches = outgrows_caches_,
                     .chunks = chunks.resident(),
-                    .prefetch_bytes = executor_.tuning().prefetch_bytes};
+                    .prefetch_bytes = executor_.tuning().prefetch_bytes == Tuning::automatic
+                                          ? default_prefetch_bytes
+                                          : executor_.tuning().prefetch_bytes};
   };
   if (pass.blocks) {
     ChunkTable& blocks = pass.blocks->table;

@@ -12,7 +12,7 @@ namespace fusedstep::suite {
 namespace {
 
 namespace json = boost::json;
-using Choices = std::vector<json::value>;
+using Candidates = std::vector<json::value>;
 using Numbers = std::vector<std::int64_t>;
 
 constexpr std::int64_t kib = 1024, mib = 1024 * kib;
@@ -25,7 +25,7 @@ Knob number_knob(const char* name, const char* part, const char* help, MemberOf 
   const JobOptions defaults;
   const std::int64_t unset = member(defaults);
   const auto get = [=](const JobOptions& options) {
-    return member(options) == 0 && unset == 0 ? json::value("auto") : json::value(member(options));
+    return member(options) == unset ? json::value("auto") : json::value(member(options));
   };
   const auto set = [=](JobOptions& options, const results::Node& node) {
     const std::string text = node.value().is_string() ? node.text() : std::to_string(node.count());
@@ -35,7 +35,7 @@ Knob number_knob(const char* name, const char* part, const char* help, MemberOf 
   };
   return {name, part, help, get, set, [=](const Job& job) {
             const Numbers numbers = candidates(job);
-            return Choices(numbers.begin(), numbers.end());
+            return Candidates(numbers.begin(), numbers.end());
           }};
 }
 
@@ -101,7 +101,7 @@ Knob simd_knob() {
           [](const Job& job) {
             std::vector<std::string> names = common_simd(job.ranks());
             if (job.options().tuning.simd == "auto") names.pop_back();
-            return job.all_on_host() ? Choices(names.begin(), names.end()) : Choices();
+            return job.all_on_host() ? Candidates(names.begin(), names.end()) : Candidates();
           }};
 }
 
@@ -116,8 +116,8 @@ Knob transport_knob() {
                 results::with_error_prefix(node.place(), [&] { return known_transport(name); });
           },
           [](const Job& job) {
-            if (job.ranks().size() == 1) return Choices();
-            return Choices(1, job.devices().transport == "mpi" ? "shm" : "mpi");
+            if (job.ranks().size() == 1) return Candidates();
+            return Candidates(1, job.devices().transport == "mpi" ? "shm" : "mpi");
           }};
 }
 
