@@ -22,6 +22,8 @@ ACCEPT_FLAGS = ("--model=1x1024", "--bytes=256K", "--threads=1")
 UNSHARE = "unshare --net --uts --mount --pid --fork --kill-child"
 IDLE = "while :; do sleep 1000 & wait; done"  # It also reaps orphans.
 
+# The bridge has a fixed MAC address. It would otherwise take the lowest one of its ports, and
+# change it when that host is killed, which cuts the others off until their ARP entries expire.
 LOGIN = f"""set -e
 read -r outside _ </proc/self/stat
 mount -t proc proc /proc
@@ -29,7 +31,7 @@ mount -t tmpfs -o mode=755 run /run
 mkdir /run/hosts /run/local /run/munge /run/state
 hostname login
 ip link set lo up
-ip link add wire type bridge
+ip link add wire address 02:78:00:00:00:fe type bridge
 ip address add 10.78.0.254/24 dev wire
 ip link set wire up
 printf '127.0.0.1 localhost\\n10.78.0.254 login\\n' >/run/names
