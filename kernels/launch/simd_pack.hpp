@@ -180,7 +180,22 @@ struct SimdPack {
   /// is a byte, every value must fit in it.
   template <class Word, class Put>
   FUSEDSTEP_INLINE static void store_narrowed(Word* to, const Bits& values, Put put) {
-#if defined(FUSEDSTEP_X86) && FUSEDSTEP_VECTOR_BYTES < 64
+#if FUSEDSTEP_VECTOR_BYTES == 64
+    const auto low = reinterpret_cast<__m512i>(values.part[0]);
+    const auto high = reinterpret_cast<__m512i>(values.part[1]);
+    if constexpr (sizeof(Word) == 2) {
+      const BitsVector odd_words =
+          count_from(0, std::make_index_sequence<width>()) * 0x00040004U + 0x00030001U;
+      put(to, _mm512_permutex2var_epi16(low, reinterpret_cast<__m512i>(odd_words), high));
+    } else {
+      // Each 128-bit quarter is packed separately, and then begins with four bytes of `low` and
+      // four of `high`.
+      const __m512i words = _mm512_packs_epi32(low, high);
+      const BitsVector bytes = as_bits(std::is_signed_v<Word> ? _mm512_packs_epi16(words, words)
+                                                              : _mm512_packus_epi16(words, words));
+      put(to, __builtin_shufflevector(bytes, bytes, 0, 4, 8, 12, 1, 5, 9, 13));
+    }
+#elif defined(FUSEDSTEP_X86)
     using Register = long long __attribute__((vector_size(FUSEDSTEP_VECTOR_BYTES)));
     const auto part = [&](int p) FUSEDSTEP_INLINE_LAMBDA {
       return reinterpret_cast<Register>(sizeof(Word) == 2 ? shift_right_signed(values.part[p], 16)
