@@ -116,6 +116,16 @@ def test_ratios_cancel_the_machine_but_not_the_case(program):
     assert "by time" in found["notes"][0]
 
 
+def test_ratios_to_different_baselines_are_not_compared(program):
+    before = [report(case("a", time, baseline=2)) for time in STEADY]
+    after = [report(case("a", time, baseline=1)) for time in STEADY]
+    assert verdicts(program, before, after, "--relative-to=baseline", code=3) == ["slower"]
+    for old in before:
+        old["cases"][0]["baseline"]["name"] = "exact"
+    (found,) = judged(program, before, after, "--relative-to=baseline")["cases"]
+    assert (found["verdict"], found["relative_to"]) == ("same", "none")
+
+
 def test_a_base_of_several_runs_shows_how_much_runs_differ(program):
     def nights(*levels, named=True):
         return [

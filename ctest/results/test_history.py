@@ -143,6 +143,14 @@ def test_ratios_leave_out_a_change_of_the_machine(program):
     assert changes_in(groups_of(program, reports, "--relative-to=limit")[0]) == []
 
 
+def test_a_new_baseline_is_not_a_change(program):
+    reports = [report(case("a", near(1, day), baseline=2 - day // 8), day=day) for day in range(16)]
+    assert len(changes_in(groups_of(program, reports, "--relative-to=baseline")[0])) == 1
+    for old in reports[:8]:
+        old["cases"][0]["baseline"]["name"] = "exact"
+    assert changes_in(groups_of(program, reports, "--relative-to=baseline")[0]) == []
+
+
 def test_it_goes_on_without_unreadable_files(program):
     bad = unreadable_files(
         program, store(program, "all", [report(case("a"), day=day) for day in range(40)])

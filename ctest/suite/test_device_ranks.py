@@ -45,8 +45,8 @@ def test_each_rank_may_be_given_its_own(program):
 @pytest.mark.parametrize("devices", ["emulated", "cpu,emulated"])
 def test_native_is_checked_with_any_workers(program, devices):
     words = ("comm", "--codec=native", "--bytes=16K", "--workers=1,2,5", "--device", devices)
-    words += ("--always-stage",)
-    assert [case["status"] for case in program.report(*words, ranks=2)["cases"]] == ["ok"] * 3
+    words += ("--always-stage", "--op=allreduce,reduce_scatter,all_gather,broadcast")
+    assert [case["status"] for case in program.report(*words, ranks=2)["cases"]] == ["ok"] * 12
 
 
 @pytest.mark.parametrize("ranks", [None, 3])

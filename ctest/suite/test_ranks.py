@@ -36,6 +36,15 @@ def test_native_is_checked_and_is_the_baseline(program):
     assert sign["metrics"]["wire_bytes"]["value"] == 16 * 136
 
 
+def test_the_other_collectives_have_mpis_own_as_their_baseline(program):
+    words = ("--op", "reduce_scatter,all_gather,broadcast", "--codec", "native,exact")
+    words += ("--bytes", "20K", "--workers", "2,3,5,6", "--device", "cpu")
+    cases = program.report("comm", *words, ranks=3)["cases"]
+    assert [case["status"] for case in cases] == ["ok"] * 24
+    baselines = {(case["params"]["codec"], case.get("baseline", {}).get("name")) for case in cases}
+    assert baselines == {("native", None), ("exact", "native")}
+
+
 # The flipped value is in the last slice, which only one of the two ranks compares.
 @pytest.mark.parametrize("rank", [0, 1])
 def test_a_fault_on_either_rank_is_wrong_on_all(program, rank):

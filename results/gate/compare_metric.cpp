@@ -88,7 +88,8 @@ class SampleBuilder {
     std::vector<Measurement> found;
     for (const CaseSummary* summary : cases) {
       const Measurement& measurement = summary->measured(relative_to);
-      if (summary->metric == newest_.metric && !std::isnan(measurement.value))
+      if (summary->metric == newest_.metric && summary->is_comparable(newest_, relative_to) &&
+          !std::isnan(measurement.value))
         found.push_back(measurement);
     }
     return found;

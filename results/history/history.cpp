@@ -42,12 +42,17 @@ void join_successors(std::vector<Occurrences>& cases) {
   std::erase_if(cases, [](const Occurrences& all) { return all.empty(); });
 }
 
+/// Returns the median of each run, over the launches that are comparable with the newest one
+/// that was measured.
 std::vector<RunValue> points_on(const Occurrences& all, RelativeTo relative_to) {
+  const CaseSummary* newest = all.back().summary;
+  for (const Occurrence& one : all) newest = one.summary->metric.empty() ? newest : one.summary;
   std::vector<RunValue> points;
   for (const auto& run : by_run(all)) {
     std::vector<double> values;
     for (const Occurrence& occurrence : run) {
-      if (const double value = occurrence.summary->measured(relative_to).value; !std::isnan(value))
+      const double value = occurrence.summary->measured(relative_to).value;
+      if (!std::isnan(value) && occurrence.summary->is_comparable(*newest, relative_to))
         values.push_back(value);
     }
     if (!values.empty()) points.push_back({run[0], median(values)});

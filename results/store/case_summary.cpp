@@ -51,6 +51,8 @@ void read_time(const CaseResult& result, CaseSummary& summary) {
   summary.unit = std::string(1, 's');
   summary.measurements = {time, ratio_to(result, "limit", time),
                           ratio_to(result, "baseline", time)};
+  if (const auto op = result.interleaved_ops.find("baseline"); op != result.interleaved_ops.end())
+    summary.baseline_name = op->second.name;
 }
 
 void read_metric(const std::string& name, const Metric& metric, CaseSummary& summary) {

@@ -68,8 +68,17 @@ struct CaseSummary {
   bool lower_is_better = true;
   /// The metric itself, and a time's ratios to the limit loop and to the baseline.
   std::array<Measurement, 3> measurements = {};
+  /// The name of the baseline, or empty if the report does not give one.
+  std::string baseline_name = {};
 
-  /// Returns one of those three. The argument must not be `RelativeTo::automatic`.
+  /// Returns whether `measured(relative_to)` means the same here as in another launch of the case.
+  /// Ratios to two different baselines do not.
+  bool is_comparable(const CaseSummary& other, RelativeTo relative_to) const {
+    return relative_to != RelativeTo::baseline || baseline_name == other.baseline_name ||
+           baseline_name.empty() || other.baseline_name.empty();
+  }
+
+  /// Returns one of the three measurements. The argument must not be `RelativeTo::automatic`.
   const Measurement& measured(RelativeTo relative_to) const {
     return measurements.at(static_cast<std::size_t>(relative_to));
   }

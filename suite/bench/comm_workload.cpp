@@ -21,17 +21,14 @@ class CommWorkload final : public TensorWorkload {
 
   std::map<std::string, TimedOp> interleaved_ops() override {
     std::map<std::string, TimedOp> all{{"limit", make_limit(op_->traffic())}};
-    // The baseline of an all-reduce is the native one, and that of another collective is the same
-    // collective without compression.
-    const bool is_all_reduce = exchange_.op == Op::allreduce;
-    const bool has_baseline =
-        is_all_reduce ? !exchange_.native
-                      : !exchange_.is_codec_alone() && exchange_.options.codec != "exact";
-    if (!has_baseline) return all;
+    const std::vector<Tensor>& shards = result_.tensors();
+    if (exchange_.native ||
+        !has_native_call(exchange_.op, shards[0].type(), std::ssize(shards), shards[0].size()))
+      return all;
     baseline_config_ = exchange_.uncompressed();
-    baseline_config_.native = is_all_reduce;
+    baseline_config_.native = true;
     baseline_ = make_exchange_op(job(), baseline_config_, sources_.arenas(), result_);
-    all["baseline"] = {is_all_reduce ? "native" : "exact", [this] { baseline_->run(); }};
+    all["baseline"] = {"native", [this] { baseline_->run(); }};
     return all;
   }
 

@@ -14,10 +14,14 @@ enum class Op : std::uint8_t { allreduce, reduce_scatter, all_gather, broadcast,
 /// Returns whether the operation's message consists of one shard for each worker.
 inline bool is_sharded(Op op) { return op == Op::reduce_scatter || op == Op::all_gather; }
 
+/// Returns whether MPI has a call for the operation on a message of `shards` tensors, each of
+/// `shard_values`. Its counts are `int`, and a sharded message cannot be cut into several calls.
+bool has_native_call(Op op, DataType type, std::int64_t shards, std::int64_t shard_values);
+
 /// An exchange with all its settings checked.
 struct ExchangeConfig {
   AllReduceOptions options;
-  /// Whether MPI's or NCCL's all-reduce is run instead. `options` then ask for an exact sum.
+  /// Whether MPI's or NCCL's own collective is run instead. `options` then have the codec `exact`.
   bool native = false;
   Op op = Op::allreduce;
   std::string transport = "auto";

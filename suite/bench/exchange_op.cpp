@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <type_traits>
 
 #include <fusedstep/comm/all_reduce.hpp>
 #include <fusedstep/comm/broadcast.hpp>
@@ -7,7 +6,8 @@
 #include <fusedstep/kernels/codec/codec.hpp>
 #include <fusedstep/kernels/core/chunks.hpp>
 #include <fusedstep/suite/bench/exchange_op.hpp>
-#include <fusedstep/suite/bench/native_all_reduce.hpp>
+#include <fusedstep/suite/bench/native_collective.hpp>
+#include <fusedstep/suite/bench/source_gradients.hpp>
 
 namespace fusedstep::suite {
 namespace {
@@ -38,13 +38,27 @@ struct Operands {
     return all;
   }
 
-  /// Returns the part of an arena that holds this rank's shards.
-  Tensor own_shards(const Arena& arena) const {
-    const WorkerRange mine =
-        workers_of_rank(job.ranks().rank(), job.ranks().size(), config.options.workers);
-    if (mine.count == 0) return {};
-    const Tensor& first = arena.tensors()[mine.first];
-    return {first.data(), first.type(), mine.count * Arena::padded(first.size(), first.type())};
+  /// Returns the passes over memory of this rank's part in a collective. `collective` has the
+  /// residuals, and is null for the native one.
+  std::vector<Traffic> traffic(const Collective* collective) const {
+    std::vector<Tensor> read = flat_views(sources);
+    if (config.op == Op::all_gather) read[0] = own_shards(job.ranks(), config, read[0]);
+    if (config.op == Op::broadcast && !job.ranks().is_root()) read[0] = Tensor();
+    const bool scatters = config.op == Op::reduce_scatter;
+    return exchange_traffic(
+        {.read = std::move(read),
+         .written = scatters ? own_shards(job.ranks(), config, result.flat()) : result.flat(),
+         .sizes = sizes,
+         .collective = collective,
+         .guard = config.options.guard});
+  }
+
+  /// Gives every rank the whole result of a reduce-scatter, and does nothing after other
+  /// operations.
+  void gather_scattered_result() const {
+    if (config.op != Op::reduce_scatter) return;
+    AllGather(job.executor(), transport(), sizes, owners(), {.type = config.options.type})
+        .run(result.tensors());
   }
 
   CopyOptions copy_options() const {
@@ -61,18 +75,18 @@ class NativeOp final : public ExchangeOp {
  public:
   explicit NativeOp(Operands operands)
       : operands_(std::move(operands)),
-        sum_(operands_.job, operands_.config, operands_.sources, operands_.result.flat()) {}
+        native_(operands_.job, operands_.config, operands_.sources, operands_.result.flat()) {}
 
-  void run() override { sum_.run(); }
-  std::vector<Traffic> traffic() const override {
-    return exchange_traffic({.read = flat_views(operands_.sources),
-                             .written = operands_.result.flat(),
-                             .sizes = operands_.sizes});
+  void run() override { native_.run(); }
+  void run_for_check() override {
+    run();
+    operands_.gather_scattered_result();
   }
+  std::vector<Traffic> traffic() const override { return operands_.traffic(nullptr); }
 
  private:
   Operands operands_;
-  NativeAllReduce sum_;
+  NativeCollective native_;
 };
 
 /// `Sum` is `AllReduce` or `ReduceScatter`.
@@ -90,28 +104,14 @@ class SumOp final : public ExchangeOp {
   }
 
   void run() override { sum_.run(contributions_, operands_.result.tensors()); }
-
   void run_for_check() override {
     run();
-    if (!scatters) return;
-    AllGather(operands_.job.executor(), operands_.transport(), operands_.sizes, operands_.owners(),
-              {.type = operands_.config.options.type})
-        .run(operands_.result.tensors());
+    operands_.gather_scattered_result();
   }
-
-  std::vector<Traffic> traffic() const override {
-    const Arena& result = operands_.result;
-    return exchange_traffic({.read = flat_views(operands_.sources),
-                             .written = scatters ? operands_.own_shards(result) : result.flat(),
-                             .sizes = operands_.sizes,
-                             .collective = &sum_,
-                             .guard = operands_.config.options.guard});
-  }
+  std::vector<Traffic> traffic() const override { return operands_.traffic(&sum_); }
   Collective* collective() override { return &sum_; }
 
  private:
-  static constexpr bool scatters = std::is_same_v<Sum, ReduceScatter>;
-
   Operands operands_;
   Sum sum_;
   std::vector<Contribution> contributions_;
@@ -121,27 +121,19 @@ class SumOp final : public ExchangeOp {
 template <class Copy>
 class CopyOp final : public ExchangeOp {
  public:
-  /// `sent` is the part of the source that this rank sends.
   template <class Owners>
-  CopyOp(Operands operands, const Owners& owners, const Tensor& sent)
+  CopyOp(Operands operands, const Owners& owners)
       : operands_(std::move(operands)),
         copy_(operands_.job.executor(), operands_.transport(), operands_.sizes, owners,
-              operands_.copy_options()),
-        sent_(sent) {}
+              operands_.copy_options()) {}
 
   void run() override { copy_.run(operands_.sources[0].tensors(), operands_.result.tensors()); }
-  std::vector<Traffic> traffic() const override {
-    return exchange_traffic({.read = {sent_},
-                             .written = operands_.result.flat(),
-                             .sizes = operands_.sizes,
-                             .collective = &copy_});
-  }
+  std::vector<Traffic> traffic() const override { return operands_.traffic(&copy_); }
   Collective* collective() override { return &copy_; }
 
  private:
   Operands operands_;
   Copy copy_;
-  Tensor sent_;
 };
 
 /// Encodes or decodes on each rank, and sends nothing.
@@ -199,11 +191,9 @@ std::unique_ptr<ExchangeOp> exchange_op_for(const Operands& operands) {
     case Op::reduce_scatter:
       return std::make_unique<SumOp<ReduceScatter>>(operands, operands.owners());
     case Op::all_gather:
-      return std::make_unique<CopyOp<AllGather>>(operands, operands.owners(),
-                                                 operands.own_shards(operands.sources[0]));
+      return std::make_unique<CopyOp<AllGather>>(operands, operands.owners());
     case Op::broadcast:
-      return std::make_unique<CopyOp<Broadcast>>(
-          operands, 0, operands.job.ranks().is_root() ? operands.sources[0].flat() : Tensor());
+      return std::make_unique<CopyOp<Broadcast>>(operands, 0);
     case Op::encode:
     case Op::decode:
       break;

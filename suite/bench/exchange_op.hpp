@@ -13,7 +13,7 @@
 namespace fusedstep::suite {
 
 /// The operation of a `comm` case, bound to its arrays: a collective, a codec by itself, or the
-/// native all-reduce.
+/// native collective.
 class ExchangeOp {
  public:
   ExchangeOp() = default;
@@ -28,7 +28,7 @@ class ExchangeOp {
   virtual void run_for_check() { run(); }
   /// Returns the passes over memory that `run` cannot do without.
   virtual std::vector<detail::Traffic> traffic() const = 0;
-  /// Returns the collective, or null for a codec by itself and for the native all-reduce.
+  /// Returns the collective, or null for a codec by itself and for the native collective.
   virtual Collective* collective() { return nullptr; }
 };
 

@@ -39,7 +39,9 @@ double exchange_arrays_needed(const Ranks& ranks, const WorkloadConfig& config) 
   const bool has_residuals = find_codec(options.codec).lossy && options.residuals;
   const double residuals =
       has_residuals ? (sources + 1.0 / ranks.size()) * (copies_residuals(config) ? 2 : 1) : 0;
-  const double result_and_wire = exchange.is_codec_alone() ? 2 : 1;
+  // A codec by itself has an array for its wire, and the native reduce-scatter one for a local sum.
+  const bool adds_locally = exchange.op == Op::reduce_scatter && options.workers != ranks.size();
+  const double result_and_wire = exchange.is_codec_alone() || adds_locally ? 2 : 1;
   // The study of gradient files copies the residuals, which are less than half of the rest.
   return (sources + residuals + result_and_wire) * (options.type == DataType::f64 ? 2 : 1) *
          (config.gradients ? 1.5 : 1);

@@ -6,7 +6,7 @@
 #include <fusedstep/kernels/core/conversion.hpp>
 #include <fusedstep/kernels/optim/optimizer.hpp>
 #include <fusedstep/suite/bench/model_weights.hpp>
-#include <fusedstep/suite/bench/native_all_reduce.hpp>
+#include <fusedstep/suite/bench/native_collective.hpp>
 
 namespace fusedstep::suite {
 
@@ -39,7 +39,7 @@ class NativeStep {
   }
 
  private:
-  NativeAllReduce all_reduce_;
+  NativeCollective all_reduce_;
   std::optional<detail::Conversion> rounding_;
   std::span<const Tensor> gradients_;
   Optimizer& optimizer_;

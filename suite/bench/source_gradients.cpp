@@ -22,6 +22,13 @@ WorkerRange source_workers(const Ranks& ranks, const ExchangeConfig& config) {
   return workers_of_rank(ranks.rank(), ranks.size(), config.options.workers);
 }
 
+Tensor own_shards(const Ranks& ranks, const ExchangeConfig& config, const Tensor& flat) {
+  const WorkerRange mine = workers_of_rank(ranks.rank(), ranks.size(), config.options.workers);
+  const std::int64_t shard = flat.size() / config.options.workers;
+  return {static_cast<std::byte*>(flat.data()) + byte_size(flat.type(), mine.first * shard),
+          flat.type(), mine.count * shard};
+}
+
 SourceGradients::SourceGradients(const Job& job, const WorkloadConfig& config,
                                  const StepInputs& inputs)
     : job_(job),

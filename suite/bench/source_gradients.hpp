@@ -12,6 +12,10 @@ namespace fusedstep::suite {
 /// a sum, every rank has the values of worker 0.
 WorkerRange source_workers(const Ranks& ranks, const ExchangeConfig& config);
 
+/// Returns the part of a sharded message that belongs to this rank's workers. `flat` is the view of
+/// a whole arena, which has a tensor for each worker.
+Tensor own_shards(const Ranks& ranks, const ExchangeConfig& config, const Tensor& flat);
+
 /// The gradients of this rank's workers, each in an arena.
 class SourceGradients {
  public:

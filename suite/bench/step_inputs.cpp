@@ -19,7 +19,7 @@ reference::Values StepInputs::gradient(int step, int worker, const Slice& slice)
     files->read(step % files->steps(), worker, slice.tensor, slice.offset, values);
     return values;
   }
-  // The native all-reduce adds in its own order, so it gets values whose sums are all exact.
+  // The native collective adds in its own order, so it gets values whose sums are all exact.
   const Purpose purpose = config_.is_native() ? Purpose::coarse_gradients : Purpose::gradients;
   fill_random({seed_, purpose, slice.tensor, step, worker}, slice.offset, values);
   return values;

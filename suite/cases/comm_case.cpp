@@ -77,6 +77,8 @@ Validated<CommOptions> validate(CommOptions options, const JobFacts& job) {
       std::make_shared<const Model>(Model{std::vector<ModelTensor>(shards, {"message", {values}})});
   ExchangeConfig exchange = validate_exchange(options.exchange, options.op, *message, job);
   exchange.options.type = type;
+  if (exchange.native && !has_native_call(options.op, type, shards, values))
+    bad_input("a message of {} bytes has more values than MPI can count", options.bytes);
   set_workload(definition, {.model = message, .exchange = exchange});
   return {std::move(options), std::move(definition)};
 }

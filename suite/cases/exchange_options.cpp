@@ -150,7 +150,8 @@ ExchangeConfig validate_exchange(ExchangeOptions& options, Op op, const Model& m
   exchange.bucket_splits = options.bucket_splits;
 
   if (config.native && exchange.guard) bad_input("the codec native has no guard");
-  if (config.native && op != Op::allreduce) bad_input("the codec native is an all-reduce only");
+  if (config.native && config.is_codec_alone())
+    bad_input("the codec native is MPI's own collective, which neither encodes nor decodes");
   if (!config.sums() && (exchange.guard || !exchange.groups.empty()))
     bad_input("only a sum has a guard or groups");
   detail::require_valid_encoding(codec, exchange.encoding, exchange.columns);
