@@ -2,8 +2,8 @@
 
 #include <fusedstep/kernels/core/lanewise.hpp>
 
-// Conversions between fp32 and the 16-bit floats. They use no conversion instruction, so every
-// processor gives the same bits. `widen` converts to fp32, and `narrow` converts from it.
+// Conversions between fp32 and the 16-bit floats. Every processor gives the same bits for all but a
+// NaN. `widen` converts to fp32, and `narrow` converts from it.
 //
 // The 16 bits of a value are called its code, and are kept in the upper half of a 32-bit word. The
 // lower half is 0 after a load, and a store ignores it.
@@ -31,8 +31,8 @@ struct Bf16 {
   /// carry rounds away from zero. `x` must have been computed from bf16 values and finite scalars.
   template <class Value, class Bits>
   FUSEDSTEP_INLINE static Bits narrow(Value x, Bits dither) {
-#if defined(FUSEDSTEP_X86)
-    return bits_of(x) + dither;  // On x86 a NaN in `x` has a lower half of 0, so nothing carries.
+#if defined(FUSEDSTEP_X86) || defined(FUSEDSTEP_NEON)
+    return bits_of(x) + dither;  // Here a NaN in `x` has a lower half of 0, so nothing carries.
 #else
     return round_up_by(x, dither);
 #endif
@@ -77,6 +77,15 @@ struct F16 {
     const Bits small = size < 0x1p-14F ? subnormal : splat<Bits>(0x7e000000U);
     return (size >= 0x1p-14F ? normal : small) | (bits_of(x) & 0x80000000U);
   }
+
+#if defined(FUSEDSTEP_NEON)
+  FUSEDSTEP_INLINE static FloatVector widen(BitsVector code) {
+    return vcvt_f32_f16(vreinterpret_f16_u16(vshrn_n_u32(code, 16)));
+  }
+  FUSEDSTEP_INLINE static BitsVector narrow(FloatVector x) {
+    return vshll_n_u16(vreinterpret_u16_f16(vcvt_f16_f32(x)), 16);
+  }
+#endif
 
   template <class Value>
   FUSEDSTEP_INLINE static auto narrow_number(Value x) {

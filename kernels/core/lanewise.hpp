@@ -9,6 +9,8 @@
 #include <immintrin.h>
 #elif defined(FUSEDSTEP_SIMD_BACKEND) && defined(__x86_64__)
 #include <emmintrin.h>
+#elif defined(FUSEDSTEP_SIMD_BACKEND) && defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 // Element-wise math functions. Each has an overload for one value and, in the builds for an
@@ -45,6 +47,9 @@ FUSEDSTEP_INLINE double min_normal(double /*like*/) { return DBL_MIN; }
 #elif defined(__x86_64__)
 #define FUSEDSTEP_VECTOR_BYTES 16
 #define FUSEDSTEP_X86(operation) _mm_##operation
+#elif defined(__aarch64__)
+#define FUSEDSTEP_VECTOR_BYTES 16
+#define FUSEDSTEP_NEON
 #else
 #define FUSEDSTEP_VECTOR_BYTES 16
 #endif
@@ -88,6 +93,10 @@ FUSEDSTEP_INLINE FloatVector max(FloatVector a, FloatVector b) {
 FUSEDSTEP_INLINE FloatVector min(FloatVector a, FloatVector b) {
   return FUSEDSTEP_X86(min_ps)(a, b);
 }
+#elif defined(FUSEDSTEP_NEON)
+// NEON's own minimum and maximum treat NaN and -0 differently, so it takes the templates below.
+FUSEDSTEP_INLINE FloatVector sqrt(FloatVector x) { return vsqrtq_f32(x); }
+FUSEDSTEP_INLINE DoubleVector sqrt(DoubleVector x) { return vsqrtq_f64(x); }
 #else
 FUSEDSTEP_INLINE FloatVector sqrt(FloatVector x) {
   return FloatVector{sqrt(x[0]), sqrt(x[1]), sqrt(x[2]), sqrt(x[3])};

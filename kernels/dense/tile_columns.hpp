@@ -21,6 +21,8 @@ struct TileColumns {
   FUSEDSTEP_INLINE static Value multiply_add(float a, Value b, Value c) {
 #if FUSEDSTEP_VECTOR_BYTES >= 32
     return FUSEDSTEP_X86(fmadd_ps)(splat<Value>(a), b, c);
+#elif defined(FUSEDSTEP_NEON)
+    return vfmaq_n_f32(c, b, a);
 #else
     for (int i = 0; i < vector_width; ++i) c[i] = __builtin_fmaf(a, b[i], c[i]);
     return c;

@@ -136,7 +136,7 @@ struct SimdPack {
   template <class Word>
   using Narrow = std::conditional_t<sizeof(Word) == 1, ByteVector, HalfVector>;
 
-  // GCC 12 splits or scalarises the generic conversions, so x86 uses intrinsics.
+  // GCC 12 splits or scalarises the generic conversions, so x86 and NEON use intrinsics.
   FUSEDSTEP_INLINE static BitsVector widen(const std::uint16_t* from) {
 #if FUSEDSTEP_VECTOR_BYTES == 64
     return as_bits(_mm512_maskz_cvtepu16_epi32(0xffff, load_unaligned<__m256i>(from))) << 16;
@@ -147,6 +147,8 @@ struct SimdPack {
                                        reinterpret_cast<__m256i>(picks)));
 #elif defined(FUSEDSTEP_X86)
     return as_bits(_mm_unpacklo_epi16(_mm_setzero_si128(), _mm_loadu_si64(from)));
+#elif defined(FUSEDSTEP_NEON)
+    return vshll_n_u16(load_unaligned<uint16x4_t>(from), 16);
 #else
     return __builtin_convertvector(load_unaligned<HalfVector>(from), BitsVector) << 16;
 #endif
@@ -162,6 +164,10 @@ struct SimdPack {
 #elif FUSEDSTEP_VECTOR_BYTES == 32
     const __m128i bytes = _mm_loadu_si64(from);
     return as_bits(is_signed ? _mm256_cvtepi8_epi32(bytes) : _mm256_cvtepu8_epi32(bytes));
+#elif defined(FUSEDSTEP_NEON)
+    const uint32x2_t bytes = vdup_n_u32(load_unaligned<std::uint32_t>(from));
+    return is_signed ? as_bits(vmovl_s16(vget_low_s16(vmovl_s8(vreinterpret_s8_u32(bytes)))))
+                     : as_bits(vmovl_u16(vget_low_u16(vmovl_u8(vreinterpret_u8_u32(bytes)))));
 #else
 #if defined(FUSEDSTEP_X86)
     const __m128i zero = _mm_setzero_si128();
@@ -212,6 +218,15 @@ struct SimdPack {
                                                    : FUSEDSTEP_X86(packus_epi16)(low, high)));
       }
     }
+#elif defined(FUSEDSTEP_NEON)
+    // `vuzp1q` takes the even elements of two vectors, and `vuzp2q` the odd ones.
+    const auto halves = [&](int p) FUSEDSTEP_INLINE_LAMBDA {
+      const uint16x8_t a = vreinterpretq_u16_u32(values.part[p]);
+      const uint16x8_t b = vreinterpretq_u16_u32(values.part[p + 1]);
+      return vreinterpretq_u8_u16(sizeof(Word) == 2 ? vuzp2q_u16(a, b) : vuzp1q_u16(a, b));
+    };
+    for (int p = 0; p < Bits::parts; p += 4 / sizeof(Word))
+      put(to + p * width, sizeof(Word) == 2 ? halves(p) : vuzp1q_u8(halves(p), halves(p + 2)));
 #else
     for (int p = 0; p < Bits::parts; ++p) {
       const BitsVector low = sizeof(Word) == 2 ? values.part[p] >> 16 : values.part[p];

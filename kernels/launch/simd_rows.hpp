@@ -139,6 +139,8 @@ struct SimdRows : OneThreadRows {
     return _mm256_movemask_ps(reinterpret_cast<__m256>(mask));
 #elif defined(__x86_64__)
     return _mm_movemask_ps(reinterpret_cast<__m128>(mask));
+#elif defined(FUSEDSTEP_NEON)
+    return vaddvq_s32(mask & MaskVector{1, 2, 4, 8});
 #else
     return (mask[0] & 1) | (mask[1] & 2) | (mask[2] & 4) | (mask[3] & 8);
 #endif
