@@ -39,7 +39,7 @@ class ExchangeResult {
   /// @return Whether the call has no result, because the guard found a value out of range, or
   ///   because a mean or a guarded sum had no samples. The answer is the same on all ranks. A
   ///   skipped call leaves the residuals as they were, and the results too, unless a sum overflowed
-  ///   the codec `f16`. With a guard, this waits for the device.
+  ///   `f16`, as the codec or as a result's type. With a guard, this waits for the device.
   bool skipped() const { return device_result_ ? device_result_->skipped() : skipped_; }
 
   /// @return Whether the host knows already that the call was skipped. This does not wait.

@@ -25,7 +25,8 @@ struct AllReduceOptions {
   /// default of 0 stands for the total of `groups` or `deal`, or else for one worker on each rank.
   int workers = 0;
   /// Whether to read the gradients first, and skip the call on all ranks if a value is NaN, is
-  /// beyond 2^100 or overflows the codec. Without the guard, such a value shows in the result.
+  /// beyond 2^100, or overflows the codec or its result's type. Without the guard, such a value
+  /// shows in the result.
   bool guard = false;
   /// The most bytes of unencoded values that travel together in one bucket. The default of 0
   /// chooses a size for the device. It changes no result.
@@ -33,7 +34,9 @@ struct AllReduceOptions {
   /// The positions, in rising order, of tensors that each end a bucket. Only `AllReduce` takes
   /// them. They change no result.
   std::vector<std::int64_t> bucket_splits = {};
-  /// The type of the tensors, which is `f32` or `f64`.
+  /// The type of all tensors: `f32`, `f64`, `bf16` or `f16`. With `f32`, each source and result may
+  /// also be `bf16` or `f16`. Such values are added in f32, and a result is rounded once, to
+  /// nearest even. Naming a 16-bit type here halves the bytes of whatever travels uncompressed.
   DataType type = DataType::f32;
   /// The codec's settings.
   Encoding encoding = {};

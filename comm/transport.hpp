@@ -99,7 +99,7 @@ class Transport {
   /// An optional hook for benchmarks, which no collective calls. It sums with the communication
   /// library's own all-reduce, where `mpi_communicator` cannot reach that. Of the built-in
   /// transports only NCCL's has it, and enqueues `ncclAllReduce` on its stream.
-  /// @param mine This rank's f32 or f64 values, in the memory that the transport serves.
+  /// @param mine This rank's floating-point values, in the memory that the transport serves.
   /// @param result Receives the sum. It has the type and size of `mine`, and may be `mine`.
   /// @throws std::logic_error By default.
   virtual void native_sum(const Tensor& mine, const Tensor& result);

@@ -58,7 +58,9 @@ class NcclTransport final : public Transport {
   void native_sum(const Tensor& mine, const Tensor& result) override {
     if (result.size() == 0) return;
     nccl_.enqueue([&](ncclComm_t comm, cudaStream_t stream) {
-      const ncclDataType_t type = result.type() == DataType::f64 ? ncclFloat64 : ncclFloat32;
+      ncclDataType_t type = result.type() == DataType::f64 ? ncclFloat64 : ncclFloat32;
+      if (result.type() == DataType::bf16) type = ncclBfloat16;
+      if (result.type() == DataType::f16) type = ncclFloat16;
       check_nccl(
           ncclAllReduce(mine.data(), result.data(), result.size(), type, ncclSum, comm, stream),
           "ncclAllReduce");

@@ -13,9 +13,8 @@ Layout layout_of(const ExchangeSpec& spec) {
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {},
                     [&](std::size_t tensor) { return std::pair(spec.owners[tensor], tensor); });
-  return {spec.parameters,       find_codec(spec.options.codec),
-          spec.options.encoding, spec.options.columns,
-          spec.options.type,     order};
+  return {spec.parameters,      find_codec(spec.options.codec), spec.options.encoding,
+          spec.options.columns, wire_type(spec.options),        order};
 }
 
 }  // namespace

@@ -34,7 +34,7 @@ Routes::Routes(const ExchangeSpec& spec, const Topology& topology, const BucketP
       ranks_(topology.ranks()),
       root_(spec.operation == Operation::broadcast ? spec.root : -1),
       direct_(direct),
-      value_bytes_(byte_size(spec.options.type, 1)),
+      value_bytes_(byte_size(compute_type(spec.options.type), 1)),
       workers_(topology.workers_on(rank)),
       senders_(topology.senders_on(rank)),
       own_senders_(senders_),

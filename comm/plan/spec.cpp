@@ -6,6 +6,7 @@
 #include <fusedstep/comm/plan/spec.hpp>
 #include <fusedstep/comm/workers.hpp>
 #include <fusedstep/kernels/codec/codec_info.hpp>
+#include <fusedstep/kernels/codec/stages.hpp>
 #include <fusedstep/kernels/core/checksum.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/kernels/reduce/tree_sum.hpp>
@@ -90,7 +91,8 @@ std::vector<Setting> settings_of(const ExchangeSpec& spec) {
           member_setting("the parameters' indices", spec.parameters, &ParameterInfo::index),
           member_setting("the slices' offsets", spec.parameters, &ParameterInfo::offset),
           names_and_shapes(spec.parameters),
-          {"the type", Scope::residuals, std::string(to_string(options.type))},
+          {"the type", Scope::residuals, std::string(to_string(compute_type(options.type)))},
+          {"the tensors' type", Scope::ranks, std::string(to_string(options.type))},
           {"the codec", Scope::residuals, options.codec},
           {"the reduction", Scope::residuals, options.reduction == Reduction::sum ? "sum" : "mean"},
           list_setting("the groups", Scope::residuals, options.groups),
@@ -168,6 +170,10 @@ AllReduceOptions uncompressed(AllReduceOptions options) {
   options.encoding = {};
   options.columns.clear();
   return options;
+}
+
+DataType wire_type(const AllReduceOptions& options) {
+  return options.groups.empty() ? options.type : compute_type(options.type);
 }
 
 ExchangeSpec with_defaults(ExchangeSpec spec, int ranks) {

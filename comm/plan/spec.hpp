@@ -43,6 +43,10 @@ AllReduceOptions to_all_reduce_options(const CopyOptions& options);
 /// Returns `options` with the codec `exact`, and without the settings of any other.
 AllReduceOptions uncompressed(AllReduceOptions options);
 
+/// Returns the type in which tensors travel if they are not compressed. That is their own, except
+/// that a group's sum of 16-bit values needs f32.
+DataType wire_type(const AllReduceOptions& options);
+
 /// Fills in the defaults that depend on the number of ranks. A block length that is the codec's
 /// default becomes 0, so that settings with the same meaning compare equal.
 ExchangeSpec with_defaults(ExchangeSpec spec, int ranks);

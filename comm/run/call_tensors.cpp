@@ -5,12 +5,11 @@
 namespace fusedstep::detail {
 
 CallTensors::CallTensors(const Executor& executor, const ExchangePlan& plan)
-    : executor_(executor),
-      spec_(plan.spec()),
+    : spec_(plan.spec()),
       rank_(plan.routes().rank()),
       workers_(spec_.sums() ? plan.routes().workers().count : 1),
-      sources_(executor, "fusedstep::gradients", std::vector<void*>(workers_ * spec_.sizes.size())),
-      results_(executor, "fusedstep::results", std::vector<void*>(spec_.sizes.size())),
+      sources_(executor, "fusedstep::gradients", workers_ * spec_.sizes.size()),
+      results_(executor, "fusedstep::results", spec_.sizes.size()),
       large_(outgrows_caches(spec_.sizes)) {}
 
 std::int64_t CallTensors::bind(std::span<const Contribution> local,
@@ -41,8 +40,8 @@ void CallTensors::bind_results(std::span<const Tensor> results) {
         refuse("result ", i, " is missing on rank ", rank_);
       left_out_ = left_out_ * 0x9e3779b97f4a7c15 + i + 1;
     }
-    bind_tensor(executor_, results[i],
-                {"result", i, sizes[i], results[i].order(), true, spec_.options.type}, results_, i);
+    results_.bind(i, results[i],
+                  {"result", i, sizes[i], results[i].order(), true, spec_.options.type});
   }
 }
 
@@ -67,9 +66,14 @@ void CallTensors::bind_sources(std::size_t worker, const Contribution& part,
     if (used && !spec_.sums() && source.absent() && spec_.sizes[i] > 0)
       refuse("source ", i, " is missing on rank ", rank_);
     const Order order = results[i].absent() ? source.order() : results[i].order();
-    bind_tensor(executor_, source, {role, i, spec_.sizes[i], order, false, spec_.options.type},
-                sources_, worker * tensors + i);
-    in_place_ = in_place_ || (source.size() > 0 && source.data() == results[i].data());
+    sources_.bind(worker * tensors + i, source,
+                  {role, i, spec_.sizes[i], order, false, spec_.options.type});
+    if (source.size() == 0 || source.data() != results[i].data()) continue;
+    if (source.type() != results[i].type()) {
+      refuse(role, ' ', i, " is ", to_string(source.type()),
+             ", but its result at the same address is ", to_string(results[i].type()));
+    }
+    in_place_ = true;
   }
 }
 

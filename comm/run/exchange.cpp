@@ -145,8 +145,10 @@ void Exchange::begin_call() {
   residuals_.drop_backup();
   // The hosts do not learn what a vote finds, so they must be ready for the worst.
   const bool hosts_read_range = guard_ && !votes_ && !checks_while_sending();
-  const Range worst = guard_ && guard_->has_short_range() ? Range::doubtful : Range::safe;
-  headers_.own().range = hosts_read_range ? guard_->read_range(tensors_.operands().sources) : worst;
+  const Range worst = guard_ ? guard_->assumed_range(tensors_.has_f16_results()) : Range::safe;
+  headers_.own().range = hosts_read_range
+                             ? guard_->read_range(tensors_.operands(), tensors_.has_f16_results())
+                             : worst;
 
   if (agreed_ && !hosts_read_range) {
     summary_ = {.samples = agreed_->samples, .range = worst};
@@ -180,7 +182,7 @@ void Exchange::act_on_summary() {
     result_ = ExchangeResult(true);
   } else if (votes_ && !checks_while_sending()) {
     result_ = guard_->open_flag();
-    work_.check_sources(tensors_.operands().sources, guard_->source_check());
+    work_.check_sources(tensors_.operands(), guard_->source_check());
     guard_->start_vote_on_sources();
     state_ = State::voting_first;
   } else {
@@ -190,7 +192,7 @@ void Exchange::act_on_summary() {
 
 void Exchange::begin_pipeline() {
   // An overflow that shows only after values were sent must leave the residuals as they were.
-  if (allows_undo_ || summary_.range == Range::doubtful || checks_while_sending()) {
+  if (allows_undo_ || summary_.range != Range::safe || checks_while_sending()) {
     const Region region(regions::encode);
     residuals_.reserve_backup();
     residuals_.back_up();
@@ -221,7 +223,7 @@ bool Exchange::run_pipeline(bool waits) {
   }
   if (state_ == State::voting_last && !guard_->end_vote(waits)) return false;
   if (state_ != State::checking_results) {
-    if (summary_.range != Range::doubtful) {
+    if (summary_.range == Range::safe) {
       if (state_ == State::voting_last) residuals_.restore(result_.overflow());
       return true;
     }
@@ -233,7 +235,7 @@ bool Exchange::run_pipeline(bool waits) {
 
 void Exchange::start_checking_results(const ResultTransform& use) {
   if (result_.overflow().word == nullptr) result_ = guard_->open_flag();
-  guard_->start_vote_on_results(use);
+  guard_->start_vote_on_results(use, summary_.range);
 }
 
 bool Exchange::end_checking_results(bool waits) {

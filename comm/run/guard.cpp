@@ -37,25 +37,34 @@ Guard::Guard(const Executor& executor, Transport& transport, const ExchangePlan&
       residuals_(residuals),
       clock_(clock),
       has_short_range_(find_codec(plan.spec().options.codec).has_short_range),
+      has_f16_type_(plan.spec().options.type == DataType::f16),
+      has_safe_range_(has_short_range_ || !find_codec(plan.spec().options.codec).lossy),
       results_differ_(plan.spec().operation == Operation::reduce_scatter),
       largest_sent_(largest_sent(plan.spec().options)),
-      largest_safe_(has_short_range_ ? largest_safe_in_f16(plan) : largest_sent_),
+      largest_safe_(largest_safe_in_f16(plan)),
       flags_(executor, "fusedstep::overflow_flags", transport.size() * sizeof(std::int64_t)),
       log_(executor) {
   list_all_to_all(transport, flags_.as<std::byte>(), sizeof(std::int64_t), sends_, receives_);
-  if (has_short_range_) residuals.reserve_backup();
+  if (has_short_range_ || has_f16_type_) residuals.reserve_backup();
 }
 
-Range Guard::read_range(void* const* sources) {
-  const bool may_be_safe =
-      !has_short_range_ || (largest_safe_ > 0 && residuals_.are_rounding_errors());
-  if (may_be_safe && !has_source_beyond(sources, largest_safe_)) return Range::safe;
-  return has_short_range_ && !has_source_beyond(sources, largest_sent_) ? Range::doubtful
-                                                                        : Range::overflow;
+Range Guard::assumed_range(bool has_f16_results) const {
+  if (has_f16_results && !has_f16_type_) return Range::doubtful_here;
+  return has_short_range_ || has_f16_type_ ? Range::doubtful : Range::safe;
 }
 
-bool Guard::has_source_beyond(void* const* sources, float limit) {
-  work_.check_sources(sources,
+Range Guard::read_range(const Operands& operands, bool has_f16_results) {
+  const Range assumed = assumed_range(has_f16_results);
+  // Small sources prove a call safe only if every rank tests its own, so only if the options alone
+  // raise the doubt.
+  const bool may_be_safe = assumed == Range::doubtful && has_safe_range_ && largest_safe_ > 0 &&
+                           residuals_.are_rounding_errors();
+  if (may_be_safe && !has_source_beyond(operands, largest_safe_)) return Range::safe;
+  return has_source_beyond(operands, largest_sent_) ? Range::overflow : assumed;
+}
+
+bool Guard::has_source_beyond(const Operands& operands, float limit) {
+  work_.check_sources(operands,
                       {.limit = limit, .overflow_word = own_flag(), .stamp = --host_stamp_});
   std::int64_t found = 0;
   executor_.download(&found, own_flag(), sizeof(found));
@@ -74,9 +83,9 @@ void Guard::start_vote_on_sources() {
   transport_.start(executor_, channel, sends_, receives_);
 }
 
-void Guard::start_vote_on_results(const ResultTransform& use) {
+void Guard::start_vote_on_results(const ResultTransform& use, Range range) {
   work_.check_results(use, own_flag(), stamp_);
-  vote_travels_ = results_differ_;
+  vote_travels_ = results_differ_ || range == Range::doubtful_here;
   if (vote_travels_) transport_.start(executor_, channel, sends_, receives_);
 }
 

@@ -10,12 +10,15 @@ namespace fusedstep::detail {
 /// What the guard finds in one rank's part of a call. The worst finding of all ranks holds.
 enum class Range : std::uint8_t {
   safe,      ///< Nothing can overflow in the call.
-  doubtful,  ///< A sum may overflow the codec, so the results must be checked.
-  overflow   ///< A source is not a number, or is too large to be sent.
+  doubtful,  ///< A sum may overflow f16, so the results must be checked.
+  /// Likewise, but in f16 results that other ranks may have in another type. The ranks must then
+  /// tell each other what they find.
+  doubtful_here,
+  overflow  ///< A source is not a number, or is too large to be sent.
 };
 
 /// Checks a call for overflows: first its sources, and its results if a sum of valid sources could
-/// still overflow the codec.
+/// still overflow f16, as the codec or as the type of a result.
 ///
 /// If all ranks are CPUs, each reads the range of its own sources, and the hosts send each other
 /// what they found. If any rank has a GPU, the ranks vote instead, so that no host waits for a
@@ -29,10 +32,10 @@ class Guard {
   Guard(const Executor& executor, Transport& transport, const ExchangePlan& plan, StageWork& work,
         ResidualStore& residuals, StageClock& clock);
 
-  /// Whether sources that pass the check can still overflow the codec, as they can `f16`.
-  bool has_short_range() const { return has_short_range_; }
-  /// Returns the range of this rank's sources. It waits for the device.
-  Range read_range(void* const* sources);
+  /// Returns the range of a call whose sources are not known to be small, but can all be sent.
+  Range assumed_range(bool has_f16_results) const;
+  /// Returns the range of a call, from this rank's sources. It waits for the device.
+  Range read_range(const Operands& operands, bool has_f16_results);
 
   /// Gives a call a cleared overflow flag where the kernels run, and returns the result that reads
   /// it. The votes that follow may set it.
@@ -40,20 +43,25 @@ class Guard {
   /// Returns the check that all sources must go through before `start_vote_on_sources`.
   RangeCheck source_check() const { return {largest_sent_, own_flag(), stamp_}; }
   void start_vote_on_sources();
-  void start_vote_on_results(const ResultTransform& use);
+  /// `range` is what all ranks have agreed on for the call.
+  void start_vote_on_results(const ResultTransform& use, Range range);
   /// Returns whether the vote has ended. If `waits` is set, it returns only then.
   bool end_vote(bool waits);
 
  private:
   std::int64_t* own_flag() const { return flags_.as<std::int64_t>() + transport_.rank(); }
-  bool has_source_beyond(void* const* sources, float limit);
+  bool has_source_beyond(const Operands& operands, float limit);
 
   Executor executor_;
   Transport& transport_;
   StageWork& work_;
   ResidualStore& residuals_;
   StageClock& clock_;
-  bool has_short_range_;
+  /// Whether the codec is `f16`, and whether the options make all tensors f16.
+  bool has_short_range_, has_f16_type_;
+  /// Whether sources up to `largest_safe_` cannot overflow f16. Other lossy codecs give no such
+  /// bound.
+  bool has_safe_range_;
   /// Whether each rank has other results, so that a vote on the results must travel too.
   bool results_differ_;
   float largest_sent_, largest_safe_;

@@ -36,12 +36,14 @@ StageWork::StageWork(const Executor& executor, const ExchangePlan& plan, Residua
       buffer_(executor, "fusedstep::wire", routes_.buffer_bytes()),
       sender_cursors_(plan.topology().grouped() ? routes_.senders().count : 1) {}
 
-void StageWork::check_sources(void* const* sources, const RangeCheck& check) {
+void StageWork::check_sources(const Operands& operands, const RangeCheck& check) {
   const Region region(regions::encode);
-  stages_.launch(
-      "fusedstep::comm::guard", plan_.layout().all(),
-      RangeCheckArgs{.run = raw_run, .tensors = {sources, tensor_count_}, .check = check},
-      routes_.workers().count);
+  stages_.launch("fusedstep::comm::guard", plan_.layout().all(),
+                 RangeCheckArgs{.run = raw_run,
+                                .tensors = {operands.sources, tensor_count_},
+                                .check = check,
+                                .types = operands.source_types},
+                 routes_.workers().count);
   clock_.charge(&StageTimes::encode);
 }
 
@@ -51,7 +53,8 @@ void StageWork::check_results(const ResultTransform& use, std::int64_t* flag, st
                  RangeCheckArgs{.run = raw_run,
                                 .tensors = {operands_.results},
                                 .check = {FLT_MAX, flag, stamp},
-                                .use = use});
+                                .use = use,
+                                .types = operands_.result_types});
   clock_.charge(&StageTimes::decode);
 }
 
@@ -91,7 +94,8 @@ void StageWork::gather_group(const Bucket& bucket) {
                           .residuals = {},
                           .messages = {at(Area::group_local, bucket) + start.value * value_bytes_,
                                        routes_.stride(Area::group_local)},
-                          .check = operands_.source_check};
+                          .check = operands_.source_check,
+                          .types = operands_.source_types};
     launch("fusedstep::comm::pool", pieces, copy, routes_.workers().count);
   });
   clock_.charge(&StageTimes::encode);
@@ -110,7 +114,8 @@ void StageWork::encode_workers(const Bucket& bucket, Area area) {
         .residuals = {address_in(residuals_.of_sender(0), position + start.value),
                       residuals_.stride()},
         .messages = {at(area, bucket) + start.wire, routes_.stride(area)},
-        .check = operands_.source_check};
+        .check = operands_.source_check,
+        .types = operands_.source_types};
     launch("fusedstep::comm::encode", pieces, encode, senders.count);
   });
   clock_.charge(&StageTimes::encode);
@@ -173,7 +178,8 @@ void StageWork::reduce(const Bucket& bucket, bool from_sources) {
                         .tensors = {operands_.sources},
                         .flat = nullptr,
                         .residuals = {residual},
-                        .messages = {message}});
+                        .messages = {message},
+                        .types = operands_.source_types});
     } else {
       launch("fusedstep::comm::reduce", pieces,
              ReduceArgs{.run = {},
@@ -196,7 +202,8 @@ void StageWork::decode(const Bucket& bucket, bool from_senders) {
            DecodeArgs{.run = {},
                       .messages = messages,
                       .results = operands_.results,
-                      .non_temporal = operands_.non_temporal});
+                      .non_temporal = operands_.non_temporal,
+                      .types = operands_.result_types});
   });
   clock_.charge(&StageTimes::decode);
 }

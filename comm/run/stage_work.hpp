@@ -13,6 +13,9 @@ struct Operands {
   /// The address of each source: first the tensors of local worker 0, then those of worker 1.
   void* const* sources = nullptr;
   void* const* results = nullptr;
+  /// The type of each source and of each result. Either is null if none has a 16-bit type.
+  const DataType* source_types = nullptr;
+  const DataType* result_types = nullptr;
   /// What each sum is divided by: the number of samples for a mean, and otherwise 1.
   double divisor = 1;
   /// Whether results are written with non-temporal stores, which bypass the caches.
@@ -42,7 +45,7 @@ class StageWork {
   void set_label(const char* label) { label_ = label; }
 
   /// Checks the range of all sources, in a pass of its own.
-  void check_sources(void* const* sources, const RangeCheck& check);
+  void check_sources(const Operands& operands, const RangeCheck& check);
   /// Writes `stamp` to `flag` if any result would not be finite after its `use`.
   void check_results(const ResultTransform& use, std::int64_t* flag, std::int64_t stamp);
 

@@ -4,6 +4,7 @@
 
 #include <fusedstep/comm/step/gradient_slot.hpp>
 #include <fusedstep/kernels/codec/rescale.hpp>
+#include <fusedstep/kernels/codec/stages.hpp>
 
 namespace fusedstep::detail {
 
@@ -26,7 +27,7 @@ std::span<const Tensor> WorkerGradients::bind(std::span<const Tensor> gradients,
   to_copy_.assign(trained.size(), Tensor());
   for (std::size_t i = 0; i < gradients.size(); ++i) {
     if (!trained[i] || gradients[i].absent()) continue;
-    const bool is_read_in_place = gradients[i].type() == type() && !copies_all;
+    const bool is_read_in_place = compute_type(gradients[i].type()) == type() && !copies_all;
     bound_[i] = is_read_in_place ? gradients[i] : tensors()[i];
     if (bound_[i].data() != gradients[i].data()) to_copy_[i] = gradients[i];
   }

@@ -40,7 +40,8 @@ class WorkerGradients : public TensorsLikeWeights {
   using TensorsLikeWeights::TensorsLikeWeights;
 
   /// Returns the tensors from which an exchange reads the `trained` parameters' gradients. They are
-  /// the caller's own, or this buffer's if the type differs or `copies_all` is set.
+  /// the caller's own, or this buffer's if the exchange does not take their type or `copies_all` is
+  /// set.
   std::span<const Tensor> bind(std::span<const Tensor> gradients, const std::vector<bool>& trained,
                                bool copies_all);
   /// Makes the copies that `bind` has asked for, of the parameters from `first` up to `end`.

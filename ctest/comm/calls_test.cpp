@@ -52,6 +52,18 @@ TEST(Calls, AllocateNothing) {
   }
 }
 
+TEST(Calls, AllocateNothingFor16BitTensors) {
+  Arrays arrays(Executor::host());
+  const std::vector tensors{arrays.add_as(DataType::f16, Values(30'000, 1))};
+  for (const DataType type : {DataType::f32, DataType::f16}) {
+    AllReduce all_reduce(Executor::host(), world(), {30'000},
+                         {.codec = "int8", .guard = type == DataType::f16, .type = type});
+    const std::int64_t when_built = allocations;
+    all_reduce.run(tensors);
+    EXPECT_EQ(allocations, when_built);
+  }
+}
+
 TEST(Calls, OfAStepAllocateNothingEvenToUndoAnOverflow) {
   Arrays arrays(Executor::host());
   const std::vector weights{arrays.add_as(DataType::f16, Values(100)),

@@ -15,8 +15,14 @@ using Sizes = std::vector<std::int64_t>;
 
 inline const Sizes awkward_sizes{1, 2, 0, 7, 33, 1023, 1024, 1025, 20'001, 32};
 
+/// The option `type` of a collective, and the type of each tensor's sources and result.
+struct TensorTypes {
+  DataType option = DataType::f32;
+  std::vector<DataType> sources = {}, results = {};
+};
+
 /// Runs a collective and the reference on the same gradients, and compares their bits. The tensors
-/// are unaligned, and have guard values on both sides.
+/// are unaligned, and have guard values on both sides. Without `types`, all are `Real`s.
 template <class Real, class Sum = AllReduce>
 class CheckedSum {
  public:
@@ -26,12 +32,15 @@ class CheckedSum {
 
   CheckedSum(Executor executor, Sizes sizes, const AllReduceOptions& options,
              const std::shared_ptr<Transport>& transport = world(),
-             const std::vector<int>& owners = {})
+             const std::vector<int>& owners = {}, const std::optional<TensorTypes>& types = {})
       : executor_(std::move(executor)),
         sizes_(std::move(sizes)),
         owners_(owners),
         rank_(transport->rank()),
-        may_overflow_late_(options.codec == "f16"),
+        types_(types.value_or(TensorTypes{type_of<Real>, std::vector(sizes_.size(), type_of<Real>),
+                                          std::vector(sizes_.size(), type_of<Real>)})),
+        may_overflow_late_(options.codec == "f16" ||
+                           std::ranges::count(types_.results, DataType::f16) > 0),
         real_(build(transport, options)),
         twin_({.codec = options.codec,
                .mean = options.reduction == Reduction::mean,
@@ -39,7 +48,8 @@ class CheckedSum {
                .encoding = options.encoding,
                .residuals = options.residuals,
                .groups = options.groups,
-               .columns = options.columns}) {}
+               .columns = options.columns,
+               .result_types = types_.results}) {}
 
   /// Takes all workers, of which this rank uses its own. Returns the first result, or none if the
   /// exchange is skipped. Every other call is started and polled.
@@ -52,12 +62,15 @@ class CheckedSum {
     if (scatters) fill_gaps(workers[0].gradients);
     for (std::size_t i = 0; i < sizes_.size(); ++i) {
       for (int w = 0; w < std::ssize(workers); ++w) {
-        const std::optional<Reals>& gradient = workers[w].gradients[i];
+        std::optional<Reals>& gradient = workers[w].gradients[i];
         if (!gradient) continue;
+        const Array source = array_of(*gradient, types_.sources[i]);
+        gradient = reference::values_of<Real>(source);
         if (results[i].absent())
-          results[i] = arrays.add_array(stored(Reals(sizes_[i], untouched)), w % 8);
+          results[i] =
+              arrays.add_array(array_of(Reals(sizes_[i], untouched), types_.results[i]), w % 8);
         if (w >= local.first && w < local.first + local.count)
-          gradients[w - local.first][i] = arrays.add_array(stored(*gradient), (w + sizes_[i]) % 8);
+          gradients[w - local.first][i] = arrays.add_array(source, (w + sizes_[i]) % 8);
       }
     }
     std::vector<Contribution> parts(local.count);
@@ -71,13 +84,14 @@ class CheckedSum {
       if (results[i].absent() || (skipped && may_overflow_late_)) continue;
       const Reals as_before(results[i].size(), untouched);
       const bool is_written = expected && (!scatters || owners_[i] == rank_);
-      EXPECT_TRUE(same_array(arrays.stored(results[i]),
-                             stored(is_written ? (*expected)[i].value_or(as_before) : as_before)))
+      EXPECT_TRUE(same_array(
+          arrays.stored(results[i]),
+          array_of(is_written ? (*expected)[i].value_or(as_before) : as_before, types_.results[i])))
           << "tensor " << i;
     }
     EXPECT_TRUE(arrays.guards_intact());
     return skipped || results[0].absent() ? Reals()
-                                          : arrays.stored(results[0]).template words<Real>();
+                                          : reference::values_of<Real>(arrays.stored(results[0]));
   }
 
   Sum& real() { return real_; }
@@ -91,10 +105,8 @@ class CheckedSum {
     }
   }
 
-  static Array stored(const Reals& values) { return array_of(values, type_of<Real>); }
-
   Sum build(const std::shared_ptr<Transport>& transport, AllReduceOptions options) const {
-    options.type = type_of<Real>;
+    options.type = types_.option;
     if constexpr (scatters) {
       return {executor_, transport, sizes_, owners_, options};
     } else {
@@ -114,6 +126,7 @@ class CheckedSum {
   Sizes sizes_;
   std::vector<int> owners_;
   int rank_;
+  TensorTypes types_;
   bool may_overflow_late_;  ///< The guard may skip a call after it has written the results.
   Sum real_;
   reference::Exchange<Real> twin_;
@@ -168,7 +181,8 @@ inline std::int64_t random_bucket_bytes(Random& random) {
 /// transport is random too.
 template <class Real, class Sum>
 void check_random_sum(const Executor& executor, const CodecInfo& codec, int workers, Random& random,
-                      std::shared_ptr<Transport> transport = nullptr) {
+                      std::shared_ptr<Transport> transport = nullptr,
+                      const std::optional<TensorTypes>& types = {}) {
   SCOPED_TRACE(testing::Message() << codec.name << ", " << workers << " workers");
   const Sizes& sizes = awkward_sizes;
   AllReduceOptions options{std::string(codec.name),
@@ -182,7 +196,7 @@ void check_random_sum(const Executor& executor, const CodecInfo& codec, int work
   options.deal = random_deal(workers, random);
   if (transport == nullptr) transport = random_transport(random);
   CheckedSum<Real, Sum> sum(executor, sizes, options, transport,
-                            random_owners(sizes.size(), random));
+                            random_owners(sizes.size(), random), types);
   for (int step = 0; step < 3; ++step) sum.run(random_workers<Real>(workers, sizes, random));
 }
 

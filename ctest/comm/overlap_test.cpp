@@ -250,7 +250,7 @@ TEST_F(Overlap, RefusesCallsOutOfOrder) {
   EXPECT_THAT(weights, Each(-1));
 }
 
-TEST_F(Overlap, WidensNarrowGradientsOnlyOnceTheyAreReady) {
+TEST_F(Overlap, ReadsNarrowGradientsOnlyOnceTheyAreReady) {
   Arrays arrays(Executor::host());
   std::vector<Tensor> narrow_weights(parameters);
   for (std::size_t i = 0; i < parameters; ++i) {

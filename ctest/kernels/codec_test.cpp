@@ -245,6 +245,28 @@ TEST_P(Codecs, RoundStochasticallyWithoutBias) {
   EXPECT_NE(wire, encoded("int4", values, {.rounding = Rounding::stochastic, .seed = 1}));
 }
 
+TEST_P(Codecs, TakeAndGive16BitTensors) {
+  const Values values = Random(9).values(1100);
+  for (const CodecInfo& info : codec_table()) {
+    const std::string name(info.name);
+    for (const auto& [option, type] : {std::pair{DataType::bf16, DataType::bf16},
+                                       {DataType::f16, DataType::f16},
+                                       {DataType::f32, DataType::f16}}) {
+      Arrays arrays(executor());
+      Codec codec(executor(), name, {std::ssize(values)}, {}, option);
+      const Tensor source = arrays.add_as(type, values, 1);
+      const Tensor result = arrays.add_as(type, Values(values.size()), 3);
+      const Tensor wire = arrays.add(Values(codec.wire_bytes() / 4));
+      codec.encode({&source, 1}, bytes_of(wire));
+      codec.decode(bytes_of(wire), {&result, 1});
+      EXPECT_TRUE(same_array(arrays.stored(result),
+                             array_of(round_trip(name.c_str(), arrays.read(source)), type)))
+          << name;
+      EXPECT_TRUE(arrays.guards_intact());
+    }
+  }
+}
+
 TEST(CodecRefusal, NamesTheCause) {
   const auto refusal = [](const char* name, const Encoding& encoding,
                           DataType type = DataType::f32) {
@@ -257,7 +279,7 @@ TEST(CodecRefusal, NamesTheCause) {
       HasSubstr("2 column lengths for 1 tensors"));
   EXPECT_THAT(refusal("sign", {.rounding = Rounding::stochastic}),
               HasSubstr("no stochastic rounding"));
-  EXPECT_THAT(refusal("sign", {}, DataType::bf16), HasSubstr("f32 or f64 values, not bf16"));
+  EXPECT_THAT(refusal("sign", {}, DataType::int8), HasSubstr("or f16 values, not int8"));
   Values values(4);
   const Tensor tensor(values.data(), 4);
   Codec codec(Executor::host(), "int8", {4});

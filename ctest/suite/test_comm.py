@@ -29,6 +29,14 @@ def test_each_codec_has_its_bytes_and_an_error_that_fits_them(program):
     assert all(case["details"]["wrong_values"] == 0 for case in cases)
 
 
+def test_16_bit_messages_are_checked_and_travel_in_two_bytes(program):
+    words = ("--dtype", "bf16,f16", "--codec", "exact,int8", "--bytes", "10K", "--workers", 2)
+    cases = program.report("comm", *words, "--op", "allreduce,encode")["cases"]
+    assert [case["status"] for case in cases] == ["ok"] * 8
+    sent = {(case["params"]["codec"], values_of(case)["encoded_bytes"]) for case in cases}
+    assert sent == {("exact", 10240), ("int8", 5 * 1056)}
+
+
 def test_the_table_shows_sizes_and_where_a_codec_loses(program):
     done = program.run("comm", "--codec", "exact,sign", "-b", "4K", "-e", "64K", "-f", 4, *BRIEF)
     rows = [line.split() for line in done.stdout.splitlines()]
@@ -127,7 +135,7 @@ def test_a_replay_case_takes_a_codecs_settings(program):
     ("words", "cause"),
     [
         ("comm --op gather", "unknown operation 'gather'"),
-        ("comm --dtype bf16", "choose a codec"),
+        ("comm --dtype int8", "choose a codec"),
         ("comm --block 0", "block is 0"),
         ("comm --block 4G", "from 1 to 2^30"),
         ("comm --codec exact --sign-mode median", "unknown sign mode"),

@@ -45,6 +45,13 @@ def test_the_other_collectives_have_mpis_own_as_their_baseline(program):
     assert baselines == {("native", None), ("exact", "native")}
 
 
+def test_native_adds_16_bit_values(program):
+    words = ("--op", "allreduce,reduce_scatter,all_gather", "--codec", "native,exact")
+    words += ("--dtype", "bf16,f16", "--bytes", "20K", "--workers", "3,7", "--device", "cpu")
+    cases = program.report("comm", *words, ranks=3)["cases"]
+    assert [case["status"] for case in cases] == ["ok"] * 24
+
+
 # The flipped value is in the last slice, which only one of the two ranks compares.
 @pytest.mark.parametrize("rank", [0, 1])
 def test_a_fault_on_either_rank_is_wrong_on_all(program, rank):

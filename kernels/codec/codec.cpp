@@ -2,6 +2,7 @@
 
 #include <fusedstep/kernels/codec/codec.hpp>
 #include <fusedstep/kernels/codec/layout.hpp>
+#include <fusedstep/kernels/codec/tensor_table.hpp>
 #include <fusedstep/kernels/core/chunks.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 
@@ -15,28 +16,26 @@ struct Codec::Impl {
   detail::EncodeOptions options;
   detail::Layout layout;
   detail::StageLauncher stages{executor, layout};
-  detail::Table<void*> inputs{executor, "fusedstep::tensors", std::vector<void*>(sizes.size())};
-  detail::Table<void*> results{executor, "fusedstep::results", std::vector<void*>(sizes.size())};
+  detail::TensorTable inputs{executor, "fusedstep::tensors", sizes.size()};
+  detail::TensorTable results{executor, "fusedstep::results", sizes.size()};
   detail::LayoutOffset extent = layout.extent(layout.all());
   bool non_temporal = detail::outgrows_caches(sizes);
 
-  /// Checks the tensors of a call, and returns the table of their addresses in the executor's
-  /// memory.
-  void* const* bind(std::span<const Tensor> tensors, bool written) {
+  /// Checks the tensors of a call, and enters them in `results` if they are `written`, or else in
+  /// `inputs`.
+  void bind(std::span<const Tensor> tensors, bool written) {
     if (tensors.size() != sizes.size())
       refuse("the codec got ", tensors.size(), " tensors; expected ", sizes.size());
-    detail::Table<void*>& table = written ? results : inputs;
+    detail::TensorTable& table = written ? results : inputs;
     for (std::size_t i = 0; i < sizes.size(); ++i) {
-      bind_tensor(executor, tensors[i],
-                  {.name = "tensor",
-                   .index = i,
-                   .size = sizes[i],
-                   .order = tensors[i].order(),
-                   .written = written,
-                   .type = layout.type()},
-                  table, i);
+      table.bind(i, tensors[i],
+                 {.name = "tensor",
+                  .index = i,
+                  .size = sizes[i],
+                  .order = tensors[i].order(),
+                  .written = written,
+                  .type = layout.wire_type()});
     }
-    return table.resident();
   }
 
   void require_wire(std::span<const std::byte> wire) const {
@@ -86,23 +85,27 @@ void Codec::encode(std::span<const Tensor> tensors, std::span<std::byte> wire,
                             .written = true,
                             .type = impl.layout.type()});
   }
+  impl.bind(tensors, false);
   impl.options.step = step;
   impl.stages.launch("fusedstep::codec::encode", impl.layout.all(),
                      detail::EncodeArgs{.run = {},
                                         .options = impl.options,
-                                        .tensors = {impl.bind(tensors, false)},
+                                        .tensors = {impl.inputs.addresses()},
                                         .flat = nullptr,
                                         .residuals = {static_cast<std::byte*>(residual.data())},
-                                        .messages = {wire.data()}});
+                                        .messages = {wire.data()},
+                                        .types = impl.inputs.types()});
 }
 
 void Codec::decode(std::span<const std::byte> wire, std::span<const Tensor> results) {
   Impl& impl = *impl_;
   impl.require_wire(wire);
+  impl.bind(results, true);
   detail::DecodeArgs args{.run = {},
                           .messages = {.local = {wire.data()}},
-                          .results = impl.bind(results, true),
-                          .non_temporal = impl.non_temporal};
+                          .results = impl.results.addresses(),
+                          .non_temporal = impl.non_temporal,
+                          .types = impl.results.types()};
   args.run.present = args.results;
   impl.stages.launch("fusedstep::codec::decode", impl.layout.all(), args);
 }

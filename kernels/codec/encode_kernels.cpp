@@ -1,24 +1,26 @@
+#include <fusedstep/kernels/codec/exact16.hpp>
 #include <fusedstep/kernels/codec/range_check.hpp>
 
 namespace fusedstep::detail {
 
 /// A source of rows, as `BlockToEncode` takes one, that loads a block from an array.
-template <class Codec, class Rows>
+template <class Codec, class Rows, class Values>
 struct ArrayRows {
   Rows rows;
-  const typename Rows::Real* values;
+  Values values;
   int count;
 
   FUSEDSTEP_INLINE auto operator()(int first) const {
-    return make_batch<batch_of<Codec, Rows>>(
-        first, [&](int row) FUSEDSTEP_INLINE_LAMBDA { return rows.load(values, row, count); });
+    return values.template load<batch_of<Codec, Rows>>(rows, first, count);
   }
-  FUSEDSTEP_INLINE void prefetch(int row) const { rows.prefetch(values, row); }
+  FUSEDSTEP_INLINE void prefetch(int row) const { values.prefetch(rows, row); }
 };
 
-/// The body of the kernel of `EncodeArgs`.
-template <class Codec, class Real>
+/// The body of the kernel of `EncodeArgs`. `Values` is `PlainValues` or `MixedValues`.
+template <class Codec, class Values>
 struct EncodeBody {
+  using Real = typename Values::Real;
+
   EncodeArgs args;
 
   template <class Wave>
@@ -28,32 +30,48 @@ struct EncodeBody {
     const Piece<Real> piece(args.run, item - sender * args.run.count);
     if (!piece.is_selected) return;
 
-    const Real* values = nullptr;
-    if (args.flat != nullptr) {
-      values = reinterpret_cast<const Real*>(args.flat) + piece.location.place.value;
-    } else if (const void* tensor =
-                   args.tensors.first[sender * args.tensors.stride + piece.tensor]) {
-      values = static_cast<const Real*>(tensor) + piece.location.offset;
-    }
-    auto rows = rows_of<Real>(wave);
-    using Source = ArrayRows<Codec, decltype(rows)>;
-    const auto source_of = [&](const BlockLocation& block) FUSEDSTEP_INLINE_LAMBDA {
-      // A source of no values gives zeros, so a sender without a gradient still sends its residual.
-      if (values == nullptr) return Source{rows, nullptr, 0};
-      return Source{rows, values + (block.offset - piece.location.offset), block.count};
-    };
-    encode_piece<Codec>(rows, piece, args.options,
-                        args.options.first_sender + static_cast<int>(sender), source_of,
-                        args.residuals.first + sender * args.residuals.stride,
-                        args.messages.first + sender * args.messages.stride);
-    if (args.check.overflow_word != nullptr && values != nullptr)
+    const Values values = args.flat != nullptr
+                              ? Values::of(args.flat, args.run.type) + piece.location.place.value
+                              : values_at<Values>(args.tensors.first, args.types,
+                                                  sender * args.tensors.stride + piece.tensor,
+                                                  args.run, piece.location.offset);
+    encode(rows_of<Real>(wave), piece, sender, values);
+    if (args.check.overflow_word != nullptr && values.data != nullptr)
       flag_if_beyond(wave, largest_magnitude(wave, values, piece.location.count), args.check);
+  }
+
+  template <class Rows>
+  FUSEDSTEP_INLINE void encode(Rows rows, const Piece<Real>& piece, std::int64_t sender,
+                               const Values& values) const {
+    std::byte* const message = args.messages.first + sender * args.messages.stride;
+    if constexpr (std::is_same_v<Codec, CopyHalves>) {
+      copy_halves(rows, values.halves(),
+                  reinterpret_cast<std::uint16_t*>(message + piece.location.place.wire),
+                  piece.location.count);
+    } else {
+      using Source = ArrayRows<Codec, Rows, Values>;
+      const auto source_of = [&](const BlockLocation& block) FUSEDSTEP_INLINE_LAMBDA {
+        // A source of no values gives zeros, so a sender without a gradient still sends its
+        // residual.
+        if (values.data == nullptr) return Source{rows, {}, 0};
+        return Source{rows, values + (block.offset - piece.location.offset), block.count};
+      };
+      encode_piece<Codec>(rows, piece, args.options,
+                          args.options.first_sender + static_cast<int>(sender), source_of,
+                          args.residuals.first + sender * args.residuals.stride, message);
+    }
   }
 };
 
+template <class Codec, class Real>
+using PlainEncodeBody = EncodeBody<Codec, PlainValues<Real>>;
+
 template <class Action>
 void with_body(const EncodeArgs& args, const Action& action) {
-  with_codec_body<EncodeBody>(args, action);
+  if (is_exact16(args.run)) return action(EncodeBody<CopyHalves, MixedValues>{args});
+  if (args.types == nullptr) return with_codec_body<PlainEncodeBody>(args, action);
+  Codecs::visit(args.run.codec,
+                [&]<class Codec>() { action(EncodeBody<Codec, MixedValues>{args}); });
 }
 
 template void run(ThisBackend, const Work&, const EncodeArgs&);

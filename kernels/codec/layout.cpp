@@ -17,16 +17,20 @@ int block_length(const CodecInfo& codec, const Encoding& encoding, std::int64_t 
   return encoding.block > 0 ? static_cast<int>(encoding.block) : codec.block;
 }
 
+/// Returns the bytes of an encoded block of `count` values.
+int wire_bytes(const CodecInfo& codec, DataType wire_type, int count) {
+  if (!codec.lossy && is_16_bit(wire_type)) return 2 * count;
+  return wire_type == DataType::f64 ? codec.wire_bytes_f64(count) : codec.wire_bytes(count);
+}
+
 }  // namespace
 
 Layout::Layout(const ParameterList& parameters, const CodecInfo& codec, const Encoding& encoding,
                const Columns& columns, DataType type, std::span<const std::size_t> order)
-    : type_(type), value_bytes_(byte_size(type, 1)) {
+    : wire_type_(type), value_bytes_(byte_size(compute_type(type), 1)) {
   parameters.validate();
   require_valid_encoding(codec, encoding, columns);
-  if (type != DataType::f32 && type != DataType::f64) {
-    refuse("a codec takes f32 or f64 values, not ", to_string(type));
-  }
+  if (type == DataType::int8) refuse("a codec takes f32, f64, bf16 or f16 values, not int8");
   if (!columns.empty() && columns.size() != parameters.size()) {
     refuse("there are ", columns.size(), " column lengths for ", parameters.size(), " tensors");
   }
@@ -39,7 +43,6 @@ Layout::Layout(const ParameterList& parameters, const CodecInfo& codec, const En
     const CodecInfo& used =
         slice.whole_size() < encoding.exact_below ? codec_table().front() : codec;
     const std::int64_t column = columns.empty() ? 0 : columns[tensor];
-    const auto wire_bytes = type == DataType::f64 ? used.wire_bytes_f64 : used.wire_bytes;
     LayoutRow& row = rows_.emplace_back(next);
     row.size = slice.size;
     row.offset = slice.offset;
@@ -47,7 +50,7 @@ Layout::Layout(const ParameterList& parameters, const CodecInfo& codec, const En
     row.tensor = static_cast<std::int32_t>(tensor);
     row.codec = used.index;
     row.block = block_length(used, encoding, column);
-    row.block_wire = wire_bytes(row.block);
+    row.block_wire = wire_bytes(used, type, row.block);
     row.blocks_in_piece = std::max(1, default_piece_length / row.block);
     if (!used.is_elementwise && !slice.is_whole()) {
       require_whole_blocks(
@@ -58,9 +61,9 @@ Layout::Layout(const ParameterList& parameters, const CodecInfo& codec, const En
     // The last block may be short, and the next tensor starts at a multiple of a value's size.
     const auto rest = static_cast<int>(row.size % row.block);
     const std::int64_t wire =
-        row.size / row.block * row.block_wire + (rest > 0 ? wire_bytes(rest) : 0);
+        row.size / row.block * row.block_wire + (rest > 0 ? wire_bytes(used, type, rest) : 0);
     next.first_piece += ceil_div(row.size, row.piece_length());
-    next.start.value += Arena::padded(row.size, type);
+    next.start.value += Arena::padded(row.size, compute_type(type));
     next.start.wire += ceil_div(wire, value_bytes_) * value_bytes_;
   }
   rows_.push_back(next);
@@ -104,6 +107,7 @@ std::pair<std::size_t, std::size_t> StageLauncher::locate_run(PieceRange range, 
   run.count = range.count();
   run.start = rows_[first].place_of(range.begin);
   run.type = layout_.type();
+  run.wire_type = layout_.wire_type();
   return {first, last};
 }
 

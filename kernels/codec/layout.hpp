@@ -24,13 +24,18 @@ struct PieceRange {
 class Layout {
  public:
   /// Checks the descriptors and the settings. `order` lists the tensors in the order in which they
-  /// are laid end to end. By default they keep the order of `parameters`.
+  /// are laid end to end. By default they keep the order of `parameters`. `type` is the
+  /// `wire_type`.
   Layout(const ParameterList& parameters, const CodecInfo& codec, const Encoding& encoding,
          const Columns& columns, DataType type, std::span<const std::size_t> order = {});
 
   /// Returns a row for each tensor in that order, and one more that marks the end.
   const std::vector<LayoutRow>& rows() const { return rows_; }
-  DataType type() const { return type_; }
+  /// Returns the type of the arithmetic and the residuals, which is f32 or f64.
+  DataType type() const { return compute_type(wire_type_); }
+  /// Returns the type in which tensors travel if they are not compressed.
+  DataType wire_type() const { return wire_type_; }
+  /// Returns the bytes of a value of `type()`.
   std::int64_t value_bytes() const { return value_bytes_; }
   PieceRange all() const { return {0, rows_.back().first_piece}; }
 
@@ -45,7 +50,7 @@ class Layout {
   std::int64_t piece_at(std::int64_t value) const;
 
  private:
-  DataType type_;
+  DataType wire_type_;
   std::int64_t value_bytes_;
   std::vector<LayoutRow> rows_;
 };

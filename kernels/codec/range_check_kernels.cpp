@@ -19,18 +19,21 @@ FUSEDSTEP_INLINE Real transformed(Real max_abs, const ResultTransform& use, int 
 }
 
 /// The body of the kernel of `RangeCheckArgs`.
-template <class Real>
+template <class Values>
 struct RangeCheckBody {
+  using Real = typename Values::Real;
+
   RangeCheckArgs args;
 
   template <class Wave>
   FUSEDSTEP_INLINE void operator()(Wave wave, std::int64_t item) const {
     const std::int64_t worker = item < args.run.count ? 0 : item / args.run.count;
     const Piece<Real> piece(args.run, item - worker * args.run.count);
-    const void* tensor = args.tensors.first[worker * args.tensors.stride + piece.tensor];
-    if (tensor == nullptr) return;
+    const auto values = values_at<Values>(args.tensors.first, args.types,
+                                          worker * args.tensors.stride + piece.tensor, args.run,
+                                          piece.location.offset);
+    if (values.data == nullptr) return;
 
-    const Real* values = static_cast<const Real*>(tensor) + piece.location.offset;
     const Real max_abs = largest_magnitude(wave, values, piece.location.count);
     flag_if_beyond(wave, transformed(max_abs, args.use, piece.tensor), args.check);
   }
@@ -38,7 +41,8 @@ struct RangeCheckBody {
 
 template <class Action>
 void with_body(const RangeCheckArgs& args, const Action& action) {
-  visit_real(args.run.type, [&]<class Real>() { action(RangeCheckBody<Real>{args}); });
+  if (args.types != nullptr) return action(RangeCheckBody<MixedValues>{args});
+  visit_real(args.run.type, [&]<class Real>() { action(RangeCheckBody<PlainValues<Real>>{args}); });
 }
 
 /// The body of the kernel of `JoinFlagsArgs`.

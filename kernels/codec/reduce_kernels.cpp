@@ -1,3 +1,4 @@
+#include <fusedstep/kernels/codec/exact16.hpp>
 #include <fusedstep/kernels/codec/piece.hpp>
 
 namespace fusedstep::detail {
@@ -24,7 +25,8 @@ struct ReduceBody {
 
 template <class Action>
 void with_body(const ReduceArgs& args, const Action& action) {
-  with_codec_body<ReduceBody>(args, action);
+  if (!is_exact16(args.run)) return with_codec_body<ReduceBody>(args, action);
+  visit_exact16(args.run, [&]<class Codec>() { action(ReduceBody<Codec, float>{args}); });
 }
 
 template void run(ThisBackend, const Work&, const ReduceArgs&);

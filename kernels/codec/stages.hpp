@@ -17,6 +17,15 @@
 // is a worker, or a group of workers, that encodes a message.
 namespace fusedstep::detail {
 
+FUSEDSTEP_INLINE bool is_16_bit(DataType type) {
+  return type == DataType::bf16 || type == DataType::f16;
+}
+
+/// Returns the type in which codecs compute on tensors of `type`, which is also that of residuals.
+FUSEDSTEP_INLINE DataType compute_type(DataType type) {
+  return is_16_bit(type) ? DataType::f32 : type;
+}
+
 /// A position, or a length, in the two forms that the tensors have when they are laid end to end.
 struct LayoutOffset {
   /// This counts values, with each tensor padded as in an `Arena`. Residuals have this layout.
@@ -59,7 +68,8 @@ struct PieceRun {
   const LayoutRow* rows;
   std::int64_t row_count, first_piece, count;
   LayoutOffset start;
-  DataType type;
+  /// The `Layout`'s `type` and `wire_type`.
+  DataType type, wire_type;
   /// The launch is compiled for this codec, and skips the tensors of any other.
   int codec;
   /// Whether the launch takes all tensors uncompressed instead, with messages laid out like values.
@@ -127,6 +137,8 @@ struct EncodeArgs {
   Strided<std::byte> messages;
   /// If this has a word, each piece is also checked, while it is still in the nearest cache.
   RangeCheck check = {};
+  /// The type of each entry of `tensors`. It may be null if all have `run.wire_type`.
+  const DataType* types = nullptr;
 };
 
 /// This kernel decodes and adds messages, and encodes their sum again with the owner's residual. An
@@ -147,6 +159,8 @@ struct DecodeArgs {
   void* const* results;
   /// Whether to write the results with non-temporal stores, which bypass the caches.
   bool non_temporal;
+  /// The type of each result. It may be null if all have `run.wire_type`.
+  const DataType* types = nullptr;
 };
 
 /// Says what an optimizer will do to the results of an exchange, in order, before it applies them.
@@ -167,6 +181,8 @@ struct RangeCheckArgs {
   RangeCheck check;
   /// If `use.types` is given, values are checked as they will be after this transform.
   ResultTransform use = {};
+  /// The type of each entry of `tensors`. It may be null if all have `run.type`.
+  const DataType* types = nullptr;
 };
 
 /// This kernel writes `stamp` to `joined` if any rank's range check has found a value. It has one

@@ -4,6 +4,7 @@
 
 #include <fusedstep/reference/codec/blocks.hpp>
 #include <fusedstep/reference/comm/exchange.hpp>
+#include <fusedstep/reference/core/array.hpp>
 
 namespace fusedstep::reference {
 namespace {
@@ -53,11 +54,14 @@ auto Exchange<Real>::reduce(Workers workers, bool encodes_again) -> std::optiona
   }
   if (samples == 0 && (settings_.mean || settings_.guard)) return std::nullopt;
 
-  const bool checks_results = settings_.guard && has_f16_range(settings_.codec);
+  const bool checks_results =
+      settings_.guard && (has_f16_range(settings_.codec) ||
+                          std::ranges::count(settings_.result_types, DataType::f16) > 0);
   if (checks_results || allows_undo_) earlier_residuals_ = residuals_;
   for (const auto& [tensor, size] : sizes) {
     Tensor total = sum(workers, tensor, size, settings_.mean ? samples : 1);
-    results[tensor] = encodes_again ? send(owner, tensor, std::move(total)) : std::move(total);
+    results[tensor] =
+        rounded(tensor, encodes_again ? send(owner, tensor, std::move(total)) : std::move(total));
   }
   ++calls_;
   if (checks_results && !all_within(results, std::numeric_limits<Real>::max())) {
@@ -106,10 +110,17 @@ auto Exchange<Real>::sum(Workers& workers, std::size_t tensor, std::size_t size,
 template <class Real>
 auto Exchange<Real>::copy(std::size_t sender, Tensors tensors) -> Tensors {
   for (std::size_t i = 0; i < tensors.size(); ++i) {
-    if (std::optional<Tensor>& tensor = tensors[i]) tensor = send(sender, i, std::move(*tensor));
+    if (std::optional<Tensor>& tensor = tensors[i])
+      tensor = rounded(i, send(sender, i, std::move(*tensor)));
   }
   ++calls_;
   return tensors;
+}
+
+template <class Real>
+auto Exchange<Real>::rounded(std::size_t tensor, Tensor result) const -> Tensor {
+  if (settings_.result_types.empty()) return result;
+  return values_of<Real>(array_of(result, settings_.result_types[tensor]));
 }
 
 template <class Real>

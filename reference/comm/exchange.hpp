@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <fusedstep/kernels/codec/encoding.hpp>
+#include <fusedstep/kernels/core/data_type.hpp>
 #include <fusedstep/reference/values.hpp>
 
 namespace fusedstep::reference {
@@ -28,6 +29,8 @@ struct ExchangeSettings {
   bool residuals = true;
   std::vector<int> groups = {};
   Columns columns = {};
+  /// The type to which each tensor's result is rounded. By default none is rounded.
+  std::vector<DataType> result_types = {};
 };
 
 /// Says that the only tensor of an exchange is a slice of a longer one, so that a large model can
@@ -75,6 +78,7 @@ class Exchange {
   /// out of `workers`.
   Tensor sum(Workers& workers, std::size_t tensor, std::size_t size, std::int64_t divisor);
   Tensors copy(std::size_t sender, Tensors tensors);
+  Tensor rounded(std::size_t tensor, Tensor result) const;
   /// Returns what arrives when `sender` sends `values` for a tensor, and updates the sender's
   /// residual.
   Tensor send(std::size_t sender, std::size_t tensor, Tensor values);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <fusedstep/comm/plan/spec.hpp>
 #include <fusedstep/kernels/codec/layout.hpp>
 #include <fusedstep/suite/bench/exchange_metrics.hpp>
 
@@ -70,7 +71,7 @@ void add_exchange_metrics(const Job& job, const WorkloadConfig& config,
 
   const AllReduceOptions& options = config.exchange.value().options;
   const detail::Layout layout(config.model->sizes(), find_codec(options.codec), options.encoding,
-                              options.columns, options.type);
+                              options.columns, detail::wire_type(options));
   const StageTimes& stages = slowest->times.stages;
   add("encoded_bytes", layout.extent(layout.all()).wire, "B");
   add("codec_time", collective != nullptr ? stages.codec() : seconds, "s");

@@ -4,6 +4,7 @@
 #include <fusedstep/comm/broadcast.hpp>
 #include <fusedstep/comm/reduce_scatter.hpp>
 #include <fusedstep/kernels/codec/codec.hpp>
+#include <fusedstep/kernels/codec/stages.hpp>
 #include <fusedstep/kernels/core/chunks.hpp>
 #include <fusedstep/suite/bench/exchange_op.hpp>
 #include <fusedstep/suite/bench/native_collective.hpp>
@@ -146,7 +147,8 @@ class CodecOp final : public ExchangeOp {
                options_.type),
         wire_(operands_.job.executor(), "wire", codec_.wire_bytes()) {
     if (options_.residuals && find_codec(options_.codec).lossy)
-      residual_.emplace(operands_.job.executor(), "residual", operands_.sizes, options_.type);
+      residual_.emplace(operands_.job.executor(), "residual", operands_.sizes,
+                        detail::compute_type(options_.type));
   }
 
   void run() override {

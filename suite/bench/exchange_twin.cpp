@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include <fusedstep/kernels/codec/codec_info.hpp>
+#include <fusedstep/kernels/codec/stages.hpp>
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/suite/bench/exchange_twin.hpp>
 
@@ -59,7 +60,10 @@ std::vector<reference::Array> ExchangeTwin::results_in(const Slice& slice, int s
   const AllReduceOptions& options = config_.options;
   const Slice wide = widened(slice);
   const std::int64_t skipped = slice.offset - wide.offset;
-  reference::Exchange<Real> exchange(reference_settings(options),
+  const bool rounds = detail::is_16_bit(options.type);
+  reference::ExchangeSettings settings = reference_settings(options);
+  if (rounds) settings.result_types = {options.type};
+  reference::Exchange<Real> exchange(std::move(settings),
                                      reference::TensorSlice{static_cast<std::size_t>(slice.tensor),
                                                             wide.offset, sizes_[slice.tensor]});
   std::vector<reference::Array> all;
@@ -68,7 +72,8 @@ std::vector<reference::Array> ExchangeTwin::results_in(const Slice& slice, int s
     std::vector<reference::WorkerOf<Real>> workers(config_.sums() ? options.workers : 1);
     const double weight = options.reduction == Reduction::mean ? 1.0 / options.workers : 1;
     for (int worker = 0; worker < std::ssize(workers); ++worker) {
-      const reference::Values values = inputs_.gradient(step, worker, wide);
+      reference::Values values = inputs_.gradient(step, worker, wide);
+      if (rounds) values = reference::values_of<float>(reference::array_of(values, options.type));
       for (std::size_t i = 0; i < exact.size(); ++i)
         exact[i] += static_cast<double>(values[skipped + i]);
       workers[worker].gradients.emplace_back(std::in_place, values.begin(), values.end());
@@ -81,7 +86,8 @@ std::vector<reference::Array> ExchangeTwin::results_in(const Slice& slice, int s
       const double error = static_cast<double>(result[i]) - wanted;
       *last += {error * error, wanted * wanted};
     }
-    all.push_back(reference::Array::of_words(options.type, result));
+    all.push_back(rounds ? reference::array_of(result, options.type)
+                         : reference::Array::of_words(options.type, result));
   }
   return all;
 }

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <fusedstep/kernels/codec/codec_info.hpp>
+#include <fusedstep/kernels/codec/stages.hpp>
 #include <fusedstep/suite/bench/make_workload.hpp>
 #include <fusedstep/suite/bench/source_gradients.hpp>
 #include <fusedstep/suite/bench/step_twin.hpp>
@@ -28,7 +29,8 @@ bool copies_residuals(const WorkloadConfig& config) {
   const auto& update = config.update;
   const bool update_can_overflow =
       update && (update->type == DataType::f16 || update->step.grad_scale.value_or(1) < 0x1p-8);
-  return options.guard && (find_codec(options.codec).has_short_range || update_can_overflow);
+  return options.guard && (options.type == DataType::f16 ||
+                           find_codec(options.codec).has_short_range || update_can_overflow);
 }
 
 /// Returns the memory of an exchange, as a number of fp32 arrays of the model's size.
@@ -70,7 +72,8 @@ double workload_bytes_needed(const Job& job, const WorkloadConfig& given) {
     const std::int64_t values =
         10 * std::min(std::max<std::int64_t>(ExchangeTwin::longest_block(options), 1024), longest) +
         3 * std::min(StepTwin::slice_length(config), longest) * job.placement().threads;
-    bytes += static_cast<double>(byte_size(options.type, values)) * options.workers;
+    bytes += static_cast<double>(byte_size(detail::compute_type(options.type), values)) *
+             options.workers;
   }
   const double array_bytes = static_cast<double>(config.model->values()) * sizeof(float) +
                              static_cast<double>(config.model->tensors.size()) * bytes_per_tensor;

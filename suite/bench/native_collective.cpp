@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <functional>
 
+#include <fusedstep/kernels/codec/stages.hpp>
 #include <fusedstep/kernels/core/device.hpp>
 #include <fusedstep/suite/bench/native_collective.hpp>
 #include <fusedstep/suite/bench/source_gradients.hpp>
@@ -51,7 +52,7 @@ NativeCollective::NativeCollective(const Job& job, const ExchangeConfig& config,
   }
 
   if (!executor.on_host() && !nccl_ && mpi_.is_available() &&
-      !NativeMpiCall::reads_device_memory(job)) {
+      !NativeMpiCall::reads_device_memory(job, config)) {
     const bool in_place = sent_.data() == received_.data();
     staging_ =
         detail::allocate_pinned(executor, (in_place ? 0 : sent_.bytes()) + received_.bytes());
@@ -64,7 +65,7 @@ void NativeCollective::plan_local_sum(const ExchangeConfig& config) {
     local_sum_ = Buffer(job_.executor(), "local sum", sent_.bytes());
     sent_ = {local_sum_.as<void>(), sent_.type(), sent_.size()};
   }
-  if (job_.executor().on_host()) return;
+  if (job_.executor().on_host() && !detail::is_16_bit(sent_.type())) return;
   contributions_.reserve(sources_.size());
   for (const Tensor& source : sources_) contributions_.push_back({.gradients = {&source, 1}});
   if (contributions_.empty()) contributions_.push_back({.samples = 0});

@@ -38,7 +38,7 @@ class NativeCollective {
   Buffer local_sum_;                    ///< Holds `sent_` for a reduce-scatter that adds workers.
   std::shared_ptr<Transport> nccl_;     ///< Null if MPI does the work.
   std::shared_ptr<std::byte> staging_;  ///< Pinned memory, if MPI cannot read the device's.
-  // On a GPU, the local workers are added by an all-reduce of one process.
+  // On a GPU or in a 16-bit type, the local workers are added by an all-reduce of one process.
   std::vector<Contribution> contributions_;
   std::optional<AllReduce> device_sum_;
 };

@@ -1,8 +1,11 @@
 #include <algorithm>
 #include <stdexcept>
+#include <utility>
 
 #include <fusedstep/comm/workers.hpp>
+#include <fusedstep/kernels/codec/stages.hpp>
 #include <fusedstep/kernels/core/device.hpp>
+#include <fusedstep/kernels/limits/add_halves.hpp>
 #include <fusedstep/suite/bench/native_mpi.hpp>
 
 #ifdef FUSEDSTEP_HAS_MPI
@@ -14,6 +17,7 @@ namespace fusedstep::suite {
 
 NativeMpiCall::NativeMpiCall(const Job& job, const ExchangeConfig& config, std::int64_t values)
     : communicator_(job.ranks().transport()->mpi_communicator()),
+      host_(job.executor().on_host() ? job.executor() : Executor::host()),
       op_(config.op),
       has_equal_parts_(config.options.workers % job.ranks().size() == 0),
       counts_(is_sharded(op_) ? job.ranks().size() : 0),
@@ -34,15 +38,46 @@ const char* NativeMpiCall::name() const {
 }
 
 #ifdef FUSEDSTEP_HAS_MPI
-bool NativeMpiCall::reads_device_memory(const Job& job) {
+namespace {
+
+/// The executor of the call in progress. MPI has no way to hand an argument to an `MPI_Op`.
+const Executor* adding_executor = nullptr;
+
+/// Returns the `MPI_Op` that adds values of a 16-bit type. It lasts until MPI is finalised.
+template <DataType Type>
+MPI_Op sum_of_halves() {
+  static MPI_Op op = [] {
+    // NOLINTNEXTLINE(readability-non-const-parameter): MPI's signature
+    const auto add = [](void* term, void* sum, int* count, MPI_Datatype* /*type*/) {
+      detail::add_halves(*adding_executor,
+                         {.term = term, .sum = sum, .count = *count, .type = Type});
+    };
+    MPI_Op made = MPI_OP_NULL;
+    detail::check(MPI_Op_create(add, /*commute=*/1, &made), "MPI_Op_create");
+    return made;
+  }();
+  return op;
+}
+
+/// Returns the datatype of MPI that carries values of `type`, and the operation that adds them.
+std::pair<MPI_Datatype, MPI_Op> type_and_sum(DataType type) {
+  if (type == DataType::bf16) return {MPI_UINT16_T, sum_of_halves<DataType::bf16>()};
+  if (type == DataType::f16) return {MPI_UINT16_T, sum_of_halves<DataType::f16>()};
+  return {type == DataType::f64 ? MPI_DOUBLE : MPI_FLOAT, MPI_SUM};
+}
+
+}  // namespace
+
+bool NativeMpiCall::reads_device_memory(const Job& job, const ExchangeConfig& config) {
+  if (config.sums() && detail::is_16_bit(config.options.type)) return false;  // The CPU adds those.
   return !job.ranks().always_stages() && detail::is_cuda(job.executor()) &&
          detail::mpi_takes_cuda_pointers();
 }
 
 void NativeMpiCall::run(const Tensor& sent, const Tensor& received) const {
   MPI_Comm comm = *static_cast<const MPI_Comm*>(communicator_);
-  MPI_Datatype type = received.type() == DataType::f64 ? MPI_DOUBLE : MPI_FLOAT;
-  MPI_Op sum = MPI_SUM;
+  const auto [type, sum] = type_and_sum(received.type());
+  adding_executor = &host_;
   void* const from = sent.data();
   void* const to = received.data();
 
@@ -74,7 +109,9 @@ void NativeMpiCall::run(const Tensor& sent, const Tensor& received) const {
   }
 }
 #else
-bool NativeMpiCall::reads_device_memory(const Job& /*job*/) { return false; }
+bool NativeMpiCall::reads_device_memory(const Job& /*job*/, const ExchangeConfig& /*config*/) {
+  return false;
+}
 
 void NativeMpiCall::run(const Tensor& /*sent*/, const Tensor& /*received*/) const {
   throw std::logic_error("this build has no MPI");

@@ -1,3 +1,4 @@
+#include <fusedstep/kernels/codec/stages.hpp>
 #include <fusedstep/suite/bench/step_inputs.hpp>
 #include <fusedstep/suite/models/synthetic.hpp>
 
@@ -22,6 +23,14 @@ reference::Values StepInputs::gradient(int step, int worker, const Slice& slice)
   // The native collective adds in its own order, so it gets values whose sums are all exact.
   const Purpose purpose = config_.is_native() ? Purpose::coarse_gradients : Purpose::gradients;
   fill_random({seed_, purpose, slice.tensor, step, worker}, slice.offset, values);
+  const auto& exchange = config_.exchange;
+  if (exchange && exchange->native && exchange->sums() &&
+      detail::is_16_bit(exchange->options.type)) {
+    // Only a sum of two such values is exact in bf16, so each position keeps those of two workers.
+    for (std::int64_t i = 0; i < slice.count; ++i) {
+      if ((slice.offset + i + worker) % exchange->options.workers > 1) values[i] = 0;
+    }
+  }
   return values;
 }
 

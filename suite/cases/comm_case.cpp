@@ -48,7 +48,7 @@ OptionTable option_table(CommOptions& options, InId op_in_id) {
                          .always_passed = true},
                         {.name = "dtype",
                          .field = as_data_type(&options.dtype, "dtype"),
-                         .help = "The values: f32 or f64",
+                         .help = "The values: f32, f64, bf16 or f16",
                          .aliases = "-d,--datatype"}};
   return join_tables(
       {own, exchange_table(options.exchange), {guard_option(&options.exchange.guard)}});
@@ -56,10 +56,10 @@ OptionTable option_table(CommOptions& options, InId op_in_id) {
 
 Validated<CommOptions> validate(CommOptions options, const JobFacts& job) {
   const DataType type = options.dtype;
-  if (type != DataType::f32 && type != DataType::f64) {
-    bad_input("dtype is {}, but a message is f32 or f64; to send fewer bits, choose a codec",
-              to_string(type));
-  }
+  if (type == DataType::int8)
+    bad_input(
+        "dtype is int8, but a message is f32, f64, bf16 or f16; to send fewer bits, choose a "
+        "codec");
   Case definition;
   definition.worker_source = resolve_workers(options.exchange, job.ranks);
   if (options.bytes < byte_size(type, 1)) {
