@@ -85,6 +85,28 @@ struct F16 {
   FUSEDSTEP_INLINE static BitsVector narrow(FloatVector x) {
     return vshll_n_u16(vreinterpret_u16_f16(vcvt_f16_f32(x)), 16);
   }
+#elif defined(FUSEDSTEP_X86) && FUSEDSTEP_VECTOR_BYTES == 64
+  // GCC 12 warns of an unset value inside the unmasked forms.
+  FUSEDSTEP_INLINE static FloatVector widen(BitsVector code) {
+    const __m256i halves =
+        _mm512_maskz_cvtepi32_epi16(0xffff, reinterpret_cast<__m512i>(code >> 16));
+    return _mm512_maskz_cvtph_ps(0xffff, halves);
+  }
+  FUSEDSTEP_INLINE static BitsVector narrow(FloatVector x) {
+    const __m256i halves = _mm512_maskz_cvtps_ph(0xffff, x, _MM_FROUND_TO_NEAREST_INT);
+    return reinterpret_cast<BitsVector>(_mm512_maskz_cvtepu16_epi32(0xffff, halves)) << 16;
+  }
+#elif defined(FUSEDSTEP_X86) && FUSEDSTEP_VECTOR_BYTES == 32 && defined(__F16C__)
+  // These are of the extension F16C, which every processor with AVX2 has.
+  FUSEDSTEP_INLINE static FloatVector widen(BitsVector code) {
+    const auto words = reinterpret_cast<__m256i>(code >> 16);
+    return _mm256_cvtph_ps(
+        _mm_packus_epi32(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1)));
+  }
+  FUSEDSTEP_INLINE static BitsVector narrow(FloatVector x) {
+    const __m128i halves = _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT);
+    return reinterpret_cast<BitsVector>(_mm256_cvtepu16_epi32(halves)) << 16;
+  }
 #endif
 
   template <class Value>

@@ -12,7 +12,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   set(interleave -fschedule-insns -fsched-pressure)
 endif()
 set(baseline_options -DFUSEDSTEP_SIMD_BACKEND=Baseline)
-set(avx2_options -DFUSEDSTEP_SIMD_BACKEND=Avx2 ${interleave} -mavx2 -mfma -mpopcnt)
+set(avx2_options -DFUSEDSTEP_SIMD_BACKEND=Avx2 ${interleave} -mavx2 -mfma -mf16c -mpopcnt)
 set(avx512_options -DFUSEDSTEP_SIMD_BACKEND=Avx512 ${interleave}
   -mavx512f -mavx512dq -mavx512bw -mavx512vl -mpopcnt -mprefer-vector-width=512)
 
