@@ -8,12 +8,16 @@ from conftest import ROOT
 
 # UpdateBody<Adam<float>, StorageOf<(Type)0, (Type)0, (Type)0>>, and so on.
 UPDATE = "_Z3runI10UpdateBodyI4AdamIfE9StorageOfIL4Type0ELS4_0ELS4_0EEEEvv"
-ENCODE = "_Z3runI10EncodeBodyI4SignfEEvv"
-WIDE_ENCODE = "_Z3runI10EncodeBodyI4SigndEEvv"
+ENCODE = "_Z3runI10EncodeBodyI4Sign11PlainValuesIfEEEvv"
+MIXED_DECODE = "_Z3runI10DecodeBodyI4Sign11MixedValuesEEvv"
+REDUCE = "_Z3runI10ReduceBodyI4SignfEEvv"
+WIDE_ENCODE = "_Z3runI10EncodeBodyI4Sign11PlainValuesIdEEEvv"
 PRODUCT = "_Z3runI8GemmBodyEvv"
 SOUND = {
     UPDATE: "ld.v4.f32 mul.rn.f32 div.rn.f32 sqrt.rn.f32 st.v4.u32",
     ENCODE: "add.rn.f32 cvt.rn.f32.f64",
+    MIXED_DECODE: "add.rn.f32",
+    REDUCE: "add.rn.f32",
     WIDE_ENCODE: "add.rn.f64",
     PRODUCT: "fma.rn.f32",
 }
@@ -31,7 +35,7 @@ def check(tmp_path, kernels):
 
 def test_sound_code_passes(tmp_path):
     done = check(tmp_path, SOUND)
-    assert (done.returncode, done.stdout) == (0, "4 functions in PTX, 0 faults\n"), done.stderr
+    assert (done.returncode, done.stdout) == (0, "6 functions in PTX, 0 faults\n"), done.stderr
 
 
 @pytest.mark.parametrize(
@@ -44,6 +48,8 @@ def test_sound_code_passes(tmp_path):
         (UPDATE, "fma.rn.f32", "is fused"),
         (UPDATE, "mul.rn.f64", "is fp64 in an fp32 kernel"),
         (ENCODE, "div.rn.f64", "is fp64 in an fp32 kernel"),
+        (MIXED_DECODE, "div.rn.f64", "is fp64 in an fp32 kernel"),
+        (REDUCE, "div.rn.f64", "is fp64 in an fp32 kernel"),
     ],
 )
 def test_a_planted_instruction_is_found(tmp_path, kernel, instruction, fault):

@@ -24,7 +24,9 @@ WIDE_ACCESS = {kind: re.compile(rf"^{kind}\..*(v4\.\w32|v2\.\w64)$") for kind in
 # These find kernels by their names.
 MAY_FUSE = re.compile(r"GemmBody")
 FP32_UPDATE = re.compile(r"UpdateBody<[\w:]+<float\b")
-FP32_CODEC = re.compile(r"(Encode|Reduce|Decode)Body<[\w:]+(<[^<>]*>)?, float>")
+FP32_CODEC = re.compile(
+    r"(Encode|Reduce|Decode)Body<[\w:]+(<[^<>]*>)?, [\w:]*(float|PlainValues<float|MixedValues)>"
+)
 FP32_WEIGHTS = re.compile(r"UpdateBody<.*StorageOf<\([\w:]+\)0, ")
 
 
