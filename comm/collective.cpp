@@ -12,7 +12,7 @@ Collective::Collective(const Executor& executor, std::shared_ptr<Transport> tran
   exchange_.reset(new detail::Exchange(executor, std::move(transport), std::move(spec)));
 }
 
-void Collective::Release::operator()(detail::Exchange* exchange) const {
+void detail::ReleaseExchange::operator()(Exchange* exchange) const {
   // Messages in flight may still be written to its buffers, so those must never be freed.
   if (exchange->in_flight()) {
     exchange->abandon();
@@ -76,6 +76,8 @@ std::int64_t Collective::encoded_bytes() const {
 }
 
 std::int64_t Collective::buffer_bytes() const { return exchange_->plan().routes().buffer_bytes(); }
+
+Choices Collective::choices() const { return exchange_->choices(); }
 
 void Collective::time_stages(bool on) { exchange_->clock().turn(on); }
 

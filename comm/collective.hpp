@@ -11,6 +11,7 @@
 #include <fusedstep/comm/residuals.hpp>
 #include <fusedstep/comm/transport.hpp>
 #include <fusedstep/comm/workers.hpp>
+#include <fusedstep/kernels/core/choices.hpp>
 #include <fusedstep/kernels/core/parameter_info.hpp>
 #include <fusedstep/kernels/core/verdict.hpp>
 #include <fusedstep/kernels/optim/step_result.hpp>
@@ -67,7 +68,12 @@ struct StageTimes {
 
 namespace detail {
 struct ExchangeSpec;
-}
+
+/// Deletes an exchange, or abandons it if a call is in flight.
+struct ReleaseExchange {
+  void operator()(Exchange* exchange) const;
+};
+}  // namespace detail
 
 /// The base of all collectives. Each works on a fixed list of tensors, through a codec.
 ///
@@ -131,6 +137,8 @@ class Collective {
   std::int64_t encoded_bytes() const;
   /// @return The bytes of this rank's buffers for messages.
   std::int64_t buffer_bytes() const;
+  /// @return The paths that this rank's messages and kernels take, whether measured or forced.
+  Choices choices() const;
 
   /// Turns the timing of calls on or off.
   /// @param on While this is true, a call on a GPU waits for each kernel.
@@ -153,12 +161,7 @@ class Collective {
   WorkerRange hosted_workers() const;
 
  private:
-  /// Deletes the exchange, unless it has a call in flight.
-  struct Release {
-    void operator()(detail::Exchange* exchange) const;
-  };
-
-  std::unique_ptr<detail::Exchange, Release> exchange_;
+  std::unique_ptr<detail::Exchange, detail::ReleaseExchange> exchange_;
 };
 
 }  // namespace fusedstep

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -24,6 +25,26 @@ struct Message {
   std::int64_t bytes;  ///< The length, which is the same at both ends and may be 0.
 };
 
+/// One of the ways in which a transport can move messages between the ranks of a node.
+struct MessagePath {
+  /// Whether the bytes go through a shared window. Otherwise they are messages of MPI.
+  bool window = false;
+  /// Whether the sender writes to the window with streaming (non-temporal) stores.
+  bool streaming_stores = false;
+  /// The length of the chunks in which a message moves, or 0 for the transport's default.
+  std::int64_t chunk = 0;
+};
+
+/// Says how `Transport::start_with` may deliver a set of messages.
+struct Delivery {
+  /// One of the transport's `paths()`, which is the same at both ends but for `streaming_stores`.
+  MessagePath path;
+  /// This is empty, or has an entry for each receive, which starts as that receive's buffer. The
+  /// transport may lend the bytes in place of copying them: it then stores their address here. An
+  /// entry may change in any call of the transport, until the channel is released.
+  std::span<const std::byte*> locations = {};
+};
+
 namespace detail {
 
 class Exchange;
@@ -34,6 +55,8 @@ struct CallQueue {
   Exchange* last = nullptr;
   std::string failure;            ///< The error that has stopped the queue, or empty.
   std::uint32_t collectives = 0;  ///< How many collectives have been built on the transport.
+  /// The position of the fastest schedule, for each kind of call that has been timed.
+  std::map<std::string, std::size_t> fastest_schedules;
 };
 
 }  // namespace detail
@@ -68,6 +91,28 @@ class Transport {
   /// @param receives The messages to receive. Their buffers stay valid until `finish`.
   virtual void start(const Executor& executor, int channel, std::span<const Message> sends,
                      std::span<const Message> receives) = 0;
+
+  /// @return The paths among which a collective chooses by timing them. The first is the one that
+  ///   `start` takes, and the list is the same on all ranks. By default it is empty.
+  virtual std::vector<MessagePath> paths() const { return {}; }
+
+  /// Does what `start` does, on a given path, and may lend what it receives. By default it just
+  /// calls `start`.
+  /// @param executor, channel, sends, receives As for `start`.
+  /// @param delivery The path, and where to note the address of each message that is lent.
+  virtual void start_with(const Executor& executor, int channel, std::span<const Message> sends,
+                          std::span<const Message> receives,
+                          [[maybe_unused]] const Delivery& delivery) {
+    start(executor, channel, sends, receives);
+  }
+
+  /// Takes back the bytes that were lent. By default it does nothing.
+  /// @param channel A channel that was started with `Delivery::locations`, and has been finished.
+  virtual void release([[maybe_unused]] int channel) {}
+
+  /// Stops the messages in flight as far as it can, since their buffers may be about to be freed.
+  /// Only `all_gather` is called afterwards. By default it does nothing.
+  virtual void cancel() noexcept {}
 
   /// Makes progress on messages without blocking, like `MPI_Test`.
   /// @param channel A channel that has been started and not yet finished.

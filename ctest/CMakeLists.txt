@@ -45,10 +45,10 @@ endfunction()
 
 fusedstep_add_tests(reference LINK fusedstep_reference GTest::gmock_main)
 fusedstep_add_tests(kernels LINK fusedstep_test_support fusedstep_limits Kokkos::kokkos)
-fusedstep_add_tests(comm SOURCES comm/world.cpp EXCEPT comm/mpi_transport_test.cpp
+fusedstep_add_tests(comm SOURCES comm/world.cpp EXCEPT comm/mpi_transport_test.cpp comm/ring_test.cpp
   LINK fusedstep_test_support fusedstep_comm)
 if(FUSEDSTEP_HAS_MPI)
-  target_sources(comm_tests PRIVATE comm/mpi_transport_test.cpp)
+  target_sources(comm_tests PRIVATE comm/mpi_transport_test.cpp comm/ring_test.cpp)
 endif()
 
 fusedstep_add_tests(tune SOURCES comm/world.cpp LINK fusedstep_test_support fusedstep_tune)

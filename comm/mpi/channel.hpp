@@ -11,7 +11,8 @@ namespace fusedstep::detail {
 /// One set of messages in flight.
 struct Channel {
   std::vector<MPI_Request> requests;
-  std::vector<int> peers;  ///< The peer of each request.
+  std::vector<int> peers;    ///< The peer of each request.
+  std::size_t receives = 0;  ///< How many of the requests, the first ones, are receives.
   Staging staging;
   std::vector<std::byte> gathered;  ///< The buffer of `all_gather`.
   Stopwatch waited;
@@ -30,7 +31,16 @@ struct Channel {
     if (done == 0) return false;
     requests.clear();
     peers.clear();
+    receives = 0;
     return true;
+  }
+
+  /// Cancels the receives that no message has matched yet. MPI cannot take back a send.
+  void cancel_receives() {
+    for (std::size_t i = 0; i < receives; ++i) {
+      if (requests[i] != MPI_REQUEST_NULL) MPI_Cancel(&requests[i]);
+    }
+    receives = 0;
   }
 };
 

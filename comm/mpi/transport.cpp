@@ -43,8 +43,9 @@ class MpiTransport final : public Transport {
     }
     try {
       require_same_options(windows);
-      find_paths();
+      find_links();
       if (windows) open_windows(*windows);
+      list_paths(windows);
     } catch (const std::runtime_error&) {
       abandon();
       throw;
@@ -62,8 +63,15 @@ class MpiTransport final : public Transport {
   bool uses_shared_memory() const override { return (rings_ ? rings_->peers() : 0) == size_ - 1; }
   const void* mpi_communicator() const override { return &comm_.get(); }
 
+  std::vector<MessagePath> paths() const override { return paths_; }
+
   void start(const Executor& executor, int channel, std::span<const Message> sends,
              std::span<const Message> receives) override {
+    start_with(executor, channel, sends, receives, {.path = paths_.front()});
+  }
+
+  void start_with(const Executor& executor, int channel, std::span<const Message> sends,
+                  std::span<const Message> receives, const Delivery& delivery) override {
     Channel& state = usable_channel(channel);
     state.waited = {};
     if (!executor.on_host()) {
@@ -71,8 +79,11 @@ class MpiTransport final : public Transport {
       sends = state.staging.sends();
       receives = state.staging.receives();
     }
-    for (const Message& message : receives) post(channel, message, false);
-    for (const Message& message : sends) post(channel, message, true);
+    const bool lends = executor.on_host() && !delivery.locations.empty();
+    for (std::size_t i = 0; i < receives.size(); ++i)
+      post(channel, receives[i], delivery.path, false, lends ? &delivery.locations[i] : nullptr);
+    state.receives = state.requests.size();
+    for (const Message& message : sends) post(channel, message, delivery.path, true);
     // Messages advance only inside these calls, and the caller is about to compute.
     poll(channel);
   }
@@ -90,6 +101,15 @@ class MpiTransport final : public Transport {
     state.staging.end(executor);
   }
 
+  void release(int channel) override {
+    if (rings_) rings_->release(channel);
+  }
+
+  void cancel() noexcept override {
+    if (rings_) rings_->cancel();
+    for (Channel& channel : *channels_) channel.cancel_receives();
+  }
+
   void all_gather(const void* mine, void* all, int bytes) override {
     Channel& state = usable_channel(gather_channel);
     if (bytes == 0) return;
@@ -105,8 +125,8 @@ class MpiTransport final : public Transport {
   }
 
  private:
-  /// How messages to a rank travel. Messages that take `other`, such as RDMA, are not split.
-  enum class Path : std::uint8_t { within_node, tcp, other };
+  /// What connects this rank to another. Messages over `other`, such as RDMA, are not split.
+  enum class Link : std::uint8_t { within_node, tcp, other };
 
   /// The extra channel that `all_gather` uses.
   static constexpr int gather_channel = channels;
@@ -120,8 +140,8 @@ class MpiTransport final : public Transport {
     constexpr std::int64_t within_node = 3968;
     constexpr std::int64_t over_tcp = 63 << 10;
     if (chunk_ > 0) return chunk_;
-    const Path path = paths_[message.peer];
-    if (path != Path::within_node) return path == Path::tcp ? over_tcp : message.bytes;
+    const Link link = links_[message.peer];
+    if (link != Link::within_node) return link == Link::tcp ? over_tcp : message.bytes;
     return message.bytes <= 4 * within_node ? within_node : message.bytes;
   }
 
@@ -139,13 +159,29 @@ class MpiTransport final : public Transport {
   }
 
   void open_windows(const WindowOptions& windows) {
-    rings_.emplace(comm_.get(), windows.bytes, chunk_);
+    rings_.emplace(comm_.get(), windows.bytes);
     const std::vector<int> lacks_memory =
         detail::gather(*this, windows.required && rings_->lacks_memory() ? 1 : 0);
     if (const auto first = std::ranges::find(lacks_memory, 1); first != lacks_memory.end()) {
       refuse("the node of rank ", first - lacks_memory.begin(),
              " has too little room in /dev/shm for shared windows, or its MPI offers none");
     }
+  }
+
+  /// Lists the paths within a node that the options leave open.
+  void list_paths(const std::optional<WindowOptions>& windows) {
+    const auto on_any_rank = [&](bool here) {
+      return std::ranges::max(detail::gather(*this, int{here})) > 0;
+    };
+    const bool has_window = windows && on_any_rank(rings_ && rings_->peers() > 0);
+    if (has_window) {
+      const std::int64_t chunk = chunk_ > 0 ? chunk_ : 32 << 10;
+      paths_.push_back({.window = true, .chunk = chunk});
+      if (!on_any_rank(!detail::RingWriter::can_stream()))
+        paths_.push_back({.window = true, .streaming_stores = true, .chunk = chunk});
+      if (chunk_ == 0) paths_.push_back({.window = true, .chunk = 4 << 10});
+    }
+    if (!has_window || !on_any_rank(windows->required)) paths_.push_back({.chunk = chunk_});
   }
 
   /// Gives up MPI's objects without freeing them, after a failure.
@@ -157,7 +193,7 @@ class MpiTransport final : public Transport {
       static_cast<void>(channels_.release());  // NOLINT(bugprone-unused-return-value)
   }
 
-  void find_paths() {
+  void find_links() {
     std::array<char, MPI_MAX_PROCESSOR_NAME> name{};
     int length = 0;
     check(MPI_Get_processor_name(name.data(), &length), "MPI_Get_processor_name");
@@ -166,9 +202,9 @@ class MpiTransport final : public Transport {
     const std::vector<detail::Network> networks =
         detail::gather(*this, detail::find_network(always_stages_));
     for (int peer = 0; peer < size_; ++peer) {
-      const Path between_nodes =
-          splits_messages(networks[rank_], networks[peer]) ? Path::tcp : Path::other;
-      paths_.push_back(nodes[peer] == nodes[rank_] ? Path::within_node : between_nodes);
+      const Link between_nodes =
+          splits_messages(networks[rank_], networks[peer]) ? Link::tcp : Link::other;
+      links_.push_back(nodes[peer] == nodes[rank_] ? Link::within_node : between_nodes);
     }
   }
 
@@ -189,11 +225,17 @@ class MpiTransport final : public Transport {
     return channels_->at(channel);
   }
 
-  void post(int channel, const Message& message, bool is_send) {
+  void post(int channel, const Message& message, const MessagePath& path, bool is_send,
+            const std::byte** location = nullptr) {
     if (message.peer < 0 || message.peer >= size_)
       throw std::runtime_error(concat("there is no rank ", message.peer));
-    if (rings_ && rings_->reaches(message.peer)) {
-      rings_->post(channel, message, is_send);
+    if (path.window && rings_ && rings_->reaches(message.peer)) {
+      rings_->post({.channel = channel,
+                    .rest = message,
+                    .burst = path.chunk,
+                    .streaming_stores = path.streaming_stores,
+                    .location = location},
+                   is_send);
       return;
     }
     const std::int64_t most = std::min(chunk_bytes(message), max_bytes_);
@@ -248,6 +290,7 @@ class MpiTransport final : public Transport {
             ? concat(", waiting for ", open.empty() ? "all ranks" : detail::name_ranks(open),
                      "; all answer, so one came late or they are in different calls")
             : concat(", waiting for ", detail::name_ranks(silent), ", which did not answer");
+    cancel();
     throw std::runtime_error(failure_);
   }
 
@@ -258,7 +301,8 @@ class MpiTransport final : public Transport {
   bool always_stages_;
   int rank_ = 0;
   int size_ = 1;
-  std::vector<Path> paths_;  ///< The path to each rank.
+  std::vector<Link> links_;  ///< The link to each rank.
+  std::vector<MessagePath> paths_;
   std::vector<bool> direct_;
   int exceptions_at_start_ = std::uncaught_exceptions();
   std::unique_ptr<std::array<Channel, channels + 1>> channels_ =

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -37,6 +38,16 @@ struct Bucket {
   }
 };
 
+/// The values of one tensor that lie in some shards of a bucket.
+struct TensorPart {
+  /// The tensor's position in the caller's list.
+  int tensor = 0;
+  /// The position of the first value in that tensor, and the number of values.
+  std::int64_t first = 0, count = 0;
+  /// The bytes that precede the part in the message of those shards, and its own.
+  std::int64_t wire = 0, bytes = 0;
+};
+
 /// Cuts a collective's tensors into buckets, which travel one after another. No result depends on
 /// the cuts. Buckets are computed when they are needed, so the plan's memory does not grow with
 /// ranks times buckets.
@@ -52,6 +63,29 @@ class BucketPlan {
   std::int64_t count() const { return count_; }
   /// Makes `bucket` the one with this `index`, without allocating.
   void fill(std::int64_t index, Bucket& bucket) const;
+
+  /// Calls `use(part)` for each `TensorPart` in the shards of `owners`, in order. The tensors must
+  /// not be compressed.
+  template <class Use>
+  void each_part(const Bucket& bucket, RankRange owners, const Use& use) const {
+    bucket.each_run(owners, [&](PieceRange pieces, LayoutOffset start) {
+      const LayoutRow* row = &layout_->rows()[layout_->row_of(pieces.begin)];
+      const std::int64_t origin =
+          row->place_of(pieces.begin).wire - (start.wire - bucket.starts[owners.begin].wire);
+      for (; row->first_piece < pieces.end; ++row) {
+        const std::int64_t piece = std::max(pieces.begin, row->first_piece);
+        const std::int64_t first = (piece - row->first_piece) * row->piece_length();
+        const std::int64_t end =
+            std::min(row->size, (pieces.end - row->first_piece) * row->piece_length());
+        if (end == first) continue;
+        use(TensorPart{.tensor = row->tensor,
+                       .first = first,
+                       .count = end - first,
+                       .wire = row->place_of(piece).wire - origin,
+                       .bytes = byte_size(layout_->wire_type(), end - first)});
+      }
+    });
+  }
 
  private:
   const Layout* layout_;

@@ -30,10 +30,12 @@ void each_other(RankRange among, int rank, const Use& use) {
 Routes::Routes(const ExchangeSpec& spec, const Topology& topology, const BucketPlan& buckets,
                int rank, bool direct)
     : topology_(&topology),
+      buckets_(&buckets),
       rank_(rank),
       ranks_(topology.ranks()),
       root_(spec.operation == Operation::broadcast ? spec.root : -1),
       direct_(direct),
+      splits_at_tensors_(detail::splits_at_tensors(spec)),
       value_bytes_(byte_size(compute_type(spec.options.type), 1)),
       workers_(topology.workers_on(rank)),
       senders_(topology.senders_on(rank)),
@@ -46,7 +48,7 @@ Routes::Routes(const ExchangeSpec& spec, const Topology& topology, const BucketP
   if (own_senders_.count > 0 && !served_owners(end_of(own_senders_) - 1).has(rank))
     --own_senders_.count;
   choose_stages(spec.operation);
-  lay_out_buffer(buckets);
+  lay_out_buffer();
 }
 
 void Routes::choose_stages(Operation operation) {
@@ -66,7 +68,8 @@ void Routes::choose_stages(Operation operation) {
 
 /// Decides how many arrays each area has, sizes them for the largest bucket, and puts the areas end
 /// to end.
-void Routes::lay_out_buffer(const BucketPlan& buckets) {
+void Routes::lay_out_buffer() {
+  const BucketPlan& buckets = *buckets_;
   const auto layout = [&](Area area) -> AreaLayout& { return layouts_[static_cast<int>(area)]; };
   const auto has = [&](Stage stage) { return std::ranges::count(stages_, stage) > 0; };
   // An array that is in use for `hops` rounds of messages needs a copy for each bucket that starts
@@ -118,7 +121,7 @@ bool Routes::links_all_pairs() const {
   for (int rank = 0; rank < ranks_; ++rank) {
     if (topology_->workers_on(rank).count != 1) return false;
   }
-  return direct_ && ranks_ > 1;
+  return direct_ && !splits_at_tensors_ && ranks_ > 1;
 }
 
 int Routes::group_remote_index(int worker) const {
@@ -180,17 +183,17 @@ void Routes::list_to_owners(const Bucket& bucket, Transfers& transfers) const {
     each_other(bucket.all(), rank_, [&](int peer) {
       if (!owners.has(peer)) return;
       const RankRange theirs = direct_ ? bucket.all() : RankRange{peer, peer + 1};
-      add(transfers.sends, peer,
-          offset(Area::encoded, bucket, local) + bucket.starts[theirs.begin].wire,
-          bucket.extent(theirs).wire);
+      add_shards(transfers.sends, peer,
+                 offset(Area::encoded, bucket, local) + bucket.starts[theirs.begin].wire, bucket,
+                 theirs, local);
     });
   }
   for (int sender = 0; sender < topology_->sender_count(); ++sender) {
     const int peer = topology_->rank_serving(topology_->ranks_of(sender), rank_);
     if (peer == rank_) continue;
-    add(transfers.receives, peer,
-        offset(Area::received, bucket, index_among_others(sender, own_senders_)),
-        bucket.extent(summed()).wire);
+    add_shards(transfers.receives, peer,
+               offset(Area::received, bucket, index_among_others(sender, own_senders_)), bucket,
+               summed());
   }
 }
 
@@ -208,8 +211,23 @@ void Routes::list_from_owners(const Bucket& bucket, Transfers& transfers) const 
 
 void Routes::add_reduced(std::vector<Transfer>& list, int peer, const Bucket& bucket,
                          RankRange owners) const {
-  add(list, peer, offset(Area::reduced, bucket) + bucket.starts[owners.begin].wire,
-      bucket.extent(owners).wire);
+  add_shards(list, peer, offset(Area::reduced, bucket) + bucket.starts[owners.begin].wire, bucket,
+             owners);
+}
+
+void Routes::add_shards(std::vector<Transfer>& list, int peer, std::int64_t offset,
+                        const Bucket& bucket, RankRange owners, int local_sender) const {
+  if (!splits_at_tensors_) {
+    add(list, peer, offset, bucket.extent(owners).wire);
+    return;
+  }
+  buckets_->each_part(bucket, owners, [&](const TensorPart& part) {
+    list.push_back({.peer = peer,
+                    .offset = offset + part.wire,
+                    .bytes = part.bytes,
+                    .part = part,
+                    .local_sender = local_sender});
+  });
 }
 
 }  // namespace fusedstep::detail

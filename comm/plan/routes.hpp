@@ -56,6 +56,9 @@ enum class Area : std::uint8_t {
 struct Transfer {
   int peer;
   std::int64_t offset, bytes;
+  /// If the routes split at tensors, these say which values it holds, and whose.
+  TensorPart part = {};
+  int local_sender = 0;
 };
 
 /// The messages that follow one stage of one bucket.
@@ -64,7 +67,7 @@ struct Transfers {
 };
 
 /// Says which stages one rank runs, how its buffer is laid out, and which messages follow each
-/// stage. The topology must outlive it.
+/// stage. The topology and the buckets must outlive it.
 class Routes {
  public:
   /// Each stage works this many buckets behind the one before, so that messages travel while ranks
@@ -81,6 +84,8 @@ class Routes {
   /// Returns whether the first stage has exactly one message from each rank to each other rank. The
   /// answer is the same on all ranks.
   bool links_all_pairs() const;
+  /// Returns whether each message holds a part of only one tensor.
+  bool splits_at_tensors() const { return splits_at_tensors_; }
   /// Returns `max_lag`, or 0 if there is only one rank or one bucket.
   int lag() const { return lag_; }
   int rank() const { return rank_; }
@@ -119,19 +124,23 @@ class Routes {
   };
 
   void choose_stages(Operation operation);
-  void lay_out_buffer(const BucketPlan& buckets);
+  void lay_out_buffer();
   void list_group_transfers(const Bucket& bucket, Transfers& transfers) const;
   void list_to_owners(const Bucket& bucket, Transfers& transfers) const;
   void list_from_owners(const Bucket& bucket, Transfers& transfers) const;
-  /// Appends a transfer of the shards of `owners` in `Area::reduced`.
+  /// Appends the transfers of the encoded shards of `owners`, which start at `offset`.
+  void add_shards(std::vector<Transfer>& list, int peer, std::int64_t offset, const Bucket& bucket,
+                  RankRange owners, int local_sender = 0) const;
+  /// Does that for the shards of `owners` in `Area::reduced`.
   void add_reduced(std::vector<Transfer>& list, int peer, const Bucket& bucket,
                    RankRange owners) const;
 
   const Topology* topology_;
+  const BucketPlan* buckets_;
   int rank_, ranks_;
   /// The root of a broadcast, or -1.
   int root_;
-  bool direct_;
+  bool direct_, splits_at_tensors_;
   std::int64_t value_bytes_;
   WorkerRange workers_, senders_, own_senders_;
   std::vector<Stage> stages_;

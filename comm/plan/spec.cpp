@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <numeric>
 #include <span>
@@ -154,6 +155,21 @@ void require_valid_workers(const AllReduceOptions& options) {
 }
 
 }  // namespace
+
+bool splits_at_tensors(const ExchangeSpec& spec) {
+  if (!spec.all_on_host || !spec.options.groups.empty() || find_codec(spec.options.codec).lossy)
+    return false;
+  // With one tensor for each owner, splitting adds no message. In an all-reduce it always does,
+  // since the call's header can no longer ride on the values.
+  const bool one_for_each_owner =
+      spec.has_owners() &&
+      std::ranges::adjacent_find(spec.owners, std::greater_equal()) == spec.owners.end();
+  if (one_for_each_owner || (spec.operation == Operation::broadcast && spec.sizes.size() == 1))
+    return true;
+  constexpr std::int64_t min_mean_bytes = 32 << 10;
+  return byte_size(spec.options.type, std::reduce(spec.sizes.begin(), spec.sizes.end())) >=
+         min_mean_bytes * std::ssize(spec.sizes);
+}
 
 AllReduceOptions to_all_reduce_options(const CopyOptions& options) {
   return {.codec = options.codec,

@@ -23,6 +23,9 @@ struct ExchangeSpec {
   int root = 0;
   /// The number of values in each tensor.
   std::vector<std::int64_t> sizes = parameters.sizes();
+  /// Whether all ranks compute on CPUs, and the path of the messages. `with_schedule` sets both.
+  bool all_on_host = false;
+  MessagePath path = {};
 
   /// Returns whether the operation adds the tensors of several workers.
   bool sums() const {
@@ -35,6 +38,11 @@ struct ExchangeSpec {
     return operation == Operation::reduce_scatter || operation == Operation::all_gather;
   }
 };
+
+/// Returns whether no message holds parts of several tensors, so that each can leave from its
+/// tensor or arrive in it. That needs uncompressed values on CPUs, and extra messages that cost
+/// less than a copy.
+bool splits_at_tensors(const ExchangeSpec& spec);
 
 /// Returns the options of a copy as those of a sum over one worker, so that plans need only one
 /// type.

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include <fusedstep/comm/run/exchange.hpp>
+#include <fusedstep/comm/run/schedule.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/kernels/core/region.hpp>
 
@@ -11,22 +12,13 @@ namespace {
 static_assert(Pipeline::channels <= CallHeaders::channel && CallHeaders::channel < Guard::channel &&
               Guard::channel < Transport::channels - 1);
 
-/// Returns how many bytes of a bucket each rank should own. On a CPU they should stay in the caches
-/// from one stage to the next, while a GPU wants few, large launches.
-std::int64_t usual_bytes_per_rank(const Executor& executor) {
-  return executor.on_host() ? std::int64_t{executor.concurrency()} << 19 : std::int64_t{1} << 28;
-}
-
 /// Fills in the defaults. The ranks compare their specs before they check them, so that all throw
 /// or none does.
-ExchangeSpec validated_spec(const Executor& executor, Transport& transport, ExchangeSpec spec) {
+ExchangeSpec validated_spec(Transport& transport, ExchangeSpec spec) {
   spec = with_defaults(std::move(spec), transport.size());
   require_same(transport, spec);
+  spec.parameters.validate();
   require_valid(spec, transport.size());
-  if (spec.options.bucket_bytes == 0) {
-    spec.options.bucket_bytes =
-        std::ranges::min(gather(transport, usual_bytes_per_rank(executor))) * transport.size();
-  }
   return spec;
 }
 
@@ -40,13 +32,13 @@ Exchange::Exchange(const Executor& executor, std::shared_ptr<Transport> transpor
                    ExchangeSpec spec)
     : transport_(std::move(transport)),
       number_(++transport_->calls_.collectives),
-      plan_(validated_spec(executor, *transport_, std::move(spec)), transport_->rank(),
-            transport_->size(),
+      plan_(with_schedule(executor, transport_, transport_->calls_,
+                          validated_spec(*transport_, std::move(spec))),
+            transport_->rank(), transport_->size(),
             [&](std::int64_t mine) { return std::ranges::max(gather(*transport_, mine)); }),
       is_lossy_(find_codec(plan_.spec().options.codec).lossy),
-      any_rank_has_gpu_(std::ranges::max(gather(*transport_, executor.on_host() ? 0 : 1)) > 0),
-      votes_(plan_.spec().options.guard && any_rank_has_gpu_),
-      attaches_headers_(!any_rank_has_gpu_ && !needs_headers_first() &&
+      votes_(plan_.spec().options.guard && !plan_.spec().all_on_host),
+      attaches_headers_(plan_.spec().all_on_host && !needs_headers_first() &&
                         plan_.buckets().count() > 0 && plan_.routes().links_all_pairs()),
       clock_(executor),
       residuals_(executor, plan_),
@@ -58,6 +50,8 @@ Exchange::Exchange(const Executor& executor, std::shared_ptr<Transport> transpor
   if (plan_.spec().options.guard)
     guard_.emplace(executor, *transport_, plan_, work_, residuals_, clock_);
 }
+
+Choices Exchange::choices() const { return schedule_choices(*transport_, plan_.spec()); }
 
 void Exchange::enter(std::span<const Contribution> local, std::span<const Tensor> results,
                      const std::optional<AgreedCall>& agreed) {
@@ -101,6 +95,7 @@ void Exchange::abandon() {
   std::string& failure = transport_->calls_.failure;
   if (failure.empty())
     failure = "a collective on this transport was destroyed before its call had ended";
+  transport_->cancel();
 }
 
 ResidualStore& Exchange::idle_residuals() {
@@ -130,14 +125,14 @@ bool Exchange::advance(bool waits) {
     begin_pipeline();
   }
   if (state_ == State::comparing_headers) {
-    if (!pipeline_.advance_to_results(waits) || !receive_headers(waits)) return false;
+    if (!receive_headers(waits)) return false;
     if (summary_.ranks_differ()) {
       pipeline_.stop_work();
       result_ = ExchangeResult(true);
     }
     state_ = State::in_pipeline;
   }
-  return run_pipeline(waits);
+  return run_to_end(waits);
 }
 
 void Exchange::begin_call() {
@@ -158,8 +153,8 @@ void Exchange::begin_call() {
     state_ = State::awaiting_headers;
   } else if (plan_.spec().operation == Operation::all_reduce) {
     begin_pipeline();
-    pipeline_.send_first_buckets(attaches_headers_ ? &headers_ : nullptr);
     if (!attaches_headers_) headers_.start();
+    pipeline_.send_first_buckets(attaches_headers_ ? &headers_ : nullptr);
     clock_.charge(&StageTimes::transport);
     state_ = State::comparing_headers;
   } else {
@@ -211,25 +206,27 @@ void Exchange::begin_pipeline() {
   state_ = State::in_pipeline;
 }
 
-bool Exchange::run_pipeline(bool waits) {
+bool Exchange::run_to_end(bool waits) {
   if (state_ == State::in_pipeline) {
     if (!pipeline_.advance(waits)) return false;
     if (result_.skipped_by_host()) return true;
     residuals_.count_call();
-    if (checks_while_sending()) {
-      guard_->start_vote_on_sources();
-      state_ = State::voting_last;
-    }
+    if (!checks_while_sending()) return check_results_if_in_doubt(waits);
+    guard_->start_vote_on_sources();
+    state_ = State::voting_last;
   }
-  if (state_ == State::voting_last && !guard_->end_vote(waits)) return false;
-  if (state_ != State::checking_results) {
-    if (summary_.range == Range::safe) {
-      if (state_ == State::voting_last) residuals_.restore(result_.overflow());
-      return true;
-    }
-    start_checking_results({});
-    state_ = State::checking_results;
+  if (state_ == State::voting_last) {
+    if (!guard_->end_vote(waits)) return false;
+    if (summary_.range == Range::safe) residuals_.restore(result_.overflow());
+    return check_results_if_in_doubt(waits);
   }
+  return end_checking_results(waits);
+}
+
+bool Exchange::check_results_if_in_doubt(bool waits) {
+  if (summary_.range == Range::safe) return true;
+  start_checking_results({});
+  state_ = State::checking_results;
   return end_checking_results(waits);
 }
 

@@ -43,6 +43,7 @@ class Exchange {
 
   /// Sends this number with each header. A call in which the ranks' numbers differ is skipped.
   void set_fingerprint(std::uint64_t fingerprint) { headers_.own().fingerprint = fingerprint; }
+  Choices choices() const;
   /// Labels the kernels, so that a profile does not take them for those of the gradients.
   void set_kernel_label(const char* label) { work_.set_label(label); }
 
@@ -72,7 +73,7 @@ class Exchange {
     queued,
     awaiting_headers,   ///< The call has sent its header and nothing else.
     voting_first,       ///< The ranks vote on their sources, before any is sent.
-    comparing_headers,  ///< The pipeline runs, but writes no result until the headers are equal.
+    comparing_headers,  ///< The first buckets are on their way, and so are the headers.
     in_pipeline,
     voting_last,  ///< The ranks vote on sources that were checked while they were sent.
     checking_results
@@ -94,7 +95,8 @@ class Exchange {
   void act_on_summary();
   void begin_pipeline();
   /// Runs the pipeline, and then the checks that can only follow it.
-  bool run_pipeline(bool waits);
+  bool run_to_end(bool waits);
+  bool check_results_if_in_doubt(bool waits);
   void start_checking_results(const ResultTransform& use);
   bool end_checking_results(bool waits);
 
@@ -102,7 +104,6 @@ class Exchange {
   std::uint32_t number_;  ///< This collective's number among those of the transport.
   ExchangePlan plan_;
   bool is_lossy_;
-  bool any_rank_has_gpu_;
   bool votes_;  ///< Whether the guard decides where the kernels run; see `Guard`.
   /// Whether headers ride on the first messages, so that a small sum takes no further message.
   bool attaches_headers_;

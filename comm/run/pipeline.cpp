@@ -11,6 +11,7 @@ Pipeline::Pipeline(Executor executor, Transport& transport, const ExchangePlan& 
       transport_(transport),
       plan_(plan),
       work_(work),
+      zero_copy_(executor_, plan, work, clock),
       clock_(clock),
       stage_count_(static_cast<int>(plan.routes().stages().size())),
       lag_(plan.routes().lag()),
@@ -18,13 +19,16 @@ Pipeline::Pipeline(Executor executor, Transport& transport, const ExchangePlan& 
   transfers_.sends.reserve(plan.most_transfers());
   transfers_.receives.reserve(plan.most_transfers());
   sends_.reserve(plan.most_transfers());
-  receives_.reserve(plan.most_transfers());
+  for (int channel = 0; channel < channel_of(stage_count_ - 1, 0); ++channel) {
+    receives_[channel].messages.reserve(plan.most_transfers());
+    receives_[channel].locations.reserve(plan.most_transfers());
+  }
 }
 
 void Pipeline::begin(const Operands& operands) {
   work_.begin(operands);
   turn_ = transferred_bytes_ = hidden_bytes_ = 0;
-  runs_kernels_ = true;
+  mode_ = zero_copy_.begin(operands) ? Mode::zero_copy : Mode::buffered;
   reversed_ = operands.reversed;
   first_released_piece_ = reversed_ ? plan_.layout().all().end : 0;
 }
@@ -63,8 +67,15 @@ bool Pipeline::run_stage(std::int64_t index, bool waits) {
   Bucket& bucket = buckets_[index % buckets_.size()];
   plan_.buckets().fill(index, bucket);
   if (bucket.shards.front().begin < first_released_piece_) return false;
-  if (runs_kernels_) work_.run(plan_.routes().stages()[stage_], bucket);
+  const Stage stage = plan_.routes().stages()[stage_];
+  if (mode_ == Mode::buffered) work_.run(stage, bucket);
+  if (stage_ > 0) {
+    const int channel = channel_of(stage_ - 1, index);
+    if (mode_ == Mode::zero_copy) zero_copy_.run(stage, bucket, receives_[channel]);
+    if (!receives_[channel].locations.empty()) transport_.release(channel);
+  }
   if (stage_ + 1 < stage_count_) send(stage_, bucket);
+  if (stage_ == 0 && mode_ == Mode::zero_copy) zero_copy_.read_sources(bucket);
   return true;
 }
 
@@ -115,10 +126,17 @@ void Pipeline::send(int stage, const Bucket& bucket) {
     }
   };
   in_buffer(transfers_.sends, sends_);
-  in_buffer(transfers_.receives, receives_);
+  auto& [receives, locations] = receives_[channel];
+  in_buffer(transfers_.receives, receives);
+  locations.clear();
+  if (mode_ == Mode::zero_copy) {
+    zero_copy_.redirect(plan_.routes().stages()[stage], transfers_, sends_, receives);
+    for (const Message& message : receives) locations.push_back(message.data);
+  }
   if (CallHeaders* headers = std::exchange(headers_to_attach_, nullptr))
-    headers->attach(sends_, receives_);
-  transport_.start(executor_, channel, sends_, receives_);
+    headers->attach(sends_, receives);
+  transport_.start_with(executor_, channel, sends_, receives,
+                        {.path = path_, .locations = locations});
   clock_.charge(&StageTimes::transport);
 }
 

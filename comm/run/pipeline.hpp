@@ -5,7 +5,7 @@
 #include <vector>
 
 #include <fusedstep/comm/run/call_headers.hpp>
-#include <fusedstep/comm/run/stage_work.hpp>
+#include <fusedstep/comm/run/zero_copy_work.hpp>
 
 namespace fusedstep::detail {
 
@@ -24,6 +24,9 @@ class Pipeline {
   Pipeline(Executor executor, Transport& transport, const ExchangePlan& plan, StageWork& work,
            StageClock& clock);
 
+  /// Has the messages of all later calls take this path, in place of the plan's.
+  void set_path(const MessagePath& path) { path_ = path; }
+
   /// Prepares a call. If `operands.reversed` is set, the buckets go from the last to the first,
   /// and each waits until `release_from` has covered its tensors.
   void begin(const Operands& operands);
@@ -38,12 +41,10 @@ class Pipeline {
   /// Works until it first needs another rank's message. If `headers` are given, they are attached
   /// to the first bucket's messages.
   void send_first_buckets(CallHeaders* headers);
-  /// Works like `advance`, but stops before it writes the first result.
-  bool advance_to_results(bool waits) { return advance_to(stage_count_ - 1, waits); }
-  /// After `advance_to_results`, returns whether the messages for that result have arrived.
+  /// After `send_first_buckets`, returns whether the first bucket's messages have arrived.
   bool receive_first_bucket(bool waits);
   /// Runs no more kernels in this call. Its messages still travel, since other ranks await them.
-  void stop_work() { runs_kernels_ = false; }
+  void stop_work() { mode_ = Mode::messages_only; }
 
   /// Polls all messages in flight, after the caller has done work of its own.
   void poll_after_compute();
@@ -53,6 +54,9 @@ class Pipeline {
   std::int64_t hidden_bytes() const { return hidden_bytes_; }
 
  private:
+  /// Says which work a call runs at each stage.
+  enum class Mode : std::uint8_t { buffered, zero_copy, messages_only };
+
   /// The messages in flight on one channel.
   struct InFlight {
     std::int64_t bytes = 0;
@@ -75,11 +79,14 @@ class Pipeline {
   Transport& transport_;
   const ExchangePlan& plan_;
   StageWork& work_;
+  ZeroCopyWork zero_copy_;
   StageClock& clock_;
   int stage_count_, lag_;
   std::vector<Bucket> buckets_;  ///< The buckets that are between their first and last stage.
   Transfers transfers_;
-  std::vector<Message> sends_, receives_;
+  MessagePath path_ = plan_.spec().path;
+  std::vector<Message> sends_;
+  std::array<Receives, channels> receives_;
   std::array<InFlight, channels> in_flight_{};
   std::int64_t transferred_bytes_ = 0, hidden_bytes_ = 0;
 
@@ -87,7 +94,7 @@ class Pipeline {
   int stage_ = 0;
   bool reversed_ = false;
   std::int64_t first_released_piece_ = 0;
-  bool runs_kernels_ = true;
+  Mode mode_ = Mode::buffered;
   bool has_received_ = false;  ///< Whether the present stage's messages have been received early.
   CallHeaders* headers_to_attach_ = nullptr;
 };

@@ -36,9 +36,10 @@ StageWork::StageWork(const Executor& executor, const ExchangePlan& plan, Residua
       buffer_(executor, "fusedstep::wire", routes_.buffer_bytes()),
       sender_cursors_(plan.topology().grouped() ? routes_.senders().count : 1) {}
 
-void StageWork::check_sources(const Operands& operands, const RangeCheck& check) {
+void StageWork::check_sources(const Operands& operands, const RangeCheck& check,
+                              std::optional<PieceRange> pieces) {
   const Region region(regions::encode);
-  stages_.launch("fusedstep::comm::guard", plan_.layout().all(),
+  stages_.launch("fusedstep::comm::guard", pieces.value_or(plan_.layout().all()),
                  RangeCheckArgs{.run = raw_run,
                                 .tensors = {operands.sources, tensor_count_},
                                 .check = check,
@@ -212,7 +213,7 @@ template <class Args>
 void StageWork::launch(const char* label, PieceRange pieces, Args args, std::int64_t senders) {
   if (plan_.spec().operation == Operation::all_reduce) args.run.present = operands_.results;
   args.run.overflow = operands_.overflow;
-  stages_.launch(label_ != nullptr ? label_ : label, pieces, args, senders);
+  stages_.launch(label_or(label), pieces, args, senders);
 }
 
 std::int64_t StageWork::take(std::int64_t& cursor, std::int64_t count) const {

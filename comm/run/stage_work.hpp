@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include <fusedstep/comm/run/residual_store.hpp>
@@ -43,9 +44,11 @@ class StageWork {
 
   /// Gives the kernels of all stages this one label in profiles, in place of their own.
   void set_label(const char* label) { label_ = label; }
+  const char* label_or(const char* own) const { return label_ != nullptr ? label_ : own; }
 
-  /// Checks the range of all sources, in a pass of its own.
-  void check_sources(const Operands& operands, const RangeCheck& check);
+  /// Checks the range of all sources, or of some of their pieces, in a pass of its own.
+  void check_sources(const Operands& operands, const RangeCheck& check,
+                     std::optional<PieceRange> pieces = {});
   /// Writes `stamp` to `flag` if any result would not be finite after its `use`.
   void check_results(const ResultTransform& use, std::int64_t* flag, std::int64_t stamp);
 

@@ -64,6 +64,17 @@ TEST(Calls, AllocateNothingFor16BitTensors) {
   }
 }
 
+TEST(Calls, AllocateNothingWithoutCopies) {
+  Values values(300'000, 0);
+  for (const Link link : {Link::messages, Link::windows}) {
+    AllReduce all_reduce(Executor::host(), world(link), {299'990, 10});
+    const std::int64_t when_built = allocations;
+    for (int call = 0; call < 20; ++call)
+      all_reduce.run({Tensor(values.data(), 299'990), Tensor(&values[299'990], 10)});
+    EXPECT_EQ(allocations, when_built);
+  }
+}
+
 TEST(Calls, OfAStepAllocateNothingEvenToUndoAnOverflow) {
   Arrays arrays(Executor::host());
   const std::vector weights{arrays.add_as(DataType::f16, Values(100)),

@@ -4,6 +4,7 @@
 
 #include <gmock/gmock.h>
 
+#include <fusedstep/comm/broadcast.hpp>
 #include <fusedstep/comm/mpi/network.hpp>
 #include <fusedstep/comm/mpi_transport.hpp>
 #include <fusedstep/comm/nccl_transport.hpp>
@@ -48,6 +49,54 @@ TEST_F(OnSeveralRanks, UseSharedMemoryOnlyWithWindows) {
   EXPECT_TRUE(world(Link::windows)->uses_shared_memory());
   EXPECT_FALSE(world(Link::messages)->uses_shared_memory());
   EXPECT_FALSE(shared_window_transport(MPI_COMM_WORLD, {}, {.bytes = 100})->uses_shared_memory());
+}
+
+TEST_F(OnSeveralRanks, AgreeOnAMeasuredPathUnlessItIsForced) {
+  const auto choices_on = [](const std::shared_ptr<Transport>& transport, const Tuning& tuning) {
+    Values values(100'000, 1);
+    AllReduce sum(Executor::host(tuning), transport, {100'000});
+    sum.run({Tensor(values.data(), values.size())});
+    EXPECT_THAT(values, Each(transport->size()));
+    return sum.choices();
+  };
+  const auto either = shared_window_transport(MPI_COMM_WORLD);
+  EXPECT_THAT(either->paths(), testing::Contains(testing::Field(&MessagePath::window, false)));
+  const std::string chosen = choices_on(either, {}).at("transport");
+  EXPECT_THAT(detail::gather_text(*world(), chosen), Each(chosen));
+
+  EXPECT_EQ(choices_on(world(Link::messages), {}).at("transport"), "mpi");
+  const auto windows =
+      shared_window_transport(MPI_COMM_WORLD, {.pipeline_chunk = 2048}, {.required = true});
+  const Choices forced = choices_on(windows, {.streaming_stores = rank == 1});
+  EXPECT_EQ(forced.at("transport"), "shm");
+  EXPECT_EQ(forced.at("pipeline_chunk"), "2048");
+  EXPECT_EQ(forced.at("window.streaming_stores"), rank == 1 ? "on" : "off");
+}
+
+TEST_F(OnSeveralRanks, DoNotWriteToTheTensorsOfACallThatWasDropped) {
+  for (const bool windows : {false, true}) {
+    const auto transport = windows ? shared_window_transport(MPI_COMM_WORLD, {}, {.required = true})
+                                   : mpi_transport(MPI_COMM_WORLD);
+    Values values(20'000, static_cast<float>(rank));
+    auto call = std::make_unique<Broadcast>(Executor::host(), transport, Sizes{20'000}, 0);
+    AllReduce last(Executor::host(), transport, {1});
+    if (rank != 0) {
+      call->start({Tensor(values.data(), values.size())});
+      call.reset();
+    }
+    detail::gather(*transport, 0);
+    // A receive that was still open would take this message.
+    std::array<float, 100> late{};
+    const std::vector<Message> message{{1, reinterpret_cast<std::byte*>(late.data()), 400}};
+    if (rank == 0) {
+      transport->start(Executor::host(), 0, message, {});
+      transport->finish(Executor::host(), 0);
+    }
+    EXPECT_NO_THROW(detail::gather(*transport, 0));
+    EXPECT_THAT(values, Each(rank));
+    // The transport of a dropped call is never ended, and ending one is collective.
+    if (rank == 0) last.start({Tensor(values.data(), 1)});
+  }
 }
 
 TEST_F(OnSeveralRanks, AllRefuseTransportsThatDiffer) {

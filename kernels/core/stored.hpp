@@ -43,13 +43,20 @@ class Stored {
     }
   }
 
-  /// Stores to a 16-bit span that the kernel has not read. A `non_temporal` store bypasses the
+  /// Stores to a span that the kernel has not read. A `non_temporal` store bypasses the
   /// caches, which suits values that will not be read soon.
   template <class Pack, class Values>
   FUSEDSTEP_INLINE void overwrite(Pack pack, const Values& values, bool non_temporal) const {
-    auto codes = map([](auto x) FUSEDSTEP_INLINE_LAMBDA { return Half::narrow(x); }, values);
-    if (non_temporal) return pack.store_non_temporal(span_, codes);
-    pack.store(span_, codes);
+    const auto word_of = [](auto x) FUSEDSTEP_INLINE_LAMBDA {
+      if constexpr (is_half) {
+        return Half::narrow(x);
+      } else {
+        return x;
+      }
+    };
+    auto words = map(word_of, values);
+    if (non_temporal) return pack.store_non_temporal(span_, words);
+    pack.store(span_, words);
   }
 
   template <class Pack>

@@ -86,14 +86,15 @@ struct SimdPack {
   }
 
   template <class Word>
-  FUSEDSTEP_INLINE void store_non_temporal(Word* span, const Bits& values) const {
+  FUSEDSTEP_INLINE void store_non_temporal(Word* span, const Values<Word>& values) const {
 #if defined(FUSEDSTEP_X86)
     // A non-temporal store pays only if it fills whole cache lines.
     if (reinterpret_cast<std::uintptr_t>(span) % 64 == 0) {
       const auto put = [](void* to, auto x)
                            FUSEDSTEP_INLINE_LAMBDA { store_non_temporal_vector(to, x); };
       if constexpr (sizeof(Word) < 4) return store_narrowed(span + first, values, put);
-      for (int p = 0; p < Bits::parts; ++p) put(span + first + p * width, values.part[p]);
+      constexpr int parts = Values<Word>::parts;
+      for (int p = 0; p < parts; ++p) put(span + first + p * (length / parts), values.part[p]);
       return;
     }
 #endif
