@@ -44,9 +44,36 @@ apt_install() {
     apt-get install -y -qq --no-install-recommends "$@" >/dev/null
 }
 
+# Installs those of the given packages that are not installed.
+apt_provide() {
+  local package absent=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || absent+=("$package")
+  done
+  if ((${#absent[@]})); then apt_install "${absent[@]}"; fi
+}
+
+# Prints the packages that the distribution offers for entries of dependencies.txt, such as a,b/c.
+offered_packages() {
+  local entry choices package
+  for entry; do
+    for choices in ${entry//,/ }; do
+      for package in ${choices//\// }; do
+        if apt_offers "$package"; then echo "$package" && break; fi
+      done
+    done
+  done
+}
+
 # Open MPI refuses to start as root, which is the only user in many containers.
 allow_mpi_as_root() {
   if ((EUID == 0)); then export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1; fi
+}
+
+# Lets Open MPI start two ranks even as root and on one core. Versions 4 and 5 name the setting differently.
+allow_two_ranks() {
+  allow_mpi_as_root
+  export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
 }
 
 # cached BUILD_FOLDER VARIABLE: prints a value from CMake's cache.
