@@ -40,11 +40,13 @@ struct WindowOptions {
   /// The most shared memory that a rank takes. It takes less if `/dev/shm` has little free space.
   /// The default is 4 MiB.
   std::int64_t bytes = 4 << 20;
-  /// Whether it is an error if a node cannot have windows. By default its ranks use messages then.
+  /// Whether all bytes within a node must go through windows, so that it is an error if a node
+  /// cannot have them. By default its ranks use messages then, and also wherever a collective has
+  /// measured those to be faster.
   bool required = false;
 };
 
-/// Creates a transport like `mpi_transport`, except that bytes between the ranks of one node go
+/// Creates a transport like `mpi_transport`, except that bytes between the ranks of one node can go
 /// through MPI shared-memory windows. All ranks must start its channels in the same order.
 /// @param communicator The ranks. The transport duplicates it, so the caller may free it.
 /// @param options The settings that it has in common with `mpi_transport`.

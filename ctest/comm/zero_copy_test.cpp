@@ -89,7 +89,6 @@ void check_long_sum(const Executor& executor, int workers, Random& random) {
 class ZeroCopy : public OnEveryBackend {};
 
 TEST_P(ZeroCopy, SumsMatchTheReference) {
-  if (!executor().on_host()) GTEST_SKIP() << "a GPU's values always go through the buffer";
   Random random(21);
   for (const int workers : {1, 2, world()->size(), 7}) {
     check_long_sum<float, AllReduce>(executor(), workers, random);
@@ -108,7 +107,6 @@ Values numbered(std::int64_t size, std::size_t tensor, int rank) {
 }
 
 TEST_P(ZeroCopy, AllGatherAndBroadcastDeliverTheOwnersValues) {
-  if (!executor().on_host()) GTEST_SKIP() << "a GPU's values always go through the buffer";
   Random random(22);
   for (int trial = 0; trial < 8; ++trial) {
     const bool broadcasts = trial % 2 == 0;
@@ -143,7 +141,7 @@ TEST_P(ZeroCopy, AllGatherAndBroadcastDeliverTheOwnersValues) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(On, ZeroCopy, every_backend(), backend_name);
+INSTANTIATE_TEST_SUITE_P(On, ZeroCopy, every_cpu_backend(), backend_name);
 
 TEST(ZeroCopySum, LeavesFromTheCallersTensorAndMayOverwriteIt) {
   const int ranks = world()->size();

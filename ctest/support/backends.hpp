@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string>
+#include <vector>
 
 #include <gtest/gtest.h>
 
@@ -26,12 +27,20 @@ class OnEveryBackend : public testing::TestWithParam<std::string> {
   }
 };
 
-inline auto every_backend() {
+inline std::vector<std::string> cpu_backends() {
 #if defined(__x86_64__)
-  return testing::Values("portable", "sse2", "avx2", "avx512", "emulated", "gpu");
+  return {"portable", "sse2", "avx2", "avx512"};
 #else
-  return testing::Values("portable", std::string(available_simd().back()), "emulated", "gpu");
+  return {"portable", std::string(available_simd().back())};
 #endif
+}
+
+inline auto every_cpu_backend() { return testing::ValuesIn(cpu_backends()); }
+
+inline auto every_backend() {
+  std::vector<std::string> all = cpu_backends();
+  all.insert(all.end(), {"emulated", "gpu"});
+  return testing::ValuesIn(all);
 }
 
 inline std::string backend_name(const testing::TestParamInfo<std::string>& info) {
