@@ -160,6 +160,23 @@ TEST_P(Codecs, MatchTheReferenceAtAllMagnitudes) {
   compare_on_all_magnitudes<double>();
 }
 
+// Whole pieces with the default settings have their own copy of some encoders.
+TEST_P(Codecs, MatchTheReferenceOnFullPiecesOfExtremeValues) {
+  Random random(6);
+  Values values;
+  const auto add_piece = [&](int exponent) {
+    for (int i = 0; i < 1024; ++i)
+      values.push_back(std::ldexp(static_cast<float>(random.below(2001) - 1000) / 1000, exponent));
+  };
+  for (const int exponent : {-200, -140, -126, -123, -119, -118, -117, 0, 117, 127})
+    add_piece(exponent);
+  for (const float odd : {FLT_MAX, INFINITY, -INFINITY, NAN, -0.0F}) {
+    add_piece(0);
+    values[values.size() - 300] = odd;
+  }
+  for (const CodecInfo& codec : codec_table()) compare_with_twin<float>(codec, {}, true, {values});
+}
+
 TEST_P(Codecs, DecodeEveryCodeAsMlDtypesDoes) {
   for (const SmallFloat& type : small_floats)
     EXPECT_EQ(checksum(all_values(type)), type.all_codes) << type.codec;

@@ -24,7 +24,7 @@ struct DecodeBody {
     const auto tensor = values_at<Values>(args.results, args.types, piece.tensor, args.run, 0);
     const Messages& messages = args.messages;
     const bool is_single_message = is_single(messages);
-    piece.template each_block<Codec>([&](const BlockLocation& block) FUSEDSTEP_INLINE_LAMBDA {
+    piece.template each_block<Codec>(rows, [&](const BlockLocation& block) FUSEDSTEP_INLINE_LAMBDA {
       const SummedRows<Codec, decltype(rows)> sum{rows, messages, block};
       const Values result = tensor + block.offset;
       const auto store = [&](int row, const auto& values) FUSEDSTEP_INLINE_LAMBDA {

@@ -35,7 +35,15 @@ struct EncodeBody {
                               : values_at<Values>(args.tensors.first, args.types,
                                                   sender * args.tensors.stride + piece.tensor,
                                                   args.run, piece.location.offset);
-    encode(rows_of<Real>(wave), piece, sender, values);
+    if constexpr (std::is_same_v<Values, MixedValues>) {
+      encode(rows_of<Real>(wave), piece, sender, values);
+    } else {
+      const bool may_be_full =
+          values.data != nullptr && has_default_settings(args.options, args.residuals.first);
+      with_rows<Codec>(wave, piece, may_be_full, [&](auto rows) FUSEDSTEP_INLINE_LAMBDA {
+        encode(rows, piece, sender, values);
+      });
+    }
     if (args.check.overflow_word != nullptr && values.data != nullptr)
       flag_if_beyond(wave, largest_magnitude(wave, values, piece.location.count), args.check);
   }
@@ -53,7 +61,7 @@ struct EncodeBody {
       const auto source_of = [&](const BlockLocation& block) FUSEDSTEP_INLINE_LAMBDA {
         // A source of no values gives zeros, so a sender without a gradient still sends its
         // residual.
-        if (values.data == nullptr) return Source{rows, {}, 0};
+        if (!Rows::is_full && values.data == nullptr) return Source{rows, {}, 0};
         return Source{rows, values + (block.offset - piece.location.offset), block.count};
       };
       encode_piece<Codec>(rows, piece, args.options,

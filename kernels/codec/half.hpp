@@ -1,6 +1,7 @@
 #pragma once
 
 #include <fusedstep/kernels/codec/block.hpp>
+#include <fusedstep/kernels/codec/small_float.hpp>
 #include <fusedstep/kernels/core/half.hpp>
 
 namespace fusedstep::detail {
@@ -21,31 +22,39 @@ struct HalfCodec : BlockCodec {
 
   template <class Block>
   FUSEDSTEP_INLINE static void encode(const Block& values, std::byte* wire) {
-    const auto code_of = [](auto value) FUSEDSTEP_INLINE_LAMBDA {
-      const auto x = to_f32(value);
-      constexpr float overflows_from = is_bf16 ? 0x1.ffp127F : 65520.0F;
-      return abs(x) < overflows_from ? Half::narrow_number(x) & 0xffff0000U
-                                     : splat<decltype(bits_of(x))>(0x7fff0000U);
-    };
     values.stream([&](int row, const auto& x) FUSEDSTEP_INLINE_LAMBDA {
-      auto codes = map(code_of, x);
+      auto rounded = map([](auto v) FUSEDSTEP_INLINE_LAMBDA { return round(v); }, to_f32(x));
+      auto codes = map([](const auto& r) FUSEDSTEP_INLINE_LAMBDA { return r.code; }, rounded);
+      auto decoded = map([](const auto& r) FUSEDSTEP_INLINE_LAMBDA { return r.value; }, rounded);
       values.rows.store_codes(reinterpret_cast<std::uint16_t*>(wire), row, codes);
-      values.store_residual(row, x, values_of<typename Block::Real>(codes));
+      values.store_residual(row, x, from_f32<typename Block::Real>(decoded));
     });
   }
 
   template <class Rows>
   FUSEDSTEP_INLINE static typename Rows::Row decode(Rows rows, int /*count*/, const std::byte* wire,
                                                     int row) {
-    return values_of<typename Rows::Real>(
-        rows.load_codes(reinterpret_cast<const std::uint16_t*>(wire), row));
+    return from_f32<typename Rows::Real>(
+        map([](auto code) FUSEDSTEP_INLINE_LAMBDA { return Half::widen(code); },
+            rows.load_codes(reinterpret_cast<const std::uint16_t*>(wire), row)));
   }
 
  private:
-  template <class Real, class Codes>
-  FUSEDSTEP_INLINE static auto values_of(const Codes& codes) {
-    return from_f32<Real>(
-        map([](auto code) FUSEDSTEP_INLINE_LAMBDA { return Half::widen(code); }, codes));
+  /// Returns the code of `x` in the upper half of a word, and what that code decodes to.
+  template <class Value>
+  FUSEDSTEP_INLINE static Rounded<Value> round(Value x) {
+    using Bits = decltype(bits_of(x));
+    const Bits nan = splat<Bits>(0x7fff0000U);  // It is a NaN as f32, as bf16 and as f16.
+    if constexpr (is_bf16) {
+      const Bits code = abs(x) < 0x1.ffp127F ? Bf16::narrow_number(x) & 0xffff0000U : nan;
+      return {.code = code, .value = Bf16::widen(code)};
+    } else {
+      const Bits sign = bits_of(x) ^ bits_of(abs(x));
+      auto rounded = SmallFloat<5, 10>::round(abs(x));
+      const auto in_range = abs(x) < 65520.0F;
+      return {.code = in_range ? rounded.code << 16 | sign : nan,
+              .value = float_of(in_range ? bits_of(rounded.value) | sign : nan)};
+    }
   }
 };
 

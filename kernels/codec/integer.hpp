@@ -16,6 +16,7 @@ struct IntegerCodec : BlockCodec {
   static constexpr int block = 128;
   static constexpr bool has_block_length = true, has_rounding = true;
   static constexpr int cached_rows = block / lanes;
+  static constexpr bool has_full_form = true;
 
   template <class Real>
   static int wire_bytes(int count) {
@@ -42,23 +43,26 @@ struct IntegerCodec : BlockCodec {
     const Real inverse = max_abs < flush_threshold<Real>() ? 0 : max_code<Real>() / max_abs;
     if (rows.leader()) *reinterpret_cast<Real*>(wire) = scale;
 
-    // Uniform noise from -0.5 to 0.5 turns rounding to the nearest into stochastic rounding.
-    const auto dithered = [](auto y, auto bits) FUSEDSTEP_INLINE_LAMBDA {
+    // Uniform noise from -0.5 to 0.5 turns rounding to the nearest into stochastic rounding. Its 16
+    // bits are exact in f32.
+    const auto noise_of = [](auto bits) FUSEDSTEP_INLINE_LAMBDA {
+      return to_float(bits) * 0x1p-16F - (0.5F - 0x1p-17F);
+    };
+    const auto dithered = [](auto y, auto noise) FUSEDSTEP_INLINE_LAMBDA {
       using Value = decltype(y);
-      const Value moved =
-          y + (static_cast<Value>(to_float(bits)) * Real{0x1p-16} - Real{0.5 - 0x1p-17});
+      const Value moved = y + noise;
       return max(min(moved, splat<Value>(max_code<Real>())), splat<Value>(-max_code<Real>()));
     };
     auto* const bytes = reinterpret_cast<std::int8_t*>(wire + sizeof(Real));
     // The second pass scales, rounds and stores each row.
     values.reread([&](int row, const Row& x) FUSEDSTEP_INLINE_LAMBDA {
       Row y = map([=](auto v) FUSEDSTEP_INLINE_LAMBDA { return v * inverse; }, x);
-      if (values.options.rounding == Rounding::stochastic) y = map(dithered, y, values.dither(row));
+      if (values.is_stochastic())
+        y = map(dithered, y, from_f32<Real>(map(noise_of, values.dither(row))));
       y = map([](auto v) FUSEDSTEP_INLINE_LAMBDA { return v + rounding_offset<Real>(); }, y);
-      auto codes = map(
-          [](auto v)
-              FUSEDSTEP_INLINE_LAMBDA { return low_word(v) - low_word(rounding_offset<Real>()); },
-          y);
+      const std::uint32_t zero = low_word(rounding_offset<Real>());
+      auto codes =
+          map([=](auto word) FUSEDSTEP_INLINE_LAMBDA { return word - zero; }, low_words(y));
       if constexpr (Bits == 4) {
         rows.store_nibbles(bytes, row, codes);
       } else {
@@ -101,15 +105,6 @@ struct IntegerCodec : BlockCodec {
   template <class Real>
   FUSEDSTEP_INLINE static Real rounding_offset() {
     return static_cast<Real>(sizeof(Real) == 4 ? 0x1.8p23 : 0x1.8p52);
-  }
-
-  template <class Value>
-  FUSEDSTEP_INLINE static auto low_word(Value x) {
-    if constexpr (std::is_same_v<Value, double>) {
-      return static_cast<std::uint32_t>(__builtin_bit_cast(std::uint64_t, x));
-    } else {
-      return bits_of(x);
-    }
   }
 };
 

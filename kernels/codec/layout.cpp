@@ -7,8 +7,6 @@
 namespace fusedstep::detail {
 namespace {
 
-constexpr int default_piece_length = 1024;
-
 /// Returns the number of values that a codec is given at once. `column` is 0 if there is none.
 int block_length(const CodecInfo& codec, const Encoding& encoding, std::int64_t column) {
   if (!codec.has_block_length) return default_piece_length;

@@ -74,7 +74,6 @@ class StageLauncher {
                     .min_items_per_thread = min_pieces_per_thread};
     const auto launch_for = [&](int codec) {
       args.run.codec = codec;
-      if (args.run.type == DataType::f64 && executor_.on_host()) return run(Portable{}, work, args);
       detail::launch(work, args);
     };
     if (args.run.raw || exact > 0) launch_for(0);

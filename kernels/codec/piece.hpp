@@ -53,19 +53,28 @@ class Piece {
     block_wire_ = row.block_wire;
   }
 
+  /// Returns whether the piece and its blocks have their default lengths.
+  template <class Codec>
+  FUSEDSTEP_INLINE bool is_full() const {
+    return location.count == default_piece_length &&
+           (!Codec::has_block_length || block_ == Codec::block);
+  }
+
   /// Calls `action` with the `BlockLocation` of each block of the piece.
-  template <class Codec, class Action>
-  FUSEDSTEP_INLINE void each_block(const Action& action) const {
+  template <class Codec, class Rows, class Action>
+  FUSEDSTEP_INLINE void each_block(Rows /*rows*/, const Action& action) const {
+    BlockLocation block = location;
     if constexpr (Codec::has_block_length) {
-      BlockLocation block = location;
-      for (int left = location.count; left > 0; left -= block_) {
-        block.count = min(left, block_);
+      const int length = Rows::is_full ? Codec::block : block_;
+      for (int left = location.count; left > 0; left -= length) {
+        block.count = Rows::is_full ? length : min(left, length);
         action(block);
-        block.offset += block_;
-        block.place = {block.place.value + block_, block.place.wire + block_wire_};
+        block.offset += length;
+        block.place = {block.place.value + length, block.place.wire + block_wire_};
       }
     } else {
-      action(location);
+      if constexpr (Rows::is_full) block.count = default_piece_length;
+      action(block);
     }
   }
 
@@ -81,6 +90,22 @@ class Piece {
   int block_, block_wire_;
 };
 
+/// Calls `action` with the rows in which to process a piece.
+///
+/// With wide vectors, the tests for a block's end, for the settings and for the senders take about
+/// as many instructions as a row's arithmetic. So `action` is compiled a second time, for full
+/// rows. There the lengths and the settings are constants, and senders are added a batch of rows at
+/// a time. A full piece takes that copy if `may_be_full`.
+template <class Codec, class Real, class Wave, class Action>
+FUSEDSTEP_INLINE void with_rows(Wave wave, const Piece<Real>& piece, bool may_be_full,
+                                const Action& action) {
+  using Rows = decltype(rows_of<Real>(wave));
+  if constexpr (Codec::has_full_form && Rows::has_full_form) {
+    if (may_be_full && piece.template is_full<Codec>()) return action(typename Rows::FullForm{});
+  }
+  action(rows_of<Real>(wave));
+}
+
 /// A source of rows, as `BlockToEncode` takes one, that decodes and adds one block of all messages.
 template <class Codec, class Rows>
 struct SummedRows {
@@ -94,7 +119,7 @@ struct SummedRows {
     return make_batch<batch>(first, [&](int row) FUSEDSTEP_INLINE_LAMBDA {
       // A batch may reach past the block. Repeating the last row there avoids a branch before each
       // load.
-      const int safe = batch == 1 ? row : min(row, row_count(block.count) - 1);
+      const int safe = batch == 1 || Rows::is_full ? row : min(row, row_count(block.count) - 1);
       return Codec::decode(rows, block.count, message + block.place.wire, safe);
     });
   }
@@ -143,13 +168,13 @@ FUSEDSTEP_INLINE void encode_piece(Rows rows, const Piece<typename Rows::Real>& 
                                    std::byte* message) {
   using Real = typename Rows::Real;
   std::uint64_t key = 0;
-  if (Codec::has_rounding && options.rounding == Rounding::stochastic) {
+  if (Codec::has_rounding && !Rows::is_full && options.rounding == Rounding::stochastic) {
     // The purpose keeps these random numbers apart from the optimizers' and from other senders'.
     const std::uint32_t purpose = 4U | static_cast<std::uint32_t>(sender) << 8;
     const std::uint64_t skipped = options.skipped_calls != nullptr ? *options.skipped_calls : 0;
     key = philox_key(options.seed, purpose, piece.parameter_index, options.step - skipped);
   }
-  piece.template each_block<Codec>([&](const BlockLocation& block) FUSEDSTEP_INLINE_LAMBDA {
+  piece.template each_block<Codec>(rows, [&](const BlockLocation& block) FUSEDSTEP_INLINE_LAMBDA {
     const auto source = source_of(block);
     Real* const residual =
         residuals != nullptr ? reinterpret_cast<Real*>(residuals) + block.place.value : nullptr;
@@ -160,12 +185,10 @@ FUSEDSTEP_INLINE void encode_piece(Rows rows, const Piece<typename Rows::Real>& 
   });
 }
 
-/// Calls `visitor.operator()<Real>()` for f32 or f64. The SIMD back ends have no f64 codecs.
+/// Calls `visitor.operator()<Real>()` for f32 or f64.
 template <class Visitor>
-void visit_real([[maybe_unused]] DataType type, const Visitor& visitor) {
-#if !defined(FUSEDSTEP_SIMD_BACKEND)
+void visit_real(DataType type, const Visitor& visitor) {
   if (type == DataType::f64) return visitor.template operator()<double>();
-#endif
   visitor.template operator()<float>();
 }
 

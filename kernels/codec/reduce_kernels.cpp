@@ -14,12 +14,14 @@ struct ReduceBody {
     const Piece<Real> piece(args.run, item);
     if (!piece.is_selected) return;
 
-    auto rows = rows_of<Real>(wave);
-    const auto source_of = [&](const BlockLocation& block) FUSEDSTEP_INLINE_LAMBDA {
-      return SummedRows<Codec, decltype(rows)>{rows, args.messages, block};
-    };
-    encode_piece<Codec>(rows, piece, args.options, EncodeOptions::owner, source_of, args.residual,
-                        args.message);
+    const bool may_be_full = has_default_settings(args.options, args.residual);
+    with_rows<Codec>(wave, piece, may_be_full, [&](auto rows) FUSEDSTEP_INLINE_LAMBDA {
+      const auto source_of = [&](const BlockLocation& block) FUSEDSTEP_INLINE_LAMBDA {
+        return SummedRows<Codec, decltype(rows)>{rows, args.messages, block};
+      };
+      encode_piece<Codec>(rows, piece, args.options, EncodeOptions::owner, source_of, args.residual,
+                          args.message);
+    });
   }
 };
 

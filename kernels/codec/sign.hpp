@@ -14,7 +14,8 @@ struct SignCodec : BlockCodec {
   static constexpr const char* name = "sign";
   static constexpr int block = 1024;
   static constexpr bool has_block_length = true, has_sign_mode = true;
-  static constexpr int cached_rows = block / lanes, prefetch_rows = cached_rows;
+  static constexpr int cached_rows = block / lanes;
+  static constexpr bool has_full_form = true;
 
   template <class Real>
   static int wire_bytes(int count) {
@@ -32,15 +33,17 @@ struct SignCodec : BlockCodec {
     Real threshold = 0;
     const auto is_high = [&](auto x) FUSEDSTEP_INLINE_LAMBDA { return x >= threshold; };
     const auto put_bits = [&](int row, const Row& x) FUSEDSTEP_INLINE_LAMBDA {
-      const std::uint32_t bits = rows.ballot(x, is_high) & lanes_in_use(row, count);
+      const std::uint32_t in_use = Block::Rows::is_full ? ~0U : lanes_in_use(row, count);
+      const std::uint32_t bits = rows.ballot(x, is_high) & in_use;
       if (rows.leader()) reinterpret_cast<std::uint32_t*>(levels + 2)[row] = bits;
       return bits;
     };
 
-    const auto add_high = [&](auto sum, auto x)
-                              FUSEDSTEP_INLINE_LAMBDA { return sum + (is_high(x) ? x : Real{0}); };
-    const auto add_low = [&](auto sum, auto x)
-                             FUSEDSTEP_INLINE_LAMBDA { return sum + (is_high(x) ? Real{0} : x); };
+    // Each side adds zero for a value of the other, and the low side gets the NaNs.
+    const auto add_high = [](auto sum, auto x)
+                              FUSEDSTEP_INLINE_LAMBDA { return sum + max(x, decltype(x){}); };
+    const auto add_low = [](auto sum, auto x)
+                             FUSEDSTEP_INLINE_LAMBDA { return sum + min(decltype(x){}, x); };
     Row high_sums{};
     Row low_sums{};
     int high_count = 0;
@@ -53,7 +56,7 @@ struct SignCodec : BlockCodec {
     Real high = rows.fold(high_sums, Plus{});
     Real low = rows.fold(low_sums, Plus{});
 
-    if (values.options.sign_mode == SignMode::means) {
+    if (values.sign_mode() == SignMode::means) {
       high = mean(high, high_count);
       low = mean(low, count - high_count);
     } else {

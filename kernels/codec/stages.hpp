@@ -17,6 +17,8 @@
 // is a worker, or a group of workers, that encodes a message.
 namespace fusedstep::detail {
 
+inline constexpr int default_piece_length = 1024;
+
 FUSEDSTEP_INLINE bool is_16_bit(DataType type) {
   return type == DataType::bf16 || type == DataType::f16;
 }

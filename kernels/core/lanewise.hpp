@@ -83,6 +83,12 @@ FUSEDSTEP_INLINE double min_normal(DoubleVector /*like*/) { return DBL_MIN; }
 // GCC 12 warns of an unset value inside the unmasked forms.
 FUSEDSTEP_INLINE FloatVector sqrt(FloatVector x) { return _mm512_maskz_sqrt_ps(0xffff, x); }
 FUSEDSTEP_INLINE DoubleVector sqrt(DoubleVector x) { return _mm512_maskz_sqrt_pd(0xff, x); }
+FUSEDSTEP_INLINE FloatVector max(FloatVector a, FloatVector b) {
+  return _mm512_maskz_max_ps(0xffff, a, b);
+}
+FUSEDSTEP_INLINE FloatVector min(FloatVector a, FloatVector b) {
+  return _mm512_maskz_min_ps(0xffff, a, b);
+}
 #elif defined(FUSEDSTEP_X86)
 FUSEDSTEP_INLINE FloatVector sqrt(FloatVector x) { return FUSEDSTEP_X86(sqrt_ps)(x); }
 FUSEDSTEP_INLINE DoubleVector sqrt(DoubleVector x) { return FUSEDSTEP_X86(sqrt_pd)(x); }

@@ -16,6 +16,8 @@
 //   `Row`, `Codes`, `Magnitudes`    hold a `Real`, a 32-bit word or a `magnitude_key` for
 //                                   each lane.
 //   `batch`                         is how many rows to load before the first is used.
+//   `is_full`                       says that no row is incomplete. If `has_full_form`, then
+//                                   `FullForm` is the type of the same rows with `is_full`.
 //   `to_visit(most, count)`         returns how many rows a loop visits, at most `most`. It may
 //                                   include rows that lie past `count`.
 //   `load(array, row, count)`       returns a row, with zeros past `count`.
@@ -59,9 +61,21 @@ FUSEDSTEP_INLINE std::int64_t magnitude_key(double x) {
   return __builtin_bit_cast(std::int64_t, abs(x));
 }
 #ifdef FUSEDSTEP_SIMD_BACKEND
+using WideMaskVector = decltype(DoubleVector{} < 0);
+
+FUSEDSTEP_INLINE WideMaskVector magnitude_key(DoubleVector x) {
+  return reinterpret_cast<WideMaskVector>(abs(x));
+}
 FUSEDSTEP_INLINE MaskVector magnitude_key(FloatVector x) {
   return reinterpret_cast<MaskVector>(abs(x));
 }
+#if defined(FUSEDSTEP_X86) && FUSEDSTEP_VECTOR_BYTES == 16
+/// Returns the larger of two keys by the sign of their difference, since SSE2 cannot compare 64-bit
+/// integers.
+FUSEDSTEP_INLINE WideMaskVector max(WideMaskVector a, WideMaskVector b) {
+  return a - ((a - b) & (a - b) >> 63);
+}
+#endif
 #endif
 
 struct Plus {
@@ -119,6 +133,7 @@ FUSEDSTEP_INLINE void stream_rows(int count, const BatchAt& batch_at, const Use&
 /// The base of the rows in which one thread holds all lanes.
 struct OneThreadRows {
   static constexpr int batch = 1;
+  static constexpr bool is_full = false, has_full_form = false;
 
   FUSEDSTEP_INLINE static bool leader() { return true; }
   FUSEDSTEP_INLINE static int to_visit(int most, int count) { return min(most, row_count(count)); }

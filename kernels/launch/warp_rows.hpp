@@ -12,6 +12,7 @@ namespace fusedstep::detail {
 template <class Number>
 struct WarpRows {
   static constexpr int batch = 64 / sizeof(Number);
+  static constexpr bool is_full = false, has_full_form = false;
   using Real = Number;
   using Row = RowOf<Real, 1>;
   using Codes = RowOf<std::uint32_t, 1>;
