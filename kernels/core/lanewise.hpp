@@ -129,6 +129,33 @@ FUSEDSTEP_INLINE Value min(Value a, Value b) {
   return a < b ? a : b;
 }
 
+/// Returns `sqrt(x)` for an `x` from 2^-75 to 2^126, and 0 or NaN for 0. It is for a loop that is
+/// bound by the divider, and leaves that free where multiply-adds are about as fast.
+template <class Value>
+FUSEDSTEP_INLINE Value sqrt_without_divider(Value x) {
+  return sqrt(x);
+}
+
+#if FUSEDSTEP_VECTOR_BYTES == 64
+/// The result is correctly rounded for any estimate of 1 / sqrt(x) that is good to 14 bits, so it
+/// does not depend on the processor's maker. Let u be the spacing of the floats near the root.
+///
+/// 1. A Newton step leaves a relative error below 2^-27, which is at most u / 8. It is rounded down
+///    to `low`, so the float nearest to the root is `low` or the next one, `high`.
+/// 2. The nearest is `high` if x exceeds the square of their midpoint, low * high + u^2 / 4. Both x
+///    and low * high are multiples of u^2, so that is the case exactly if x > low * high. A fused
+///    multiply-add gives the sign of their difference without error. This is Tuckerman's test.
+FUSEDSTEP_INLINE FloatVector sqrt_without_divider(FloatVector x) {
+  const FloatVector estimate = _mm512_maskz_rsqrt14_ps(0xffff, x);
+  const FloatVector root = x * estimate;
+  const FloatVector low =
+      _mm512_maskz_fmadd_round_ps(0xffff, _mm512_fnmadd_ps(root, root, x), 0.5F * estimate, root,
+                                  _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);
+  const FloatVector high = float_of(bits_of(low) + 1);
+  return _mm512_fmsub_ps(low, high, x) < 0 ? high : low;
+}
+#endif
+
 /// Replaces a subnormal value by zero, whatever the processor's flush-to-zero mode is.
 template <class Value>
 FUSEDSTEP_INLINE Value flush_subnormal(Value x) {

@@ -114,10 +114,9 @@ struct SimdPack {
 
   FUSEDSTEP_INLINE Bits sequence(std::uint32_t start, std::uint32_t stride) const {
     Bits values;
-    for (int p = 0; p < Bits::parts; ++p) {
-      values.part[p] = (start + static_cast<std::uint32_t>(first) * stride) +
-                       count_from(p * width, std::make_index_sequence<width>()) * stride;
-    }
+    values.part[0] = (start + static_cast<std::uint32_t>(first) * stride) +
+                     count_from(0, std::make_index_sequence<width>()) * stride;
+    for (int p = 1; p < Bits::parts; ++p) values.part[p] = values.part[p - 1] + width * stride;
     return values;
   }
 

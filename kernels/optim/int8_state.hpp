@@ -84,12 +84,13 @@ class Int8Block {
   FUSEDSTEP_INLINE void encode(Pack pack, const Bits& held, float factor,
                                const Bits& dither) const {
     const auto to_code = [factor](auto x, auto bits) FUSEDSTEP_INLINE_LAMBDA {
-      const auto size = IsSquare ? x : x & INT32_MAX;
-      auto scaled = sqrt(float_of(size)) * factor;
+      auto scaled = float_of(x);
       if constexpr (IsSquare) {
-        scaled = max(scaled, splat<decltype(scaled)>(min_square_code * 65536));
+        // The pending value is a root, so it is 0 or above 2^-75. If 0 gives NaN, `max` drops that.
+        scaled = max(sqrt_without_divider(scaled) * factor,
+                     splat<decltype(scaled)>(min_square_code * 65536));
       } else {
-        scaled = float_of(bits_of(scaled) | (x ^ size));
+        scaled = float_of(bits_of(sqrt(abs(scaled)) * factor) | (x & 0x80000000U));
       }
       return shift_right_signed(truncate(scaled) + bits, 16);
     };
