@@ -152,6 +152,13 @@ TEST_P(OptimizerTwins, AgreeWithAllStoragesInOneOptimizer) {
   }
 }
 
+TEST_P(OptimizerTwins, AgreeWhenTheClippingFactorIsSplitInTwo) {
+  Random random(3);
+  Twins twins(executor(), rule_table().front(), {.clip_norm = 1}, random);
+  twins.step({3e35F, -1e33F});
+  twins.compare();
+}
+
 TEST_P(OptimizerTwins, AgreeOnExtremeValuesWithoutTheGuard) {
   Random random(2);
   for (const RuleInfo& rule : rule_table()) {

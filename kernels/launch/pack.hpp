@@ -101,6 +101,13 @@ struct ScalarPack {
   FUSEDSTEP_INLINE static void prefetch(const void* /*span*/, std::int64_t /*bytes*/) {}
 };
 
+/// Returns a pack of the same values, which may hold them in another order to save shuffles. It
+/// serves only arrays of 16-bit words, and has `load`, `store`, `sequence` and `prefetch`.
+template <class Pack>
+FUSEDSTEP_INLINE Pack in_any_order(Pack pack) {
+  return pack;
+}
+
 struct Identity {
   template <class Value>
   FUSEDSTEP_INLINE Value operator()(Value x) const {

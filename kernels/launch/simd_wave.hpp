@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <utility>
 
+#include <fusedstep/kernels/launch/interleaved_pack.hpp>
 #include <fusedstep/kernels/launch/simd_pack.hpp>
 #include <fusedstep/kernels/launch/wave.hpp>
 

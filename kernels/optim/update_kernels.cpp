@@ -17,6 +17,13 @@
 
 namespace fusedstep::detail {
 
+/// Whether vectors are so wide that the set-up of a span takes a notable part of its time.
+#if FUSEDSTEP_VECTOR_BYTES >= 32
+inline constexpr bool has_wide_vectors = true;
+#else
+inline constexpr bool has_wide_vectors = false;
+#endif
+
 /// Rounds a span of f32 weights to their 16-bit copy. The weights have just been updated, so they
 /// are still in the cache.
 template <class Wave, DataType Type>
@@ -93,6 +100,12 @@ class ChunkWork<Formula, Storage, std::index_sequence<State...>> {
       const auto in_whole = static_cast<std::uint64_t>(row_.offset + at);
       const int skipped = may_start_mid_span ? static_cast<int>(in_whole % span_length) : 0;
       const int count = min(chunk_.count - first, span_length - skipped);
+      if constexpr (has_whole_span_loop) {
+        if (count == span_length && factors_.first == 1) {
+          first = update_whole_spans(wave, first);
+          continue;
+        }
+      }
       Dither dither(key_, in_whole / span_length);
       if (skipped > 0) dither = dither.skip(skipped);
       update_span(wave, at, count, dither, StateSpan<State>(row_.state[State], at)...);
@@ -124,8 +137,12 @@ class ChunkWork<Formula, Storage, std::index_sequence<State...>> {
 
  private:
   static constexpr bool has_int8_state = Storage::state == DataType::int8 && sizeof...(State) > 0;
+  static constexpr bool is_all_bf16 = Storage::master == DataType::bf16 && !has_int8_state;
   /// A slice with 8-bit state holds whole spans, and f32 or f64 storage uses no random bits.
-  static constexpr bool may_start_mid_span = Storage::master == DataType::bf16 && !has_int8_state;
+  static constexpr bool may_start_mid_span = is_all_bf16;
+  /// Narrow state is bound by arithmetic. The other storages wait for memory, so a second loop
+  /// would only slow their build.
+  static constexpr bool has_whole_span_loop = has_wide_vectors && (is_all_bf16 || has_int8_state);
 
   /// 8-bit state cannot hold a subnormal, so it needs no flushing.
   using FlushState = Flush<!has_int8_state>;
@@ -154,6 +171,32 @@ class ChunkWork<Formula, Storage, std::index_sequence<State...>> {
                StateSpan<State>(row_.state[State], at).load(pack)...);
   }
 
+  /// Does the work of `update` for the whole spans from value `first` of the chunk on, and returns
+  /// where they end. It needs no tests for short spans, and `factors_.first` must be 1.
+  template <class Wave>
+  FUSEDSTEP_INLINE int update_whole_spans(Wave wave, int first) const {
+    ChunkWork work = *this;
+    work.factors_.first = 1;  // The compiler drops a multiplication by this constant.
+    auto span = static_cast<std::uint64_t>(row_.offset + chunk_.offset + first) / span_length;
+    for (; first + span_length <= chunk_.count; first += span_length, ++span) {
+      const std::int64_t at = chunk_.offset + first;
+      work.update_span(wave, at, span_length, Dither(key_, span),
+                       StateSpan<State>(row_.state[State], at)...);
+      copy_span_if_any(wave, at, span_length);
+    }
+    return first;
+  }
+
+  /// Returns the form of a pack that loads and stores this storage's arrays fastest.
+  template <class Pack>
+  FUSEDSTEP_INLINE static auto fastest_form(Pack pack) {
+    if constexpr (is_all_bf16) {
+      return in_any_order(pack);
+    } else {
+      return pack;
+    }
+  }
+
   /// Updates the first `count` values of a span. `state_spans` has a `StateSpan` for each array.
   template <class Wave, class... Spans>
   FUSEDSTEP_INLINE void update_span(Wave wave, std::int64_t at, int count, Dither dither,
@@ -167,7 +210,8 @@ class ChunkWork<Formula, Storage, std::index_sequence<State...>> {
     if constexpr (has_int8_state) {
       if (count < span_length) ((pending[State] = {}), ...);
     }
-    wave.each_pack(count, [&](auto pack) FUSEDSTEP_INLINE_LAMBDA {
+    wave.each_pack(count, [&](auto plain_pack) FUSEDSTEP_INLINE_LAMBDA {
+      const auto pack = fastest_form(plain_pack);
       Stored<Storage::weights>(gradient_, at).prefetch(pack, prefetch_bytes_);
       weights.prefetch(pack, prefetch_bytes_);
       (state_spans.prefetch(pack, prefetch_bytes_), ...);
