@@ -54,6 +54,8 @@ struct InterleavedPack {
 #if FUSEDSTEP_VECTOR_BYTES == 32
     return reinterpret_cast<BitsVector>(_mm256_blend_epi16(reinterpret_cast<__m256i>(even >> 16),
                                                            reinterpret_cast<__m256i>(odd), 0xaa));
+#elif defined(FUSEDSTEP_NEON)
+    return vsriq_n_u32(odd, even, 16);
 #else
     return even >> 16 | (odd & 0xffff0000U);
 #endif

@@ -178,6 +178,8 @@ struct SimdRows : OneThreadRows {
     return _mm512_movepi64_mask(reinterpret_cast<__m512i>(mask));
 #elif defined(FUSEDSTEP_X86)
     return FUSEDSTEP_X86(movemask_pd)(reinterpret_cast<DoubleVector>(mask));
+#elif defined(FUSEDSTEP_NEON)
+    return static_cast<std::uint32_t>(vaddvq_s64(mask & WideMaskVector{1, 2}));
 #else
     return static_cast<std::uint32_t>((mask[0] & 1) | (mask[1] & 2));
 #endif
