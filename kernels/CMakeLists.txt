@@ -15,7 +15,8 @@ fusedstep_find_sources(host_sources */*.cpp EXCEPT ${kernel_sources} ${kokkos_so
   ${limit_kernels} ${limit_sources} ${emulator_sources} emulator/executor.cpp)
 
 fusedstep_add_layer(kernels ${host_sources})
-fusedstep_lower_optimisation(fusedstep_kernels -O2)
+# GCC vectorises the checksum's loop only at -O3.
+fusedstep_lower_optimisation(fusedstep_kernels -O2 EXCEPT core/array_checksum.cpp)
 fusedstep_add_kernels(fusedstep_kernels ${kernel_sources})
 target_sources(fusedstep_kernels_portable PRIVATE ${kokkos_sources})
 target_link_libraries(fusedstep_kernels PRIVATE $<LINK_ONLY:Kokkos::kokkos>)
