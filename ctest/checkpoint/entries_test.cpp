@@ -115,11 +115,12 @@ StateEntry& entry_called(StateDict& state, std::string_view name) {
 
 class Entries : public WithSharedFolder {
  protected:
-  static void save_trained(const std::string& folder, const std::shared_ptr<Transport>& ranks,
-                           bool per_rank, bool has_backlog) {
+  void save_trained(const std::string& folder, const std::shared_ptr<Transport>& ranks,
+                    bool per_rank, bool has_backlog) const {
     MadeUpMethod method(*ranks);
     method.train(has_backlog);
-    Folder(folder, ranks, {.per_rank = per_rank}).save(1, method.state());
+    Folder(folder, ranks, {.per_rank = per_rank})
+        .save(1, packs ? padded_to_pack(method.state()) : method.state());
   }
 
   static void expect_trained(const std::string& folder, const std::shared_ptr<Transport>& ranks,
@@ -130,23 +131,48 @@ class Entries : public WithSharedFolder {
     Folder(folder, ranks).resume(resumed.state());
     resumed.expect_same(expected);
   }
+
+  bool packs = false;
 };
 
 TEST_F(Entries, OfEveryKindComeBackOnOtherNumbersOfRanks) {
   const auto alone = single_process_transport();
-  for (const bool per_rank : {false, true}) {
-    for (const bool has_backlog : {false, true}) {
-      const std::string folder = path + '/' + std::to_string(2 * int{per_rank} + int{has_backlog});
-      SCOPED_TRACE(folder);
-      save_trained(folder + "/all", world(), per_rank, has_backlog);
-      expect_trained(folder + "/all", world(), has_backlog);
-      on_one_rank([&] {
-        expect_trained(folder + "/all", alone, has_backlog);
-        save_trained(folder + "/one", alone, per_rank, has_backlog);
-      });
-      expect_trained(folder + "/one", world(), has_backlog);
-    }
+  for (unsigned variant = 0; variant < 8; ++variant) {
+    const bool per_rank = (variant & 1U) != 0;
+    const bool has_backlog = (variant & 2U) != 0;
+    packs = (variant & 4U) != 0;
+    const std::string folder = path + '/' + std::to_string(variant);
+    SCOPED_TRACE(folder);
+    save_trained(folder + "/all", world(), per_rank, has_backlog);
+    expect_trained(folder + "/all", world(), has_backlog);
+    on_one_rank([&] {
+      expect_trained(folder + "/all", alone, has_backlog);
+      save_trained(folder + "/one", alone, per_rank, has_backlog);
+    });
+    expect_trained(folder + "/one", world(), has_backlog);
   }
+}
+
+TEST_F(Entries, ComeBackIfTheirPathsInterleave) {
+  // The paths of "a/m" lie between those of "a".
+  const auto state_of = [](std::vector<float>& values) {
+    StateDict state(Executor::host());
+    state.parameters = {{.name = "z", .shape = {1}, .size = 1},
+                        {.name = "b", .shape = {1}, .size = 1}};
+    for (std::size_t i = 0; i < 4; ++i)
+      state.add(i < 2 ? "a" : "a/m", i % 2, Tensor(&values[i], 1));
+    state.add("a/c", {}, Tensor(&values[4], 1));
+    return padded_to_pack(state);
+  };
+  std::vector<float> saved{1, 2, 3, 4, 5};
+  std::vector<float> loaded(5);
+  Folder folder(path, world());
+  const checkpoint::Inspection file = checkpoint::inspect(folder.save(1, state_of(saved)));
+  std::vector<std::string> paths(file.arrays.size());
+  std::ranges::transform(file.arrays, paths.begin(), &checkpoint::ArrayInfo::path);
+  EXPECT_THAT(paths, testing::ElementsAre("a/b", "a/c", "a/m/b", "a/m/z", "a/z"));
+  folder.resume(state_of(loaded));
+  EXPECT_EQ(loaded, saved);
 }
 
 TEST_F(Entries, AreStoredUnderTheirNames) {

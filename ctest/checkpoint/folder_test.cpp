@@ -1,5 +1,6 @@
 // Tests which files a folder keeps, and what it refuses.
 #include <fstream>
+#include <functional>
 #include <iterator>
 
 #include <sys/resource.h>
@@ -143,18 +144,55 @@ TEST_F(Folders, HoldTheSameBytesWhetherRanksWriteAtOnceOrInTurns) {
   EXPECT_TRUE(content_of(at_once) == content_of(in_turns));
 }
 
-TEST_F(Folders, AreFoundDamagedWhicheverByteIsFlipped) {
-  if (world()->size() > 1) GTEST_SKIP() << "one rank is enough";
+TEST_F(Folders, PackOnlyManySmallTensorsAndResumeFromEitherFormat) {
   Folder folder(path, world());
-  const std::string file = folder.save(1, optimizer, {}, {{"cursor", "12"}});
+  const auto format_for = [&](std::int64_t step, const StateDict& state) {
+    const std::string content = content_of(folder.save(step, state));
+    return std::string(&content.at(content.find("fusedstep-checkpoint/")));
+  };
+  const StateDict small = padded_to_pack(optimizer.state(), 262'000);
+  StateDict few = small;
+  few.parameters.pop_back();
+  EXPECT_EQ(format_for(1, small), "fusedstep-checkpoint/packed-1");
+  EXPECT_EQ(format_for(2, few), "fusedstep-checkpoint/1");
+  EXPECT_EQ(format_for(3, padded_to_pack(optimizer.state(), 263'000)), "fusedstep-checkpoint/1");
+  weights[1] = 7;
+  folder.resume(small);
+  EXPECT_THAT(weights, ElementsAre(1, 2, 3));
+}
+
+/// Flips a bit in each byte of a file in turn, and calls `expect_damage(place)` each time.
+void with_each_byte_flipped(const std::string& file,
+                            const std::function<void(std::size_t)>& expect_damage) {
   const std::string whole = content_of(file);
   checkpoint::silence_hdf5();
-  for (std::size_t at = 0; at < whole.size(); ++at) {
+  for (std::size_t at = 0; at < whole.size() && !testing::Test::HasFailure(); ++at) {
     std::string flipped = whole;
     flipped[at] = static_cast<char>(flipped[at] ^ (1 << at % 8));
     std::fstream(file, std::ios::binary | std::ios::in | std::ios::out) << flipped;
-    ASSERT_THAT(refusal_of([&] { folder.resume(optimizer); }), HasSubstr("is damaged")) << at;
+    expect_damage(at);
   }
+}
+
+TEST_F(Folders, AreFoundDamagedWhicheverByteIsFlipped) {
+  if (world()->size() > 1) GTEST_SKIP() << "one rank is enough";
+  Folder folder(path, world());
+  with_each_byte_flipped(folder.save(1, optimizer, {}, {{"cursor", "12"}}), [&](std::size_t at) {
+    EXPECT_THAT(refusal_of([&] { folder.resume(optimizer); }), HasSubstr("is damaged")) << at;
+  });
+}
+
+TEST_F(Folders, AreFoundDamagedWhicheverByteOfAPackedFileIsFlipped) {
+  if (world()->size() > 1) GTEST_SKIP() << "one rank is enough";
+  Folder folder(path, world());
+  const std::string file = folder.save(1, padded_to_pack(optimizer.state()));
+  ASSERT_THAT(content_of(file), HasSubstr("fusedstep-checkpoint/packed-1"));
+  const std::size_t first_weight = fs::file_size(file) - weights.size() * sizeof(float);
+  with_each_byte_flipped(file, [&](std::size_t at) {
+    EXPECT_THAT(refusal_of([&] { folder.resume(optimizer); }),
+                HasSubstr(at >= first_weight ? "the checksum of weights/0" : "is damaged"))
+        << at;
+  });
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+import struct
 import subprocess
 import time
 from pathlib import Path
@@ -12,6 +13,8 @@ from conftest import SMALL_TRAINING, on_ranks
 
 SAVED = ("--checkpoint-dir", "saved")
 SMALL = (*SMALL_TRAINING, "--workers=4")
+# The checkpoints of this model are packed.
+MANY = ("--model=2001x130", "--workers=4")
 SIGN = ("--codec=sign", "--exact-below=99", "--exact-steps=2")
 MODES = {
     "exact": ("--codec=exact",),
@@ -35,8 +38,22 @@ def content(program):
     return {name: (program.folder / "saved" / name).read_bytes() for name in saved_files(program)}
 
 
+def opened(path, mode="r"):
+    return pytest.importorskip("h5py").File(path, mode)
+
+
+def checksum_of(array):
+    """Returns the checksum of a numpy array, by the formula in the manual."""
+    data = array.tobytes() + bytes(-array.nbytes % 4)
+    terms = (
+        (word ^ i * 0x9E3779B1 % 2**32) * ((i * 0x85EBCA76 + 1) % 2**32)
+        for i, (word,) in enumerate(struct.iter_unpack("<I", data), 1)
+    )
+    return sum(terms) % 2**64
+
+
 def flip_value(path):
-    with pytest.importorskip("h5py").File(path) as file:
+    with opened(path) as file:
         at = file["weights/fc1.weight"].id.get_offset()
     flip_byte(path, at + 5)
 

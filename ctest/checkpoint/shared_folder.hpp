@@ -48,6 +48,15 @@ inline DistributedOptimizer sgd_on(std::vector<float>& weights, const Strategy& 
       transport, strategy};
 }
 
+/// Returns a state with 2,000 more parameters, which have no arrays. That has it saved in a packed
+/// file, unless their size is large.
+inline StateDict padded_to_pack(StateDict state, std::int64_t size = 1) {
+  state.parameters.reserve(state.parameters.size() + 2000);
+  for (int i = 0; i < 2000; ++i)
+    state.parameters.push_back({.name = "pad" + std::to_string(i), .shape = {size}, .size = size});
+  return state;
+}
+
 /// Takes a step in which every local worker has the same `gradients`.
 inline void step_with(DistributedOptimizer& optimizer, std::span<const Tensor> gradients) {
   optimizer.step(std::vector(optimizer.local_workers().count, WorkerBatch{gradients}));

@@ -4,14 +4,10 @@ import shutil
 
 import pytest
 from conftest import ROOT
-from saving import SAVED, SIGN, SMALL, content, digest
+from saving import SAVED, SIGN, SMALL, checksum_of, content, digest, opened
 
 TINY = ("--data=synthetic", "--widths=9-8-3", "--batch=5", "--workers=2", "--codec=sign")
 VERSION_1 = (*TINY, "--exact-below=9", "--async", "--state=int8", "--dtype=bf16", "--steps=20")
-
-
-def opened(path, mode="r"):
-    return pytest.importorskip("h5py").File(path, mode)
 
 
 @pytest.mark.parametrize("layout", ["shared", "per_rank"])
@@ -61,12 +57,7 @@ def test_the_checksum_is_as_documented(program):
     program.trained(*TINY, "--steps=1", *SAVED)
     with opened(program.folder / "saved/step_00000001.h5") as file:
         dataset = file["weights/fc1.weight"]
-        words = dataset[...].view("<u4").ravel().tolist()
-        total = sum(
-            (word ^ i * 0x9E3779B1 % 2**32) * ((i * 0x85EBCA76 + 1) % 2**32)
-            for i, word in enumerate(words, 1)
-        )
-        assert total % 2**64 == int(dataset.attrs["checksum"])
+        assert checksum_of(dataset[...]) == int(dataset.attrs["checksum"])
 
 
 def test_awkward_names_stay_apart(program):

@@ -9,10 +9,12 @@ import signal
 import time
 
 import pytest
-from saving import MODES, SAVED, Job, digest
+from saving import MANY, MODES, SAVED, Job, digest
 
 KILLS = int(os.environ.get("FUSEDSTEP_KILLS", "3"))
 WORDS = ("--data=synthetic", "--widths=200-300-5", "--batch=37", "--workers=4", "-c0")
+TRAININGS = {mode: (*WORDS, *words) for mode, words in MODES.items()}
+TRAININGS["packed"] = (*MANY, *MODES["async"], "-c0")
 
 
 def was_saving(program):
@@ -20,10 +22,10 @@ def was_saving(program):
     return any(folder.glob("**/.writing/*")) or any(folder.glob("*/*.staged"))
 
 
-@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("mode", TRAININGS)
 def test_killed_and_resumed_on_other_ranks_to_the_same_bits(program, mode):
     chance = random.Random(mode)
-    words = (*WORDS, *MODES[mode], "--schedule-steps=1000000")
+    words = (*TRAININGS[mode], "--schedule-steps=1000000")
     ranks, step, in_saves = 4, 0, 0
     for kill in range(KILLS):
         layout = ["--per-rank"] * (chance.random() < 0.3)

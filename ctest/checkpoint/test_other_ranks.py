@@ -5,14 +5,18 @@ import signal
 
 import pytest
 from conftest import RANK, SMALL_TRAINING
-from saving import MODES, SAVED, SMALL, Job, content, digest, flip_byte, saved_files
+from saving import MANY, MODES, SAVED, SMALL, Job, content, digest, flip_byte, saved_files
 
 WORDS = (*SMALL, *MODES["async"], "--schedule-steps=12")
+PLAIN_AND_PACKED = pytest.mark.parametrize(
+    "words", [WORDS, (*MANY, *MODES["async"], "--schedule-steps=12")], ids=["plain", "packed"]
+)
 EACH = (*SAVED, "--per-rank", "--resume")
 
 
-def test_the_file_does_not_depend_on_the_ranks(program):
-    words = ("--model=3x300001", "--workers=3", *MODES["async"], "--steps=4", *SAVED)
+@pytest.mark.parametrize("model", ["3x300001", "2001x130"])
+def test_the_file_does_not_depend_on_the_ranks(program, model):
+    words = (f"--model={model}", "--workers=3", *MODES["async"], "--steps=4", *SAVED)
     files = []
     for ranks in (None, 2, 4):
         program.trained(*words, ranks=ranks)
@@ -22,10 +26,11 @@ def test_the_file_does_not_depend_on_the_ranks(program):
     assert files[0] == files[1] == files[2]
 
 
-def test_ranks_and_layout_may_change_with_every_job(program):
+@PLAIN_AND_PACKED
+def test_ranks_and_layout_may_change_with_every_job(program, words):
     for steps, ranks, layout in ((3, 4, EACH), (6, 3, EACH), (9, 2, (*SAVED, "--resume"))):
-        program.trained(*WORDS, f"--steps={steps}", *layout, ranks=ranks)
-    assert digest(program, *WORDS, *EACH) == digest(program, *WORDS, "--steps=12")
+        program.trained(*words, f"--steps={steps}", *layout, ranks=ranks)
+    assert digest(program, *words, *EACH) == digest(program, *words, "--steps=12")
     assert saved_files(program) == ["ckpt_0/step_00000012.h5", "step_00000009.h5"]
 
 
@@ -43,16 +48,17 @@ def on_own_disks(program, ranks, *words):
     return program.launch(["/bin/sh", "-c", script, program.path, *words], ranks=ranks)
 
 
-def test_folders_that_only_one_rank_sees(program):
-    assert "folder for each rank" in on_own_disks(program, 2, *WORDS, "--steps=1", *SAVED).stdout
-    assert on_own_disks(program, 3, *WORDS, "--steps=5", *EACH).returncode == 0
-    fewer = on_own_disks(program, 2, *WORDS, *EACH)
+@PLAIN_AND_PACKED
+def test_folders_that_only_one_rank_sees(program, words):
+    assert "folder for each rank" in on_own_disks(program, 2, *words, "--steps=1", *SAVED).stdout
+    assert on_own_disks(program, 3, *words, "--steps=5", *EACH).returncode == 0
+    fewer = on_own_disks(program, 2, *words, *EACH)
     assert fewer.returncode == 2
     assert "no rank can read the folder saved/ckpt_2" in fewer.stderr
-    more = on_own_disks(program, 4, *WORDS, *EACH)
+    more = on_own_disks(program, 4, *words, *EACH)
     assert "after step 5" in more.stderr
     assert "no history" not in more.stderr
-    assert digest(program, *WORDS, "--steps=12") in more.stdout
+    assert digest(program, *words, "--steps=12") in more.stdout
 
 
 @pytest.mark.parametrize("harm", ["flipped", "missing", "foreign", "staged"])

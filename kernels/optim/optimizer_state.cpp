@@ -104,12 +104,18 @@ StateDict Optimizer::state() {
   add_rule_settings(state, *this);
   add_step_settings(state, step_options());
   add_parameter_indices(state);
+  const std::vector<StateArray> arrays = list_state();
+  // There is room for the weights, their copies, and the scalars that follow.
+  state.entries.reserve(2 * params().size() + arrays.size() + 16);
   for (std::size_t i = 0; i < params().size(); ++i) {
     if (params()[i].writable()) state.add("weights", i, params()[i]);
     if (!copies()[i].absent()) state.add("copies", i, copies()[i]);
   }
-  for (const StateArray& array : list_state())
-    state.add(std::string(rule_prefix).append(array.name), array.tensor, array.values);
+  std::string name(rule_prefix);
+  for (const StateArray& array : arrays) {
+    name.resize(rule_prefix.size());
+    state.add(name.append(array.name), array.tensor, array.values);
+  }
 
   state.on_commit([this, &counts = state.add_counts("optimizer/step_counts", step_counts()),
                    &scale = state.add_real("grad_scale", grad_scale()),

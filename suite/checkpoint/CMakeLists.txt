@@ -2,8 +2,9 @@
 fusedstep_find_sources(checkpoint_sources *.cpp EXCEPT no_hdf5.cpp)
 add_library(fusedstep_checkpoint STATIC ${checkpoint_sources})
 fusedstep_compile_options(fusedstep_checkpoint)
-# Its time goes into HDF5, the system and the checksum, which are all compiled elsewhere.
-fusedstep_lower_optimisation(fusedstep_checkpoint -Og)
+# The time for each value goes into HDF5, the system and the checksum, which are compiled elsewhere.
+# The time for each array goes mostly into these two files.
+fusedstep_lower_optimisation(fusedstep_checkpoint -O1 EXCEPT array_index.cpp state_layout.cpp)
 fusedstep_use_headers(fusedstep_checkpoint PUBLIC suite)
 target_link_libraries(fusedstep_checkpoint PUBLIC fusedstep_comm)
 

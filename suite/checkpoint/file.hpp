@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include <fusedstep/suite/checkpoint/header.hpp>
 
@@ -16,7 +17,7 @@ inline void require_hdf5() {
     throw Refusal("this build has no HDF5, which checkpoints need; see docs/building.md");
 }
 
-/// Writes a file's metadata, and leaves space for the values of its datasets. The bytes depend on
+/// Writes a file's metadata, and leaves space for the values of its arrays. The bytes depend on
 /// the header alone.
 void create_file(const std::string& path, const Header& header);
 
@@ -38,10 +39,10 @@ class File {
   Header read_header();
   /// Returns where a dataset's values start in the file, or nothing if they are not contiguous, as
   /// when a tool has compressed them.
-  std::optional<std::int64_t> position_of(const std::string& array);
+  std::optional<std::int64_t> position_of(std::string_view dataset);
   /// In these two, `offset` counts bytes from the start of the dataset.
-  void read(const std::string& array, std::int64_t offset, std::span<std::byte> bytes);
-  void write(const std::string& array, std::int64_t offset, std::span<const std::byte> bytes);
+  void read(std::string_view dataset, std::int64_t offset, std::span<std::byte> bytes);
+  void write(std::string_view dataset, std::int64_t offset, std::span<const std::byte> bytes);
   void close();
 
  private:

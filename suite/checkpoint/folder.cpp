@@ -145,7 +145,10 @@ std::string Folder::save(std::int64_t step, const StateDict& state, const Run& r
   CheckpointDirectory& directory = impl.directory;
   const std::unique_ptr<StateLayout> layout = impl.layout_of(state, run);
   impl.require_may_save(step);
-  Header header{.step = step, .settings = layout->settings(), .notes = notes};
+  Header header{.step = step,
+                .settings = layout->settings(),
+                .notes = notes,
+                .is_packed = layout->is_packed()};
   run_or_fail_all(transport, failure_policy, [&] {
     require_storable(notes);
     header.progress = format_scalars(state);

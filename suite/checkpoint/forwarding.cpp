@@ -37,11 +37,39 @@ void transfer_block(Transport& transport, Direction direction, int peer,
   transport.finish(host, forwarding_channel);
 }
 
-void receive_segment(Transport& transport, HostStaging& staging, int sender,
-                     const Segment& segment) {
-  staging.copy_in(segment, [&](std::span<std::byte> bytes, std::int64_t /*offset*/) {
-    transfer_block(transport, Direction::receive, sender, bytes);
-  });
+/// A part of an announced range, and where it lies in a message.
+struct MessagePart {
+  std::size_t announcement;
+  Extent extent;
+  std::span<std::byte> bytes;
+};
+
+/// Cuts and joins one sender's ranges into messages of at most `block_bytes`, so that small arrays
+/// travel together. It calls `use(receiver, parts, message)` for each. The sender and its receivers
+/// all do this, and so agree on the messages.
+template <class Use>
+void for_each_message(const std::vector<Announcement>& announcements, const Use& use) {
+  std::vector<std::byte> buffer(announcements.empty() ? 0 : block_bytes);
+  std::vector<MessagePart> parts;
+  std::int64_t receiver = 0;
+  std::int64_t filled = 0;
+  const auto finish_message = [&] {
+    if (filled > 0) use(static_cast<int>(receiver), parts, std::span(buffer).first(filled));
+    parts.clear();
+    filled = 0;
+  };
+  for (std::size_t i = 0; i < announcements.size(); ++i) {
+    if (announcements[i].receiver != receiver) finish_message();
+    receiver = announcements[i].receiver;
+    for_each_block(announcements[i].extent, block_bytes, [&](Extent part) {
+      if (filled + part.bytes > block_bytes) finish_message();
+      parts.push_back({.announcement = i,
+                       .extent = part,
+                       .bytes = std::span(buffer).subspan(filled, part.bytes)});
+      filled += part.bytes;
+    });
+  }
+  finish_message();
 }
 
 /// Serves other ranks from the files that are assigned to this one.
@@ -62,18 +90,18 @@ class FileServer {
 
   /// Sends what was announced. It goes on after a read that fails, since the receiver is waiting.
   void send_all() {
-    std::vector<std::byte> block(block_bytes);
-    for (const auto& [receiver, reader, array, range] : sends_) {
-      for (std::int64_t done = 0; done < range.extent.bytes; done += block_bytes) {
-        const std::span bytes(block.data(), std::min(block_bytes, range.extent.bytes - done));
-        try {
-          reader->file.read(array, range.dataset_offset + done, bytes);
-        } catch (const Damaged&) {
-          read_error_ = std::current_exception();
+    for_each_message(announcements_, [&](int receiver, std::span<const MessagePart> parts,
+                                         std::span<std::byte> message) {
+      try {
+        for (const MessagePart& part : parts) {
+          const auto& [reader, range] = sources_[part.announcement];
+          std::ranges::copy(reader->read(range, part.extent), part.bytes.begin());
         }
-        transfer_block(transport_, Direction::send, receiver, bytes);
+      } catch (const Damaged&) {
+        read_error_ = std::current_exception();
       }
-    }
+      transfer_block(transport_, Direction::send, receiver, message);
+    });
   }
 
   void rethrow_read_error() const {
@@ -81,40 +109,39 @@ class FileServer {
   }
 
  private:
-  struct Send {
-    int receiver;
-    FileReader* reader;
-    std::string array;
-    StoredRange range;
-  };
-
   void plan_sends(FileReader& reader, int receiver, const Requests& requests) {
+    const Header& header = reader.header();
+    std::size_t next_row = 0;
     for (std::int64_t i = 0; i < std::ssize(requests); ++i) {
-      const auto& [array, wanted] = requests[i];
-      for (const StoredRange& range : reader.find(array, wanted)) {
-        // A dataset without runs is in every rank's file, and only the first of those serves it.
-        if (reader.header.part > 0 && reader.header.datasets.at(array).runs.empty()) break;
-        sends_.push_back({.receiver = receiver, .reader = &reader, .array = array, .range = range});
+      const auto& [path, wanted] = requests[i];
+      const std::size_t row = header.arrays.find(path, next_row);
+      if (row == ArrayIndex::absent) continue;
+      next_row = row + 1;
+      // An array without runs is in every rank's file, and only the first of those serves it.
+      if (header.part > 0 && header.arrays.runs(row).empty()) continue;
+      reader.for_each_range(row, wanted, [&](const StoredRange& range) {
+        sources_.emplace_back(&reader, range);
         announcements_.push_back({.receiver = receiver, .request = i, .extent = range.extent});
-      }
+      });
     }
   }
 
   Transport& transport_;
   std::vector<std::unique_ptr<FileReader>> readers_;
-  std::vector<Send> sends_;
   std::vector<Announcement> announcements_;
+  std::vector<std::pair<FileReader*, StoredRange>> sources_;  ///< One for each announcement.
   std::exception_ptr read_error_;
 };
 
 }  // namespace
 
-void forward_missing_segments(Transport& transport, HostStaging& staging,
+void forward_missing_segments(Transport& transport, const StateLayout& layout,
                               const std::vector<Segment>& missing,
                               const std::map<int, std::string>& assigned) {
   Requests mine;
   mine.reserve(missing.size());
-  for (const Segment& segment : missing) mine.emplace_back(segment.path, segment.extent);
+  for (const Segment& segment : missing)
+    mine.emplace_back(layout.arrays().path(segment.array), segment.extent);
   std::vector<Requests> requests(transport.size());
   detail::gather_serialized(transport, mine,
                             [&](int rank, Requests theirs) { requests[rank] = std::move(theirs); });
@@ -127,19 +154,27 @@ void forward_missing_segments(Transport& transport, HostStaging& staging,
   std::vector<std::int64_t> received(missing.size());
   // Senders take turns, so that none waits for a rank that is itself sending.
   const auto take_turn = [&](int sender, const std::vector<Announcement>& announcements) {
-    if (sender == transport.rank()) server.send_all();
-    for (const auto& [receiver, request, extent] : announcements) {
-      if (receiver != transport.rank()) continue;
-      receive_segment(transport, staging, sender, missing[request].subrange(extent));
-      received[request] += extent.bytes;
+    if (sender == transport.rank()) {
+      server.send_all();
+      return;
     }
+    for_each_message(announcements, [&](int receiver, std::span<const MessagePart> parts,
+                                        std::span<std::byte> message) {
+      if (receiver != transport.rank()) return;
+      transfer_block(transport, Direction::receive, sender, message);
+      for (const MessagePart& part : parts) {
+        const std::int64_t request = announcements[part.announcement].request;
+        missing[request].subrange(part.extent).store(layout.state().executor, part.bytes);
+        received[request] += part.extent.bytes;
+      }
+    });
   };
   detail::gather_serialized(transport, server.announcements(), take_turn);
   run_or_fail_all(transport, failure_policy, [&] {
     server.rethrow_read_error();
     for (std::size_t i = 0; i < missing.size(); ++i) {
       if (received[i] != missing[i].extent.bytes)
-        throw Damaged("no file has all of " + missing[i].path);
+        throw Damaged("no file has all of " + mine[i].first);
     }
   });
 }

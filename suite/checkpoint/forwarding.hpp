@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include <fusedstep/suite/checkpoint/segment.hpp>
+#include <fusedstep/suite/checkpoint/state_layout.hpp>
 
 namespace fusedstep::checkpoint {
 
@@ -12,7 +12,7 @@ namespace fusedstep::checkpoint {
 /// that other ranks read and send. That is needed when the nodes do not share a file system.
 /// `assigned` has the path of each part that this rank reads on behalf of all. Throws `Damaged` if
 /// no file has a segment.
-void forward_missing_segments(Transport& transport, HostStaging& staging,
+void forward_missing_segments(Transport& transport, const StateLayout& layout,
                               const std::vector<Segment>& missing,
                               const std::map<int, std::string>& assigned);
 

@@ -29,11 +29,11 @@ std::string history_path(const std::string& checkpoint_path) {
 
 std::uint64_t fingerprint_of(const Header& header) {
   auto sum = static_cast<std::uint64_t>(header.step);
-  // The format defines the sum without this group. Any other dataset may count, since the writer
+  // The format defines the sum without this group. Any other array may count, since the writer
   // and the reader both see the header of the same file.
   constexpr std::string_view excluded_group = "residuals/";
-  for (const auto& [path, dataset] : header.datasets)
-    sum += path.starts_with(excluded_group) ? 0 : dataset.checksum;
+  for (std::size_t row = 0; row < header.arrays.size(); ++row)
+    sum += header.arrays.path(row).starts_with(excluded_group) ? 0 : header.arrays.checksum(row);
   return sum;
 }
 

@@ -17,7 +17,7 @@ Inspection inspect(const std::string& path) {
   if (!std::filesystem::is_regular_file(path)) detail::refuse(path, " is not a file");
   return with_path(path, [&] {
     FileReader reader(path);
-    const Header& header = reader.header;
+    const Header& header = reader.header();
     Inspection inspection{.found = {.step = header.step,
                                     .path = path,
                                     .settings = header.settings,
@@ -27,12 +27,14 @@ Inspection inspect(const std::string& path) {
                           .progress = header.progress,
                           .arrays = {},
                           .set = header.set};
-    for (const auto& [array, dataset] : header.datasets) {
-      inspection.arrays.push_back({.path = array,
-                                   .type = name_of(dataset.spec.type),
-                                   .shape = dataset.spec.shape,
-                                   .bytes = dataset.spec.bytes(),
-                                   .whole = reader.checksum_holds(array)});
+    inspection.arrays.reserve(header.arrays.size());
+    for (std::size_t row = 0; row < header.arrays.size(); ++row) {
+      const ArraySpec spec = header.arrays.spec(row);
+      inspection.arrays.push_back({.path = std::string(header.arrays.path(row)),
+                                   .type = name_of(spec.type),
+                                   .shape = {spec.shape.begin(), spec.shape.end()},
+                                   .bytes = spec.bytes(),
+                                   .whole = reader.checksum_holds(row)});
     }
     try {
       const auto damaged = std::ranges::find_if_not(inspection.arrays, &ArrayInfo::whole);

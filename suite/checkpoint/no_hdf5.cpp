@@ -19,10 +19,10 @@ File::File(const std::string& /*path*/, Access /*access*/, const Transport* /*pa
 }
 File::~File() = default;
 Header File::read_header() { return {}; }
-std::optional<std::int64_t> File::position_of(const std::string& /*array*/) { return {}; }
-void File::read(const std::string& /*array*/, std::int64_t /*offset*/,
+std::optional<std::int64_t> File::position_of(std::string_view /*dataset*/) { return {}; }
+void File::read(std::string_view /*dataset*/, std::int64_t /*offset*/,
                 std::span<std::byte> /*bytes*/) {}
-void File::write(const std::string& /*array*/, std::int64_t /*offset*/,
+void File::write(std::string_view /*dataset*/, std::int64_t /*offset*/,
                  std::span<const std::byte> /*bytes*/) {}
 void File::close() {}
 

@@ -1,9 +1,12 @@
 #include <algorithm>
+#include <array>
 #include <cerrno>
+#include <climits>
 #include <list>
 #include <system_error>
 
 #include <fcntl.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <fusedstep/kernels/core/array_checksum.hpp>
@@ -12,52 +15,74 @@
 #include <fusedstep/suite/checkpoint/disk.hpp>
 #include <fusedstep/suite/checkpoint/errors.hpp>
 #include <fusedstep/suite/checkpoint/parallel_read.hpp>
+#include <fusedstep/suite/checkpoint/segment.hpp>
 
 namespace fusedstep::checkpoint {
 
 void ParallelRead::add(std::int64_t position, std::span<std::byte> bytes, std::int64_t offset,
                        std::uint64_t& sum) {
-  // A block of this size is still in a cache when its checksum is taken.
+  // A batch of this size is still in a cache when its checksums are taken.
   constexpr std::int64_t most = 256 << 10;
-  for (std::int64_t done = 0; done < std::ssize(bytes); done += most) {
-    blocks_.push_back({.position = position + done,
-                       .bytes = bytes.subspan(done, std::min(most, std::ssize(bytes) - done)),
-                       .offset = offset + done,
+  for_each_block({.bytes = std::ssize(bytes)}, most, [&](Extent part) {
+    const auto can_join = [&](const Batch& last) {
+      return last.position + last.bytes == position + part.offset &&
+             last.bytes + part.bytes <= most && last.blocks < IOV_MAX;
+    };
+    if (batches_.empty() || !can_join(batches_.back()))
+      batches_.push_back({.position = position + part.offset, .first_block = blocks_.size()});
+    ++batches_.back().blocks;
+    batches_.back().bytes += part.bytes;
+    blocks_.push_back({.bytes = bytes.subspan(part.offset, part.bytes),
+                       .offset = offset + part.offset,
                        .sum = &sum});
-  }
+  });
 }
 
 void ParallelRead::ThreadWork::read() {
   posix_fadvise(descriptor, 0, 0, POSIX_FADV_SEQUENTIAL);
-  for (Block& block : blocks) {
-    for (std::int64_t done = 0; done < std::ssize(block.bytes);) {
-      const ssize_t got =
-          pread(descriptor, &block.bytes[done], block.bytes.size() - done, block.position + done);
-      if (got < 0 && errno == EINTR) continue;
-      if (got <= 0) {
-        error = got < 0 ? errno : ENODATA;
-        return;
-      }
-      done += got;
-    }
-    block.checksum = detail::array_checksum(block.bytes, block.offset);
+  for (const Batch& batch : batches) {
+    if (error == 0) read_batch(batch);
   }
+}
+
+void ParallelRead::ThreadWork::read_batch(const Batch& batch) {
+  const std::span<Block> blocks = all_blocks.subspan(batch.first_block, batch.blocks);
+  std::array<iovec, IOV_MAX> targets;
+  // A call may read less than it is asked for. The next one then skips what has been read.
+  for (std::int64_t done = 0; done < batch.bytes;) {
+    auto skip = static_cast<std::size_t>(done);
+    for (std::size_t i = 0; i < blocks.size(); ++i) {
+      const std::span rest = blocks[i].bytes.subspan(std::min(skip, blocks[i].bytes.size()));
+      targets[i] = {.iov_base = rest.data(), .iov_len = rest.size()};
+      skip -= blocks[i].bytes.size() - rest.size();
+    }
+    const ssize_t got =
+        preadv(descriptor, targets.data(), static_cast<int>(blocks.size()), batch.position + done);
+    if (got < 0 && errno == EINTR) continue;
+    if (got <= 0) {
+      error = got < 0 ? errno : ENODATA;
+      return;
+    }
+    done += got;
+  }
+  for (Block& block : blocks) block.checksum = detail::array_checksum(block.bytes, block.offset);
 }
 
 void ParallelRead::run(const Executor& executor, const std::string& path) {
   constexpr std::int64_t most_threads = 16;
-  std::ranges::sort(blocks_, {}, &Block::position);
   const std::int64_t threads =
-      std::min({std::ssize(blocks_), most_threads, std::int64_t{executor.concurrency()}});
+      std::min({std::ssize(batches_), most_threads, std::int64_t{executor.concurrency()}});
   if (threads == 0) return;
-  std::list<FileDescriptor>
-      files;  // One for each thread, since the system reads ahead by descriptor.
+  // Each thread has its own descriptor, since the system reads ahead by descriptor.
+  std::list<FileDescriptor> files;
   std::vector<ThreadWork> work;
+  work.reserve(threads);
   for (std::int64_t i = 0; i < threads; ++i) {
-    const std::size_t first = blocks_.size() * i / threads;
-    work.push_back(
-        {.blocks = std::span(blocks_).subspan(first, blocks_.size() * (i + 1) / threads - first),
-         .descriptor = files.emplace_back(path, O_RDONLY).get()});
+    const std::size_t first = batches_.size() * i / threads;
+    const std::size_t end = batches_.size() * (i + 1) / threads;
+    work.push_back({.batches = std::span(batches_).subspan(first, end - first),
+                    .all_blocks = blocks_,
+                    .descriptor = files.emplace_back(path, O_RDONLY).get()});
   }
 
   ThreadWork* const all = work.data();

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <optional>
 #include <set>
 #include <utility>
 
@@ -15,16 +16,6 @@
 namespace fusedstep::checkpoint {
 namespace {
 
-using Names = std::set<std::string>;
-
-/// Collective. Returns the names that any rank has.
-Names union_over_ranks(Transport& transport, const Names& mine) {
-  Names all;
-  detail::gather_serialized(transport, mine,
-                            [&](int /*rank*/, Names theirs) { all.merge(theirs); });
-  return all;
-}
-
 /// What all ranks learn from a checkpoint's first file, which only one of them opens for it.
 struct FirstFile {
   Found found;
@@ -34,23 +25,28 @@ struct FirstFile {
   std::string history_damage = {};  ///< What is wrong with the history file, if anything.
 };
 
-/// Collective. `check` sees the header on the rank that reads it, and may refuse it.
+/// Collective. One rank calls `open(part)`, which returns that file's header or refuses it. The
+/// other ranks call `meanwhile`.
 FirstFile read_first_file(Transport& transport, const CheckpointDirectory& directory,
                           const Candidate& candidate,
-                          const std::function<void(const Header&)>& check) {
+                          const std::function<const Header&(int part)>& open,
+                          const std::function<void(int part)>& meanwhile) {
   for (const auto& [part, readers] : candidate.readers) {
     if (readers.empty())
       throw Refusal("no rank may read " + directory.path_of(candidate.step, part));
   }
   const int reading_rank = candidate.readers.begin()->second[0];
-  const std::string path = directory.path_of(candidate.step, candidate.readers.begin()->first);
+  const int first_part = candidate.readers.begin()->first;
+  const std::string path = directory.path_of(candidate.step, first_part);
   FirstFile first{.found = {.step = candidate.step, .path = path, .settings = {}, .notes = {}}};
   std::string message;
   run_or_fail_all(transport, failure_policy, [&] {
-    if (transport.rank() != reading_rank) return;
     with_path(path, [&] {
-      const Header header = FileReader(path).header;
-      check(header);
+      if (transport.rank() != reading_rank) {
+        meanwhile(first_part);
+        return;
+      }
+      const Header& header = open(first_part);
       try {
         first.found.history = read_history(path, header);
       } catch (const Damaged& error) {
@@ -78,36 +74,46 @@ class Loader {
         candidate_(std::move(candidate)),
         layout_(layout),
         state_(state),
-        staging_(state.executor) {}
+        found_checksums_(layout.arrays().size()) {}
 
   Found load() {
-    find_optional_names();
-    first_ = read_first_file(transport_, directory_, candidate_, [&](const Header& header) {
-      layout_.require_compatible(header);
-      require_valid_scalars(state_, header.progress);
-      note_optional_datasets(header);
-    });
-    require_all_parts();
-
     // A shared file that all ranks can read is checked while it is loaded, which saves reading it
     // twice. Other files are checked first, each by one rank.
-    const bool checks_while_loading =
-        first_.parts == 0 && std::ssize(candidate_.readers.begin()->second) == transport_.size();
-    const std::map<int, std::string> assigned = assigned_files();
-    if (!checks_while_loading) {
-      run_or_fail_all(transport_, failure_policy, [&] {
-        for (const auto& [part, path] : assigned) check_file(part, path);
-      });
-    }
+    const auto& [first_part, first_readers] = *candidate_.readers.begin();
+    const bool all_read_one_file =
+        first_part == shared_part && std::ssize(first_readers) == transport_.size();
+    first_ = read_first_file(
+        transport_, directory_, candidate_,
+        [&](int part) -> const Header& {
+          const Header& header = open(part).header();
+          layout_.require_compatible(header, rows_);
+          require_valid_scalars(state_, header.progress);
+          return header;
+        },
+        [&](int part) {
+          if (all_read_one_file) open(part);
+        });
+    require_all_parts();
 
+    const std::map<int, std::string> assigned = assigned_files();
+    find_optional_names();
+    run_or_fail_all(transport_, failure_policy, [&] {
+      for (const auto& file : assigned) {
+        with_path(file.second, [&] {
+          FileReader& reader = open(file.first);
+          require_same_save(reader.header(), file.first);
+          if (!all_read_one_file) require_checksums(reader);
+          note_optional_arrays(reader.header().arrays);
+        });
+      }
+    });
     mark_optional_arrays();
-    std::vector<Segment> missing = layout_.replicated_segments();
-    const std::vector<Segment> local = layout_.local_segments();
-    missing.insert(missing.end(), local.begin(), local.end());
-    std::erase_if(missing, [](const Segment& segment) { return segment.extent.bytes == 0; });
-    run_or_fail_all(transport_, failure_policy, [&] { read_reachable_files(missing); });
-    forward_missing_segments(transport_, staging_, missing, assigned);
-    if (checks_while_loading) compare_checksums(local);
+
+    const std::vector<Segment> segments = layout_.segments();
+    std::vector<Segment> missing;
+    run_or_fail_all(transport_, failure_policy, [&] { missing = read_reachable_files(segments); });
+    forward_missing_segments(transport_, layout_, missing, assigned);
+    if (all_read_one_file) compare_checksums(segments);
 
     run_or_fail_all(transport_, failure_policy, [&] {
       with_path(first_.found.path, [&] {
@@ -121,12 +127,17 @@ class Loader {
   }
 
  private:
-  struct Checksums {
-    std::uint64_t stored = 0;
-    std::uint64_t found = 0;  ///< Of the ranges that have been read.
-  };
-
   std::string path_of(int part) const { return directory_.path_of(candidate_.step, part); }
+
+  /// Returns the reader of a part's file. The last file stays open, so that a rank which needs only
+  /// one reads its header only once.
+  FileReader& open(int part) {
+    if (!reader_ || part != open_part_) {
+      rows_ = reader_.emplace(path_of(part)).header().arrays.find_all(layout_.arrays());
+      open_part_ = part;
+    }
+    return *reader_;
+  }
 
   void require_all_parts() {
     std::map<int, std::vector<int>>& readers = candidate_.readers;
@@ -167,66 +178,75 @@ class Loader {
       throw Damaged("it was not written together with " + first_.found.path);
   }
 
-  void check_file(int part, const std::string& path) {
-    with_path(path, [&] {
-      FileReader reader(path);
-      require_same_save(reader.header, part);
-      for (const auto& [array, dataset] : reader.header.datasets) {
-        if (!reader.checksum_holds(array)) throw Damaged(checksum_mismatch(array));
-      }
-      note_optional_datasets(reader.header);
-    });
+  static void require_checksums(FileReader& reader) {
+    const ArrayIndex& arrays = reader.header().arrays;
+    for (std::size_t row = 0; row < arrays.size(); ++row) {
+      if (!reader.checksum_holds(row)) throw Damaged(checksum_mismatch(arrays.path(row)));
+    }
   }
 
   // An optional array is present if any file has some of it. The rank that opens a file need not
   // hold any of that array, so the ranks first tell each other the names to look for.
 
   void find_optional_names() {
+    std::set<std::string> mine;
     for (const StateEntry& entry : state_.entries) {
-      if (entry.is_optional && !entry.is_scalar) optional_names_.insert(entry.name);
+      if (entry.is_optional && !entry.is_scalar) mine.insert(entry.name);
     }
-    optional_names_ = union_over_ranks(transport_, optional_names_);
+    detail::gather_serialized(transport_, mine, [&](int /*rank*/, std::set<std::string> theirs) {
+      optional_names_.merge(theirs);
+    });
   }
 
-  void note_optional_datasets(const Header& header) {
-    for (const auto& [path, dataset] : header.datasets) {
-      for (const std::string& name : optional_names_) {
-        if (path.starts_with(name)) optional_paths_.insert(path);
+  void note_optional_arrays(const ArrayIndex& arrays) {
+    for (const std::string& name : optional_names_) {
+      for (std::size_t row = 0; row < arrays.size(); ++row) {
+        if (arrays.path(row).starts_with(name)) optional_paths_.append(arrays.path(row)) += '\0';
       }
     }
   }
 
   void mark_optional_arrays() {
-    const Names stored = union_over_ranks(transport_, optional_paths_);
-    for (std::size_t i = 0; i < state_.entries.size(); ++i) {
-      StateEntry& entry = state_.entries[i];
-      if (entry.is_optional && !entry.is_scalar)
-        entry.is_present = stored.contains(layout_.path_of(i));
+    if (optional_names_.empty()) return;
+    std::vector<bool> is_stored(layout_.arrays().size());
+    std::size_t array = 0;
+    for (const std::string& paths : detail::gather_text(transport_, optional_paths_)) {
+      for (std::size_t start = 0; start < paths.size(); start = paths.find('\0', start) + 1) {
+        array = layout_.arrays().find(&paths[start], array + 1);
+        if (array != ArrayIndex::absent) is_stored[array] = true;
+      }
+    }
+    for (const StateLayout::Part& part : layout_.parts()) {
+      StateEntry& entry = state_.entries[part.entry];
+      if (entry.is_optional) entry.is_present = is_stored[part.array];
     }
   }
 
-  /// Reads from the files that this rank can open, and leaves in `missing` what they lack. It
+  /// Reads from the files that this rank can open, and returns what they lack of `segments`. It
   /// starts with this rank's own part, which has all that it needs if the ranks are as they were.
-  void read_reachable_files(std::vector<Segment>& missing) {
+  std::vector<Segment> read_reachable_files(std::span<const Segment> segments) {
     std::vector<int> parts;
     for (const auto& [part, readers] : candidate_.readers) {
       if (std::ranges::binary_search(readers, transport_.rank())) parts.push_back(part);
     }
     std::ranges::rotate(parts, std::ranges::lower_bound(parts, transport_.rank()));
+    std::vector<Segment> gaps;
     for (const int part : parts) {
-      if (missing.empty()) break;
+      if (segments.empty()) break;
       with_path(path_of(part), [&] {
-        FileReader reader(path_of(part));
-        require_same_save(reader.header, part);
-        ParallelRead reads;
-        missing = read_segments(reader, missing, reads);
+        FileReader& reader = open(part);
+        require_same_save(reader.header(), part);
+        ParallelRead reads(segments.size());
+        gaps = read_segments(reader, segments, reads);
         reads.run(state_.executor, path_of(part));
       });
+      segments = gaps;
     }
+    return {segments.begin(), segments.end()};
   }
 
-  /// Reads what a file has of some segments, and returns the gaps.
-  std::vector<Segment> read_segments(FileReader& reader, const std::vector<Segment>& wanted,
+  /// Reads what the open file has of some segments, and returns the gaps.
+  std::vector<Segment> read_segments(FileReader& reader, std::span<const Segment> wanted,
                                      ParallelRead& reads) {
     std::vector<Segment> gaps;
     for (const Segment& segment : wanted) {
@@ -234,11 +254,11 @@ class Loader {
       const auto add_gap_up_to = [&](std::int64_t end) {
         if (end > next) gaps.push_back(segment.subrange({.offset = next, .bytes = end - next}));
       };
-      for (const StoredRange& range : reader.find(segment.path, segment.extent)) {
+      reader.for_each_range(rows_[segment.array], segment.extent, [&](const StoredRange& range) {
         add_gap_up_to(range.extent.offset);
         next = range.extent.end();
-        read_range(reader, segment.subrange(range.extent), range.dataset_offset, reads);
-      }
+        read_range(reader, range, segment.subrange(range.extent), reads);
+      });
       add_gap_up_to(segment.extent.end());
     }
     return gaps;
@@ -246,39 +266,46 @@ class Loader {
 
   /// Leaves the range to `reads` if it can go straight from the file to host memory. Otherwise it
   /// is read at once, through HDF5.
-  void read_range(FileReader& reader, const Segment& segment, std::int64_t dataset_offset,
+  void read_range(FileReader& reader, const StoredRange& range, const Segment& segment,
                   ParallelRead& reads) {
-    const Dataset& dataset = reader.header.datasets.at(segment.path);
-    if (dataset.spec.type != layout_.spec_of(segment.path).type)
-      throw Damaged(segment.path + " is of another type");
-    std::uint64_t& checksum =
-        checksums_.emplace(segment.path, Checksums{.stored = dataset.checksum}).first->second.found;
-    if (const auto position = reader.file.position_of(segment.path); position && segment.on_host) {
-      reads.add(*position + dataset_offset, std::span(segment.data, segment.extent.bytes),
-                segment.extent.offset, checksum);
+    const ArrayIndex& stored = reader.header().arrays;
+    if (stored.spec(range.row).type != layout_.arrays().spec(segment.array).type)
+      throw Damaged(detail::concat(stored.path(range.row), " is of another type"));
+    std::uint64_t& checksum = found_checksums_[segment.array];
+    if (const auto position = reader.position_of(range); position && segment.on_host) {
+      reads.add(*position, std::span(segment.data, segment.extent.bytes), segment.extent.offset,
+                checksum);
       return;
     }
-    staging_.copy_in(segment, [&](std::span<std::byte> bytes, std::int64_t offset) {
-      reader.file.read(segment.path, dataset_offset + offset - segment.extent.offset, bytes);
-      checksum += detail::array_checksum(bytes, offset);
+    for_each_block(range.extent, block_bytes, [&](Extent part) {
+      const std::span<const std::byte> bytes = reader.read(range, part);
+      checksum += detail::array_checksum(bytes, part.offset);
+      segment.subrange(part).store(state_.executor, bytes);
     });
   }
 
-  /// Every rank has read all of a replicated array. The ranks add up their sums for the others.
-  void compare_checksums(const std::vector<Segment>& local) {
-    using Sums = std::map<std::string, std::uint64_t>;
-    Sums mine;
-    for (const Segment& segment : local)
-      mine[segment.path] += std::exchange(checksums_.at(segment.path).found, 0);
-    detail::gather_serialized(transport_, mine, [&](int /*rank*/, const Sums& theirs) {
-      for (const auto& [array, sum] : theirs) {
-        if (mine.contains(array)) checksums_.at(array).found += sum;
-      }
-    });
+  /// Every rank has read all of a replicated array. The ranks add up their sums for the others,
+  /// which they identify by their rows in the one file that all have open.
+  void compare_checksums(const std::vector<Segment>& segments) {
+    const ArrayIndex& stored = open(shared_part).header().arrays;
+    std::vector<std::uint64_t> mine;  // A row and a sum for each segment that is not replicated.
+    for (const Segment& segment : segments) {
+      if (segment.is_replicated) continue;
+      mine.insert(mine.end(),
+                  {rows_[segment.array], std::exchange(found_checksums_[segment.array], 0)});
+    }
+    std::vector<std::uint64_t> sums(stored.size());
+    detail::gather_serialized(transport_, mine,
+                              [&](int /*rank*/, const std::vector<std::uint64_t>& theirs) {
+                                for (std::size_t i = 0; i < theirs.size(); i += 2)
+                                  sums.at(theirs[i]) += theirs[i + 1];
+                              });
     run_or_fail_all(transport_, failure_policy, [&] {
       with_path(first_.found.path, [&] {
-        for (const auto& [array, sums] : checksums_) {
-          if (sums.found != sums.stored) throw Damaged(checksum_mismatch(array));
+        for (const Segment& segment : segments) {
+          const std::size_t row = rows_[segment.array];
+          if (found_checksums_[segment.array] + sums[row] != stored.checksum(row))
+            throw Damaged(checksum_mismatch(stored.path(row)));
         }
       });
     });
@@ -289,18 +316,26 @@ class Loader {
   Candidate candidate_;
   const StateLayout& layout_;
   StateDict& state_;
-  HostStaging staging_;
   FirstFile first_{};
-  Names optional_names_;  ///< The names of the optional arrays of all ranks.
-  Names optional_paths_;  ///< The datasets of those that this rank has seen in a file.
-  std::map<std::string, Checksums> checksums_;
+  std::optional<FileReader> reader_;
+  int open_part_ = shared_part;
+  std::vector<std::size_t> rows_;  ///< For each array of the layout, its row in the open file.
+  std::set<std::string> optional_names_;  ///< The names of the optional arrays of all ranks.
+  /// The paths of those that this rank's assigned files have, each followed by a NUL.
+  std::string optional_paths_;
+  /// For each array of the layout, the checksum of the ranges that have been read.
+  std::vector<std::uint64_t> found_checksums_;
 };
 
 }  // namespace
 
 Found peek_checkpoint(Transport& transport, const CheckpointDirectory& directory,
                       const Candidate& candidate) {
-  return read_first_file(transport, directory, candidate, [](const Header& /*header*/) {}).found;
+  std::optional<FileReader> reader;
+  const auto open = [&](int part) -> const Header& {
+    return reader.emplace(directory.path_of(candidate.step, part)).header();
+  };
+  return read_first_file(transport, directory, candidate, open, [](int /*part*/) {}).found;
 }
 
 Found load_checkpoint(Transport& transport, const CheckpointDirectory& directory,

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <map>
-#include <string>
 #include <vector>
 
 #include <fusedstep/suite/checkpoint/segment.hpp>
@@ -15,38 +13,40 @@ namespace fusedstep::checkpoint {
 /// has that parameter's shape, and any other is flat.
 class StateLayout {
  public:
+  /// An entry of the state, and the array that it is a part or the whole of.
+  struct Part {
+    std::size_t entry;  ///< A position in `StateDict::entries`.
+    std::size_t array;  ///< A row of `arrays`.
+  };
+
   /// Refuses a state that a file cannot hold. The state must outlive the layout.
   StateLayout(const StateDict& state, const Run& run);
 
   const StateDict& state() const { return state_; }
   /// Returns the settings of the state and of the run together.
   const Settings& settings() const { return settings_; }
-  /// Returns the path of `state().entries[entry]`, which must not be a scalar.
-  const std::string& path_of(std::size_t entry) const { return paths_[entry]; }
-  /// Returns the spec of an array that this rank has some of. Unless the array is replicated, no
-  /// rank knows its size, and the shape is empty.
-  const ArraySpec& spec_of(const std::string& path) const { return arrays_.at(path).spec; }
+  /// Returns whether the state is saved in a packed file. That depends on the parameters' sizes
+  /// alone, so it is the same on all ranks and at all steps.
+  bool is_packed() const { return is_packed_; }
 
-  /// Returns the replicated arrays that are present, in the order of their paths.
-  std::vector<Segment> replicated_segments() const { return segments(true); }
-  /// Returns this rank's parts of the other arrays that are present, by path and offset.
-  std::vector<Segment> local_segments() const { return segments(false); }
+  /// Returns the paths and specs of the arrays that this rank has some of. Unless an array is
+  /// replicated, no rank knows its size, and the shape is empty.
+  const ArrayIndex& arrays() const { return arrays_; }
+  /// Returns all entries but the scalars, in the order of their arrays and offsets.
+  const std::vector<Part>& parts() const { return parts_; }
+  /// Returns the entries that are present, in that order. Only a replicated one may be empty.
+  std::vector<Segment> segments() const;
 
-  /// Refuses a checkpoint with other settings, other parameters or other replicated arrays.
-  void require_compatible(const Header& header) const;
+  /// Refuses a checkpoint with other settings, other parameters or other replicated arrays. `rows`
+  /// is `header.arrays.find_all(arrays())`.
+  void require_compatible(const Header& header, std::span<const std::size_t> rows) const;
 
  private:
-  struct Array {
-    ArraySpec spec;
-    const StateEntry* first_entry;
-  };
-
-  std::vector<Segment> segments(bool replicated) const;
-
   const StateDict& state_;
   Settings settings_;
-  std::vector<std::string> paths_;       ///< For each entry.
-  std::map<std::string, Array> arrays_;  ///< By path.
+  bool is_packed_;
+  ArrayIndex arrays_;
+  std::vector<Part> parts_;
 };
 
 }  // namespace fusedstep::checkpoint

@@ -1,4 +1,7 @@
 #include <filesystem>
+#include <optional>
+#include <sstream>
+#include <utility>
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -6,8 +9,7 @@
 #include <fusedstep/kernels/core/array_checksum.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/kernels/core/serializer.hpp>
-#include <fusedstep/suite/checkpoint/disk.hpp>
-#include <fusedstep/suite/checkpoint/file.hpp>
+#include <fusedstep/suite/checkpoint/file_writer.hpp>
 #include <fusedstep/suite/checkpoint/history_file.hpp>
 #include <fusedstep/suite/checkpoint/writer.hpp>
 
@@ -17,59 +19,108 @@ namespace {
 /// One write is long enough for a parallel file system's stripes, and far below MPI's 2 GiB limit.
 constexpr std::int64_t write_bytes = 16 << 20;
 
-/// What some segments hold of one array.
-struct Coverage {
-  std::int64_t type = 0;  ///< A `StateType`, widened so that the struct can be sent as it is.
-  std::int64_t bytes = 0;
-  std::int64_t end = 0;  ///< Where the last segment ends in the array.
-  std::uint64_t checksum = 0;
-
-  void add(const Coverage& other) {
-    type = other.type;
-    bytes += other.bytes;
-    end = std::max(end, other.end);
-    checksum += other.checksum;
-  }
-};
-
-using CoverageByPath = std::map<std::string, Coverage>;
-
-/// Returns the part of the replicated arrays that one rank writes to a shared file. The arrays are
-/// laid end to end and cut into equal parts, and each cut is moved down to a whole block.
-std::vector<Segment> partition_for(int rank, int ranks, const std::vector<Segment>& arrays) {
+/// Returns the segments that one rank writes to a shared file: its own, and a part of the
+/// replicated arrays. Those are laid end to end and cut into equal parts, and each cut is moved
+/// down to a whole block. Rank 0 gets the empty ones.
+std::vector<Segment> partition_for(int rank, int ranks, const std::vector<Segment>& segments) {
   std::int64_t total = 0;
-  for (const Segment& array : arrays) total += array.extent.bytes;
+  for (const Segment& segment : segments) total += segment.is_replicated ? segment.extent.bytes : 0;
   const std::int64_t bytes_per_rank = total / ranks + 1;
   std::vector<Segment> partition;
+  partition.reserve(segments.size());
   std::int64_t array_start = 0;
-  for (const Segment& array : arrays) {
+  for (const Segment& segment : segments) {
+    if (!segment.is_replicated) {
+      partition.push_back(segment);
+      continue;
+    }
+    const std::int64_t bytes = segment.extent.bytes;
     const auto start_of = [&](int writer) {
       const std::int64_t offset = std::max<std::int64_t>(writer * bytes_per_rank - array_start, 0);
-      return offset >= array.extent.bytes ? array.extent.bytes : offset - offset % block_bytes;
+      return offset >= bytes ? bytes : offset - offset % block_bytes;
     };
     const Extent mine{.offset = start_of(rank), .bytes = start_of(rank + 1) - start_of(rank)};
-    if (mine.bytes > 0) partition.push_back(array.subrange(mine));
-    array_start += array.extent.bytes;
+    if (mine.bytes > 0 || (bytes == 0 && rank == 0)) partition.push_back(segment.subrange(mine));
+    array_start += bytes;
   }
   return partition;
+}
+
+/// Collective. Returns each rank's index.
+std::vector<ArrayIndex> gather_indices(Transport& transport, ArrayIndex mine) {
+  std::vector<ArrayIndex> all;
+  if (transport.size() == 1) {
+    all.push_back(std::move(mine));
+    return all;
+  }
+  std::ostringstream sent;
+  ArrayIndex::for_each_column(mine, [&](const char* /*name*/, const auto& column) {
+    detail::BinaryWriter(sent).write(column);
+  });
+  for (std::string& message : detail::gather_text(transport, sent.view())) {
+    std::istringstream received(std::move(message));
+    ArrayIndex::for_each_column(all.emplace_back(), [&](const char* /*name*/, auto& column) {
+      detail::BinaryReader(received).read(column);
+    });
+  }
+  return all;
+}
+
+/// Returns the index of a shared file, from each rank's index of the runs that it writes. That
+/// gives all checksums, and the sizes of the arrays that are not replicated.
+ArrayIndex merge_indices(const std::vector<ArrayIndex>& indices) {
+  struct Contribution {
+    std::string_view path;
+    const ArrayIndex* index;
+    std::size_t row;
+  };
+  std::vector<Contribution> all;
+  for (const ArrayIndex& index : indices) {
+    for (std::size_t row = 0; row < index.size(); ++row)
+      all.push_back({.path = index.path(row), .index = &index, .row = row});
+  }
+  // If all arrays are replicated, the ranks' paths already follow each other.
+  if (!std::ranges::is_sorted(all, {}, &Contribution::path))
+    std::ranges::stable_sort(all, {}, &Contribution::path);
+
+  ArrayIndex merged;
+  merged.reserve(all.size());
+  for (auto next = all.begin(); next != all.end();) {
+    const std::string_view path = next->path;
+    ArraySpec spec = next->index->spec(next->row);
+    std::uint64_t checksum = 0;
+    std::int64_t bytes = 0;
+    std::int64_t end = 0;
+    for (; next != all.end() && next->path == path; ++next) {
+      checksum += next->index->checksum(next->row);
+      for (const Extent& run : next->index->runs(next->row)) {
+        bytes += run.bytes;
+        end = std::max(end, run.end());
+      }
+    }
+    const std::int64_t length = bytes / width_of(spec.type);
+    if (spec.shape.empty()) spec.shape = std::span(&length, 1);
+    if (bytes != end || bytes != spec.bytes())
+      detail::refuse("the ranks' parts of ", path, " overlap or leave a gap");
+    merged.push_back(path, spec, checksum);
+  }
+  return merged;
 }
 
 /// Writes a file's metadata and reserves the space for its values. HDF5 does not recover from a
 /// full disk, so the space for each of its writes is reserved beforehand.
 void prepare_file(const std::string& path, const Header& header) {
-  std::int64_t metadata = 16 << 10;  // An upper bound.
-  std::int64_t values = 0;
+  const std::int64_t datasets = header.is_packed ? 16 : std::ssize(header.arrays);
+  // This is an upper bound.
+  std::int64_t metadata = (16 << 10) + 600 * datasets + 2 * header.arrays.index_bytes();
   for (const Settings* texts : {&header.settings, &header.progress, &header.notes}) {
     for (const auto& [name, text] : *texts) metadata += std::ssize(name) + std::ssize(text) + 100;
   }
-  for (const auto& [name, dataset] : header.datasets) {
-    metadata += 600 + 2 * std::ssize(name) + 16 * std::ssize(dataset.runs);
-    values += dataset.spec.bytes();
-  }
+  const std::int64_t values = header.arrays.total_value_bytes();
   const FileDescriptor file(path, O_RDWR | O_CREAT);
   file.require_space(metadata + values);
   // `create_file` also writes the first value of each dataset, which takes a page of the disk.
-  file.reserve(metadata + 4096 * std::min(std::ssize(header.datasets), values / 4096));
+  file.reserve(metadata + 4096 * std::min(datasets, values / 4096));
   create_file(path, header);
   file.reserve(static_cast<std::int64_t>(std::filesystem::file_size(path)));
   file.sync();
@@ -82,24 +133,22 @@ class Writer {
         layout_(layout),
         header_(std::move(header)),
         path_(std::move(path)),
-        staging_(layout.state().executor),
-        replicated_(layout.replicated_segments()),
-        local_(layout.local_segments()) {
-    for (const Segment& array : replicated_)
-      header_.datasets[array.path].spec = layout.spec_of(array.path);
-  }
+        segments_(layout.segments()) {}
 
   const Header& header() const { return header_; }
 
   /// Writes this rank's own file, with all replicated arrays and its parts of the others.
   void write_own_file() {
-    CoverageByPath coverage;
-    run_or_fail_all(transport_, failure_policy, [&] { coverage = measure_segments(); });
-    for (const auto& [path, mine] : coverage) header_.datasets[path].checksum = mine.checksum;
-    const std::vector<Extent> runs = pack_local_segments();
+    ArrayIndex& arrays = header_.arrays;
+    run_or_fail_all(transport_, failure_policy, [&] { arrays = index_segments(true); });
 
-    std::uint64_t file_digest = detail::array_checksum(std::as_bytes(std::span(runs)), 0);
-    for (const auto& [path, dataset] : header_.datasets) file_digest += dataset.checksum;
+    std::uint64_t file_digest = 0;
+    std::int64_t run_bytes = 0;
+    for (std::size_t row = 0; row < arrays.size(); ++row) {
+      const std::span<const std::byte> runs = std::as_bytes(arrays.runs(row));
+      file_digest += arrays.checksum(row) + detail::array_checksum(runs, run_bytes);
+      run_bytes += std::ssize(runs);
+    }
     const std::vector<std::uint64_t> digests = detail::gather(transport_, file_digest);
     header_.part = transport_.rank();
     header_.parts = transport_.size();
@@ -113,15 +162,13 @@ class Writer {
   /// Rank 0 creates the one file. Each rank then writes some of the replicated arrays and its parts
   /// of the others, all at once if `parallel` and otherwise in turns.
   void write_shared_file(bool parallel) {
-    replicated_ = partition_for(transport_.rank(), transport_.size(), replicated_);
-    CoverageByPath mine;
-    run_or_fail_all(transport_, failure_policy, [&] { mine = measure_segments(); });
-    const std::vector<std::string> messages =
-        detail::gather_text(transport_, detail::serialize(mine));
+    segments_ = partition_for(transport_.rank(), transport_.size(), segments_);
+    ArrayIndex mine;
+    run_or_fail_all(transport_, failure_policy, [&] { mine = index_segments(false); });
+    const std::vector<ArrayIndex> all = gather_indices(transport_, std::move(mine));
     run_or_fail_all(transport_, failure_policy, [&] {
-      if (transport_.rank() != 0) return;
-      complete_datasets(messages);
-      prepare_file(path_, header_);
+      header_.arrays = merge_indices(all);
+      if (transport_.rank() == 0) prepare_file(path_, header_);
     });
 
     // The file is opened here, because no rank may fail while the others are in HDF5's open.
@@ -142,82 +189,78 @@ class Writer {
   }
 
  private:
-  /// Reads the segments that this rank will write, for their checksums.
-  CoverageByPath measure_segments() {
-    CoverageByPath coverage;
-    for (const std::vector<Segment>* segments : {&replicated_, &local_}) {
-      for (const Segment& segment : *segments) {
-        Coverage& array = coverage[segment.path];
-        if (segment.extent.offset < array.end)
-          detail::refuse("the state's parts of ", segment.path, " overlap");
-        array.add({.type = static_cast<std::int64_t>(layout_.spec_of(segment.path).type),
-                   .bytes = segment.extent.bytes,
-                   .end = segment.extent.end()});
-        staging_.copy_out(segment, write_bytes,
-                          [&](std::span<const std::byte> bytes, std::int64_t offset) {
-                            array.checksum += detail::array_checksum(bytes, offset);
-                          });
+  /// Calls `use(bytes, offset)` for each block of a segment, where `offset` is within the array. A
+  /// GPU's values pass through one buffer, and the host's are used where they lie.
+  template <class Use>
+  void for_each_host_block(const Segment& segment, const Use& use) {
+    for_each_block(segment.extent, write_bytes, [&](Extent part) {
+      const std::byte* data = segment.subrange(part).data;
+      if (!segment.on_host) {
+        staging_.resize(std::max(std::ssize(staging_), part.bytes));
+        layout_.state().executor.download(staging_.data(), data, part.bytes);
+        data = staging_.data();
       }
-    }
-    return coverage;
+      use(std::span(data, part.bytes), part.offset);
+    });
   }
 
-  /// Adds up each rank's `CoverageByPath`. That gives all checksums, and the sizes of the arrays
-  /// that are not replicated.
-  void complete_datasets(const std::vector<std::string>& messages) {
-    CoverageByPath all;
-    for (const std::string& message : messages) {
-      for (const auto& [path, part] : detail::deserialize<CoverageByPath>(message))
-        all[path].add(part);
-    }
-    for (const auto& [path, array] : all) {
-      if (array.bytes != array.end)
-        detail::refuse("the ranks' parts of ", path, " overlap or leave a gap");
-      const auto type = static_cast<StateType>(array.type);
-      const Dataset flat{.spec = {.type = type, .shape = {array.bytes / width_of(type)}}};
-      header_.datasets.emplace(path, flat).first->second.checksum = array.checksum;
-    }
-  }
-
-  /// Lays the local segments of each array end to end in one dataset, and changes their offsets to
-  /// those in that dataset. Returns the ranges that they have in their arrays.
-  std::vector<Extent> pack_local_segments() {
+  /// Reads the segments that this rank will write, and returns a row for each of their arrays, with
+  /// their checksum and with their ranges as runs. In a rank's own file, a replicated array has no
+  /// runs, and any other is as long as its runs.
+  ArrayIndex index_segments(bool is_own_file) {
+    ArrayIndex index;
+    index.reserve(segments_.size());
     std::vector<Extent> runs;
-    runs.reserve(local_.size());
-    for (Segment& segment : local_) {
-      Dataset& dataset = header_.datasets.at(segment.path);
-      if (dataset.runs.empty())
-        dataset.spec = {.type = layout_.spec_of(segment.path).type, .shape = {0}};
-      runs.push_back(dataset.runs.emplace_back(segment.extent));
-      segment.extent.offset = dataset.spec.bytes();
-      dataset.spec.shape[0] += segment.extent.bytes / width_of(dataset.spec.type);
+    for (auto next = segments_.begin(); next != segments_.end();) {
+      const Segment& first = *next;
+      const std::string_view path = layout_.arrays().path(first.array);
+      ArraySpec spec = layout_.arrays().spec(first.array);
+      std::uint64_t checksum = 0;
+      std::int64_t length = 0;
+      for (runs.clear(); next != segments_.end() && next->array == first.array; ++next) {
+        if (!runs.empty() && next->extent.offset < runs.back().end())
+          detail::refuse("the state's parts of ", path, " overlap");
+        runs.push_back(next->extent);
+        length += next->extent.bytes / width_of(spec.type);
+        for_each_host_block(*next, [&](std::span<const std::byte> bytes, std::int64_t offset) {
+          checksum += detail::array_checksum(bytes, offset);
+        });
+      }
+      if (is_own_file && first.is_replicated) runs.clear();
+      if (is_own_file && !first.is_replicated) spec.shape = std::span(&length, 1);
+      index.push_back(path, spec, checksum, runs);
     }
-    return runs;
+    return index;
   }
 
-  /// `descriptor` is the same file. Having been opened before HDF5 writes, its sync reports any of
-  /// those writes that fails. With `parallel_ranks`, the call is collective.
+  /// `descriptor` is the same file. With `parallel_ranks`, the call is collective.
   void write_segments(const FileDescriptor& descriptor, const Transport* parallel_ranks) {
-    File file(path_, File::Access::write, parallel_ranks);
-    for (const std::vector<Segment>* segments : {&replicated_, &local_}) {
-      for (const Segment& segment : *segments) {
-        staging_.copy_out(segment, write_bytes,
-                          [&](std::span<const std::byte> bytes, std::int64_t offset) {
-                            file.write(segment.path, offset, bytes);
-                            if (std::ssize(bytes) >= block_bytes) descriptor.start_writing_back();
-                          });
-      }
+    FileWriter file(path_, descriptor, parallel_ranks);
+    const std::vector<std::size_t> rows = header_.arrays.find_all(layout_.arrays());
+    std::size_t last_array = ArrayIndex::absent;
+    std::int64_t written = 0;  // Of the current array.
+    for (const Segment& segment : segments_) {
+      if (std::exchange(last_array, segment.array) != segment.array) written = 0;
+      const std::size_t row = rows[segment.array];
+      const Location location = header_.location_of(row);
+      // The segments of an array with runs lie end to end. Any others lie at their own offsets.
+      const bool has_runs = !header_.arrays.runs(row).empty();
+      for_each_host_block(segment, [&](std::span<const std::byte> bytes, std::int64_t offset) {
+        file.write({.dataset = location.dataset,
+                    .offset = location.offset + (has_runs ? written : offset)},
+                   bytes);
+        written += std::ssize(bytes);
+      });
     }
-    file.close();
-    descriptor.sync();
+    file.finish();
   }
 
   Transport& transport_;
   const StateLayout& layout_;
   Header header_;
   std::string path_;
-  HostStaging staging_;
-  std::vector<Segment> replicated_, local_;  ///< What this rank writes.
+  std::vector<Segment> segments_;  ///< What this rank writes.
+  std::vector<std::byte> staging_;
 };
 
 }  // namespace

@@ -32,11 +32,16 @@ std::string describe_initial_weights(const Model& model) {
 
 /// Returns the settings of a training that its optimizer does not know.
 checkpoint::Run run_of(const TrainRecipe& recipe) {
-  checkpoint::Run run{.tensors = recipe.model->parameters()};
-  // An optimizer numbers a tensor that has no name, but a checkpoint stores it without one.
+  checkpoint::Run run;
+  // The optimizer has the model's names and shapes, except that it numbers a tensor that has no
+  // name. A checkpoint stores that tensor without one.
   const std::vector<ModelTensor>& tensors = recipe.model->tensors;
-  const auto unnamed = std::ranges::find(tensors, "", &ModelTensor::name);
-  if (unnamed != tensors.end()) run.tensors[unnamed - tensors.begin()].name.clear();
+  const auto unnamed =
+      std::ranges::find_if(tensors, [](const ModelTensor& tensor) { return tensor.name.empty(); });
+  if (unnamed != tensors.end()) {
+    run.tensors = recipe.model->parameters();
+    run.tensors[unnamed - tensors.begin()].name.clear();
+  }
   run.settings = {
       {"data", recipe.data ? "digest " + recipe.data->digest : "the synthetic objective"},
       {recipe.data ? "widths" : "model", recipe.data ? fmt::to_string(fmt::join(recipe.widths, "-"))

@@ -20,14 +20,15 @@ struct File::Impl {
     }
   }
 
-  void open_dataset(const std::string& array) {
-    if (array == open_path) return;
-    dataset = h5::Id(H5Dopen2(file, array.c_str(), H5P_DEFAULT));
+  void open_dataset(std::string_view path) {
+    if (path == open_path) return;
+    open_path.clear();
+    dataset = h5::Id(H5Dopen2(file, std::string(path).c_str(), H5P_DEFAULT));
     type = h5::Id(H5Dget_type(dataset));
     space = h5::Id(H5Dget_space(dataset));
     shape.resize(h5::checked(H5Sget_simple_extent_ndims(space)));
     h5::checked(H5Sget_simple_extent_dims(space, shape.data(), nullptr));
-    open_path = array;
+    open_path = path;
   }
 
   /// Selects the largest hyperslab that starts at the value `first` and has at most `count`
@@ -49,9 +50,9 @@ struct File::Impl {
   }
 
   template <class Byte, class Move>
-  void transfer(const std::string& array, std::int64_t offset, std::span<Byte> bytes, Move move) {
+  void transfer(std::string_view path, std::int64_t offset, std::span<Byte> bytes, Move move) {
     translating_errors([&] {
-      open_dataset(array);
+      open_dataset(path);
       const std::size_t width = H5Tget_size(type);
       for (std::size_t done = 0; done < bytes.size();) {
         const std::vector<hsize_t> box =
@@ -114,21 +115,21 @@ Header File::read_header() {
   return impl_->translating_errors([&] { return h5::read_header(impl_->file); });
 }
 
-std::optional<std::int64_t> File::position_of(const std::string& array) {
+std::optional<std::int64_t> File::position_of(std::string_view dataset) {
   return impl_->translating_errors([&]() -> std::optional<std::int64_t> {
-    impl_->open_dataset(array);
+    impl_->open_dataset(dataset);
     const haddr_t position = H5Dget_offset(impl_->dataset);
     if (position > std::uint64_t{1} << 62) return std::nullopt;
     return static_cast<std::int64_t>(position);
   });
 }
 
-void File::read(const std::string& array, std::int64_t offset, std::span<std::byte> bytes) {
-  impl_->transfer(array, offset, bytes, H5Dread);
+void File::read(std::string_view dataset, std::int64_t offset, std::span<std::byte> bytes) {
+  impl_->transfer(dataset, offset, bytes, H5Dread);
 }
 
-void File::write(const std::string& array, std::int64_t offset, std::span<const std::byte> bytes) {
-  impl_->transfer(array, offset, bytes, H5Dwrite);
+void File::write(std::string_view dataset, std::int64_t offset, std::span<const std::byte> bytes) {
+  impl_->transfer(dataset, offset, bytes, H5Dwrite);
 }
 
 void File::close() {
