@@ -3,6 +3,7 @@
 #include <utility>
 
 #include <fusedstep/comm/distributed_optimizer.hpp>
+#include <fusedstep/comm/kernel_agreement.hpp>
 #include <fusedstep/comm/residual_state.hpp>
 #include <fusedstep/comm/step/initial_weights.hpp>
 #include <fusedstep/comm/step/ready_gradients.hpp>
@@ -18,6 +19,7 @@ struct DistributedOptimizer::Impl {
   Impl(Optimizer inner, const std::shared_ptr<Transport>& transport, const Strategy& settings)
       : context(std::move(inner), transport, settings),
         strategy(detail::make_step_strategy(context)) {
+    detail::agree_on_paths(*transport, context.inner.tuned_kernels());
     detail::broadcast_weights(context.inner, transport);
   }
 
@@ -300,6 +302,12 @@ Position DistributedOptimizer::position() {
 }
 
 void DistributedOptimizer::resume(const Position& position) { impl_->resume(position); }
+
+Choices DistributedOptimizer::choices() const {
+  Choices all = impl_->context.inner.choices();
+  all.merge(impl_->context.exchange.compressed().choices());
+  return all;
+}
 
 AllReduce& DistributedOptimizer::exchange() { return impl_->context.exchange.compressed(); }
 

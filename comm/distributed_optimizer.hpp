@@ -205,6 +205,8 @@ class DistributedOptimizer {
   void resume(const Position& position);
   /// Returns the all-reduce that has the codec and the residuals.
   AllReduce& exchange();
+  /// Returns the paths that the inner optimizer and `exchange()` take on this rank.
+  Choices choices() const;
   /// Returns the mean that the next asynchronous step applies, as one tensor for each parameter.
   /// The list is empty if the strategy is not asynchronous.
   std::span<const Tensor> due_mean();

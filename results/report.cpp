@@ -38,6 +38,7 @@ json::object case_to_json(const CaseResult& result) {
   }
   out["metrics"] = std::move(metrics);
   if (!result.details.empty()) out["details"] = result.details;
+  if (!result.choices.empty()) out["choices"] = result.choices;
   for (const auto& [role, op] : result.interleaved_ops) out[role] = op_samples_to_json(op);
   for (const OpSamples& peer : result.peers)
     out.emplace("peers", json::array())
@@ -81,6 +82,7 @@ CaseResult read_case(const Node& node) {
       *target = without_home(text->text());
   }
   if (const auto details = node.find("details")) result.details = redacted_object(*details);
+  if (const auto choices = node.find("choices")) result.choices = redacted_object(*choices);
   if (const auto samples = node.find("samples")) result.samples = samples->numbers();
   if (const auto metrics = node.find("metrics")) read_metrics(*metrics, result);
   for (const char* role : {"limit", "baseline"}) {

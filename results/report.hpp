@@ -43,6 +43,9 @@ struct CaseResult {
   /// Findings that are not metrics, such as the slowest rank.
   json::object details = {};
   std::vector<OpSamples> peers = {};  ///< The times of other tools, from scripts/peers.
+  /// The paths that were taken, such as a kernel's vector width. They are not part of what the case
+  /// is, so nothing that compares results reads them.
+  json::object choices = {};
 
   /// Whether the result was compared with the reference. A training has a digest even if it was
   /// not.

@@ -1,5 +1,4 @@
 #include <fusedstep/comm/run/call_tensors.hpp>
-#include <fusedstep/kernels/core/chunks.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 
 namespace fusedstep::detail {
@@ -9,8 +8,7 @@ CallTensors::CallTensors(const Executor& executor, const ExchangePlan& plan)
       rank_(plan.routes().rank()),
       workers_(spec_.sums() ? plan.routes().workers().count : 1),
       sources_(executor, "fusedstep::gradients", workers_ * spec_.sizes.size()),
-      results_(executor, "fusedstep::results", spec_.sizes.size()),
-      large_(outgrows_caches(spec_.sizes)) {}
+      results_(executor, "fusedstep::results", spec_.sizes.size()) {}
 
 std::int64_t CallTensors::bind(std::span<const Contribution> local,
                                std::span<const Tensor> results) {

@@ -21,7 +21,7 @@ class CallTensors {
             .results = results_.addresses(),
             .source_types = sources_.types(),
             .result_types = results_.types(),
-            .non_temporal = large_ && !in_place_};
+            .non_temporal = !in_place_};
   }
 
   /// Returns a hash of the set of results that the call leaves out, or 0 if it leaves out none.
@@ -37,7 +37,7 @@ class CallTensors {
   std::size_t workers_;
   TensorTable sources_, results_;
   std::uint64_t left_out_ = 0;
-  bool large_, in_place_ = false;
+  bool in_place_ = false;
 };
 
 }  // namespace fusedstep::detail

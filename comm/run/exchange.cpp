@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <utility>
 
+#include <fusedstep/comm/kernel_agreement.hpp>
 #include <fusedstep/comm/run/exchange.hpp>
 #include <fusedstep/comm/run/schedule.hpp>
+#include <fusedstep/kernels/codec/stage_tuning.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/kernels/core/region.hpp>
 
@@ -20,6 +22,14 @@ ExchangeSpec validated_spec(Transport& transport, ExchangeSpec spec) {
   spec.parameters.validate();
   require_valid(spec, transport.size());
   return spec;
+}
+
+std::vector<TunedKernel> agreed_kernels(const Executor& executor, Transport& transport,
+                                        const ExchangePlan& plan) {
+  std::vector<TunedKernel> kernels =
+      tune_stages(executor, plan.layout(), plan.spec().options.encoding, plan.spec().sums());
+  agree_on_paths(transport, kernels);
+  return kernels;
 }
 
 void require_working(const CallQueue& queue) {
@@ -40,10 +50,11 @@ Exchange::Exchange(const Executor& executor, std::shared_ptr<Transport> transpor
       votes_(plan_.spec().options.guard && !plan_.spec().all_on_host),
       attaches_headers_(plan_.spec().all_on_host && !needs_headers_first() &&
                         plan_.buckets().count() > 0 && plan_.routes().links_all_pairs()),
+      kernels_(agreed_kernels(executor, *transport_, plan_)),
       clock_(executor),
       residuals_(executor, plan_),
       tensors_(executor, plan_),
-      work_(executor, plan_, residuals_, clock_),
+      work_(executor, plan_, kernels_, residuals_, clock_),
       pipeline_(executor, *transport_, plan_, work_, clock_),
       headers_(*transport_) {
   headers_.own().collective = number_;
@@ -51,7 +62,11 @@ Exchange::Exchange(const Executor& executor, std::shared_ptr<Transport> transpor
     guard_.emplace(executor, *transport_, plan_, work_, residuals_, clock_);
 }
 
-Choices Exchange::choices() const { return schedule_choices(*transport_, plan_.spec()); }
+Choices Exchange::choices() const {
+  Choices all = schedule_choices(*transport_, plan_.spec());
+  all.merge(choices_of(kernels_));
+  return all;
+}
 
 void Exchange::enter(std::span<const Contribution> local, std::span<const Tensor> results,
                      const std::optional<AgreedCall>& agreed) {

@@ -107,6 +107,7 @@ class Exchange {
   bool votes_;  ///< Whether the guard decides where the kernels run; see `Guard`.
   /// Whether headers ride on the first messages, so that a small sum takes no further message.
   bool attaches_headers_;
+  std::vector<TunedKernel> kernels_;
   StageClock clock_;
   ResidualStore residuals_;
   CallTensors tensors_;

@@ -22,7 +22,8 @@ double headroom_for(const AllReduceOptions& options) {
   return std::bit_ceil(static_cast<unsigned>(std::ranges::max(options.groups)));
 }
 
-StageWork::StageWork(const Executor& executor, const ExchangePlan& plan, ResidualStore& residuals,
+StageWork::StageWork(const Executor& executor, const ExchangePlan& plan,
+                     const std::vector<TunedKernel>& kernels, ResidualStore& residuals,
                      StageClock& clock)
     : executor_(executor),
       plan_(plan),
@@ -32,7 +33,7 @@ StageWork::StageWork(const Executor& executor, const ExchangePlan& plan, Residua
       tensor_count_(std::ssize(plan.spec().sizes)),
       value_bytes_(plan.layout().value_bytes()),
       headroom_(headroom_for(plan.spec().options)),
-      stages_(executor, plan.layout()),
+      stages_(plan.layout(), kernels),
       buffer_(executor, "fusedstep::wire", routes_.buffer_bytes()),
       sender_cursors_(plan.topology().grouped() ? routes_.senders().count : 1) {}
 
@@ -61,6 +62,7 @@ void StageWork::check_results(const ResultTransform& use, std::int64_t* flag, st
 
 void StageWork::begin(const Operands& operands) {
   operands_ = operands;
+  operands_.non_temporal = operands.non_temporal && stages_.streams_results();
   std::ranges::fill(sender_cursors_, 0);
   owner_cursor_ = 0;
   if (!operands.reversed) return;

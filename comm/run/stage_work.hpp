@@ -37,10 +37,11 @@ double headroom_for(const AllReduceOptions& options);
 /// residuals of error feedback, and the buffer that messages are sent from and received into.
 class StageWork {
  public:
-  StageWork(const Executor& executor, const ExchangePlan& plan, ResidualStore& residuals,
-            StageClock& clock);
+  StageWork(const Executor& executor, const ExchangePlan& plan,
+            const std::vector<TunedKernel>& kernels, ResidualStore& residuals, StageClock& clock);
 
   std::byte* buffer() const { return buffer_.as<std::byte>(); }
+  const TunedKernel& decoder() const { return stages_.decoder(); }
 
   /// Gives the kernels of all stages this one label in profiles, in place of their own.
   void set_label(const char* label) { label_ = label; }

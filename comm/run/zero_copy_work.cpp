@@ -23,6 +23,7 @@ ZeroCopyWork::ZeroCopyWork(Executor executor, const ExchangePlan& plan, StageWor
 bool ZeroCopyWork::begin(const Operands& operands) {
   if (!routes_.splits_at_tensors()) return false;
   operands_ = operands;
+  operands_.non_temporal = operands.non_temporal && work_.decoder().path.streaming_stores;
   const ExchangeSpec& spec = plan_.spec();
   const bool has_16_bit_tensors =
       operands.source_types != nullptr || operands.result_types != nullptr;
@@ -100,7 +101,7 @@ void ZeroCopyWork::add_senders(const Bucket& bucket, const Receives& arrived,
                            : arrived.locations[std::exchange(remote, remote + parts)];
     }
     sum_arrays(
-        executor_,
+        work_.decoder(),
         work_.label_or(keeps_in_buffer ? "fusedstep::comm::reduce" : "fusedstep::comm::decode"),
         {.type = type_,
          .terms = terms_.data(),
@@ -126,7 +127,7 @@ void ZeroCopyWork::copy(const void* from, void* to, std::int64_t count, bool non
     std::memcpy(to, from, count * value_bytes_);
     return;
   }
-  sum_arrays(executor_, work_.label_or("fusedstep::comm::decode"),
+  sum_arrays(work_.decoder(), work_.label_or("fusedstep::comm::decode"),
              {.type = type_,
               .terms = &from,
               .term_count = 1,

@@ -137,6 +137,16 @@ TEST_P(Steps, LaunchAFixedNumberOfKernelsAndAllocateNothing) {
   }
 }
 
+TEST(Planning, ShowsToolsNoneOfItsTrials) {
+  const std::vector<std::int64_t> sizes(3, 7777);
+  const Arena weights(Executor::host(), "weights", sizes);
+  // No other test has this chunk size, so the first plan has trials to run.
+  const Executor executor = Executor::host({.chunk_size = 4192});
+  const auto plan = [&] { return Optimizer(executor, weights.tensors(), "adagrad"); };
+  const std::pair with_trials = counted(executor, plan);
+  EXPECT_EQ(with_trials, counted(executor, plan));
+}
+
 INSTANTIATE_TEST_SUITE_P(On, Steps, every_backend(), backend_name);
 
 }  // namespace

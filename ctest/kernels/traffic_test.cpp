@@ -53,6 +53,21 @@ TEST_P(Limits, ReadEveryWord) {
   }
 }
 
+TEST(Limit, TakesTheFasterKindOfStoreForLargeArrays) {
+  const Buffer memory(Executor::host(), "results", 16 << 20);
+  const auto store_for = [&](std::int64_t values, Use faster) {
+    const std::vector<detail::Traffic> passes(
+        1, {{{memory.as<float>(), values}, Use::overwrite_non_temporal}});
+    const auto timer = [&](std::span<const detail::Traffic> timed, detail::TrafficLoop&) {
+      return timed[0][0].use == faster ? 1.0 : 1.01;
+    };
+    return detail::with_faster_stores(Executor::host(), passes, timer)[0][0].use;
+  };
+  EXPECT_EQ(store_for(4 << 20, Use::overwrite), Use::overwrite);
+  EXPECT_EQ(store_for(4 << 20, Use::overwrite_non_temporal), Use::overwrite_non_temporal);
+  EXPECT_EQ(store_for(1000, Use::overwrite_non_temporal), Use::overwrite);
+}
+
 INSTANTIATE_TEST_SUITE_P(On, Limits, every_backend(), backend_name);
 
 }  // namespace

@@ -22,6 +22,13 @@ def test_a_list_mixes_cpus_and_gpus_to_the_same_bits(program):
     assert [rank["device"] for rank in report["context"]["ranks"]] == ["emulated", "cpu", "cpu"]
     assert {case["params"]["device"] for case in report["cases"]} == {"mixed"}
     assert [case["digest"] for case in report["cases"]] == program.digests(*STEP, "--device=cpu")
+    assert report["cases"][0]["choices"]["update.simd"] == [None, "portable", "portable"]
+
+
+def test_ranks_on_like_cpus_make_the_same_choices(program):
+    (case,) = program.trained(*TRAINING, "--device=cpu", "--threads=1", ranks=3)
+    assert {"update.simd", "encode.simd"} <= set(case["choices"])
+    assert all(isinstance(value, str) for value in case["choices"].values())
 
 
 @pytest.mark.parametrize("command", ["comm --bytes=4004", "step --model=3x1001 --dtype=bf16"])

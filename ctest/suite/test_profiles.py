@@ -1,4 +1,4 @@
-"""tune kernel, and the profiles that it writes."""
+"""tune kernel, the profiles that it writes, and the choices that are made without one."""
 
 import json
 
@@ -35,6 +35,48 @@ def test_a_flag_pins_its_knob(program):
     trials = program.read_report("out")["cases"][0]["details"]["settings_search"]["trials"]
     assert "prefetch" not in {trial["knob"] for trial in trials}
     assert json.loads((program.folder / "p").read_text())["kernel"]["settings"]["prefetch"] == 64
+
+
+@pytest.mark.parametrize(
+    ("words", "kernels"),
+    [
+        ("optim --model=3x500", {"update"}),
+        ("comm --op=decode --codec=int8 --bytes=4K", {"encode", "decode"}),
+        ("comm --codec=sign --bytes=4K", {"encode", "reduce", "decode"}),
+        ("step --model=3x500 --codec=int8", {"encode", "reduce", "decode", "update"}),
+    ],
+)
+def test_the_report_names_each_kernels_width(program, words, kernels):
+    (case,) = program.report(*words.split(), "--device=cpu")["cases"]
+    widths = {name: value for name, value in case["choices"].items() if name.endswith(".simd")}
+    assert set(widths) == {f"{kernel}.simd" for kernel in kernels}
+    assert set(widths.values()) <= set(program.info()["simd"])
+
+
+def test_flags_and_profiles_force_choices_and_change_neither_id_nor_digest(program):
+    simd = program.info()["simd"][-1]
+    if simd == "portable":
+        pytest.skip("there are no vector kernels here")
+    work = ("optim", *WORK, "--copy=bf16")
+    settings = {"simd": simd, "threads": 1, "prefetch": 640, "streaming_stores": "on"}
+    flags = (f"--simd={simd}", "--kernel-threads=1", "--prefetch=640", "--streaming-stores=on")
+    (free,) = program.report(*work)["cases"]
+    assert free["choices"]["update.streaming_stores"] == "off"
+    for words in (flags, ("--profile", profile(program, kernel={"settings": settings}))):
+        (forced,) = program.report(*work, *words)["cases"]
+        assert forced["choices"] == {f"update.{k}": str(v) for k, v in settings.items()}
+        assert (forced["id"], forced["digest"]) == (free["id"], free["digest"])
+    assert "auto, on, off" in program.refusal(*work, "--streaming-stores=sometimes")
+
+
+def test_runs_with_other_choices_are_compared_as_alike(program):
+    report = program.report("optim", *WORK)
+    program.write("old.json", report)
+    same = program.run("compare", "old.json", "report.json")
+    report["cases"][0]["choices"] = {"update.simd": ["narrow", None]}
+    program.write("report.json", report)
+    other = program.run("compare", "old.json", "report.json")
+    assert (other.stdout, other.stderr) == (same.stdout, same.stderr)
 
 
 def test_a_wrong_result_gives_no_profile(program):

@@ -1,9 +1,8 @@
 #include <utility>
 
 #include <fusedstep/kernels/codec/codec.hpp>
-#include <fusedstep/kernels/codec/layout.hpp>
+#include <fusedstep/kernels/codec/stage_tuning.hpp>
 #include <fusedstep/kernels/codec/tensor_table.hpp>
-#include <fusedstep/kernels/core/chunks.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 
 namespace fusedstep {
@@ -13,13 +12,12 @@ using detail::refuse;
 struct Codec::Impl {
   Executor executor;
   std::vector<std::int64_t> sizes;
-  detail::EncodeOptions options;
+  Encoding encoding;
   detail::Layout layout;
-  detail::StageLauncher stages{executor, layout};
+  detail::StageLauncher stages{layout, detail::tune_stages(executor, layout, encoding, false)};
   detail::TensorTable inputs{executor, "fusedstep::tensors", sizes.size()};
   detail::TensorTable results{executor, "fusedstep::results", sizes.size()};
   detail::LayoutOffset extent = layout.extent(layout.all());
-  bool non_temporal = detail::outgrows_caches(sizes);
 
   /// Checks the tensors of a call, and enters them in `results` if they are `written`, or else in
   /// `inputs`.
@@ -58,11 +56,7 @@ Codec::Codec(const Executor& executor, std::string_view name, const ParameterLis
   // NOLINTNEXTLINE(modernize-make-unique): an aggregate
   impl_.reset(new Impl{.executor = executor,
                        .sizes = parameters.sizes(),
-                       .options = {.sign_mode = encoding.sign_mode,
-                                   .rounding = encoding.rounding,
-                                   .seed = encoding.seed,
-                                   .step = 0,
-                                   .first_sender = 0},
+                       .encoding = encoding,
                        .layout = std::move(layout)});
 }
 
@@ -71,6 +65,8 @@ Codec& Codec::operator=(Codec&& other) noexcept = default;
 Codec::~Codec() = default;
 
 std::int64_t Codec::wire_bytes() const { return impl_->extent.wire; }
+
+Choices Codec::choices() const { return impl_->stages.choices(); }
 
 void Codec::encode(std::span<const Tensor> tensors, std::span<std::byte> wire,
                    const Tensor& residual, std::uint64_t step) {
@@ -86,10 +82,14 @@ void Codec::encode(std::span<const Tensor> tensors, std::span<std::byte> wire,
                             .type = impl.layout.type()});
   }
   impl.bind(tensors, false);
-  impl.options.step = step;
+  const detail::EncodeOptions options{.sign_mode = impl.encoding.sign_mode,
+                                      .rounding = impl.encoding.rounding,
+                                      .seed = impl.encoding.seed,
+                                      .step = step,
+                                      .first_sender = 0};
   impl.stages.launch("fusedstep::codec::encode", impl.layout.all(),
                      detail::EncodeArgs{.run = {},
-                                        .options = impl.options,
+                                        .options = options,
                                         .tensors = {impl.inputs.addresses()},
                                         .flat = nullptr,
                                         .residuals = {static_cast<std::byte*>(residual.data())},
@@ -104,7 +104,7 @@ void Codec::decode(std::span<const std::byte> wire, std::span<const Tensor> resu
   detail::DecodeArgs args{.run = {},
                           .messages = {.local = {wire.data()}},
                           .results = impl.results.addresses(),
-                          .non_temporal = impl.non_temporal,
+                          .non_temporal = impl.stages.streams_results(),
                           .types = impl.results.types()};
   args.run.present = args.results;
   impl.stages.launch("fusedstep::codec::decode", impl.layout.all(), args);

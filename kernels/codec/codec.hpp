@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include <fusedstep/kernels/codec/codec_info.hpp>
+#include <fusedstep/kernels/core/choices.hpp>
 #include <fusedstep/kernels/core/executor.hpp>
 #include <fusedstep/kernels/core/parameter_info.hpp>
 #include <fusedstep/kernels/core/tensor.hpp>
@@ -36,6 +37,8 @@ class Codec {
 
   /// @return The length of the encoded message in bytes.
   std::int64_t wire_bytes() const;
+  /// @return The paths that its kernels take on a CPU, such as "encode.simd".
+  Choices choices() const;
 
   /// Encodes the tensors.
   /// @param tensors One for each entry of the codec's list. `Tensor()` stands for zeros.

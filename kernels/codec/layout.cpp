@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include <fusedstep/kernels/codec/layout.hpp>
 #include <fusedstep/kernels/core/arena.hpp>
@@ -85,10 +86,10 @@ std::int64_t Layout::piece_at(std::int64_t value) const {
   return row.first_piece + std::min(value - row.start.value, row.size - 1) / row.piece_length();
 }
 
-StageLauncher::StageLauncher(const Executor& executor, const Layout& layout)
-    : executor_(executor),
+StageLauncher::StageLauncher(const Layout& layout, std::vector<TunedKernel> kernels)
+    : kernels_(std::move(kernels)),
       layout_(layout),
-      rows_(executor, "fusedstep::layout", layout.rows()),
+      rows_(kernels_.front().executor, "fusedstep::layout", layout.rows()),
       exact_before_{0} {
   for (const LayoutRow& row : layout.rows()) {
     exact_before_.push_back(exact_before_.back() + (row.codec == 0 ? 1 : 0));

@@ -1,14 +1,16 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
+#include <type_traits>
 #include <vector>
 
 #include <fusedstep/kernels/codec/codec_info.hpp>
 #include <fusedstep/kernels/codec/stages.hpp>
 #include <fusedstep/kernels/core/parameter_info.hpp>
 #include <fusedstep/kernels/core/table.hpp>
-#include <fusedstep/kernels/launch/launch.hpp>
+#include <fusedstep/kernels/core/tuned_kernel.hpp>
 
 namespace fusedstep::detail {
 
@@ -58,7 +60,17 @@ class Layout {
 /// Launches the kernels of stages.hpp over ranges of a layout, which must outlive it.
 class StageLauncher {
  public:
-  StageLauncher(const Executor& executor, const Layout& layout);
+  /// A launch wakes no thread for fewer pieces than this.
+  static constexpr std::int64_t min_pieces_per_thread = 16;
+
+  /// `kernels` are what `tune_stages` returned for the layout.
+  StageLauncher(const Layout& layout, std::vector<TunedKernel> kernels);
+
+  Choices choices() const { return choices_of(kernels_); }
+  /// Returns the path of the kernel that writes results.
+  const TunedKernel& decoder() const { return kernel_of<DecodeArgs>(); }
+  /// Returns whether results that are not also sources are to be written with streaming stores.
+  bool streams_results() const { return decoder().path.streaming_stores; }
 
   /// Launches the kernel of `args` over `range`, once for each of `senders`. It fills in
   /// `args.run`, except for `raw`, `present` and `overflow`. A kernel is compiled for one codec, so
@@ -68,10 +80,13 @@ class StageLauncher {
     if (range.count() == 0 || senders == 0) return;
     const auto [first, last] = locate_run(range, args.run);
     const std::int64_t exact = exact_before_[last + 1] - exact_before_[first];
-    const Work work{.executor = executor_,
+    const TunedKernel& kernel = kernel_of<Args>();
+    // If one thread is the fastest for one sender's pieces, each sender may still get a thread.
+    const std::int64_t undivided = kernel.path.on_one_thread ? range.count() : 0;
+    const Work work{.executor = kernel.executor,
                     .label = label,
                     .items = range.count() * senders,
-                    .min_items_per_thread = min_pieces_per_thread};
+                    .min_items_per_thread = std::max(min_pieces_per_thread, undivided)};
     const auto launch_for = [&](int codec) {
       args.run.codec = codec;
       detail::launch(work, args);
@@ -81,12 +96,17 @@ class StageLauncher {
   }
 
  private:
-  static constexpr std::int64_t min_pieces_per_thread = 16;
+  /// Any other kernel, such as the range check, reads tensors as encoding does, and takes its path.
+  template <class Args>
+  const TunedKernel& kernel_of() const {
+    if (std::is_same_v<Args, ReduceArgs>) return kernels_.back();
+    return kernels_[std::is_same_v<Args, DecodeArgs> ? 1 : 0];
+  }
 
   /// Makes `run` describe `range`, and returns the first and the last row that it touches.
   std::pair<std::size_t, std::size_t> locate_run(PieceRange range, PieceRun& run);
 
-  Executor executor_;
+  std::vector<TunedKernel> kernels_;
   const Layout& layout_;
   Table<LayoutRow> rows_;
   /// For each row, the number of earlier rows that are not compressed.

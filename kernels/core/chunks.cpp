@@ -1,14 +1,9 @@
 #include <algorithm>
-#include <numeric>
 
 #include <fusedstep/kernels/core/chunks.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 
 namespace fusedstep::detail {
-
-bool outgrows_caches(std::span<const std::int64_t> sizes) {
-  return std::reduce(sizes.begin(), sizes.end()) >= 8'000'000;
-}
 
 void require_valid_sizes(std::span<const std::int64_t> sizes) {
   constexpr std::int64_t max_values = std::int64_t{1} << 44;

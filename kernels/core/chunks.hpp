@@ -13,10 +13,6 @@ struct alignas(16) Chunk {
   std::int32_t count;
 };
 
-/// Returns whether tensors of these sizes are so large that a pass over them evicts its first
-/// values from any cache before it ends.
-bool outgrows_caches(std::span<const std::int64_t> sizes);
-
 /// Throws `std::invalid_argument` if a size is negative, or the total exceeds 2^44 values.
 void require_valid_sizes(std::span<const std::int64_t> sizes);
 

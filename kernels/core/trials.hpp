@@ -32,6 +32,12 @@ std::vector<double> time_in_turns(std::size_t candidates, const Trial& trial,
 /// is shorter by more than the fraction `min_gain`.
 std::size_t pick_fastest(std::span<const double> seconds, double min_gain = 0.03);
 
+/// Has each round pick its fastest candidate, and returns the first that has won `turns.rounds` of
+/// them. A core's speed can jump between two levels within milliseconds, as when its other hardware
+/// thread starts and stops. One lucky turn would then decide among shortest times, but not here.
+std::size_t vote_in_turns(std::size_t candidates, const Trial& trial, const Turns& turns,
+                          double min_gain = 0.03);
+
 /// Runs `work`, and returns the seconds that it took.
 double seconds_of(const std::function<void()>& work);
 

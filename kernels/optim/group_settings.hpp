@@ -19,6 +19,7 @@ class GroupSettings {
   std::size_t size() const { return options_.size(); }
   /// Returns a group's settings, and refuses a group that does not exist.
   const RuleSettings& at(std::size_t group) const;
+  const RuleOptions& options(std::size_t group) const { return options_[group]; }
   const RuleVariant& variant(std::size_t group) const { return variants_[group]; }
   std::optional<DataType> state_type(std::size_t group) const { return options_[group].state; }
 

@@ -133,6 +133,10 @@ const std::vector<ParameterInfo>& Optimizer::parameters() const {
 
 const StepOptions& Optimizer::step_options() const { return impl_->plan.options(); }
 
+Choices Optimizer::choices() const { return detail::choices_of(impl_->plan.kernels()); }
+
+std::vector<detail::TunedKernel>& Optimizer::tuned_kernels() { return impl_->plan.kernels(); }
+
 std::size_t Optimizer::group_count() const { return impl_->settings.size(); }
 
 std::size_t Optimizer::group_of(std::size_t tensor) const {

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include <fusedstep/kernels/core/choices.hpp>
 #include <fusedstep/kernels/core/executor.hpp>
 #include <fusedstep/kernels/core/parameter_info.hpp>
 #include <fusedstep/kernels/core/state_dict.hpp>
@@ -19,6 +20,9 @@
 #include <fusedstep/kernels/optim/step_result.hpp>
 
 namespace fusedstep {
+namespace detail {
+struct TunedKernel;
+}
 
 /// A group of weights with the same settings, as in `torch.optim`. Each optional list is empty, or
 /// has an entry for each tensor of `params`.
@@ -129,6 +133,9 @@ class Optimizer {
   const std::vector<ParameterInfo>& parameters() const;
   /// @return The step's options, with `guard` and the initial `grad_scale` filled in.
   const StepOptions& step_options() const;
+  /// @return The paths that its kernels take on a CPU, such as "update.simd". If tensors differ in
+  ///   their rule or types, "update[i]" stands for tensor i and all that are like it.
+  Choices choices() const;
 
   /// @return The number of groups.
   std::size_t group_count() const;
@@ -219,6 +226,8 @@ class Optimizer {
   /// @return The number of calls, other than `step_unless` and `skip_step_at`, that may have
   ///   changed the step counts or a dynamic scale.
   std::int64_t direct_changes() const;
+  /// @return The paths of its kernels, for ranks to agree on.
+  std::vector<detail::TunedKernel>& tuned_kernels();
 
  private:
   struct Impl;

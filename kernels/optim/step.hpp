@@ -121,8 +121,8 @@ struct PassArgs {
   int rule;
   /// A row of `Storages`.
   int storage;
-  /// Whether the model is so large that 16-bit copies are best written with non-temporal stores.
-  bool outgrows_caches;
+  /// Whether 16-bit copies are written with non-temporal stores.
+  bool non_temporal;
   const Chunk* chunks;
   std::int64_t prefetch_bytes = 0;
 };

@@ -1,9 +1,11 @@
 #include <map>
+#include <string>
 #include <utility>
 
 #include <fusedstep/kernels/launch/wave.hpp>
 #include <fusedstep/kernels/optim/step_plan.hpp>
 #include <fusedstep/kernels/optim/storage.hpp>
+#include <fusedstep/kernels/optim/update_tuning.hpp>
 #include <fusedstep/kernels/reduce/norm.hpp>
 
 namespace fusedstep::detail {
@@ -59,7 +61,6 @@ StepPlan::StepPlan(const Executor& executor, const ParameterArrays& arrays,
       log_(executor) {
   set_loss_scale({.scale = options.grad_scale.value(), .good_steps = 0});
   const std::vector<std::int64_t> sizes = sizes_of(arrays.list(ParameterArrays::weights));
-  outgrows_caches_ = outgrows_caches(sizes);
   if (options.guard) guard_.emplace(executor, sizes, 1);
 
   // Tensors are grouped by rule and storage. Each pass lists all tensors, with a size of 0 for
@@ -67,6 +68,8 @@ StepPlan::StepPlan(const Executor& executor, const ParameterArrays& arrays,
   struct Members {
     RuleVariant variant;
     std::vector<std::int64_t> sizes;
+    std::size_t first = 0;
+    std::int64_t values = 0;
   };
   std::map<std::pair<int, int>, Members> kinds;
   for (std::size_t i = 0; i < sizes.size(); ++i) {
@@ -74,11 +77,24 @@ StepPlan::StepPlan(const Executor& executor, const ParameterArrays& arrays,
     if (traits.frozen || sizes[i] == 0) continue;
     const RuleVariant& variant = settings.variant(traits.group);
     Members& members = kinds[{variant.index, traits.storage}];
+    if (members.values == 0) members.first = i;
+    members.values += sizes[i];
     members.variant = variant;
     members.sizes.resize(sizes.size());
     members.sizes[i] = sizes[i];
   }
-  for (const auto& [kind, members] : kinds) add_pass(members.variant, kind.second, members.sizes);
+  kernels_.reserve(kinds.size());
+  std::int64_t most_values = 0;
+  for (const auto& [kind, members] : kinds) {
+    if (members.values > most_values) {
+      most_values = members.values;
+      largest_pass_ = passes_.size();
+    }
+    add_pass(members.variant, kind.second, members.sizes);
+    const std::string name =
+        kinds.size() == 1 ? "update" : "update[" + std::to_string(members.first) + ']';
+    kernels_.push_back(tune_update(executor, name, arrays, settings, members.sizes, options.guard));
+  }
 }
 
 void StepPlan::add_pass(const RuleVariant& variant, int storage,
@@ -102,15 +118,19 @@ StepResult StepPlan::run(const void* const* gradients, const RuleSettings* group
   StepLog::Entry entry = log_.next(options_.guard);
   const StepTables tables = tables_for(entry, gradients, groups);
   if (guard_) {
-    launch(guard_->table.work("fusedstep::optim::guard"),
+    launch(on_main_path(guard_->table.work("fusedstep::optim::guard")),
            GuardArgs{.tables = tables,
                      .blocks = guard_->table.resident(),
                      .norms = guard_->norms.as<double>(),
                      .scale = options_.clip_norm ? nullptr : resident_scale()});
   }
   run_prologue(tables, skip_condition, false);
-  for (Pass& pass : passes_) run_pass(pass, tables);
+  for (std::size_t i = 0; i < passes_.size(); ++i) run_pass(passes_[i], kernels_[i], tables);
   return std::move(entry.result);
+}
+
+Work StepPlan::on_main_path(const Work& work) const {
+  return kernels_.empty() ? work : kernels_[largest_pass_].applied_to(work);
 }
 
 void StepPlan::skip(const double* scale) {
@@ -132,7 +152,10 @@ StepTables StepPlan::tables_for(const StepLog::Entry& entry, const void* const* 
 void StepPlan::run_prologue(const StepTables& tables, const SkipCondition& skip_condition,
                             bool host_found_overflow) {
   launch(
-      {executor_, "fusedstep::optim::prologue", 1 + ceil_div(count_, lanes)},
+      on_main_path({.executor = executor_,
+                    .label = "fusedstep::optim::prologue",
+                    .items = 1 + ceil_div(count_, lanes),
+                    .min_items_per_thread = 2}),
       PrologueArgs{.tables = tables,
                    .tensor_count = count_,
                    .seed = options_.seed,
@@ -145,27 +168,27 @@ void StepPlan::run_prologue(const StepTables& tables, const SkipCondition& skip_
                    .host_found_overflow = host_found_overflow});
 }
 
-void StepPlan::run_pass(Pass& pass, const StepTables& tables) {
+void StepPlan::run_pass(Pass& pass, const TunedKernel& kernel, const StepTables& tables) {
   const auto args_over = [&](ChunkTable& chunks) {
     return PassArgs{.tables = tables,
                     .rule = pass.rule,
                     .storage = pass.storage,
-                    .outgrows_caches = outgrows_caches_,
+                    .non_temporal = kernel.path.streaming_stores,
                     .chunks = chunks.resident(),
-                    .prefetch_bytes = executor_.tuning().prefetch_bytes == Tuning::automatic
-                                          ? default_prefetch_bytes
-                                          : executor_.tuning().prefetch_bytes};
+                    .prefetch_bytes = kernel.path.prefetch_bytes};
   };
   if (pass.blocks) {
     ChunkTable& blocks = pass.blocks->table;
     auto* const norms = pass.blocks->norms.as<double>();
     const TrustNormArgs norm_args{
         .pass = args_over(blocks), .weight_norms = norms, .direction_norms = norms + blocks.size()};
-    launch(blocks.work("fusedstep::optim::measure"), norm_args);
-    launch({executor_, "fusedstep::optim::rescale", std::ssize(pass.first_blocks->rows()) - 1},
+    launch(kernel.applied_to(blocks.work("fusedstep::optim::measure")), norm_args);
+    launch(kernel.applied_to(
+               {executor_, "fusedstep::optim::rescale", std::ssize(pass.first_blocks->rows()) - 1}),
            TrustRatioArgs{.norms = norm_args, .first_blocks = pass.first_blocks->resident()});
   }
-  launch(pass.chunks.work("fusedstep::optim::update"), UpdateArgs{.pass = args_over(pass.chunks)});
+  launch(kernel.applied_to(pass.chunks.work("fusedstep::optim::update")),
+         UpdateArgs{.pass = args_over(pass.chunks)});
 }
 
 std::vector<std::int64_t> StepPlan::step_counts() const {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <fusedstep/kernels/core/chunk_table.hpp>
+#include <fusedstep/kernels/core/tuned_kernel.hpp>
 #include <fusedstep/kernels/optim/parameter_arrays.hpp>
 #include <fusedstep/kernels/optim/step.hpp>
 
@@ -19,6 +20,8 @@ class StepPlan {
            const StepOptions& options);
 
   const StepOptions& options() const { return options_; }
+  /// Returns the path of each pass.
+  std::vector<TunedKernel>& kernels() { return kernels_; }
   /// Launches one step. `gradients` and `groups` are tables in the executor's memory.
   StepResult run(const void* const* gradients, const RuleSettings* groups,
                  const SkipCondition& skip_condition);
@@ -58,16 +61,20 @@ class StepPlan {
                         const RuleSettings* groups);
   void run_prologue(const StepTables& tables, const SkipCondition& skip_condition,
                     bool host_found_overflow);
-  void run_pass(Pass& pass, const StepTables& tables);
+  void run_pass(Pass& pass, const TunedKernel& kernel, const StepTables& tables);
+  /// The guard and the prologue take the path of the largest pass. They then run on its threads,
+  /// and wake no vector units that it leaves idle.
+  Work on_main_path(const Work& work) const;
 
   Executor executor_;
   StepOptions options_;
   std::int64_t count_;
-  bool outgrows_caches_ = false;
   double assigned_scale_ = 1;
   Table<TensorRow> tensors_;
   std::optional<Blocks> guard_;
   std::vector<Pass> passes_;
+  std::vector<TunedKernel> kernels_;
+  std::size_t largest_pass_ = 0;
   Buffer step_counts_, scalars_, factors_, loss_scale_;
   StepLog log_;
 };

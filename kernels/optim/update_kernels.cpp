@@ -70,7 +70,7 @@ class ChunkWork<Formula, Storage, std::index_sequence<State...>> {
       : chunk_(pass.chunks[item]),
         row_(pass.tables.tensors[chunk_.tensor]),
         gradient_(pass.tables.gradients[chunk_.tensor]),
-        non_temporal_(pass.outgrows_caches),
+        non_temporal_(pass.non_temporal),
         prefetch_bytes_(pass.prefetch_bytes) {
     const StepScalars& scalars = pass.tables.scalars[chunk_.tensor];
     __builtin_memcpy(&formula_, scalars.formula, sizeof(Formula));

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include <fusedstep/kernels/core/data_type.hpp>
-#include <fusedstep/kernels/core/executor.hpp>
+#include <fusedstep/kernels/core/tuned_kernel.hpp>
 
 namespace fusedstep::detail {
 
@@ -26,7 +26,8 @@ struct SumArgs {
   static constexpr int values_per_item = 4096;
 };
 
-/// Launches that kernel under `label`.
-void sum_arrays(const Executor& executor, const char* label, const SumArgs& args);
+/// Launches that kernel under `label`, on the path of the uncompressed `decoder`, which does the
+/// same work.
+void sum_arrays(const TunedKernel& decoder, const char* label, const SumArgs& args);
 
 }  // namespace fusedstep::detail

@@ -32,6 +32,8 @@ class CommWorkload final : public TensorWorkload {
     return all;
   }
 
+  Choices choices() const override { return op_->choices(); }
+
   void add_metrics(double seconds, results::CaseResult& result) override {
     add_memory_metrics(nullptr, seconds, result);
     add_bandwidths(seconds, result);

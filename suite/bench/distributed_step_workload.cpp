@@ -37,7 +37,6 @@ class DistributedStepWorkload final : public TensorWorkload {
     const bool reads_twice = exchange_.options.guard && find_codec(exchange_.options.codec).lossy;
     std::vector<detail::Traffic> passes = exchange_traffic({.read = flat_views(sources_.arenas()),
                                                             .written = flat_view(means),
-                                                            .sizes = config().model->sizes(),
                                                             .collective = &optimizer_->exchange(),
                                                             .guard = reads_twice});
     std::ranges::move(weights_.traffic(optimizer_->inner(), gradients, means),
@@ -48,6 +47,8 @@ class DistributedStepWorkload final : public TensorWorkload {
     });
     return {{"limit", make_limit(passes)}, {"baseline", {"native", [this] { baseline_->run(); }}}};
   }
+
+  Choices choices() const override { return optimizer_->choices(); }
 
   void add_metrics(double seconds, results::CaseResult& result) override {
     add_memory_metrics(&optimizer_->inner(), seconds, result);

@@ -5,7 +5,6 @@
 #include <fusedstep/comm/reduce_scatter.hpp>
 #include <fusedstep/kernels/codec/codec.hpp>
 #include <fusedstep/kernels/codec/stages.hpp>
-#include <fusedstep/kernels/core/chunks.hpp>
 #include <fusedstep/suite/bench/exchange_op.hpp>
 #include <fusedstep/suite/bench/native_collective.hpp>
 #include <fusedstep/suite/bench/source_gradients.hpp>
@@ -15,10 +14,6 @@ namespace {
 
 using detail::Traffic;
 using Use = detail::Stream::Use;
-
-Use result_use(std::span<const std::int64_t> sizes) {
-  return detail::outgrows_caches(sizes) ? Use::overwrite_non_temporal : Use::overwrite;
-}
 
 /// The arguments of `make_exchange_op`, which every operation keeps.
 struct Operands {
@@ -49,7 +44,6 @@ struct Operands {
     return exchange_traffic(
         {.read = std::move(read),
          .written = scatters ? own_shards(job.ranks(), config, result.flat()) : result.flat(),
-         .sizes = sizes,
          .collective = collective,
          .guard = config.options.guard});
   }
@@ -164,11 +158,13 @@ class CodecOp final : public ExchangeOp {
   std::vector<Traffic> traffic() const override {
     const Tensor words(wire_.as<float>(), wire_.bytes() / 4);
     if (operands_.config.op == Op::decode)
-      return {{{words, Use::read}, {operands_.result.flat(), result_use(operands_.sizes)}}};
+      return {{{words, Use::read}, {operands_.result.flat(), Use::overwrite_non_temporal}}};
     return {{{operands_.sources[0].flat(), Use::read},
              {residual(), Use::update},
              {words, Use::overwrite}}};
   }
+
+  Choices choices() override { return codec_.choices(); }
 
  private:
   void encode() { codec_.encode(operands_.sources[0].tensors(), wire(), residual(), calls_++); }
@@ -231,7 +227,7 @@ std::vector<Traffic> exchange_traffic(const ExchangeArrays& arrays) {
   passes.resize(std::max(passes.size(), first + std::max(senders, 1)));
   for (int i = 0; i < senders; ++i)
     passes[first + i].push_back({collective->worker_residual(i), Use::update});
-  passes.back().push_back({arrays.written, result_use(arrays.sizes)});
+  passes.back().push_back({arrays.written, Use::overwrite_non_temporal});
 
   if (collective != nullptr) passes.push_back({{collective->owner_residual(), Use::update}});
   return passes;

@@ -30,6 +30,10 @@ class ExchangeOp {
   virtual std::vector<detail::Traffic> traffic() const = 0;
   /// Returns the collective, or null for a codec by itself and for the native collective.
   virtual Collective* collective() { return nullptr; }
+  /// Returns the paths that `run` takes.
+  virtual Choices choices() {
+    return collective() != nullptr ? collective()->choices() : Choices();
+  }
 };
 
 /// Collective. A sum has a source for each local worker, and any other operation has one. All
@@ -40,10 +44,8 @@ std::unique_ptr<ExchangeOp> make_exchange_op(const Job& job, const ExchangeConfi
 
 /// The arrays that one rank reads and writes in an exchange.
 struct ExchangeArrays {
-  std::vector<Tensor> read;  ///< What it encodes: a flat array for each local worker.
-  Tensor written;            ///< What it decodes into.
-  /// The sizes of all tensors, which decide whether results are written past the caches.
-  std::span<const std::int64_t> sizes;
+  std::vector<Tensor> read;                ///< What it encodes: a flat array for each local worker.
+  Tensor written;                          ///< What it decodes into.
   const Collective* collective = nullptr;  ///< The owner of the residuals, if there are any.
   bool guard = false;                      ///< Whether the overflow check reads `read` once more.
 };

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include <fusedstep/comm/kernel_agreement.hpp>
 #include <fusedstep/kernels/core/scalar.hpp>
 #include <fusedstep/kernels/optim/rules.hpp>
 #include <fusedstep/kernels/optim/storage.hpp>
@@ -25,9 +26,7 @@ std::vector<Streams> streams_of_rule(std::span<const Tensor> gradients, const Pa
                              {has_masters ? group.masters : group.params, use}};
   for (const std::vector<Tensor>& state : group.state) lists.push_back({state, use});
   if (use == Use::read) return lists;
-  const bool is_large = detail::outgrows_caches(detail::sizes_of(gradients));
-  lists.push_back({has_masters ? group.params : group.copies,
-                   is_large ? Use::overwrite_non_temporal : Use::overwrite});
+  lists.push_back({has_masters ? group.params : group.copies, Use::overwrite_non_temporal});
   return lists;
 }
 
@@ -66,6 +65,7 @@ Optimizer ModelWeights::make_optimizer() const {
     made.emplace_back(job_.executor(), std::vector(1, group_), config_.rule, config_.options,
                       config_.step);
   });
+  detail::agree_on_paths(*job_.ranks().transport(), made.front().tuned_kernels());
   return std::move(made.front());
 }
 

@@ -30,13 +30,14 @@ class NativeStepWorkload final : public TensorWorkload {
   void run() override { step_->run(); }
 
   std::map<std::string, TimedOp> interleaved_ops() override {
-    std::vector<detail::Traffic> passes = exchange_traffic({.read = flat_views(sources_.arenas()),
-                                                            .written = sums_.flat(),
-                                                            .sizes = config().model->sizes()});
+    std::vector<detail::Traffic> passes =
+        exchange_traffic({.read = flat_views(sources_.arenas()), .written = sums_.flat()});
     std::ranges::move(weights_.traffic(optimizer_, gradients_, sums_.tensors()),
                       std::back_inserter(passes));
     return {{"limit", make_limit(passes)}};
   }
+
+  Choices choices() const override { return optimizer_.choices(); }
 
   void add_metrics(double seconds, results::CaseResult& result) override {
     add_memory_metrics(&optimizer_, seconds, result);

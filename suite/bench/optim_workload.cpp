@@ -27,6 +27,8 @@ class OptimWorkload final : public TensorWorkload {
     return all;
   }
 
+  Choices choices() const override { return optimizer_.choices(); }
+
   void add_metrics(double seconds, results::CaseResult& result) override {
     add_memory_metrics(&optimizer_, seconds, result);
   }

@@ -36,8 +36,10 @@ CheckResult TensorWorkload::check() {
 }
 
 TimedOp TensorWorkload::make_limit(std::span<const detail::Traffic> passes) {
-  job_.ranks().run_or_fail_all(
-      [&] { limit_ = std::make_unique<detail::TrafficLoop>(job_.executor(), passes); });
+  job_.ranks().run_or_fail_all([&] {
+    limit_ = std::make_unique<detail::TrafficLoop>(
+        job_.executor(), detail::with_faster_stores(job_.executor(), passes));
+  });
   return {"same-traffic loop", [this] { limit_->run(); }};
 }
 

@@ -29,7 +29,8 @@ class TensorWorkload : public Workload {
   /// Returns the arrays to compare, in the order of `StepTwin::results`.
   virtual std::vector<CheckedArray> checked_arrays() const = 0;
 
-  /// Collective. Returns a loop that makes these passes over memory and computes nothing.
+  /// Collective. Returns a loop that makes these passes over memory and computes nothing. It
+  /// has non-temporal stores only if those are faster.
   TimedOp make_limit(std::span<const detail::Traffic> passes);
   /// Adds `memory_traffic`, the bytes that the limit loop moves. With an optimizer, it also adds
   /// the `bandwidth` that follows from those and `seconds`, and `state_bytes`.

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <fusedstep/kernels/core/choices.hpp>
 #include <fusedstep/results/report.hpp>
 
 namespace fusedstep::suite {
@@ -40,6 +41,8 @@ class Workload {
   /// Returns the operations to time in turns with `run`, by their role: "limit" is the least time
   /// that the hardware allows, and "baseline" is the usual way of doing the same work.
   virtual std::map<std::string, TimedOp> interleaved_ops() = 0;
+  /// Not collective. Returns the paths that `run` takes on this rank.
+  virtual Choices choices() const { return {}; }
   /// Adds the metrics other than times and their ratios, given the median time of `run`. Call it
   /// last, after `interleaved_ops`.
   virtual void add_metrics(double seconds, results::CaseResult& result) = 0;

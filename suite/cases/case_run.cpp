@@ -1,6 +1,7 @@
 #include <chrono>
 
 #include <fusedstep/results/redact.hpp>
+#include <fusedstep/suite/bench/report_choices.hpp>
 #include <fusedstep/suite/cases/case_run.hpp>
 
 namespace fusedstep::suite {
@@ -56,6 +57,7 @@ std::string CaseRun::check() {
     if (!checked.fault.empty()) return checked.fault;
     result_.digest = checked.digest;
   }
+  result_.choices = gather_choices(job_.ranks(), workload_->choices());
   return "";
 }
 

@@ -48,8 +48,9 @@ void add_job_options(CLI::App& app, CommandLine& line) {
            [&](const std::string& name) { job.device = normalized_name(name); });
   for (const Knob& knob : knobs()) {
     if (knob.help.empty()) continue;
-    const std::string flag = "--" + dashed(knob.name);
-    add_text(app, flag, knob.name == "simd" ? "NAME" : "SIZE", knob.help,
+    const std::string flag = knob.flag();
+    const bool takes_name = knob.name == "simd" || knob.name == "streaming_stores";
+    add_text(app, flag, takes_name ? "NAME" : "SIZE", knob.help,
              [&, flag](const std::string& text) {
                knob.set(job, results::Node(boost::json::value(text), flag));
                job.fixed_knobs.insert(knob.name);

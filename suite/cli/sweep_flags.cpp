@@ -76,7 +76,7 @@ void apply_sweep_defaults(const CLI::App& command, CommandLine& line) {
        {"--seed", "--device", "--label", "--run-id", "--always-stage", "--plant-fault", "--check"})
     pass(flag, sweep.flags);
   for (const Knob& knob : knobs()) {
-    if (!knob.help.empty()) pass("--" + dashed(knob.name), sweep.flags);
+    if (!knob.help.empty()) pass(knob.flag(), sweep.flags);
   }
   for (const char* flag : {"--samples", "--iters", "--warmup-iters"})
     pass(flag, sweep.timing_flags);

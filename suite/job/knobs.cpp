@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/suite/job/knobs.hpp>
 #include <fusedstep/suite/parse_number.hpp>
@@ -63,7 +64,7 @@ Numbers candidate_threads(const Job& job) {
 }
 
 Numbers candidate_prefetches(const Job& job) {
-  return has_vector_kernels(job) ? Numbers{0, 192, 768, 2048} : Numbers{};
+  return has_vector_kernels(job) ? Numbers{0, 192, 384, 768, 2048} : Numbers{};
 }
 
 Numbers candidate_team_sizes(const Job& job) {
@@ -99,10 +100,32 @@ Knob simd_knob() {
             options.tuning.simd = normalized_name(node.text());
           },
           [](const Job& job) {
-            std::vector<std::string> names = common_simd(job.ranks());
-            if (job.options().tuning.simd == "auto") names.pop_back();
+            const std::vector<std::string> names = common_simd(job.ranks());
             return job.all_on_host() ? Candidates(names.begin(), names.end()) : Candidates();
           }};
+}
+
+/// No tuner tries this knob. It matters only to large results, for which `auto` measures it.
+Knob streaming_stores_knob() {
+  return {"streaming_stores",
+          "kernel",
+          "Whether a CPU writes results past its caches: auto (default), on, off",
+          [](const JobOptions& options) {
+            const std::optional<bool> streams = options.tuning.streaming_stores;
+            if (!streams) return json::value("auto");
+            return json::value(*streams ? "on" : "off");
+          },
+          [](JobOptions& options, const results::Node& node) {
+            struct Row {
+              std::string_view name;
+              std::optional<bool> streams;
+            };
+            static constexpr Row rows[] = {{"auto", {}}, {"on", true}, {"off", false}};
+            const std::string name = normalized_name(node.text());
+            options.tuning.streaming_stores = results::with_error_prefix(
+                node.place(), [&] { return detail::find_named(rows, name, "setting").streams; });
+          },
+          [](const Job& /*job*/) { return Candidates(); }};
 }
 
 Knob transport_knob() {
@@ -123,6 +146,11 @@ Knob transport_knob() {
 
 }  // namespace
 
+std::string Knob::flag() const {
+  // `--threads` says how many threads a rank starts.
+  return name == "threads" ? "--kernel-threads" : "--" + dashed(name);
+}
+
 bool Knob::is_changed(const JobOptions& options) const {
   static const JobOptions defaults;
   return get(options) != get(defaults);
@@ -132,19 +160,21 @@ const std::vector<Knob>& knobs() {
   static const std::vector<Knob> all{
       simd_knob(),
       number_knob(
-          "threads", "kernel", "", [](auto& options) -> auto& { return options.tuning.threads; },
-          candidate_threads),
+          "threads", "kernel", "Threads that kernels use (default: all, or one if that is faster)",
+          [](auto& options) -> auto& { return options.tuning.threads; }, candidate_threads),
       number_knob(
           "chunk_size", "kernel", "Values in a piece of an optimizer's work",
           [](auto& options) -> auto& { return options.tuning.chunk_size; }, candidate_chunk_sizes),
       number_knob(
-          "prefetch", "kernel", "Bytes that an optimizer asks for ahead of itself (default 384)",
+          "prefetch", "kernel",
+          "Bytes that an optimizer asks for ahead of itself (default: measured)",
           [](auto& options) -> auto& { return options.tuning.prefetch_bytes; },
           candidate_prefetches),
       number_knob(
           "team_size", "kernel",
           "Threads that help each other, or a GPU's warps in a block: 1 to 8",
           [](auto& options) -> auto& { return options.tuning.team_size; }, candidate_team_sizes),
+      streaming_stores_knob(),
       transport_knob(),
       number_knob(
           "bucket_bytes", "comm", "Bytes of values that travel together",

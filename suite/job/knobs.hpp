@@ -15,13 +15,15 @@ struct Knob {
   std::string name;
   std::string part;  ///< The tuner that searches for its value: "kernel" or "comm".
   std::string help;  ///< The help of its flag, or empty if no flag sets just this knob.
-  /// Returns the value as a profile stores it. A number whose default is 0 is then "auto".
+  /// Returns the value as a profile stores it, which is "auto" by default.
   std::function<boost::json::value(const JobOptions&)> get;
   /// Sets the value from a profile or a flag. Throws `std::invalid_argument` for a bad one.
   std::function<void(JobOptions&, const results::Node&)> set;
   /// Collective. Returns the values that a tuner tries, which all of the job's ranks can take.
   std::function<std::vector<boost::json::value>(const Job&)> candidates;
 
+  /// Returns its flag, such as "--chunk-size".
+  std::string flag() const;
   /// Returns whether `options` have another value than the default.
   bool is_changed(const JobOptions& options) const;
 };

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <fusedstep/suite/bench/check.hpp>
+#include <fusedstep/suite/bench/report_choices.hpp>
 #include <fusedstep/suite/job/stop_signal.hpp>
 #include <fusedstep/suite/train/agreement.hpp>
 #include <fusedstep/suite/train/divergence.hpp>
@@ -266,6 +267,7 @@ class Training {
     result_.metrics["accuracy"] = {last_test_.accuracy, "1", "higher"};
     result_.metrics["loss"] = {last_test_.loss, "1", "lower"};
     add_metrics(gather_totals(), recipe_.model->values(), result_);
+    result_.choices = gather_choices(ranks_, trainer_.optimizer().choices());
     result_.details["slowest_rank"] = slowest_rank_;
     result_.details["deal"] = boost::json::array(trainer_.deal().begin(), trainer_.deal().end());
   }
