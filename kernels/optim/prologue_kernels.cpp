@@ -42,7 +42,8 @@ struct GuardBody {
         tables.tensors[block.tensor].gradient_type, [&]<DataType Type>() FUSEDSTEP_INLINE_LAMBDA {
           // A tensor without a gradient counts as zeros, so its blocks have a norm of 0.
           const auto norm =
-              norm_of<Type>(wave, gradient, block.offset, gradient != nullptr ? block.count : 0);
+              norm_of<Type>(wave, gradient, block.offset, gradient != nullptr ? block.count : 0,
+                            args.prefetch_bytes);
           const bool overflows =
               !norm.finite() ||
               (args.scale != nullptr &&

@@ -92,6 +92,8 @@ struct GuardArgs {
   double* norms;
   /// The loss scale. It is null with clipping, which bounds the gradients whatever the scale is.
   const double* scale;
+  /// A value of 0 leaves prefetching to the processor.
+  std::int64_t prefetch_bytes = 0;
 };
 
 /// The prologue turns settings and counters into the scalars of this step. Item 0 computes the

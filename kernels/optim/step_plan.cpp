@@ -122,7 +122,8 @@ StepResult StepPlan::run(const void* const* gradients, const RuleSettings* group
            GuardArgs{.tables = tables,
                      .blocks = guard_->table.resident(),
                      .norms = guard_->norms.as<double>(),
-                     .scale = options_.clip_norm ? nullptr : resident_scale()});
+                     .scale = options_.clip_norm ? nullptr : resident_scale(),
+                     .prefetch_bytes = guard_prefetch_bytes()});
   }
   run_prologue(tables, skip_condition, false);
   for (std::size_t i = 0; i < passes_.size(); ++i) run_pass(passes_[i], kernels_[i], tables);
@@ -131,6 +132,11 @@ StepResult StepPlan::run(const void* const* gradients, const RuleSettings* group
 
 Work StepPlan::on_main_path(const Work& work) const {
   return kernels_.empty() ? work : kernels_[largest_pass_].applied_to(work);
+}
+
+std::int64_t StepPlan::guard_prefetch_bytes() const {
+  const std::int64_t bytes = kernels_.empty() ? 0 : kernels_[largest_pass_].path.prefetch_bytes;
+  return bytes > default_prefetch_bytes ? bytes : 0;
 }
 
 void StepPlan::skip(const double* scale) {

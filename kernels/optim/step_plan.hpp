@@ -65,6 +65,9 @@ class StepPlan {
   /// The guard and the prologue take the path of the largest pass. They then run on its threads,
   /// and wake no vector units that it leaves idle.
   Work on_main_path(const Work& work) const;
+  /// The guard only reads, which some processors do fastest with their own prefetcher alone. It
+  /// prefetches only where the largest pass has been given more than the default distance.
+  std::int64_t guard_prefetch_bytes() const;
 
   Executor executor_;
   StepOptions options_;

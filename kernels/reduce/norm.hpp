@@ -78,16 +78,18 @@ struct Norm {
   static constexpr bool wide = sizeof(Real) == sizeof(double);
 };
 
-/// Returns the norm of `count` values of `array`, from value `offset` on.
+/// Returns the norm of `count` values of `array`, from value `offset` on. It prefetches if
+/// `prefetch_bytes` is above 0.
 template <DataType Type, class Wave>
 FUSEDSTEP_INLINE Norm<RealOf<Type>> norm_of(Wave wave, const void* array, std::int64_t offset,
-                                            int count) {
+                                            int count, std::int64_t prefetch_bytes = 0) {
   Norm<RealOf<Type>> norm;
   for (bool more = true; more;) {
     SumOfSquares<Wave, RealOf<Type>> squares;
     each_span_of_norm(count, [&](int first, int length) FUSEDSTEP_INLINE_LAMBDA {
       const Stored<Type> span(array, offset + first);
       wave.each_pack(length, [&](auto pack) FUSEDSTEP_INLINE_LAMBDA {
+        if (prefetch_bytes > 0) span.prefetch(pack, prefetch_bytes);
         squares.add(pack, span.load(pack), norm.scale);
       });
     });
