@@ -295,11 +295,13 @@ class Loader {
                   {rows_[segment.array], std::exchange(found_checksums_[segment.array], 0)});
     }
     std::vector<std::uint64_t> sums(stored.size());
-    detail::gather_serialized(transport_, mine,
-                              [&](int /*rank*/, const std::vector<std::uint64_t>& theirs) {
-                                for (std::size_t i = 0; i < theirs.size(); i += 2)
-                                  sums.at(theirs[i]) += theirs[i + 1];
-                              });
+    const auto add = [&](int /*rank*/, const std::vector<std::uint64_t>& theirs) {
+      for (std::size_t i = 0; i < theirs.size(); i += 2) {
+        // Another node's file of this name may be a different one. A checksum then fails.
+        if (theirs[i] < sums.size()) sums[theirs[i]] += theirs[i + 1];
+      }
+    };
+    detail::gather_serialized(transport_, mine, add);
     run_or_fail_all(transport_, failure_policy, [&] {
       with_path(first_.found.path, [&] {
         for (const Segment& segment : segments) {
