@@ -36,7 +36,15 @@ TEST(Trials, FillATurnAndEndItOnAClockThatStandsStill) {
     return std::vector<double>{1, 100, 0}[candidate];
   };
   detail::time_in_turns(3, trial, {.rounds = 1, .min_runs = 2, .min_seconds = 10});
-  EXPECT_THAT(runs, ElementsAre(10, 2, 256));
+  EXPECT_THAT(runs, ElementsAre(10, 2, 1024));
+}
+
+TEST(Trials, DoNotCountTheWarmUp) {
+  const std::vector<double> times{1, 1, 4, 3, 5};
+  std::size_t runs = 0;
+  EXPECT_THAT(detail::time_in_turns(1, [&](std::size_t) { return times.at(runs++); },
+                                    {.rounds = 1, .min_seconds = 10, .warm_up_seconds = 2.5}),
+              ElementsAre(3));
 }
 
 TEST(Trials, LeaveTheDefaultOnlyForAClearGain) {
@@ -50,10 +58,11 @@ TEST(Trials, AreNotDecidedByOneLuckyTurnOrByAChangeOfPace) {
     std::size_t runs = 0;
     return detail::vote_in_turns(2, [&](std::size_t) { return times.at(runs++); }, {.rounds = 2});
   };
-  // The turns go A B, B A, A B.
+  // The turns go A B, B A, A B and so on.
   EXPECT_EQ(winner_of({5, 3, 6, 5, 5, 6}), 0);
-  EXPECT_EQ(winner_of({2, 3, 3, 4, 4, 3}), 1);
-  EXPECT_EQ(winner_of({5, 4, 4, 5}), 1);
+  EXPECT_EQ(winner_of({2, 3, 3, 4, 4, 3, 3, 4, 4, 3}), 1);
+  // Here A is the faster, but only in the second of two turns in a row.
+  EXPECT_EQ(winner_of({9, 6, 6, 9, 5, 6, 6, 9, 5, 6}), 0);
 }
 
 /// An autotuner on a machine where a candidate takes as long as `cost` says.

@@ -27,7 +27,7 @@ def test_a_list_mixes_cpus_and_gpus_to_the_same_bits(program):
 
 def test_ranks_on_like_cpus_make_the_same_choices(program):
     (case,) = program.trained(*TRAINING, "--device=cpu", "--threads=1", ranks=3)
-    assert {"update.simd", "encode.simd"} <= set(case["choices"])
+    assert {"update[0].simd", "encode.simd"} <= set(case["choices"])
     assert all(isinstance(value, str) for value in case["choices"].values())
 
 

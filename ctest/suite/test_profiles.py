@@ -50,11 +50,11 @@ def test_the_report_names_each_kernels_width(program, words, kernels):
     (case,) = program.report(*words.split(), "--device=cpu")["cases"]
     widths = {name: value for name, value in case["choices"].items() if name.endswith(".simd")}
     assert set(widths) == {f"{kernel}.simd" for kernel in kernels}
-    assert set(widths.values()) <= set(program.info()["simd"])
+    assert set(widths.values()) <= set(program.offers()["simd"])
 
 
 def test_flags_and_profiles_force_choices_and_change_neither_id_nor_digest(program):
-    simd = program.info()["simd"][-1]
+    simd = program.offers()["simd"][-1]
     if simd == "portable":
         pytest.skip("there are no vector kernels here")
     work = ("optim", *WORK, "--copy=bf16")

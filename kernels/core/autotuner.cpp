@@ -14,12 +14,14 @@
 namespace fusedstep::detail {
 namespace {
 
-/// A turn is long enough for an Intel core to wake its 512-bit units, or to raise its clock again
-/// once they are idle. On cold memory, the evictions between the runs add as much again.
-constexpr Turns warm_width_turns{.rounds = 2, .min_runs = 2, .min_seconds = 800e-6};
-constexpr Turns cold_width_turns{.rounds = 2, .min_runs = 2, .min_seconds = 500e-6};
+/// In the warm-up, an Intel core wakes its 512-bit units and lowers its clock, or raises it again
+/// once they are idle. On cold memory, the evictions between the runs make it longer.
+constexpr Turns warm_width_turns{
+    .rounds = 2, .min_runs = 2, .min_seconds = 1e-3, .warm_up_seconds = 750e-6};
+constexpr Turns cold_width_turns{
+    .rounds = 2, .min_runs = 2, .min_seconds = 650e-6, .warm_up_seconds = 400e-6};
 /// The first run of a turn may have to wake threads, and to move the arrays to their caches.
-constexpr Turns short_turns{.rounds = 3, .min_runs = 3, .min_seconds = 60e-6};
+constexpr Turns short_turns{.rounds = 2, .min_runs = 3, .min_seconds = 250e-6};
 
 /// The memory of large work is further away than a cache, so its prefetches start earlier.
 constexpr std::int64_t cold_prefetch_bytes = 1024;

@@ -12,16 +12,18 @@ constexpr double never_timed = std::numeric_limits<double>::infinity();
 /// Gives each candidate a turn, and lowers its entry of `shortest` to its shortest run.
 void run_round(int round, const Trial& trial, const Turns& turns, std::vector<double>& shortest) {
   // The limit ends a turn even if the clock is too coarse to see a run.
-  const int max_runs = std::max(turns.min_runs, 256);
+  const int max_runs = std::max(turns.min_runs, 1024);
   for (std::size_t turn = 0; turn < shortest.size(); ++turn) {
     const std::size_t candidate = round % 2 == 0 ? turn : shortest.size() - 1 - turn;
     double spent = 0;
+    double best = never_timed;
     for (int runs = 0; runs < max_runs; ++runs) {
       if (runs >= turns.min_runs && spent >= turns.min_seconds) break;
       const double seconds = trial(candidate);
-      shortest[candidate] = std::min(shortest[candidate], seconds);
+      best = spent < turns.warm_up_seconds ? seconds : std::min(best, seconds);
       spent += seconds;
     }
+    shortest[candidate] = std::min(shortest[candidate], best);
   }
 }
 
@@ -45,7 +47,7 @@ std::size_t vote_in_turns(std::size_t candidates, const Trial& trial, const Turn
     std::vector<double> shortest(candidates, never_timed);
     run_round(round, trial, turns, shortest);
     const std::size_t winner = pick_fastest(shortest, min_gain);
-    if (++wins[winner] >= turns.rounds) return winner;
+    if (++wins[winner] >= (winner == 0 ? 1 : 2) * turns.rounds) return winner;
   }
 }
 

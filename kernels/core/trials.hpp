@@ -19,6 +19,8 @@ struct Turns {
   /// A turn goes on until its runs have taken this long. With 0, the number of runs is fixed, as it
   /// must be if a trial is collective.
   double min_seconds = 0;
+  /// The runs that end within this much of a turn's start are not counted.
+  double warm_up_seconds = 0;
 };
 
 /// Runs a candidate once, and returns the seconds that it took. Tests give one that runs nothing.
@@ -32,9 +34,10 @@ std::vector<double> time_in_turns(std::size_t candidates, const Trial& trial,
 /// is shorter by more than the fraction `min_gain`.
 std::size_t pick_fastest(std::span<const double> seconds, double min_gain = 0.03);
 
-/// Has each round pick its fastest candidate, and returns the first that has won `turns.rounds` of
-/// them. A core's speed can jump between two levels within milliseconds, as when its other hardware
-/// thread starts and stops. One lucky turn would then decide among shortest times, but not here.
+/// Has each round pick its fastest candidate. The default is chosen once it has won `turns.rounds`
+/// of them, and another once it has won twice as many. A core's speed can jump between two levels
+/// within milliseconds, as while it wakes its 512-bit units or shares itself with another hardware
+/// thread. One lucky turn would then decide among shortest times, but it does not decide here.
 std::size_t vote_in_turns(std::size_t candidates, const Trial& trial, const Turns& turns,
                           double min_gain = 0.03);
 
