@@ -19,14 +19,12 @@ AllGather::AllGather(detail::ExchangeSpec spec, const Executor& executor,
 
 void AllGather::run(std::span<const Tensor> sources, std::span<const Tensor> results) {
   const Contribution only{sources};
-  enter({&only, 1}, results);
-  wait();
+  run_call({&only, 1}, results);
 }
 
 void AllGather::start(std::span<const Tensor> sources, std::span<const Tensor> results) {
   const Contribution only{sources};
-  enter({&only, 1}, results);
-  progress();
+  start_call({&only, 1}, results);
 }
 
 }  // namespace fusedstep

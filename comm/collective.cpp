@@ -21,8 +21,15 @@ void detail::ReleaseExchange::operator()(Exchange* exchange) const {
   }
 }
 
-void Collective::enter(std::span<const Contribution> local, std::span<const Tensor> results) {
-  exchange_->enter(local, results);
+ExchangeResult Collective::run_call(std::span<const Contribution> local,
+                                    std::span<const Tensor> results) {
+  exchange_->enter(local, results, detail::Awaited::at_once);
+  return wait();
+}
+
+void Collective::start_call(std::span<const Contribution> local, std::span<const Tensor> results) {
+  exchange_->enter(local, results, detail::Awaited::later);
+  progress();
 }
 
 bool Collective::progress() { return exchange_->carry_on(false); }

@@ -156,8 +156,10 @@ class Collective {
   Collective& operator=(Collective&& other) noexcept = default;
   ~Collective() = default;
 
-  /// Queues a call, which `progress` and `wait` carry out.
-  void enter(std::span<const Contribution> local, std::span<const Tensor> results);
+  /// Makes a whole call.
+  ExchangeResult run_call(std::span<const Contribution> local, std::span<const Tensor> results);
+  /// Starts a call, which `progress` and `wait` carry out.
+  void start_call(std::span<const Contribution> local, std::span<const Tensor> results);
   WorkerRange hosted_workers() const;
 
  private:

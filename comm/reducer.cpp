@@ -11,13 +11,11 @@ Reducer::Reducer(const Executor& executor, std::shared_ptr<Transport> transport,
     : Collective(executor, std::move(transport), std::move(spec)) {}
 
 ExchangeResult Reducer::run(std::span<const Contribution> local, std::span<const Tensor> results) {
-  enter(local, results);
-  return wait();
+  return run_call(local, results);
 }
 
 void Reducer::start(std::span<const Contribution> local, std::span<const Tensor> results) {
-  enter(local, results);
-  progress();
+  start_call(local, results);
 }
 
 ExchangeResult Reducer::run(std::span<const Tensor> tensors, std::int64_t samples) {

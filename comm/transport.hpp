@@ -33,6 +33,10 @@ struct MessagePath {
   bool streaming_stores = false;
   /// The length of the chunks in which a message moves, or 0 for the transport's default.
   std::int64_t chunk = 0;
+  /// The length of the longest message that can be lent on this path.
+  std::int64_t longest_loan = 0;
+
+  bool operator==(const MessagePath&) const = default;
 };
 
 /// Says how `Transport::start_with` may deliver a set of messages.

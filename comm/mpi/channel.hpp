@@ -37,7 +37,9 @@ struct Channel {
 
   /// Cancels the receives that no message has matched yet. MPI cannot take back a send.
   void cancel_receives() {
-    for (std::size_t i = 0; i < receives; ++i) {
+    int finalized = 0;
+    MPI_Finalized(&finalized);
+    for (std::size_t i = 0; finalized == 0 && i < receives; ++i) {
       if (requests[i] != MPI_REQUEST_NULL) MPI_Cancel(&requests[i]);
     }
     receives = 0;

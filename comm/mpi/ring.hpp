@@ -31,7 +31,8 @@ struct Ring {
   }
   /// Returns whether a message of this length can be read in place. Such a message never wraps
   /// around the ring's end.
-  bool can_lend(std::int64_t bytes) const { return bytes >= 8 * line && bytes <= capacity / 4; }
+  bool can_lend(std::int64_t bytes) const { return bytes >= 8 * line && bytes <= longest_loan(); }
+  std::int64_t longest_loan() const { return capacity / 4; }
 };
 
 /// The number of messages of each channel that have been posted and are not complete.

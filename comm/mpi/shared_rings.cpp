@@ -85,6 +85,7 @@ void SharedRings::connect(int local_rank, const std::vector<int>& members, std::
             (writer < reader ? writer : writer - 1) * ring_bytes;
     return Ring{.memory = ring, .capacity = capacity};
   };
+  longest_loan_ = Ring{.memory = nullptr, .capacity = capacity}.longest_loan();
   for (int distance = 1; distance < size; ++distance) {
     const int peer = (local_rank + distance) % size;
     link_of_[members[peer]] = static_cast<int>(links_.size());

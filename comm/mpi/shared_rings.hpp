@@ -22,6 +22,8 @@ class SharedRings {
   bool reaches(int peer) const { return link_of_[peer] >= 0; }
   /// Returns the number of ranks that the rings reach.
   int peers() const { return static_cast<int>(links_.size()); }
+  /// Returns the length of the longest message that a ring lends, or 0 if there is no ring.
+  std::int64_t longest_loan() const { return longest_loan_; }
 
   /// Queues a send or a receive, which `progress` carries out.
   void post(const RingMessage& message, bool is_send);
@@ -49,6 +51,7 @@ class SharedRings {
   Communicator node_;
   Window window_;
   bool lacks_memory_ = false, is_cancelled_ = false;
+  std::int64_t longest_loan_ = 0;
   std::vector<int> link_of_;  ///< For each rank, its index in `links_`, or -1.
   std::vector<Link> links_;
   OpenMessages open_{};

@@ -175,11 +175,14 @@ class MpiTransport final : public Transport {
     };
     const bool has_window = windows && on_any_rank(rings_ && rings_->peers() > 0);
     if (has_window) {
-      const std::int64_t chunk = chunk_ > 0 ? chunk_ : 32 << 10;
-      paths_.push_back({.window = true, .chunk = chunk});
+      const MessagePath usual{.window = true,
+                              .chunk = chunk_ > 0 ? chunk_ : 32 << 10,
+                              .longest_loan = std::ranges::min(
+                                  detail::gather(*this, rings_ ? rings_->longest_loan() : 0))};
+      paths_.push_back(usual);
       if (!on_any_rank(!detail::RingWriter::can_stream()))
-        paths_.push_back({.window = true, .streaming_stores = true, .chunk = chunk});
-      if (chunk_ == 0) paths_.push_back({.window = true, .chunk = 4 << 10});
+        paths_.emplace_back(usual).streaming_stores = true;
+      if (chunk_ == 0) paths_.emplace_back(usual).chunk = 4 << 10;
     }
     if (!has_window || !on_any_rank(windows->required)) paths_.push_back({.chunk = chunk_});
   }

@@ -69,13 +69,14 @@ Choices Exchange::choices() const {
 }
 
 void Exchange::enter(std::span<const Contribution> local, std::span<const Tensor> results,
-                     const std::optional<AgreedCall>& agreed) {
+                     Awaited awaited, const std::optional<AgreedCall>& agreed) {
   CallQueue& queue = transport_->calls_;
   require_working(queue);
   if (in_flight()) refuse("a call was started before the last had ended; wait for that first");
   if (queue.first != nullptr && queue.last->pipeline_.awaits_sources())
     refuse("a step on this transport still waits for gradients; end it before another collective");
   const std::int64_t own_samples = tensors_.bind(local, results);
+  awaited_ = awaited;
   agreed_ = agreed;
   headers_.own().samples = agreed ? 0 : own_samples;
   headers_.own().left_out = tensors_.left_out();
@@ -93,6 +94,7 @@ bool Exchange::carry_on(bool waits) {
       if (!queue.first->advance(waits)) return false;
     } catch (const std::exception& error) {
       queue.failure = error.what();
+      transport_->cancel();
       throw;
     }
     queue.first->state_ = State::idle;
@@ -212,6 +214,10 @@ void Exchange::begin_pipeline() {
   if (plan_.spec().options.reduction == Reduction::mean)
     operands.divisor = static_cast<double>(summary_.samples);
   operands.overflow = result_.overflow();
+  // A caller may drop a call that it has only started, and free its tensors. MPI cannot take a
+  // message back, so the tensors themselves are then given only to a window.
+  operands.may_send_tensors = awaited_ == Awaited::at_once || transport_->size() == 1 ||
+                              (plan_.spec().path.window && transport_->uses_shared_memory());
   operands.reversed = agreed_ && agreed_->incremental;
   if (checks_while_sending()) {
     result_ = guard_->open_flag();

@@ -21,6 +21,9 @@ struct AgreedCall {
   bool incremental = false;
 };
 
+/// Says whether the caller waits for the end of a call before it does anything else.
+enum class Awaited : std::uint8_t { at_once, later };
+
 /// Runs the calls of one collective. Each call waits for its turn on the transport, and then goes
 /// through the pipeline.
 ///
@@ -34,7 +37,7 @@ class Exchange {
 
   /// Queues a call. With `agreed`, it sends no headers unless a guard must first agree on the
   /// range.
-  void enter(std::span<const Contribution> local, std::span<const Tensor> results,
+  void enter(std::span<const Contribution> local, std::span<const Tensor> results, Awaited awaited,
              const std::optional<AgreedCall>& agreed = {});
   /// Works on this call and those before it, and returns whether it has ended. If `waits` is set,
   /// it returns only then, so all sources must have been released.
@@ -115,6 +118,7 @@ class Exchange {
   Pipeline pipeline_;
   std::optional<Guard> guard_;
   CallHeaders headers_;
+  Awaited awaited_ = Awaited::later;
   std::optional<AgreedCall> agreed_;
   CallSummary summary_;
   State state_ = State::idle;

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <limits>
 #include <map>
 #include <numeric>
 
@@ -21,17 +22,21 @@ bool on_any_rank(Transport& transport, bool here) {
   return std::ranges::max(gather(transport, int{here})) > 0;
 }
 
-/// Returns the bucket sizes to try on a path, of which the first is the default. They are given as
-/// the bytes that each rank owns, for each thread of a CPU.
-std::vector<std::int64_t> bucket_sizes(const Transport& transport, const MessagePath& path,
-                                       bool is_zero_copy) {
-  // Values should stay in the caches from one stage to the next.
-  constexpr std::int64_t usual = 512 << 10;
+/// Returns how many bytes of a bucket each rank may own on a path, for ranks of `threads` threads.
+/// The first size is the default.
+std::vector<std::int64_t> shard_sizes(const MessagePath& path, std::int64_t threads,
+                                      bool is_zero_copy, bool all_share_memory) {
+  // Each thread's values should stay in its caches from one stage to the next.
+  const std::int64_t usual = threads << 19;
   if (!is_zero_copy) return {usual};
-  // A window can lend the messages of three buckets if they fit in its ring together.
-  if (path.window) return {transport.uses_shared_memory() ? usual / 8 : usual};
   // A message of MPI takes a handshake, so it depends on the processor whether shorter ones pay.
-  return {usual, usual / 4};
+  if (!path.window) return {usual, usual / 4};
+  if (!all_share_memory) return {usual};
+  // Short messages stay in the caches on their way through the window. They may have to be shorter
+  // still to be lent, since two ranks send each other two shards at once.
+  const std::int64_t lendable = path.longest_loan / 2;
+  if (usual / 8 <= lendable || lendable == 0) return {usual / 8};
+  return {usual / 8, lendable};
 }
 
 /// Lists the schedules that the transport, the tuning and `spec` leave open. The first is the
@@ -43,6 +48,7 @@ std::vector<Schedule> list_schedules(const Executor& executor, Transport& transp
       std::ranges::min(gather(transport, executor.on_host() ? executor.concurrency() : 512));
   const std::optional<bool> forced_stores = executor.tuning().streaming_stores;
   const bool stores_are_forced = on_any_rank(transport, forced_stores.has_value());
+  const bool all_share_memory = !on_any_rank(transport, !transport.uses_shared_memory());
   std::vector<MessagePath> paths = transport.paths();
   const bool has_paths = transport.size() > 1 && !paths.empty();
   if (!has_paths) paths.resize(1);
@@ -56,8 +62,8 @@ std::vector<Schedule> list_schedules(const Executor& executor, Transport& transp
       continue;
     }
     for (const std::int64_t bytes :
-         bucket_sizes(transport, path, has_paths && splits_at_tensors(spec)))
-      schedules.push_back({.path = path, .bucket_bytes = bytes * threads * transport.size()});
+         shard_sizes(path, threads, has_paths && splits_at_tensors(spec), all_share_memory))
+      schedules.push_back({.path = path, .bucket_bytes = bytes * transport.size()});
   }
   return schedules;
 }
@@ -70,8 +76,14 @@ std::size_t fastest_schedule(const Executor& executor, const std::shared_ptr<Tra
   const Arena results(quiet, "fusedstep::trial", trial.sizes, trial.options.type);
   std::map<std::int64_t, std::unique_ptr<Exchange, ReleaseExchange>> by_bucket_bytes;
   std::vector<Contribution> local;
+  const std::int64_t trial_bytes =
+      byte_size(trial.options.type, trial.sizes.front() * std::ssize(trial.sizes));
   return fastest_on_all_ranks(*transport, schedules.size(), [&](std::size_t candidate) {
     const auto& [path, bucket_bytes] = schedules[candidate];
+    // If a second size of bucket holds the whole trial too, only noise could tell it from the
+    // first.
+    if (candidate > 0 && schedules[candidate - 1].path == path && bucket_bytes >= trial_bytes)
+      return std::numeric_limits<double>::infinity();
     auto& exchange = by_bucket_bytes[bucket_bytes];
     if (exchange == nullptr) {
       trial.options.bucket_bytes = bucket_bytes;
@@ -81,7 +93,7 @@ std::size_t fastest_schedule(const Executor& executor, const std::shared_ptr<Tra
     }
     exchange->pipeline().set_path(path);
     return seconds_of([&] {
-      exchange->enter(local, results.tensors());
+      exchange->enter(local, results.tensors(), Awaited::at_once);
       exchange->carry_on(true);
     });
   });

@@ -25,6 +25,8 @@ struct Operands {
   OverflowFlag overflow = {};
   /// Whether the buckets go from the last to the first, as a backward pass produces them.
   bool reversed = false;
+  /// Whether messages may point into the caller's tensors.
+  bool may_send_tensors = false;
   /// If this has a word, the first stage checks the sources as it reads them.
   RangeCheck source_check = {};
 };

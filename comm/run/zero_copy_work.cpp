@@ -21,7 +21,7 @@ ZeroCopyWork::ZeroCopyWork(Executor executor, const ExchangePlan& plan, StageWor
       terms_(plan.topology().sender_count()) {}
 
 bool ZeroCopyWork::begin(const Operands& operands) {
-  if (!routes_.splits_at_tensors()) return false;
+  if (!routes_.splits_at_tensors() || !operands.may_send_tensors) return false;
   operands_ = operands;
   operands_.non_temporal = operands.non_temporal && work_.decoder().path.streaming_stores;
   const ExchangeSpec& spec = plan_.spec();
@@ -122,8 +122,9 @@ void ZeroCopyWork::copy_lent(const Receives& arrived, bool non_temporal) const {
 
 void ZeroCopyWork::copy(const void* from, void* to, std::int64_t count, bool non_temporal) const {
   if (from == to) return;
-  if (!non_temporal && executor_.concurrency() == 1) {
-    // The C library can copy through the caches without first reading the lines that it overwrites.
+  // The C library can copy through the caches without first reading the lines that it overwrites.
+  // It also keeps the bits of a 16-bit NaN, which the kernel would widen and round.
+  if (is_16_bit(type_) || (!non_temporal && executor_.concurrency() == 1)) {
     std::memcpy(to, from, count * value_bytes_);
     return;
   }

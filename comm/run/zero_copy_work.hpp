@@ -27,7 +27,7 @@ class ZeroCopyWork {
   ZeroCopyWork(Executor executor, const ExchangePlan& plan, StageWork& work, StageClock& clock);
 
   /// Prepares a call, and returns whether it can do it. It cannot if the plan packs several tensors
-  /// into a message, or if a tensor is absent or has to be converted.
+  /// into a message, if a tensor is absent or has to be converted, or if the operands forbid it.
   bool begin(const Operands& operands);
   /// Points the messages that follow a stage at the caller's tensors, where they belong there.
   void redirect(Stage stage, const Transfers& transfers, std::span<Message> sends,

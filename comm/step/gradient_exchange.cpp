@@ -77,7 +77,9 @@ void GradientExchange::start(GradientSlot& slot, std::span<const WorkerBatch> lo
   all_reduce.allow_undo(checks_means);
   all_reduce.time_stages(clock_.is_on());
   clock_.charge(&PhaseTimes::wait, [&] {
+    const bool runs_beside_caller = options.incremental || options.copies_gradients;
     all_reduce.implementation().enter(contributions_, slot.means.select(trained),
+                                      runs_beside_caller ? Awaited::later : Awaited::at_once,
                                       AgreedCall{options.samples, options.incremental});
     all_reduce.progress();
   });

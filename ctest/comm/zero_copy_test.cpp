@@ -41,6 +41,7 @@ class OnOnePath final : public Transport {
     }
     inner_->start_with(executor, channel, sends, receives, delivery);
   }
+  bool uses_shared_memory() const override { return inner_->uses_shared_memory(); }
   bool ready(int channel) override { return inner_->ready(channel); }
   void finish(const Executor& executor, int channel) override { inner_->finish(executor, channel); }
   void release(int channel) override { inner_->release(channel); }
@@ -154,6 +155,19 @@ TEST(ZeroCopySum, LeavesFromTheCallersTensorAndMayOverwriteIt) {
     value = static_cast<float>(ranks) * (value + 5000.F * static_cast<float>(ranks - 1));
   EXPECT_EQ(values, expected);
   EXPECT_EQ(transport->sends_from_watched > 0, ranks > 1);
+}
+
+TEST(ZeroCopySum, GivesMpiNoTensorOfACallThatMayBeDropped) {
+  const auto transport = std::make_shared<OnOnePath>(world(Link::messages), 0);
+  Values values(100'000, 1);
+  transport->watched = std::as_writable_bytes(std::span(values));
+  AllReduce sum(Executor::host(), transport, {100'000});
+  sum.start({Tensor(values.data(), values.size())});
+  sum.wait();
+  EXPECT_EQ(transport->sends_from_watched, 0);
+  sum.run({Tensor(values.data(), values.size())});
+  EXPECT_EQ(transport->sends_from_watched > 0, transport->size() > 1);
+  EXPECT_THAT(values, Each(transport->size() * transport->size()));
 }
 
 TEST(ZeroCopySum, WritesNothingIfTheRanksLeaveOutDifferentTensors) {
