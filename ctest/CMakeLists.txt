@@ -44,7 +44,15 @@ function(fusedstep_add_tests label)
 endfunction()
 
 fusedstep_add_tests(reference LINK fusedstep_reference GTest::gmock_main)
-fusedstep_add_tests(kernels LINK fusedstep_test_support fusedstep_limits Kokkos::kokkos)
+fusedstep_add_tests(kernels EXCEPT kernels/sqrt_test.cpp
+  LINK fusedstep_test_support fusedstep_limits Kokkos::kokkos)
+if(TARGET fusedstep_kernels_avx512)
+  add_library(sqrt_avx512 OBJECT kernels/sqrt_avx512.cpp)
+  fusedstep_use_headers(sqrt_avx512 PRIVATE ctest)
+  target_compile_features(sqrt_avx512 PRIVATE cxx_std_20)
+  target_compile_options(sqrt_avx512 PRIVATE $<TARGET_PROPERTY:fusedstep_kernels_avx512,COMPILE_OPTIONS>)
+  target_sources(kernels_tests PRIVATE kernels/sqrt_test.cpp $<TARGET_OBJECTS:sqrt_avx512>)
+endif()
 fusedstep_add_tests(comm SOURCES comm/world.cpp EXCEPT comm/mpi_transport_test.cpp comm/ring_test.cpp
   LINK fusedstep_test_support fusedstep_comm)
 if(FUSEDSTEP_HAS_MPI)
