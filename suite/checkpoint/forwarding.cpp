@@ -7,12 +7,10 @@
 #include <fusedstep/comm/gather_serialized.hpp>
 #include <fusedstep/suite/checkpoint/file_reader.hpp>
 #include <fusedstep/suite/checkpoint/forwarding.hpp>
+#include <fusedstep/suite/checkpoint/transfer.hpp>
 
 namespace fusedstep::checkpoint {
 namespace {
-
-/// No collective uses this channel.
-constexpr int forwarding_channel = Transport::channels - 1;
 
 /// The paths and ranges of the segments that one rank misses.
 using Requests = std::vector<std::pair<std::string, Extent>>;
@@ -23,19 +21,6 @@ struct Announcement {
   std::int64_t request;  ///< A position in the receiver's `Requests`.
   Extent extent;
 };
-
-enum class Direction : std::uint8_t { send, receive };
-
-void transfer_block(Transport& transport, Direction direction, int peer,
-                    std::span<std::byte> bytes) {
-  const Executor host = Executor::host();
-  const Message message{.peer = peer, .data = bytes.data(), .bytes = std::ssize(bytes)};
-  const std::span<const Message> one(&message, 1);
-  const std::span<const Message> none;
-  const bool sends = direction == Direction::send;
-  transport.start(host, forwarding_channel, sends ? one : none, sends ? none : one);
-  transport.finish(host, forwarding_channel);
-}
 
 /// A part of an announced range, and where it lies in a message.
 struct MessagePart {

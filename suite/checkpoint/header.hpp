@@ -31,9 +31,13 @@ struct Header {
   bool is_packed = false;
   ArrayIndex arrays = {};
 
+  /// `start` is where the array begins if the values of all arrays are laid end to end.
+  Location location_of(std::string_view path, std::int64_t start) const {
+    if (is_packed) return {.dataset = packed_values, .offset = start};
+    return {.dataset = path};
+  }
   Location location_of(std::size_t row) const {
-    if (is_packed) return {.dataset = packed_values, .offset = arrays.values(row).offset};
-    return {.dataset = arrays.path(row)};
+    return location_of(arrays.path(row), arrays.values(row).offset);
   }
 };
 

@@ -1,6 +1,5 @@
 #include <filesystem>
 #include <optional>
-#include <sstream>
 #include <utility>
 
 #include <fcntl.h>
@@ -8,9 +7,9 @@
 
 #include <fusedstep/kernels/core/array_checksum.hpp>
 #include <fusedstep/kernels/core/error.hpp>
-#include <fusedstep/kernels/core/serializer.hpp>
 #include <fusedstep/suite/checkpoint/file_writer.hpp>
 #include <fusedstep/suite/checkpoint/history_file.hpp>
+#include <fusedstep/suite/checkpoint/transfer.hpp>
 #include <fusedstep/suite/checkpoint/writer.hpp>
 
 namespace fusedstep::checkpoint {
@@ -46,24 +45,44 @@ std::vector<Segment> partition_for(int rank, int ranks, const std::vector<Segmen
   return partition;
 }
 
-/// Collective. Returns each rank's index.
+/// Collective. Returns each rank's index on rank 0, and none on the others.
 std::vector<ArrayIndex> gather_indices(Transport& transport, ArrayIndex mine) {
-  std::vector<ArrayIndex> all;
-  if (transport.size() == 1) {
-    all.push_back(std::move(mine));
-    return all;
-  }
-  std::ostringstream sent;
-  ArrayIndex::for_each_column(mine, [&](const char* /*name*/, const auto& column) {
-    detail::BinaryWriter(sent).write(column);
-  });
-  for (std::string& message : detail::gather_text(transport, sent.view())) {
-    std::istringstream received(std::move(message));
-    ArrayIndex::for_each_column(all.emplace_back(), [&](const char* /*name*/, auto& column) {
-      detail::BinaryReader(received).read(column);
+  const auto transfer = [&](Direction direction, int peer, ArrayIndex& index) {
+    ArrayIndex::for_each_column(index, [&](const char* /*name*/, auto& column) {
+      transfer_list(transport, direction, peer, column);
     });
+  };
+  if (transport.rank() != 0) {
+    transfer(Direction::send, 0, mine);
+    return {};
   }
+  std::vector<ArrayIndex> all(transport.size());
+  all[0] = std::move(mine);
+  for (int rank = 1; rank < transport.size(); ++rank) transfer(Direction::receive, rank, all[rank]);
   return all;
+}
+
+/// Returns where each array of `part` starts among the values of `whole`, which has them all.
+std::vector<std::int64_t> value_starts(const ArrayIndex& whole, const ArrayIndex& part) {
+  std::vector<std::int64_t> starts;
+  starts.reserve(part.size());
+  for (const std::size_t row : whole.find_all(part)) starts.push_back(whole.values(row).offset);
+  return starts;
+}
+
+/// Collective. Returns the `value_starts` of this rank's index. Only rank 0's arguments count.
+std::vector<std::int64_t> scatter_starts(Transport& transport, const ArrayIndex& merged,
+                                         const std::vector<ArrayIndex>& indices) {
+  std::vector<std::int64_t> starts;
+  if (transport.rank() != 0) {
+    transfer_list(transport, Direction::receive, 0, starts);
+    return starts;
+  }
+  for (int rank = 1; rank < transport.size(); ++rank) {
+    starts = value_starts(merged, indices[rank]);
+    transfer_list(transport, Direction::send, rank, starts);
+  }
+  return value_starts(merged, indices[0]);
 }
 
 /// Returns the index of a shared file, from each rank's index of the runs that it writes. That
@@ -140,7 +159,10 @@ class Writer {
   /// Writes this rank's own file, with all replicated arrays and its parts of the others.
   void write_own_file() {
     ArrayIndex& arrays = header_.arrays;
-    run_or_fail_all(transport_, failure_policy, [&] { arrays = index_segments(true); });
+    run_or_fail_all(transport_, failure_policy, [&] {
+      arrays = index_segments(true);
+      starts_ = value_starts(arrays, arrays);
+    });
 
     std::uint64_t file_digest = 0;
     std::int64_t run_bytes = 0;
@@ -163,11 +185,8 @@ class Writer {
   /// of the others, all at once if `parallel` and otherwise in turns.
   void write_shared_file(bool parallel) {
     segments_ = partition_for(transport_.rank(), transport_.size(), segments_);
-    ArrayIndex mine;
-    run_or_fail_all(transport_, failure_policy, [&] { mine = index_segments(false); });
-    const std::vector<ArrayIndex> all = gather_indices(transport_, std::move(mine));
+    index_shared_file();
     run_or_fail_all(transport_, failure_policy, [&] {
-      header_.arrays = merge_indices(all);
       if (transport_.rank() == 0) prepare_file(path_, header_);
     });
 
@@ -189,6 +208,16 @@ class Writer {
   }
 
  private:
+  /// Collective. The index has a row for each tensor of each worker, so only rank 0 builds it. The
+  /// others learn just where their own arrays start.
+  void index_shared_file() {
+    ArrayIndex mine;
+    run_or_fail_all(transport_, failure_policy, [&] { mine = index_segments(false); });
+    const std::vector<ArrayIndex> all = gather_indices(transport_, std::move(mine));
+    run_or_fail_all(transport_, failure_policy, [&] { header_.arrays = merge_indices(all); });
+    starts_ = scatter_starts(transport_, header_.arrays, all);
+  }
+
   /// Calls `use(bytes, offset)` for each block of a segment, where `offset` is within the array. A
   /// GPU's values pass through one buffer, and the host's are used where they lie.
   template <class Use>
@@ -236,15 +265,17 @@ class Writer {
   /// `descriptor` is the same file. With `parallel_ranks`, the call is collective.
   void write_segments(const FileDescriptor& descriptor, const Transport* parallel_ranks) {
     FileWriter file(path_, descriptor, parallel_ranks);
-    const std::vector<std::size_t> rows = header_.arrays.find_all(layout_.arrays());
+    auto next_start = starts_.begin();
     std::size_t last_array = ArrayIndex::absent;
-    std::int64_t written = 0;  // Of the current array.
+    Location location;         // Of the current array.
+    std::int64_t written = 0;  // Likewise.
     for (const Segment& segment : segments_) {
-      if (std::exchange(last_array, segment.array) != segment.array) written = 0;
-      const std::size_t row = rows[segment.array];
-      const Location location = header_.location_of(row);
-      // The segments of an array with runs lie end to end. Any others lie at their own offsets.
-      const bool has_runs = !header_.arrays.runs(row).empty();
+      if (std::exchange(last_array, segment.array) != segment.array) {
+        location = header_.location_of(layout_.arrays().path(segment.array), *next_start++);
+        written = 0;
+      }
+      // In a rank's own file, its parts of an array lie end to end. All else is at its own offset.
+      const bool has_runs = header_.parts > 0 && !segment.is_replicated;
       for_each_host_block(segment, [&](std::span<const std::byte> bytes, std::int64_t offset) {
         file.write({.dataset = location.dataset,
                     .offset = location.offset + (has_runs ? written : offset)},
@@ -257,9 +288,11 @@ class Writer {
 
   Transport& transport_;
   const StateLayout& layout_;
-  Header header_;
+  Header header_;  ///< In a shared file, only rank 0's has the arrays.
   std::string path_;
   std::vector<Segment> segments_;  ///< What this rank writes.
+  /// For each array of `segments_`, where it starts among all values of the file.
+  std::vector<std::int64_t> starts_;
   std::vector<std::byte> staging_;
 };
 
