@@ -161,6 +161,37 @@ TEST_F(Folders, PackOnlyManySmallTensorsAndResumeFromEitherFormat) {
   EXPECT_THAT(weights, ElementsAre(1, 2, 3));
 }
 
+TEST_F(Folders, WriteTheLayoutThatIsAskedForAndResumeFromAny) {
+  using enum checkpoint::FileLayout;
+  const auto saved = Folder(path, world(), {.layout = packed}).save(1, optimizer);
+  EXPECT_THAT(content_of(saved), HasSubstr("fusedstep-checkpoint/packed-1"));
+  weights[1] = 7;
+  Folder folder(path, world(), {.layout = plain});
+  folder.resume(optimizer);
+  EXPECT_THAT(weights, ElementsAre(1, 2, 3));
+  EXPECT_THAT(content_of(folder.save(2, padded_to_pack(optimizer.state()))),
+              HasSubstr("fusedstep-checkpoint/1"));
+}
+
+TEST_F(Folders, PackAStateWithoutArrays) {
+  StateDict state = optimizer.state();
+  std::erase_if(state.entries, [](const StateEntry& entry) { return !entry.is_scalar; });
+  Folder(path, world(), {.layout = checkpoint::FileLayout::packed}).save(1, state);
+  EXPECT_THAT(saved_steps(), ElementsAre(1));
+}
+
+TEST_F(Folders, RefuseAnUnknownLayoutAndRanksThatDifferInIt) {
+  using checkpoint::FileLayout;
+  const auto refusal_for = [&](FileLayout layout) {
+    return refusal_of([&] { Folder(path, world(), {.layout = layout}); });
+  };
+  EXPECT_THAT(refusal_for(FileLayout{3}), HasSubstr("there is no layout 3"));
+  if (world()->size() > 1) {
+    EXPECT_THAT(refusal_for(world()->rank() == 0 ? FileLayout::plain : FileLayout::packed),
+                testing::ContainsRegex("disagree.*layout plain, rank 1 has .*layout packed"));
+  }
+}
+
 /// Flips a bit in each byte of a file in turn, and calls `expect_damage(place)` each time.
 void with_each_byte_flipped(const std::string& file,
                             const std::function<void(std::size_t)>& expect_damage) {

@@ -42,6 +42,16 @@ def test_a_checkpoint_of_more_workers_than_the_default_resumes_without_the_flag(
     assert digest(program, *words, ranks=5) == unbroken
 
 
+def test_ranks_that_differ_in_the_layout_are_refused(program):
+    layout = f'$([ "{RANK}" = 0 ] && echo plain || echo packed)'
+    script = f'exec "$0" train "$@" --checkpoint-layout={layout}'
+    done = program.launch(["/bin/sh", "-c", script, program.path, *WORDS, *SAVED], ranks=2)
+    assert done.returncode == 2
+    assert "layout plain" in done.stderr
+    assert "layout packed" in done.stderr
+    assert not (program.folder / "saved").exists()
+
+
 def on_own_disks(program, ranks, *words):
     """Runs a training in which each rank has a folder that the others do not look into."""
     script = f'mkdir -p node{RANK} && cd node{RANK} && exec "$0" train "$@"'

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from conftest import ROOT, strict_json
-from saving import MANY, MODES, SAVED, checksum_of, content, digest, flip_byte, opened
+from saving import MANY, MODES, SAVED, SMALL, checksum_of, content, digest, flip_byte, opened
 
 NEWEST = "saved/step_00000004.h5"
 WORDS = (*MANY, "--schedule-steps=6")
@@ -27,6 +27,45 @@ def test_the_hdf5_objects_do_not_grow_with_the_tensors(program):
         assert file.attrs["format"] == b"fusedstep-checkpoint/packed-1"
         assert set(file) == {"index", "notes", "progress", "settings", "values"}
         assert len(file["index"]) == 10
+
+
+def test_the_plain_layout_keeps_a_dataset_for_each_of_many_tensors(program):
+    words = (*MANY, "--optimizer=sgd", "--steps=4", "-c0")
+    program.trained(*words, "--checkpoint-dir=packed")
+    program.trained(*words, *SAVED, "--checkpoint-layout=plain")
+    packed = documented_reader(program.folder / "packed/step_00000004.h5")
+    with opened(program.folder / NEWEST) as file:
+        assert file.attrs["format"] == b"fusedstep-checkpoint/1"
+        assert file["weights/t1234"][...].tolist() == packed["weights/t1234"].tolist()
+
+
+@pytest.mark.parametrize("more", [(), ("--per-rank",)])
+def test_the_layout_may_change_with_every_job(program, more):
+    words = (*SMALL, *MODES["async"], "--schedule-steps=6")
+    resumed = (*words, *SAVED, *more, "--resume", "--keep=1")
+    for steps, layout in ((2, "packed"), (4, "plain"), (6, "packed")):
+        (case,) = program.trained(*resumed, f"--steps={steps}", f"--checkpoint-layout={layout}")
+        assert case["details"].get("resumed_step", 0) == steps - 2
+        (newest,) = content(program).values()
+        assert (b"fusedstep-checkpoint/packed-1" in newest) == (layout == "packed")
+    (unbroken,) = program.trained(*words, "--steps=6")
+    assert (case["id"], case["digest"]) == (unbroken["id"], unbroken["digest"])
+
+
+def test_the_benchmark_takes_the_layout(program):
+    words = ("checkpoint", "--model=100x10", "--op=write")
+    (auto,) = program.report(*words, "--checkpoint-layout=auto")["cases"]
+    (packed,) = program.report(*words, "--checkpoint-layout=packed")["cases"]
+    assert "layout" not in auto["id"]
+    assert "/checkpoint_layout=packed/" in packed["id"]
+    assert packed["digest"] == auto["digest"]
+    assert packed["metrics"]["file_bytes"]["value"] < auto["metrics"]["file_bytes"]["value"]
+
+
+def test_a_bad_layout_is_refused(program):
+    for command in (("train", *SMALL, *SAVED), ("checkpoint",)):
+        assert "auto, plain" in program.refusal(*command, "--checkpoint-layout=tight")
+    assert "--checkpoint-dir" in program.refusal("train", *SMALL, "--checkpoint-layout=plain")
 
 
 def test_a_stored_file_resumes(program):

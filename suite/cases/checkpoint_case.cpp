@@ -4,6 +4,7 @@
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/suite/cases/checkpoint_case.hpp>
 #include <fusedstep/suite/checkpoint/checkpoint.hpp>
+#include <fusedstep/suite/checkpoint/layout_names.hpp>
 #include <fusedstep/suite/train/trainer.hpp>
 
 namespace fusedstep::suite {
@@ -27,6 +28,9 @@ OptionTable option_table(CheckpointOptions& options) {
       {"dir", as_output_folder(&options.io.dir),
        "Where to write, in a folder that is removed again"},
       {"per_rank", as_flag(&options.io.per_rank), "A folder for each rank, not one shared file"},
+      {"checkpoint_layout",
+       as_choice(&options.io.layout, checkpoint::layout_names, "checkpoint layout"),
+       "auto, plain (a dataset for each array) or packed (one for all)"},
       {codec_option_name, as_name(&training.exchange.codec), "Whose residuals are saved"},
       {"workers", as_workers_or_ranks(training.exchange),
        "Logical workers (default: one for each rank)", InId::as_workers}};

@@ -38,6 +38,13 @@ struct Run {
   Settings settings = {};
 };
 
+/// How a file stores its arrays. A folder resumes from either kind, whichever it writes.
+enum class FileLayout : std::uint8_t {
+  automatic,  ///< Packed for over 2,000 parameters with a mean of under 262,144 values, else plain.
+  plain,      ///< Each array is a dataset, which any HDF5 reader finds by its path.
+  packed      ///< All arrays share one dataset and an index, which is faster if they are many.
+};
+
 /// How a `Folder` writes. The options must be the same on all ranks.
 struct FolderOptions {
   /// How many checkpoints are kept, or 0 for all.
@@ -46,6 +53,8 @@ struct FolderOptions {
   bool per_rank = false;
   /// Whether the ranks write that one file at once, if HDF5 can. Otherwise they take turns.
   bool parallel = true;
+  /// The layout of the files that are written.
+  FileLayout layout = FileLayout::automatic;
 };
 
 /// Describes a checkpoint that was read.

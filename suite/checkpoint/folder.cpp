@@ -4,6 +4,7 @@
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/suite/checkpoint/file.hpp>
 #include <fusedstep/suite/checkpoint/history_file.hpp>
+#include <fusedstep/suite/checkpoint/layout_names.hpp>
 #include <fusedstep/suite/checkpoint/reader.hpp>
 #include <fusedstep/suite/checkpoint/scalars.hpp>
 #include <fusedstep/suite/checkpoint/settings.hpp>
@@ -25,13 +26,16 @@ Transport& validated(const std::shared_ptr<Transport>& transport, const std::str
                      const FolderOptions& options) {
   if (transport == nullptr) throw Refusal("the transport is null");
   require_hdf5();
-  require_same_on_all(*transport, "the folder's options",
-                      detail::concat("keep ", options.keep, ", per_rank ", options.per_rank,
-                                     ", parallel ", options.parallel));
+  const auto layout = static_cast<std::size_t>(options.layout);
   run_or_fail_all(*transport, failure_policy, [&] {
     if (path.empty()) detail::refuse("the folder's path is empty");
     if (options.keep < 0) detail::refuse("keep is ", options.keep, ", below 0");
+    if (layout >= layout_names.size()) detail::refuse("there is no layout ", layout);
   });
+  require_same_on_all(
+      *transport, "the folder's options",
+      detail::concat("keep ", options.keep, ", per_rank ", options.per_rank, ", parallel ",
+                     options.parallel, ", layout ", layout_names[layout].name));
   return *transport;
 }
 
@@ -148,7 +152,7 @@ std::string Folder::save(std::int64_t step, const StateDict& state, const Run& r
   Header header{.step = step,
                 .settings = layout->settings(),
                 .notes = notes,
-                .is_packed = layout->is_packed()};
+                .is_packed = layout->is_packed(impl.options.layout)};
   run_or_fail_all(transport, failure_policy, [&] {
     require_storable(notes);
     header.progress = format_scalars(state);

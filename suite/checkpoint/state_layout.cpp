@@ -196,9 +196,7 @@ std::string describe(const ArraySpec& spec) {
 }  // namespace
 
 StateLayout::StateLayout(const StateDict& state, const Run& run)
-    : state_(state),
-      settings_(merge_settings(state.settings, run.settings)),
-      is_packed_(needs_packing(state.parameters)) {
+    : state_(state), settings_(merge_settings(state.settings, run.settings)) {
   const std::vector<StoredParameter> parameters = parameters_to_store(state, run);
   std::vector<std::string> prefixes;
   const std::vector<ListedEntry> sorted = sorted_entries(state, parameters, prefixes);
@@ -218,6 +216,11 @@ StateLayout::StateLayout(const StateDict& state, const Run& run)
     parts_.push_back({.entry = static_cast<std::size_t>(&entry - state.entries.data()),
                       .array = arrays_.size() - 1});
   }
+}
+
+bool StateLayout::is_packed(FileLayout asked) const {
+  if (asked == FileLayout::automatic) return needs_packing(state_.parameters);
+  return asked == FileLayout::packed;
 }
 
 std::vector<Segment> StateLayout::segments() const {

@@ -25,9 +25,9 @@ class StateLayout {
   const StateDict& state() const { return state_; }
   /// Returns the settings of the state and of the run together.
   const Settings& settings() const { return settings_; }
-  /// Returns whether the state is saved in a packed file. That depends on the parameters' sizes
-  /// alone, so it is the same on all ranks and at all steps.
-  bool is_packed() const { return is_packed_; }
+  /// Returns whether the state is saved in a packed file. The automatic choice depends on the
+  /// parameters' sizes alone, so it is the same at all steps and for any number of ranks.
+  bool is_packed(FileLayout asked) const;
 
   /// Returns the paths and specs of the arrays that this rank has some of. Unless an array is
   /// replicated, no rank knows its size, and the shape is empty.
@@ -44,7 +44,6 @@ class StateLayout {
  private:
   const StateDict& state_;
   Settings settings_;
-  bool is_packed_;
   ArrayIndex arrays_;
   std::vector<Part> parts_;
 };

@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 
+#include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/units.hpp>
+#include <fusedstep/suite/checkpoint/layout_names.hpp>
 #include <fusedstep/suite/cli/flag_groups.hpp>
 #include <fusedstep/suite/flags.hpp>
 #include <fusedstep/suite/job/knobs.hpp>
@@ -106,14 +108,21 @@ void add_saving_options(CLI::App& app, SavingOptions& saving) {
   add_count<std::int64_t>(app, "--checkpoint-epochs", "Epochs between checkpoints",
                           saving.every_epochs, 0, INT64_MAX);
   add_count(app, "--keep",
-            fmt::format("Keep the newest so many (default {}; 0 for all)", saving.layout.keep),
-            saving.layout.keep, 0, INT32_MAX);
-  app.add_flag("--per-rank", saving.layout.per_rank,
+            fmt::format("Keep the newest so many (default {}; 0 for all)", saving.files.keep),
+            saving.files.keep, 0, INT32_MAX);
+  app.add_flag("--per-rank", saving.files.per_rank,
                "Give each rank a folder ckpt_<rank>, in place of one shared file");
+  add_text(app, "--checkpoint-layout", "NAME",
+           "auto (default), plain (a dataset for each array) or packed (one for all)",
+           [&](const std::string& text) {
+             const std::string name = normalized_name(text);
+             saving.files.layout =
+                 detail::find_named(checkpoint::layout_names, name, "checkpoint layout").value;
+           });
   app.add_flag("--resume", saving.resume,
                "Go on from the newest whole checkpoint, if there is one");
-  for (const char* flag :
-       {"--checkpoint-every", "--checkpoint-epochs", "--keep", "--per-rank", "--resume"})
+  for (const char* flag : {"--checkpoint-every", "--checkpoint-epochs", "--keep", "--per-rank",
+                           "--checkpoint-layout", "--resume"})
     app.get_option(flag)->needs(folder);
 }
 

@@ -97,7 +97,7 @@ CheckpointPolicy::CheckpointPolicy(const Ranks& ranks, SavingOptions options)
   if (!options_.every_steps && !options_.every_epochs) options_.every_epochs = 1;
   checkpoint::silence_hdf5();
   call_folder("opening the checkpoints",
-              [&] { folder_.emplace(options_.folder, ranks.transport(), options_.layout); });
+              [&] { folder_.emplace(options_.folder, ranks.transport(), options_.files); });
   if (!options_.resume && !folder_->empty()) {
     throw SharedFailure(
         ExitCode::bad_input,

@@ -51,8 +51,8 @@ class CheckpointWorkload final : public Workload {
         per_rank_(io.per_rank),
         trainer_(job, recipe_),
         scratch_(ranks_, io.dir),
-        checkpoints_(ranks_,
-                     {.folder = scratch_.path, .layout = {.keep = 1, .per_rank = per_rank_}}),
+        checkpoints_(ranks_, {.folder = scratch_.path,
+                              .files = {.keep = 1, .per_rank = per_rank_, .layout = io.layout}}),
         plain_(fmt::format("{}/plain{}", scratch_.path, writes_ || per_rank_ ? ranks_.rank() : 0)) {
   }
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include <fusedstep/suite/bench/workload.hpp>
+#include <fusedstep/suite/checkpoint/checkpoint.hpp>
 #include <fusedstep/suite/job/job.hpp>
 #include <fusedstep/suite/train/recipe.hpp>
 
@@ -17,6 +18,7 @@ struct CheckpointIoOptions {
   CheckpointOp op = CheckpointOp::write;
   std::string dir = ".";  ///< The files go in a scratch folder within this one.
   bool per_rank = false;  ///< Whether each rank has a file of its own.
+  checkpoint::FileLayout layout = checkpoint::FileLayout::automatic;
 };
 
 /// Collective. Returns the work of writing or reading the state of `training` after two steps.

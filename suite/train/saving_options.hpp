@@ -13,7 +13,7 @@ struct SavingOptions {
   std::string folder = {};  ///< If it is empty, nothing is saved.
   /// The intervals between checkpoints, where 0 means never. If neither is set, it is one epoch.
   std::optional<std::int64_t> every_steps = {}, every_epochs = {};
-  checkpoint::FolderOptions layout = {};
+  checkpoint::FolderOptions files = {};
   bool resume = false;
 };
 
