@@ -8,6 +8,7 @@
 #include <fusedstep/ctest/support/arrays.hpp>
 #include <fusedstep/kernels/codec/codec.hpp>
 #include <fusedstep/kernels/core/autotuner.hpp>
+#include <fusedstep/kernels/core/processor.hpp>
 #include <fusedstep/kernels/optim/optimizer.hpp>
 
 namespace fusedstep::test {
@@ -17,6 +18,9 @@ using detail::Autotuner;
 using detail::KernelSpec;
 using testing::ElementsAre;
 using testing::Pair;
+
+/// Returns what a limit of two threads comes to here.
+std::string two_threads() { return Executor::host().concurrency() > 1 ? "2" : "1"; }
 
 TEST(Trials, TakeTurnsAndKeepEachCandidatesShortestTime) {
   std::vector<std::size_t> order;
@@ -118,7 +122,7 @@ TEST_F(Autotuning, TakesWhatIsFasterForLargeWork) {
   cost = [&](const Tuning& tuning) { return against_defaults(tuning); };
   EXPECT_THAT(choose(kernel_of(large), Executor::host({.threads = 2})),
               ElementsAre(Pair("k.prefetch", "2048"), Pair("k.simd", simd[simd.size() - 2]),
-                          Pair("k.streaming_stores", "off"), Pair("k.threads", "2")));
+                          Pair("k.streaming_stores", "off"), Pair("k.threads", two_threads())));
 }
 
 TEST_F(Autotuning, StreamsResultsOfMiddleSizeOnlyIfThatIsFaster) {
@@ -149,10 +153,14 @@ TEST_F(Autotuning, TimesNothingThatIsForcedOrIsNoVectorKernel) {
       .simd = std::string(simd[1]), .threads = 2, .prefetch_bytes = 64, .streaming_stores = false};
   EXPECT_THAT(choose(kernel_of(large), Executor::host(forced)),
               ElementsAre(Pair("k.prefetch", "64"), Pair("k.simd", simd[1]),
-                          Pair("k.streaming_stores", "off"), Pair("k.threads", "2")));
-  EXPECT_EQ(choose(kernel_of(1000), Executor::host(forced))["k.threads"], "2");
+                          Pair("k.streaming_stores", "off"), Pair("k.threads", two_threads())));
+  EXPECT_EQ(choose(kernel_of(1000), Executor::host(forced))["k.threads"], two_threads());
   EXPECT_THAT(choose(kernel_of(large), Executor::host({.simd = "portable"})),
               ElementsAre(Pair("k.simd", "portable")));
+  Tuning too_many = forced;
+  too_many.threads = 60'000;
+  EXPECT_EQ(choose(kernel_of(large), Executor::host(too_many))["k.threads"],
+            std::to_string(Executor::host().concurrency()));
   EXPECT_THAT(choose(kernel_of(large), Executor::emulated_gpu()), testing::IsEmpty());
   choose(kernel_of(large), Executor::host().for_trials());
   EXPECT_EQ(runs, 0);
@@ -185,18 +193,20 @@ TEST(Choices, NameEachPassOfAnOptimizerAndEachKernelOfACodec) {
   const std::string simd(available_simd().back());
   if (simd == "portable") GTEST_SKIP() << "there are no vector kernels here";
   const Executor executor = Executor::host({.simd = simd, .threads = 2, .streaming_stores = true});
+  const std::string streams = detail::has_streaming_stores ? "on" : "off";
   Arrays arrays(executor);
   const Optimizer optimizer(
       executor, {arrays.add(Values(9, 1)), arrays.add_as(DataType::bf16, Values(9, 1))}, "adamw");
-  EXPECT_THAT(optimizer.choices(),
-              ElementsAre(Pair("update[0].prefetch", "384"), Pair("update[0].simd", simd),
-                          Pair("update[0].threads", "2"), Pair("update[1].prefetch", "384"),
-                          Pair("update[1].simd", simd), Pair("update[1].streaming_stores", "on"),
-                          Pair("update[1].threads", "2")));
+  EXPECT_THAT(
+      optimizer.choices(),
+      ElementsAre(Pair("update[0].prefetch", "384"), Pair("update[0].simd", simd),
+                  Pair("update[0].threads", two_threads()), Pair("update[1].prefetch", "384"),
+                  Pair("update[1].simd", simd), Pair("update[1].streaming_stores", streams),
+                  Pair("update[1].threads", two_threads())));
   EXPECT_THAT(Codec(executor, "int8", {100}).choices(),
-              ElementsAre(Pair("decode.simd", simd), Pair("decode.streaming_stores", "on"),
-                          Pair("decode.threads", "2"), Pair("encode.simd", simd),
-                          Pair("encode.threads", "2")));
+              ElementsAre(Pair("decode.simd", simd), Pair("decode.streaming_stores", streams),
+                          Pair("decode.threads", two_threads()), Pair("encode.simd", simd),
+                          Pair("encode.threads", two_threads())));
 }
 
 TEST(Choices, AreMadeWithoutTouchingTheWeightsOrTheState) {

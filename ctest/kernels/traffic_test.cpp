@@ -4,7 +4,7 @@
 
 #include <fusedstep/ctest/support/arrays.hpp>
 #include <fusedstep/ctest/support/backends.hpp>
-#include <fusedstep/kernels/limits/traffic.hpp>
+#include <fusedstep/kernels/limits/stores.hpp>
 
 namespace fusedstep::test {
 namespace {
@@ -53,19 +53,27 @@ TEST_P(Limits, ReadEveryWord) {
   }
 }
 
-TEST(Limit, TakesTheFasterKindOfStoreForLargeArrays) {
-  const Buffer memory(Executor::host(), "results", 16 << 20);
-  const auto store_for = [&](std::int64_t values, Use faster) {
-    const std::vector<detail::Traffic> passes(
-        1, {{{memory.as<float>(), values}, Use::overwrite_non_temporal}});
-    const auto timer = [&](std::span<const detail::Traffic> timed, detail::TrafficLoop&) {
-      return timed[0][0].use == faster ? 1.0 : 1.01;
-    };
-    return detail::with_faster_stores(Executor::host(), passes, timer)[0][0].use;
+TEST(Limit, LeavesItsUsualStoreOnlyForAClearGainOnTheSlowestRank) {
+  const auto streams = [](const std::vector<detail::StoreTimes>& by_rank) {
+    return detail::limit_streams(by_rank);
   };
-  EXPECT_EQ(store_for(4 << 20, Use::overwrite), Use::overwrite);
-  EXPECT_EQ(store_for(4 << 20, Use::overwrite_non_temporal), Use::overwrite_non_temporal);
-  EXPECT_EQ(store_for(1000, Use::overwrite_non_temporal), Use::overwrite);
+  constexpr std::int64_t middle = 16 << 20;
+  constexpr std::int64_t large = 64 << 20;
+  EXPECT_FALSE(streams({{0, 0, 0}}));
+  EXPECT_FALSE(streams({{1, 0.97, middle}}));
+  EXPECT_TRUE(streams({{1, 0.9, middle}}));
+  EXPECT_TRUE(streams({{0.97, 1, large}}));
+  EXPECT_FALSE(streams({{0.9, 1, large}}));
+  EXPECT_TRUE(streams({{0.5, 1, middle}, {2, 1, middle}, {0, 0, 0}}));
+}
+
+TEST(Limit, DoesNotTimeTheStoresOfArraysThatStayInTheCaches) {
+  Values values(1000, 5);
+  const std::vector<detail::Traffic> passes(1,
+                                            {{{values.data(), 1000}, Use::overwrite_non_temporal}});
+  EXPECT_EQ(detail::time_stores(Executor::host(), passes).streaming, 0);
+  EXPECT_THAT(values, testing::Each(5));
+  EXPECT_EQ(detail::with_ordinary_stores(passes)[0][0].use, Use::overwrite);
 }
 
 INSTANTIATE_TEST_SUITE_P(On, Limits, every_backend(), backend_name);

@@ -55,8 +55,8 @@ def test_the_report_names_each_kernels_width(program, words, kernels):
 
 def test_flags_and_profiles_force_choices_and_change_neither_id_nor_digest(program):
     simd = program.offers()["simd"][-1]
-    if simd == "portable":
-        pytest.skip("there are no vector kernels here")
+    if simd not in ("sse2", "avx2", "avx512"):
+        pytest.skip("there are no streaming stores here")
     work = ("optim", *WORK, "--copy=bf16")
     settings = {"simd": simd, "threads": 1, "prefetch": 640, "streaming_stores": "on"}
     flags = (f"--simd={simd}", "--kernel-threads=1", "--prefetch=640", "--streaming-stores=on")
@@ -64,6 +64,7 @@ def test_flags_and_profiles_force_choices_and_change_neither_id_nor_digest(progr
     assert free["choices"]["update.streaming_stores"] == "off"
     for words in (flags, ("--profile", profile(program, kernel={"settings": settings}))):
         (forced,) = program.report(*work, *words)["cases"]
+        assert forced["choices"].pop("limit.streaming_stores") == "off"
         assert forced["choices"] == {f"update.{k}": str(v) for k, v in settings.items()}
         assert (forced["id"], forced["digest"]) == (free["id"], free["digest"])
     assert "auto, on, off" in program.refusal(*work, "--streaming-stores=sometimes")

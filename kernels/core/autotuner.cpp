@@ -75,7 +75,8 @@ KernelPath default_path(const Executor& executor, const KernelSpec& kernel) {
   return {.prefetch_bytes = static_cast<std::int32_t>(prefetch),
           .backend = executor.backend(),
           .on_one_thread = false,
-          .streaming_stores = tuning.streaming_stores.value_or(kernel.bytes >= uncached_bytes)};
+          .streaming_stores = has_streaming_stores &&
+                              tuning.streaming_stores.value_or(kernel.bytes >= uncached_bytes)};
 }
 
 }  // namespace
@@ -110,7 +111,7 @@ TunedKernel Autotuner::tune(const Executor& executor, const KernelSpec& kernel) 
 KernelPath Autotuner::measure(const Executor& executor, const KernelSpec& kernel, KernelPath path) {
   const Tuning& given = executor.tuning();
   const bool is_cold = kernel.bytes >= cached_bytes;
-  if (kernel.overwrites && is_cold && !given.streaming_stores)
+  if (has_streaming_stores && kernel.overwrites && is_cold && !given.streaming_stores)
     path.streaming_stores = streaming_is_faster(executor, kernel.bytes);
 
   // The width and the prefetch distance are properties of a core, so one thread times them. Large

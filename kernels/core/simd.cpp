@@ -1,4 +1,5 @@
 #include <fusedstep/kernels/core/error.hpp>
+#include <fusedstep/kernels/core/processor.hpp>
 #include <fusedstep/kernels/core/simd.hpp>
 
 namespace fusedstep {
@@ -16,12 +17,13 @@ std::vector<NamedBackend> detect_backends() {
   found.push_back({FUSEDSTEP_BASELINE_NAME, Backend::baseline});
 #endif
 #ifdef FUSEDSTEP_BUILT_AVX2
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && detail::has_f16c())
     found.push_back({"avx2", Backend::avx2});
 #endif
 #ifdef FUSEDSTEP_BUILT_AVX512
   if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) {
+      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") &&
+      detail::has_f16c()) {
     found.push_back({"avx512", Backend::avx512});
   }
 #endif

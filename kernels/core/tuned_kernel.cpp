@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <fusedstep/kernels/core/tuned_kernel.hpp>
 
 namespace fusedstep::detail {
@@ -20,7 +22,8 @@ Choices choices_of(std::span<const TunedKernel> kernels) {
     };
     add("simd", to_string(path.backend));
     if (path.backend == Backend::portable) continue;  // Only vector kernels have the other choices.
-    const std::int64_t threads = path.on_one_thread ? 1 : kernel.executor.tuning().threads;
+    const std::int64_t threads = std::min<std::int64_t>(
+        path.on_one_thread ? 1 : kernel.executor.tuning().threads, kernel.executor.concurrency());
     add("threads", threads > 0 ? std::to_string(threads) : "all");
     if (kernel.prefetches) add("prefetch", std::to_string(path.prefetch_bytes));
     if (kernel.overwrites) add("streaming_stores", path.streaming_stores ? "on" : "off");

@@ -1,7 +1,5 @@
 #include <algorithm>
-#include <array>
 
-#include <fusedstep/kernels/core/autotuner.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/kernels/core/scalar.hpp>
 #include <fusedstep/kernels/launch/launch.hpp>
@@ -84,30 +82,6 @@ bool TrafficLoop::saw_mark() const {
   std::uint32_t seen = 0;
   executor_.download(&seen, seen_.as<std::uint32_t>(), sizeof(seen));
   return seen != 0;
-}
-
-std::vector<Traffic> with_faster_stores(
-    const Executor& executor, std::span<const Traffic> passes,
-    const std::function<double(std::span<const Traffic>, TrafficLoop&)>& timer) {
-  const std::vector<Traffic> given(passes.begin(), passes.end());
-  std::array candidates{given, given};
-  bool differ = false;
-  for (Traffic& pass : candidates[0]) {
-    for (Stream& stream : pass) {
-      if (stream.use != Stream::Use::overwrite_non_temporal) continue;
-      stream.use = Stream::Use::overwrite;
-      differ = differ || stream.array.size() > 0;
-    }
-  }
-  if (!differ || !executor.on_host()) return candidates[0];
-  std::array loops{TrafficLoop(executor.for_trials(), candidates[0]),
-                   TrafficLoop(executor.for_trials(), candidates[1])};
-  if (loops[0].bytes() < cached_bytes) return candidates[0];
-  const auto trial = [&](std::size_t i) {
-    return timer ? timer(candidates[i], loops[i]) : seconds_of([&] { loops[i].run(); });
-  };
-  // The first run of a turn leaves the caches as that kind of store does.
-  return candidates[pick_fastest(time_in_turns(2, trial, {.rounds = 2, .min_runs = 2}), 0)];
 }
 
 }  // namespace fusedstep::detail

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <span>
 #include <vector>
 
@@ -78,12 +77,5 @@ class TrafficLoop {
   Table<TrafficRow> rows_;
   Buffer seen_;
 };
-
-/// Returns the passes as they are, or with an ordinary store for each non-temporal one if a CPU is
-/// faster so. It finds that out by running them, unless they are so small that they stay in the
-/// caches. `timer` returns the seconds that a loop takes, which makes the passes that it is given.
-std::vector<Traffic> with_faster_stores(
-    const Executor& executor, std::span<const Traffic> passes,
-    const std::function<double(std::span<const Traffic>, TrafficLoop&)>& timer = {});
 
 }  // namespace fusedstep::detail

@@ -1,5 +1,6 @@
 #include <mutex>
 
+#include <fusedstep/kernels/limits/stores.hpp>
 #include <fusedstep/suite/bench/step_twin.hpp>
 #include <fusedstep/suite/bench/tensor_workload.hpp>
 
@@ -36,9 +37,13 @@ CheckResult TensorWorkload::check() {
 }
 
 TimedOp TensorWorkload::make_limit(std::span<const detail::Traffic> passes) {
+  detail::StoreTimes times;
+  job_.ranks().run_or_fail_all([&] { times = detail::time_stores(job_.executor(), passes); });
+  const bool streams = detail::limit_streams(detail::gather(*job_.ranks().transport(), times));
+  limit_choices_["limit.streaming_stores"] = streams ? "on" : "off";
   job_.ranks().run_or_fail_all([&] {
-    limit_ = std::make_unique<detail::TrafficLoop>(
-        job_.executor(), detail::with_faster_stores(job_.executor(), passes));
+    const std::vector<detail::Traffic> ordinary = detail::with_ordinary_stores(passes);
+    limit_ = std::make_unique<detail::TrafficLoop>(job_.executor(), streams ? passes : ordinary);
   });
   return {"same-traffic loop", [this] { limit_->run(); }};
 }

@@ -18,6 +18,7 @@ class TensorWorkload : public Workload {
  public:
   void prepare() final { load_gradients(0); }
   CheckResult check() final;
+  Choices limit_choices() const final { return limit_choices_; }
 
  protected:
   TensorWorkload(const Job& job, WorkloadConfig config);
@@ -48,6 +49,7 @@ class TensorWorkload : public Workload {
   WorkloadConfig config_;
   StepInputs inputs_;
   std::unique_ptr<detail::TrafficLoop> limit_;
+  Choices limit_choices_;
   std::optional<SquaredError> error_;  ///< Summed over the slices that this rank has checked.
 };
 

@@ -43,6 +43,9 @@ class Workload {
   virtual std::map<std::string, TimedOp> interleaved_ops() = 0;
   /// Not collective. Returns the paths that `run` takes on this rank.
   virtual Choices choices() const { return {}; }
+  /// Not collective. Returns the paths of the limit, which are the same on all ranks. Call it after
+  /// `interleaved_ops`.
+  virtual Choices limit_choices() const { return {}; }
   /// Adds the metrics other than times and their ratios, given the median time of `run`. Call it
   /// last, after `interleaved_ops`.
   virtual void add_metrics(double seconds, results::CaseResult& result) = 0;

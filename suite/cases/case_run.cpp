@@ -63,6 +63,7 @@ std::string CaseRun::check() {
 
 void CaseRun::start_timer() {
   interleaved_ops_ = workload_->interleaved_ops();
+  for (const auto& [name, value] : workload_->limit_choices()) result_.choices[name] = value;
   std::vector<TimedOp> ops{{"case", [this] { workload_->run(); }}};
   const PlantedSlowdown& slowdown = options_.slowdown;
   if (slowdown.share > 0 &&
