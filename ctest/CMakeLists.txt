@@ -49,6 +49,7 @@ fusedstep_add_tests(kernels EXCEPT kernels/sqrt_test.cpp
 if(TARGET fusedstep_kernels_avx512)
   add_library(sqrt_avx512 OBJECT kernels/sqrt_avx512.cpp)
   fusedstep_use_headers(sqrt_avx512 PRIVATE ctest)
+  fusedstep_use_headers(sqrt_avx512 PRIVATE kernels)
   target_compile_features(sqrt_avx512 PRIVATE cxx_std_20)
   target_compile_options(sqrt_avx512 PRIVATE $<TARGET_PROPERTY:fusedstep_kernels_avx512,COMPILE_OPTIONS>)
   target_sources(kernels_tests PRIVATE kernels/sqrt_test.cpp $<TARGET_OBJECTS:sqrt_avx512>)
