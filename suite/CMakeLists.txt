@@ -23,6 +23,7 @@ set(loop_sources
   bench/check.cpp
   bench/exchange_twin.cpp
   bench/gradient_study.cpp
+  bench/native_collective.cpp
   bench/slices.cpp
   bench/step_inputs.cpp
   bench/step_twin.cpp
@@ -57,7 +58,7 @@ target_link_libraries(fusedstep_suite PUBLIC ${lower_layers} PRIVATE benchmark::
 
 add_library(fusedstep_suite_loops OBJECT ${loop_sources})
 fusedstep_compile_options(fusedstep_suite_loops)
-fusedstep_lower_optimisation(fusedstep_suite_loops -O2 EXCEPT models/synthetic.cpp)
+fusedstep_lower_optimisation(fusedstep_suite_loops -O2 EXCEPT bench/native_collective.cpp models/synthetic.cpp)
 fusedstep_use_headers(fusedstep_suite_loops PRIVATE suite)
 target_compile_definitions(fusedstep_suite_loops PRIVATE XXH_INLINE_ALL)
 target_link_libraries(fusedstep_suite_loops PRIVATE ${lower_layers} ZLIB::ZLIB)
