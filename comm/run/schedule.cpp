@@ -55,7 +55,7 @@ std::vector<Schedule> list_schedules(const Executor& executor, Transport& transp
 
   std::vector<Schedule> schedules;
   for (MessagePath path : paths) {
-    if (path.streaming_stores && stores_are_forced) continue;
+    if (path.streaming_stores && stores_are_forced && !schedules.empty()) continue;
     path.streaming_stores = path.window && forced_stores.value_or(path.streaming_stores);
     if (spec.options.bucket_bytes > 0) {
       schedules.push_back({.path = path, .bucket_bytes = spec.options.bucket_bytes});
