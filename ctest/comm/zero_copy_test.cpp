@@ -103,7 +103,8 @@ TEST_P(ZeroCopy, SumsMatchTheReference) {
 Values numbered(std::int64_t size, std::size_t tensor, int rank) {
   Values values(size);
   for (std::int64_t i = 0; i < size; ++i)
-    values[i] = static_cast<float>(i + 1000 * (std::int64_t(tensor) + 10 * std::int64_t{rank}));
+    values[i] = static_cast<float>(
+        i + 1000 * (static_cast<std::int64_t>(tensor) + 10 * std::int64_t{rank}));
   return values;
 }
 

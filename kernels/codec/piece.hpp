@@ -63,6 +63,7 @@ class Piece {
   /// Calls `action` with the `BlockLocation` of each block of the piece.
   template <class Codec, class Rows, class Action>
   FUSEDSTEP_INLINE void each_block(Rows /*rows*/, const Action& action) const {
+    // NOLINTNEXTLINE(misc-const-correctness): most codecs change it
     BlockLocation block = location;
     if constexpr (Codec::has_block_length) {
       const int length = Rows::is_full ? Codec::block : block_;

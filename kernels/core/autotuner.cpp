@@ -45,9 +45,10 @@ std::string key_of(std::string text, std::initializer_list<std::int64_t> numbers
 }
 
 std::string key_of(const Tuning& tuning) {
-  return key_of(' ' + tuning.simd,
-                {tuning.chunk_size, tuning.threads, tuning.prefetch_bytes, tuning.team_size,
-                 tuning.streaming_stores.has_value(), tuning.streaming_stores.value_or(false)});
+  return key_of(
+      ' ' + tuning.simd,
+      {tuning.chunk_size, tuning.threads, tuning.prefetch_bytes, tuning.team_size,
+       tuning.streaming_stores ? std::int64_t{*tuning.streaming_stores} : Tuning::automatic});
 }
 
 /// Returns a copy of `tuning` for each value of one member.
@@ -197,8 +198,8 @@ bool Autotuner::streaming_wins(const Executor& executor, std::int64_t ring_bytes
 Tuning Autotuner::fastest(const Executor& executor, const KernelSpec& kernel, const TrialSize& size,
                           const Turns& turns, const std::vector<Tuning>& candidates) {
   if (candidates.size() == 1) return candidates.front();
-  std::string key =
-      key_of(kernel.variant, {size.tensors, size.values, size.is_cold, executor.concurrency()});
+  std::string key = key_of(kernel.variant, {size.tensors, size.values, std::int64_t{size.is_cold},
+                                            executor.concurrency()});
   for (const Tuning& candidate : candidates) key += key_of(candidate);
 
   return candidates[remembered(key, [&] {

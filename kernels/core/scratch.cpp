@@ -14,8 +14,8 @@ std::int64_t in_whole_lines(std::int64_t bytes) { return ceil_div(bytes, 64) * 6
 
 }  // namespace
 
-Scratch::Scratch(const Executor& executor, std::vector<std::int64_t> sizes, bool is_cold)
-    : executor_(executor), sizes_(std::move(sizes)), is_cold_(is_cold) {}
+Scratch::Scratch(Executor executor, std::vector<std::int64_t> sizes, bool is_cold)
+    : executor_(std::move(executor)), sizes_(std::move(sizes)), is_cold_(is_cold) {}
 
 std::span<std::byte> Scratch::bytes(std::int64_t count) {
   if (next_ < arrays_.size()) {

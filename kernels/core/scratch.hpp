@@ -18,7 +18,7 @@ class Scratch {
   /// @param sizes The number of values in each tensor of a list.
   /// @param is_cold Whether the trials stand for work that is too large for the caches. The memory
   ///   then has huge pages, as a large `Buffer` does.
-  Scratch(const Executor& executor, std::vector<std::int64_t> sizes, bool is_cold);
+  Scratch(Executor executor, std::vector<std::int64_t> sizes, bool is_cold);
 
   const std::vector<std::int64_t>& sizes() const { return sizes_; }
 

@@ -13,7 +13,8 @@ struct SumBody {
   template <class Wave>
   FUSEDSTEP_INLINE void operator()(Wave wave, std::int64_t item) const {
     // All items but the first start on a cache line of the result, as non-temporal stores need.
-    constexpr int value_bytes = Type == DataType::f64 ? 8 : Type == DataType::f32 ? 4 : 2;
+    constexpr bool is_half = Type == DataType::bf16 || Type == DataType::f16;
+    constexpr int value_bytes = is_half ? 2 : sizeof(RealOf<Type>);
     const auto head =
         static_cast<std::int64_t>((0 - reinterpret_cast<std::uintptr_t>(args.result)) % 64) /
         value_bytes;

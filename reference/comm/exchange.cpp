@@ -54,9 +54,7 @@ auto Exchange<Real>::reduce(Workers workers, bool encodes_again) -> std::optiona
   }
   if (samples == 0 && (settings_.mean || settings_.guard)) return std::nullopt;
 
-  const bool checks_results =
-      settings_.guard && (has_f16_range(settings_.codec) ||
-                          std::ranges::count(settings_.result_types, DataType::f16) > 0);
+  const bool checks_results = settings_.guard && results_can_overflow();
   if (checks_results || allows_undo_) earlier_residuals_ = residuals_;
   for (const auto& [tensor, size] : sizes) {
     Tensor total = sum(workers, tensor, size, settings_.mean ? samples : 1);
@@ -69,6 +67,12 @@ auto Exchange<Real>::reduce(Workers workers, bool encodes_again) -> std::optiona
     return std::nullopt;
   }
   return results;
+}
+
+template <class Real>
+bool Exchange<Real>::results_can_overflow() const {
+  return has_f16_range(settings_.codec) ||
+         std::ranges::count(settings_.result_types, DataType::f16) > 0;
 }
 
 template <class Real>

@@ -72,6 +72,8 @@ class Exchange {
   static constexpr std::size_t owner = (1 << 24) - 1;
 
   std::optional<Tensors> reduce(Workers workers, bool encodes_again);
+  /// Returns whether gradients that the guard lets through can have a result that is not finite.
+  bool results_can_overflow() const;
   /// Returns the largest magnitude that the guard lets through.
   Real largest_gradient() const;
   /// Returns the sum of all senders' messages for a tensor, over `divisor`. It moves the gradients

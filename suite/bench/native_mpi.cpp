@@ -82,17 +82,18 @@ void NativeMpiCall::run(const Tensor& sent, const Tensor& received) const {
   void* const to = received.data();
 
   if (op_ == Op::reduce_scatter) {
-    return detail::check(has_equal_parts_
-                             ? MPI_Reduce_scatter_block(from, to, counts_[0], type, sum, comm)
-                             : MPI_Reduce_scatter(from, to, counts_.data(), type, sum, comm),
-                         name());
+    detail::check(has_equal_parts_ ? MPI_Reduce_scatter_block(from, to, counts_[0], type, sum, comm)
+                                   : MPI_Reduce_scatter(from, to, counts_.data(), type, sum, comm),
+                  name());
+    return;
   }
   if (op_ == Op::all_gather) {
     const auto count = static_cast<int>(sent.size());
-    return detail::check(has_equal_parts_ ? MPI_Allgather(from, count, type, to, count, type, comm)
-                                          : MPI_Allgatherv(from, count, type, to, counts_.data(),
-                                                           starts_.data(), type, comm),
-                         name());
+    detail::check(has_equal_parts_ ? MPI_Allgather(from, count, type, to, count, type, comm)
+                                   : MPI_Allgatherv(from, count, type, to, counts_.data(),
+                                                    starts_.data(), type, comm),
+                  name());
+    return;
   }
 
   // The other two go in calls of at most 1 GiB, since MPI's counts are `int`.
