@@ -5,6 +5,8 @@ fusedstep_compile_options(fusedstep_checkpoint)
 # The time for each value goes into HDF5, the system and the checksum, which are compiled elsewhere.
 # The time for each array goes mostly into these two files.
 fusedstep_lower_optimisation(fusedstep_checkpoint -O1 EXCEPT array_index.cpp state_layout.cpp)
+# To clang, libstdc++ 12's std::stable_sort calls something deprecated.
+target_compile_options(fusedstep_checkpoint PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 fusedstep_use_headers(fusedstep_checkpoint PUBLIC suite)
 target_link_libraries(fusedstep_checkpoint PUBLIC fusedstep_comm)
 
