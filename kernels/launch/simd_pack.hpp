@@ -123,7 +123,7 @@ struct SimdPack {
   template <class Word>
   FUSEDSTEP_INLINE void prefetch(const Word* span, std::int64_t bytes) const {
     for (unsigned line = 0; line < length * sizeof(Word); line += 64)
-      prefetch_line(span + first, bytes + line);
+      prefetch_line(span, first * std::int64_t{sizeof(Word)} + bytes + line);
   }
 
   template <std::size_t... Lane>
