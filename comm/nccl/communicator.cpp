@@ -103,7 +103,7 @@ void NcclCommunicator::require_working() {
 void NcclCommunicator::enqueue_group(const Calls& calls) {
   check_nccl(ncclGroupStart(), "ncclGroupStart");
   try {
-    calls(comm_, static_cast<cudaStream_t>(cuda_stream(executor_)));
+    calls(comm_, cuda_stream(executor_));
   } catch (const std::exception&) {
     ncclGroupEnd();  // Otherwise this thread's later calls would join the group.
     throw;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <fusedstep/comm/run/guard.hpp>
+#include <fusedstep/kernels/core/device.hpp>
 
 namespace fusedstep::detail {
 
@@ -53,7 +54,7 @@ class CallHeaders {
   CallSummary summary() const;
 
  private:
-  Executor host_ = Executor::host();
+  Executor host_ = any_host_executor();
   Transport& transport_;
   int rank_;
   std::vector<CallHeader> headers_;  ///< One for each rank.

@@ -3,6 +3,7 @@
 
 #include <fusedstep/comm/run/exchange.hpp>
 #include <fusedstep/comm/step/step_stats.hpp>
+#include <fusedstep/kernels/core/device.hpp>
 
 namespace fusedstep::detail {
 namespace {
@@ -26,7 +27,7 @@ bool has_gradient(const WorkerBatch& batch, std::size_t tensor) {
 StepStatsReducer::RowSum::RowSum(const std::shared_ptr<Transport>& transport, std::size_t length,
                                  const AllReduceOptions& options)
     : length_(length),
-      all_reduce_(Executor::host(), transport, {static_cast<std::int64_t>(length)}, options),
+      all_reduce_(any_host_executor(), transport, {static_cast<std::int64_t>(length)}, options),
       numbers_(length * (all_reduce_.local_workers().count + 1)) {
   all_reduce_.implementation().set_kernel_label("fusedstep::comm::step_stats");
   for (int i = 0; i <= all_reduce_.local_workers().count; ++i)

@@ -5,7 +5,7 @@ function(fusedstep_skip_test name reason)
   set_tests_properties(${name} PROPERTIES LABELS nccl SKIP_REGULAR_EXPRESSION skipped:)
 endfunction()
 
-if(FUSEDSTEP_HAS_NCCL)
+if(FUSEDSTEP_HAS_NCCL AND kokkos_has_cuda)
   fusedstep_add_tests(nccl SOURCES comm/world.cpp EXCEPT nccl/link_test.cpp
     LINK fusedstep_test_support fusedstep_comm)
   target_include_directories(nccl_tests SYSTEM PRIVATE ${nccl_include_folders})

@@ -6,7 +6,7 @@ from graphlib import TopologicalSorter
 
 from conftest import ROOT
 
-ONE_FOLDER = {"kernels/launch": "kernels/core", "kernels/emulator": "kernels/core"}
+ONE_FOLDER = {f"kernels/{name}": "kernels/core" for name in ("launch", "runtime", "emulator")}
 PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
 
 

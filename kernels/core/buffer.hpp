@@ -44,7 +44,7 @@ class Buffer {
 
 namespace detail {
 
-/// Returns uninitialised memory from Kokkos, which its tools show under `label`.
+/// Returns uninitialised memory for an executor's kernels. Kokkos's tools show it under `label`.
 std::shared_ptr<std::byte> allocate(const Executor& executor, const std::string& label,
                                     std::size_t bytes);
 

@@ -12,18 +12,28 @@
 // The device operations that transports and timers need, and that `Executor` does not offer.
 namespace fusedstep::detail {
 
-/// Returns whether this build can run on CUDA. Kokkos need not be initialised.
+/// Returns `Executor::host` if Kokkos is initialised, and otherwise `Executor::openmp`. It is for
+/// the library's own work on the host, which must not need Kokkos if the caller does without.
+Executor any_host_executor(const Tuning& tuning = {});
+
+/// Returns whether this build has CUDA's runtime. The call does not start CUDA.
 bool has_cuda();
+/// Returns whether an executor runs on a CUDA stream, be it through Kokkos or not.
 bool is_cuda(const Executor& executor);
 
 /// Returns the executor's `cudaStream_t`, or null if the executor does not run on CUDA.
-void* cuda_stream(const Executor& executor);
+CUstream_st* cuda_stream(const Executor& executor);
+
+/// Returns whether the executor's stream is being captured in a graph. What is enqueued then does
+/// not run, and the host must neither wait for the stream nor allocate or free device memory.
+bool is_capturing(const Executor& executor);
 
 /// Makes the executor's GPU the current CUDA device of the calling thread.
 void make_current(const Executor& executor);
 
-/// Makes the executor's GPU current for its lifetime, and then restores the previous one. A new
-/// thread must call `make_current` instead, since restoring GPU 0 would create a context there.
+/// Makes the executor's GPU current for its lifetime, and then restores the previous one. The
+/// executor must outlive it. A new thread must call `make_current` instead, since restoring GPU 0
+/// would create a context there.
 class CurrentDevice {
  public:
   explicit CurrentDevice(const Executor& executor);
@@ -32,10 +42,11 @@ class CurrentDevice {
   CurrentDevice& operator=(const CurrentDevice&) = delete;
 
  private:
+  const DeviceLauncher* launcher_ = nullptr;  ///< It is null unless the executor runs on CUDA.
   int before_ = -1;
 };
 
-/// Returns the size of the device's last-level cache.
+/// Returns the size of a GPU's last-level cache. The executor must not be on the host.
 std::int64_t cache_bytes(const Executor& executor);
 
 /// Returns pinned host memory, which the device copies to and from at full speed. The memory may

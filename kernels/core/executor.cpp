@@ -1,24 +1,17 @@
 #include <cstring>
 #include <new>
 #include <tuple>
-#include <type_traits>
-#include <vector>
+#include <utility>
 
 #include <fusedstep/kernels/core/buffer.hpp>
 #include <fusedstep/kernels/core/device.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/kernels/core/executor.hpp>
-#include <fusedstep/kernels/core/region.hpp>
-#include <fusedstep/kernels/core/software_device.hpp>
-#include <fusedstep/kernels/launch/space.hpp>
+#include <fusedstep/kernels/core/launcher.hpp>
+#include <fusedstep/kernels/core/upload_ring.hpp>
 
 namespace fusedstep {
 namespace {
-
-using detail::copy_on_device;
-using detail::DeviceSpace;
-using detail::HostSpace;
-using detail::software_device;
 
 constexpr std::int64_t host_chunk_size = 16384;
 constexpr std::int64_t device_chunk_size = 256;
@@ -44,57 +37,25 @@ Tuning validated_tuning(Tuning tuning, bool on_host) {
   return tuning;
 }
 
-detail::Backend choose_backend(const std::string& simd, bool on_host) {
-  if (on_host) return detail::select_backend(simd);
-  if (simd != "auto" && simd != "portable") {
+void require_no_instruction_set(const std::string& simd) {
+  if (simd != "auto" && simd != "portable")
     detail::refuse("simd '", simd, "' does not apply to a GPU; choose from auto, portable");
-  }
-  return detail::Backend::portable;
-}
-
-void require_kokkos() {
-  if (!Kokkos::is_initialized()) throw std::logic_error("Kokkos has not been initialised");
 }
 
 }  // namespace
 
-template <class ExecutionSpace, class>
-Executor::Executor(const ExecutionSpace& space, const Tuning& tuning)
-    : on_host_(std::is_same_v<ExecutionSpace, HostSpace>),
-      backend_(choose_backend(tuning.simd, on_host_)),
+Executor::Executor(std::shared_ptr<detail::HostLauncher> launcher, const Tuning& tuning)
+    : launcher_(std::move(launcher)),
+      on_host_(true),
+      backend_(detail::select_backend(tuning.simd)),
+      tuning_(validated_tuning(tuning, on_host_)) {}
+
+Executor::Executor(const std::shared_ptr<detail::DeviceLauncher>& launcher, const Tuning& tuning)
+    : launcher_(launcher),
+      on_host_(false),
+      backend_(launcher->backend()),
       tuning_(validated_tuning(tuning, on_host_)) {
-  auto held = std::make_shared<detail::Space>();
-  if constexpr (std::is_same_v<ExecutionSpace, HostSpace>) {
-    held->host = space;
-  } else {
-    held->device = space;
-  }
-  space_ = std::move(held);
-}
-
-template Executor::Executor(const HostSpace&, const Tuning&);
-#ifdef FUSEDSTEP_HAS_DEVICE
-template Executor::Executor(const DeviceSpace&, const Tuning&);
-#endif
-
-Executor Executor::host(const Tuning& tuning) {
-  require_kokkos();
-  return {HostSpace(), tuning};
-}
-
-Executor Executor::preferred(const Tuning& tuning) {
-  require_kokkos();
-  return {DeviceSpace(), tuning};
-}
-
-Executor Executor::on_software_device(detail::SoftwareDevice& device, const Tuning& tuning) {
-  choose_backend(tuning.simd, false);  // This refuses an instruction set, as on any GPU.
-  Executor executor = host();
-  executor.on_host_ = false;
-  executor.backend_ = detail::Backend::emulated;
-  executor.tuning_ = validated_tuning(tuning, false);
-  detail::SoftwareDevice::instance = &device;
-  return executor;
+  require_no_instruction_set(tuning.simd);
 }
 
 Executor Executor::with_chunk_size(std::int64_t chunk_size) const {
@@ -105,8 +66,11 @@ Executor Executor::with_chunk_size(std::int64_t chunk_size) const {
 
 Executor Executor::with_tuning(const Tuning& tuning) const {
   Executor copy = *this;
-  const detail::Backend backend = choose_backend(tuning.simd, on_host_);
-  if (on_host_) copy.backend_ = backend;
+  if (on_host_) {
+    copy.backend_ = detail::select_backend(tuning.simd);
+  } else {
+    require_no_instruction_set(tuning.simd);
+  }
   copy.tuning_ = validated_tuning(tuning, on_host_);
   return copy;
 }
@@ -117,30 +81,17 @@ Executor Executor::for_trials() const {
   return copy;
 }
 
-std::string_view Executor::name() const {
-  if (is_emulated()) return software_device().name();
-  return detail::with_space(*this, [](const auto& space) { return space.name(); });
-}
+std::string_view Executor::name() const { return launcher_->name(); }
 
-int Executor::concurrency() const {
-  return detail::with_space(*this, [](const auto& space) { return space.concurrency(); });
-}
+int Executor::concurrency() const { return launcher_->concurrency(); }
 
 bool Executor::can_reach(const void* address) const {
-  if (is_emulated()) return software_device().owns(address);
-  if (detail::SoftwareDevice::instance != nullptr && software_device().owns(address)) return false;
-#ifdef KOKKOS_ENABLE_CUDA
-  cudaPointerAttributes attributes{};
-  if (cudaPointerGetAttributes(&attributes, address) != cudaSuccess) return on_host_;
-  return on_host_ ? attributes.type != cudaMemoryTypeDevice : attributes.devicePointer != nullptr;
-#else
-  return true;
-#endif
+  return on_host_ ? !detail::DeviceMemory::holds(address)
+                  : detail::device_launcher(*this).can_reach(address);
 }
 
 void Executor::fence() const {
-  if (is_emulated()) software_device().fence();
-  detail::with_space(*this, [](const auto& space) { space.fence("fusedstep"); });
+  launcher_->fence();
   if (!on_host_) detail::FenceCheck::run_all();
 }
 
@@ -150,61 +101,25 @@ void Executor::upload(void* to, const void* from, std::size_t bytes) const {
     std::memcpy(to, from, bytes);
     return;
   }
-  if (is_emulated()) {
-    software_device().upload(to, from, bytes);
-    return;
-  }
-  copy_on_device<DeviceSpace::memory_space, Kokkos::HostSpace>(*this, to, from, bytes);
-#ifdef KOKKOS_ENABLE_CUDA
-  // CUDA has staged pageable memory by the time that the copy returns, unless the GPU can read it.
-  static const bool is_staged = [] {
-    int direct = 1;
-    cudaDeviceGetAttribute(&direct, cudaDevAttrPageableMemoryAccess, Kokkos::device_id());
-    return direct == 0;
-  }();
-  cudaPointerAttributes attributes{};
-  const bool known = cudaPointerGetAttributes(&attributes, from) == cudaSuccess;
-  if (is_staged && known && attributes.type == cudaMemoryTypeUnregistered) return;
-#endif
-  fence();
+  detail::DeviceLauncher& device = detail::device_launcher(*this);
+  device.uploads().upload(device, to, from, bytes);
 }
 
 void Executor::download(void* to, const void* from, std::size_t bytes) const {
-  if (bytes == 0) return;
-  if (on_host_) {
-    std::memcpy(to, from, bytes);
-    return;
-  }
-  if (is_emulated()) {
-    software_device().copy_in_order(to, from, bytes);
-  } else {
-    copy_on_device<Kokkos::HostSpace, DeviceSpace::memory_space>(*this, to, from, bytes);
-  }
-  fence();
+  detail::copy_in_order(*this, to, from, bytes);
+  if (!on_host_ && bytes > 0) fence();
 }
 
-detail::Region::Region(const char* name) : is_profiled_(Kokkos::Tools::profileLibraryLoaded()) {
-  if (is_profiled_) Kokkos::Tools::pushRegion(name);
-}
-
-detail::Region::~Region() {
-  if (is_profiled_) Kokkos::Tools::popRegion();
+std::shared_ptr<std::byte> detail::allocate_on_host(std::size_t bytes) {
+  constexpr std::align_val_t cache_line{64};
+  return {static_cast<std::byte*>(::operator new(bytes, cache_line)),
+          [=](std::byte* freed) { ::operator delete(freed, cache_line); }};
 }
 
 std::shared_ptr<std::byte> detail::allocate(const Executor& executor, const std::string& label,
                                             std::size_t bytes) {
-  if (executor.is_emulated()) return software_device().allocate(label, bytes);
-  if (executor.is_for_trials()) {
-    constexpr std::align_val_t cache_line{64};
-    return {static_cast<std::byte*>(::operator new(bytes, cache_line)),
-            [=](std::byte* freed) { ::operator delete(freed, cache_line); }};
-  }
-  return with_space(executor, [&]<class ExecutionSpace>(const ExecutionSpace& space) {
-    using Bytes = Kokkos::View<char*, typename ExecutionSpace::memory_space>;
-    const auto view = std::make_shared<Bytes>(
-        Kokkos::view_alloc(space, Kokkos::WithoutInitializing, label), bytes);
-    return std::shared_ptr<std::byte>(view, reinterpret_cast<std::byte*>(view->data()));
-  });
+  return executor.is_for_trials() ? allocate_on_host(bytes)
+                                  : executor.launcher().allocate(label, bytes);
 }
 
 }  // namespace fusedstep

@@ -9,6 +9,9 @@
 
 #include <fusedstep/kernels/core/simd.hpp>
 
+/// What CUDA's `cudaStream_t` points to. It is declared here, so that this header needs no CUDA.
+struct CUstream_st;
+
 namespace fusedstep {
 
 /// Settings that change how fast kernels run. None of them changes a result.
@@ -42,16 +45,18 @@ struct Tuning {
 };
 
 namespace detail {
-struct Space;
-class SoftwareDevice;
+class Launcher;
+class HostLauncher;
+class DeviceLauncher;
 inline constexpr int max_team_size = 8;
 }  // namespace detail
 
-/// Says where and how kernels run. It holds a `Tuning` and an instance of a Kokkos execution space,
-/// whose type it hides. Copies are cheap, and refer to the same instance.
+/// Says where and how kernels run. It holds a `Tuning` and an instance, which is one of a Kokkos
+/// execution space, the caller's OpenMP threads or a CUDA stream. All of them run the same kernel
+/// bodies, and give the same bits. Copies are cheap, and refer to the same instance.
 ///
-/// Like a Kokkos view, an executor and every object that was given one must be destroyed before
-/// `Kokkos::finalize`.
+/// If Kokkos is initialised, an executor and every object that was given one must be destroyed
+/// before `Kokkos::finalize`, like a Kokkos view.
 class Executor {
  public:
   /// Wraps an execution space instance. The conversion is implicit, so an instance can be passed
@@ -64,16 +69,32 @@ class Executor {
   template <class ExecutionSpace, class = typename ExecutionSpace::scratch_memory_space>
   Executor(const ExecutionSpace& space, const Tuning& tuning = {});
 
-  /// Returns an executor for the default instance of `Kokkos::DefaultHostExecutionSpace`.
+  /// Returns an executor for the default instance of `Kokkos::DefaultHostExecutionSpace`. In a
+  /// build without Kokkos it returns `openmp`.
   /// @param tuning The speed settings, as in the constructor.
   /// @throws std::logic_error if Kokkos has not been initialised.
   static Executor host(const Tuning& tuning = {});
 
   /// Returns an executor for the default instance of `Kokkos::DefaultExecutionSpace`, which is the
-  /// GPU if Kokkos has a back end for one.
+  /// GPU if Kokkos has a back end for one. In a build without Kokkos it returns `openmp`.
   /// @param tuning The speed settings, as in the constructor.
   /// @throws std::logic_error if Kokkos has not been initialised.
   static Executor preferred(const Tuning& tuning = {});
+
+  /// Returns an executor for the caller's OpenMP threads, which needs no Kokkos. Each launch uses
+  /// as many threads as a parallel region of the calling thread would get at that time.
+  /// @param tuning The speed settings, as in the constructor.
+  static Executor openmp(const Tuning& tuning = {});
+
+  /// Returns an executor for a CUDA stream, which needs no Kokkos. All its work is ordered on that
+  /// stream.
+  /// @param stream A `cudaStream_t` of the calling thread's current GPU, which must exist while the
+  ///   executor is used. Null is the default stream, which cannot be captured in a graph.
+  /// @param tuning The speed settings, as in the constructor.
+  /// @throws std::invalid_argument in a build without the CUDA launcher.
+  /// @throws std::runtime_error if there is no driver or no GPU, or the build has no kernels for
+  /// it.
+  static Executor cuda(CUstream_st* stream = nullptr, const Tuning& tuning = {});
 
   /// Returns an executor that runs a GPU's kernels, stream and memory on the host, slowly, for
   /// tests. Its work starts only when the host waits for it. The host gets a segmentation fault if
@@ -81,14 +102,14 @@ class Executor {
   ///
   /// A program that calls this must link the CMake target `fusedstep::emulator`.
   /// @param tuning The speed settings, as in the constructor.
-  /// @throws std::logic_error if Kokkos has not been initialised.
   static Executor emulated_gpu(const Tuning& tuning = {});
 
   /// Returns whether kernels run on the CPU, in memory that the caller can read directly.
   bool on_host() const { return on_host_; }
   /// Returns whether this executor came from `emulated_gpu`.
   bool is_emulated() const { return backend_ == detail::Backend::emulated; }
-  /// Returns Kokkos's name for the execution space, such as "OpenMP" or "Cuda", or "EmulatedGpu".
+  /// Returns Kokkos's name for the execution space, such as "OpenMP" or "Cuda". The other
+  /// instances are "PlainOpenMP", "PlainCuda" and "EmulatedGpu".
   std::string_view name() const;
   /// Returns the build of the kernels that runs, such as "avx2". On a GPU it is "portable". With
   /// "auto" it is the widest, and `choices()` of an optimizer or a codec names each kernel's own.
@@ -127,8 +148,16 @@ class Executor {
   /// @throws std::runtime_error as `fence` does.
   void download(void* to, const void* from, std::size_t bytes) const;
 
-  /// Returns the Kokkos instance, for the library's own launches.
-  const detail::Space& space() const { return *space_; }
+  /// Wraps one of the library's own launchers for a CPU.
+  /// @param launcher The launcher.
+  /// @param tuning The speed settings, as in the first constructor.
+  Executor(std::shared_ptr<detail::HostLauncher> launcher, const Tuning& tuning);
+  /// Wraps one of the library's own launchers for a GPU.
+  /// @param launcher The launcher.
+  /// @param tuning The speed settings, as in the first constructor.
+  Executor(const std::shared_ptr<detail::DeviceLauncher>& launcher, const Tuning& tuning);
+  /// Returns the runtime behind the instance, for the library's own launches.
+  detail::Launcher& launcher() const { return *launcher_; }
   /// Returns the build of the kernels, for the library's own launches.
   detail::Backend backend() const { return backend_; }
   /// Returns an executor for the same instance with other settings, for the library's own plans.
@@ -141,9 +170,7 @@ class Executor {
   bool is_for_trials() const { return is_for_trials_; }
 
  private:
-  static Executor on_software_device(detail::SoftwareDevice& device, const Tuning& tuning);
-
-  std::shared_ptr<const detail::Space> space_;
+  std::shared_ptr<detail::Launcher> launcher_;
   bool on_host_;
   bool is_for_trials_ = false;
   detail::Backend backend_;

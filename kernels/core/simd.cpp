@@ -54,7 +54,7 @@ detail::Backend detail::select_backend(std::string_view simd) {
 }
 
 std::string_view detail::to_string(Backend backend) {
-  if (backend == Backend::emulated) backend = Backend::portable;  // A real GPU reports this too.
+  if (backend >= Backend::emulated) return "portable";  // Every GPU reports this.
   for (const NamedBackend& row : backends()) {
     if (row.backend == backend) return row.name;
   }

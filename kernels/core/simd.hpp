@@ -12,9 +12,18 @@ std::vector<std::string_view> available_simd();
 
 namespace detail {
 
-/// One build of all kernels. `portable` is plain Kokkos code, which a GPU runs too. `emulated` runs
-/// a GPU's code on the host. The others are vector code for one instruction set each.
-enum class Backend : std::uint8_t { portable, baseline, avx2, avx512, emulated };
+/// One build of all kernels. `portable` is plain loops for any CPU, and the next three are vector
+/// code for one instruction set each. The others are a GPU's code: run on the host, launched
+/// through CUDA itself, and launched through Kokkos.
+enum class Backend : std::uint8_t {
+  portable,
+  baseline,
+  avx2,
+  avx512,
+  emulated,
+  plain_cuda,
+  kokkos_device
+};
 
 /// Returns the back end that `Tuning::simd` names, or the widest for "auto". Throws
 /// `std::invalid_argument` if the name is unknown, or if this processor or build lacks that one.

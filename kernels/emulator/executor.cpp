@@ -1,19 +1,44 @@
 // This file is compiled in one unit with the emulated build of all kernels. The library refers to
 // those only weakly (see launch.hpp), so it is the call of `emulated_gpu` that links them.
-#include <vector>
-
+#include <fusedstep/kernels/core/device.hpp>
 #include <fusedstep/kernels/core/error.hpp>
-#include <fusedstep/kernels/core/software_device.hpp>
+#include <fusedstep/kernels/core/launcher.hpp>
+#include <fusedstep/kernels/core/upload_ring.hpp>
 #include <fusedstep/kernels/emulator/gpu.hpp>
 
 namespace fusedstep {
 namespace detail::emulator {
 namespace {
 
-class EmulatedDevice final : public SoftwareDevice {
+class EmulatedEvent final : public StreamEvent {
  public:
+  void record(DeviceLauncher& /*stream*/) override {
+    ++pending_;
+    enqueue([this] {
+      --pending_;
+      return true;
+    });
+  }
+
+  void wait() override {
+    if (pending_ > 0) emulator::wait();
+  }
+
+ private:
+  int pending_ = 0;
+};
+
+class EmulatedLauncher final : public DeviceLauncher {
+ public:
+  EmulatedLauncher() : DeviceLauncher(std::make_shared<UploadRing>()) {
+    DeviceMemory::is_emulated = &owns;
+  }
+
   std::string_view name() const override { return "EmulatedGpu"; }
-  bool owns(const void* address) const override { return emulator::owns(address); }
+  Backend backend() const override { return Backend::emulated; }
+  int concurrency() const override { return any_host_executor().concurrency(); }
+  void fence() override { wait(); }
+  bool can_reach(const void* address) const override { return owns(address); }
   /// The cache is small, so that an emulated benchmark can afford to flush it.
   std::int64_t cache_bytes() const override { return 16 << 10; }
 
@@ -28,14 +53,6 @@ class EmulatedDevice final : public SoftwareDevice {
             }};
   }
 
-  void upload(void* to, const void* from, std::size_t bytes) override {
-    const auto* const first = static_cast<const std::byte*>(from);
-    enqueue([to, staged = std::vector(first, first + bytes)] {
-      copy(to, staged.data(), staged.size());
-      return true;
-    });
-  }
-
   void copy_in_order(void* to, const void* from, std::size_t bytes) override {
     enqueue([=] {
       copy(to, from, bytes);
@@ -43,7 +60,7 @@ class EmulatedDevice final : public SoftwareDevice {
     });
   }
 
-  void fence() override { wait(); }
+  std::unique_ptr<StreamEvent> make_event() override { return std::make_unique<EmulatedEvent>(); }
 };
 
 }  // namespace
@@ -53,8 +70,10 @@ Executor Executor::emulated_gpu(const Tuning& tuning) {
 #ifndef FUSEDSTEP_EMULATED_WARPS
   detail::refuse("this build has no emulated GPU; add emulated to FUSEDSTEP_BACKENDS");
 #endif
-  static detail::emulator::EmulatedDevice device;
-  return on_software_device(device, tuning);
+  // It is never destroyed, since its stream may hold its events until the process ends.
+  static const auto* const launcher = new std::shared_ptr<detail::DeviceLauncher>(
+      std::make_shared<detail::emulator::EmulatedLauncher>());
+  return {*launcher, tuning};
 }
 
 }  // namespace fusedstep

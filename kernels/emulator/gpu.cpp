@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include <fusedstep/kernels/core/buffer.hpp>
+#include <fusedstep/kernels/core/device.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/kernels/emulator/gpu.hpp>
 
@@ -105,9 +106,11 @@ void enqueue_kernel(const Work& work, LaneBody lane_body, const void* body, std:
     set_all_open(true);
     std::atomic<bool> diverged = false;
     const KernelRun kernel{.lane_body = lane_body, .body = copied.data(), .diverged = &diverged};
-    run_partitioned(
-        {.executor = Executor::host(), .label = label, .items = items, .min_items_per_thread = 16},
-        &run_items, &kernel);
+    run_partitioned({.executor = any_host_executor(),
+                     .label = label,
+                     .items = items,
+                     .min_items_per_thread = 16},
+                    &run_items, &kernel);
     if (diverged) gpu().fault = concat("in ", label, ", the lanes of a warp did not all meet");
     return true;
   });
@@ -149,7 +152,7 @@ std::shared_ptr<std::byte> allocate(const std::string& label, std::size_t bytes)
   const std::size_t page = sysconf(_SC_PAGESIZE);
   const std::size_t whole = (bytes / page + 1) * page;
   const std::shared_ptr<std::byte> storage =
-      detail::allocate(Executor::host(), label, whole + page);
+      detail::allocate(any_host_executor(), label, whole + page);
   std::byte* const first = storage.get() + -reinterpret_cast<std::uintptr_t>(storage.get()) % page;
   std::memset(first, 0xff, whole);
   if (mprotect(first, whole, PROT_NONE) != 0)

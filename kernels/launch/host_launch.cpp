@@ -2,15 +2,13 @@
 #include <array>
 #include <atomic>
 
+#include <fusedstep/kernels/core/launcher.hpp>
 #include <fusedstep/kernels/core/scalar.hpp>
 #include <fusedstep/kernels/launch/float_mode.hpp>
 #include <fusedstep/kernels/launch/launch.hpp>
-#include <fusedstep/kernels/launch/space.hpp>
 
 namespace fusedstep::detail {
 namespace {
-
-using Policy = Kokkos::RangePolicy<HostSpace, Kokkos::IndexType<std::int64_t>>;
 
 constexpr std::int64_t max_partitions = 512;
 /// A long partition is cut into this many parts, which are the units of work stealing.
@@ -27,49 +25,47 @@ std::int64_t part_start(const Work& work, std::int64_t part, std::int64_t parts)
   return std::lower_bound(work.cost_before, work.cost_before + work.items, cost) - work.cost_before;
 }
 
-/// Returns whether a launch of `tasks` parallel tasks runs on the calling thread, without Kokkos. A
-/// parallel region takes longer than a small launch does. A profiling tool sees only such regions,
-/// and it must see every launch but those of trials.
+/// Returns whether a launch of `tasks` parallel tasks runs on the calling thread. A parallel
+/// region takes longer than a small launch does. A profiling tool sees only such regions, and it
+/// must see every launch but those of trials.
 bool runs_on_caller(const Work& work, std::int64_t tasks) {
-  return Kokkos::Tools::profileLibraryLoaded() ? work.executor.is_for_trials() : tasks == 1;
+  return host_launcher(work.executor).is_profiled() ? work.executor.is_for_trials() : tasks == 1;
 }
 
 /// Waits for the caller's own kernels on the instance. No trial depends on those.
 void wait_for_earlier_work(const Work& work) {
-  if (!work.executor.is_for_trials()) work.executor.space().host.value().fence("fusedstep");
+  if (!work.executor.is_for_trials()) work.executor.launcher().fence();
+}
+
+/// Returns a loop of `count` calls of `iteration`, which must outlive it.
+template <class Iteration>
+HostLauncher::Loop loop_of(const Work& work, std::int64_t count, const Iteration& iteration) {
+  const auto call = [](const void* erased, std::int64_t index) {
+    const IeeeFloatMode mode;
+    (*static_cast<const Iteration*>(erased))(index);
+  };
+  return {.label = work.label, .count = count, .call = call, .context = &iteration};
 }
 
 }  // namespace
 
-const std::string& label_of(const Work& work) {
-  // Kokkos copies a label, which allocates unless it is short, and only a tool would read it.
-  thread_local std::string label;
-  return label.assign(Kokkos::Tools::profileLibraryLoaded() ? work.label : "fusedstep");
-}
-
 void run_each_item(const Work& work, ItemCall call, const void* body) {
-  const HostSpace& space = work.executor.space().host.value();
   if (runs_on_caller(work, work.items)) {
     wait_for_earlier_work(work);
     const IeeeFloatMode mode;
     for (std::int64_t item = 0; item < work.items; ++item) call(body, item);
     return;
   }
-  Kokkos::parallel_for(label_of(work), Policy(space, 0, work.items), [=](std::int64_t item) {
-    const IeeeFloatMode mode;
-    call(body, item);
-  });
-#ifdef KOKKOS_ENABLE_HPX
-  space.fence("fusedstep");  // The launches of Kokkos's other host back ends wait by themselves.
-#endif
+  const auto run_item = [=](std::int64_t item) { call(body, item); };
+  host_launcher(work.executor).parallel_for(loop_of(work, work.items, run_item));
 }
 
 void run_partitioned(const Work& work, RangeLoop loop, const void* body) {
-  const HostSpace& space = work.executor.space().host.value();
+  HostLauncher& launcher = host_launcher(work.executor);
   const Tuning& tuning = work.executor.tuning();
-  const std::int64_t partitions =
-      std::min({std::int64_t{space.concurrency()}, ceil_div(work.items, work.min_items_per_thread),
-                tuning.threads > 0 ? tuning.threads : max_partitions, max_partitions});
+  const std::int64_t partitions = std::min(
+      {std::int64_t{launcher.concurrency()}, ceil_div(work.items, work.min_items_per_thread),
+       tuning.threads > 0 ? tuning.threads : max_partitions, max_partitions});
   if (runs_on_caller(work, partitions)) {
     wait_for_earlier_work(work);
     const IeeeFloatMode mode;
@@ -86,7 +82,6 @@ void run_partitioned(const Work& work, RangeLoop loop, const void* body) {
   // Each thread takes parts from its own partition until none is left, and then from those of its
   // `neighbours`. The counters ensure that each part is taken once.
   const auto run_partition = [&](std::int64_t own) {
-    const IeeeFloatMode mode;
     for (std::int64_t distance = 0; distance <= neighbours; ++distance) {
       const std::int64_t partition = (own + distance) % partitions;
       for (std::int64_t taken = parts_taken[partition]++; taken < parts;
@@ -97,9 +92,7 @@ void run_partitioned(const Work& work, RangeLoop loop, const void* body) {
       }
     }
   };
-  Kokkos::parallel_for(label_of(work), Policy(space, 0, partitions, Kokkos::ChunkSize(1)),
-                       run_partition);
-  space.fence("fusedstep");
+  launcher.run_on_threads(loop_of(work, partitions, run_partition));
 }
 
 }  // namespace fusedstep::detail

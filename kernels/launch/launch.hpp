@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 
 #include <fusedstep/kernels/core/executor.hpp>
 
@@ -32,6 +31,8 @@ struct Baseline {};
 struct Avx2 {};
 struct Avx512 {};
 struct Emulated {};
+struct PlainCuda {};
+struct KokkosDevice {};
 
 template <class Args>
 void run(Portable /*backend*/, const Work& work, const Args& args);
@@ -42,13 +43,15 @@ void run(Avx2 /*backend*/, const Work& work, const Args& args);
 template <class Args>
 void run(Avx512 /*backend*/, const Work& work, const Args& args);
 
-// The emulated kernels are in a separate library. Code that is linked without it refers to them
-// weakly, and never calls them, since only that library can make an emulated executor.
+// The kernels of a GPU are referred to weakly, so a program that makes no executor for that GPU
+// links neither them nor its runtime. Each back end's kernels are one object file, which is linked
+// through the function that makes such an executor.
 template <class Args>
-#ifndef FUSEDSTEP_BUILT_EMULATED
-__attribute__((weak))
-#endif
-void run(Emulated /*backend*/, const Work& work, const Args& args);
+__attribute__((weak)) void run(Emulated /*backend*/, const Work& work, const Args& args);
+template <class Args>
+__attribute__((weak)) void run(PlainCuda /*backend*/, const Work& work, const Args& args);
+template <class Args>
+__attribute__((weak)) void run(KokkosDevice /*backend*/, const Work& work, const Args& args);
 
 /// Runs a kernel on the executor's back end. On a GPU it does not wait for the kernel.
 template <class Args>
@@ -69,18 +72,30 @@ void launch(const Work& work, const Args& args) {
 #endif
     case Backend::emulated:
       return run(Emulated{}, work, args);
+    case Backend::plain_cuda:
+      return run(PlainCuda{}, work, args);
+    case Backend::kokkos_device:
+      return run(KokkosDevice{}, work, args);
     default:
       return run(Portable{}, work, args);
   }
 }
 
-/// Returns the label as the `std::string` that Kokkos takes, without allocating in each launch.
-const std::string& label_of(const Work& work);
+/// A `__global__` function that takes a body and the number of items, and gives each item a warp.
+struct CudaKernel {
+  const void* entry;
+  const void* body;
+  /// Whether `Tuning::team_size` sets the number of warps in a block.
+  bool has_teams;
+};
+
+/// Enqueues a kernel on the stream of an executor that runs on CUDA.
+void launch_on_cuda(const Work& work, const CudaKernel& kernel);
 
 using ItemCall = void (*)(const void* body, std::int64_t item);
 
-/// Runs the items in a plain `Kokkos::parallel_for` on the host, and waits. The body's type is
-/// erased, so that Kokkos's launch is compiled once and not for every kernel.
+/// Runs the items in a plain parallel loop on the host, and waits. The body's type is erased, so
+/// that the loop is compiled once and not for every kernel.
 void run_each_item(const Work& work, ItemCall call, const void* body);
 
 using RangeLoop = void (*)(const void* body, std::int64_t begin, std::int64_t end);

@@ -2,6 +2,7 @@
 #include <array>
 
 #include <fusedstep/kernels/core/error.hpp>
+#include <fusedstep/kernels/core/launcher.hpp>
 #include <fusedstep/kernels/core/scalar.hpp>
 #include <fusedstep/kernels/optim/multi_tensor_adam.hpp>
 #include <fusedstep/kernels/optim/optimizer.hpp>
@@ -48,7 +49,7 @@ void require_valid_lists(const Lists& lists) {
 bool NoopFlag::is_set(const Executor& executor) const {
   if (flag_ == nullptr) return value_;
   executor.fence();
-  if (Executor::host().can_reach(flag_)) return *flag_ != 0;
+  if (!detail::DeviceMemory::holds(flag_)) return *flag_ != 0;
   int value = 0;
   (executor.on_host() ? Executor::preferred() : executor).download(&value, flag_, sizeof(value));
   return value != 0;

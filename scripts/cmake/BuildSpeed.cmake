@@ -1,7 +1,7 @@
 # Tools that only shorten the build. Each is optional, and a parent project chooses its own.
 
 # Kokkos's own launcher for nvcc does not see through a second one.
-if(NOT PROJECT_IS_TOP_LEVEL OR "CUDA" IN_LIST Kokkos_DEVICES)
+if(NOT PROJECT_IS_TOP_LEVEL OR kokkos_has_cuda)
   return()
 endif()
 
@@ -14,6 +14,11 @@ if(CCACHE_PROGRAM AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" CCACHE_NOHASHDIR=1
       CCACHE_SLOPPINESS=pch_defines,time_macros "${CCACHE_PROGRAM}")
   add_compile_options("-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=")
+endif()
+
+set(nvcc_launcher ${CMAKE_CXX_COMPILER_LAUNCHER})
+if(DEFINED CMAKE_CUDA_COMPILER_LAUNCHER OR NOT nvcc_launcher MATCHES ccache)
+  set(nvcc_launcher ${CMAKE_CUDA_COMPILER_LAUNCHER})
 endif()
 
 find_program(MOLD_PROGRAM mold)

@@ -20,13 +20,18 @@ macro(fusedstep_find_for_kernels)
                     OR CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL minimum_compiler)
   # PATHS are searched last, so a site's own Kokkos wins over the one that set-up unpacked.
   # No version is asked for, since Kokkos may take a newer major version for a mismatch.
-  if(NOT TARGET Kokkos::kokkos)
+  if(FUSEDSTEP_KOKKOS AND NOT TARGET Kokkos::kokkos)
     set(private_prefix "$ENV{FUSEDSTEP_PREFIX}")
     if(NOT private_prefix)
       set(private_prefix "$ENV{HOME}/.local/share/fusedstep")
     endif()
     find_package(Kokkos QUIET CONFIG PATHS "${private_prefix}/kokkos/usr")
     fusedstep_require(Kokkos Kokkos_FOUND AND Kokkos_VERSION VERSION_GREATER_EQUAL minimum_Kokkos)
+  endif()
+  # With Kokkos, a compiler may do without OpenMP. Executor::openmp then has one thread.
+  find_package(OpenMP QUIET COMPONENTS CXX)
+  if(NOT FUSEDSTEP_KOKKOS AND NOT OpenMP_CXX_FOUND)
+    message(FATAL_ERROR "Without Kokkos, fusedstep needs a compiler with OpenMP; clang has it in libomp")
   endif()
 endmacro()
 

@@ -16,28 +16,29 @@ set(avx2_options -DFUSEDSTEP_SIMD_BACKEND=Avx2 ${interleave} -mavx2 -mfma -mf16c
 set(avx512_options -DFUSEDSTEP_SIMD_BACKEND=Avx512 ${interleave}
   -mavx512f -mavx512dq -mavx512bw -mavx512vl -mpopcnt -mprefer-vector-width=512)
 
-# Adds the object library LIBRARY_BACKEND of the given sources, and puts its objects into LIBRARY.
-function(fusedstep_add_backend library backend)
-  set(objects ${library}_${backend})
-  add_library(${objects} OBJECT ${ARGN})
-  fusedstep_compile_options(${objects})
-  fusedstep_use_headers(${objects} PRIVATE kernels)
-  # A kernel is inlined whole, so GCC's passes between functions find nothing but take time. Nor
-  # does a second search for loads after register allocation.
-  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT "CUDA" IN_LIST Kokkos_DEVICES)
-    target_compile_options(${objects} PRIVATE
-      -fno-ipa-cp -fno-ipa-icf -fno-ipa-modref -fno-ipa-sra -fno-partial-inlining -fno-gcse-after-reload)
-  endif()
-  target_sources(${library} PRIVATE $<TARGET_OBJECTS:${objects}>)
+# Adds the object library LIBRARY_PART of the given sources, and puts its objects into LIBRARY.
+function(fusedstep_add_objects library part)
+  add_library(${library}_${part} OBJECT ${ARGN})
+  fusedstep_compile_options(${library}_${part})
+  fusedstep_use_headers(${library}_${part} PRIVATE kernels)
+  target_sources(${library} PRIVATE $<TARGET_OBJECTS:${library}_${part}>)
 endfunction()
 
-# Adds the given kernels to a library, for Kokkos and for each instruction set.
+# Does the same for kernels that the host's compiler builds.
+function(fusedstep_add_backend library backend)
+  fusedstep_add_objects(${library} ${backend} ${ARGN})
+  # A kernel is inlined whole, so GCC's passes between functions find nothing but take time. Nor
+  # does a second search for loads after register allocation.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    target_compile_options(${library}_${backend} PRIVATE
+      -fno-ipa-cp -fno-ipa-icf -fno-ipa-modref -fno-ipa-sra -fno-partial-inlining -fno-gcse-after-reload)
+  endif()
+endfunction()
+
+# Adds the given kernels to a library, as plain loops and for each instruction set.
 function(fusedstep_add_kernels library)
   fusedstep_add_backend(${library} portable ${ARGN})
-  fusedstep_use_kokkos(${library}_portable)
-  if("CUDA" IN_LIST Kokkos_DEVICES)
-    set_target_properties(${library}_portable PROPERTIES UNITY_BUILD OFF)
-  elseif(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # A second, narrower vector loop for the last two or three values would only slow the build.
     target_compile_options(${library}_portable PRIVATE --param=vect-epilogues-nomask=0)
   endif()
@@ -51,12 +52,27 @@ function(fusedstep_add_kernels library)
   endforeach()
 endfunction()
 
-# Adds the given kernels to a library, for the emulated GPU. They always form one object file, for
-# the reason that kernels/emulator/executor.cpp gives.
+# Each function below adds the given kernels to a library for one kind of GPU. They always form one
+# object file, for the reason that kernels/launch/launch.hpp gives.
+
 function(fusedstep_add_emulated_kernels library)
   fusedstep_add_backend(${library} emulated ${ARGN})
   set_target_properties(${library}_emulated PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-  target_compile_definitions(${library}_emulated PRIVATE FUSEDSTEP_EMULATED_WARPS FUSEDSTEP_BUILT_EMULATED)
+  target_compile_definitions(${library}_emulated PRIVATE FUSEDSTEP_EMULATED_WARPS)
   # A misaligned access stops the process, as it would stop a GPU.
   target_compile_options(${library}_emulated PRIVATE -O1 -fsanitize=alignment -fsanitize-undefined-trap-on-error)
+endfunction()
+
+function(fusedstep_add_kokkos_device_kernels library)
+  fusedstep_add_objects(${library} kokkos_device ${ARGN})
+  set_target_properties(${library}_kokkos_device PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_compile_definitions(${library}_kokkos_device PRIVATE FUSEDSTEP_KOKKOS_DEVICE)
+  fusedstep_use_kokkos(${library}_kokkos_device)
+endfunction()
+
+# It also sets `cuda_object` to that file.
+function(fusedstep_add_cuda_kernels library)
+  fusedstep_compile_with_nvcc(object ${library}_cuda SOURCES ${ARGN} HEADERS kernels)
+  target_sources(${library} PRIVATE "${object}")
+  set(cuda_object "${object}" PARENT_SCOPE)
 endfunction()

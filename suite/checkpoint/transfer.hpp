@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <fusedstep/comm/transport.hpp>
+#include <fusedstep/kernels/core/device.hpp>
 
 // Blocking messages in host memory between two ranks, like `MPI_Send` and `MPI_Recv`.
 namespace fusedstep::checkpoint {
@@ -16,7 +17,7 @@ enum class Direction : std::uint8_t { send, receive };
 inline void transfer_block(Transport& transport, Direction direction, int peer,
                            std::span<std::byte> bytes) {
   constexpr int channel = Transport::channels - 1;  // No collective uses this one.
-  const Executor host = Executor::host();
+  const Executor host = fusedstep::detail::any_host_executor();
   const Message message{.peer = peer, .data = bytes.data(), .bytes = std::ssize(bytes)};
   const std::span<const Message> one(&message, 1);
   const std::span<const Message> none;

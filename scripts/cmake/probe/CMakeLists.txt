@@ -4,6 +4,7 @@ project(fusedstep_probe LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(FUSEDSTEP_BUILD_PROGRAM ON)
+set(FUSEDSTEP_KOKKOS ON)
 include(../Dependencies.cmake)
 fusedstep_find_for_kernels()
 fusedstep_find_for_mpi()

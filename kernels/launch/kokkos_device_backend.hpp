@@ -1,12 +1,19 @@
 #pragma once
 
 #include <fusedstep/kernels/launch/launch.hpp>
-#include <fusedstep/kernels/launch/space.hpp>
 #include <fusedstep/kernels/launch/warp_wave.hpp>
+#include <fusedstep/kernels/runtime/kokkos_device_launcher.hpp>
+
+#if defined(__NVCC__) && !defined(FUSEDSTEP_NO_FMAD)
+#error \
+    "nvcc was not given --fmad=false, so the bits would differ; set Kokkos_CXX_COMPILER_ID=NVIDIA"
+#endif
 
 // Launches a kernel's body on Kokkos's device. CUDA gives each item a warp, and other devices give
 // each item a thread.
 namespace fusedstep::detail {
+
+using ThisBackend = KokkosDevice;
 
 template <class Body>
 struct ThreadPerItem {
@@ -18,7 +25,8 @@ struct ThreadPerItem {
 template <class ExecutionSpace, class Body>
 void run_on(const ExecutionSpace& space, const Work& work, const Body& body) {
   using Policy = Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<std::int64_t>>;
-  Kokkos::parallel_for(label_of(work), Policy(space, 0, work.items), ThreadPerItem<Body>{body});
+  Kokkos::parallel_for(kokkos_label(work.label), Policy(space, 0, work.items),
+                       ThreadPerItem<Body>{body});
 }
 
 #ifdef KOKKOS_ENABLE_CUDA
@@ -57,7 +65,7 @@ void run_on(const Kokkos::Cuda& space, const Work& work, const Body& body) {
       const typename TeamOfWarps<Body>::Policy teams(
           space, static_cast<int>((work.items + warps - 1) / warps),
           static_cast<int>(warps) * lanes);
-      Kokkos::parallel_for(label_of(work), Kokkos::Experimental::require(teams, light),
+      Kokkos::parallel_for(kokkos_label(work.label), Kokkos::Experimental::require(teams, light),
                            TeamOfWarps<Body>{{body}, work.items * lanes});
       return;
     }
@@ -65,8 +73,14 @@ void run_on(const Kokkos::Cuda& space, const Work& work, const Body& body) {
   using Policy = Kokkos::RangePolicy<Kokkos::Cuda, Kokkos::IndexType<std::int64_t>,
                                      Kokkos::LaunchBounds<128, 1>>;
   const auto policy = Kokkos::Experimental::require(Policy(space, 0, work.items * lanes), light);
-  Kokkos::parallel_for(label_of(work), policy, WarpPerItem<Body>{body});
+  Kokkos::parallel_for(kokkos_label(work.label), policy, WarpPerItem<Body>{body});
 }
 #endif
+
+template <class Args>
+void run(KokkosDevice /*backend*/, const Work& work, const Args& args) {
+  const auto& launcher = static_cast<const KokkosDeviceLauncher&>(work.executor.launcher());
+  with_body(args, [&](const auto& body) { run_on(launcher.space(), work, body); });
+}
 
 }  // namespace fusedstep::detail
