@@ -13,11 +13,20 @@ set(launcher_environment ${test_environment} ASAN_OPTIONS=detect_leaks=0)
 separate_arguments(preflags UNIX_COMMAND "${MPIEXEC_PREFLAGS}")
 separate_arguments(postflags UNIX_COMMAND "${MPIEXEC_POSTFLAGS}")
 
-add_library(fusedstep_test_support STATIC support/arrays.cpp support/main.cpp)
+add_library(fusedstep_test_support STATIC support/arrays.cpp support/backends.cpp support/main.cpp)
 fusedstep_compile_options(fusedstep_test_support)
 fusedstep_use_headers(fusedstep_test_support PUBLIC ctest)
-target_link_libraries(fusedstep_test_support
-  PUBLIC fusedstep_emulator fusedstep_reference GTest::gmock PRIVATE Kokkos::kokkos)
+target_link_libraries(fusedstep_test_support PUBLIC fusedstep_emulator fusedstep_reference GTest::gmock
+  PRIVATE $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
+if(FUSEDSTEP_KOKKOS)
+  target_link_libraries(fusedstep_test_support PRIVATE Kokkos::kokkos)
+  target_compile_definitions(fusedstep_test_support PRIVATE
+    FUSEDSTEP_HAS_KOKKOS $<$<BOOL:${kokkos_has_gpu}>:FUSEDSTEP_HAS_KOKKOS_GPU>)
+endif()
+if(FUSEDSTEP_HAS_CUDA)
+  fusedstep_use_cuda_runtime(fusedstep_test_support)
+  target_compile_definitions(fusedstep_test_support PRIVATE FUSEDSTEP_HAS_PLAIN_CUDA)
+endif()
 
 # A GoogleTest program of the files *_test.cpp in one folder, whose name its cases carry as a label.
 # SOURCES adds other files, and EXCEPT leaves some out.
@@ -44,8 +53,12 @@ function(fusedstep_add_tests label)
 endfunction()
 
 fusedstep_add_tests(reference LINK fusedstep_reference GTest::gmock_main)
-fusedstep_add_tests(kernels EXCEPT kernels/sqrt_test.cpp
-  LINK fusedstep_test_support fusedstep_limits Kokkos::kokkos)
+fusedstep_add_tests(kernels EXCEPT kernels/kokkos_test.cpp kernels/sqrt_test.cpp
+  LINK fusedstep_test_support fusedstep_limits)
+if(FUSEDSTEP_KOKKOS)
+  target_sources(kernels_tests PRIVATE kernels/kokkos_test.cpp)
+  target_link_libraries(kernels_tests PRIVATE Kokkos::kokkos)
+endif()
 if(TARGET fusedstep_kernels_avx512)
   add_library(sqrt_avx512 OBJECT kernels/sqrt_avx512.cpp)
   fusedstep_use_headers(sqrt_avx512 PRIVATE ctest)
@@ -66,9 +79,12 @@ if(FUSEDSTEP_HAS_HDF5)
   fusedstep_add_tests(checkpoint SOURCES comm/world.cpp LINK fusedstep_test_support fusedstep_checkpoint)
 endif()
 
-fusedstep_add_tests(release SOURCES comm/world.cpp LINK fusedstep_test_support fusedstep::checkpoint fusedstep::tune)
-target_compile_definitions(release_tests PRIVATE
-  "FUSEDSTEP_RELEASED_FILES=\"${CMAKE_CURRENT_SOURCE_DIR}/release/version_1\"")
+# The programs of the released manual use Kokkos.
+if(FUSEDSTEP_KOKKOS)
+  fusedstep_add_tests(release SOURCES comm/world.cpp LINK fusedstep_test_support fusedstep::checkpoint fusedstep::tune)
+  target_compile_definitions(release_tests PRIVATE
+    "FUSEDSTEP_RELEASED_FILES=\"${CMAKE_CURRENT_SOURCE_DIR}/release/version_1\"")
+endif()
 
 get_property(instruction_sets GLOBAL PROPERTY fusedstep_instruction_sets)
 foreach(set IN LISTS instruction_sets)
@@ -91,11 +107,13 @@ function(fusedstep_test_on_ranks label but)
 endfunction()
 
 if(FUSEDSTEP_HAS_MPI)
-  fusedstep_test_on_ranks(release "" 2)
+  if(FUSEDSTEP_KOKKOS)
+    fusedstep_test_on_ranks(release "" 2)
+  endif()
   fusedstep_test_on_ranks(tune *Noise* 3)
   # No kernel knows of ranks, so one number of them is enough for all back ends. The others take
   # AVX2, and the emulated GPU keeps only the tests that are about it.
-  set(slow Plan*:*/portable:*/sse2:*/avx512)
+  set(slow Plan*:*/openmp:*/portable:*/sse2:*/avx512)
   set(emulated_in_full On/Exchange.*/emulated:On/Collectives.*/emulated)
   if(FUSEDSTEP_SANITIZED)
     fusedstep_test_on_ranks(comm ${slow}:${emulated_in_full} 4)

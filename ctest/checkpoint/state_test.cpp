@@ -3,6 +3,7 @@
 
 #include <fusedstep/ctest/checkpoint/shared_folder.hpp>
 #include <fusedstep/ctest/support/arrays.hpp>
+#include <fusedstep/ctest/support/backends.hpp>
 
 namespace fusedstep::test {
 namespace {
@@ -58,8 +59,8 @@ struct SmallTraining {
   SmallTraining(const Kind& kind, const std::shared_ptr<Transport>& transport)
       : weights{arrays.add_as(kind.type, Random(1).values(5003)),
                 arrays.add_as(kind.type, Random(2).values(7)), arrays.add_as(kind.type, {})},
-        optimizer(Optimizer(Executor::preferred(), weights, kind.rule, kind.options, kind.step),
-                  transport, kind.strategy) {}
+        optimizer(Optimizer(gpu_or_host(), weights, kind.rule, kind.options, kind.step), transport,
+                  kind.strategy) {}
 
   void train(int from, int to) {
     for (int step = from; step < to; ++step) {
@@ -87,7 +88,7 @@ struct SmallTraining {
     EXPECT_EQ(optimizer.inner().grad_scale(), other.optimizer.inner().grad_scale());
   }
 
-  Arrays arrays{Executor::preferred()};
+  Arrays arrays{gpu_or_host()};
   std::vector<Tensor> weights;
   DistributedOptimizer optimizer;
 };

@@ -68,7 +68,7 @@ TEST_P(GpuRanks, StageEachPartOnceAndPassDirectOnesOn) {
   EXPECT_EQ(arrays.read(destination), (Values{5, 6}));
 }
 
-INSTANTIATE_TEST_SUITE_P(On, GpuRanks, testing::Values("emulated", "gpu"), backend_name);
+INSTANTIATE_TEST_SUITE_P(On, GpuRanks, every_gpu_backend(), backend_name);
 
 TEST(Steps, NeverWaitForTheGpu) {
   for (const bool asynchronous : {false, true})

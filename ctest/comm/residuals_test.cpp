@@ -125,7 +125,7 @@ TEST(Residuals, KeepTheirFormat) {
   EXPECT_EQ(checksum, 15966864172121949681U);
 }
 
-INSTANTIATE_TEST_SUITE_P(On, SavedResiduals, every_backend(), backend_name);
+INSTANTIATE_TEST_SUITE_P(On, SavedResiduals, every_backend_and_openmp(), backend_name);
 
 }  // namespace
 }  // namespace fusedstep::test

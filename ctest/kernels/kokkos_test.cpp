@@ -147,7 +147,14 @@ TEST(Planning, ShowsToolsNoneOfItsTrials) {
   EXPECT_EQ(with_trials, counted(executor, plan));
 }
 
-INSTANTIATE_TEST_SUITE_P(On, Steps, every_backend(), backend_name);
+/// Kokkos's tools do not see the launches on a plain CUDA stream.
+std::vector<std::string> backends_that_tools_see() {
+  std::vector<std::string> all = all_backends();
+  std::erase(all, "gpu");
+  return all;
+}
+
+INSTANTIATE_TEST_SUITE_P(On, Steps, testing::ValuesIn(backends_that_tools_see()), backend_name);
 
 }  // namespace
 }  // namespace fusedstep::test

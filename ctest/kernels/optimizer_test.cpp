@@ -179,7 +179,7 @@ TEST_P(Optimizers, MoveTheLastOfMoreThan2To31Values) {
   EXPECT_THAT(arrays.read(last(weights)), ElementsAre(-3));
 }
 
-INSTANTIATE_TEST_SUITE_P(On, Optimizers, every_backend(), backend_name);
+INSTANTIATE_TEST_SUITE_P(On, Optimizers, every_backend_and_openmp(), backend_name);
 
 }  // namespace
 }  // namespace fusedstep::test

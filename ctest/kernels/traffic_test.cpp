@@ -76,7 +76,7 @@ TEST(Limit, DoesNotTimeTheStoresOfArraysThatStayInTheCaches) {
   EXPECT_EQ(detail::with_ordinary_stores(passes)[0][0].use, Use::overwrite);
 }
 
-INSTANTIATE_TEST_SUITE_P(On, Limits, every_backend(), backend_name);
+INSTANTIATE_TEST_SUITE_P(On, Limits, every_backend_and_openmp(), backend_name);
 
 }  // namespace
 }  // namespace fusedstep::test
