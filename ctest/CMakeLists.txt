@@ -132,8 +132,9 @@ include(nccl/Tests.cmake)
 # Built only on request. They put these sources before the linter.
 add_executable(consumer_in_tree EXCLUDE_FROM_ALL consumer/main.cpp)
 target_link_libraries(consumer_in_tree PRIVATE fusedstep::checkpoint fusedstep::tune fusedstep::emulator)
+target_compile_definitions(consumer_in_tree PRIVATE $<$<BOOL:${FUSEDSTEP_KOKKOS}>:HAS_KOKKOS>)
 add_executable(bits_in_tree EXCLUDE_FROM_ALL consumer/subdirectory/bits.cpp)
-target_link_libraries(bits_in_tree PRIVATE fusedstep::comm)
+target_link_libraries(bits_in_tree PRIVATE fusedstep_comm)
 add_subdirectory(../docs/examples examples EXCLUDE_FROM_ALL)
 
 file(CONFIGURE OUTPUT consumer_settings.cmake @ONLY CONTENT [=[

@@ -6,6 +6,9 @@ find_package(fusedstep 0.1 REQUIRED COMPONENTS kernels comm tune emulator OPTION
 
 add_executable(consumer main.cpp)
 target_link_libraries(consumer PRIVATE fusedstep::checkpoint fusedstep::tune fusedstep::emulator)
+if(fusedstep_HAS_KOKKOS)
+  target_compile_definitions(consumer PRIVATE HAS_KOKKOS)
+endif()
 if(fusedstep_checkpoint_FOUND)
   target_compile_definitions(consumer PRIVATE HAS_CHECKPOINTS)
 endif()

@@ -1,10 +1,14 @@
 #include <bit>
+#include <cmath>
 #include <cstdint>
 #include <cstdio>
 #include <exception>
 #include <filesystem>
+#include <vector>
 
+#ifdef HAS_KOKKOS
 #include <Kokkos_Core.hpp>
+#endif
 
 #include <fusedstep/comm/all_reduce.hpp>
 #include <fusedstep/kernels/core/buffer.hpp>
@@ -14,20 +18,31 @@
 
 namespace {
 
-/// Returns a weight of 1 after one AdamW step on a gradient of 1, sent through the 1-bit codec.
+/// Takes one AdamW step on a gradient that is sent through the 1-bit codec.
+void step(const fusedstep::Executor& executor, fusedstep::Tensor weights,
+          fusedstep::Tensor gradients) {
+  fusedstep::AllReduce all_reduce(executor, fusedstep::single_process_transport(), {1000},
+                                  {.codec = "sign"});
+  fusedstep::Optimizer optimizer(executor, {weights}, "adamw", {.lr = 0.1, .weight_decay = 0.5});
+  all_reduce.run({gradients});
+  optimizer.step({gradients});
+}
+
+/// Returns a weight of 1 after that step on a gradient of 1.
 float weight_after_a_step() {
-  const Kokkos::DefaultExecutionSpace space;
+#ifdef HAS_KOKKOS
   const Kokkos::View<float*> weights("weights", 1000);
   const Kokkos::View<float*> gradients("gradients", 1000);
   Kokkos::deep_copy(weights, 1.0F);
   Kokkos::deep_copy(gradients, 1.0F);
-
-  fusedstep::AllReduce all_reduce(space, fusedstep::single_process_transport(), {1000},
-                                  {.codec = "sign"});
-  fusedstep::Optimizer optimizer(space, {weights}, "adamw", {.lr = 0.1, .weight_decay = 0.5});
-  all_reduce.run({gradients});
-  optimizer.step({gradients});
+  step(Kokkos::DefaultExecutionSpace(), weights, gradients);
   return Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), weights)(999);
+#else
+  std::vector<float> weights(1000, 1);
+  std::vector<float> gradients(1000, 1);
+  step(fusedstep::Executor::openmp(), {weights.data(), 1000}, {gradients.data(), 1000});
+  return weights.back();
+#endif
 }
 
 /// This program starts with subnormals flushed to zero, but the library must still keep them.
@@ -85,14 +100,16 @@ bool resumes(const std::string& path) {
 
 }  // namespace
 
-int main(int argc, char** argv) try {
+int main([[maybe_unused]] int argc, char** argv) try {
+#ifdef HAS_KOKKOS
   const Kokkos::ScopeGuard kokkos(argc, argv);
+#endif
   const float weight = weight_after_a_step();
   const bool subnormals = keeps_subnormals("auto") && keeps_subnormals("portable");
   const bool resumed = resumes(std::string(argv[0]) + ".checkpoints");
   std::printf("weight %g, subnormals %s, checkpoint %s\n", static_cast<double>(weight),
               subnormals ? "kept" : "lost", resumed ? "fine" : "wrong");
-  const bool stepped = Kokkos::abs(weight - 0.85F) < 1e-6F;
+  const bool stepped = std::abs(weight - 0.85F) < 1e-6F;
   return stepped && subnormals && resumed && finds_a_rate() && steps_on_the_emulator() ? 0 : 1;
 } catch (const std::exception& error) {
   std::puts(error.what());

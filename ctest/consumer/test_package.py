@@ -36,7 +36,7 @@ def examples(prefix, tmp_path_factory):
 
 def built(example):
     if not example.exists():
-        pytest.skip("this build lacks MPI or HDF5")
+        pytest.skip("this build lacks MPI, HDF5, Kokkos or CUDA")
     return example
 
 
@@ -68,12 +68,27 @@ def test_a_night_runs_with_the_checkout_out_of_sight(program, prefix):
     assert "resnet50" in (prefix / "store/index.html").read_text()
 
 
-def test_a_user_of_the_kernels_needs_no_mpi_hdf5_or_boost(program, prefix):
-    absent = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("MPI", "HDF5", "Boost")]
+def test_a_user_of_the_kernels_needs_no_mpi_hdf5_boost_or_cuda(program, prefix):
+    names = ("MPI", "HDF5", "Boost", "CUDAToolkit")
+    absent = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in names]
     cmake(program, prefix / EXAMPLES, ".", f"-Dfusedstep_ROOT={prefix}", *absent)
-    assert program.must("./adamw") == "w = 3.000\n"
-    assert not re.search("libmpi|hdf5|boost", program.must("readelf", "-d", "adamw"))
-    assert gear_in(program, "adamw") == set()
+    for example in ("adamw_without_kokkos", "adamw"):
+        assert program.must(built(program.folder / example)) == "w = 3.000\n"
+        assert not re.search("libmpi|hdf5|boost|libcuda", program.must("readelf", "-d", example))
+        assert gear_in(program, example) == set()
+
+
+def test_the_example_for_cuda_says_what_is_missing(program, examples):
+    done = program.launch([built(examples / "adamw_on_cuda")], env={"CUDA_VISIBLE_DEVICES": ""})
+    assert done.returncode == 2
+    assert re.search("driver|no GPU", done.stdout)
+
+
+def test_the_example_for_cuda_takes_its_steps_on_a_gpu(program, examples):
+    done = program.launch([built(examples / "adamw_on_cuda")])
+    if done.returncode == 2 and re.search("driver|no GPU", done.stdout):
+        pytest.skip(done.stdout)
+    assert done.stdout == "w = 0.500\n"
 
 
 def test_the_libraries_hold_no_test_or_benchmark_gear(program, prefix):
@@ -111,7 +126,7 @@ def test_the_training_loop_resumes_on_other_ranks(program, examples):
     assert float(unbroken.split()[-1]) < 0.1  # The workers' targets have a variance of 0.078.
 
 
-@pytest.mark.parametrize("name", ["adamw", "compressed_all_reduce", "training_loop"])
+@pytest.mark.parametrize("name", sorted(path.stem for path in ROOT.glob("docs/examples/*.cpp")))
 def test_the_manual_quotes_the_examples(name):
     pages = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
     (quoted,) = re.findall(rf"\(examples/{name}\.cpp\).*?```cpp\n(.*?)```", pages, re.DOTALL)

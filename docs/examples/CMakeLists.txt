@@ -3,7 +3,20 @@ cmake_minimum_required(VERSION 3.22)
 project(fusedstep_examples LANGUAGES CXX)
 
 if(NOT TARGET fusedstep::kernels)
-  find_package(fusedstep REQUIRED COMPONENTS kernels OPTIONAL_COMPONENTS comm checkpoint)
+  find_package(fusedstep REQUIRED COMPONENTS kernels OPTIONAL_COMPONENTS comm checkpoint cuda)
+endif()
+
+add_executable(adamw_without_kokkos adamw_without_kokkos.cpp)
+target_link_libraries(adamw_without_kokkos PRIVATE fusedstep::kernels)
+
+if(fusedstep_cuda_FOUND)
+  find_package(CUDAToolkit REQUIRED)
+  add_executable(adamw_on_cuda adamw_on_cuda.cpp)
+  target_link_libraries(adamw_on_cuda PRIVATE fusedstep::kernels CUDA::toolkit)
+endif()
+
+if(NOT fusedstep_HAS_KOKKOS)
+  return()
 endif()
 
 add_executable(adamw adamw.cpp)

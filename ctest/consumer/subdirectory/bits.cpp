@@ -1,5 +1,6 @@
 // Prints, for each instruction set, one hash of a few steps of every rule, storage and codec.
-// Its own arithmetic is exact, so its flags cannot change what it gives the library.
+// Its own arithmetic is exact, so its flags cannot change what it gives the library. It needs no
+// Kokkos.
 #include <array>
 #include <cstdint>
 #include <cstdio>
@@ -7,8 +8,6 @@
 #include <span>
 #include <string>
 #include <vector>
-
-#include <Kokkos_Core.hpp>
 
 #include <fusedstep/comm/distributed_optimizer.hpp>
 #include <fusedstep/kernels/core/arena.hpp>
@@ -50,12 +49,11 @@ void train(const fusedstep::Executor& executor, const char* rule, const char* co
 
 }  // namespace
 
-int main(int argc, char** argv) try {
+int main() try {
   using enum DataType;
-  const Kokkos::ScopeGuard kokkos(argc, argv);
   for (const std::string_view name : fusedstep::available_simd()) {
     const std::string simd(name);
-    const auto executor = fusedstep::Executor::host({.simd = simd});
+    const auto executor = fusedstep::Executor::openmp({.simd = simd});
     std::uint64_t hash = 0;
     for (const auto& [type, state] : {std::pair{f32, f32},
                                       {f32, int8},
