@@ -81,6 +81,7 @@ void drain() {
 struct KernelRun {
   LaneBody lane_body;
   const void* body;
+  int threads;
   std::atomic<bool>* diverged;
 };
 
@@ -88,7 +89,7 @@ void run_items(const void* erased, std::int64_t begin, std::int64_t end) {
   const auto& kernel = *static_cast<const KernelRun*>(erased);
   // The items run backwards, since a GPU promises no order.
   for (std::int64_t item = end - 1; item >= begin; --item) {
-    if (!run_lanes(kernel.lane_body, kernel.body, item)) *kernel.diverged = true;
+    if (!run_lanes(kernel.lane_body, kernel.body, item, kernel.threads)) *kernel.diverged = true;
   }
 }
 
@@ -99,19 +100,24 @@ void enqueue(Task task) {
   gpu().tasks.push_back(std::move(task));
 }
 
-void enqueue_kernel(const Work& work, LaneBody lane_body, const void* body, std::size_t bytes) {
+void enqueue_kernel(const Work& work, LaneBody lane_body, const void* body, std::size_t bytes,
+                    int threads) {
   const auto* const first = static_cast<const std::byte*>(body);
-  enqueue([label = work.label, items = work.items, lane_body,
+  enqueue([label = work.label, items = work.items, lane_body, threads,
            copied = std::vector(first, first + bytes)] {
     set_all_open(true);
     std::atomic<bool> diverged = false;
-    const KernelRun kernel{.lane_body = lane_body, .body = copied.data(), .diverged = &diverged};
+    const KernelRun kernel{
+        .lane_body = lane_body, .body = copied.data(), .threads = threads, .diverged = &diverged};
     run_partitioned({.executor = any_host_executor(),
                      .label = label,
                      .items = items,
                      .min_items_per_thread = 16},
                     &run_items, &kernel);
-    if (diverged) gpu().fault = concat("in ", label, ", the lanes of a warp did not all meet");
+    if (diverged)
+      gpu().fault = concat("in ", label,
+                           threads == lanes ? ", the lanes of a warp" : ", the threads of a block",
+                           " did not all meet");
     return true;
   });
 }

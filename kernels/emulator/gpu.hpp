@@ -20,7 +20,8 @@ using Task = std::function<bool()>;
 
 void enqueue(Task task);
 /// Enqueues a launch. It copies the `bytes` of `body`, as CUDA copies a kernel's arguments.
-void enqueue_kernel(const Work& work, LaneBody lane_body, const void* body, std::size_t bytes);
+void enqueue_kernel(const Work& work, LaneBody lane_body, const void* body, std::size_t bytes,
+                    int threads = lanes);
 /// Copies at once, so only a task may call it. Either address may be in host or device memory.
 void copy(void* to, const void* from, std::size_t bytes);
 

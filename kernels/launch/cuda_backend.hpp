@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <type_traits>
 
+#include <fusedstep/kernels/launch/cuda_block.hpp>
 #include <fusedstep/kernels/launch/launch.hpp>
 #include <fusedstep/kernels/launch/warp_wave.hpp>
 
@@ -13,7 +13,7 @@ using ThisBackend = PlainCuda;
 
 /// Gives each item a warp. The size of a block is chosen at run time.
 template <class Body>
-__global__ void __launch_bounds__(max_team_size* lanes, 1)
+__global__ void __launch_bounds__(max_team_threads, 1)
     warp_per_item([[maybe_unused]] const __grid_constant__ Body body,
                   [[maybe_unused]] std::int64_t items) {
 #ifdef __CUDA_ARCH__
@@ -22,15 +22,30 @@ __global__ void __launch_bounds__(max_team_size* lanes, 1)
 #endif
 }
 
+/// Gives each item a block.
+template <class Body>
+__global__ void __launch_bounds__(Body::block_threads, Body::resident_blocks)
+    block_per_item(const __grid_constant__ Body body, std::int64_t /*items*/) {
+  run_in_block(body, static_cast<int>(threadIdx.x), blockIdx.x);
+}
+
+template <class Body>
+CudaKernel cuda_kernel_of(const Body& body) {
+  require_launchable<Body>();
+  CudaKernel kernel{.body = &body};
+  if constexpr (BlockBody<Body>) {
+    kernel.entry = reinterpret_cast<const void*>(&block_per_item<Body>);
+    kernel.block_threads = Body::block_threads;
+  } else {
+    kernel.entry = reinterpret_cast<const void*>(&warp_per_item<Body>);
+    kernel.has_teams = TeamBody<Body>;
+  }
+  return kernel;
+}
+
 template <class Args>
 void run(PlainCuda /*backend*/, const Work& work, const Args& args) {
-  with_body(args, [&]<class Body>(const Body& body) {
-    static_assert(std::is_trivially_copyable_v<Body>);
-    launch_on_cuda(work, {.entry = reinterpret_cast<const void*>(&warp_per_item<Body>),
-                          .body = &body,
-                          .has_teams = requires { typename Body::HasTeams; }
-});
-});
+  with_body(args, [&](const auto& body) { launch_on_cuda(work, cuda_kernel_of(body)); });
 }
 
 }  // namespace fusedstep::detail

@@ -1,25 +1,40 @@
 #pragma once
 
 #include <cstddef>
-#include <type_traits>
 
 #include <fusedstep/kernels/emulator/gpu.hpp>
+#include <fusedstep/kernels/launch/block.hpp>
 #include <fusedstep/kernels/launch/warp_wave.hpp>
 
 namespace fusedstep::detail {
 
 using ThisBackend = Emulated;
 
+struct EmulatedBlock {
+  int thread;
+
+  static void synchronise() { emulator::all_gather(0); }
+};
+
 template <class Body>
-void run_lane(const void* body, int lane, std::int64_t item) {
-  (*static_cast<const Body*>(body))(WarpWave{lane}, item);
+void run_lane(const void* erased, int lane, std::int64_t item) {
+  const Body& body = *static_cast<const Body*>(erased);
+  if constexpr (BlockBody<Body>) {
+    using Shared = typename Body::Shared;
+    body(EmulatedBlock{lane}, *static_cast<Shared*>(emulator::shared_memory(sizeof(Shared))), item);
+  } else {
+    body(WarpWave{lane}, item);
+  }
 }
 
 template <class Args>
 void run(Emulated /*backend*/, const Work& work, const Args& args) {
   with_body(args, [&]<class Body>(const Body& body) {
-    static_assert(std::is_trivially_copyable_v<Body> && alignof(Body) <= alignof(std::max_align_t));
-    emulator::enqueue_kernel(work, &run_lane<Body>, &body, sizeof body);
+    require_launchable<Body>();
+    static_assert(alignof(Body) <= alignof(std::max_align_t));
+    int threads = lanes;
+    if constexpr (BlockBody<Body>) threads = Body::block_threads;
+    emulator::enqueue_kernel(work, &run_lane<Body>, &body, sizeof body, threads);
   });
 }
 

@@ -81,12 +81,19 @@ void launch(const Work& work, const Args& args) {
   }
 }
 
-/// A `__global__` function that takes a body and the number of items, and gives each item a warp.
+/// A body that declares the type `HasTeams` lets `Tuning::team_size` set the warps in a CUDA block.
+template <class Body>
+concept TeamBody = requires { typename Body::HasTeams; };
+
+inline constexpr int max_team_threads = max_team_size * 32;
+
+/// A `__global__` function that takes a body and the number of items.
 struct CudaKernel {
-  const void* entry;
-  const void* body;
-  /// Whether `Tuning::team_size` sets the number of warps in a block.
-  bool has_teams;
+  const void* entry = nullptr;
+  const void* body = nullptr;
+  /// The threads of the block that each item gets (see block.hpp), or 0 if each gets a warp.
+  int block_threads = 0;
+  bool has_teams = false;  ///< Whether the body is a `TeamBody`.
 };
 
 /// Enqueues a kernel on the stream of an executor that runs on CUDA.

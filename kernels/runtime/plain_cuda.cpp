@@ -51,14 +51,16 @@ void detail::launch_on_cuda(const Work& work, const CudaKernel& kernel) {
   const DeviceLauncher& launcher = device_launcher(work.executor);
   const std::int64_t team_size = kernel.has_teams ? work.executor.tuning().team_size : 0;
   const std::int64_t warps = team_size > 0 ? team_size : default_warps_in_block;
-  const std::int64_t blocks = ceil_div(work.items, warps);
+  const bool is_block_per_item = kernel.block_threads > 0;
+  const std::int64_t threads = is_block_per_item ? kernel.block_threads : warps * lanes;
+  const std::int64_t blocks = is_block_per_item ? work.items : ceil_div(work.items, warps);
   if (blocks > INT_MAX)
     refuse(work.label, " has ", work.items, " items, which is more than CUDA can launch at once");
   std::int64_t items = work.items;
   std::array<void*, 2> arguments{const_cast<void*>(kernel.body), &items};
   const OnCudaDevice current(launcher.cuda_device());
   check_cuda(cudaLaunchKernel(kernel.entry, dim3(static_cast<unsigned>(blocks)),
-                              dim3(static_cast<unsigned>(warps * lanes)), arguments.data(), 0,
+                              dim3(static_cast<unsigned>(threads)), arguments.data(), 0,
                               launcher.cuda_stream()),
              work.label);
 }
