@@ -1,5 +1,6 @@
 """Runs the program as a user would. ctest sets FUSEDSTEP and the MPIEXEC_* variables."""
 
+import functools
 import json
 import os
 import shlex
@@ -21,6 +22,10 @@ SMALL_TRAINING = ("--data=synthetic", "--widths=70-65-9-5", "--batch=37")
 RANK = "${OMPI_COMM_WORLD_RANK:-${PMIX_RANK:-$PMI_RANK}}"
 RULES = "adam,adamw,sgd,adagrad,lion,lamb"
 
+# `--device auto` must mean the CPU in these tests on any machine. The fixture `on_gpu` undoes this.
+GIVEN_GPUS = os.environ.get("CUDA_VISIBLE_DEVICES")
+os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
 
 def strict_json(text):
     return json.loads(text, parse_constant=lambda word: pytest.fail(f"{word} is not JSON"))
@@ -31,8 +36,28 @@ def safetensors(header, data=b""):
     return struct.pack("<Q", len(text)) + text + data
 
 
+@functools.cache
+def default_launcher():
+    """Returns the launcher that the program takes on the CPU, "kokkos" or "plain"."""
+    words = [os.environ["FUSEDSTEP"], "info", "--json", "--threads=1"]
+    info = subprocess.run(words, capture_output=True, text=True, timeout=300, check=True).stdout
+    return json.loads(info)["ranks"][0]["kernel_launcher"]
+
+
+def require_kokkos():
+    if default_launcher() != "kokkos":
+        pytest.skip("the program does not run on Kokkos here")
+
+
+def region_tool():
+    """Returns the path of a Kokkos tool that prints each region."""
+    require_kokkos()
+    return os.environ["FUSEDSTEP_REGION_TOOL"]
+
+
 def planted_clock(seconds):
     """Returns an environment in which each kernel in `seconds` seems to take that much longer."""
+    require_kokkos()
     library = Path(os.environ["FUSEDSTEP_PLANTED_CLOCK"])
     # LD_PRELOAD cannot take a path with spaces.
     folders = [library.parent, *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
@@ -158,3 +183,21 @@ def cmake(program, source, build, *options, targets=("all",)):
 @pytest.fixture
 def program(tmp_path):
     return Program(tmp_path)
+
+
+@pytest.fixture
+def with_gpus_shown(program, monkeypatch):
+    """The program, with whatever GPUs this machine has."""
+    if GIVEN_GPUS is None:
+        monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
+    else:
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", GIVEN_GPUS)
+    return program
+
+
+@pytest.fixture
+def on_gpu(with_gpus_shown):
+    """The program on a machine with a usable GPU. The test is skipped on any other."""
+    if reason := with_gpus_shown.offers().get("no_gpu"):
+        pytest.skip(f"there is no GPU here: {reason}")
+    return with_gpus_shown

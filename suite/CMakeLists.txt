@@ -11,6 +11,14 @@ file(READ verify/digests.json published_digests)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS verify/digests.json)
 string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
 string(STRIP "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}}" compiler_flags)
+set(cuda_version "")
+set(plain_cuda_architectures "")
+if(cuda_runtime)
+  set(cuda_version "${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR}")
+endif()
+if(FUSEDSTEP_HAS_CUDA)
+  set(plain_cuda_architectures "${cuda_architectures}")
+endif()
 configure_file(build_info.cpp.in "${generated}/build_info.cpp" @ONLY)
 add_custom_target(fusedstep_commit
   COMMAND "${CMAKE_COMMAND}" "-DSOURCE=${PROJECT_SOURCE_DIR}" "-DOUTPUT=${generated}/commit.cpp"
@@ -35,11 +43,12 @@ set(loop_sources
   train/classification_task.cpp
   train/data_set.cpp
   train/idx.cpp)
-# These are the only files of the program that include Kokkos.
-set(kokkos_sources bench/plain_cuda.cpp job/cuda_devices.cpp job/runtime.cpp)
+# These are the only files of the program that call OpenMP, Kokkos or CUDA, and their stand-ins.
+set(runtime_sources bench/plain_cuda.cpp job/runtime.cpp
+  job/cuda_devices.cpp job/no_cuda_devices.cpp job/kokkos_runtime.cpp job/no_kokkos_runtime.cpp)
 fusedstep_find_sources(sources *.cpp accept/*.cpp bench/*.cpp cases/*.cpp job/*.cpp launch/*.cpp
   models/*.cpp plans/*.cpp replay/*.cpp sweep/*.cpp train/*.cpp verify/*.cpp
-  EXCEPT ${loop_sources} ${kokkos_sources} accept/point_to_point.cpp accept/point_to_point_no_mpi.cpp)
+  EXCEPT ${loop_sources} ${runtime_sources} accept/point_to_point.cpp accept/point_to_point_no_mpi.cpp)
 fusedstep_add_layer(suite "${generated}/build_info.cpp" "${generated}/commit.cpp" ${sources})
 if(FUSEDSTEP_HAS_MPI)
   target_sources(fusedstep_suite PRIVATE accept/point_to_point.cpp)
@@ -66,12 +75,39 @@ target_include_directories(fusedstep_suite_loops SYSTEM PRIVATE
   "${xxHash_INCLUDE_DIR}" "${Random123_INCLUDE_DIR}")
 target_sources(fusedstep_suite PRIVATE $<TARGET_OBJECTS:fusedstep_suite_loops>)
 
-add_library(fusedstep_runtime OBJECT ${kokkos_sources})
-fusedstep_compile_options(fusedstep_runtime)
-fusedstep_use_headers(fusedstep_runtime PRIVATE suite)
-fusedstep_use_headers(fusedstep_runtime PRIVATE kernels)
-fusedstep_use_kokkos(fusedstep_runtime)
-target_sources(fusedstep_suite PRIVATE $<TARGET_OBJECTS:fusedstep_runtime>)
+# Adds an object library to the program, so that a runtime's flags reach only the files that need them.
+function(fusedstep_add_suite_objects target)
+  add_library(${target} OBJECT ${ARGN})
+  fusedstep_compile_options(${target})
+  fusedstep_use_headers(${target} PRIVATE suite)
+  fusedstep_use_headers(${target} PRIVATE kernels)
+  target_sources(fusedstep_suite PRIVATE $<TARGET_OBJECTS:${target}>)
+endfunction()
+
+fusedstep_add_suite_objects(fusedstep_runtime job/runtime.cpp)
+target_link_libraries(fusedstep_runtime PRIVATE $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
+if(cuda_runtime)
+  target_sources(fusedstep_runtime PRIVATE job/cuda_devices.cpp)
+  fusedstep_use_cuda_runtime(fusedstep_runtime)
+  target_link_libraries(fusedstep_suite PRIVATE ${CMAKE_DL_LIBS})
+else()
+  target_sources(fusedstep_runtime PRIVATE job/no_cuda_devices.cpp)
+endif()
+if(FUSEDSTEP_KOKKOS)
+  fusedstep_add_suite_objects(fusedstep_kokkos_runtime job/kokkos_runtime.cpp)
+  fusedstep_use_kokkos(fusedstep_kokkos_runtime)
+else()
+  target_sources(fusedstep_runtime PRIVATE job/no_kokkos_runtime.cpp)
+endif()
+# The baseline's kernel goes through whichever CUDA compiler the build has.
+if(FUSEDSTEP_HAS_CUDA)
+  fusedstep_compile_with_nvcc(baseline fusedstep_baseline_cuda SOURCES bench/plain_cuda.cpp HEADERS suite kernels)
+  target_sources(fusedstep_suite PRIVATE "${baseline}")
+elseif(kokkos_has_cuda)
+  target_sources(fusedstep_kokkos_runtime PRIVATE bench/plain_cuda.cpp)
+else()
+  target_sources(fusedstep_runtime PRIVATE bench/plain_cuda.cpp)
+endif()
 
 fusedstep_find_sources(results_cli_sources cli/results/*.cpp EXCEPT cli/results/main.cpp)
 add_library(fusedstep_results_cli STATIC ${results_cli_sources})

@@ -16,8 +16,8 @@
 #include <fusedstep/suite/accept/floors.hpp>
 #include <fusedstep/suite/checkpoint/checkpoint.hpp>
 #include <fusedstep/suite/cli/results/commands.hpp>
+#include <fusedstep/suite/job/kokkos_runtime.hpp>
 #include <fusedstep/suite/job/profile.hpp>
-#include <fusedstep/suite/job/runtime.hpp>
 #include <fusedstep/suite/models/safetensors.hpp>
 #include <fusedstep/suite/parse_number.hpp>
 #include <fusedstep/suite/plans/plan_cases.hpp>

@@ -30,7 +30,7 @@ TEST_P(PlainCuda, DoesTheSameWorkAsOurAdamW) {
   EXPECT_TRUE(arrays.guards_intact());
 }
 
-INSTANTIATE_TEST_SUITE_P(On, PlainCuda, testing::Values("gpu"), backend_name);
+INSTANTIATE_TEST_SUITE_P(On, PlainCuda, every_real_gpu_backend(), backend_name);
 
 }  // namespace
 }  // namespace fusedstep::test

@@ -67,9 +67,7 @@ def test_one_message_names_the_cause(program, words, cause):
 
 
 def test_a_gpu_is_never_replaced_by_the_cpu(program):
-    if "gpu" in program.offers()["devices"]:
-        pytest.skip("there is a GPU here")
-    assert "no GPU back end" in program.refusal("optim", "--device", "gpu")
+    assert program.offers()["no_gpu"] in program.refusal("optim", "--device", "gpu")
 
 
 def test_a_limit_on_the_process_counts(program):

@@ -99,10 +99,9 @@ def test_one_digest_for_all_threads_and_instruction_sets(program, words, digests
 
 
 @pytest.mark.parametrize(("words", "digests"), PUBLISHED + PUBLISHED_CODECS)
-def test_the_same_digest_on_a_gpu(program, words, digests):
-    if "gpu" not in program.offers()["devices"]:
-        pytest.skip("there is no GPU here")
-    assert program.digests(*words, "--device", "gpu") == digests
+def test_the_same_digest_on_a_gpu(on_gpu, words, digests):
+    for launcher in on_gpu.offers()["kernel_launchers"]["gpu"]:
+        assert on_gpu.digests(*words, "--device=gpu", "--kernel-launcher", launcher) == digests
 
 
 @pytest.mark.parametrize(("words", "digests"), PUBLISHED)

@@ -56,7 +56,7 @@ def test_nccl_is_refused_on_a_cpu(program, command):
 def test_info_says_where_each_back_end_stands(program):
     info = strict_json(program.run("info", "--json").stdout)
     backends = info["offers"]["backends"]
-    has_cuda = "CUDA" in info["build"]["kokkos_backends"]
+    has_cuda = info["build"]["cuda"] != ""
     assert backends["CUDA"].startswith("in this build") == has_cuda
     assert backends["NCCL"].startswith("in this build") == (info["build"]["nccl"] != "")
     assert all("untested" in backends[name] for name in ("HIP", "SYCL"))

@@ -195,7 +195,9 @@ def test_a_dry_run_shows_the_commands_and_writes_nothing(program):
     before = program.contents()
     line = program.run("sweep", "plan.json", "--dry-run", "--launcher=mpirun").stdout
     assert line.startswith("mpirun -n 4 ")
-    assert line.endswith(" comm --bytes=67108864 --op=allreduce --no-residuals --threads=3\n")
+    assert line.endswith(
+        " comm --bytes=67108864 --op=allreduce --no-residuals --threads=3 --device=cpu\n"
+    )
     assert program.contents() == before
 
 

@@ -94,6 +94,8 @@ CaseKey key_of(const CaseResult& result) {
     if (result.params.contains(name))
       key.variant.push_back(fmt::format("{}={}", name, result.param(name)));
   }
+  const std::string launcher = result.param("kernel_launcher");
+  key.variant.push_back("kernel_launcher=" + (launcher.empty() ? "kokkos" : launcher));
   return key;
 }
 

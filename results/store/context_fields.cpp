@@ -36,8 +36,13 @@ class Distinct {
 /// Adds one field for each property of the ranks, with all distinct values that it has.
 void add_ranks(const json::array& ranks, ContextFields& fields) {
   static const std::map<std::string_view, std::string> names{
-      {"host", "hosts"},    {"cpus", "binding"}, {"threads", "threads"},
-      {"device", "device"}, {"simd", "simd"},    {"oversubscribed", "oversubscribed"}};
+      {"host", "hosts"},
+      {"cpus", "binding"},
+      {"threads", "threads"},
+      {"device", "device"},
+      {"simd", "simd"},
+      {"oversubscribed", "oversubscribed"},
+      {"kernel_launcher", "kernel_launcher"}};
   if (!ranks.empty()) fields["ranks"] = fmt::to_string(ranks.size());
   for (const auto& [key, name] : names) {
     Distinct found;
@@ -47,6 +52,8 @@ void add_ranks(const json::array& ranks, ContextFields& fields) {
     if (key == "host") std::ranges::sort(found.values);
     if (!found.values.empty()) fields[name] = fmt::to_string(fmt::join(found.values, " "));
   }
+  // Ranks that name no launcher were written by a version that had only Kokkos.
+  if (fields.contains("device")) fields.emplace("kernel_launcher", "kokkos");
 }
 
 std::vector<std::string> values_of(const std::vector<const ContextFields*>& side,

@@ -4,8 +4,8 @@
 #include <fmt/core.h>
 
 #include <fusedstep/suite/accept/probes.hpp>
+#include <fusedstep/suite/job/gpu_survey.hpp>
 #include <fusedstep/suite/job/topology.hpp>
-#include <fusedstep/suite/text.hpp>
 
 namespace fusedstep::suite {
 namespace {
@@ -36,14 +36,20 @@ UnitBatch socket_batch(const ProbeRequest& request, const std::set<int>& cpus) {
   return batch;
 }
 
+std::size_t count_gpus_to_probe(const DeviceRequest& asked) {
+  if (!asked.seeks_gpu()) return asked.device == Device::emulated ? 1 : 0;
+  if (!asked.built.for_gpu(asked.launcher)) return 0;
+  const GpuSurvey survey = survey_gpus(asked);
+  if (!survey.gpus.empty()) return survey.gpus.size();
+  // Only CUDA can list the GPUs. With another back end, the one that Kokkos picks is probed. One is
+  // also probed if --device insists on it or its driver fails, so that the host counts as silent.
+  return asked.device || survey.has_gpu ? 1 : 0;
+}
+
 UnitBatch gpu_batch(const ProbeRequest& request, const std::set<int>& cpus) {
-  const Device device = device_in(request.job.device, 0, has_gpu_backend());
-  if (device == Device::cpu) return {};
-  // Only CUDA can list the GPUs. With another back end, the one that Kokkos picks is probed.
-  std::size_t count = device == Device::gpu && needs_cuda_gpu() ? visible_gpus().size() : 1;
-  // If --device asks for a GPU and none is visible, one is still probed, so that the host is
-  // reported as silent.
-  if (count == 0 && normalized_name(split(request.job.device, ",")[0]) != "auto") count = 1;
+  const DeviceRequest asked = device_request(request.job.device, request.job.kernel_launcher, 0);
+  const Device device = asked.device.value_or(Device::gpu);
+  const std::size_t count = count_gpus_to_probe(asked);
   UnitBatch batch;
   for (std::size_t gpu = 0; gpu < count; ++gpu) {
     UnitLaunch& unit = batch.emplace_back(UnitLaunch{fmt::format("gpu{}", gpu), "gpu", request});

@@ -32,6 +32,7 @@ json::value to_json(const ProbeRequest& request) {
   return {{"seed", std::to_string(job.seed)},
           {"threads", job.threads},
           {"device", job.device},
+          {"kernel_launcher", job.kernel_launcher},
           {"knobs", changed},
           {"timeout", job.timeout},
           {"always_stage", job.always_stage},
@@ -55,6 +56,7 @@ ProbeRequest request_from_json(const json::value& value) {
   job.seed = std::stoull(node.at("seed").text());
   job.threads = static_cast<int>(node.at("threads").count());
   job.device = node.at("device").text();
+  job.kernel_launcher = node.at("kernel_launcher").text();
   job.timeout = node.at("timeout").number();
   job.always_stage = node.at("always_stage").flag();
   if (node.at("faulty").flag()) job.faulty_rank = 0;

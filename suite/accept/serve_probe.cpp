@@ -50,7 +50,9 @@ results::ProbeResult exchange_by_socket(const Ranks& ranks, ProbeRequest request
 /// Checks and times an exact all-reduce between the GPUs of two hosts, over their default
 /// transport, which is NCCL if the build has it.
 results::ProbeResult reduce_on_gpus(const Ranks& ranks, const ProbeRequest& request) {
-  const Job job(ranks, request.job);
+  JobOptions options = request.job;
+  if (options.device == "auto") options.device = "gpu";  // CPUs must not pass for GPUs.
+  const Job job(ranks, options);
   const Case definition = define_from_options(
       find_kind("comm"), CommOptions{.bytes = request.bytes, .exchange = {.codec = "exact"}},
       facts_of(job));

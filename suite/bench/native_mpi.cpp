@@ -17,7 +17,7 @@ namespace fusedstep::suite {
 
 NativeMpiCall::NativeMpiCall(const Job& job, const ExchangeConfig& config, std::int64_t values)
     : communicator_(job.ranks().transport()->mpi_communicator()),
-      host_(job.executor().on_host() ? job.executor() : Executor::host()),
+      host_(job.executor().on_host() ? job.executor() : detail::any_host_executor()),
       op_(config.op),
       has_equal_parts_(config.options.workers % job.ranks().size() == 0),
       counts_(is_sharded(op_) ? job.ranks().size() : 0),
@@ -70,7 +70,7 @@ std::pair<MPI_Datatype, MPI_Op> type_and_sum(DataType type) {
 
 bool NativeMpiCall::reads_device_memory(const Job& job, const ExchangeConfig& config) {
   if (config.sums() && detail::is_16_bit(config.options.type)) return false;  // The CPU adds those.
-  return !job.ranks().always_stages() && detail::is_cuda(job.executor()) &&
+  return !job.devices().always_stages && detail::is_cuda(job.executor()) &&
          detail::mpi_takes_cuda_pointers();
 }
 

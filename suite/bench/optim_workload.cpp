@@ -21,7 +21,7 @@ class OptimWorkload final : public TensorWorkload {
   std::map<std::string, TimedOp> interleaved_ops() override {
     std::map<std::string, TimedOp> all{
         {"limit", make_limit(weights_.traffic(optimizer_, gradients_))}};
-    if (job().all_on_host()) all["baseline"] = plain_kokkos();
+    if (job().all_on_host()) all["baseline"] = without_simd();
     // All ranks must time the same operations.
     if (job().ranks().max(has_plain_cuda() ? 0 : 1) == 0) all["baseline"] = plain_cuda();
     return all;
@@ -48,11 +48,14 @@ class OptimWorkload final : public TensorWorkload {
   }
 
   /// The baseline on a CPU: the same arrays through the kernels without explicit SIMD.
-  TimedOp plain_kokkos() const {
-    const auto plain = std::make_shared<Optimizer>(
-        Executor::host({.simd = "portable"}), std::vector(1, weights_.group_with_state(optimizer_)),
-        update_.rule, update_.options, update_.step);
-    return {"plain Kokkos", [this, plain] { plain->step(gradients_); }};
+  TimedOp without_simd() const {
+    const auto plain =
+        std::make_shared<Optimizer>(job().executor().with_tuning({.simd = "portable"}),
+                                    std::vector(1, weights_.group_with_state(optimizer_)),
+                                    update_.rule, update_.options, update_.step);
+    const bool on_kokkos = job().kernel_launcher() == KernelLauncher::kokkos;
+    return {on_kokkos ? "plain Kokkos" : "plain OpenMP",
+            [this, plain] { plain->step(gradients_); }};
   }
 
   /// The CUDA baseline exists only for fp32 AdamW on arenas, with no other feature turned on.

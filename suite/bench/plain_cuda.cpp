@@ -1,6 +1,5 @@
 #include <stdexcept>
-
-#include <Kokkos_Macros.hpp>
+#include <string>
 
 #include <fusedstep/kernels/core/device.hpp>
 #include <fusedstep/kernels/optim/adam.hpp>
@@ -8,7 +7,7 @@
 
 namespace fusedstep::suite {
 
-#ifdef KOKKOS_ENABLE_CUDA
+#ifdef __CUDACC__
 namespace {
 
 using Rule = detail::AdamRule<detail::Decay::decoupled, false>;
@@ -47,8 +46,9 @@ void plain_cuda_adamw(const Executor& executor, const FlatAdamW& arrays,
   const std::int64_t size = arrays.weights.size();
   if (size == 0) return;
   const auto blocks = static_cast<unsigned>(detail::ceil_div(size, 4 * threads_in_block));
-  const auto stream = static_cast<cudaStream_t>(detail::cuda_stream(executor));
-  plain_adamw<<<blocks, threads_in_block, 0, stream>>>(
+  const detail::CurrentDevice current(executor);
+  cudaGetLastError();  // An error that another caller has left behind is not this launch's.
+  plain_adamw<<<blocks, threads_in_block, 0, detail::cuda_stream(executor)>>>(
       Rule::prepare<float>(settings, step), arrays.gradients.floats(), arrays.weights.floats(),
       arrays.means.floats(), arrays.squares.floats(), size);
   if (const cudaError_t error = cudaGetLastError(); error != cudaSuccess)

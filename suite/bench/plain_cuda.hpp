@@ -14,7 +14,7 @@ struct FlatAdamW {
 };
 
 /// Takes AdamW's step number `step` in one plain CUDA kernel, on the stream of a CUDA executor. It
-/// uses neither Kokkos nor chunk tables, so as a baseline it shows what those cost.
+/// uses neither a launcher nor chunk tables, so as a baseline it shows what those cost.
 void plain_cuda_adamw(const Executor& executor, const FlatAdamW& arrays,
                       const RuleSettings& settings, std::int64_t step);
 

@@ -42,6 +42,9 @@ boost::json::object report_params(const OptionTable& table, const Arguments& res
   params["ranks"] = job.ranks;
   params["threads"] = job.threads;
   params["device"] = job.device;
+  // A case without this member ran on Kokkos. A stored sweep's keys, which hash the members, rely
+  // on it.
+  if (job.kernel_launcher != "kokkos") params["kernel_launcher"] = job.kernel_launcher;
   for (const auto& [name, value] : resolved) params[name] = json_of(value);
   const auto add_unless_empty = [&](const char* key, const std::string& text) {
     if (!text.empty()) params[key] = text;

@@ -6,13 +6,18 @@
 namespace fusedstep::suite {
 namespace {
 
-/// Returns `JobFacts::device` for the `--device` list `names`. The list counts the ranks of each
-/// host, and the hosts are not known yet, so all ranks are assumed to be on one.
-std::string planned_device(const std::string& names, int ranks) {
-  const Device first = device_in(names, 0, has_gpu_backend());
-  const auto listed = static_cast<int>(std::ranges::count(names, ',')) + 1;
+/// Returns the name of the device or the launcher that all ranks will have, or "mixed". The list of
+/// `--device` counts the ranks of each host, and the hosts are not known yet, so all ranks are
+/// assumed to be on one.
+template <class Kind>
+std::string planned_name(const JobOptions& options, int ranks, Kind DeviceChoice::* member) {
+  const auto of_rank = [&](int rank) {
+    return planned_choice(options.device, options.kernel_launcher, rank).*member;
+  };
+  const Kind first = of_rank(0);
+  const auto listed = static_cast<int>(std::ranges::count(options.device, ',')) + 1;
   for (int rank = 1; rank < std::min(ranks, listed); ++rank) {
-    if (device_in(names, rank, has_gpu_backend()) != first) return "mixed";
+    if (of_rank(rank) != first) return "mixed";
   }
   return std::string(to_string(first));
 }
@@ -24,6 +29,7 @@ JobFacts facts_of(const Job& job) {
           .rank = job.ranks().rank(),
           .threads = job.placement().threads,
           .device = job.devices().kind,
+          .kernel_launcher = job.devices().launcher,
           .seed = job.options().seed,
           .bucket_bytes = job.options().bucket_bytes,
           .why_no_nccl = job.devices().nccl_obstacle};
@@ -32,7 +38,8 @@ JobFacts facts_of(const Job& job) {
 JobFacts planned_job(const JobOptions& options, int ranks) {
   return {.ranks = ranks,
           .threads = std::max(options.threads, 1),
-          .device = planned_device(options.device, ranks),
+          .device = planned_name(options, ranks, &DeviceChoice::device),
+          .kernel_launcher = planned_name(options, ranks, &DeviceChoice::launcher),
           .seed = options.seed,
           .bucket_bytes = options.bucket_bytes,
           .why_no_nccl = nccl_library().empty() ? "this build has no NCCL" : ""};

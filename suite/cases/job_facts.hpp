@@ -15,6 +15,8 @@ struct JobFacts {
   int threads = 1;  ///< The threads of each rank.
   /// The name of a `Device`, or "mixed" if the ranks have several kinds.
   std::string device = "cpu";
+  /// The name of a `KernelLauncher`, or "mixed".
+  std::string kernel_launcher = "kokkos";
   std::uint64_t seed = 0;
   std::int64_t bucket_bytes = 0;
   /// Why NCCL cannot connect these ranks, or empty if it can.
@@ -27,6 +29,7 @@ struct JobFacts {
 JobFacts facts_of(const Job& job);
 
 /// Returns the facts that rank 0 would have in a job of `ranks` that is launched with `options`.
+/// The device "auto" counts as the CPU.
 JobFacts planned_job(const JobOptions& options, int ranks = 1);
 
 }  // namespace fusedstep::suite

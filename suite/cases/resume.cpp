@@ -20,6 +20,8 @@ boost::json::object setting_of(const boost::json::object& context, const std::st
   const boost::json::value whole = context;
   for (const results::Node& rank : results::Node(whole, origin + ": context").at("ranks").items()) {
     for (const char* key : {"threads", "device", "simd"}) setting[key] = rank.at(key).value();
+    const std::optional<results::Node> launcher = rank.find("kernel_launcher");
+    setting["kernel launcher"] = launcher ? launcher->text() : "kokkos";
     setting["number of ranks"] = rank.at("rank").value();
   }
   return setting;

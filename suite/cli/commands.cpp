@@ -11,6 +11,7 @@
 #include <fusedstep/suite/job/context.hpp>
 #include <fusedstep/suite/replay/replay.hpp>
 #include <fusedstep/suite/sweep/sweep.hpp>
+#include <fusedstep/suite/sweep/sweep_devices.hpp>
 #include <fusedstep/suite/verify/verify.hpp>
 
 namespace fusedstep::suite {
@@ -34,12 +35,14 @@ ExitCode run_sweep_command(const Ranks& ranks, const CommandLine& line) {
                         "name that with --launcher");
   }
   const Plan plan = load_plan(line.subject);
+  JobOptions job = line.job;
+  job.device = devices_of_sweep(ranks, job);
   const SweepRequest request{.command = line.words,
                              .plan_name = line.subject,
                              .plan_is_built_in = plan.built_in,
-                             .points = points_of(plan, line.job, line.sweep, line.filter),
+                             .points = points_of(plan, job, line.sweep, line.filter),
                              .options = line.sweep,
-                             .job = line.job,
+                             .job = job,
                              .out = line.run.out,
                              .keep_earlier_out = line.run.keep_earlier_out,
                              .resume = line.run.resume,

@@ -45,9 +45,17 @@ void add_job_options(CLI::App& app, CommandLine& line) {
             "Threads of each rank (default: OMP_NUM_THREADS, or its share of the CPUs)",
             job.threads, 1, max_threads);
   add_text(app, "--device", "NAME",
-           "cpu, gpu, auto (default), or emulated to try a GPU's code slowly. gpu,cpu gives each "
+           "cpu, gpu, auto (default) for a GPU if one works, or emulated to try a GPU's code "
+           "slowly. gpu,cpu gives each "
            "host's first rank a GPU",
            [&](const std::string& name) { job.device = normalized_name(name); });
+  add_text(app, "--kernel-launcher", "NAME",
+           "kokkos, plain (OpenMP's threads or a CUDA stream), or auto (default) for Kokkos where "
+           "it has a back end for the device",
+           [&](const std::string& name) {
+             job.kernel_launcher = normalized_name(name);
+             BuiltLaunchers::of_this_build().parse(job.kernel_launcher);
+           });
   for (const Knob& knob : knobs()) {
     if (knob.help.empty()) continue;
     const std::string flag = knob.flag();

@@ -34,16 +34,31 @@ json::array names_in(const Rows& rows) {
   return names;
 }
 
-json::object describe_offers() {
+/// Lists the launchers that the build has for each kind of device.
+json::object describe_launchers() {
+  const BuiltLaunchers built = BuiltLaunchers::of_this_build();
+  const auto names = [](bool has_kokkos, bool has_plain) {
+    json::array found;
+    if (has_kokkos) found.emplace_back(to_string(KernelLauncher::kokkos));
+    if (has_plain) found.emplace_back(to_string(KernelLauncher::plain));
+    return found;
+  };
+  return {{"cpu", names(built.kokkos, true)}, {"gpu", names(built.kokkos_gpu, built.plain_cuda)}};
+}
+
+json::object describe_offers(const Job& job) {
   const std::vector<std::string_view> simd = available_simd();
+  const std::string& why_no_gpu = job.device_choice().why_no_gpu;
   json::array devices{"cpu", "gpu"};
-  if (!has_gpu_backend()) devices.pop_back();
+  if (!why_no_gpu.empty()) devices.pop_back();
   json::array codecs = names_in(codec_table());
   codecs.emplace_back("native");
   json::object offers{{"devices", devices},
                       {"simd", json::array(simd.begin(), simd.end())},
                       {"optimizers", names_in(rule_table())},
                       {"codecs", codecs}};
+  if (!why_no_gpu.empty()) offers["no_gpu"] = why_no_gpu;
+  offers["kernel_launchers"] = describe_launchers();
   json::object& backends = offers["backends"].emplace_object();
   for (const auto& [name, status] :
        backend_statuses(build::kokkos_backends, !nccl_library().empty()))
@@ -74,7 +89,7 @@ std::string in_words(const json::value& value) {
 std::string format_section(std::string_view title, const json::object& members) {
   std::string text = fmt::format("{}\n", title);
   for (const auto& member : members) {
-    text += fmt::format("  {:<16} {}\n", std::string_view(member.key()), in_words(member.value()));
+    text += fmt::format("  {:<18} {}\n", std::string_view(member.key()), in_words(member.value()));
   }
   return text;
 }
@@ -83,13 +98,16 @@ std::string format_info(json::object info) {
   json::object& offers = info["offers"].as_object();
   const json::object models = offers["models"].as_object();
   const json::object backends = offers["backends"].as_object();
+  const json::object launchers = offers["kernel_launchers"].as_object();
   offers.erase("models");
   offers.erase("backends");
+  offers.erase("kernel_launchers");
   info["build"].as_object()["commit"] = info["commit"];
-  std::string text = format_section("Build", info["build"].as_object()) +
-                     format_section("Machine", info["machine"].as_object()) +
-                     format_section("Offers", offers) + format_section("Back ends", backends) +
-                     format_section("Models", models) + "Ranks\n";
+  std::string text =
+      format_section("Build", info["build"].as_object()) +
+      format_section("Machine", info["machine"].as_object()) + format_section("Offers", offers) +
+      format_section("Kernel launchers", launchers) + format_section("Back ends", backends) +
+      format_section("Models", models) + "Ranks\n";
   for (const json::value& rank : info["ranks"].as_array()) text += "  " + in_words(rank) + '\n';
   return text;
 }
@@ -105,7 +123,7 @@ ExitCode run_info_command(const Ranks& ranks, const CommandLine& line) {
       {.out_kind = of_model ? results::OutputKind::shapes : results::OutputKind::machine_info});
   json::object info = describe_context(job, line.words);
   ranks.on_root([&] {
-    info["offers"] = describe_offers();
+    info["offers"] = describe_offers(job);
     const Model model = of_model ? load_model(line.subject) : Model();
     if (!model.note.empty()) ranks.print_from_root(model.note);
     const std::string text =

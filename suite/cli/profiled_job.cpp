@@ -1,3 +1,4 @@
+#include <cstdlib>
 #include <filesystem>
 
 #include <fusedstep/suite/cli/profiled_job.hpp>
@@ -20,13 +21,23 @@ JobOptions options_with_profile(const Job& job, const CommandLine& line) {
   return profiled_options(job, profile);
 }
 
+std::string warn_of_unused_kokkos_tool(const Job& job) {
+  const char* const tool = std::getenv("KOKKOS_TOOLS_LIBS");
+  if (tool == nullptr || *tool == '\0' || job.device_choice().starts_kokkos) return "";
+  return "warning: KOKKOS_TOOLS_LIBS has no effect, since this run does not start Kokkos";
+}
+
 }  // namespace
 
 ProfiledJob::ProfiledJob(const Ranks& ranks, const CommandLine& line)
     : unprofiled_(ranks, line.job),
       profiled_(unprofiled_, options_with_profile(unprofiled_, line)) {
-  if (!profiled_.devices().shared_gpu_warning.empty())
-    ranks.print_from_root(profiled_.devices().shared_gpu_warning);
+  const JobDevices& devices = profiled_.devices();
+  for (const std::string& warning :
+       {profiled_.device_choice().warning, devices.shared_gpu_warning,
+        devices.isolated_gpus_warning, warn_of_unused_kokkos_tool(profiled_)}) {
+    if (!warning.empty()) ranks.print_from_root(warning);
+  }
 }
 
 }  // namespace fusedstep::suite

@@ -12,7 +12,7 @@ class ProfiledJob {
   const Job& get() const { return profiled_; }
 
  private:
-  /// This job owns the Kokkos runtime, and decides which settings of the profile can apply.
+  /// This job owns the launcher, and decides which settings of the profile can apply.
   Job unprofiled_;
   Job profiled_;
 };

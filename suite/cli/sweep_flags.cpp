@@ -72,8 +72,8 @@ void apply_sweep_defaults(const CLI::App& command, CommandLine& line) {
     target.push_back(option->get_expected_max() == 0 ? flag
                                                      : flag + '=' + option->results().back());
   };
-  for (const char* flag :
-       {"--seed", "--device", "--label", "--run-id", "--always-stage", "--plant-fault", "--check"})
+  for (const char* flag : {"--seed", "--device", "--kernel-launcher", "--label", "--run-id",
+                           "--always-stage", "--plant-fault", "--check"})
     pass(flag, sweep.flags);
   for (const Knob& knob : knobs()) {
     if (!knob.help.empty()) pass(knob.flag(), sweep.flags);

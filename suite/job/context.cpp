@@ -47,10 +47,6 @@ json::object variables(std::initializer_list<const char*> names) {
 
 std::string cuda_version(int code) { return fmt::format("{}.{}", code / 1000, code % 1000 / 10); }
 
-std::optional<Gpu> gpu_of(const Job& job) {
-  return job.is_dry_run() ? std::nullopt : current_gpu();
-}
-
 json::object describe_tuning(const Job& job) {
   json::object tuning{{"chunk_size", job.is_dry_run() ? 0 : job.executor().chunk_size()},
                       {"bucket_bytes", job.options().bucket_bytes}};
@@ -65,6 +61,7 @@ json::object describe_build() {
   return {{"version", build::version},   {"type", build::type},
           {"compiler", build::compiler}, {"flags", build::flags},
           {"kokkos", build::kokkos},     {"kokkos_backends", build::kokkos_backends},
+          {"cuda", build::cuda},         {"cuda_architectures", build::cuda_architectures},
           {"mpi", mpi_library()},        {"hdf5", checkpoint::hdf5_library()},
           {"nccl", nccl_library()}};
 }
@@ -82,7 +79,7 @@ json::object describe_machine(const Job& job) {
       {"huge_pages", read_field("/sys/kernel/mm/transparent_hugepage/enabled", "", "[", ']')},
       {"os", read_field("/etc/os-release", "PRETTY_NAME", "\"", '"')},
       {"kernel", std::string(system.release)}};
-  if (const std::optional<Gpu> gpu = gpu_of(job)) {
+  if (const std::optional<Gpu> gpu = job.gpu()) {
     machine["gpu"] = gpu->name;
     machine["gpu_memory_bytes"] = gpu->bytes;
     machine["gpu_driver"] = read_field("/sys/module/nvidia/version", "", "", '\n');
@@ -105,12 +102,13 @@ json::array describe_ranks(const Job& job) {
                     {"threads", placement.threads},
                     {"oversubscribed", placement.oversubscribed},
                     {"device", to_string(job.device())},
+                    {"kernel_launcher", to_string(job.kernel_launcher())},
                     {"simd", job.is_dry_run() ? "unknown" : job.executor().simd()}};
   if (!placement.thread_cpus.empty()) {
     json::array& each = mine["thread_cpus"].emplace_array();
     for (const std::set<int>& cpus : placement.thread_cpus) each.emplace_back(format_cpus(cpus));
   }
-  if (const std::optional<Gpu> gpu = gpu_of(job); gpu && job.device() == Device::gpu) {
+  if (const std::optional<Gpu> gpu = job.gpu(); gpu && job.device() == Device::gpu) {
     mine["gpu"] = gpu->name;
     mine["gpu_id"] = gpu->id;
   }

@@ -1,19 +1,14 @@
-// The functions of runtime.hpp that call CUDA.
-#include <algorithm>
-#include <stdexcept>
+#include <dlfcn.h>
 
-#include <Kokkos_Core.hpp>
-
-#include <fusedstep/suite/job/runtime.hpp>
+#include <fusedstep/kernels/core/error.hpp>
+#include <fusedstep/kernels/runtime/cuda_calls.hpp>
+#include <fusedstep/suite/job/cuda_devices.hpp>
 
 namespace fusedstep::suite {
-
-bool has_gpu_backend() {
-  return !std::is_same_v<Kokkos::DefaultExecutionSpace, Kokkos::DefaultHostExecutionSpace>;
-}
-
-#ifdef KOKKOS_ENABLE_CUDA
 namespace {
+
+using detail::check_cuda;
+using detail::take_cuda_error;
 
 /// Returns a GPU's UUID in hexadecimal. Unlike a PCI address, it differs between MIG slices.
 std::string uuid_of(const cudaDeviceProp& properties) {
@@ -29,73 +24,73 @@ VisibleGpu inspect_gpu(int number) {
   int mode = cudaComputeModeDefault;
   cudaError_t error = cudaGetDeviceProperties(&properties, number);
   if (error == cudaSuccess) error = cudaDeviceGetAttribute(&mode, cudaDevAttrComputeMode, number);
-  if (error != cudaSuccess) {
-    cudaGetLastError();
-    return {"unknown", "", std::string("does not answer: ") + cudaGetErrorString(error)};
-  }
-  VisibleGpu gpu{properties.name, uuid_of(properties)};
-  if (mode == cudaComputeModeProhibited) gpu.fault = "is in the compute mode 'prohibited'";
-#ifdef __CUDA_ARCH_LIST__
-  const int built_for = std::min({__CUDA_ARCH_LIST__}) / 10;
-  if (const int has = 10 * properties.major + properties.minor; has < built_for) {
-    gpu.fault =
-        "is sm_" + std::to_string(has) + ", but this build is for sm_" + std::to_string(built_for);
-  }
-#endif
-  return gpu;
+  if (error != cudaSuccess)
+    return {.name = "unknown", .id = "", .fault = "does not answer: " + take_cuda_error(error)};
+  return {.name = properties.name,
+          .id = uuid_of(properties),
+          .fault = mode == cudaComputeModeProhibited ? "is in the compute mode 'prohibited'" : "",
+          .architecture = 10 * properties.major + properties.minor};
 }
 
 }  // namespace
 
-bool needs_cuda_gpu() { return true; }
-
 std::vector<VisibleGpu> visible_gpus() {
   int count = 0;
-  if (const cudaError_t error = cudaGetDeviceCount(&count); error != cudaSuccess)
-    throw std::runtime_error(cudaGetErrorString(error));
+  if (cudaGetDeviceCount(&count) != cudaSuccess) {
+    cudaGetLastError();
+    return {};
+  }
   std::vector<VisibleGpu> all;
+  all.reserve(count);
   for (int number = 0; number < count; ++number) all.push_back(inspect_gpu(number));
   return all;
+}
+
+bool driver_may_have_gpu() {
+  // The runtime refuses an old driver before it looks for GPUs, so the driver is asked directly. It
+  // stays loaded, since it may have started threads.
+  void* const driver = dlopen("libcuda.so.1", RTLD_LAZY);
+  void* const initialize = driver != nullptr ? dlsym(driver, "cuInit") : nullptr;
+  if (initialize == nullptr) return false;
+  // The driver gives these two errors the same numbers as the runtime does.
+  const int code = reinterpret_cast<int (*)(unsigned)>(initialize)(0);
+  return code != cudaErrorNoDevice && code != cudaErrorStubLibrary;
 }
 
 std::string open_gpu(int number) {
   cudaError_t error = cudaSetDevice(number);
   if (error == cudaSuccess) error = cudaFree(nullptr);  // Before CUDA 12, this makes the context.
-  if (error == cudaSuccess) return "";
-  cudaGetLastError();
-  return std::string("does not open: ") + cudaGetErrorString(error);
+  return error == cudaSuccess ? "" : "does not open: " + take_cuda_error(error);
 }
 
-std::optional<Gpu> current_gpu() {
-  const Kokkos::Cuda space;
-  const cudaDeviceProp& properties = space.cuda_device_prop();
+void close_gpu() {
+  if (cudaDeviceReset() != cudaSuccess) cudaGetLastError();
+}
+
+CUstream_st* create_stream() {
+  cudaStream_t stream = nullptr;
+  check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "cudaStreamCreate");
+  return stream;
+}
+
+Gpu current_gpu() {
+  int number = 0;
+  cudaDeviceProp properties{};
   std::size_t free = 0;
   std::size_t total = 0;
   int driver = 0;
-  if (cudaMemGetInfo(&free, &total) != cudaSuccess ||
-      cudaDriverGetVersion(&driver) != cudaSuccess) {
-    throw std::runtime_error(std::string("the GPU does not answer: ") +
-                             cudaGetErrorString(cudaGetLastError()));
-  }
-  const std::string bus = std::to_string(properties.pciDomainID) + ':' +
-                          std::to_string(properties.pciBusID) + ':' +
-                          std::to_string(properties.pciDeviceID);
-  return Gpu{.name = properties.name,
-             .id = uuid_of(properties),
-             .bus = bus,
-             .driver = driver,
-             .runtime = CUDART_VERSION,
-             .bytes = static_cast<std::int64_t>(total),
-             .free_bytes = static_cast<std::int64_t>(free)};
+  check_cuda(cudaGetDevice(&number), "cudaGetDevice");
+  check_cuda(cudaGetDeviceProperties(&properties, number), "cudaGetDeviceProperties");
+  check_cuda(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
+  check_cuda(cudaDriverGetVersion(&driver), "cudaDriverGetVersion");
+  return {.name = properties.name,
+          .id = uuid_of(properties),
+          .bus = detail::concat(properties.pciDomainID, ':', properties.pciBusID, ':',
+                                properties.pciDeviceID),
+          .driver = driver,
+          .runtime = CUDART_VERSION,
+          .bytes = static_cast<std::int64_t>(total),
+          .free_bytes = static_cast<std::int64_t>(free)};
 }
-#else
-bool needs_cuda_gpu() { return false; }
-
-std::vector<VisibleGpu> visible_gpus() { return {}; }
-
-std::string open_gpu(int /*number*/) { return "is not CUDA's"; }
-
-std::optional<Gpu> current_gpu() { return std::nullopt; }
-#endif
 
 }  // namespace fusedstep::suite

@@ -26,11 +26,11 @@ constexpr auto foreign_devices = std::to_array<ForeignDevice>({{"ascend", "an As
                                                                {"metal", "Apple's GPU"}});
 constexpr auto gpu_words = std::to_array<std::string_view>({"gpu", "cuda", "hip", "rocm", "sycl"});
 
-Device device_named(const std::string& name, bool has_gpu_backend) {
+std::optional<Device> device_named(const std::string& name) {
   if (name == "cpu") return Device::cpu;
   if (name == "gpu") return Device::gpu;
   if (name == "emulated") return Device::emulated;
-  if (name == "auto") return has_gpu_backend ? Device::gpu : Device::cpu;
+  if (name == "auto") return std::nullopt;
   for (const ForeignDevice& foreign : foreign_devices) {
     if (!name.starts_with(foreign.word)) continue;
     results::bad_input("--device {}: Kokkos has no back end for {}, so fusedstep cannot run on one",
@@ -50,17 +50,11 @@ std::string_view to_string(Device device) {
   return names.at(static_cast<std::size_t>(device));
 }
 
-Device device_in(const std::string& names, int local_rank, bool has_gpu_backend) {
-  std::vector<Device> devices;
+std::optional<Device> device_in(const std::string& names, int local_rank) {
+  std::vector<std::optional<Device>> devices;
   for (const std::string_view name : split(names, ","))
-    devices.push_back(device_named(normalized_name(name), has_gpu_backend));
-  const Device mine = devices[std::min<std::size_t>(local_rank, devices.size() - 1)];
-  if (mine == Device::gpu && !has_gpu_backend) {
-    results::bad_input(
-        "--device gpu: this build's Kokkos has no GPU back end, only {}; see docs/gpus.md",
-        build::kokkos_backends);
-  }
-  return mine;
+    devices.push_back(device_named(normalized_name(name)));
+  return devices[std::min<std::size_t>(local_rank, devices.size() - 1)];
 }
 
 std::vector<BackendStatus> backend_statuses(std::string_view kokkos_backends, bool has_nccl) {
@@ -71,7 +65,8 @@ std::vector<BackendStatus> backend_statuses(std::string_view kokkos_backends, bo
     return kokkos_backends.find(name) != std::string_view::npos;
   };
   return {{"CPU", status(true, "tuned and tested")},
-          {"CUDA", status(has("CUDA"), "compiled and emulated, but never run on a GPU")},
+          {"CUDA",
+           status(!build::cuda.empty(), "compiled, linked and emulated, but never run on a GPU")},
           {"NCCL", status(has_nccl, "linked and tested against a stand-in, but never run")},
           {"HIP", status(has("HIP"), "gets the plain kernels, untested")},
           {"SYCL", status(has("SYCL"), "gets the plain kernels, untested")},

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,8 +15,8 @@ std::string_view to_string(Device device);
 
 /// Returns the device that the `--device` list `names` gives to the rank that is number
 /// `local_rank` on its host. The last name applies to all further ranks, so "gpu,cpu" gives rank 0
-/// a GPU and all others a CPU. "auto" is the GPU if `has_gpu_backend` is true.
-Device device_in(const std::string& names, int local_rank, bool has_gpu_backend);
+/// a GPU and all others a CPU. It returns nothing for "auto".
+std::optional<Device> device_in(const std::string& names, int local_rank);
 
 /// One row of `fusedstep info`: whether this build has a back end, and how well that is tested.
 struct BackendStatus {

@@ -1,12 +1,11 @@
 #include <algorithm>
-#include <array>
-#include <cstdlib>
 
 #include <fusedstep/comm/nccl_transport.hpp>
 #include <fusedstep/kernels/core/device.hpp>
+#include <fusedstep/kernels/core/serializer.hpp>
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/suite/job/devices.hpp>
-#include <fusedstep/suite/job/gpu_choice.hpp>
+#include <fusedstep/suite/job/gpu_survey.hpp>
 
 #ifdef FUSEDSTEP_HAS_MPI
 #include <fusedstep/comm/mpi/device_pointers.hpp>
@@ -15,26 +14,10 @@
 namespace fusedstep::suite {
 namespace {
 
-bool kokkos_was_told_a_gpu() {
-  constexpr std::array variables{"KOKKOS_DEVICE_ID", "KOKKOS_VISIBLE_DEVICES",
-                                 "KOKKOS_MAP_DEVICE_ID_BY"};
-  return std::ranges::any_of(variables,
-                             [](const char* name) { return std::getenv(name) != nullptr; });
-}
-
-/// Reports bad input for a host without a usable GPU. A Kokkos with CUDA would abort there, even if
-/// only the CPU is wanted.
-[[noreturn]] void refuse_for_lack_of_gpu(Device device, const std::string& host,
-                                         const std::string& reason) {
-  results::bad_input("there is no usable GPU on {}: {}. {}", host, reason,
-                     device == Device::gpu
-                         ? "For the CPU, use a build whose Kokkos has no CUDA"
-                         : "A Kokkos with CUDA needs one even so; use a build without");
-}
-
 /// What each rank tells the others about its device.
 struct RankDevice {
   Device device;
+  KernelLauncher launcher;
   bool is_cuda, has_nccl;
   bool has_cuda_aware_mpi = false;
 };
@@ -48,49 +31,89 @@ std::string find_nccl_obstacle(const std::vector<RankDevice>& devices) {
   return "";
 }
 
+/// Collective. Returns a warning if the ranks of a host are kept from each other's GPUs.
+std::string find_isolated_gpus(const Ranks& ranks, const RankGpus& mine) {
+  using Names = std::pair<std::string, std::string>;
+  using Lists = std::pair<std::vector<std::string>, std::vector<std::string>>;
+  const std::pair message(Names(mine.host, mine.used), Lists(mine.visible, mine.device_files));
+  std::vector<RankGpus> all;
+  for (const std::string& text : ranks.gather(detail::serialize(message))) {
+    const auto [names, lists] = detail::deserialize<std::pair<Names, Lists>>(text);
+    all.push_back({.host = names.first,
+                   .used = names.second,
+                   .visible = lists.first,
+                   .device_files = lists.second});
+  }
+  return warn_of_isolation(all);
+}
+
 }  // namespace
 
-DeviceChoice choose_device(const Ranks& ranks, const std::string& host, const std::string& names) {
+DeviceChoice choose_device(const Ranks& ranks, const std::string& host, const std::string& devices,
+                           const std::string& launcher) {
   const std::vector<std::string> hosts = ranks.gather(host);
   const auto local_rank = std::count(hosts.begin(), hosts.begin() + ranks.rank(), host);
-  DeviceChoice choice;
-  std::vector<VisibleGpu> visible;
+  DeviceRequest request;
+  GpuSurvey survey;
   ranks.run_or_fail_all([&] {
-    choice.device = device_in(names, static_cast<int>(local_rank), has_gpu_backend());
-    try {
-      visible = visible_gpus();
-    } catch (const std::runtime_error& error) {
-      refuse_for_lack_of_gpu(choice.device, host, error.what());
-    }
+    request = device_request(devices, launcher, static_cast<int>(local_rank));
+    survey = survey_gpus(request);
   });
-  const bool chooses = needs_cuda_gpu() && !kokkos_was_told_a_gpu();
-  if (!chooses) visible.clear();
-  choice.gpu =
-      choose_gpu(*ranks.transport(), host, choice.device == Device::gpu, visible, &open_gpu);
+  DeviceChoice choice =
+      settle_device(*ranks.transport(), host, request, std::move(survey), gpu_opener(request));
   ranks.run_or_fail_all([&] {
-    if (chooses && !choice.gpu)
-      refuse_for_lack_of_gpu(choice.device, host, explain_no_gpu(visible));
+    if (!choice.refusal.empty()) results::bad_input("{}", choice.refusal);
   });
+  if (choice.gpu && !choice.uses_cuda) {  // Another rank has none, so "auto" is the CPU.
+    close_gpu();
+    choice.gpu.reset();
+  }
   return choice;
 }
 
-JobDevices gather_devices(const Ranks& ranks, const std::string& host, Device device,
+DeviceChoice planned_choice(const std::string& devices, const std::string& launcher,
+                            int local_rank) {
+  const DeviceRequest request = device_request(devices, launcher, local_rank);
+  const Device device = request.device.value_or(Device::cpu);
+  return {.device = device,
+          .launcher = device == Device::gpu ? request.built.for_gpu(request.launcher).value()
+                                            : request.built.for_cpu(request.launcher)};
+}
+
+JobDevices gather_devices(const Ranks& ranks, const std::string& host, const DeviceChoice& choice,
                           const Executor& executor) {
-  RankDevice mine{
-      .device = device, .is_cuda = detail::is_cuda(executor), .has_nccl = !nccl_library().empty()};
+  RankDevice mine{.device = choice.device,
+                  .launcher = choice.launcher,
+                  .is_cuda = detail::is_cuda(executor),
+                  .has_nccl = !nccl_library().empty()};
 #ifdef FUSEDSTEP_HAS_MPI
   mine.has_cuda_aware_mpi = mine.is_cuda && ranks.size() > 1 && !ranks.always_stages() &&
                             detail::mpi_takes_cuda_pointers();
 #endif
   const std::vector<RankDevice> devices = detail::gather(*ranks.transport(), mine);
-  const std::optional<Gpu> gpu = mine.is_cuda ? current_gpu() : std::nullopt;
+  const std::optional<Gpu> gpu = mine.is_cuda ? std::optional(current_gpu()) : std::nullopt;
 
-  const bool alike = std::ranges::count(devices, device, &RankDevice::device) == ranks.size();
+  const auto common_name = [&](auto member) {
+    const bool alike = std::ranges::count(devices, mine.*member, member) == ranks.size();
+    return std::string(alike ? to_string(mine.*member) : "mixed");
+  };
   JobDevices summary{
-      .kind = std::string(alike ? to_string(device) : "mixed"),
+      .kind = common_name(&RankDevice::device),
+      .launcher = common_name(&RankDevice::launcher),
       .shared_gpu_warning = warn_of_sharing(ranks.gather(gpu ? gpu->label(host) : "")),
       .nccl_obstacle = find_nccl_obstacle(devices),
       .any_emulated = std::ranges::count(devices, Device::emulated, &RankDevice::device) > 0};
+  if (std::ranges::count(devices, true, &RankDevice::is_cuda) > 1) {
+    summary.isolated_gpus_warning =
+        find_isolated_gpus(ranks, {.host = host,
+                                   .used = gpu ? gpu->id : "",
+                                   .visible = choice.visible,
+                                   .device_files = usable_device_files()});
+  }
+  summary.always_stages = ranks.always_stages() || !summary.isolated_gpus_warning.empty();
+  // Within a host, both NCCL and a CUDA-aware MPI would map the other ranks' memory.
+  if (!summary.isolated_gpus_warning.empty()) return summary;
+
   if (std::ranges::all_of(devices, &RankDevice::has_cuda_aware_mpi)) summary.transport = "mpi";
   // NCCL treats two MIG slices of one GPU as one device, so the ranks are compared by PCI address.
   const std::vector<std::string> boards = ranks.gather(gpu ? host + ' ' + gpu->bus : "");

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include <fmt/format.h>
@@ -7,6 +8,8 @@
 
 #include <fusedstep/kernels/core/serializer.hpp>
 #include <fusedstep/suite/job/gpu_choice.hpp>
+#include <fusedstep/suite/parse_number.hpp>
+#include <fusedstep/suite/text.hpp>
 
 namespace fusedstep::suite {
 namespace {
@@ -108,6 +111,28 @@ std::optional<int> choose_gpu(Transport& transport, const std::string& host, boo
   return opened;
 }
 
+void rule_out_by_variables(const KokkosGpuVariables& told, std::vector<VisibleGpu>& visible) {
+  if (visible.empty()) return;
+  std::vector<std::size_t> allowed(visible.size());
+  std::iota(allowed.begin(), allowed.end(), 0);
+  const auto rule_out_others = [&](const char* variable) {
+    for (std::size_t number = 0; number < visible.size(); ++number) {
+      if (visible[number].fault.empty() && std::ranges::count(allowed, number) == 0)
+        visible[number].fault = fmt::format("is left out by {}", variable);
+    }
+  };
+  if (told.visible_devices) {
+    allowed.clear();
+    for (const std::string_view number : split(*told.visible_devices, ","))
+      allowed.push_back(parse_count(number, "KOKKOS_VISIBLE_DEVICES", 0, visible.size() - 1));
+    rule_out_others("KOKKOS_VISIBLE_DEVICES");
+  }
+  if (told.device_id) {
+    allowed = {allowed[parse_count(*told.device_id, "KOKKOS_DEVICE_ID", 0, allowed.size() - 1)]};
+    rule_out_others("KOKKOS_DEVICE_ID");
+  }
+}
+
 std::string explain_no_gpu(std::span<const VisibleGpu> visible) {
   std::vector<std::string> faults;
   for (const VisibleGpu& gpu : visible)
@@ -128,6 +153,31 @@ std::string warn_of_sharing(std::span<const std::string> gpus) {
       "warning: ranks {} share {}{}, which spoils the times. Start one rank for each GPU, or "
       "give the others --device cpu",
       fmt::join(ranks, ", "), gpu, users.size() > 1 ? ", and others share too" : "");
+}
+
+std::string warn_of_isolation(std::span<const RankGpus> ranks) {
+  std::map<std::string_view, std::vector<std::size_t>> on_gpus_by_host;
+  for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
+    if (!ranks[rank].used.empty()) on_gpus_by_host[ranks[rank].host].push_back(rank);
+  }
+  for (const auto& [host, local] : on_gpus_by_host) {
+    for (const std::size_t rank : local) {
+      const RankGpus& mine = ranks[rank];
+      const auto hidden = std::ranges::find_if(local, [&](std::size_t other) {
+        const RankGpus& theirs = ranks[other];
+        return theirs.used != mine.used && std::ranges::count(mine.visible, theirs.used) == 0 &&
+               (mine.device_files.empty() || mine.device_files != theirs.device_files);
+      });
+      if (hidden == local.end()) continue;
+      return fmt::format(
+          "warning: on {}, rank {} is kept from the GPU of rank {}, as under SLURM's "
+          "--gpus-per-task. NCCL and a CUDA-aware MPI then fail with 'invalid device ordinal', so "
+          "--transport auto and mpi copy through host memory, which is slower. Ask for "
+          "--gpus-per-node, or give srun --gpu-bind=none",
+          host, rank, *hidden);
+    }
+  }
+  return "";
 }
 
 }  // namespace fusedstep::suite

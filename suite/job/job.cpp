@@ -1,6 +1,7 @@
 #include <vector>
 
 #include <fusedstep/comm/nccl_transport.hpp>
+#include <fusedstep/kernels/core/device.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/suite/job/job.hpp>
@@ -8,12 +9,19 @@
 namespace fusedstep::suite {
 namespace {
 
-Executor executor_for(Device device, const JobOptions& options) {
-  if (device == Device::cpu) return Executor::host(options.tuning);
+Tuning tuning_for(Device device, const JobOptions& options) {
   Tuning tuning = options.tuning;
   // If `--device` is a list, `--simd` applies only to the ranks on CPUs.
-  if (options.device.find(',') != std::string::npos) tuning.simd = "auto";
-  return device == Device::gpu ? Executor::preferred(tuning) : Executor::emulated_gpu(tuning);
+  if (device != Device::cpu && options.device.find(',') != std::string::npos) tuning.simd = "auto";
+  return tuning;
+}
+
+Executor make_executor(const DeviceChoice& choice, const Tuning& tuning) {
+  if (choice.device == Device::emulated) return Executor::emulated_gpu(tuning);
+  const bool on_gpu = choice.device == Device::gpu;
+  if (choice.launcher == KernelLauncher::kokkos)
+    return on_gpu ? Executor::preferred(tuning) : Executor::host(tuning);
+  return on_gpu ? Executor::cuda(create_stream(), tuning) : Executor::openmp(tuning);
 }
 
 JobOptions own_options(const Job& whole, const std::string& simd) {
@@ -38,9 +46,9 @@ Job::Job(const Ranks& ranks, const JobOptions& options)
     : ranks_(ranks),
       options_(options),
       placement_(find_placement(ranks, options.threads)),
-      choice_(choose_device(ranks, placement_.host, options.device)),
-      executor_(start_kokkos()),
-      devices_(gather_devices(ranks, placement_.host, choice_.device, executor())),
+      choice_(choose_device(ranks, placement_.host, options.device, options.kernel_launcher)),
+      executor_(start_launcher()),
+      devices_(gather_devices(ranks, placement_.host, choice_, executor())),
       oversubscribed_(ranks.max(placement_.oversubscribed ? 1 : 0) > 0) {}
 
 Job::Job(const Job& whole, const Ranks& alone, const std::string& simd)
@@ -48,8 +56,8 @@ Job::Job(const Job& whole, const Ranks& alone, const std::string& simd)
       options_(own_options(whole, simd)),
       placement_(whole.placement()),
       choice_(whole.choice_),
-      executor_(executor_for(choice_.device, options_)),
-      devices_(gather_devices(alone, placement_.host, choice_.device, executor())),
+      executor_(whole.executor().with_tuning(tuning_for(choice_.device, options_))),
+      devices_(gather_devices(alone, placement_.host, choice_, executor())),
       oversubscribed_(placement_.oversubscribed) {}
 
 Job::Job(const Job& base, JobOptions options)
@@ -60,7 +68,7 @@ Job::Job(const Job& base, JobOptions options)
       devices_(base.devices_),
       oversubscribed_(base.oversubscribed_) {
   ranks_.run_or_fail_all([&] {
-    executor_ = executor_for(choice_.device, options_);
+    executor_ = base.executor().with_tuning(tuning_for(choice_.device, options_));
     require_transport(options_.transport);
   });
   if (options_.transport != "auto") devices_.transport = options_.transport;
@@ -71,17 +79,23 @@ Job::Job(const JobOptions& options, const Ranks& ranks)
       options_(options),
       placement_{
           .host = host_name(), .cpus = allowed_cpus(), .threads = std::max(options.threads, 1)},
-      choice_{.device = device_in(options.device, 0, has_gpu_backend())},
-      devices_{.kind = std::string(to_string(choice_.device))},
+      choice_(planned_choice(options.device, options.kernel_launcher, 0)),
+      devices_{.kind = std::string(to_string(choice_.device)),
+               .launcher = std::string(to_string(choice_.launcher))},
       oversubscribed_(false) {}
+
+std::optional<Gpu> Job::gpu() const {
+  return choice_.uses_cuda ? std::optional(current_gpu()) : std::nullopt;
+}
 
 const std::shared_ptr<Transport>& Job::transport(const std::string& asked) const {
   const std::string& name = asked == "auto" ? devices_.transport : asked;
   std::shared_ptr<Transport>& cached = transports_[name];
   if (cached != nullptr) return cached;
-  return cached = name == "nccl" ? nccl_transport(ranks_.transport(), executor(),
-                                                  {.timeout = options_.timeout})
-                                 : ranks_.open_transport(name, options_.pipeline_chunk);
+  return cached =
+             name == "nccl"
+                 ? nccl_transport(ranks_.transport(), executor(), {.timeout = options_.timeout})
+                 : ranks_.open_transport(name, options_.pipeline_chunk, devices_.always_stages);
 }
 
 void Job::require_transport(const std::string& name) const {
@@ -89,15 +103,16 @@ void Job::require_transport(const std::string& name) const {
     results::bad_input("the transport nccl cannot be used: {}", devices_.nccl_obstacle);
 }
 
-Executor Job::start_kokkos() {
+Executor Job::start_launcher() {
   std::vector<Executor> chosen;
   ranks_.run_or_fail_all([&] {
     if (options_.faulty_rank >= ranks_.size()) {
       results::bad_input("--plant-fault: the last rank of this job is {}", ranks_.size() - 1);
     }
-    kokkos_.emplace(placement_.threads, choice_.gpu);
-    placement_.threads = Executor::host().concurrency();
-    chosen.push_back(executor_for(choice_.device, options_));
+    set_openmp_threads(placement_.threads);
+    if (choice_.starts_kokkos) kokkos_.emplace(placement_.threads, choice_.gpu);
+    placement_.threads = detail::any_host_executor().concurrency();
+    chosen.push_back(make_executor(choice_, tuning_for(choice_.device, options_)));
   });
   record_thread_binding(ranks_, placement_);
   return chosen.front();

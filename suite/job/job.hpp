@@ -8,6 +8,7 @@
 
 #include <fusedstep/kernels/core/executor.hpp>
 #include <fusedstep/suite/job/devices.hpp>
+#include <fusedstep/suite/job/kokkos_runtime.hpp>
 #include <fusedstep/suite/job/placement.hpp>
 #include <fusedstep/suite/job/ranks.hpp>
 #include <fusedstep/suite/job/runtime.hpp>
@@ -19,6 +20,7 @@ struct JobOptions {
   std::uint64_t seed = 0;
   int threads = 0;
   std::string device = "auto";
+  std::string kernel_launcher = "auto";
   Tuning tuning;
   std::int64_t bucket_bytes = 0, pipeline_chunk = 0;
   /// The transport of the cases that ask for "auto". If this is "auto" too, the devices decide.
@@ -42,7 +44,7 @@ std::string known_transport(std::string_view name);
 /// A running job as one rank sees it: the ranks, their placement, and this rank's executor.
 class Job {
  public:
-  /// Chooses the threads and the device, and initialises Kokkos. The call is collective.
+  /// Chooses the threads and the device, and starts its launcher. The call is collective.
   Job(const Ranks& ranks, const JobOptions& options);
   /// Makes a one-rank job of this rank of `whole`, on the instruction set `simd`. `whole` must
   /// outlive it.
@@ -61,6 +63,11 @@ class Job {
   /// Returns whether all ranks compute on CPUs.
   bool all_on_host() const { return devices_.kind == "cpu"; }
   Device device() const { return choice_.device; }
+  KernelLauncher kernel_launcher() const { return choice_.launcher; }
+  const DeviceChoice& device_choice() const { return choice_; }
+  /// Returns the CUDA device that this rank has open. With a Kokkos that has CUDA, a rank on the
+  /// CPU has one too.
+  std::optional<Gpu> gpu() const;
   const JobDevices& devices() const { return devices_; }
   /// Returns whether the CPUs of any rank are oversubscribed.
   bool oversubscribed() const { return oversubscribed_; }
@@ -71,7 +78,7 @@ class Job {
 
  private:
   Job(const JobOptions& options, const Ranks& ranks);
-  Executor start_kokkos();
+  Executor start_launcher();
   /// Reports bad input if these ranks cannot use the transport `name`.
   void require_transport(const std::string& name) const;
 

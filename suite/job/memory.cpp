@@ -115,7 +115,7 @@ MemoryBudget::MemoryBudget(const Job& job, std::optional<double> limit) : ranks_
     granted -= hosts[rank] == pool ? all_resident[rank] : 0;
   pool_bytes_ = std::max(std::min(host_bytes(), granted), 0.0);
   process_bytes_ = left_under_ulimit();
-  if (const std::optional<Gpu> gpu = current_gpu(); gpu && !job.executor().on_host()) {
+  if (const std::optional<Gpu> gpu = job.gpu(); gpu && !job.executor().on_host()) {
     pool = gpu->label(pool);
     pool_bytes_ = static_cast<double>(gpu->free_bytes);
     process_bytes_ = unlimited;

@@ -22,8 +22,8 @@ using results::Node;
 constexpr std::string_view profile_schema = "fusedstep-profile/1";
 
 json::object read_part(const std::string& name, const Node& typed) {
-  const LenientObject part(typed, {"settings", "speedup", "case", "hardware", "device", "ranks",
-                                   "threads", "started", "commit"});
+  const LenientObject part(typed, {"settings", "speedup", "case", "hardware", "device",
+                                   "kernel_launcher", "ranks", "threads", "started", "commit"});
   std::vector<std::string_view> names;
   for (const Knob& knob : knobs()) {
     if (knob.part == name) names.push_back(knob.name);
@@ -45,6 +45,7 @@ json::object read_part(const std::string& name, const Node& typed) {
 json::object conditions_of(const Job& job, const json::object& context) {
   return {{"hardware", results::hardware_of(results::flatten_context(context))},
           {"device", job.devices().kind},
+          {"kernel_launcher", job.devices().launcher},
           {"ranks", job.ranks().size()},
           {"threads", context.at("ranks").at(0).at("threads")}};
 }
@@ -55,7 +56,9 @@ json::object settings_that_apply(const Job& job, const MachineProfile& profile,
                                  std::string_view name) {
   const json::object here = conditions_of(job, describe_context(job, {}));
   const std::vector<std::string> simd = common_simd(job.ranks());
-  const json::object& part = profile.parts.at(name).get_object();
+  json::object part = profile.parts.at(name).get_object();
+  // A part that a tuner wrote names its device, and its launcher unless that was Kokkos.
+  if (part.contains("device")) part.emplace("kernel_launcher", "kokkos");
   const auto differs = [&](const char* key) {
     return part.contains(key) && normalized_name(results::plain_text(part.at(key))) !=
                                      normalized_name(results::plain_text(here.at(key)));
@@ -64,7 +67,8 @@ json::object settings_that_apply(const Job& job, const MachineProfile& profile,
     job.ranks().print_from_root(
         fmt::format("warning: the {} part of {} {}", name, profile.path, text));
   };
-  for (const char* key : {"hardware", "device", name == "comm" ? "ranks" : "threads"}) {
+  for (const char* key :
+       {"hardware", "device", "kernel_launcher", name == "comm" ? "ranks" : "threads"}) {
     if (!differs(key)) continue;
     warn(fmt::format("was tuned with {} {}, but this job has {}{}", key,
                      results::plain_text(part.at(key)), results::plain_text(here.at(key)),
@@ -144,6 +148,7 @@ void store_in_profile(const Job& tuned, results::OutputFile& file, const std::st
     }
     json::object found{{"settings", settings}, {"speedup", speedup}, {"case", case_id}};
     for (const auto& condition : conditions_of(tuned, context)) found.insert(condition);
+    if (tuned.devices().launcher == "kokkos") found.erase("kernel_launcher");
     for (const char* key : {"started", "commit"}) found[key] = context.at(key);
 
     json::object document{{"schema", profile_schema}};

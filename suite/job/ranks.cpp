@@ -97,13 +97,15 @@ void Ranks::connect(double timeout, bool always_stage) {
 }
 
 std::shared_ptr<Transport> Ranks::open_transport(const std::string& name,
-                                                 std::int64_t pipeline_chunk) const {
+                                                 std::int64_t pipeline_chunk,
+                                                 bool always_stage) const {
   std::shared_ptr<Transport> opened = transport_;
-  if ((name == "auto" && pipeline_chunk == 0) || size() == 1) return opened;
+  if ((name == "auto" && pipeline_chunk == 0 && always_stage == always_stages_) || size() == 1)
+    return opened;
 #ifdef FUSEDSTEP_HAS_MPI
   watchdog_->during("setting up the transport", [&] {
     const MpiOptions options{
-        .timeout = timeout_, .always_stage = always_stages_, .pipeline_chunk = pipeline_chunk};
+        .timeout = timeout_, .always_stage = always_stage, .pipeline_chunk = pipeline_chunk};
     opened = name == "mpi"
                  ? mpi_transport(MPI_COMM_WORLD, options)
                  : shared_window_transport(MPI_COMM_WORLD, options, {.required = name == "shm"});

@@ -33,9 +33,9 @@ class Ranks {
 
   const std::shared_ptr<Transport>& transport() const { return transport_; }
   /// Returns the transport called "auto", "mpi" or "shm". It is a new one, unless `transport()` is
-  /// just what is asked for.
-  std::shared_ptr<Transport> open_transport(const std::string& name,
-                                            std::int64_t pipeline_chunk) const;
+  /// just what is asked for. `always_stage` is as in `MpiOptions`.
+  std::shared_ptr<Transport> open_transport(const std::string& name, std::int64_t pipeline_chunk,
+                                            bool always_stage) const;
   /// Not collective. Runs a call that may block in another library, and ends the process if it
   /// outlasts the time-out.
   void watched(const char* name, const std::function<void()>& call) const {

@@ -3,43 +3,46 @@
 #include <mutex>
 #include <vector>
 
-#include <Kokkos_Core.hpp>
-
+#include <fusedstep/kernels/core/device.hpp>
+#include <fusedstep/kernels/core/launcher.hpp>
 #include <fusedstep/suite/job/cpus.hpp>
 #include <fusedstep/suite/job/runtime.hpp>
 
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
 namespace fusedstep::suite {
 
-KokkosRuntime::KokkosRuntime(int threads, std::optional<int> gpu) {
-  Kokkos::InitializationSettings settings;
-  // The program gives its own warnings about binding.
-  settings.set_num_threads(threads).set_disable_warnings(true);
-  if (gpu) settings.set_device_id(*gpu);
-  Kokkos::initialize(settings);
+void set_openmp_threads([[maybe_unused]] int threads) {
+#ifdef _OPENMP
+  omp_set_num_threads(threads);
+#endif
 }
-
-KokkosRuntime::~KokkosRuntime() { Kokkos::finalize(); }
 
 void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& work) {
   std::mutex mutex;
   std::exception_ptr failure;
-  using Policy =
-      Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace, Kokkos::IndexType<std::int64_t>>;
-  Kokkos::parallel_for("fusedstep::suite", Policy(0, count), [&](std::int64_t item) {
+  const auto guarded = [&](std::int64_t item) {
     try {
       work(item);
     } catch (...) {
       const std::scoped_lock lock(mutex);
       failure = std::current_exception();
     }
-  });
-  Kokkos::DefaultHostExecutionSpace().fence();
+  };
+  const auto call = [](const void* context, std::int64_t item) {
+    (*static_cast<decltype(guarded)*>(context))(item);
+  };
+  const Executor host = detail::any_host_executor();
+  detail::host_launcher(host).parallel_for(
+      {.label = "fusedstep::suite", .count = count, .call = call, .context = &guarded});
   if (failure) std::rethrow_exception(failure);
 }
 
 std::set<int> allowed_cpus() {
   std::set<int> cpus;
-#ifdef KOKKOS_ENABLE_OPENMP
+#ifdef _OPENMP
   // With OMP_PROC_BIND, OpenMP has bound this thread before `main`, so only its places still list
   // all CPUs of the process.
   for (int place = 0; place < omp_get_num_places(); ++place) {
@@ -47,13 +50,12 @@ std::set<int> allowed_cpus() {
     omp_get_place_proc_ids(place, ids.data());
     cpus.insert(ids.begin(), ids.end());
   }
-  if (!cpus.empty()) return cpus;
 #endif
-  return cpus_of_this_thread();
+  return cpus.empty() ? cpus_of_this_thread() : cpus;
 }
 
 int count_places() {
-#ifdef KOKKOS_ENABLE_OPENMP
+#ifdef _OPENMP
   return omp_get_num_places();
 #else
   return 0;
@@ -61,23 +63,17 @@ int count_places() {
 }
 
 std::vector<std::set<int>> cpus_of_each_thread() {
-  std::vector<std::set<int>> all(Kokkos::DefaultHostExecutionSpace().concurrency());
-#ifdef KOKKOS_ENABLE_OPENMP
-#pragma omp parallel num_threads(static_cast<int>(all.size()))
-  all[omp_get_thread_num()] = cpus_of_this_thread();
+  const Executor host = detail::any_host_executor();
+  std::vector<std::set<int>> all(host.concurrency());
+#ifdef _OPENMP
+  // The threads of Kokkos's other back ends are not OpenMP's, and count as unbound.
+  if (host.name().ends_with("OpenMP")) {
+#pragma omp parallel num_threads(static_cast<int>(all.size())) default(none) shared(all)
+    all[omp_get_thread_num()] = cpus_of_this_thread();
+  }
 #endif
   std::ranges::replace(all, std::set<int>(), allowed_cpus());
   return all;
-}
-
-bool has_kokkos_tool() { return Kokkos::Tools::profileLibraryLoaded(); }
-
-bool kokkos_checks_bounds() {
-#ifdef KOKKOS_ENABLE_DEBUG_BOUNDS_CHECK
-  return true;
-#else
-  return false;
-#endif
 }
 
 }  // namespace fusedstep::suite

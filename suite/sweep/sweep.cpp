@@ -16,7 +16,6 @@
 #include <fusedstep/suite/bench/save_pacer.hpp>
 #include <fusedstep/suite/job/context.hpp>
 #include <fusedstep/suite/job/profile.hpp>
-#include <fusedstep/suite/job/runtime.hpp>
 #include <fusedstep/suite/job/stop_signal.hpp>
 #include <fusedstep/suite/launch/launcher.hpp>
 #include <fusedstep/suite/launch/shell_words.hpp>
@@ -66,7 +65,7 @@ class ShardPoints {
   }
 
   Command command(const Point& point) const {
-    const bool on_gpus = has_gpu_backend() && request_.job.device != "cpu";
+    const bool on_gpus = request_.job.device.find("gpu") != std::string::npos;
     Command launch = launcher.prefix(point.ranks, point.threads, on_gpus);
     std::vector<std::string>& words = launch.words;
     const auto add = [&](const std::vector<std::string>& more) {
@@ -75,7 +74,11 @@ class ShardPoints {
     words.push_back(own_executable());
     add(point.words);
     add({fmt::format("--threads={}", point.threads)});
-    add(request_.options.flags);
+    // The sweep has settled "auto", so its own devices replace the flag that it was given.
+    std::vector<std::string> flags = request_.options.flags;
+    std::erase_if(flags, [](const std::string& flag) { return flag.starts_with("--device="); });
+    add({"--device=" + request_.job.device});
+    add(flags);
     if (point.kind->role != CaseRole::training) add(request_.options.timing_flags);
     // The points of a tuner would overwrite each other's profile.
     const std::string profile =
