@@ -5,6 +5,7 @@
 #include <fusedstep/comm/distributed_optimizer.hpp>
 #include <fusedstep/comm/kernel_agreement.hpp>
 #include <fusedstep/comm/residual_state.hpp>
+#include <fusedstep/comm/run/exchange.hpp>
 #include <fusedstep/comm/step/initial_weights.hpp>
 #include <fusedstep/comm/step/ready_gradients.hpp>
 #include <fusedstep/comm/step/step_strategy.hpp>
@@ -35,9 +36,24 @@ struct DistributedOptimizer::Impl {
   Impl& operator=(const Impl&) = delete;
 
   void prepare_step(const std::vector<std::size_t>& left_alone) {
+    is_captured = detail::is_capturing(context.inner.executor());
+    if (is_captured) require_capturable();
     train_all_but(left_alone);
     context.exchange.prepare_step();
     strategy->prepare_step();
+  }
+
+  void require_capturable() {
+    if (const char* const obstacle = strategy->capture_obstacle(context.counters))
+      detail::refuse_capture(obstacle);
+    context.exchange.compressed().implementation().require_capturable_transport();
+    if (context.clock.is_on()) detail::refuse_capture("a step whose phases are timed");
+  }
+
+  /// An announced step must go on inside a capture if it began in one, and otherwise outside.
+  void require_same_capture() const {
+    if (has_begun && detail::is_capturing(context.inner.executor()) != is_captured)
+      detail::refuse_capture("only a part of what lies between begin_step and step");
   }
 
   /// Chooses the parameters that are trained: all that are not frozen or `left_alone`.
@@ -80,6 +96,7 @@ struct DistributedOptimizer::Impl {
   /// Marks the gradients of the local workers from `first` up to `end` as ready.
   void hand_over(std::size_t first, std::size_t end, ParameterRange parameters) {
     if (!has_begun) detail::refuse("gradients_ready was called without begin_step");
+    require_same_capture();
     if (parameters.count > 0) {
       require_parameter(parameters.first);
       require_parameter(parameters.first + std::min(parameters.count - 1, SIZE_MAX / 2));
@@ -90,10 +107,12 @@ struct DistributedOptimizer::Impl {
   }
 
   Position position() {
+    detail::require_not_capturing(context.inner.executor(), "reading the position or the state");
     context.exchange.wait();
-    Position position{.steps = context.counters.steps,
-                      .samples = context.counters.samples,
-                      .exchanges = context.counters.exchanges,
+    const detail::StepCounters counters = context.captured.read_total(context.counters);
+    Position position{.steps = counters.steps,
+                      .samples = counters.samples,
+                      .exchanges = counters.exchanges,
                       .grad_scale = context.exchange.loss_scales().read_latest()};
     const detail::GradientSlot* const slot = strategy->waiting_slot();
     if (slot == nullptr || !slot->result) return position;
@@ -108,11 +127,19 @@ struct DistributedOptimizer::Impl {
   void resume(const Position& position) {
     detail::require_valid_position(position, context.settings);
     require_no_open_step("resume");
+    detail::require_not_capturing(context.inner.executor(), "resume");
     if (context.exchange.in_flight())
       detail::refuse("gradients still travel; ask for the position, or finish, before resuming");
     std::vector<bool> has_mean;
     mark_all_but(position.left_out, has_mean);
-    context.counters = {position.steps, position.samples, position.exchanges};
+    const detail::StepCounters counters{position.steps, position.samples, position.exchanges};
+    if (const char* const obstacle = strategy->capture_obstacle(counters);
+        obstacle != nullptr && context.captured.any()) {
+      detail::refuse("a step has been captured in a CUDA graph, which cannot take ", obstacle,
+                     "; resume there with a new optimizer");
+    }
+    context.captured.restart_counters();
+    context.counters = counters;
     context.exchange.loss_scales().set_latest(position.grad_scale);
     detail::GradientSlot* const slot = strategy->waiting_slot();
     if (slot == nullptr) return;
@@ -129,6 +156,8 @@ struct DistributedOptimizer::Impl {
   bool has_begun = false;
   /// Whether the strategy has started to work on that step.
   bool sends_early = false;
+  /// Whether the present step is being captured in a graph.
+  bool is_captured = false;
   detail::ReadyGradients ready;
   int exceptions_at_start = std::uncaught_exceptions();
   /// `minimize` keeps these two, so that only its first call allocates them.
@@ -172,6 +201,7 @@ std::span<const Tensor> DistributedOptimizer::gradients(int local_worker) {
 bool DistributedOptimizer::step(std::span<const WorkerBatch> local) {
   Impl& impl = *impl_;
   impl.require_valid(local);
+  impl.require_same_capture();
   if (!impl.has_begun) {
     impl.prepare_step({});
   } else if (!impl.ready.matches(local)) {
@@ -214,6 +244,7 @@ bool DistributedOptimizer::minimize(const Backward& backward,
 
 void DistributedOptimizer::finish() {
   impl_->require_no_open_step("finish");
+  detail::require_not_capturing(inner().executor(), "finish");
   impl_->train_all_but({});
   impl_->strategy->finish();
 }
@@ -262,11 +293,15 @@ void DistributedOptimizer::time_phases(bool on) {
 PhaseTimes DistributedOptimizer::phase_times() const { return impl_->context.clock.times(); }
 
 std::int64_t DistributedOptimizer::bytes_sent() const {
-  return impl_->context.exchange.traffic().sent;
+  detail::StepContext& context = impl_->context;
+  return context.exchange.traffic().sent +
+         context.captured.read_replays() * context.exchange.compressed().bytes_sent();
 }
 
 std::int64_t DistributedOptimizer::encoded_bytes() const {
-  return impl_->context.exchange.traffic().encoded;
+  detail::StepContext& context = impl_->context;
+  return context.exchange.traffic().encoded +
+         context.captured.read_replays() * context.exchange.compressed().encoded_bytes();
 }
 
 double DistributedOptimizer::overlap_share() const {

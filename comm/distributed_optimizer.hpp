@@ -89,6 +89,9 @@ struct Position {
 /// throws `std::invalid_argument` on its own rank only, before anything is sent. If the ranks
 /// differ in a setting, a count or the parameters that they train, all throw that, and no weight
 /// changes.
+///
+/// A step can be captured in a CUDA graph, as docs/cuda-graphs.md describes. From then on, `last`,
+/// `bytes_sent`, `encoded_bytes` and `resume` wait for the GPU, which counts the replays.
 class DistributedOptimizer {
  public:
   /// Computes the gradients of one worker for `minimize`, and returns that worker's sums. Unless it

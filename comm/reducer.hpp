@@ -45,9 +45,9 @@ class Reducer : public Collective {
   void allow_undo(bool on);
   /// Restores the residuals to what they were before the last call, unless that call was skipped.
   /// Call it on all ranks when an optimizer skips the step that has these results, before any
-  /// `rescale_residuals`. With a guard it waits for the device.
+  /// `rescale_residuals`. It does not wait for the device.
   /// @throws std::invalid_argument if undoing was not allowed, or the residuals have been changed
-  ///   since.
+  ///   since, or any call has been captured in a CUDA graph.
   void undo();
 
   /// @return The logical workers that this rank hosts, which may be none.

@@ -141,6 +141,10 @@ class Transport {
   ///   is work for its own cores and cannot overlap with computation. The default is false.
   virtual bool uses_shared_memory() const { return false; }
 
+  /// @return Whether `start` and `finish` only enqueue a GPU's messages on its stream, so that a
+  ///   CUDA graph can replay them. By default that holds only for one rank, which has no messages.
+  virtual bool can_be_captured() const { return size() == 1; }
+
   /// @return The address of an `MPI_Comm` of these ranks, for a library that needs one, such as
   ///   parallel HDF5. The default is null, for a transport without MPI.
   virtual const void* mpi_communicator() const { return nullptr; }

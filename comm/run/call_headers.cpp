@@ -56,6 +56,10 @@ CallSummary CallHeaders::summary() const {
                                       " are in calls of different collectives; all ranks must "
                                       "make their calls in one order"));
     }
+    if (header.is_captured != first.is_captured) {
+      throw std::runtime_error(concat("only one of ranks 0 and ", rank,
+                                      " captures this call in a CUDA graph; all ranks must"));
+    }
     all.samples += header.samples;
     all.range = std::max(all.range, header.range);
     if (all.odd_rank == 0 && header.left_out != first.left_out) all.odd_rank = rank;

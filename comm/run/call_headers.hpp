@@ -16,6 +16,7 @@ struct CallHeader {
   std::uint64_t fingerprint = 0;  ///< A hash of what the caller needs to be the same on all ranks.
   std::uint32_t collective = 0;   ///< The collective's number among those of the transport.
   Range range = Range::safe;
+  bool is_captured = false;  ///< Whether the rank captures the call in a graph.
 };
 
 static_assert(sizeof(CallHeader) <= Routes::header_bytes);
@@ -50,7 +51,8 @@ class CallHeaders {
   void attach(std::span<Message> sends, std::span<Message> receives);
   void detach();
 
-  /// Throws `std::runtime_error` if a rank is in a call of another collective.
+  /// Throws `std::runtime_error` if a rank is in a call of another collective, or if only some
+  /// ranks capture the call.
   CallSummary summary() const;
 
  private:

@@ -40,7 +40,8 @@ void require_working(const CallQueue& queue) {
 
 Exchange::Exchange(const Executor& executor, std::shared_ptr<Transport> transport,
                    ExchangeSpec spec)
-    : transport_(std::move(transport)),
+    : executor_(require_not_capturing(executor, "building a collective")),
+      transport_(std::move(transport)),
       number_(++transport_->calls_.collectives),
       plan_(with_schedule(executor, transport_, transport_->calls_,
                           validated_spec(*transport_, std::move(spec))),
@@ -75,7 +76,12 @@ void Exchange::enter(std::span<const Contribution> local, std::span<const Tensor
   if (in_flight()) refuse("a call was started before the last had ended; wait for that first");
   if (queue.first != nullptr && queue.last->pipeline_.awaits_sources())
     refuse("a step on this transport still waits for gradients; end it before another collective");
+  if (queue.first != nullptr) queue.first->require_same_capture();
+  const bool is_captured = is_capturing(executor_);
+  if (is_captured) require_capturable_transport();
+  if (is_captured && clock_.is_on()) refuse_capture("a call whose stages are timed");
   const std::int64_t own_samples = tensors_.bind(local, results);
+  headers_.own().is_captured = is_captured_ = is_captured;
   awaited_ = awaited;
   agreed_ = agreed;
   headers_.own().samples = agreed ? 0 : own_samples;
@@ -90,6 +96,7 @@ bool Exchange::carry_on(bool waits) {
   CallQueue& queue = transport_->calls_;
   while (in_flight()) {
     require_working(queue);
+    queue.first->require_same_capture();
     try {
       if (!queue.first->advance(waits)) return false;
     } catch (const std::exception& error) {
@@ -106,6 +113,15 @@ bool Exchange::carry_on(bool waits) {
            "apart");
   }
   return true;
+}
+
+void Exchange::require_capturable_transport() const {
+  if (transport_->can_be_captured()) return;
+  refuse_capture("an exchange whose messages the host moves, as with any transport but NCCL's,");
+}
+
+void Exchange::require_same_capture() const {
+  if (is_capturing(executor_) != is_captured_) refuse_capture("only a part of a collective's call");
 }
 
 void Exchange::abandon() {
@@ -231,7 +247,7 @@ bool Exchange::run_to_end(bool waits) {
   if (state_ == State::in_pipeline) {
     if (!pipeline_.advance(waits)) return false;
     if (result_.skipped_by_host()) return true;
-    residuals_.count_call();
+    residuals_.count_call(is_captured_);
     if (!checks_while_sending()) return check_results_if_in_doubt(waits);
     guard_->start_vote_on_sources();
     state_ = State::voting_last;
@@ -270,14 +286,19 @@ void Exchange::allow_undo(bool on) {
 
 void Exchange::undo() {
   ResidualStore& residuals = idle_residuals();
-  if (result_.skipped()) return;
+  require_not_capturing(executor_, "undo");
+  if (residuals.was_captured())
+    refuse("undo cannot tell which call came last, since a call has been captured in a CUDA graph");
+  if (result_.skipped_by_host()) return;
   if (!allows_undo_ || !residuals.has_backup()) {
+    if (result_.skipped()) return;
     refuse(
         "there is no call to undo; it must follow allow_undo(true), and the residuals must not "
         "have been rescaled or loaded since");
   }
+  // After a call that the guard has skipped, the residuals equal their backup already.
   residuals.restore({});
-  residuals.uncount_call();
+  residuals.uncount_call(result_.overflow());
   result_ = ExchangeResult(true);
 }
 

@@ -58,6 +58,9 @@ class Exchange {
   /// whose overflow flag then covers this check too.
   const ExchangeResult& undo_if_overflowed(const ResultTransform& use);
 
+  /// Throws `std::logic_error` if the transport does not let a call be captured in a graph.
+  void require_capturable_transport() const;
+
   bool in_flight() const { return state_ != State::idle; }
   /// Gives up a call in flight, after which the transport can run no other.
   void abandon();
@@ -82,6 +85,8 @@ class Exchange {
     checking_results
   };
 
+  /// Refuses to go on with a call that was started inside a capture outside it, or the reverse.
+  void require_same_capture() const;
   /// Whether a call that is not agreed must have the ranks' headers before it sends any values.
   bool needs_headers_first() const;
   /// Whether the guard checks the sources as they are encoded, and the ranks vote at the end. That
@@ -103,6 +108,7 @@ class Exchange {
   void start_checking_results(const ResultTransform& use);
   bool end_checking_results(bool waits);
 
+  Executor executor_;
   std::shared_ptr<Transport> transport_;
   std::uint32_t number_;  ///< This collective's number among those of the transport.
   ExchangePlan plan_;
@@ -124,6 +130,7 @@ class Exchange {
   State state_ = State::idle;
   ExchangeResult result_{false};
   bool allows_undo_ = false;
+  bool is_captured_ = false;  ///< Whether the present or last call was captured in a graph.
   Exchange* next_ = nullptr;  ///< The next call in the transport's queue.
 };
 

@@ -75,6 +75,10 @@ ExchangeResult Guard::open_flag() {
   StepLog::Entry entry = log_.next(false);
   stamp_ = entry.stamp;
   joined_ = &entry.record->overflow_word;
+  if (entry.is_captured) {
+    clear_stamps(executor_, joined_, 1);
+    clear_stamps(executor_, flags_.as<std::int64_t>(), transport_.size());
+  }
   return {std::move(entry.result), {joined_, stamp_}};
 }
 

@@ -68,7 +68,8 @@ class Guard {
   Buffer flags_;  ///< One word for each rank.
   std::vector<Message> sends_, receives_;
   StepLog log_;
-  /// A flag is set if it holds the present stamp. A new stamp for each check saves clearing it.
+  /// A flag is set if it holds the present stamp. A new stamp for each check saves clearing it,
+  /// except in a graph.
   std::int64_t stamp_ = 0;
   /// The stamp of `read_range`. It counts down, so it never equals that of a vote.
   std::int64_t host_stamp_ = 0;

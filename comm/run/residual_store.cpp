@@ -4,6 +4,7 @@
 
 #include <fusedstep/comm/run/residual_store.hpp>
 #include <fusedstep/kernels/codec/rescale.hpp>
+#include <fusedstep/kernels/core/counters.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 
 namespace fusedstep::detail {
@@ -218,10 +219,23 @@ std::uint64_t ResidualStore::calls() const {
 }
 
 void ResidualStore::set_calls(std::uint64_t calls) {
-  const std::uint64_t none = 0;
-  executor_.upload(skipped_calls(), &none, sizeof(none));
-  counted_calls_ = calls;
+  const std::uint64_t skipped = counted_calls_ - calls;
+  executor_.upload(skipped_calls(), &skipped, sizeof(skipped));
   has_backup_ = are_rounding_errors_ = false;  // Whoever sets this has loaded the residuals.
+}
+
+void ResidualStore::count_call(bool is_captured) {
+  was_captured_ = was_captured_ || is_captured;
+  if (was_captured_) {
+    change_counters(executor_, {.changes = {{.counter = skipped_calls(), .amount = -1}}});
+  } else {
+    ++counted_calls_;
+  }
+}
+
+void ResidualStore::uncount_call(const OverflowFlag& skipped) {
+  change_counters(executor_,
+                  {.changes = {{.counter = skipped_calls(), .amount = 1}}, .unless = skipped});
 }
 
 void ResidualStore::rescale(const ScaleFactor& factor) {

@@ -55,9 +55,14 @@ class ResidualStore {
   std::uint64_t calls() const;
   void set_calls(std::uint64_t calls);
   /// The host counts each call that it launches. If the guard then skips a call on the device, a
-  /// kernel counts it in `skipped_calls`, and `calls` is the difference.
-  void count_call() { ++counted_calls_; }
-  void uncount_call() { --counted_calls_; }
+  /// kernel counts it in `skipped_calls`, and `calls` is the difference, modulo 2^64.
+  ///
+  /// A graph keeps the host's count with which it was captured. From the first capture on, that
+  /// count therefore stands still, and each call subtracts 1 from `skipped_calls` instead.
+  void count_call(bool is_captured);
+  /// Takes the last call out of the count, unless the guard has done so and set `skipped`.
+  void uncount_call(const OverflowFlag& skipped);
+  bool was_captured() const { return was_captured_; }
   std::uint64_t counted_calls() const { return counted_calls_; }
   std::uint64_t* skipped_calls() const { return skipped_calls_.as<std::uint64_t>(); }
 
@@ -87,7 +92,7 @@ class ResidualStore {
   Buffer senders_, owner_, skipped_calls_;
   /// The copies of the two arrays of `flat()`.
   std::array<std::shared_ptr<std::byte>, 2> backup_;
-  bool has_backup_ = false, are_rounding_errors_ = true;
+  bool has_backup_ = false, are_rounding_errors_ = true, was_captured_ = false;
   std::uint64_t counted_calls_ = 0;
 };
 

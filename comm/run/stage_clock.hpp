@@ -13,6 +13,7 @@ class StageClock {
   explicit StageClock(Executor executor) : executor_(std::move(executor)) {}
 
   void turn(bool on) { on_ = on; }
+  bool is_on() const { return on_; }
 
   void begin_call() {
     if (on_) times = {};

@@ -24,6 +24,12 @@ class ExactWarmup final : public StrategyWrapper {
     StrategyWrapper::prepare_step();
   }
 
+  const char* capture_obstacle(const StepCounters& counters) const override {
+    return counters.exchanges < context_.settings.exact_steps
+               ? "a step before exact_steps is reached"
+               : wrapped_strategy().capture_obstacle(counters);
+  }
+
  private:
   StepContext& context_;
   AllReduce exact_;

@@ -47,10 +47,18 @@ GradientExchange::GradientExchange(const Optimizer& inner,
   compressed_.allow_undo(must_check_means(compressed_));
 }
 
-bool GradientExchange::must_check_means(const AllReduce& all_reduce) const {
+bool GradientExchange::guards_means(const AllReduce& all_reduce) const {
   const bool has_residuals = &all_reduce == &compressed_ && is_lossy_;
-  return settings_.exchange.guard && (has_residuals || !inner_.step_options().guard) &&
-         mean_guard_.can_overflow();
+  return settings_.exchange.guard && (has_residuals || !inner_.step_options().guard);
+}
+
+bool GradientExchange::must_check_means(const AllReduce& all_reduce) const {
+  return guards_means(all_reduce) && mean_guard_.can_overflow();
+}
+
+bool GradientExchange::relies_on_safe_scale() const {
+  return guards_means(compressed_) && !mean_guard_.can_overflow() &&
+         !inner_.step_options().clip_norm;
 }
 
 void GradientExchange::start(GradientSlot& slot, std::span<const WorkerBatch> local,
@@ -86,8 +94,9 @@ void GradientExchange::start(GradientSlot& slot, std::span<const WorkerBatch> lo
   call_ = {.all_reduce = &all_reduce,
            .slot = &slot,
            .first_released = options.incremental ? trained.size() : 0,
-           .checks_means = checks_means};
-  if (options.local_all_reduce != nullptr) return;
+           .checks_means = checks_means,
+           .is_captured = is_capturing(inner_.executor())};
+  if (options.local_all_reduce != nullptr || call_.is_captured) return;
   traffic_.sent += all_reduce.bytes_sent();
   traffic_.encoded += all_reduce.encoded_bytes();
 }
@@ -121,8 +130,10 @@ void GradientExchange::wait() {
   clock_.move_codec_time(call.all_reduce->stage_times());
 
   if (!result.skipped_by_host()) {
-    traffic_.transferred += running.pipeline().transferred_bytes();
-    traffic_.hidden += running.pipeline().hidden_bytes();
+    if (!call.is_captured) {
+      traffic_.transferred += running.pipeline().transferred_bytes();
+      traffic_.hidden += running.pipeline().hidden_bytes();
+    }
     clock_.charge(&PhaseTimes::encode, [&] {
       if (call.checks_means)
         result = running.undo_if_overflowed(mean_guard_.use(call.slot->loss_scale));

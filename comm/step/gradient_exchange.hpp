@@ -30,7 +30,7 @@ struct SendOptions {
   AllReduce* local_all_reduce = nullptr;
 };
 
-/// The traffic of all exchanges so far, in bytes.
+/// The traffic of all exchanges so far, in bytes. It leaves out those that were captured in graphs.
 struct ExchangeTraffic {
   std::int64_t sent = 0;         ///< What this rank has sent.
   std::int64_t encoded = 0;      ///< The size of one sender's messages.
@@ -78,6 +78,9 @@ class GradientExchange {
   void wait();
   bool in_flight() const { return call_.all_reduce != nullptr; }
 
+  /// Whether a step leaves out the check of its means only because the loss scale is not tiny.
+  bool relies_on_safe_scale() const;
+
   /// Returns the loss scales of the last exchanges. The residuals are at the latest one.
   ScaleHistory& loss_scales() { return loss_scales_; }
   const ExchangeTraffic& traffic() const { return traffic_; }
@@ -88,12 +91,14 @@ class GradientExchange {
     AllReduce* all_reduce = nullptr;
     GradientSlot* slot = nullptr;
     std::size_t first_released = 0;  ///< Gradients from this parameter on may be read.
-    bool checks_means = false;
+    bool checks_means = false, is_captured = false;
   };
 
   /// Whether an exchange must find out if its means overflow in the update. The inner optimizer's
   /// guard finds that out too, but only after the residuals have changed.
   bool must_check_means(const AllReduce& all_reduce) const;
+  /// Whether it would have to, if the weights' types and the loss scale allowed such an overflow.
+  bool guards_means(const AllReduce& all_reduce) const;
 
   const Optimizer& inner_;
   const Strategy& settings_;

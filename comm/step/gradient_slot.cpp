@@ -38,7 +38,11 @@ void WorkerGradients::copy_in(std::size_t first, std::size_t end) {
   const auto from = std::span<const Tensor>(to_copy_).subspan(first, end - first);
   if (std::ranges::all_of(from, &Tensor::absent)) return;
   const auto to = std::span(tensors()).subspan(first, end - first);
-  auto& [sources, conversion] = copies_[first];
+  // On a GPU, a plan is never replaced: that would wait, and a graph may use its tables. So each
+  // range has one that covers all of its tensors.
+  const bool on_gpu = !executor().on_host();
+  auto& [sources, conversion] = copies_[{first, on_gpu ? end : 0}];
+  if (on_gpu && !conversion) conversion.emplace(executor(), to, to);
   if (!conversion || !std::ranges::equal(from, sources)) {
     if (!conversion || !conversion->rebind(from, to)) conversion.emplace(executor(), from, to);
     sources.assign(from.begin(), from.end());

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include <fusedstep/comm/collective.hpp>
@@ -56,7 +57,8 @@ class WorkerGradients : public TensorsLikeWeights {
 
   std::vector<Tensor> bound_;
   std::vector<Tensor> to_copy_;  ///< Has `Tensor()` for each gradient that needs no copy.
-  std::map<std::size_t, PlannedCopy> copies_;  ///< The key is the first parameter of the range.
+  /// The key is the first parameter of the range, and on a GPU also its end.
+  std::map<std::pair<std::size_t, std::size_t>, PlannedCopy> copies_;
 };
 
 /// A buffer for the mean gradients, in the exchange's type.

@@ -45,6 +45,12 @@ class LocalWarmup final : public StrategyWrapper {
     if (!context_.distributed()) context_.replicas.require_same_weights();
   }
 
+  const char* capture_obstacle(const StepCounters& counters) const override {
+    return counters.samples < context_.settings.distribute_after_samples
+               ? "a step before distribute_after_samples is reached"
+               : wrapped_strategy().capture_obstacle(counters);
+  }
+
  private:
   static AllReduceOptions one_worker(const StepContext& context) {
     AllReduceOptions options = uncompressed(context.settings.exchange);

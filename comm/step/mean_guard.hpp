@@ -14,10 +14,12 @@ namespace fusedstep::detail {
 /// outlive it, and describes those steps to the kernel that checks.
 class MeanGuard {
  public:
+  /// A mean that is divided by a loss scale from this up cannot overflow f32.
+  static constexpr double least_safe_scale = 0x1p-8;
+
   explicit MeanGuard(const Optimizer& inner)
       : inner_(inner), types_(inner.executor(), "fusedstep::weight_types", types_of(inner)) {
     has_f16_ = std::ranges::count(types_.rows(), DataType::f16) > 0;
-    types_.resident();
   }
 
   /// The guard lets no gradient beyond 2^100 through, so only f16 weights or a tiny loss scale can
@@ -27,7 +29,7 @@ class MeanGuard {
     const double least = options.dynamic_scale
                              ? std::min(options.dynamic_scale->least, inner_.assigned_scale())
                              : inner_.assigned_scale();
-    return has_f16_ || (!options.clip_norm && least < 0x1p-8);
+    return has_f16_ || (!options.clip_norm && least < least_safe_scale);
   }
 
   /// Returns what the next update will do to means that were computed with the loss scale at

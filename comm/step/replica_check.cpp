@@ -5,6 +5,7 @@
 
 #include <fusedstep/comm/step/replica_check.hpp>
 #include <fusedstep/kernels/core/checksum.hpp>
+#include <fusedstep/kernels/core/device.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 
 namespace fusedstep::detail {
@@ -21,15 +22,27 @@ struct Label {
 
 constexpr std::string_view of_parameter = " of parameter ";
 
-/// Calls `use(label, value)` for each value that must be read from the device.
 template <class Use>
-void each_device_value(const Optimizer& inner, const Use& use) {
-  use(Label{"grad_scale"}, inner.grad_scale());
-  if (inner.step_options().dynamic_scale)
-    use(Label{"the good steps of the dynamic scale"}, static_cast<double>(inner.good_steps()));
-  const std::vector<std::int64_t> counts = inner.step_counts();
-  for (std::size_t i = 0; i < counts.size(); ++i)
-    use(Label{"the step count", of_parameter, i}, static_cast<double>(counts[i]));
+void each_counter(const StepCounters& counters, const Use& use) {
+  use(Label{"the steps so far"}, static_cast<double>(counters.steps));
+  use(Label{"the samples so far"}, static_cast<double>(counters.samples));
+  use(Label{"the exchanges so far"}, static_cast<double>(counters.exchanges));
+}
+
+/// Throws on all ranks unless `each_value(use)` lists the same values on all of them.
+template <class EachValue>
+void require_same_values(Transport& transport, const EachValue& each_value) {
+  std::vector<Label> labels;
+  std::vector<std::int64_t> bits;
+  each_value([&](const Label& label, double value) {
+    labels.push_back(label);
+    bits.push_back(std::bit_cast<std::int64_t>(value));
+  });
+  if (const std::size_t at = first_difference(transport, "the optimizer's settings", bits);
+      at < bits.size()) {
+    require_same_text(transport, labels[at].text(),
+                      concat(std::setprecision(17), std::bit_cast<double>(bits[at])));
+  }
 }
 
 std::int64_t checksum_of(const Executor& executor, const Tensor& tensor,
@@ -53,9 +66,8 @@ void ReplicaCheck::each_host_value(const NextCall& call, const Use& use) const {
     use(Label{what}, static_cast<double>(value));
   };
   count("the call (1 is a step, 2 is finish, 3 is begin_step)", call.kind);
-  count("the steps so far", counters_.steps);
-  count("the samples so far", counters_.samples);
-  count("the exchanges so far", counters_.exchanges);
+  count("whether the step is captured in a CUDA graph", is_capturing(inner_.executor()));
+  each_counter(captured_.any() ? StepCounters{} : counters_, use);
   count("whether a mean is due", call.has_pending_mean);
   count("the samples of a step before distribute_after_samples is reached", call.own_samples);
   if (!inner_.step_options().dynamic_scale) count("grad_scale", inner_.assigned_scale());
@@ -72,6 +84,22 @@ void ReplicaCheck::each_host_value(const NextCall& call, const Use& use) const {
         trained_[i] && !inner_.is_frozen(i) ? 1 : 0);
 }
 
+template <class Use>
+void ReplicaCheck::each_device_value(const Use& use) const {
+  if (is_capturing(inner_.executor())) return;
+  if (captured_.any()) each_counter(captured_.read_total(counters_), use);
+  use(Label{"grad_scale"}, inner_.grad_scale());
+  if (inner_.step_options().dynamic_scale)
+    use(Label{"the good steps of the dynamic scale"}, static_cast<double>(inner_.good_steps()));
+  const std::vector<std::int64_t> counts = inner_.step_counts();
+  for (std::size_t i = 0; i < counts.size(); ++i)
+    use(Label{"the step count", of_parameter, i}, static_cast<double>(counts[i]));
+}
+
+void ReplicaCheck::note_agreement() {
+  if (!is_capturing(inner_.executor())) changes_compared_ = inner_.direct_changes();
+}
+
 std::uint64_t ReplicaCheck::fingerprint(const NextCall& call) const {
   if (transport_.size() == 1) return 0;
   Checksum sum;
@@ -79,25 +107,14 @@ std::uint64_t ReplicaCheck::fingerprint(const NextCall& call) const {
     sum.add(std::as_bytes(std::span(&value, 1)));
   };
   each_host_value(call, add);
-  if (inner_.direct_changes() != changes_compared_) each_device_value(inner_, add);
+  if (inner_.direct_changes() != changes_compared_) each_device_value(add);
   return sum.value();
 }
 
 void ReplicaCheck::require_same(const NextCall& call) {
   if (transport_.size() == 1) return;
-  std::vector<Label> labels;
-  std::vector<std::int64_t> bits;
-  const auto add = [&](const Label& label, double value) {
-    labels.push_back(label);
-    bits.push_back(std::bit_cast<std::int64_t>(value));
-  };
-  each_host_value(call, add);
-  each_device_value(inner_, add);
-  if (const std::size_t at = first_difference(transport_, "the optimizer's settings", bits);
-      at < bits.size()) {
-    require_same_text(transport_, labels[at].text(),
-                      concat(std::setprecision(17), std::bit_cast<double>(bits[at])));
-  }
+  require_same_values(transport_, [&](const auto& use) { each_host_value(call, use); });
+  require_same_values(transport_, [&](const auto& use) { each_device_value(use); });
   note_agreement();
 }
 

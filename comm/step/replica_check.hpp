@@ -3,15 +3,9 @@
 #include <cstdint>
 #include <vector>
 
-#include <fusedstep/comm/distributed_optimizer.hpp>
+#include <fusedstep/comm/step/captured_steps.hpp>
 
 namespace fusedstep::detail {
-
-/// Counts what a distributed optimizer has done so far.
-struct StepCounters {
-  std::int64_t steps = 0, samples = 0;
-  std::int64_t exchanges = 0;  ///< The steps that were not part of a local warm-up.
-};
 
 /// Describes the call that a rank is about to make.
 struct NextCall {
@@ -27,17 +21,22 @@ struct NextCall {
 /// with its sample counts. Only if those differ do the ranks compare value by value.
 ///
 /// Step counts and a dynamic loss scale live on the device, where equal steps keep them equal. They
-/// are therefore read only after the caller has changed the inner optimizer directly.
+/// are therefore read only after the caller has changed the inner optimizer directly, and never
+/// during the capture of a graph. After a capture, the step counters are read only then too.
 class ReplicaCheck {
  public:
   /// It reads its arguments in each check, so they must outlive it.
   ReplicaCheck(const Optimizer& inner, Transport& transport, const StepCounters& counters,
-               const std::vector<bool>& trained)
-      : inner_(inner), transport_(transport), counters_(counters), trained_(trained) {}
+               const CapturedSteps& captured, const std::vector<bool>& trained)
+      : inner_(inner),
+        transport_(transport),
+        counters_(counters),
+        captured_(captured),
+        trained_(trained) {}
 
   std::uint64_t fingerprint(const NextCall& call) const;
   /// Call this when the fingerprints have been found equal.
-  void note_agreement() { changes_compared_ = inner_.direct_changes(); }
+  void note_agreement();
   /// If the ranks differ, all throw, and name the value. It is collective, and waits for the
   /// device.
   void require_same(const NextCall& call);
@@ -48,10 +47,14 @@ class ReplicaCheck {
   /// Calls `use(label, value)` for each value that the host knows without asking the device.
   template <class Use>
   void each_host_value(const NextCall& call, const Use& use) const;
+  /// Does the same for each value that must be read from the device.
+  template <class Use>
+  void each_device_value(const Use& use) const;
 
   const Optimizer& inner_;
   Transport& transport_;
   const StepCounters& counters_;
+  const CapturedSteps& captured_;
   const std::vector<bool>& trained_;
   std::int64_t changes_compared_ = 0;
 };

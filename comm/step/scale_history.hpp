@@ -6,7 +6,8 @@
 namespace fusedstep::detail {
 
 /// Keeps the loss scales of the last two exchanges in the executor's memory, so that kernels can
-/// read them without the host waiting. A scale stays at its address until two more have been added.
+/// read them without the host waiting. A scale stays at its address until two more have been added,
+/// or once a step has been captured in a graph, until the next is.
 class ScaleHistory {
  public:
   ScaleHistory(const Executor& executor, const double* first)
@@ -19,7 +20,13 @@ class ScaleHistory {
 
   /// Adds the scale at `scale`, which is an address in the executor's memory.
   void add(const double* scale) {
-    latest_ = 1 - latest_;
+    // A graph keeps the addresses with which it was captured, so from then on the values move.
+    was_captured_ = was_captured_ || is_capturing(executor_);
+    if (was_captured_) {
+      copy_in_order(executor_, scales_.as<double>() + (1 - latest_), latest(), sizeof(double));
+    } else {
+      latest_ = 1 - latest_;
+    }
     copy_in_order(executor_, scales_.as<double>() + latest_, scale, sizeof(double));
   }
 
@@ -43,6 +50,7 @@ class ScaleHistory {
   Executor executor_;
   Buffer scales_;
   int latest_ = 0;
+  bool was_captured_ = false;
 };
 
 }  // namespace fusedstep::detail

@@ -40,6 +40,10 @@ class StaleStep final : public StepStrategy {
     context_.apply(*waiting_slot());
   }
 
+  const char* capture_obstacle(const StepCounters& /*counters*/) const override {
+    return "a step in asynchronous mode";
+  }
+
   /// Adds the mean that waits for the next step, as one optional array for each parameter.
   void add_state(StateDict& state) override {
     GradientSlot& slot = *waiting_slot();

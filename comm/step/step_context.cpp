@@ -12,9 +12,10 @@ StepContext::StepContext(Optimizer optimizer, const std::shared_ptr<Transport>& 
     : inner(std::move(optimizer)),
       transport(ranks),
       settings(validated(asked, inner, ranks.get())),
+      captured(inner.executor()),
       clock(inner.executor()),
       exchange(inner, transport, settings, clock),
-      replicas(inner, *transport, counters, trained),
+      replicas(inner, *transport, counters, captured, trained),
       stats_(transport, settings.exchange) {
   replicas.require_same({NextCall::Kind::build});
 }
@@ -61,13 +62,24 @@ BatchSums StepContext::sum(std::span<const WorkerBatch> local, StepStats wanted,
   return sums.value();
 }
 
+void StepContext::begin_outcome(std::int64_t samples) {
+  if (is_capturing(inner.executor())) {
+    present_ = &captured.add(samples);
+    if (exchange.relies_on_safe_scale()) inner.forbid_scales_below(MeanGuard::least_safe_scale);
+    return;
+  }
+  captured.note_plain_step();
+  plain_ = {};
+  present_ = &plain_;
+}
+
 bool StepContext::record_step(const BatchSums& sums) {
-  summary_ = {};
-  unread_result_.reset();
+  begin_outcome(sums.samples);
   if (sums.samples == 0) return false;
   const auto samples = static_cast<double>(sums.samples);
-  summary_ = {
+  present_->summary = {
       .samples = sums.samples, .loss = sums.loss / samples, .metric = sums.metric / samples};
+  if (present_ != &plain_) return true;
   counters.exchanges += distributed() ? 1 : 0;
   counters.samples += sums.samples;
   ++counters.steps;
@@ -76,8 +88,7 @@ bool StepContext::record_step(const BatchSums& sums) {
 
 void StepContext::record_finish(bool has_pending_mean) {
   sum({}, StepStats::all, {.kind = NextCall::Kind::finish, .has_pending_mean = has_pending_mean});
-  summary_ = {};
-  unread_result_.reset();
+  begin_outcome(0);
 }
 
 void StepContext::apply(GradientSlot& slot) {
@@ -86,8 +97,8 @@ void StepContext::apply(GradientSlot& slot) {
   last_means_ = &slot.means;
   clock.charge(&PhaseTimes::update, [&] {
     const Region region(regions::update);
-    summary_.overflowed = result->skipped_by_host();
-    if (summary_.overflowed) {
+    present_->summary.overflowed = result->skipped_by_host();
+    if (present_->summary.overflowed) {
       inner.skip_step_at(slot.loss_scale);
       return;
     }
@@ -95,20 +106,19 @@ void StepContext::apply(GradientSlot& slot) {
     slot.means.rescale_and_round({.new_scale = inner.resident_scale(),
                                   .old_scale = slot.loss_scale,
                                   .overflow = result->overflow()});
-    summary_.update =
+    present_->summary.update =
         inner.step_unless({result->overflow(), slot.loss_scale}, slot.means.gradients());
-    unread_result_ = result;
+    present_->unread_result = result;
   });
   if (inner.executor().on_host()) last_summary();
 }
 
 const StepSummary& StepContext::last_summary() {
-  if (unread_result_ && unread_result_->skipped()) {
-    summary_.overflowed = true;
-    summary_.update.reset();
-  }
-  unread_result_.reset();
-  return summary_;
+  const StepOutcome* const last_replay = captured.read_last();
+  if (last_replay != nullptr) replayed_ = *last_replay;
+  StepOutcome& last = last_replay != nullptr ? replayed_ : plain_;
+  last.read();
+  return last.summary;
 }
 
 }  // namespace fusedstep::detail

@@ -55,7 +55,9 @@ class StepContext {
   const std::shared_ptr<Transport> transport;
   /// The caller's settings, with their defaults filled in.
   const Strategy settings;
+  /// These leave out the replays of graphs, which `captured` counts.
   StepCounters counters;
+  CapturedSteps captured;
   /// Whether each parameter is trained in the present step, rather than frozen or left alone.
   std::vector<bool> trained;
   PhaseClock clock;
@@ -64,11 +66,13 @@ class StepContext {
 
  private:
   BatchSums sum(std::span<const WorkerBatch> local, StepStats wanted, const NextCall& call);
+  /// Starts an empty outcome for a step that has these samples.
+  void begin_outcome(std::int64_t samples);
 
   StepStatsReducer stats_;
-  StepSummary summary_;
-  /// The result of the exchange whose overflow flag `summary_` does not show yet.
-  std::optional<ExchangeResult> unread_result_;
+  /// The outcomes of the last step that was not captured, and of the replay that was read last.
+  StepOutcome plain_, replayed_;
+  StepOutcome* present_ = &plain_;  ///< The outcome that the present step fills in.
   const MeanBuffer* last_means_ = nullptr;
 };
 

@@ -38,12 +38,19 @@ class StepStrategy {
   /// Applies whatever the last step has left.
   virtual void finish() = 0;
 
+  /// Returns what keeps a graph from taking all steps from `counters` on, or null if nothing does.
+  /// A graph repeats one step's launches, so these must not depend on anything that the host
+  /// counts.
+  virtual const char* capture_obstacle(const StepCounters& /*counters*/) const {
+    return "a step of this strategy";
+  }
+
   /// Adds the arrays that the strategy itself carries from step to step.
   virtual void add_state(StateDict& /*state*/) {}
 };
 
 /// The base of a strategy that changes some steps of another one, as a warm-up does. It passes on
-/// every call that is not overridden.
+/// every call that is not overridden, except for `capture_obstacle`.
 class StrategyWrapper : public StepStrategy {
  public:
   explicit StrategyWrapper(std::unique_ptr<StepStrategy> wrapped) : wrapped_(std::move(wrapped)) {}
@@ -61,6 +68,9 @@ class StrategyWrapper : public StepStrategy {
   bool step(std::span<const WorkerBatch> local) override { return wrapped_->step(local); }
   void finish() override { wrapped_->finish(); }
   void add_state(StateDict& state) override { wrapped_->add_state(state); }
+
+ protected:
+  const StepStrategy& wrapped_strategy() const { return *wrapped_; }
 
  private:
   std::unique_ptr<StepStrategy> wrapped_;

@@ -42,6 +42,8 @@ class SynchronousStep final : public StepStrategy {
 
   void finish() override { context_.record_finish(); }
 
+  const char* capture_obstacle(const StepCounters& /*counters*/) const override { return nullptr; }
+
  private:
   void send(std::span<const WorkerBatch> local, const SendOptions& options) {
     context_.exchange.start(slot_, local, context_.trained, options);

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <fusedstep/kernels/core/buffer.hpp>
+#include <fusedstep/kernels/core/device.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/kernels/core/fill_zero.hpp>
 #include <fusedstep/kernels/core/scalar.hpp>
@@ -40,6 +41,8 @@ Buffer::Buffer(const Executor& executor, const std::string& label, std::int64_t 
   } else {
     data_ = detail::allocate(executor, label, used);
   }
+  // Memory that is allocated during a capture is zeroed already, and no replay must do that again.
+  if (detail::is_capturing(executor)) return;
   detail::fill_zero(executor, as<std::uint32_t>(), values);
 }
 

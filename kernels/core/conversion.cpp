@@ -1,5 +1,8 @@
+#include <algorithm>
+
 #include <fusedstep/kernels/core/conversion.hpp>
 #include <fusedstep/kernels/core/convert.hpp>
+#include <fusedstep/kernels/core/device.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 
 namespace fusedstep {
@@ -57,7 +60,10 @@ Conversion::Conversion(const Executor& executor, std::span<const Tensor> from,
 
 bool Conversion::rebind(std::span<const Tensor> from, std::span<const Tensor> to) {
   const std::vector<ConvertRow> rows = checked_pairs(executor_, from, to);
-  if (paired_sizes(from, to) != sizes_) return false;
+  const auto fits = [&](std::int64_t size, std::int64_t planned) {
+    return size == planned || (size == 0 && !executor_.on_host());
+  };
+  if (!std::ranges::equal(paired_sizes(from, to), sizes_, fits)) return false;
   for (std::size_t i = 0; i < rows.size(); ++i) rows_.edit(i) = rows[i];
   return true;
 }
@@ -69,6 +75,7 @@ void Conversion::run() {
 }  // namespace detail
 
 void convert(const Executor& executor, std::span<const Tensor> from, std::span<const Tensor> to) {
+  detail::require_not_capturing(executor, "convert, which waits for the GPU,");
   detail::Conversion conversion(executor, from, to);
   conversion.run();
   executor.fence();

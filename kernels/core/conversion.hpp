@@ -8,7 +8,7 @@
 
 namespace fusedstep::detail {
 
-/// One pair of tensors, as the kernel sees it.
+/// One pair of tensors, as the kernel sees it. It skips a pair whose `from` is null.
 struct ConvertRow {
   const void* from;
   void* to;
@@ -27,7 +27,8 @@ class Conversion {
   Conversion(const Executor& executor, std::span<const Tensor> from, std::span<const Tensor> to);
 
   /// Switches to other tensors of the same sizes. Returns false, and changes nothing, if the sizes
-  /// differ. Unlike making a new `Conversion`, this does not wait for the device.
+  /// differ. On a GPU, where replacing a `Conversion` would wait for the device, any pair may also
+  /// be absent.
   bool rebind(std::span<const Tensor> from, std::span<const Tensor> to);
   /// Launches the conversion, and does not wait for it.
   void run();

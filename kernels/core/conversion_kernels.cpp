@@ -33,6 +33,7 @@ struct ConvertBody {
   FUSEDSTEP_INLINE void operator()(Wave wave, std::int64_t item) const {
     const Chunk chunk = args.chunks[item];
     const ConvertRow row = args.rows[chunk.tensor];
+    if (row.from == nullptr) return;
     const bool to_other = row.from_type == DataType::f32;
     visit_float_type(to_other ? row.to_type : row.from_type,
                      [&]<DataType Other>() FUSEDSTEP_INLINE_LAMBDA {

@@ -1,5 +1,6 @@
 #include <cstring>
 #include <mutex>
+#include <stdexcept>
 #include <utility>
 
 #include <fusedstep/kernels/core/device.hpp>
@@ -39,6 +40,22 @@ CUstream_st* cuda_stream(const Executor& executor) {
 
 bool is_capturing(const Executor& executor) {
   return !executor.on_host() && device_launcher(executor).is_capturing();
+}
+
+void refuse_capture(const char* what) {
+  throw std::logic_error(std::string(what) + " cannot be captured in a CUDA graph");
+}
+
+const Executor& require_not_capturing(const Executor& executor, const char* what) {
+  if (is_capturing(executor)) refuse_capture(what);
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): for the initialisers of members
+  return executor;
+}
+
+std::shared_ptr<std::byte> DeviceLauncher::allocate_during_capture(const std::string& /*label*/,
+                                                                   std::size_t /*bytes*/,
+                                                                   const void* /*contents*/) {
+  refuse_capture("work on this device");
 }
 
 void make_current(const Executor& executor) {

@@ -25,8 +25,13 @@ bool is_cuda(const Executor& executor);
 CUstream_st* cuda_stream(const Executor& executor);
 
 /// Returns whether the executor's stream is being captured in a graph. What is enqueued then does
-/// not run, and the host must neither wait for the stream nor allocate or free device memory.
+/// not run, and the host must neither wait for the stream nor free device memory.
 bool is_capturing(const Executor& executor);
+
+/// Throws `std::logic_error`, which says that `what` cannot be captured in a graph.
+[[noreturn]] void refuse_capture(const char* what);
+/// Calls `refuse_capture` if the executor's stream is being captured. Returns the executor.
+const Executor& require_not_capturing(const Executor& executor, const char* what);
 
 /// Makes the executor's GPU the current CUDA device of the calling thread.
 void make_current(const Executor& executor);

@@ -91,6 +91,7 @@ bool Executor::can_reach(const void* address) const {
 }
 
 void Executor::fence() const {
+  detail::require_not_capturing(*this, "a wait for the GPU, as in reading a result or a state,");
   launcher_->fence();
   if (!on_host_) detail::FenceCheck::run_all();
 }
@@ -101,11 +102,13 @@ void Executor::upload(void* to, const void* from, std::size_t bytes) const {
     std::memcpy(to, from, bytes);
     return;
   }
+  detail::require_not_capturing(*this, "a copy from the host, as in setting a scale or a state,");
   detail::DeviceLauncher& device = detail::device_launcher(*this);
   device.uploads().upload(device, to, from, bytes);
 }
 
 void Executor::download(void* to, const void* from, std::size_t bytes) const {
+  detail::require_not_capturing(*this, "a copy to the host, as in reading a result or a state,");
   detail::copy_in_order(*this, to, from, bytes);
   if (!on_host_ && bytes > 0) fence();
 }
@@ -118,6 +121,8 @@ std::shared_ptr<std::byte> detail::allocate_on_host(std::size_t bytes) {
 
 std::shared_ptr<std::byte> detail::allocate(const Executor& executor, const std::string& label,
                                             std::size_t bytes) {
+  if (is_capturing(executor))
+    return device_launcher(executor).allocate_during_capture(label, bytes, nullptr);
   return executor.is_for_trials() ? allocate_on_host(bytes)
                                   : executor.launcher().allocate(label, bytes);
 }

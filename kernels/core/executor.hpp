@@ -132,6 +132,8 @@ class Executor {
 
   /// Waits until all work on this instance has finished.
   /// @throws std::runtime_error if an NCCL transport had to abort some of that work.
+  /// @throws std::logic_error while the stream is being captured in a CUDA graph. So do `upload`
+  ///   and `download`.
   void fence() const;
 
   /// Copies from the host to the executor's memory, after the kernels launched so far.

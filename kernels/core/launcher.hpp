@@ -75,6 +75,11 @@ class DeviceLauncher : public Launcher {
   virtual void copy_in_order(void* to, const void* from, std::size_t bytes) = 0;
   virtual std::unique_ptr<StreamEvent> make_event() = 0;
   virtual bool is_capturing() const { return false; }
+  /// Allocates while the stream is being captured, and adds nothing to the graph. On return the
+  /// memory holds `contents`, which are in host memory, or zeros if that is null.
+  virtual std::shared_ptr<std::byte> allocate_during_capture(const std::string& label,
+                                                             std::size_t bytes,
+                                                             const void* contents);
 
   /// Returns the GPU's number in CUDA, or -1 if it is not CUDA's.
   virtual int cuda_device() const { return -1; }
@@ -83,8 +88,13 @@ class DeviceLauncher : public Launcher {
   virtual int exchange_cuda_device(int device) const { return device; }
 
   UploadRing& uploads() { return *uploads_; }
+  /// Returns a number that no other launcher of this process has had.
+  std::uint64_t id() const { return id_; }
 
  private:
+  static inline std::atomic<std::uint64_t> launchers_ = 0;
+
+  std::uint64_t id_ = ++launchers_;
   std::shared_ptr<UploadRing> uploads_;
 };
 

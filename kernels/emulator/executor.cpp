@@ -1,5 +1,7 @@
 // This file is compiled in one unit with the emulated build of all kernels. The library refers to
 // those only weakly (see launch.hpp), so it is the call of `emulated_gpu` that links them.
+#include <vector>
+
 #include <fusedstep/kernels/core/device.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/kernels/core/launcher.hpp>
@@ -13,6 +15,7 @@ namespace {
 class EmulatedEvent final : public StreamEvent {
  public:
   void record(DeviceLauncher& /*stream*/) override {
+    forbid_during_capture("recording an event for the host");
     ++pending_;
     enqueue([this] {
       --pending_;
@@ -21,7 +24,7 @@ class EmulatedEvent final : public StreamEvent {
   }
 
   void wait() override {
-    if (pending_ > 0) emulator::wait();
+    wait_until([this] { return pending_ == 0; });
   }
 
  private:
@@ -46,7 +49,18 @@ class EmulatedLauncher final : public DeviceLauncher {
     return emulator::allocate(label, bytes);
   }
 
+  bool is_capturing() const override { return emulator::is_capturing(); }
+
+  std::shared_ptr<std::byte> allocate_during_capture(const std::string& label, std::size_t bytes,
+                                                     const void* contents) override {
+    std::shared_ptr<std::byte> memory = allocate_relaxed(label, bytes);
+    const std::vector<std::byte> zeros(contents == nullptr ? bytes : 0);
+    if (bytes > 0) copy(memory.get(), contents == nullptr ? zeros.data() : contents, bytes);
+    return memory;
+  }
+
   std::shared_ptr<std::byte> allocate_pinned(std::size_t bytes) override {
+    forbid_during_capture("allocating pinned memory");
     return {new std::byte[bytes], [](const std::byte* freed) {
               wait_before_freeing();
               delete[] freed;

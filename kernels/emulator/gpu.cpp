@@ -2,6 +2,7 @@
 #include <cstring>
 #include <deque>
 #include <map>
+#include <optional>
 #include <stdexcept>
 #include <thread>
 #include <utility>
@@ -33,7 +34,9 @@ Pages& pages() {
 
 struct Gpu {
   std::deque<Task> tasks;
-  std::int64_t waits = 0;
+  std::int64_t waits = 0, allocations = 0;
+  std::optional<Graph> captured;
+  std::string capture_fault;  ///< The error that `end_capture` throws.
   bool running = false;
   bool all_open = false;  ///< Whether all device memory is accessible, as it is for a kernel.
   std::string fault;      ///< The error that the next `wait` throws.
@@ -74,6 +77,21 @@ class Running {
   Running& operator=(const Running&) = delete;
 };
 
+void spoil_capture(const char* call) {
+  gpu().capture_fault = concat(call, " is not permitted while the stream is being captured");
+}
+
+/// Runs tasks until one returns false, or `done` returns true.
+template <class Done>
+void run_tasks(const Done& done) {
+  std::deque<Task>& tasks = gpu().tasks;
+  if (tasks.empty() || gpu().running) return;
+  const Running running;
+  while (!tasks.empty() && !done() && tasks.front()()) {
+    tasks.pop_front();
+  }
+}
+
 void drain() {
   while (!advance()) std::this_thread::yield();
 }
@@ -96,6 +114,10 @@ void run_items(const void* erased, std::int64_t begin, std::int64_t end) {
 }  // namespace
 
 void enqueue(Task task) {
+  if (std::optional<Graph>& captured = gpu().captured) {
+    captured->push_back(std::move(task));
+    return;
+  }
   if (gpu().tasks.size() >= max_tasks) drain();
   gpu().tasks.push_back(std::move(task));
 }
@@ -134,26 +156,65 @@ void copy(void* to, const void* from, std::size_t bytes) {
 }
 
 bool advance() {
-  std::deque<Task>& tasks = gpu().tasks;
-  if (tasks.empty() || gpu().running) return tasks.empty();
-  const Running running;
-  while (!tasks.empty() && tasks.front()()) tasks.pop_front();
-  return tasks.empty();
+  run_tasks([] { return false; });
+  return gpu().tasks.empty();
 }
 
 void wait_before_freeing() {
+  if (is_capturing()) spoil_capture("freeing memory");
   ++gpu().waits;
   drain();
 }
 
 void wait() {
+  forbid_during_capture("waiting");
   wait_before_freeing();
   if (!gpu().fault.empty()) throw std::runtime_error(std::exchange(gpu().fault, ""));
 }
 
+void wait_until(const std::function<bool()>& done) {
+  forbid_during_capture("waiting for an event");
+  if (done()) return;
+  ++gpu().waits;
+  for (run_tasks(done); !done(); run_tasks(done)) std::this_thread::yield();
+}
+
 std::int64_t wait_count() { return gpu().waits; }
 
+std::int64_t allocation_count() { return gpu().allocations; }
+
+void begin_capture() {
+  forbid_during_capture("beginning a capture");
+  gpu().captured.emplace();
+}
+
+Graph end_capture() {
+  std::optional<Graph> captured = std::exchange(gpu().captured, std::nullopt);
+  if (!captured) throw std::runtime_error("the stream is not being captured");
+  if (!gpu().capture_fault.empty())
+    throw std::runtime_error(std::exchange(gpu().capture_fault, ""));
+  return *std::move(captured);
+}
+
+bool is_capturing() { return gpu().captured.has_value(); }
+
+void replay(const Graph& graph) {
+  for (const Task& task : graph) enqueue(task);
+}
+
+void forbid_during_capture(const char* call) {
+  if (!is_capturing()) return;
+  spoil_capture(call);
+  throw std::runtime_error(gpu().capture_fault);
+}
+
 std::shared_ptr<std::byte> allocate(const std::string& label, std::size_t bytes) {
+  forbid_during_capture("allocating memory");
+  return allocate_relaxed(label, bytes);
+}
+
+std::shared_ptr<std::byte> allocate_relaxed(const std::string& label, std::size_t bytes) {
+  ++gpu().allocations;
   // Protection applies to whole pages, so the allocation is given pages of its own.
   const std::size_t page = sysconf(_SC_PAGESIZE);
   const std::size_t whole = (bytes / page + 1) * page;

@@ -1,3 +1,4 @@
+#include <fusedstep/kernels/core/device.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/kernels/optim/group_settings.hpp>
 
@@ -24,6 +25,7 @@ const RuleSettings& GroupSettings::at(std::size_t group) const {
 
 void GroupSettings::change(std::size_t group, const RuleOptions& changes) {
   at(group);
+  require_not_capturing(settings_.executor(), "a change of the learning rate or another setting");
   const RuleOptions options = overridden(options_[group], changes);
   const RuleSettings settings = resolve(group, options);
   if (changes.state && changes.state != options_[group].state.value_or(DataType::f32)) {
@@ -33,8 +35,8 @@ void GroupSettings::change(std::size_t group, const RuleOptions& changes) {
     refuse("group ", group, " would keep other state: amsgrad, and whether momentum is 0, ",
            "are fixed when the optimizer is built");
   }
+  settings_.overwrite(group, settings);
   options_[group] = options;
-  settings_.edit(group) = settings;
 }
 
 RuleSettings GroupSettings::resolve(std::size_t group, const RuleOptions& options) const {

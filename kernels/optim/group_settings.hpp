@@ -24,6 +24,7 @@ class GroupSettings {
   std::optional<DataType> state_type(std::size_t group) const { return options_[group].state; }
 
   /// Applies the settings that are set in `changes`. It refuses those that would need other state.
+  /// Graphs that have been captured see the change too.
   void change(std::size_t group, const RuleOptions& changes);
   /// Returns the table of all groups' settings in the executor's memory.
   const RuleSettings* resident() { return settings_.resident(); }

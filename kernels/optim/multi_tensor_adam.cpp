@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include <fusedstep/kernels/core/device.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/kernels/core/launcher.hpp>
 #include <fusedstep/kernels/core/scalar.hpp>
@@ -59,6 +60,7 @@ void multi_tensor_adam(const Executor& executor, std::int64_t chunk_size, NoopFl
                        const TensorLists& tensor_lists, double lr, double beta1, double beta2,
                        double eps, std::int64_t step, int adam_w_mode, int bias_correction,
                        double weight_decay) {
+  detail::require_not_capturing(executor, "multi_tensor_adam, which waits for the GPU,");
   const Lists& lists = tensor_lists.lists;
   if (chunk_size < 1) refuse("chunk_size is ", chunk_size, "; it must be at least 1");
   if (step < 1) refuse("step is ", step, "; it counts from 1");

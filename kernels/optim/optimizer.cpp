@@ -2,6 +2,7 @@
 #include <utility>
 
 #include <fusedstep/kernels/core/convert.hpp>
+#include <fusedstep/kernels/core/device.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/kernels/optim/optimizer.hpp>
 #include <fusedstep/kernels/optim/step_plan.hpp>
@@ -41,7 +42,7 @@ void require_valid_good_steps(std::int64_t steps) {
 struct Optimizer::Impl {
   Impl(const Executor& on, const std::vector<ParamGroup>& groups, const RuleInfo& rule,
        const RuleOptions& options, const StepOptions& step_options)
-      : executor(on),
+      : executor(detail::require_not_capturing(on, "building an optimizer")),
         settings(on, rule, options, groups),
         arrays(on, groups, settings),
         plan(on, arrays, settings, step_options),
@@ -78,6 +79,7 @@ struct Optimizer::Impl {
   std::vector<Tensor> bound;
   std::vector<bool> frozen;
   std::int64_t direct_changes = 0;
+  double least_scale = 0;
 };
 
 Optimizer::Optimizer(const Executor& executor, std::vector<Tensor> params, std::string_view rule,
@@ -183,16 +185,22 @@ std::int64_t Optimizer::direct_changes() const { return impl_->direct_changes; }
 
 void Optimizer::set_grad_scale(double scale) {
   require_valid_scale(scale);
-  if (step_options().dynamic_scale) ++impl_->direct_changes;
+  if (scale < impl_->least_scale) {
+    refuse("grad_scale is ", scale, ", but a step in a CUDA graph guards only scales from ",
+           impl_->least_scale, " up; set so small a scale before the first capture");
+  }
   impl_->plan.set_loss_scale({.scale = scale, .good_steps = 0});
+  if (step_options().dynamic_scale) ++impl_->direct_changes;
 }
+
+void Optimizer::forbid_scales_below(double least) { impl_->least_scale = least; }
 
 std::int64_t Optimizer::good_steps() const { return impl_->plan.loss_scale().good_steps; }
 
 void Optimizer::set_good_steps(std::int64_t steps) {
   require_valid_good_steps(steps);
-  ++impl_->direct_changes;
   impl_->plan.set_loss_scale({.scale = grad_scale(), .good_steps = steps});
+  ++impl_->direct_changes;
 }
 
 const std::vector<Tensor>& Optimizer::masters() const {
@@ -231,8 +239,8 @@ std::vector<std::int64_t> Optimizer::step_counts() const { return impl_->plan.st
 
 void Optimizer::set_step_counts(const std::vector<std::int64_t>& counts) {
   require_valid_counts(counts, impl_->arrays.size());
-  ++impl_->direct_changes;
   impl_->plan.set_step_counts(counts);
+  ++impl_->direct_changes;
 }
 
 }  // namespace fusedstep

@@ -97,7 +97,8 @@ class Optimizer {
   Optimizer& operator=(Optimizer&& other) noexcept;
   ~Optimizer();
 
-  /// Takes one step. On a GPU it returns without waiting.
+  /// Takes one step. On a GPU it returns without waiting, and can be captured in a CUDA graph (see
+  /// docs/cuda-graphs.md).
   /// @param gradients One for each tensor, with its size and type. They are not changed. A tensor
   ///   whose gradient is `Tensor()` is not touched, and does not count the step.
   /// @return Whether the step was skipped, and the gradients' norm.
@@ -223,6 +224,9 @@ class Optimizer {
   /// @return The loss scale that was set last. A dynamic one may have changed since, but this does
   ///   not wait for the device.
   double assigned_scale() const;
+  /// Has `set_grad_scale` refuse the scales at which a captured step would miss an overflow.
+  /// @param least The smallest scale that stays allowed.
+  void forbid_scales_below(double least);
   /// @return The number of calls, other than `step_unless` and `skip_step_at`, that may have
   ///   changed the step counts or a dynamic scale.
   std::int64_t direct_changes() const;

@@ -116,6 +116,8 @@ void StepPlan::add_pass(const RuleVariant& variant, int storage,
 StepResult StepPlan::run(const void* const* gradients, const RuleSettings* groups,
                          const SkipCondition& skip_condition) {
   StepLog::Entry entry = log_.next(options_.guard);
+  if (entry.is_captured && (guard_ || skip_condition.overflow.word != nullptr))
+    clear_stamps(executor_, &entry.record->overflow_word, 1);
   const StepTables tables = tables_for(entry, gradients, groups);
   if (guard_) {
     launch(on_main_path(guard_->table.work("fusedstep::optim::guard")),
@@ -214,8 +216,8 @@ LossScale StepPlan::loss_scale() const {
 }
 
 void StepPlan::set_loss_scale(const LossScale& scale) {
-  assigned_scale_ = scale.scale;
   executor_.upload(loss_scale_.as<LossScale>(), &scale, sizeof(scale));
+  assigned_scale_ = scale.scale;
 }
 
 }  // namespace fusedstep::detail

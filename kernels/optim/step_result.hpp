@@ -1,8 +1,8 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 #include <fusedstep/kernels/core/buffer.hpp>
 
@@ -15,7 +15,7 @@ struct StepPage;
 /// Holds the outcome of one step, which the kernels write in the executor's memory.
 struct StepRecord {
   /// This equals the step's stamp if the step was skipped. Each step has a new stamp, so the word
-  /// never needs clearing.
+  /// needs clearing only in a graph, whose replays all have the same one.
   std::int64_t overflow_word;
   double grad_norm, grad_scale;
 };
@@ -23,7 +23,7 @@ struct StepRecord {
 }  // namespace detail
 
 /// The outcome of one optimizer step. It waits for the device only when it is read, and stays valid
-/// through later steps.
+/// through later steps. The result of a step in a CUDA graph is that of the graph's last replay.
 class StepResult {
  public:
   /// @return Whether the step changed nothing, because a gradient was not finite as it was given or
@@ -48,15 +48,16 @@ class StepResult {
 
 namespace detail {
 
-/// Gives each step a record in the executor's memory, without allocating. It alternates between two
-/// pages of records, and replaces a page only if a `StepResult` still refers to it at its next
-/// turn.
+/// Gives each step a record in the executor's memory. It fills a page of records, and then takes
+/// any page to which no `StepResult` refers, so it allocates only if the caller keeps many results.
+/// A step that is captured in a graph gets a record of its own. Nothing is freed before the log.
 class StepLog {
  public:
   struct Entry {
     StepRecord* record;
     std::int64_t stamp;
     StepResult result;
+    bool is_captured;
   };
 
   explicit StepLog(const Executor& executor);
@@ -64,9 +65,16 @@ class StepLog {
   Entry next(bool guarded);
 
  private:
-  std::array<std::shared_ptr<const StepPage>, 2> pages_;
-  std::int64_t stamp_ = 0;
+  void turn_page();
+
+  /// The first page is the one being filled.
+  std::vector<std::shared_ptr<const StepPage>> pages_, captured_;
+  std::int64_t stamp_ = 0, page_end_;
 };
+
+/// Launches a kernel that clears `count` words, so that a replay does not take the stamp that the
+/// replay before it has left there for its own.
+void clear_stamps(const Executor& executor, std::int64_t* words, std::int64_t count);
 
 }  // namespace detail
 }  // namespace fusedstep

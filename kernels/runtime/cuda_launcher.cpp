@@ -9,9 +9,22 @@
 namespace fusedstep::detail {
 namespace {
 
+/// While any stream is being captured in the global mode, CUDA forbids allocating and waiting, in
+/// case the graph was meant to repeat them. This lifts that rule for the calling thread.
+class RelaxedCaptureMode {
+ public:
+  RelaxedCaptureMode() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+  ~RelaxedCaptureMode() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+  RelaxedCaptureMode(const RelaxedCaptureMode&) = delete;
+  RelaxedCaptureMode& operator=(const RelaxedCaptureMode&) = delete;
+
+ private:
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+};
+
 class CudaEvent final : public StreamEvent {
  public:
-  explicit CudaEvent(int device) {
+  explicit CudaEvent(int device) : device_(device) {
     const OnCudaDevice current(device);
     check_cuda(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming), "cudaEventCreate");
   }
@@ -24,9 +37,15 @@ class CudaEvent final : public StreamEvent {
     check_cuda(cudaEventRecord(event_, stream.cuda_stream()), "cudaEventRecord");
   }
 
-  void wait() override { check_cuda(cudaEventSynchronize(event_), "cudaEventSynchronize"); }
+  /// No event is recorded during a capture, so the wait is harmless to one on another stream.
+  void wait() override {
+    const OnCudaDevice current(device_);
+    const RelaxedCaptureMode relaxed;
+    check_cuda(cudaEventSynchronize(event_), "cudaEventSynchronize");
+  }
 
  private:
+  int device_;
   cudaEvent_t event_ = nullptr;
 };
 
@@ -59,8 +78,9 @@ cudaPointerAttributes attributes_at(const void* address) {
 std::shared_ptr<std::byte> owning(void* memory, int device, cudaError_t (*free)(void*)) {
   return {static_cast<std::byte*>(memory), [device, free](void* freed) {
             const OnCudaDevice current(device);
-            cudaDeviceSynchronize();
-            free(freed);
+            const cudaError_t waited = cudaDeviceSynchronize();
+            // A deleter cannot report an error, and must not leave one for the caller's next check.
+            if (free(freed) != cudaSuccess || waited != cudaSuccess) cudaGetLastError();
           }};
 }
 
@@ -125,6 +145,27 @@ bool CudaLauncher::is_capturing() const {
   cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
   check_cuda(cudaStreamIsCapturing(stream_, &status), "cudaStreamIsCapturing");
   return status != cudaStreamCaptureStatusNone;
+}
+
+std::shared_ptr<std::byte> CudaLauncher::allocate_during_capture(const std::string& label,
+                                                                 std::size_t bytes,
+                                                                 const void* contents) {
+  const OnCudaDevice current(device_);
+  const RelaxedCaptureMode relaxed;
+  // The call is not virtual, since Kokkos's allocator would use the stream that is being captured.
+  std::shared_ptr<std::byte> memory = CudaLauncher::allocate(label, bytes);
+  // The memory is filled on a stream of its own, which no other waits for implicitly.
+  cudaStream_t side = nullptr;
+  check_cuda(cudaStreamCreateWithFlags(&side, cudaStreamNonBlocking), "cudaStreamCreate");
+  const std::unique_ptr<CUstream_st, cudaError_t (*)(cudaStream_t)> owner(side, &cudaStreamDestroy);
+  if (contents == nullptr) {
+    check_cuda(cudaMemsetAsync(memory.get(), 0, bytes, side), "cudaMemsetAsync");
+  } else {
+    check_cuda(cudaMemcpyAsync(memory.get(), contents, bytes, cudaMemcpyHostToDevice, side),
+               "cudaMemcpyAsync");
+  }
+  check_cuda(cudaStreamSynchronize(side), "cudaStreamSynchronize");
+  return memory;
 }
 
 int CudaLauncher::exchange_cuda_device(int device) const {

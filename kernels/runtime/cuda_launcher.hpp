@@ -26,6 +26,8 @@ class CudaLauncher : public DeviceLauncher {
   void copy_in_order(void* to, const void* from, std::size_t bytes) override;
   std::unique_ptr<StreamEvent> make_event() override;
   bool is_capturing() const override;
+  std::shared_ptr<std::byte> allocate_during_capture(const std::string& label, std::size_t bytes,
+                                                     const void* contents) override;
 
   int cuda_device() const override { return device_; }
   CUstream_st* cuda_stream() const override { return stream_; }
