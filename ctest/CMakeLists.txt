@@ -145,6 +145,7 @@ if(FUSEDSTEP_HAS_MPI)
 endif()
 
 include(nccl/Tests.cmake)
+include(gpu/Tests.cmake)
 
 # Built only on request. They put these sources before the linter.
 add_executable(consumer_in_tree EXCLUDE_FROM_ALL consumer/main.cpp)
@@ -220,8 +221,9 @@ fusedstep_add_pytest(consumer configure)
 fusedstep_add_pytest(consumer package mpi)
 fusedstep_add_pytest(consumer subdirectory)
 fusedstep_add_pytest(scripts nightly)
-fusedstep_add_pytest(scripts check_gpu)
+fusedstep_add_pytest(scripts check_gpu mpi)
 fusedstep_add_pytest(scripts check_ptx)
+fusedstep_add_pytest(scripts quickstart)
 fusedstep_add_pytest(scripts setup)
 fusedstep_add_pytest(scripts stages)
 fusedstep_add_pytest(scripts tree)

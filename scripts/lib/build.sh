@@ -10,11 +10,11 @@ configure() {
   )
 }
 
+# compile PRESET: builds a folder that is configured.
+compile() { (cd "$root" && cmake --build --preset "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" >&2); }
+
 # build PRESET [CMAKE_OPTION...]
-build() {
-  configure "$@" &&
-    (cd "$root" && cmake --build --preset "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" >&2)
-}
+build() { configure "$@" && compile "$1"; }
 
 # Prints a FUSEDSTEP_BACKENDS with one back end of each kind, for checks that are slow to compile.
 few_backends() {

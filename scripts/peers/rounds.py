@@ -60,6 +60,7 @@ def parse_arguments(parser: argparse.ArgumentParser) -> argparse.Namespace:
     parser.add_argument("--rounds", type=positive, default=11)
     parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu")
     parser.add_argument("--layout", choices=["arena", "separate"], default="arena", help="of ours")
+    parser.add_argument("--no-check", action="store_true", help="do not check ours first")
     parser.add_argument("--program", type=Path, default=PROGRAM)
     arguments = parser.parse_args()
     if not arguments.program.is_file():
@@ -188,7 +189,7 @@ def compare(
     rows: list[list[float]] = []
     reports = []
     for turn in range(arguments.rounds):
-        timing = (f"--samples={SAMPLES}", f"--check={int(turn == 0)}")
+        timing = (f"--samples={SAMPLES}", f"--check={int(turn == 0 and not arguments.no_check)}")
         report = run_program(arguments.program, "optim", *timing, *common, *flags)
         reports.append(report)
         order.reverse()
