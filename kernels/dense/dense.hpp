@@ -5,6 +5,13 @@
 #include <fusedstep/kernels/core/data_type.hpp>
 #include <fusedstep/kernels/core/half.hpp>
 
+// Where a back end is compiled for processors without FMA, each multiply-add is a call to the C
+// library. A GEMM then has a second copy, which uses the instruction if the processor has it.
+#if defined(__x86_64__) && !defined(__FMA__) && !defined(__AVX512F__) && !defined(__CUDACC__) && \
+    !defined(__HIPCC__) && !defined(SYCL_LANGUAGE_VERSION)
+#define FUSEDSTEP_MAY_LACK_FMA
+#endif
+
 // The arguments of the kernels of a perceptron.
 namespace fusedstep::detail {
 
@@ -16,6 +23,11 @@ struct MatrixView {
   FUSEDSTEP_INLINE float* at(std::int64_t row, std::int64_t column) const {
     return data + row * row_stride + column * column_stride;
   }
+  /// Returns the part of the matrix that starts at that row and column.
+  FUSEDSTEP_INLINE MatrixView from(std::int64_t row, std::int64_t column) const {
+    return {at(row, column), row_stride, column_stride};
+  }
+  FUSEDSTEP_INLINE MatrixView transposed() const { return {data, column_stride, row_stride}; }
 };
 
 /// Rounds `x` to the nearest value of `type`, and returns that in fp32.
@@ -26,15 +38,24 @@ FUSEDSTEP_INLINE Value rounded_to(DataType type, Value x) {
   return x;
 }
 
+/// The square of a GEMM's results that one thread block of a GPU computes.
+enum class BlockTile : std::uint8_t { automatic, small, large };
+
+FUSEDSTEP_INLINE constexpr int side_of(BlockTile tile) {
+  return tile == BlockTile::large ? 128 : 32;
+}
+
 /// A general matrix multiplication (GEMM) with a fused epilogue: out = epilogue(left * right +
 /// bias), where `left` is rows x depth and `right` is depth x columns. Each result is one chain of
 /// fused multiply-adds along the depth, so its bits do not depend on how the work is cut.
 ///
-/// An item is `tile_rows` rows by `item_columns` columns. Items count down the rows first.
+/// An item is a `block_tile` in the tiled kernel of a GPU, and otherwise `tile_rows` rows by
+/// `item_columns` columns. Items count down the rows first. `launch_gemm` in gemm.hpp launches
+/// them.
 struct GemmArgs {
   static constexpr int tile_rows = 6;
-  /// The rows of `right` and `relu_mask` must be contiguous. The kernel may read this many values
-  /// past the end of one.
+  /// Except in the tiled kernel, the rows of `right` and `relu_mask` must be contiguous, and the
+  /// kernel may read this many values past the end of one.
   static constexpr int padding = 32;
 
   std::int64_t rows, columns, depth;
@@ -49,8 +70,18 @@ struct GemmArgs {
 
   std::int64_t item_columns = 0;
   std::int64_t first_item = 0;  ///< The item at which this launch starts.
+  BlockTile block_tile = BlockTile::automatic;
 
   FUSEDSTEP_INLINE std::int64_t row_tiles() const { return ceil_div(rows, tile_rows); }
+
+  /// Returns the result for the sum `x`. If there is a `relu_mask`, `mask()` returns its value.
+  template <class Value, class Mask>
+  FUSEDSTEP_INLINE Value epilogue(Value x, const Mask& mask) const {
+    x = rounded_to(rounding, x);
+    if (relu) x = x < 0 ? Value{} : x;
+    if (relu_mask.data != nullptr) x = mask() > 0 ? x : Value{};
+    return x;
+  }
 };
 
 /// A data set in the executor's memory, stored one sample after another.

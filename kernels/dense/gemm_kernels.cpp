@@ -1,10 +1,11 @@
 #include <fusedstep/kernels/dense/dense.hpp>
 #include <fusedstep/kernels/dense/tile_columns.hpp>
+#include <fusedstep/kernels/dense/tiled_gemm.hpp>
 
 namespace fusedstep::detail {
 
-/// Computes a GEMM one tile at a time. A tile is six rows by `width` columns, and its sums stay in
-/// registers along the whole depth: with AVX2 they take 12 of the 16.
+/// Computes a GEMM without shared memory, one tile at a time. A tile is six rows by `width`
+/// columns, and its sums stay in registers along the whole depth: with AVX2 they take 12 of the 16.
 struct GemmBody {
   static constexpr int rows = GemmArgs::tile_rows,
                        width = TileColumns::vectors * TileColumns::vector_width;
@@ -50,11 +51,9 @@ struct GemmBody {
   }
 
   FUSEDSTEP_INLINE Value epilogue(Value x, std::int64_t row, std::int64_t column) const {
-    x = rounded_to(args.rounding, x);
-    if (args.relu) x = x < 0 ? Value{} : x;
-    if (args.relu_mask.data != nullptr)
-      x = TileColumns::load(args.relu_mask.at(row, column)) > 0 ? x : Value{};
-    return x;
+    return args.epilogue(x, [&]() FUSEDSTEP_INLINE_LAMBDA {
+      return TileColumns::load(args.relu_mask.at(row, column));
+    });
   }
 
   /// Stores `count` results in a row of `to`: as vectors if they fill a contiguous row of the tile,
@@ -96,10 +95,7 @@ struct GemmBody {
                               FUSEDSTEP_INLINE_LAMBDA { compute_tile(row, begin + first); });
   }
 
-#if defined(__x86_64__) && !defined(__FMA__) && !defined(__AVX512F__) && !defined(__CUDACC__) && \
-    !defined(__HIPCC__) && !defined(SYCL_LANGUAGE_VERSION)
-  // This back end is compiled for processors without FMA, where each multiply-add is a call to the
-  // C library. A second copy of the kernel uses the instruction itself where the processor has it.
+#ifdef FUSEDSTEP_MAY_LACK_FMA
   template <class Wave>
   FUSEDSTEP_KERNEL_ENTRY __attribute__((target("fma"))) void compute_item_with_fma(
       Wave wave, std::int64_t item) const {
@@ -124,7 +120,15 @@ struct GemmBody {
 
 template <class Action>
 void with_body(const GemmArgs& args, const Action& action) {
+#ifdef FUSEDSTEP_HAS_BLOCKS
+  if (args.block_tile == BlockTile::large) {
+    action(LargeTileGemm{args});
+  } else {
+    action(SmallTileGemm{args});
+  }
+#else
   action(GemmBody{args});
+#endif
 }
 
 template void run(ThisBackend, const Work&, const GemmArgs&);

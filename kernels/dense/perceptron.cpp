@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <fusedstep/kernels/core/error.hpp>
+#include <fusedstep/kernels/dense/gemm.hpp>
 #include <fusedstep/kernels/dense/perceptron.hpp>
 #include <fusedstep/kernels/launch/wave.hpp>
 
@@ -115,18 +116,18 @@ std::span<const SampleScore> Perceptron::forward(const SampleSet& set,
     const Activations& out = activations_[layer + 1];
     const bool hidden = layer + 1 < layers();
     // out = relu(W * in + bias)
-    gemm("fusedstep::dense::forward",
-         {.rows = out.width,
-          .columns = samples_,
-          .depth = in.width,
-          .left = {.data = weights_[2 * layer].floats(), .row_stride = in.width},
-          .right = in.by_feature,
-          .out = out.by_feature,
-          .bias = weights_[2 * layer + 1].floats(),
-          .rounding = out.rounding,
-          .relu = hidden,
-          .out_copy = hidden ? out.by_sample : MatrixView{}},
-         hooks);
+    launch_gemm(executor_, "fusedstep::dense::forward",
+                {.rows = out.width,
+                 .columns = samples_,
+                 .depth = in.width,
+                 .left = {.data = weights_[2 * layer].floats(), .row_stride = in.width},
+                 .right = in.by_feature,
+                 .out = out.by_feature,
+                 .bias = weights_[2 * layer + 1].floats(),
+                 .rounding = out.rounding,
+                 .relu = hidden,
+                 .out_copy = hidden ? out.by_sample : MatrixView{}},
+                hooks);
   }
   const Activations& outputs = activations_.back();
   launch({executor_, "fusedstep::dense::loss", ceil_div(samples_, lanes)},
@@ -172,14 +173,15 @@ void Perceptron::write_weight_gradients(std::size_t layer, const WorkerShard& wo
                            .size = weights_[tensor].size(),
                            .order = Order::row_major,
                            .written = true});
-    gemm("fusedstep::dense::gradient",
-         {.rows = activations_[layer + 1].width,
-          .columns = columns,
-          .depth = worker.samples,
-          .left = {.data = grad_out.at(0, worker.first_sample), .row_stride = grad_out.row_stride},
-          .right = inputs,
-          .out = {.data = gradient.floats(), .row_stride = columns}},
-         hooks);
+    launch_gemm(
+        executor_, "fusedstep::dense::gradient",
+        {.rows = activations_[layer + 1].width,
+         .columns = columns,
+         .depth = worker.samples,
+         .left = {.data = grad_out.at(0, worker.first_sample), .row_stride = grad_out.row_stride},
+         .right = inputs,
+         .out = {.data = gradient.floats(), .row_stride = columns}},
+        hooks);
   };
   const Activations& in = activations_[layer];
   write(2 * layer,
@@ -193,45 +195,17 @@ void Perceptron::backpropagate(std::size_t layer, const ComputeHooks& hooks) con
   const Activations& in = activations_[layer];
   const Activations& out = activations_[layer + 1];
   // grad_in = transpose(W) * grad_out, where in > 0
-  gemm("fusedstep::dense::backward",
-       {.rows = in.width,
-        .columns = samples_,
-        .depth = out.width,
-        .left = {.data = weights_[2 * layer].floats(), .row_stride = 1, .column_stride = in.width},
-        .right = out.grad_activations,
-        .out = in.grad_activations,
-        .rounding = in.rounding,
-        .relu_mask = in.by_feature},
-       hooks);
-}
-
-void Perceptron::gemm(const char* label, GemmArgs args, const ComputeHooks& hooks) const {
-  // On a CPU, consecutive items read the same block of `right`, which is small enough to stay in a
-  // core's own cache. On a GPU, an item has one column for each lane.
-  constexpr std::int64_t cached_values = 56 << 10;
-  const std::int64_t columns_per_lane =
-      executor_.on_host() ? cached_values / args.depth / lanes : 1;
-  args.item_columns = std::max<std::int64_t>(columns_per_lane, 1) * lanes;
-  const std::int64_t items = args.row_tiles() * ceil_div(args.columns, args.item_columns);
-
-  // Costs are in multiply-adds.
-  constexpr std::int64_t cost_worth_a_thread = 1 << 17;
-  constexpr std::int64_t short_launch_cost = 1 << 24;  // This is the cost for each thread.
-  const std::int64_t item_cost = GemmArgs::tile_rows *
-                                 std::clamp<std::int64_t>(args.columns, lanes, args.item_columns) *
-                                 args.depth;
-  const std::int64_t items_per_launch =
-      hooks.short_launches && executor_.on_host()
-          ? threads_in_launch(executor_) * ceil_div(short_launch_cost, item_cost)
-          : items;
-  for (; args.first_item < items; args.first_item += items_per_launch) {
-    launch({.executor = executor_,
-            .label = label,
-            .items = std::min(items_per_launch, items - args.first_item),
-            .min_items_per_thread = ceil_div(cost_worth_a_thread, item_cost)},
-           args);
-    if (hooks.progress) hooks.progress();
-  }
+  launch_gemm(
+      executor_, "fusedstep::dense::backward",
+      {.rows = in.width,
+       .columns = samples_,
+       .depth = out.width,
+       .left = {.data = weights_[2 * layer].floats(), .row_stride = 1, .column_stride = in.width},
+       .right = out.grad_activations,
+       .out = in.grad_activations,
+       .rounding = in.rounding,
+       .relu_mask = in.by_feature},
+      hooks);
 }
 
 }  // namespace fusedstep::detail

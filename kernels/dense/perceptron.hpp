@@ -61,8 +61,6 @@ class Perceptron {
                               const ComputeHooks& hooks) const;
   /// Computes the gradient of a layer's inputs from that of its outputs.
   void backpropagate(std::size_t layer, const ComputeHooks& hooks) const;
-  /// Cuts a GEMM into items, and launches it.
-  void gemm(const char* label, GemmArgs args, const ComputeHooks& hooks) const;
 
   Executor executor_;
   std::int64_t capacity_;

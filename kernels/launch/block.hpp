@@ -19,6 +19,7 @@
 //
 // `block.thread` is the number of the calling thread. `block.synchronise()` is a barrier that all
 // threads must reach, after which each sees what the others have stored. A block has no shuffles.
+// The back ends that can run such a body define FUSEDSTEP_HAS_BLOCKS.
 namespace fusedstep::detail {
 
 inline constexpr int max_block_threads = 256;

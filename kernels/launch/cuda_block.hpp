@@ -4,6 +4,8 @@
 
 #include <fusedstep/kernels/launch/block.hpp>
 
+#define FUSEDSTEP_HAS_BLOCKS
+
 // The thread block of both launchers for CUDA. Only a CUDA compiler sees this file.
 namespace fusedstep::detail {
 

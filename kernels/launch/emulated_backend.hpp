@@ -6,6 +6,8 @@
 #include <fusedstep/kernels/launch/block.hpp>
 #include <fusedstep/kernels/launch/warp_wave.hpp>
 
+#define FUSEDSTEP_HAS_BLOCKS
+
 namespace fusedstep::detail {
 
 using ThisBackend = Emulated;

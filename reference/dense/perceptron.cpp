@@ -47,6 +47,19 @@ float log_of(float x) {
   return n * 0.693147181F + s * series;
 }
 
+Values matrix_product(const Values& left, const Values& right, const Values& bias,
+                      std::size_t columns) {
+  Values sums;
+  for (std::size_t row = 0; row < bias.size(); ++row) {
+    const std::size_t depth = left.size() / bias.size();
+    sums.insert(sums.end(), columns, bias[row]);
+    for (std::size_t k = 0; k < depth; ++k)
+      add_multiple(sums.data() + row * columns, columns, left[row * depth + k],
+                   right.data() + k * columns);
+  }
+  return sums;
+}
+
 Perceptron::Perceptron(const std::vector<Array>& weights) {
   for (const Array& tensor : weights) weights_.push_back(values_of<float>(tensor));
   for (std::size_t layer = 0; 2 * layer < weights.size(); ++layer) {

@@ -14,6 +14,15 @@ namespace fusedstep::reference {
 float exp_of(float x);
 float log_of(float x);
 
+/// Returns left * right + bias. Each result starts as its row's bias, and gets one fused
+/// multiply-add for each step along the depth, in order. All matrices are row-major.
+/// @param left Has a row for each bias.
+/// @param right Has a row for each column of `left`.
+/// @param bias One value for each row of the result.
+/// @param columns The number of columns of `right` and of the result.
+Values matrix_product(const Values& left, const Values& right, const Values& bias,
+                      std::size_t columns);
+
 /// What one sample's forward and backward pass leave behind, from which its gradients follow.
 struct ForwardTrace {
   std::vector<Values> inputs;            ///< Each layer's inputs.
