@@ -179,6 +179,9 @@ if(FUSEDSTEP_HAS_MPI)
 endif()
 
 add_library(region_tool MODULE suite/region_tool.cpp)
+add_library(stand_in_driver MODULE suite/stand_in_driver.cpp)
+set_target_properties(stand_in_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
+  LIBRARY_OUTPUT_DIRECTORY cuda_stand_in)
 # Launchers and shells load this one too, and they have no sanitizer.
 add_library(planted_clock MODULE support/planted_clock.cpp)
 target_compile_options(planted_clock PRIVATE -fno-sanitize=all)
@@ -200,13 +203,15 @@ function(fusedstep_add_pytest folder name)
   endif()
   list(APPEND environment "CMAKE_COMMAND=${CMAKE_COMMAND}" "FUSEDSTEP=$<TARGET_FILE:fusedstep>"
        "FUSEDSTEP_REGION_TOOL=$<TARGET_FILE:region_tool>"
+       "FUSEDSTEP_STAND_IN_DRIVER=$<TARGET_FILE:stand_in_driver>"
        "FUSEDSTEP_PLANTED_CLOCK=$<TARGET_FILE:planted_clock>")
   set_tests_properties(${folder}.${name} PROPERTIES LABELS "${folder};${ARGN}" TIMEOUT 3000
     SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in " ENVIRONMENT "${environment}")
 endfunction()
 
-foreach(name accept bad_input benchmarks comm devices google_benchmark gradients models optimizers
-             outputs plans profiles replay searches timing_hazards train train_data verify)
+foreach(name accept bad_input benchmarks comm devices google_benchmark gpu_drivers gradients
+             kernel_launchers models optimizers outputs plans profiles replay searches timing_hazards
+             train train_data verify)
   fusedstep_add_pytest(suite ${name})
 endforeach()
 include(fuzz/Tests.cmake)

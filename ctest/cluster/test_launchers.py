@@ -156,6 +156,27 @@ def test_a_point_has_the_jobs_memory_and_only_its_own_nodes_gpus(site):
     assert "SLURM_GPUS" not in site.variables()
 
 
+@pytest.mark.parametrize(
+    ("env", "binding"),
+    [
+        ({"SLURM_GPUS_PER_TASK": "1"}, ["--gpu-bind=none"]),
+        ({"SLURM_TRES_PER_TASK": "cpu=2,gres/gpu=1"}, ["--gpu-bind=none"]),
+        ({"SLURM_GPUS_PER_NODE": "4"}, []),
+        ({"SLURM_GPUS_PER_TASK": "1", "SLURM_GPU_BIND": "closest"}, []),
+        (
+            {"SLURM_GPUS_PER_TASK": "1", "FUSEDSTEP_LAUNCHER": "srun --gpu-bind=closest"},
+            ["--gpu-bind=closest"],
+        ),
+        ({"SLURM_GPUS_PER_TASK": "1", "FUSEDSTEP_LAUNCHER": "mpirun"}, []),
+    ],
+)
+def test_tasks_see_each_others_gpus_unless_the_user_binds_them(site, env, binding):
+    site.job("benchmark", code=9, **env)
+    point = site.dry_run(env.get("FUSEDSTEP_LAUNCHER", "srun"), **env)
+    for words in (site.launched(), point):
+        assert [word for word in words if word.startswith("--gpu-bind")] == binding
+
+
 def test_every_job_asks_for_all_of_its_nodes_memory():
     scripts = list((ROOT / "scripts/slurm").glob("*.sbatch"))
     assert scripts

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <fusedstep/ctest/comm/world.hpp>
+#include <fusedstep/ctest/support/refusal.hpp>
 #include <fusedstep/suite/job/gpu_choice.hpp>
 
 namespace fusedstep::suite {
@@ -85,6 +86,62 @@ TEST(GpuChoice, WarnsOfRanksThatShare) {
               HasSubstr("ranks 0, 2 share b of x, which"));
   EXPECT_THAT(warn_of_sharing(Gpus{"b", "a", "a", "b"}),
               HasSubstr("ranks 0, 3 share b, and others share too"));
+}
+
+/// Returns which of four GPUs the variables leave, as their numbers.
+std::string left_by(const KokkosGpuVariables& told) {
+  std::vector<VisibleGpu> visible(4);
+  rule_out_by_variables(told, visible);
+  std::string left;
+  for (std::size_t number = 0; number < visible.size(); ++number)
+    left += visible[number].fault.empty() ? std::to_string(number) : "";
+  return left;
+}
+
+TEST(GpuChoice, FollowsKokkossVariables) {
+  EXPECT_EQ(left_by({}), "0123");
+  EXPECT_EQ(left_by({"2", {}}), "2");
+  EXPECT_EQ(left_by({{}, "3,1"}), "13");
+  EXPECT_EQ(left_by({"0", "3,1"}), "3");
+  const auto refusal = [](const KokkosGpuVariables& told) {
+    return test::refusal_of([&] { return left_by(told); });
+  };
+  EXPECT_THAT(refusal({"4", {}}), HasSubstr("KOKKOS_DEVICE_ID"));
+  EXPECT_THAT(refusal({"2", "3,1"}), HasSubstr("KOKKOS_DEVICE_ID"));
+  EXPECT_THAT(refusal({{}, "1,x"}), HasSubstr("KOKKOS_VISIBLE_DEVICES"));
+}
+
+/// Makes a rank from a letter for its GPU, for each GPU that it sees, and for each that it may
+/// open.
+RankGpus rank_with(const std::string& used, const std::string& seen, const std::string& opened,
+                   const std::string& host = "node") {
+  RankGpus rank{.host = host, .used = used, .visible = {}, .device_files = {}};
+  for (const char letter : seen) rank.visible.emplace_back(1, letter);
+  for (const char letter : opened) rank.device_files.emplace_back(1, letter);
+  return rank;
+}
+
+std::string isolation_of(const std::vector<RankGpus>& ranks) { return warn_of_isolation(ranks); }
+
+TEST(IsolatedGpus, AreNamedWithTheirRemedy) {
+  EXPECT_THAT(isolation_of({rank_with("a", "a", "a"), rank_with("b", "b", "b")}),
+              testing::AllOf(HasSubstr("on node, rank 0 is kept from the GPU of rank 1"),
+                             HasSubstr("--gpus-per-task"), HasSubstr("--gpus-per-node"),
+                             HasSubstr("--gpu-bind=none")));
+  EXPECT_THAT(isolation_of({rank_with("a", "ab", "ab"), rank_with("b", "ab", "ab"),
+                            rank_with("c", "cd", "cd")}),
+              HasSubstr("rank 0 is kept from the GPU of rank 2"));
+  EXPECT_THAT(isolation_of({rank_with("a", "ab", "ab"), rank_with("b", "b", "b")}),
+              HasSubstr("rank 1 is kept from the GPU of rank 0"));
+  // Without any file to tell by, GPUs that are out of sight count as out of reach.
+  EXPECT_NE(isolation_of({rank_with("a", "a", ""), rank_with("b", "b", "")}), "");
+}
+
+TEST(IsolatedGpus, AreNotSuspectedWhereRanksReachEachOther) {
+  EXPECT_EQ(isolation_of({rank_with("a", "ab", "ab"), rank_with("b", "ab", "ab")}), "");
+  EXPECT_EQ(isolation_of({rank_with("a", "a", "ab"), rank_with("b", "b", "ab")}), "");
+  EXPECT_EQ(isolation_of({rank_with("a", "a", "a", "x"), rank_with("b", "b", "b", "y")}), "");
+  EXPECT_EQ(isolation_of({rank_with("a", "a", "a"), rank_with("", "", "b")}), "");
 }
 
 }  // namespace

@@ -4,7 +4,7 @@ import os
 import shutil
 
 import pytest
-from conftest import BRIEF
+from conftest import BRIEF, region_tool
 
 SMALL = ("optim", "--model=3x64", *BRIEF, "--out=report.json")
 CPUS = sorted(os.sched_getaffinity(0))
@@ -27,11 +27,13 @@ def test_a_plain_run_is_warned_of_its_build_at_most(program):
 
 
 @pytest.mark.skipif(len(CPUS) < 2, reason="this needs two CPUs")
-def test_threads_pinned_to_one_cpu_are_caught_where_they_are(program):
+@pytest.mark.parametrize("launcher", ["auto", "plain"])
+def test_threads_pinned_to_one_cpu_are_caught_where_they_are(program, launcher):
+    words = ("--threads=2", "--kernel-launcher", launcher)
     places = {"OMP_PLACES": f"{{{CPUS[0]}}},{{{CPUS[1]}}}"}
-    assert "shared_cpus" in warnings(program, "--threads=2", OMP_PROC_BIND="master", **places)
+    assert "shared_cpus" in warnings(program, *words, OMP_PROC_BIND="master", **places)
     assert program.read_report()["context"]["ranks"][0]["thread_cpus"] == [str(CPUS[0])] * 2
-    assert "shared_cpus" not in warnings(program, "--threads=2", OMP_PROC_BIND="spread", **places)
+    assert "shared_cpus" not in warnings(program, *words, OMP_PROC_BIND="spread", **places)
 
 
 @pytest.mark.skipif(CPUS[:2] != [0, 1], reason="this needs the CPUs 0 and 1")
@@ -45,7 +47,7 @@ def test_two_threads_on_one_core_are_caught(program, siblings, warned):
 
 
 def test_a_kokkos_tool_is_caught(program):
-    tool = os.environ["FUSEDSTEP_REGION_TOOL"]
+    tool = region_tool()
     assert tool in warnings(program, KOKKOS_TOOLS_LIBS=tool)["profiler"]
 
 

@@ -1,9 +1,8 @@
 import json
 import math
-import os
 
 import pytest
-from conftest import FASHION, SMALL_TRAINING, metrics_of, planted_clock, strict_json
+from conftest import FASHION, SMALL_TRAINING, metrics_of, planted_clock, region_tool, strict_json
 
 
 def test_the_report_has_curves_and_bytes(program):
@@ -121,7 +120,7 @@ def test_a_long_back_off_of_the_loss_scale_is_no_divergence(program):
 
 
 def test_the_check_reaches_an_update_from_any_loss_scale(program):
-    env = {"KOKKOS_TOOLS_LIBS": os.environ["FUSEDSTEP_REGION_TOOL"]}
+    env = {"KOKKOS_TOOLS_LIBS": region_tool()}
     words = ("train", *SMALL_TRAINING, "--dtype=f16", "--dynamic-scale", "--steps=1")
     done = program.run(*words, f"--grad-scale={2**40}", env=env)
     assert " right " in done.stdout
@@ -165,7 +164,7 @@ def test_a_planted_fault_is_wrong_and_an_unchecked_training_is_not_right(program
 
 
 def test_the_phases_are_profiling_regions(program):
-    env = {"KOKKOS_TOOLS_LIBS": os.environ["FUSEDSTEP_REGION_TOOL"]}
+    env = {"KOKKOS_TOOLS_LIBS": region_tool()}
     lines = program.run("train", *SMALL_TRAINING, "--steps", 3, "-c", 0, env=env).stderr.split("\n")
     for phase in ("compute", "encode", "wait", "update"):
         assert lines.count(f"push fusedstep::{phase}") >= 3

@@ -1,9 +1,8 @@
-import os
 import re
 import socket
 
 import pytest
-from conftest import RANK, SMALL_TRAINING, metrics_of, planted_clock
+from conftest import RANK, SMALL_TRAINING, metrics_of, planted_clock, region_tool
 from test_train_data import NAMES, data_set, idx
 
 # 37 samples do not divide among 8 workers, and the epoch's last batch has 15.
@@ -122,7 +121,7 @@ def test_gradients_are_encoded_while_the_backward_pass_goes_on(program, task):
     def phases(flag):
         """Returns the initials of the phases that rank 0 enters in its step, without the waits."""
         script = f'[ "{RANK}" = 0 ] && export KOKKOS_TOOLS_LIBS="$0"; exec "$@"'
-        shell = ("/bin/sh", "-c", script, os.environ["FUSEDSTEP_REGION_TOOL"])
+        shell = ("/bin/sh", "-c", script, region_tool())
         words = ("train", *task, "--steps=1", "--device=cpu")
         done = program.launch([*shell, program.path, *words, "-c0", flag], ranks=2)
         assert done.returncode == 0, done.stderr

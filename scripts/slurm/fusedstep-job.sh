@@ -15,7 +15,7 @@ fusedstep=$bin/fusedstep
 results=${FUSEDSTEP_RESULTS:-$PWD}/fusedstep-${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}
 
 # read_words ARRAY NAME TEXT: sets the array to the words of a launcher. The program splits them, and
-# chooses srun's MPI plugin, as it does for --launcher. NAME is for the error.
+# chooses srun's MPI plugin and GPU binding, as it does for --launcher. NAME is for the error.
 read_words() {
   mapfile -d '' "$1" < <("$fusedstep" probe launcher "$3")
   wait $! || die 2 "check $2"

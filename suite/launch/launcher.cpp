@@ -106,6 +106,11 @@ void Launcher::add_mpi_plugin(std::vector<std::string>& words) const {
   if (*needs_pmix_) words.emplace_back("--mpi=pmix");
 }
 
+void Launcher::add_gpu_binding(std::vector<std::string>& words) const {
+  if (is_srun() && slurm::binds_gpus_implicitly() && !has_flag({"--gpu-bind", "--tres-bind"}))
+    words.emplace_back("--gpu-bind=none");
+}
+
 void Launcher::add_gpus_per_node(std::vector<std::string>& words) const {
   const std::int64_t gpus = slurm::gpus_per_node();
   if (gpus > 0 && !has_flag({"-G", "--gpus", "--gres"}))
@@ -114,6 +119,7 @@ void Launcher::add_gpus_per_node(std::vector<std::string>& words) const {
 
 std::vector<std::string> Launcher::command_line() const {
   std::vector<std::string> words = words_;
+  add_gpu_binding(words);
   add_mpi_plugin(words);
   return words;
 }
@@ -152,6 +158,7 @@ Command Launcher::prefix(int ranks, int threads, bool on_gpus) const {
   if (is_srun()) {
     if (!has_word("{threads}")) words.push_back(fmt::format("--cpus-per-task={}", threads));
     add_step_resources(command, ranks, threads, on_gpus);
+    add_gpu_binding(words);
     add_mpi_plugin(words);
   } else if (threads > 1 && !has_word("-bind-to") && !has_word("-map-by") &&
              !has_word("{threads}")) {

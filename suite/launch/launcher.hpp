@@ -47,6 +47,8 @@ class Launcher {
   /// Returns the launcher's words with these placeholders replaced.
   std::vector<std::string> substituted(const std::map<std::string, std::string>& values) const;
   void add_mpi_plugin(std::vector<std::string>& words) const;
+  /// Lets the ranks of a node see each other's GPUs, which NCCL and a CUDA-aware MPI need.
+  void add_gpu_binding(std::vector<std::string>& words) const;
   void add_gpus_per_node(std::vector<std::string>& words) const;
   void add_step_resources(Command& command, int ranks, int threads, bool on_gpus) const;
   /// Returns how many ranks of `threads` threads fit on each node of the SLURM job.

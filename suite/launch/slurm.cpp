@@ -74,6 +74,12 @@ std::int64_t gpus_per_node() {
   return std::max(count_in("SLURM_GPUS"), tasks * count_in("SLURM_GPUS_PER_TASK")) / nodes;
 }
 
+bool binds_gpus_implicitly() {
+  if (!variable("SLURM_GPU_BIND").empty()) return false;
+  return !variable("SLURM_GPUS_PER_TASK").empty() || !variable("SLURM_NTASKS_PER_GPU").empty() ||
+         variable("SLURM_TRES_PER_TASK").find("gpu") != std::string::npos;
+}
+
 const std::set<std::string>& per_task_variables() {
   static const std::set<std::string> names{
       "SLURM_CPUS_PER_GPU", "SLURM_CPUS_PER_TASK",   "SLURM_EXACT",

@@ -24,6 +24,9 @@ std::int64_t tasks_per_node();
 /// The number of GPUs that the job has on each node, or 0.
 std::int64_t gpus_per_node();
 
+/// Whether srun would confine each task to its own GPUs, although the user has chosen no binding.
+bool binds_gpus_implicitly();
+
 /// The variables by which srun would confine a step to the CPUs and GPUs of the job's tasks.
 const std::set<std::string>& per_task_variables();
 
