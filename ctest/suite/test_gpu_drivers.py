@@ -78,9 +78,12 @@ def test_a_variable_that_hides_gpus_is_named(cuda_program):
     check_without_gpu(cuda_program, env, "(CUDA_VISIBLE_DEVICES is '9')", warns=False)
 
 
-@pytest.mark.parametrize(("device", "loads"), [("auto", True), ("cpu", False), ("emulated", False)])
-def test_only_a_search_for_a_gpu_loads_the_driver(cuda_program, device, loads):
-    done = cuda_program.run(*SMALL, "--device", device, env=driver(status=NO_DEVICE))
+@pytest.mark.parametrize("flag", ["--device=auto", "--device=cpu", "--device=emulated", "--simd"])
+def test_only_a_search_for_a_gpu_loads_the_driver(cuda_program, flag):
+    if flag == "--simd":
+        flag = "--simd=" + cuda_program.offers()["simd"][-1]
+    loads = flag in ("--device=auto", "--simd=portable")
+    done = cuda_program.run(*SMALL, flag, env=driver(status=NO_DEVICE))
     assert (LOADED in done.stderr) == loads
 
 

@@ -34,6 +34,11 @@ JobOptions own_options(const Job& whole, const std::string& simd) {
 
 }  // namespace
 
+std::string asked_devices(const JobOptions& options) {
+  const std::string& simd = options.tuning.simd;
+  return options.device == "auto" && simd != "auto" && simd != "portable" ? "cpu" : options.device;
+}
+
 std::string known_transport(std::string_view name) {
   struct Row {
     std::string_view name;
@@ -46,7 +51,8 @@ Job::Job(const Ranks& ranks, const JobOptions& options)
     : ranks_(ranks),
       options_(options),
       placement_(find_placement(ranks, options.threads)),
-      choice_(choose_device(ranks, placement_.host, options.device, options.kernel_launcher)),
+      choice_(
+          choose_device(ranks, placement_.host, asked_devices(options), options.kernel_launcher)),
       executor_(start_launcher()),
       devices_(gather_devices(ranks, placement_.host, choice_, executor())),
       oversubscribed_(ranks.max(placement_.oversubscribed ? 1 : 0) > 0) {}

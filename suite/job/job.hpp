@@ -38,6 +38,10 @@ struct JobOptions {
   std::string label, run_id;
 };
 
+/// Returns the list of `--device`. A lone "auto" becomes "cpu" if `--simd` names an instruction
+/// set, since no GPU has one.
+std::string asked_devices(const JobOptions& options);
+
 /// Returns `name`. Throws `std::invalid_argument` unless `--transport` takes it.
 std::string known_transport(std::string_view name);
 

@@ -25,7 +25,7 @@ class Launcher {
   void require_found() const;
 
   /// Returns the launcher's program and arguments, with --mpi=pmix for srun if the site has no
-  /// default plugin.
+  /// default plugin, and --gpu-bind=none if srun would otherwise hide GPUs.
   std::vector<std::string> command_line() const;
   /// Returns the start of a command for `ranks` ranks of `threads` threads, to which the caller
   /// appends the program. With srun it uses the fewest nodes that hold the ranks. If `on_gpus`,

@@ -28,9 +28,9 @@ Device automatic_device(const Ranks& ranks, const std::string& launcher) {
 }  // namespace
 
 std::string devices_of_sweep(const Ranks& ranks, const JobOptions& options) {
+  const std::string asked = asked_devices(options);
   std::vector<std::string> names;
-  for (const std::string_view name : split(options.device, ","))
-    names.push_back(normalized_name(name));
+  for (const std::string_view name : split(asked, ",")) names.push_back(normalized_name(name));
   if (std::ranges::count(names, "auto") > 0) {
     const std::string chosen(to_string(automatic_device(ranks, options.kernel_launcher)));
     std::ranges::replace(names, std::string("auto"), chosen);
