@@ -115,7 +115,6 @@ fusedstep_compile_options(fusedstep_results_cli)
 fusedstep_use_headers(fusedstep_results_cli PUBLIC suite)
 target_link_libraries(fusedstep_results_cli PUBLIC fusedstep_results PRIVATE CLI11::CLI11)
 
-# The tests link these again, to a stand-in for NCCL.
 fusedstep_find_sources(cli_sources cli/*.cpp EXCEPT cli/first_affinity.cpp)
 add_library(fusedstep_cli OBJECT ${cli_sources})
 fusedstep_compile_options(fusedstep_cli)

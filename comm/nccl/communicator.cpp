@@ -1,8 +1,11 @@
+#include <algorithm>
 #include <chrono>
+#include <optional>
 #include <stdexcept>
 #include <utility>
 
 #include <fusedstep/comm/nccl/communicator.hpp>
+#include <fusedstep/comm/nccl/unpinned_thread.hpp>
 #include <fusedstep/comm/stopwatch.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 
@@ -10,10 +13,12 @@ namespace fusedstep::detail {
 namespace {
 
 constexpr std::chrono::milliseconds poll_interval{5};
+/// The longest that the destructor waits for a communicator that a graph may still hold.
+constexpr double seconds_for_graphs = 10;
 
 ncclResult_t state_of(ncclComm_t comm) {
   ncclResult_t state = ncclSuccess;
-  check_nccl(ncclCommGetAsyncError(comm, &state), "ncclCommGetAsyncError");
+  check_nccl(nccl().comm_get_async_error(comm, &state), "ncclCommGetAsyncError");
   return state;
 }
 
@@ -24,7 +29,7 @@ ncclUniqueId shared_id(Transport& host) {
     ncclResult_t code;
   };
   IdResult mine{};
-  if (host.rank() == 0) mine.code = ncclGetUniqueId(&mine.id);
+  if (host.rank() == 0) mine.code = nccl().get_unique_id(&mine.id);
   const IdResult first = gather(host, mine).front();
   check_nccl(first.code, "ncclGetUniqueId on rank 0");
   return first.id;
@@ -32,23 +37,23 @@ ncclUniqueId shared_id(Transport& host) {
 
 }  // namespace
 
-void check_nccl(ncclResult_t code, const char* call) {
-  if (code == ncclSuccess || code == ncclInProgress) return;
-  const std::string last = ncclGetLastError(nullptr);
-  throw std::runtime_error(concat(call, " failed: ", ncclGetErrorString(code),
-                                  last.empty() ? "" : "; NCCL last said: ", last));
-}
-
-NcclCommunicator::NcclCommunicator(Transport& host, const Executor& executor, double timeout)
-    : executor_(executor), timeout_(timeout), progress_(executor), fence_check_([this] {
+NcclCommunicator::NcclCommunicator(Transport& host, const Executor& executor, double timeout,
+                                   Mode mode)
+    : executor_(executor),
+      timeout_(timeout),
+      mode_(mode),
+      progress_(executor),
+      fence_check_([this] {
         if (!reported_) require_working();
       }) {
   const CurrentDevice device(executor);
+  // NCCL's lasting threads all descend from those that it starts here.
+  const UnpinnedThread unpinned;
   const ncclUniqueId id = shared_id(host);
   ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
-  config.blocking = 0;
+  config.blocking = mode == Mode::blocking ? 1 : 0;
   try {
-    check_nccl(ncclCommInitRankConfig(&comm_, host.size(), id, host.rank(), &config),
+    check_nccl(nccl().comm_init_rank_config(&comm_, host.size(), id, host.rank(), &config),
                "ncclCommInitRankConfig");
     await("ncclCommInitRankConfig");
   } catch (const std::exception& error) {
@@ -59,39 +64,54 @@ NcclCommunicator::NcclCommunicator(Transport& host, const Executor& executor, do
 }
 
 NcclCommunicator::~NcclCommunicator() {
-  const auto stop_watching = [&] { watchdog_ = {}; };
+  const CurrentDevice device(executor_);
   try {
-    // Finalising is collective. While an exception unwinds this rank, the others may never join.
-    if (std::uncaught_exceptions() <= exceptions_at_start_ && !failed_) {
-      const CurrentDevice device(executor_);
-      executor_.fence();
-      stop_watching();
-      require_working();
-      check_nccl(ncclCommFinalize(comm_), "ncclCommFinalize");
-      await("ncclCommFinalize");
-      ncclCommDestroy(std::exchange(comm_, nullptr));
-    }
+    // Closing is collective. While an exception unwinds this rank, the others may never join.
+    if (std::uncaught_exceptions() <= exceptions_at_start_ && !failed_ && !aborts_when_destroyed_)
+      close();
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it is aborted below
   }
-  stop_watching();
-  if (comm_ != nullptr) ncclCommAbort(comm_);
+  watchdog_ = {};
+  release_with(nccl().comm_abort);
+  if (released_.valid()) {
+    released_.wait_for(std::chrono::duration<double>(
+        timeout_ > 0 ? std::min(timeout_, seconds_for_graphs) : seconds_for_graphs));
+  }
+}
+
+void NcclCommunicator::close() {
+  executor_.fence();
+  watchdog_ = {};
+  require_working();
+  if (!was_captured_) {
+    const UnpinnedThread unpinned;
+    check_nccl(nccl().comm_finalize(comm_), "ncclCommFinalize");
+    await("ncclCommFinalize");
+  }
+  release_with(nccl().comm_destroy);
 }
 
 void NcclCommunicator::enqueue(const Calls& calls) {
   const CurrentDevice device(executor_);
+  const bool captures = is_capturing(executor_);
+  // The markers are launched without the mutex, since a launch blocks while the stream's queue is
+  // full.
+  if (captures) progress_.mark_captured_begin();
   {
     const std::scoped_lock lock(mutex_);
+    was_captured_ = was_captured_ || captures;
     try {
       if (!failed_) enqueue_group(calls);
     } catch (const std::exception& error) {
       fail(error.what());
     }
   }
-  while (!progress_.can_record() && !failed_) std::this_thread::sleep_for(poll_interval);
   require_working();
-  // The marker is recorded without the mutex, since a launch blocks while the stream's queue is
-  // full.
-  progress_.record();
+  if (captures) {
+    progress_.mark_captured_end();
+  } else {
+    progress_.mark_group_end();
+  }
 }
 
 void NcclCommunicator::require_working() {
@@ -101,16 +121,19 @@ void NcclCommunicator::require_working() {
 }
 
 void NcclCommunicator::enqueue_group(const Calls& calls) {
-  check_nccl(ncclGroupStart(), "ncclGroupStart");
+  check_nccl(nccl().group_start(), "ncclGroupStart");
   try {
     calls(comm_, cuda_stream(executor_));
   } catch (const std::exception&) {
-    ncclGroupEnd();  // Otherwise this thread's later calls would join the group.
+    nccl().group_end();  // Otherwise this thread's later calls would join the group.
     throw;
   }
-  check_nccl(ncclGroupEnd(), "ncclGroupEnd");
-  // Until NCCL reports the call as done, the group is not on the stream, and a later kernel could
-  // overtake it.
+  // The thread that NCCL starts for the group must not compete with this one, which polls.
+  std::optional<UnpinnedThread> unpinned;
+  if (mode_ == Mode::non_blocking) unpinned.emplace();
+  check_nccl(nccl().group_end(), "ncclGroupEnd");
+  // Until NCCL reports the call as done, the group is not on the stream. A later kernel could
+  // overtake it, or a capture could end without it. This waits for the launch, not for the GPU.
   await("ncclGroupEnd");
 }
 
@@ -127,7 +150,6 @@ void NcclCommunicator::await(const char* call) {
 
 void NcclCommunicator::watch(const std::stop_token& stop) {
   try {
-    make_current(executor_);
     for (Stopwatch waited; !stop.stop_requested(); std::this_thread::sleep_for(poll_interval)) {
       if (progress_.poll()) waited = {};
       if (waited.is_past(timeout_)) {
@@ -140,6 +162,7 @@ void NcclCommunicator::watch(const std::stop_token& stop) {
     }
   } catch (const std::exception& error) {
     const std::scoped_lock lock(mutex_);
+    make_current(executor_);
     fail(error.what());
   }
 }
@@ -148,7 +171,26 @@ void NcclCommunicator::fail(const std::string& reason) {
   if (failed_) return;
   failure_ = reason;
   failed_ = true;  // The flag is set first, since the abort lets a waiting thread go on.
-  if (comm_ != nullptr) ncclCommAbort(std::exchange(comm_, nullptr));
+  release_with(nccl().comm_abort);
+}
+
+void NcclCommunicator::release_with(ncclResult_t (*release)(ncclComm_t)) {
+  ncclComm_t comm = std::exchange(comm_, nullptr);
+  if (comm == nullptr) return;
+  if (!was_captured_) {
+    release(comm);
+    return;
+  }
+  // An abort stops NCCL's kernels at once, but neither call returns until every graph that holds
+  // the communicator has been destroyed. The caller may do that only later, or never.
+  std::packaged_task<void()> task([release, comm, executor = std::optional(executor_)]() mutable {
+    make_current(*executor);
+    executor.reset();  // The thread may outlive Kokkos.
+    release(comm);
+  });
+  released_ = task.get_future();
+  const UnpinnedThread unpinned;
+  std::thread(std::move(task)).detach();
 }
 
 }  // namespace fusedstep::detail

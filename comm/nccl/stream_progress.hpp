@@ -3,47 +3,56 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <new>
+#include <utility>
 
 #include <fusedstep/kernels/core/device.hpp>
 #include <fusedstep/kernels/core/fill_zero.hpp>
 
 namespace fusedstep::detail {
 
-/// Tracks the progress of a GPU's stream. One thread records markers, and the watchdog polls them.
-/// A marker is a kernel that clears a word of pinned memory. Polling a CUDA event instead would
-/// need a call to CUDA, which could block behind the very wait that the watchdog is there to end.
+/// Tracks how far a GPU's stream has come through NCCL's groups. One thread enqueues markers, which
+/// are kernels that write to pinned memory, and the watchdog polls that memory. To poll a CUDA
+/// event it would have to call CUDA, which could block behind the very wait that the watchdog is
+/// there to end, and would break a capture.
 class StreamProgress {
  public:
   explicit StreamProgress(const Executor& executor)
-      : executor_(executor), words_(allocate_pinned(executor, slots * sizeof(std::uint32_t))) {}
+      : executor_(executor),
+        memory_(allocate_pinned(executor, sizeof(Words))),
+        words_(*new(memory_.get()) Words) {}
 
-  bool can_record() const { return recorded_ - passed_ < slots; }
+  /// Enqueues a marker behind a group that is not being captured.
+  void mark_group_end() { fill_words(executor_, &words_.passed_group, 1, ++enqueued_group_); }
 
-  /// Enqueues a marker behind all work launched so far.
-  void record() {
-    std::uint32_t& word = word_of(recorded_);
-    std::atomic_ref{word}.store(1);
-    ++recorded_;
-    fill_zero(executor_, &word, 1);
-  }
+  /// These two enqueue the markers round a group that is being captured. The host does not learn
+  /// when a graph is replayed, so the GPU must also say when such a group begins.
+  void mark_captured_begin() { fill_words(executor_, &words_.in_replayed_group, 1, 1); }
+  void mark_captured_end() { fill_zero(executor_, &words_.in_replayed_group, 2); }
 
-  /// Returns whether the stream has passed a marker since the last poll, or has none ahead of it.
+  /// Returns whether a group has ended since the last poll, or none is unfinished.
   bool poll() {
-    bool moved = passed_ == recorded_;
-    for (; passed_ < recorded_ && std::atomic_ref(word_of(passed_)) == 0; moved = true) ++passed_;
-    return moved;
+    const std::uint32_t passed = std::atomic_ref(words_.passed_group);
+    const bool group_ended = std::exchange(polled_group_, passed) != passed;
+    const bool replay_ended = std::atomic_ref(words_.none_replayed).exchange(1) == 0;
+    const bool is_idle =
+        passed == enqueued_group_ && std::atomic_ref(words_.in_replayed_group) == 0;
+    return group_ended || replay_ended || is_idle;
   }
 
  private:
-  static constexpr std::int64_t slots = 1 << 14;
-
-  std::uint32_t& word_of(std::int64_t marker) const {
-    return reinterpret_cast<std::uint32_t*>(words_.get())[marker % slots];
-  }
+  struct Words {
+    std::uint32_t in_replayed_group = 0;
+    /// The watchdog sets this word. The end of a replayed group clears it and the one before.
+    std::uint32_t none_replayed = 1;
+    std::uint32_t passed_group = 0;  ///< The number of the last group that ended outside a graph.
+  };
 
   Executor executor_;
-  std::shared_ptr<std::byte> words_;
-  std::atomic<std::int64_t> recorded_ = 0, passed_ = 0;
+  std::shared_ptr<std::byte> memory_;
+  Words& words_;
+  std::atomic<std::uint32_t> enqueued_group_ = 0;
+  std::uint32_t polled_group_ = 0;
 };
 
 }  // namespace fusedstep::detail

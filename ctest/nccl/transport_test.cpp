@@ -1,56 +1,20 @@
-// The NCCL transport: on GPUs in a build that has it, and otherwise against the stand-in.
-#include <array>
+// The NCCL transport, on GPUs and on the stand-in alike.
 #include <chrono>
-#include <cstdlib>
-#include <set>
 #include <thread>
 
 #include <gmock/gmock.h>
 
-#include <fusedstep/comm/nccl_transport.hpp>
+#include <fusedstep/ctest/comm/captured_run.hpp>
 #include <fusedstep/ctest/comm/checked.hpp>
 #include <fusedstep/ctest/comm/scaled_run.hpp>
+#include <fusedstep/ctest/nccl/fixture.hpp>
 #include <fusedstep/ctest/support/refusal.hpp>
-
-#ifdef FUSEDSTEP_NCCL_STAND_IN
-#include <fusedstep/ctest/nccl/stand_in.hpp>
-#else
-#include <cuda_runtime_api.h>
-#include <unistd.h>
-#endif
 
 namespace fusedstep::test {
 namespace {
 
 using testing::Each;
 using testing::HasSubstr;
-
-class Nccl : public testing::Test {
- protected:
-  std::shared_ptr<Transport> connect(double timeout = 120) const {
-    return nccl_transport(world(), gpu, {timeout});
-  }
-
-#ifdef FUSEDSTEP_NCCL_STAND_IN
-  const Executor gpu = Executor::emulated_gpu();
-#else
-  void SetUp() override {
-    if (std::getenv("NCCL_HOSTID") != nullptr) return;
-    int device = 0;
-    std::array<char, 32> bus{};
-    std::array<char, 256> host{};
-    ASSERT_EQ(cudaGetDevice(&device), cudaSuccess);
-    ASSERT_EQ(cudaDeviceGetPCIBusId(bus.data(), static_cast<int>(bus.size()), device), cudaSuccess);
-    ASSERT_EQ(gethostname(host.data(), host.size() - 1), 0);
-    const auto all = detail::gather_text(*world(), std::string(host.data()) + bus.data());
-    if (std::set(all.begin(), all.end()).size() < all.size())
-      GTEST_SKIP() << "ranks share a GPU; scripts/check-gpu gets round that";
-  }
-
-  const Executor gpu = Executor::preferred();
-#endif
-  const int rank = world()->rank(), size = world()->size();
-};
 
 TEST_F(Nccl, CarriesSumsToTheReferencesBits) {
   const auto transport = connect();
@@ -118,61 +82,80 @@ TEST_F(Nccl, LetsAHostWaitForItsGpuAndThenForOtherHostsAfterAStart) {
 }
 
 TEST_F(Nccl, IsRefusedByAllIfOneRankHasNoGpu) {
-  EXPECT_THAT(
-      refusal_of(
-          [&] { return nccl_transport(world(), rank == size - 1 ? Executor::host() : gpu); }),
-      HasSubstr("NCCL needs a CUDA GPU on every rank, but rank " + std::to_string(size - 1)));
+  const std::string where = size == 1 ? "" : "on rank " + std::to_string(size - 1) + ", ";
+  EXPECT_THAT(refusal_of([&] {
+                return nccl_transport(world(), rank == size - 1 ? Executor::openmp() : gpu);
+              }),
+              HasSubstr(where + "NCCL needs a CUDA GPU, not PlainOpenMP"));
   EXPECT_THAT(refusal_of([&] { return connect(-1); }), HasSubstr("the time-out is -1"));
 }
 
-TEST_F(Nccl, GivesUpOnARankThatNeverComes) {
-  if (size == 1) GTEST_SKIP() << "this needs several ranks";
+#ifdef FUSEDSTEP_NCCL_ON_CUDA
+TEST_F(Nccl, IsRefusedTheStreamThatEachThreadHasForItself) {
+  if (stand_in != nullptr || !why_absent("gpu").empty()) GTEST_SKIP() << "this needs CUDA";
+  EXPECT_THAT(nccl_obstacle(Executor::cuda(cudaStreamPerThread)), HasSubstr("cudaStreamPerThread"));
+}
+#endif
+
+TEST_F(Nccl, TrainsInGraphsAsWithout) { expect_replays_match(gpu, connect()); }
+
+TEST_F(Nccl, ReplaysItsVeryFirstMessagesManyTimes) {
+  const auto transport = connect();
+  RankValues values(gpu, *transport);
+  const Graph graph(gpu, [&] { values.exchange(); });
+  for (int round = 0; round < 3; ++round) {
+    values.write(10 * round);
+    for (int replay = 0; replay < 100; ++replay) graph.replay();
+    values.expect_all_from(10 * round);
+    values.write(round);
+    values.exchange();
+    values.expect_all_from(round);
+  }
+}
+
+TEST_F(Nccl, RefusesWhatACaptureCannotHold) {
+  const auto transport = connect();
   Arrays arrays(gpu);
-  const Tensor values = arrays.add(Values(1001, 1));
-  // A real NCCL takes seconds to connect.
-  const auto transport = connect(gpu.is_emulated() ? 1 : 15);
-  const auto sum = [&] {
-    transport->native_sum(values, values);
+  const Tensor values = arrays.add(Values(1));
+  EXPECT_THAT(capture_refusal_of(gpu, [&] { connect(); }), HasSubstr("made during a capture"));
+  EXPECT_THAT(capture_refusal_of(gpu, [&] { transport->native_sum(values, values); }),
+              HasSubstr("the first native_sum"));
+  transport->start(gpu, 0, {}, {});
+  EXPECT_THAT(capture_refusal_of(gpu, [&] { transport->finish(gpu, 0); }),
+              HasSubstr("started and finished in one capture"));
+}
+
+/// Expects all ranks but the last, which stays away, to get an error from `exchange`.
+void expect_time_out(const Executor& gpu, Transport& transport,
+                     const std::function<void()>& exchange) {
+  const auto exchange_and_wait = [&] {
+    exchange();
     gpu.fence();
   };
-  sum();
-  if (rank != size - 1) {
-    EXPECT_THAT(failure_of(sum), testing::ContainsRegex("timed out after|NCCL failed"));
+  exchange_and_wait();
+  if (transport.rank() != transport.size() - 1) {
+    EXPECT_THAT(failure_of(exchange_and_wait),
+                testing::ContainsRegex("timed out after|NCCL failed"));
     EXPECT_NO_THROW(gpu.fence());
-    EXPECT_THROW(detail::gather(*transport, 0), std::runtime_error);
+    EXPECT_THROW(detail::gather(transport, 0), std::runtime_error);
   }
   detail::gather(*world(), 0);
 }
 
-#ifdef FUSEDSTEP_NCCL_STAND_IN
-TEST_F(Nccl, AbortsAfterAnErrorAndLetsNoResultPass) {
-  Arrays arrays(gpu);
-  const Tensor values = arrays.add(Values(1001, 1));
-  const int aborts = nccl_aborts();
-  connect().reset();
-  ASSERT_EQ(nccl_aborts(), aborts);
-
-  const auto transport = connect(0);
-  break_next_nccl_group();
-  transport->native_sum(values, values);
-  EXPECT_THAT(failure_of([&] { arrays.read(values); }), HasSubstr("a peer has gone"));
-  EXPECT_EQ(nccl_aborts(), aborts + 1);
-  const int groups = nccl_groups();
-  EXPECT_THAT(failure_of([&] { transport->native_sum(values, values); }),
-              HasSubstr("a peer has gone"));
-  EXPECT_EQ(nccl_groups(), groups);
+TEST_F(Nccl, GivesUpOnARankThatNeverComes) {
+  if (size == 1) GTEST_SKIP() << "this needs several ranks";
+  const auto transport = connect(short_timeout());
+  RankValues values(gpu, *transport);
+  expect_time_out(gpu, *transport, [&] { values.exchange(); });
 }
 
-TEST_F(Nccl, ClosesItsGroupAfterACallIsRefused) {
-  Arrays arrays(gpu);
-  const Tensor values = arrays.add(Values(1, 1));
-  const std::vector<Message> astray{{size, static_cast<std::byte*>(values.data()), 4}};
-  EXPECT_THAT(failure_of([&] { connect()->start(gpu, 0, astray, {}); }),
-              HasSubstr("ncclSend failed"));
-  connect()->native_sum(values, values);
-  EXPECT_THAT(arrays.read(values), Each(size));
+TEST_F(Nccl, GivesUpInAReplay) {
+  if (size == 1) GTEST_SKIP() << "this needs several ranks";
+  const auto transport = connect(short_timeout());
+  RankValues values(gpu, *transport);
+  const Graph graph(gpu, [&] { values.exchange(); });
+  expect_time_out(gpu, *transport, [&] { graph.replay(); });
 }
-#endif
 
 }  // namespace
 }  // namespace fusedstep::test

@@ -1,6 +1,8 @@
 """Jobs in which ranks have GPUs, here the emulated one."""
 
 import os
+import re
+from pathlib import Path
 
 import pytest
 from conftest import RANK, SMALL_TRAINING
@@ -60,7 +62,7 @@ def test_native_is_checked_with_any_workers(program, devices):
 def test_nccl_carries_steps_and_trainings(on_stand_in, ranks):
     nccl = ("--device=emulated", "--transport=nccl")
     report = on_stand_in.report(*STEP, *nccl, ranks=ranks)
-    assert report["context"]["build"]["nccl"] == "a stand-in for NCCL"
+    assert report["context"]["loaded_nccl"].startswith("a stand-in for NCCL 2.")
     assert {case["baseline"]["name"] for case in report["cases"]} == {"native"}
     assert [c["digest"] for c in report["cases"]] == on_stand_in.digests(*STEP, "--device=cpu")
     for mode in ((), ("--async", "--agree-every=1")):
@@ -71,3 +73,56 @@ def test_nccl_carries_steps_and_trainings(on_stand_in, ranks):
 def test_nccl_is_refused_in_a_mixed_job(on_stand_in):
     done = on_stand_in.run("comm", "--device=emulated,cpu", "--transport=nccl", ranks=2, code=2)
     assert "nccl cannot be used: rank 1 computes on a CPU" in done.stderr
+
+
+SMALL_SUM = ("comm", "--codec=exact", "--bytes=4K", "--samples=1", "--iterations=1")
+
+
+def test_auto_takes_nccl_if_all_ranks_can_load_it(on_stand_in):
+    report = on_stand_in.report(*SMALL_SUM, "--device=emulated", ranks=2)
+    assert report["context"]["auto_transport"] == "nccl"
+
+
+@pytest.mark.parametrize(
+    ("version", "cause"),
+    [
+        (21805, "libnccl.so.2 is NCCL 2.18.5, but NCCL 2.19.0 or later is needed"),
+        (21901, "but rank 1 a stand-in for NCCL 2.19.1"),
+    ],
+)
+def test_no_rank_takes_nccl_if_one_has_another_version(on_stand_in, version, cause):
+    # The library is not preloaded here, so LD_LIBRARY_PATH must win over the build's own.
+    folder = Path(on_stand_in.path).parent / "nccl_stand_in"
+    script = (
+        f"if [ {RANK} = 1 ]; then export FUSEDSTEP_STAND_IN_VERSION={version}; fi; "
+        'export LD_LIBRARY_PATH="$0:$LD_LIBRARY_PATH"; exec "$@"'
+    )
+    words = ["/bin/sh", "-c", script, str(folder), os.environ["FUSEDSTEP"], *SMALL_SUM]
+    words += ["--device=emulated", "--out", "report.json"]
+    done = on_stand_in.launch(words, ranks=2)
+    assert done.returncode == 0, done.stderr
+    assert on_stand_in.read_report()["context"]["auto_transport"] == "shm"
+    refused = on_stand_in.launch([*words, "--transport=nccl"], ranks=2)
+    assert refused.returncode == 2
+    assert cause in refused.stderr
+
+
+@pytest.mark.parametrize("device", ["cpu", "emulated"])
+def test_only_a_job_on_gpus_looks_for_nccl(program, device):
+    if "FUSEDSTEP_ON_STAND_IN" not in os.environ:
+        pytest.skip("this build has no NCCL")
+    words = ["env", "LD_DEBUG=libs", program.path, *SMALL_SUM, "--device", device]
+    done = program.launch([*words, "--out", "report.json"], ranks=1)
+    assert done.returncode == 0
+    assert ("libnccl" in done.stderr) == (device == "emulated")
+
+
+@pytest.mark.parametrize(("command", "calls"), [("comm --bytes=4K", 7), ("step --model=1x1024", 1)])
+def test_a_collective_and_native_are_timed_many_calls_at_once(on_stand_in, command, calls):
+    words = ["env", "FUSEDSTEP_STAND_IN_TELLS=1", on_stand_in.path, *command.split()]
+    words += ["--device=emulated", "--codec=exact", "--samples=1", "--iterations=7", "--warmups=1"]
+    done = on_stand_in.launch([*words, "--out", "report.json"], ranks=2)
+    assert done.returncode == 0, done.stderr
+    most = dict(re.findall(r"a (\S+) communicator had up to (\d+) groups", done.stderr))
+    assert int(most["blocking"]) == calls
+    assert (int(most["non-blocking"]) >= 7) == (calls == 7)

@@ -12,7 +12,7 @@ struct FillZeroBody {
     each_span(flat_count(args.size, offset, args.chunk_size),
               [&](int first, int count) FUSEDSTEP_INLINE_LAMBDA {
                 wave.each_pack(count, [&](auto pack) FUSEDSTEP_INLINE_LAMBDA {
-                  pack.store(args.words + offset + first, pack.sequence(0, 0));
+                  pack.store(args.words + offset + first, pack.sequence(args.value, 0));
                 });
               });
   }

@@ -32,6 +32,12 @@ class CommWorkload final : public TensorWorkload {
     return all;
   }
 
+  /// A collective between ranks is timed as in nccl-tests. A fence and a barrier for each call
+  /// would take longer than a short message.
+  bool is_timed_back_to_back() const override {
+    return job().ranks().size() > 1 && !exchange_.is_codec_alone();
+  }
+
   Choices choices() const override { return op_->choices(); }
 
   void add_metrics(double seconds, results::CaseResult& result) override {

@@ -9,10 +9,10 @@
 namespace fusedstep::suite {
 
 BatchTimer::BatchTimer(const Job& job, std::vector<TimedOp> ops, const TimingOptions& options)
-    : job_(job), ops_(std::move(ops)) {
+    : job_(job), ops_(std::move(ops)), back_to_back_(job.all_on_host() || options.back_to_back) {
   job.ranks().run_or_fail_all([&] {
     const Executor& executor = job.executor();
-    if (executor.on_host()) return;
+    if (executor.on_host() || back_to_back_) return;
     cache_filler_ = Buffer(executor, "cache filler", 4 * detail::cache_bytes(executor));
     const Tensor words(cache_filler_.as<float>(), cache_filler_.bytes() / 4);
     const detail::Traffic reading{{words, detail::Stream::Use::read}};
@@ -28,7 +28,7 @@ BatchTimer::BatchTimer(const Job& job, std::vector<TimedOp> ops, const TimingOpt
 BatchTimer::~BatchTimer() = default;
 
 double BatchTimer::time(const TimedOp& op, std::int64_t iterations) {
-  if (job_.all_on_host()) return time_back_to_back(op, iterations);
+  if (back_to_back_) return time_back_to_back(op, iterations);
   double seconds = 0;
   for (std::int64_t i = 0; i < iterations; ++i) {
     if (flush_cache_) flush_cache_->run();

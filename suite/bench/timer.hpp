@@ -21,6 +21,16 @@ struct TimingOptions {
   std::int64_t iterations = 0;
   /// The operations that run before the first sample.
   std::int64_t warmups = 1;
+  /// Whether a GPU, like a CPU, runs a whole batch between two fences. Otherwise each operation is
+  /// timed by itself, after the GPU's cache has been flushed.
+  bool back_to_back = false;
+
+  /// Returns these options as they apply to all operations of a workload.
+  TimingOptions for_workload(const Workload& workload) const {
+    TimingOptions applied = *this;
+    applied.back_to_back = workload.is_timed_back_to_back();
+    return applied;
+  }
 };
 
 /// Times batches of operations on all ranks together. Every function that runs an operation is
@@ -41,14 +51,14 @@ class BatchTimer {
   double sample(std::size_t op) { return time_batch(op) / static_cast<double>(iterations_[op]); }
 
  private:
-  /// Returns the slowest rank's seconds for all iterations. With a GPU in the job, each operation
-  /// is timed by itself, after the cache has been flushed.
+  /// Returns the slowest rank's seconds for all iterations.
   double time(const TimedOp& op, std::int64_t iterations);
   double time_back_to_back(const TimedOp& op, std::int64_t iterations) const;
   std::int64_t choose_iterations(const TimedOp& op);
 
   const Job& job_;
   std::vector<TimedOp> ops_;
+  bool back_to_back_;
   std::vector<std::int64_t> iterations_;
   Buffer cache_filler_;
   std::unique_ptr<detail::TrafficLoop> flush_cache_;

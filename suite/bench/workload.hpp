@@ -41,6 +41,9 @@ class Workload {
   /// Returns the operations to time in turns with `run`, by their role: "limit" is the least time
   /// that the hardware allows, and "baseline" is the usual way of doing the same work.
   virtual std::map<std::string, TimedOp> interleaved_ops() = 0;
+  /// Not collective. Returns `TimingOptions::back_to_back` for `run` and for the operations that
+  /// are timed in turns with it. It is the same on all ranks.
+  virtual bool is_timed_back_to_back() const { return false; }
   /// Not collective. Returns the paths that `run` takes on this rank.
   virtual Choices choices() const { return {}; }
   /// Not collective. Returns the paths of the limit, which are the same on all ranks. Call it after

@@ -73,7 +73,8 @@ void CaseRun::start_timer() {
   }
   ops.reserve(1 + interleaved_ops_.size());
   for (const auto& [role, op] : interleaved_ops_) ops.push_back(op);
-  timer_ = std::make_unique<BatchTimer>(job_, std::move(ops), options_.timing);
+  timer_ =
+      std::make_unique<BatchTimer>(job_, std::move(ops), options_.timing.for_workload(*workload_));
   iterations_ = timer_->iterations(0);
 }
 

@@ -42,7 +42,7 @@ JobFacts planned_job(const JobOptions& options, int ranks) {
           .kernel_launcher = planned_name(options, ranks, &DeviceChoice::launcher),
           .seed = options.seed,
           .bucket_bytes = options.bucket_bytes,
-          .why_no_nccl = nccl_library().empty() ? "this build has no NCCL" : ""};
+          .why_no_nccl = detail::nccl_build_version().empty() ? "this build has no NCCL" : ""};
 }
 
 }  // namespace fusedstep::suite

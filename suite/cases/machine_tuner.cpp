@@ -96,7 +96,7 @@ class MachineTuner {
     const Job tuned(job_, options_with(setting));
     const std::unique_ptr<Workload> work = case_for(tuned).allocate(tuned);
     work->prepare();
-    return median_time(tuned, {"trial", [&] { work->run(); }}, options.timing);
+    return median_time(tuned, {"trial", [&] { work->run(); }}, options.timing.for_workload(*work));
   }
 
   tune::SettingsSearch search(const std::vector<tune::Knob>& search_space,

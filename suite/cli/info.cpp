@@ -61,7 +61,7 @@ json::object describe_offers(const Job& job) {
   offers["kernel_launchers"] = describe_launchers();
   json::object& backends = offers["backends"].emplace_object();
   for (const auto& [name, status] :
-       backend_statuses(build::kokkos_backends, !nccl_library().empty()))
+       backend_statuses(build::kokkos_backends, !detail::nccl_build_version().empty()))
     backends[name] = status;
   json::object& models = offers["models"].emplace_object();
   for (const Preset& preset : presets()) {

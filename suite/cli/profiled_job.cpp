@@ -33,9 +33,9 @@ ProfiledJob::ProfiledJob(const Ranks& ranks, const CommandLine& line)
     : unprofiled_(ranks, line.job),
       profiled_(unprofiled_, options_with_profile(unprofiled_, line)) {
   const JobDevices& devices = profiled_.devices();
-  for (const std::string& warning :
-       {profiled_.device_choice().warning, devices.shared_gpu_warning,
-        devices.isolated_gpus_warning, warn_of_unused_kokkos_tool(profiled_)}) {
+  for (const std::string& warning : {profiled_.device_choice().warning, devices.shared_gpu_warning,
+                                     devices.isolated_gpus_warning, devices.nccl_warning,
+                                     warn_of_unused_kokkos_tool(profiled_)}) {
     if (!warning.empty()) ranks.print_from_root(warning);
   }
 }

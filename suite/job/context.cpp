@@ -58,12 +58,17 @@ json::object describe_tuning(const Job& job) {
 }
 
 json::object describe_build() {
-  return {{"version", build::version},   {"type", build::type},
-          {"compiler", build::compiler}, {"flags", build::flags},
-          {"kokkos", build::kokkos},     {"kokkos_backends", build::kokkos_backends},
-          {"cuda", build::cuda},         {"cuda_architectures", build::cuda_architectures},
-          {"mpi", mpi_library()},        {"hdf5", checkpoint::hdf5_library()},
-          {"nccl", nccl_library()}};
+  return {{"version", build::version},
+          {"type", build::type},
+          {"compiler", build::compiler},
+          {"flags", build::flags},
+          {"kokkos", build::kokkos},
+          {"kokkos_backends", build::kokkos_backends},
+          {"cuda", build::cuda},
+          {"cuda_architectures", build::cuda_architectures},
+          {"mpi", mpi_library()},
+          {"hdf5", checkpoint::hdf5_library()},
+          {"nccl", detail::nccl_build_version()}};
 }
 
 json::object describe_machine(const Job& job) {
@@ -147,6 +152,9 @@ json::object describe_context(const Job& job, const std::vector<std::string>& co
                   "LD_PRELOAD",           "NCCL_ALGO",        "NCCL_PROTO",
                   "NCCL_P2P_DISABLE",     "NCCL_SHM_DISABLE", "NCCL_IB_DISABLE",
                   "NCCL_SOCKET_IFNAME",   "LOADEDMODULES",    "FUSEDSTEP_LINK_RATE"})}};
+  // A job that cannot use NCCL must not load it.
+  if (!job.is_dry_run() && job.devices().nccl_obstacle.empty())
+    context["loaded_nccl"] = nccl_library();
   if (!job.options().label.empty()) context["label"] = job.options().label;
   if (!job.options().run_id.empty()) context["run_id"] = job.options().run_id;
   if (!job.options().profile.empty()) {

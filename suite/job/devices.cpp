@@ -22,13 +22,15 @@ struct RankDevice {
   bool has_cuda_aware_mpi = false;
 };
 
-std::string find_nccl_obstacle(const std::vector<RankDevice>& devices) {
+/// Collective. NCCL is loaded only if all ranks have a GPU.
+std::string find_nccl_obstacle(const Ranks& ranks, const std::vector<RankDevice>& devices,
+                               const Executor& executor) {
   for (std::size_t rank = 0; rank < devices.size(); ++rank) {
     const std::string who = devices.size() > 1 ? fmt::format("rank {}", rank) : "this job";
     if (!devices[rank].has_nccl) return fmt::format("the build that {} runs has no NCCL", who);
     if (devices[rank].device == Device::cpu) return fmt::format("{} computes on a CPU", who);
   }
-  return "";
+  return detail::nccl_obstacle_of_ranks(*ranks.transport(), executor);
 }
 
 /// Collective. Returns a warning if the ranks of a host are kept from each other's GPUs.
@@ -85,7 +87,7 @@ JobDevices gather_devices(const Ranks& ranks, const std::string& host, const Dev
   RankDevice mine{.device = choice.device,
                   .launcher = choice.launcher,
                   .is_cuda = detail::is_cuda(executor),
-                  .has_nccl = !nccl_library().empty()};
+                  .has_nccl = !detail::nccl_build_version().empty()};
 #ifdef FUSEDSTEP_HAS_MPI
   mine.has_cuda_aware_mpi = mine.is_cuda && ranks.size() > 1 && !ranks.always_stages() &&
                             detail::mpi_takes_cuda_pointers();
@@ -101,7 +103,7 @@ JobDevices gather_devices(const Ranks& ranks, const std::string& host, const Dev
       .kind = common_name(&RankDevice::device),
       .launcher = common_name(&RankDevice::launcher),
       .shared_gpu_warning = warn_of_sharing(ranks.gather(gpu ? gpu->label(host) : "")),
-      .nccl_obstacle = find_nccl_obstacle(devices),
+      .nccl_obstacle = find_nccl_obstacle(ranks, devices, executor),
       .any_emulated = std::ranges::count(devices, Device::emulated, &RankDevice::device) > 0};
   if (std::ranges::count(devices, true, &RankDevice::is_cuda) > 1) {
     summary.isolated_gpus_warning =
@@ -117,9 +119,12 @@ JobDevices gather_devices(const Ranks& ranks, const std::string& host, const Dev
   if (std::ranges::all_of(devices, &RankDevice::has_cuda_aware_mpi)) summary.transport = "mpi";
   // NCCL treats two MIG slices of one GPU as one device, so the ranks are compared by PCI address.
   const std::vector<std::string> boards = ranks.gather(gpu ? host + ' ' + gpu->bus : "");
-  if (ranks.size() > 1 && summary.nccl_obstacle.empty() && warn_of_sharing(boards).empty() &&
-      std::ranges::all_of(devices, &RankDevice::is_cuda)) {
+  if (ranks.size() == 1 || !warn_of_sharing(boards).empty()) return summary;
+  if (summary.nccl_obstacle.empty()) {
     summary.transport = "nccl";
+  } else if (std::ranges::all_of(devices, &RankDevice::is_cuda) &&
+             std::ranges::all_of(devices, &RankDevice::has_nccl)) {
+    summary.nccl_warning = "warning: --transport auto does without NCCL: " + summary.nccl_obstacle;
   }
   return summary;
 }

@@ -35,6 +35,8 @@ struct JobDevices {
   std::string transport = "auto";
   /// The reason why these ranks cannot use NCCL, or empty if they can.
   std::string nccl_obstacle = {};
+  /// A warning if the ranks would use NCCL but cannot load it, and otherwise empty.
+  std::string nccl_warning = {};
   /// Whether any rank uses the emulated GPU.
   bool any_emulated = false;
 };
