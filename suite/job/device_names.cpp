@@ -67,7 +67,7 @@ std::vector<BackendStatus> backend_statuses(std::string_view kokkos_backends, bo
   return {{"CPU", status(true, "tuned and tested")},
           {"CUDA",
            status(!build::cuda.empty(), "compiled, linked and emulated, but never run on a GPU")},
-          {"NCCL", status(has_nccl, "linked and tested against a stand-in, but never run")},
+          {"NCCL", status(has_nccl, "loaded on demand; tested against a stand-in, but never run")},
           {"HIP", status(has("HIP"), "gets the plain kernels, untested")},
           {"SYCL", status(has("SYCL"), "gets the plain kernels, untested")},
           {"others", "refused: Kokkos has no back end for an Ascend NPU, a TPU and their like"}};
