@@ -15,10 +15,13 @@ template <int Side, int Depth>
 struct Panel {
   /// The extra quad shifts each step by 4 of the 32 banks. A warp that stores 8 steps of 4 rows
   /// thus uses each bank once, as does one that stores 32 rows of one step.
-  Quad quads[Depth][Side / Quad::length + 1];
+  static constexpr int stride = Side + Quad::length;
 
-  FUSEDSTEP_INLINE float& at(int row, int step) {
-    return quads[step][row / Quad::length].value[row % Quad::length];
+  alignas(Quad) float values[Depth * stride];
+
+  /// Returns a step's values for four rows, from `row` on, which is a multiple of 4.
+  FUSEDSTEP_INLINE Quad quad(int row, int step) const {
+    return *reinterpret_cast<const Quad*>(values + step * stride + row);
   }
 };
 
@@ -54,12 +57,15 @@ class PanelCopier {
 
   /// Stores what the last `fetch` has read.
   FUSEDSTEP_INLINE void store(Panel<Side, Depth>& panel, int steps) const {
+    constexpr int stride = Panel<Side, Depth>::stride;
+    float* const first = panel.values + (step_ * stride + row_);
+    const int gap = step_gap() * stride + row_gap();
     FUSEDSTEP_UNROLL
     for (int slab = 0; slab < slabs; ++slab) {
       if (slab * slab_depth >= steps) break;
-      FUSEDSTEP_UNROLL
+      FUSEDSTEP_UNROLL_HOT_LOOP
       for (int i = 0; i < values_in_slab; ++i)
-        panel.at(row_of(i), step_of(slab, i)) = held_[slab][i];
+        first[slab * slab_depth * stride + i * gap] = held_[slab][i];
     }
   }
 
@@ -83,7 +89,7 @@ class PanelCopier {
     FUSEDSTEP_UNROLL
     for (int slab = 0; slab < slabs; ++slab) {
       if (slab * slab_depth >= steps) break;
-      FUSEDSTEP_UNROLL
+      FUSEDSTEP_UNROLL_HOT_LOOP
       for (int i = 0; i < values_in_slab; ++i)
         held_[slab][i] = exists(row_of(i), step_of(slab, i)) ? next_[i * value_stride_] : 0;
       next_ += slab_stride_;

@@ -4,6 +4,14 @@
 
 #include <fusedstep/kernels/core/scalar.hpp>
 
+// The emulated GPU is built with little optimisation, and spends most of a GEMM in a few short
+// loops. This unrolls those for it too.
+#ifdef FUSEDSTEP_EMULATED_WARPS
+#define FUSEDSTEP_UNROLL_HOT_LOOP _Pragma("GCC unroll 4")
+#else
+#define FUSEDSTEP_UNROLL_HOT_LOOP FUSEDSTEP_UNROLL
+#endif
+
 namespace fusedstep::detail {
 
 /// Four neighbouring values of a matrix, which a GPU moves with one instruction.

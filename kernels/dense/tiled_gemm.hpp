@@ -17,12 +17,11 @@ namespace fusedstep::detail {
 /// The threads form a square, and each has `Patches` x `Patches` patches of 4 x 4 results. Its
 /// patches are spread over the tile, so that neighbouring threads read neighbouring quads of a
 /// panel, which are in different banks.
-template <BlockTile Tile, int Patches, int PanelDepth, int ResidentBlocks>
+template <BlockTile Tile, int Patches, int PanelDepth>
 struct TiledGemmBody {
   static constexpr int side = side_of(Tile);
   static constexpr int threads_on_side = side / Quad::length / Patches;
   static constexpr int block_threads = threads_on_side * threads_on_side;
-  static constexpr int resident_blocks = ResidentBlocks;
 
   struct Panels {
     Panel<side, PanelDepth> left, right;
@@ -73,9 +72,9 @@ struct TiledGemmBody {
   }
 
   FUSEDSTEP_INLINE static void add_outer_product(Patch& patch, Quad left, Quad right) {
-    FUSEDSTEP_UNROLL
+    FUSEDSTEP_UNROLL_HOT_LOOP
     for (int r = 0; r < Quad::length; ++r) {
-      FUSEDSTEP_UNROLL
+      FUSEDSTEP_UNROLL_HOT_LOOP
       for (int c = 0; c < Quad::length; ++c) {
         float& sum = patch.rows[r].value[c];
         sum = __builtin_fmaf(left.value[r], right.value[c], sum);
@@ -84,13 +83,12 @@ struct TiledGemmBody {
   }
 
   FUSEDSTEP_INLINE static void add_step(Sums& sums, const Panels& panels, int step, Place place) {
-    FUSEDSTEP_UNROLL
+    FUSEDSTEP_UNROLL_HOT_LOOP
     for (int i = 0; i < Patches; ++i) {
-      FUSEDSTEP_UNROLL
+      FUSEDSTEP_UNROLL_HOT_LOOP
       for (int j = 0; j < Patches; ++j) {
-        add_outer_product(sums.patches[i][j],
-                          panels.left.quads[step][place.row + i * threads_on_side],
-                          panels.right.quads[step][place.column + j * threads_on_side]);
+        add_outer_product(sums.patches[i][j], panels.left.quad(start_of(place.row, i), step),
+                          panels.right.quad(start_of(place.column, j), step));
       }
     }
   }
@@ -200,8 +198,9 @@ struct TiledGemmBody {
 
 /// 64 threads with 4 x 4 results each. Few warps may share a multiprocessor, so the panels are deep
 /// enough for one to hide the latency of the next.
-using SmallTileGemm = TiledGemmBody<BlockTile::small, 1, 32, 3>;
-/// 256 threads with 8 x 8 results each.
-using LargeTileGemm = TiledGemmBody<BlockTile::large, 2, 8, 2>;
+using SmallTileGemm = TiledGemmBody<BlockTile::small, 1, 32>;
+/// 256 threads with 8 x 8 results each. A block has a multiprocessor's registers to itself, since
+/// with half of them it spills on some architectures.
+using LargeTileGemm = TiledGemmBody<BlockTile::large, 2, 16>;
 
 }  // namespace fusedstep::detail

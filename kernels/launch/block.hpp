@@ -10,8 +10,7 @@
 //
 //   struct Body {
 //     static constexpr int block_threads = 64;
-//     static constexpr int resident_blocks = 8;  // So many must fit in a multiprocessor.
-//     struct Shared { float values[64]; };       // It starts uninitialised in each item.
+//     struct Shared { float values[64]; };  // It starts uninitialised in each item.
 //
 //     template <class Block>
 //     void operator()(Block block, Shared& shared, std::int64_t item) const;

@@ -24,7 +24,7 @@ __global__ void __launch_bounds__(max_team_threads, 1)
 
 /// Gives each item a block.
 template <class Body>
-__global__ void __launch_bounds__(Body::block_threads, Body::resident_blocks)
+__global__ void __launch_bounds__(Body::block_threads, 1)
     block_per_item(const __grid_constant__ Body body, std::int64_t /*items*/) {
   run_in_block(body, static_cast<int>(threadIdx.x), blockIdx.x);
 }

@@ -63,9 +63,7 @@ struct TeamOfWarps {
 
 template <class Body>
 struct BlockPerItem {
-  using Policy =
-      Kokkos::TeamPolicy<Kokkos::Cuda,
-                         Kokkos::LaunchBounds<Body::block_threads, Body::resident_blocks>>;
+  using Policy = Kokkos::TeamPolicy<Kokkos::Cuda, Kokkos::LaunchBounds<Body::block_threads, 1>>;
 
   Body body;
 
