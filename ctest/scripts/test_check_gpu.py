@@ -164,16 +164,15 @@ def test_bad_input_is_refused(stand_ins, program, words, message):
     assert program.contents() == before
 
 
-def pack(program, folder, *words):
-    built = Path(program.path).parents[1]
+def pack(program, built, folder, *words):
+    if not shutil.which("patchelf"):
+        pytest.skip("there is no patchelf")
     return program.launch([CHECK_GPU, "--no-install", "--built", built, "--bundle", folder, *words])
 
 
 @pytest.fixture(scope="module")
 def bundle(tmp_path_factory):
     """A bundle of this build, in a read-only folder other than the one that it was written to."""
-    if not shutil.which("patchelf"):
-        pytest.skip("there is no patchelf")
     program = Program(tmp_path_factory.mktemp("bundle"))
     first = program.folder / "first"
     (first / "share").mkdir(parents=True)
@@ -181,7 +180,7 @@ def bundle(tmp_path_factory):
     program.write("first/old", "")
     program.write("first/share/bundle-files.txt", "old\n")
     # This build has more libraries and back ends than one that is made for a bundle.
-    done = pack(program, first, "--max-mib", "500")
+    done = pack(program, Path(program.path).parents[1], first, "--max-mib", "500")
     if "only Open MPI 4" in done.stderr:
         pytest.skip("this build's MPI cannot be packed")
     assert done.returncode == 0, done.stderr
@@ -204,9 +203,11 @@ def test_packing_replaces_only_an_earlier_bundle(bundle):
     assert not any(path.is_symlink() for path in bundle.rglob("*"))
 
 
-@pytest.mark.usefixtures("bundle")
+@pytest.mark.usefixtures("stand_ins")
 def test_a_bundle_that_is_too_large_is_not_written(program):
-    done = pack(program, "small", "--max-mib", "1", "--no-mpi")
+    for name in ("bin/fusedstep", "ctest/gpu_tests"):
+        shutil.copy(shutil.which("true"), program.folder / name)
+    done = pack(program, ".", "small", "--max-mib", "1")
     assert done.returncode == 1
     assert re.search(r"would take \d+ MiB, and must stay under 1;", done.stderr)
     assert not (program.folder / "small").exists()

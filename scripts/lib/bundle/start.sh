@@ -1,6 +1,7 @@
 #!/bin/sh
 # Starts @PROGRAM@ of this bundle, with the bundle's C library if the node's is too old for it.
-top=$(dirname "$(dirname "$(realpath -- "$0")")")
+top=$(command -p realpath -- "$0") || exit
+top=${top%/*/*}
 # @SETTINGS@
 case $(LD_TRACE_LOADED_OBJECTS=1 "$top/@PROGRAM@" 2>&1) in
   *GLIBC_*)

@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2034,SC2154  # It shares its variables with the files beside it.
-# The parts of the GPU checks. docs/checking-gpus.md describes them.
+# The parts of the GPU checks. docs/checking-gpus.md describes them. Where `wrapper` holds a
+# command, such as compute-sanitizer, each program is started through it.
 
 # run_cases REPORT COMMAND...: runs a command of fusedstep that checks cases, and adds them to `right`.
 run_cases() {
@@ -15,7 +16,7 @@ run_cases() {
 # cases ARGUMENT...: a part that is one such command on the GPU.
 cases() {
   local right=0
-  needs "$no_gpu" && run_cases "$name" "$program" "$@" --device "$device"
+  needs "$no_gpu" && run_cases "$name" "${wrapper[@]}" "$program" "$@" --device "$device"
 }
 
 # metric REPORT NAME: prints a metric of the report's first case.
@@ -52,7 +53,7 @@ tests() {
   while read -r suite; do
     [[ -n $suite ]] || continue
     if ((SECONDS >= part_deadline)); then late=$((late + 1)) && continue; fi
-    limited env ${ranks:+"FUSEDSTEP_TEST_RANKS=$ranks"} "${rank_prefix[@]}" "$gpu_tests" "--gtest_filter=$suite" \
+    limited env ${ranks:+"FUSEDSTEP_TEST_RANKS=$ranks"} "${wrapper[@]}" "$gpu_tests" "--gtest_filter=$suite" \
       --gtest_color=no || failed "${suite%%.*} ($cause)"
     cat "$output" >>"$all"
   done <<<"$suites"
@@ -131,41 +132,33 @@ time_launchers() {
   target "AdamW's time through Kokkos, over plain CUDA" "$ratio" most 1.05 x
 }
 
-# sanitized TOOL ARGUMENT...: runs a command of fusedstep under compute-sanitizer. The program handles
-# the errors of CUDA's calls itself, and expects some.
+# sanitized TOOL FUNCTION...: runs a part under compute-sanitizer. The libraries handle the errors of
+# CUDA's calls themselves, and expect some.
 sanitized() {
+  local wrapper=(compute-sanitizer --tool "$1" --error-exitcode 1 --report-api-errors no --print-limit 20)
   needs "$no_gpu" "$no_sanitizer" || return
-  run_cases "$name" compute-sanitizer --tool "$1" --error-exitcode 1 --report-api-errors no --print-limit 20 \
-    "$program" "${@:2}" --device gpu && return
-  if grep -qi 'Device not supported' "$output"; then
+  "${@:2}" || true
+  if [[ $verdict == FAILED* ]] && grep -qi 'Device not supported' "$output"; then
     no_sanitizer="compute-sanitizer does not support this device" verdict=''
     skipped "$no_sanitizer"
   fi
-  return 1
 }
 
-# check_threads TOOL: the kernels whose threads work together are the product, the norms and the codecs.
-check_threads() {
-  local right=0
-  sanitized "$1" "${small_training[@]}" &&
-    sanitized "$1" "${small_step[@]}" --codec sign,int4,mxfp4 --optimizer lamb --state int8
-}
-
-check_memory() {
-  local right=0
-  sanitized memcheck verify
+# The kernels whose threads work together are the codecs, the norms and the matrix product.
+check_cooperation() {
+  cases "${small_step[@]}" --codec sign,int4,mxfp4 --optimizer lamb --state int8 && tests ctest/kernels/gemm_test
 }
 
 # with_nccl RANKS FUNCTION...: NCCL refuses two ranks on one GPU, unless they seem to be on two hosts.
 with_nccl() {
-  local ranks=${1#1} rank_prefix=() two_hosts=''
+  local ranks=${1#1} wrapper=() two_hosts=''
   needs "$no_gpu" "$no_nccl" "${ranks:+$no_mpi}" || return
   if [[ $device == emulated ]]; then
-    rank_prefix=("$with_stand_in")
+    wrapper=("$with_stand_in")
   elif [[ -n $ranks ]] && ! two_gpus; then
     needs "$no_sharing" || return
     # shellcheck disable=SC2016  # each rank's shell expands it
-    rank_prefix=(sh -c 'export NCCL_HOSTID=host$$ NCCL_NET=Socket; exec "$@"' sh) two_hosts=1
+    wrapper=(sh -c 'export NCCL_HOSTID=host$$ NCCL_NET=Socket; exec "$@"' sh) two_hosts=1
   fi
   # All ranks are on this node. PyTorch's parts keep their own NCCL.
   LD_LIBRARY_PATH=$nccl_library_path NCCL_SOCKET_IFNAME=lo NCCL_IB_DISABLE=1 NCCL_DEBUG=${NCCL_DEBUG:-WARN} \
@@ -178,19 +171,17 @@ two_gpus() { most_seconds=15 limited "$program" info --device gpu && ! grep -q '
 test_nccl() { except=GivesUp tests ctest/nccl/ '^Nccl[.]'; }
 
 time_nccl() {
-  local right=0 size=$bytes
+  local size=$bytes
   # Ranks that take turns on one GPU are slow, and their times mean nothing.
   if [[ -n $two_hosts ]]; then size=1M; fi
-  run_cases "$name" "${rank_prefix[@]}" "$program" comm --device "$device" --transport nccl --codec exact,int8,sign \
-    --bytes "$size" --samples 3 && show_output
+  cases comm --transport nccl --codec exact,int8,sign --bytes "$size" --samples 3 && show_output
 }
 
 # The most valuable parts come first. Those that are most likely to hang come last.
 all_parts() {
-  local model=gpt2 small_tensors=10000x256 bytes=256M rank_prefix=() on_this_gpu='/(kokkos_)?gpu$'
+  local model=gpt2 small_tensors=10000x256 bytes=256M wrapper=() on_this_gpu='/(kokkos_)?gpu$'
   local once=(--samples 1 -n 1)
   local small_step=(step --model 3x40003 --workers 4 --guard "${once[@]}")
-  local small_training=(train --data synthetic --widths 70-65-9-5 --batch 137 --steps 2)
   if [[ $device == emulated ]]; then
     model=3x40003 small_tensors=100x256 bytes=256K on_this_gpu='/emulated$'
   elif [[ -z ${no_gpu_kokkos:-} ]]; then
@@ -215,12 +206,12 @@ all_parts() {
   part pytorch-whole 40 against_pytorch "The whole update" 1 whole
   part pytorch-small 40 against_pytorch "AdamW on $small_tensors" 20 adamw --model $small_tensors
   part launchers 40 time_launchers
-  part memcheck 70 check_memory
+  part memcheck 70 sanitized memcheck cases verify
   part ranks-digests 50 on_one_gpu 2 cases verify
   part gpu-beside-cpu 20 check_gpu_beside_cpu
   part teams 15 cases optim --model 3x40003 --state f32,int8 --team-size 3 "${once[@]}"
-  part racecheck 30 check_threads racecheck
-  part synccheck 30 check_threads synccheck
+  part racecheck 30 sanitized racecheck check_cooperation
+  part synccheck 30 sanitized synccheck check_cooperation
   part nccl-2-ranks 60 with_nccl 2 test_nccl
   part nccl-all-reduce 40 with_nccl 2 time_nccl
   part ranks-tests 90 on_one_gpu 2 tests ctest/comm/
