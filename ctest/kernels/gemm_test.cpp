@@ -212,12 +212,14 @@ INSTANTIATE_TEST_SUITE_P(On, Gemm, every_backend(), backend_name);
 // A value that is read past the last row or column reaches no result, so only a fault can show it.
 TEST(TiledGemm, ReadsNothingPastAnOperand) {
   const Executor gpu = Executor::emulated_gpu();
-  constexpr std::int64_t rows = 5, columns = 7, depth = 9;
+  constexpr std::int64_t rows = 5;
+  constexpr std::int64_t columns = 7;
+  constexpr std::int64_t depth = 9;
   const std::size_t page = sysconf(_SC_PAGESIZE);
   void* const pages =
       mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   ASSERT_NE(pages, MAP_FAILED);
-  float* const end = static_cast<float*>(pages) + page / sizeof(float);
+  auto* const end = reinterpret_cast<float*>(static_cast<std::byte*>(pages) + page);
   ASSERT_EQ(mprotect(end, page, PROT_NONE), 0);
   std::fill(static_cast<float*>(pages), end, 1);
   for (const BlockTile tile : {BlockTile::small, BlockTile::large}) {
