@@ -19,5 +19,6 @@ install_cuda() {
   local packages
   python_tools cuda 'cuda-toolkit[nvcc,cccl,cudart,crt,nvvm]==13.0.*' 'nvidia-nccl-cu13==2.28.*' || return
   packages=$(echo "$prefix"/cuda/lib/python*/site-packages/nvidia)
+  ln -sfn libcudart.so.13 "$packages/cu13/lib/libcudart.so" # CMake rejects a toolkit without this name.
   export PATH=$packages/cu13/bin:$PATH NCCL_ROOT=$packages/nccl
 }
