@@ -81,7 +81,9 @@ class ScriptedTraining {
     const Transport& transport = *optimizer_.transport();
     if ((step == 2 || step == 5) && transport.rank() == transport.size() - 1) values[9] = INFINITY;
     if (step == 8 && type_ == DataType::f16) values[9] = 1e9F;
-    arrays_.write(gradients_[kind][1], values);
+    const Tensor& gradient = gradients_[kind][1];
+    executor().upload(gradient.data(), array_of(values, gradient.type()).bytes.data(),
+                      gradient.bytes());
   }
 
   void save_or_load(bool saves) {

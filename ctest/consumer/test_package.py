@@ -84,11 +84,18 @@ def test_the_example_for_cuda_says_what_is_missing(program, examples):
     assert re.search("driver|no GPU", done.stdout)
 
 
-def test_the_example_for_cuda_takes_its_steps_on_a_gpu(program, examples):
-    done = program.launch([built(examples / "adamw_on_cuda")])
+@pytest.mark.parametrize(
+    ("name", "printed"),
+    [
+        ("adamw_on_cuda", "w = 0.500\n"),
+        ("adamw_in_a_graph", "the last step was taken\nw = 0.400\n"),
+    ],
+)
+def test_an_example_for_cuda_takes_its_steps_on_a_gpu(program, examples, name, printed):
+    done = program.launch([built(examples / name)])
     if done.returncode == 2 and re.search("driver|no GPU", done.stdout):
         pytest.skip(done.stdout)
-    assert done.stdout == "w = 0.500\n"
+    assert done.stdout == printed
 
 
 def test_the_libraries_hold_no_test_or_benchmark_gear(program, prefix):

@@ -99,6 +99,19 @@ TEST_F(Nccl, IsRefusedTheStreamThatEachThreadHasForItself) {
 
 TEST_F(Nccl, TrainsInGraphsAsWithout) { expect_replays_match(gpu, connect()); }
 
+TEST_F(Nccl, RefusesAStepThatOnlyOneRankCaptures) {
+  if (size == 1) GTEST_SKIP() << "this takes two ranks";
+  Arrays arrays(gpu);
+  const Tensor weight = arrays.add({0});
+  const Tensor gradient = arrays.add({1});
+  DistributedOptimizer optimizer(Optimizer(gpu, {weight}, "sgd", {.lr = 1}), connect());
+  const auto step = [&] { optimizer.step({gradient}); };
+  EXPECT_THAT(rank == 0 ? capture_refusal_of(gpu, step) : refusal_of(step),
+              HasSubstr("ranks disagree on whether the step is captured"));
+  step();
+  EXPECT_EQ(arrays.read(weight), Values{-1});
+}
+
 TEST_F(Nccl, ReplaysItsVeryFirstMessagesManyTimes) {
   const auto transport = connect();
   RankValues values(gpu, *transport);

@@ -11,8 +11,10 @@ target_link_libraries(adamw_without_kokkos PRIVATE fusedstep::kernels)
 
 if(fusedstep_cuda_FOUND)
   find_package(CUDAToolkit REQUIRED)
-  add_executable(adamw_on_cuda adamw_on_cuda.cpp)
-  target_link_libraries(adamw_on_cuda PRIVATE fusedstep::kernels CUDA::toolkit)
+  foreach(example adamw_on_cuda adamw_in_a_graph)
+    add_executable(${example} ${example}.cpp)
+    target_link_libraries(${example} PRIVATE fusedstep::kernels CUDA::toolkit)
+  endforeach()
 endif()
 
 if(NOT fusedstep_HAS_KOKKOS)
