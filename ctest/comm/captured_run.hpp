@@ -66,7 +66,8 @@ class ScriptedTraining {
   }
 
   void step(std::size_t kind) {
-    const WorkerBatch batch{gradients_[kind], {.samples = 1 + std::int64_t(kind), .loss = 3}};
+    const WorkerBatch batch{gradients_[kind],
+                            {.samples = 1 + static_cast<std::int64_t>(kind), .loss = 3}};
     if (kind == 1) {
       optimizer_.begin_step({&batch, 1});
       optimizer_.gradients_ready({.first = 1});

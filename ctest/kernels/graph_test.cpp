@@ -30,8 +30,10 @@ std::vector<std::string> train_by_script(const Executor& executor, std::string_v
                                          DataType state) {
   Arrays arrays(executor);
   Random random(3);
+  const DataType type = state == DataType::bf16 ? state : DataType::f32;
   const auto model = [&] {
-    return std::vector{arrays.add(random.values(300)), arrays.add(random.values(33))};
+    return std::vector{arrays.add_as(type, random.values(300)),
+                       arrays.add_as(type, random.values(33))};
   };
   Optimizer optimizer(executor, model(), rule, {.state = state},
                       {.dynamic_scale = DynamicScale{.growth_interval = 2}, .seed = 7});
@@ -52,7 +54,8 @@ std::vector<std::string> train_by_script(const Executor& executor, std::string_v
 
     Values values = random.values(300);
     if (lines.size() == 1 || lines.size() == 6) values[5] = INFINITY;
-    arrays.write(gradients[kind][0], values);
+    const Tensor& gradient = gradients[kind][0];
+    executor.upload(gradient.data(), array_of(values, type).bytes.data(), gradient.bytes());
     optimizer.set_lr(
         Schedule{.lr = 0.1, .warmup_steps = 3, .cosine_end = 20}.at(std::ssize(lines)));
     replays ? graphs[kind].value().replay() : step();
