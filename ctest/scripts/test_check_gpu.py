@@ -128,7 +128,7 @@ def test_pytorch_gives_its_fastest_time_and_its_nccl(stand_ins, program):
     (program.folder / "packages/nvidia/nccl/lib").mkdir(parents=True)
     program.write("packages/nvidia/nccl/lib/libnccl.so.2", "")
     verdicts = stand_ins.check("--only", "pytorch-small,nccl-1-rank", code=0)
-    assert verdicts == {"nccl-1-rank": "passed: 1 tests", "pytorch-small": "passed: timed in turns"}
+    assert verdicts == {"nccl-1-rank": "passed: 1 right", "pytorch-small": "passed: timed in turns"}
     row = stand_ins.timing("AdamW on 10000x256, against PyTorch")
     assert (row[0], row[-1]) == ("19.00x", "MISSED")
 
@@ -138,6 +138,13 @@ def test_a_hang_costs_only_its_own_part(stand_ins):
     verdicts = stand_ins.check(*words, code=1, on_verify="exec sleep 100")
     assert re.fullmatch("FAILED: stopped after [12] s", verdicts["digests"])
     assert "On/Crashes" in verdicts["kernels"]
+
+
+def test_the_run_ends_with_its_own_limit(stand_ins):
+    words = ("--only", "digests,kernels", "--seconds", "2")
+    verdicts = stand_ins.check(*words, code=1, on_verify="trap '' TERM; sleep 100")
+    assert verdicts["digests"] == "FAILED: stopped after 1 s"
+    assert verdicts["kernels"].startswith("skipped: the run's time was used up")
 
 
 def test_what_checks_nothing_does_not_pass(stand_ins):

@@ -28,7 +28,7 @@ exec "$@" """,
     "build/bin/fusedstep": """
 [ "$1" = run ] && echo "fusedstep $*" >>calls && exit
 [ "$(cat build/cuda)" != OFF ] && [ -z "$FAULT" ] && exit
-echo "fusedstep: there is no usable GPU on node: $FAULT" >&2
+echo "fusedstep: error: there is no usable GPU on node: $FAULT" >&2
 exit 2""",
 }
 

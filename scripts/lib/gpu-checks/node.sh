@@ -2,7 +2,10 @@
 # Finds out what the node and the build have. Each variable no_* gives the reason why something is
 # missing, or is empty.
 
-briefly() { timeout --kill-after=2 "$@" </dev/null; }
+# briefly SECONDS COMMAND...: runs a command that is no check itself, within the run's time.
+briefly() {
+  ((SECONDS < deadline)) && timeout --kill-after=2 $(($1 < deadline - SECONDS ? $1 : deadline - SECONDS)) "${@:2}" </dev/null
+}
 
 # fact NAME: prints a string of `fusedstep info --json`.
 fact() { sed -n "s/.*\"$1\": *\"\([^\"]*\)\".*/\1/p" <<<"$info" | head -n 1; }
@@ -51,7 +54,7 @@ find_nccl() {
     fi
     no_nccl=$(skip_reason <<<"$outcome")
   done
-  no_nccl="${no_nccl:-NCCL does not load}; NCCL_ROOT names another"
+  no_nccl="${no_nccl:-NCCL could not be loaded}, or set NCCL_ROOT"
 }
 
 # Prints the first reason for a skip in GoogleTest's output.
@@ -67,7 +70,7 @@ inspect_node() {
   if ((status != 0)); then
     # If the driver lists a GPU, the fault may be the program's, and the parts will tell more.
     if [[ $status == 2 && $device == gpu && -z $listed ]]; then
-      no_gpu="there is no usable GPU" no_gpu_message=$(tail -n 1 "$errors" | sed 's/^fusedstep: *//')
+      no_gpu="there is no usable GPU" no_gpu_message=$(tail -n 1 "$errors" | sed 's/^fusedstep: error: //')
       listed=$no_gpu_message
     fi
     info=$(briefly 15 "$program" info --device cpu --json 2>/dev/null) || true

@@ -61,7 +61,7 @@ tests() {
   count=$(awk '/^\[ +OK \]/ && !seen[$4]++ { n++ } END { print n + 0 }' "$all")
   skips=$(awk '/^\[  SKIPPED \] [^0-9]/ && !seen[$4]++ { n++ } END { print n }' "$all")
   if ((count > 0)); then
-    passed "$count tests${skips:+, and $skips skipped}"
+    passed "$count right${skips:+, $skips skipped}"
   elif [[ -n $skips ]]; then
     skipped "$(skip_reason <"$all")"
   else
@@ -107,7 +107,7 @@ time_small_tensors() { cases optim --model "$small_tensors" && show_output; }
 # against_pytorch TITLE RATIO ARGUMENT...: the ratio is the time of PyTorch's fastest form over ours.
 against_pytorch() {
   local ratio=''
-  if ! needs "$no_gpu" "$no_pytorch"; then
+  if ! needs "$no_gpu" "$no_pytorch" "$no_sharing"; then
     :
   elif limited python3 "$peers/optim.py" --device gpu --rounds 3 --no-check --program "$program" "${@:3}"; then
     show_output

@@ -17,17 +17,19 @@ open_report() {
     die 2 "cannot write in $out; give --out another folder"
 }
 
-# It is written after each part, so that a run that is killed leaves what it has found.
+print_summary() {
+  printf '%s\n' "${node_facts[@]}" "" "${verdicts[@]}"
+  if ((${#targets[@]})); then
+    echo
+    target_row "Timing" "Measured" "Target on an H100" ""
+    printf '%s\n' "${targets[@]}"
+  fi
+  printf '%s\n' "" "$ending"
+}
+
+# The report is written after each part, so that a run that is killed leaves what it has found.
 write_report() {
-  {
-    printf '%s\n' "$report_title" "" "${node_facts[@]}" "" "${verdicts[@]}"
-    if ((${#targets[@]})); then
-      echo
-      target_row "Timing" "Measured" "Target on an H100" ""
-      printf '%s\n' "${targets[@]}"
-    fi
-    printf '%s\n' "" "$ending" "${excerpts[@]}"
-  } >"$out/report.txt"
+  { printf '%s\n' "$report_title" "" && print_summary && printf '%s\n' "${excerpts[@]}"; } >"$out/report.txt"
 }
 
 # These three set the verdict of the running part. A failure overrides the other two.
@@ -79,8 +81,8 @@ excerpt_of() {
        }' "$1"
 }
 
-# Puts the last command's output, such as a table of times, into the report.
-show_output() { cat "$output" >>"$excerpt"; }
+# Puts the last command's table into the report, without the legend that follows it.
+show_output() { sed '/^\[1\/[0-9]*\] /d; /^$/q' "$output" >>"$excerpt"; }
 
 # part NAME SECONDS FUNCTION [ARGUMENT...]: runs one part, whose function gives the verdict. SECONDS
 # is its limit in a run of the default length.
@@ -91,7 +93,11 @@ part() {
   part_deadline=$((SECONDS + limit < deadline ? SECONDS + limit : deadline))
   : >"$excerpt"
   printf '\n==== %s\n' "$name" >>"$out/log.txt"
-  "${@:3}" || true
+  if ((3 * (deadline - SECONDS) < limit)); then
+    skipped "the run's time was used up; try --only $name"
+  else
+    "${@:3}" || true
+  fi
   [[ -n $verdict ]] || failed "it gave no verdict"
   if [[ $verdict == FAILED* ]]; then any_failed=1; fi
   verdicts+=("$(printf '%-18s %4d s  %s' "$name" $((SECONDS - start)) "$verdict")")

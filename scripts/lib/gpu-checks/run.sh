@@ -59,7 +59,8 @@ run_checks() {
   ending+=" The run took $((SECONDS - start)) s."
   write_report
   # The verdicts come last, where the end of a job's output shows them.
-  printf '%s\n' "${excerpts[@]}" "" "${node_facts[@]}" "" "${verdicts[@]}" "" "${targets[@]}" "" "$ending"
+  printf '%s\n' "${excerpts[@]}" ""
+  print_summary
   say "The report is $out/report.txt"
   [[ -z $no_gpu ]] || die 2 "$no_gpu_message"
   exit "${any_failed:-0}"
