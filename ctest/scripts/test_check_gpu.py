@@ -134,16 +134,16 @@ def test_pytorch_gives_its_fastest_time_and_its_nccl(stand_ins, program):
 
 
 def test_a_hang_costs_only_its_own_part(stand_ins):
-    words = ("--only", "digests,kernels", "--seconds", "18")
+    words = ("--only", "digests,teams", "--seconds", "18")
     verdicts = stand_ins.check(*words, code=1, on_verify="exec sleep 100")
     assert re.fullmatch("FAILED: stopped after [12] s", verdicts["digests"])
-    assert "On/Crashes" in verdicts["kernels"]
+    assert verdicts["teams"].startswith("passed")
 
 
 def test_the_run_ends_with_its_own_limit(stand_ins):
-    words = ("--only", "digests,kernels", "--seconds", "2")
+    words = ("--only", "digests,kernels", "--seconds", "5")
     verdicts = stand_ins.check(*words, code=1, on_verify="trap '' TERM; sleep 100")
-    assert verdicts["digests"] == "FAILED: stopped after 1 s"
+    assert verdicts["digests"].startswith("FAILED: stopped after")
     assert verdicts["kernels"].startswith("skipped: the run's time was used up")
 
 

@@ -87,9 +87,11 @@ show_output() { sed '/^\[1\/[0-9]*\] /d; /^$/q' "$output" >>"$excerpt"; }
 # part NAME SECONDS FUNCTION [ARGUMENT...]: runs one part, whose function gives the verdict. SECONDS
 # is its limit in a run of the default length.
 part() {
-  local name=$1 limit=$((($2 * total_seconds + default_seconds - 1) / default_seconds)) start=$SECONDS
+  local name=$1 limit=$(($2 * total_seconds / default_seconds)) start=$SECONDS
   local verdict='' cause='' output=$scratch/output excerpt=$scratch/excerpt part_deadline
   [[ -z $only || ,$only, == *,$name,* ]] || return 0
+  # The shell's clock counts whole seconds, so a limit of 1 could be over at once.
+  limit=$((limit > 2 ? limit : 2))
   part_deadline=$((SECONDS + limit < deadline ? SECONDS + limit : deadline))
   : >"$excerpt"
   printf '\n==== %s\n' "$name" >>"$out/log.txt"
