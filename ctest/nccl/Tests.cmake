@@ -26,7 +26,6 @@ fusedstep_lower_optimisation(nccl_gpu_objects -Og)
 target_link_libraries(nccl_gpu_objects PUBLIC fusedstep_test_support fusedstep_comm PRIVATE fusedstep_nccl)
 target_compile_definitions(nccl_gpu_objects PRIVATE
   "FUSEDSTEP_NCCL_VERSION_ONLY=\"$<TARGET_FILE:nccl_version_only>\"")
-add_dependencies(nccl_gpu_objects nccl_version_only)
 if(FUSEDSTEP_HAS_NCCL)
   target_compile_definitions(nccl_gpu_objects PRIVATE FUSEDSTEP_NCCL_ON_CUDA)
 else()
@@ -34,6 +33,7 @@ else()
 endif()
 
 fusedstep_add_tests(nccl SOURCES comm/world.cpp EXCEPT ${nccl_test_sources} LINK nccl_gpu_objects)
+add_dependencies(nccl_tests nccl_version_only)
 
 if(NOT FUSEDSTEP_HAS_MPI)
   fusedstep_skip_test(nccl.stand_in "the stand-in needs MPI")

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from conftest import RANK, SMALL_TRAINING
+from conftest import BRIEF, RANK, SMALL_TRAINING
 
 STEP = ("step", "--model=3x5001", "--workers=4", "--codec=exact,sign", "--guard")
 TRAINING = (*SMALL_TRAINING, "--steps=6", "--workers=4", "--codec=int8", "--dtype=f16")
@@ -75,7 +75,7 @@ def test_nccl_is_refused_in_a_mixed_job(on_stand_in):
     assert "nccl cannot be used: rank 1 computes on a CPU" in done.stderr
 
 
-SMALL_SUM = ("comm", "--codec=exact", "--bytes=4K", "--samples=1", "--iterations=1")
+SMALL_SUM = ("comm", "--codec=exact", "--bytes=4K")
 
 
 def test_auto_takes_nccl_if_all_ranks_can_load_it(on_stand_in):
@@ -98,7 +98,7 @@ def test_no_rank_takes_nccl_if_one_has_another_version(on_stand_in, version, cau
         'export LD_LIBRARY_PATH="$0:$LD_LIBRARY_PATH"; exec "$@"'
     )
     words = ["/bin/sh", "-c", script, str(folder), os.environ["FUSEDSTEP"], *SMALL_SUM]
-    words += ["--device=emulated", "--out", "report.json"]
+    words += [*BRIEF, "--device=emulated", "--out", "report.json"]
     done = on_stand_in.launch(words, ranks=2)
     assert done.returncode == 0, done.stderr
     assert on_stand_in.read_report()["context"]["auto_transport"] == "shm"
@@ -111,8 +111,8 @@ def test_no_rank_takes_nccl_if_one_has_another_version(on_stand_in, version, cau
 def test_only_a_job_on_gpus_looks_for_nccl(program, device):
     if "FUSEDSTEP_ON_STAND_IN" not in os.environ:
         pytest.skip("this build has no NCCL")
-    words = ["env", "LD_DEBUG=libs", program.path, *SMALL_SUM, "--device", device]
-    done = program.launch([*words, "--out", "report.json"], ranks=1)
+    words = ["env", "LD_DEBUG=libs", program.path, *SMALL_SUM, *BRIEF, "--device", device]
+    done = program.launch(words)
     assert done.returncode == 0
     assert ("libnccl" in done.stderr) == (device == "emulated")
 
@@ -120,7 +120,7 @@ def test_only_a_job_on_gpus_looks_for_nccl(program, device):
 @pytest.mark.parametrize(("command", "calls"), [("comm --bytes=4K", 7), ("step --model=1x1024", 1)])
 def test_a_collective_and_native_are_timed_many_calls_at_once(on_stand_in, command, calls):
     words = ["env", "FUSEDSTEP_STAND_IN_TELLS=1", on_stand_in.path, *command.split()]
-    words += ["--device=emulated", "--codec=exact", "--samples=1", "--iterations=7", "--warmups=1"]
+    words += ["--device=emulated", "--codec=exact", "--samples=1", "--iters=7"]
     done = on_stand_in.launch([*words, "--out", "report.json"], ranks=2)
     assert done.returncode == 0, done.stderr
     most = dict(re.findall(r"a (\S+) communicator had up to (\d+) groups", done.stderr))
