@@ -52,7 +52,7 @@ std::vector<Values> six_guarded_sums(const Executor& executor, const CodecInfo& 
   Random random(4);
   const std::array sources{arrays.add(Values(200)), arrays.add(random.values(200))};
   const Tensor result = arrays.add(Values(200));
-  const std::array<Contribution, 2> workers{{{{&sources[0], 1}}, {{&sources[1], 1}}}};
+  const std::array<Contribution, 2> workers{{{{sources.data(), 1}}, {{&sources[1], 1}}}};
   const bool rounds = codec.name == "int4" || codec.name == "int8";
   AllReduce sum(executor, single_process_transport(), {200},
                 {.codec = std::string(codec.name),

@@ -92,9 +92,9 @@ class DeviceLauncher : public Launcher {
   std::uint64_t id() const { return id_; }
 
  private:
-  static inline std::atomic<std::uint64_t> launchers_ = 0;
+  static inline std::atomic<std::uint64_t> launchers_made = 0;
 
-  std::uint64_t id_ = ++launchers_;
+  std::uint64_t id_ = ++launchers_made;
   std::shared_ptr<UploadRing> uploads_;
 };
 

@@ -47,7 +47,7 @@ double StepResult::grad_scale() const { return read().grad_scale; }
 
 detail::StepLog::StepLog(const Executor& executor)
     : pages_{std::make_shared<StepPage>(executor), std::make_shared<StepPage>(executor)},
-      page_end_(StepPage::length) {}
+      page_end_(stamp_ + StepPage::length) {}
 
 detail::StepLog::Entry detail::StepLog::next(bool guarded) {
   const Executor& executor = pages_.front()->executor;
