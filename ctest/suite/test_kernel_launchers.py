@@ -29,7 +29,7 @@ def test_a_launcher_changes_no_id_or_digest_and_its_times_are_kept_apart(program
     assert cases["plain"]["params"] == {**cases["kokkos"]["params"], "kernel_launcher": "plain"}
     assert [case["baseline"]["name"] for case in cases.values()] == ["plain Kokkos", "plain OpenMP"]
 
-    compared = program.run("compare", "kokkos.json", "plain.json", "--threshold=1e9%").stdout
+    compared = program.run("compare", "kokkos.json", "plain.json", "--threshold=1000000%").stdout
     assert "kernel_launcher=kokkos -> kernel_launcher=plain" in compared
     assert "kernel_launcher: kokkos -> plain" in compared
     (group,) = strict_json(program.run("history", ".", "--json").stdout)["groups"]
