@@ -8,6 +8,7 @@ namespace fusedstep::detail {
 /// The step multiplies each tensor's `lr` by the trust ratio norm(weights) / norm(direction).
 template <class Real>
 struct LambFormula {
+  using WithTrustRatio = void;
   static constexpr StateList states{
       2, {{.name = "exp_avg", .is_square = false}, {.name = "exp_avg_sq", .is_square = true}}};
 

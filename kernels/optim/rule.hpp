@@ -19,7 +19,8 @@
 //
 //   states                                    its arrays of state
 //   operator()(flush, grad, param, state...)  updates a weight and its state, or a vector of them
-//   direction(flush, grad, param, state...)   only if it has a trust ratio, as LAMB has
+//   WithTrustRatio                            an alias of void, only if it has one, as LAMB has
+//   direction(flush, grad, param, state...)   only if it has a trust ratio
 namespace fusedstep::detail {
 
 /// Describes one array of a formula's state.
@@ -80,8 +81,9 @@ FUSEDSTEP_INLINE Real flush_threshold(const RuleSettings& s) {
 }
 
 /// Whether each tensor's learning rate is multiplied by norm(weights) / norm(direction).
+/// A formula declares it, since nvcc takes a test for the address of `direction` to be false.
 template <class Formula>
-concept HasTrustRatio = requires { &Formula::template direction<Flush<true>, float>; };
+concept HasTrustRatio = requires { typename Formula::WithTrustRatio; };
 
 /// The weights of an exponential moving average: average = old_weight * average + new_weight * x.
 template <class Real>
