@@ -73,18 +73,6 @@ struct BlockPerItem {
   }
 };
 
-/// Lets the calling thread allocate while a stream is captured, for its lifetime.
-class RelaxedCapture {
- public:
-  RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
-  ~RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
-  RelaxedCapture(const RelaxedCapture&) = delete;
-  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
-
- private:
-  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
-};
-
 /// The hint has Kokkos pass the functor as the kernel's argument. Otherwise a large one would go
 /// through constant memory, which waits for the kernel before it and cannot be captured.
 template <class Policy, class Functor>
@@ -100,7 +88,7 @@ void launch_teams(const Kokkos::Cuda& space, const Work& work, std::int64_t team
   if (teams > INT32_MAX)
     refuse(work.label, " has ", work.items, " items, which is more than CUDA can launch at once");
   // Each launch of teams calls cudaMalloc for their scratch memory, although that is empty.
-  const RelaxedCapture relaxed;
+  const RelaxedCaptureMode relaxed;
   const typename Functor::Policy policy(space, static_cast<int>(teams), static_cast<int>(threads));
   launch_by_value(work, policy, functor);
 }

@@ -9,19 +9,6 @@
 namespace fusedstep::detail {
 namespace {
 
-/// While any stream is being captured in the global mode, CUDA forbids allocating and waiting, in
-/// case the graph was meant to repeat them. This lifts that rule for the calling thread.
-class RelaxedCaptureMode {
- public:
-  RelaxedCaptureMode() { cudaThreadExchangeStreamCaptureMode(&mode_); }
-  ~RelaxedCaptureMode() { cudaThreadExchangeStreamCaptureMode(&mode_); }
-  RelaxedCaptureMode(const RelaxedCaptureMode&) = delete;
-  RelaxedCaptureMode& operator=(const RelaxedCaptureMode&) = delete;
-
- private:
-  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
-};
-
 class CudaEvent final : public StreamEvent {
  public:
   explicit CudaEvent(int device) : device_(device) {
