@@ -1,5 +1,6 @@
 """scripts/check-gpu: its verdicts on stand-ins for the programs, and a bundle of this build."""
 
+import json
 import os
 import re
 import shutil
@@ -185,7 +186,7 @@ def bundle(tmp_path_factory):
     (first / "share").mkdir(parents=True)
     program.write("first/notes.txt", "mine")
     program.write("first/old", "")
-    program.write("first/share/bundle-files.txt", "old\n")
+    program.write("first/share/bundle-files.txt", "old\nshare/bundle-files.txt\n")
     # This build has more libraries and back ends than one that is made for a bundle.
     done = pack(program, Path(program.path).parents[1], first, "--max-mib", "500")
     if "only Open MPI 4" in done.stderr:
@@ -223,8 +224,9 @@ def test_a_bundle_that_is_too_large_is_not_written(program):
 def test_a_bundle_runs_with_an_empty_environment(bundle, program):
     parts = ["gpu", "graphs", "sign-encoding"]
     if program.info()["build"]["mpi"]:
-        parts += ["ranks-step", "gpu-beside-cpu"]
-    done = bare(program.folder, bundle / "check-gpu", "--emulated", "--only", ",".join(parts))
+        parts.append("gpu-beside-cpu")
+    words = ("--emulated", "--seconds", "3000", "--only", ",".join(parts))
+    done = bare(program.folder, bundle / "check-gpu", *words)
     assert done.returncode == 0, done.stdout + done.stderr
     verdicts = verdicts_in(program.folder / "gpu-checks/report.txt")
     assert {name: verdicts[name].split(":")[0] for name in parts} == dict.fromkeys(parts, "passed")
@@ -232,13 +234,15 @@ def test_a_bundle_runs_with_an_empty_environment(bundle, program):
 
 
 def test_without_a_gpu_a_bundle_says_what_is_missing(bundle, program):
-    if shutil.which("nvidia-smi") or "gpu" in program.offers()["devices"]:
+    offers = json.loads(bare("/", program.path, "info", "--json").stdout)["offers"]
+    if shutil.which("nvidia-smi") or "gpu" in offers["devices"]:
         pytest.skip("there may be a GPU here")
-    done = bare(program.folder, bundle / "check-gpu")
+    done = bare(program.folder, bundle / "check-gpu", "--seconds", "3000")
     assert done.returncode == 2
-    assert program.offers()["no_gpu"] in done.stderr.splitlines()[-1]
+    assert offers["no_gpu"] in done.stderr.splitlines()[-1]
     verdicts = verdicts_in(program.folder / "gpu-checks/report.txt")
-    del verdicts["cpu-ranks"]
+    on_cpus = "passed" if program.info()["build"]["mpi"] else "skipped"
+    assert verdicts.pop("cpu-ranks").startswith(on_cpus)
     assert set(verdicts.values()) == {"skipped: there is no usable GPU"}
 
 

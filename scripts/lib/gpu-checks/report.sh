@@ -82,7 +82,7 @@ excerpt_of() {
 }
 
 # Puts the last command's table into the report, without the legend that follows it.
-show_output() { sed '/^\[1\/[0-9]*\] /d; /^$/q' "$output" >>"$excerpt"; }
+show_output() { sed '/^\[[0-9]*\/[0-9]*\] /d; /^$/q' "$output" >>"$excerpt"; }
 
 # part NAME SECONDS FUNCTION [ARGUMENT...]: runs one part, whose function gives the verdict. SECONDS
 # is its limit in a run of the default length.
