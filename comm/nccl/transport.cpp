@@ -174,7 +174,7 @@ std::string nccl_obstacle_of_ranks(Transport& host, const Executor& executor) {
 }  // namespace detail
 
 std::string nccl_obstacle(const Executor& executor) {
-  const std::string no_gpu = detail::concat("NCCL needs a CUDA GPU, not ", executor.name());
+  std::string no_gpu = detail::concat("NCCL needs a CUDA GPU, not ", executor.name());
   if (executor.on_host()) return no_gpu;
   const detail::NcclLibrary& library = detail::nccl();
   if (!library.obstacle.empty()) return library.obstacle;

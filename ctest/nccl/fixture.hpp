@@ -71,7 +71,7 @@ class Nccl : public testing::Test {
     if (stand_in != nullptr) return;
     if (const auto obstacle = detail::first_text(*world(), nccl_obstacle(gpu)))
       GTEST_SKIP() << obstacle->where() << obstacle->text;
-    const auto boards = detail::gather_text(*world(), board());
+    const auto boards = detail::gather_text(*world(), board_of(gpu));
     if (std::set(boards.begin(), boards.end()).size() < boards.size())
       GTEST_SKIP() << "ranks share a GPU; scripts/check-gpu gets round that";
   }
@@ -90,14 +90,14 @@ class Nccl : public testing::Test {
 
  private:
   /// Returns what NCCL tells GPUs apart by.
-  std::string board() const {
+  static std::string board_of([[maybe_unused]] const Executor& executor) {
     std::array<char, 256> host{};
     gethostname(host.data(), host.size() - 1);
     const char* const posed_host = std::getenv("NCCL_HOSTID");
     std::array<char, 32> bus{};
 #ifdef FUSEDSTEP_NCCL_ON_CUDA
     cudaDeviceGetPCIBusId(bus.data(), static_cast<int>(bus.size()),
-                          detail::device_launcher(gpu).cuda_device());
+                          detail::device_launcher(executor).cuda_device());
 #endif
     return std::string(posed_host != nullptr ? posed_host : host.data()) + ' ' + bus.data();
   }

@@ -201,8 +201,10 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* state) {
   if (comm->ended) std::abort();  // The real one has been freed.
   if (std::this_thread::get_id() != comm->owner) {
     shown.cpus_of_watchdog = cpus_of_thread();
-  } else if (comm->polls_to_go > 0 && --comm->polls_to_go == 0 && comm->waiting != nullptr) {
-    launch_group(comm, *std::exchange(comm->waiting, nullptr));
+  } else if (comm->polls_to_go > 0) {
+    --comm->polls_to_go;
+    if (comm->polls_to_go == 0 && comm->waiting != nullptr)
+      launch_group(comm, *std::exchange(comm->waiting, nullptr));
   }
   *state = comm->polls_to_go > 0 ? ncclInProgress : comm->error.load();
   return ncclSuccess;
