@@ -112,7 +112,7 @@ def test_a_report_names_the_profile_and_flags_come_first(program):
     context = program.report("optim", *WORK, "--profile", name, "--simd=auto")["context"]
     assert context["profile"]["path"] == name
     assert context["tuning"] == {"chunk_size": 4096, "bucket_bytes": 0, "prefetch": 0}
-    assert context["ranks"][0]["simd"] != "portable"
+    assert context["ranks"][0]["simd"] == program.offers()["simd"][-1]
 
 
 @pytest.mark.parametrize(
