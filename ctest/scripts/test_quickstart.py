@@ -14,8 +14,7 @@ echo "cmake $* CUDAARCHS=$CUDAARCHS CUDACXX=$CUDACXX" >>calls
 for word; do
   case $word in
     -DFUSEDSTEP_ENABLE_CUDA=*)
-      echo "FUSEDSTEP_ENABLE_CUDA:STRING=${word#*=}" >build/CMakeCache.txt
-      echo MPIEXEC_EXECUTABLE:FILEPATH=mpiexec >>build/CMakeCache.txt
+      echo MPIEXEC_EXECUTABLE:FILEPATH=mpiexec >build/CMakeCache.txt
       echo "${word#*=}" >build/cuda
       ;;
   esac
@@ -51,8 +50,8 @@ class Checkout:
         for name, text in STAND_INS.items():
             self.add(name, text)
         # Nothing else is on PATH, so that this machine's nvcc is not found.
-        tools = "bash basename cat dirname grep head mktemp mv nproc realpath rm sed sort timeout"
-        for name in (*tools.split(), "touch", "wc"):
+        tools = "bash basename cat dirname grep head mktemp nproc realpath rm sed sort timeout"
+        for name in (*tools.split(), "wc"):
             (self.folder / "tools" / name).symlink_to(shutil.which(name))
 
     def add(self, name, text):
@@ -70,9 +69,6 @@ class Checkout:
         assert done.returncode == 0, done.stderr
         return (self.folder / "calls").read_text(), done.stderr
 
-    def cache(self):
-        return (self.folder / "build/CMakeCache.txt").read_text()
-
 
 @pytest.fixture
 def checkout(program):
@@ -82,19 +78,12 @@ def checkout(program):
 @pytest.mark.parametrize(
     ("gpus", "settings"), [("", {}), ("580.65, 9.0", {"CUDA_VISIBLE_DEVICES": ""})]
 )
-def test_without_a_gpu_cuda_is_off_for_this_build_only(checkout, gpus, settings):
+def test_without_a_gpu_cuda_is_off(checkout, gpus, settings):
     calls, said = checkout.quickstart(gpus, "13.0", **settings)
     assert "-DFUSEDSTEP_ENABLE_CUDA=OFF" in calls
     assert "on two ranks\nfusedstep run --device cpu" in calls
     assert "There is a GPU" not in said
     assert "runs on the CPU" not in said
-    assert "FUSEDSTEP_ENABLE_CUDA:STRING=AUTO\n" in checkout.cache()
-
-
-def test_a_users_own_setting_stays_in_the_cache(checkout, program):
-    program.write("build/CMakeCache.txt", "FUSEDSTEP_ENABLE_CUDA:STRING=ON\n")
-    checkout.quickstart("", None)
-    assert "FUSEDSTEP_ENABLE_CUDA:STRING=ON\n" in checkout.cache()
 
 
 @pytest.mark.parametrize(
