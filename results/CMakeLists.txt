@@ -19,6 +19,7 @@ set(loop_sources
   redact.cpp
   report.cpp
   store/case_summary.cpp
+  store/computation.cpp
   store/context_fields.cpp)
 fusedstep_find_sources(sources *.cpp */*.cpp EXCEPT ${loop_sources})
 

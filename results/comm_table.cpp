@@ -20,8 +20,10 @@ constexpr std::string_view comm_legend =
     "wire      what rank 0 sends\n"
     "in codec  the time that the slowest rank spends encoding, adding and decoding\n"
     "error     the result's distance from the exact one, over that one's norm\n"
-    "of limit  speed against a loop that only moves the same memory, with no link in between\n"
-    "baseline  above 1x, this case is the faster\n";
+    "of limit  speed against a loop that only moves the same memory, with no link in between;\n"
+    "          higher is better\n"
+    "baseline  speed against the baseline; higher is better, and above 1x, this case is the "
+    "faster\n";
 
 double size_of(const CaseResult& result) { return result.params.at("bytes").to_number<double>(); }
 

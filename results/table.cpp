@@ -13,8 +13,10 @@ constexpr std::string_view legend =
     "result    right: the same bits as the plain reference, at the size that is timed\n"
     "time      the median for one operation, on the slowest rank\n"
     "GB/s      for each rank: of memory traffic, or for comm, of the message before compression\n"
-    "of limit  speed against a loop that only moves the same memory, with no link in between\n"
-    "baseline  above 1x, this case is the faster\n";
+    "of limit  speed against a loop that only moves the same memory, with no link in between;\n"
+    "          higher is better\n"
+    "baseline  speed against the baseline; higher is better, and above 1x, this case is the "
+    "faster\n";
 
 }  // namespace
 

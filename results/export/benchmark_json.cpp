@@ -6,6 +6,7 @@
 #include <fusedstep/results/export/export.hpp>
 #include <fusedstep/results/store/case_summary.hpp>
 #include <fusedstep/results/store/context_fields.hpp>
+#include <fusedstep/results/store/sweep_shares.hpp>
 #include <fusedstep/results/text_format.hpp>
 
 namespace fusedstep::results {
@@ -90,17 +91,16 @@ Export format_benchmark(const std::vector<ReportFile>& files) {
   json::object context;
   std::vector<CaseKey> keys;
   std::map<CaseKey, Family> families;
-  for (const ReportFile& file : files) {
-    for (const NamedReport& named : read_reports(file)) {
-      if (!named.report.complete) made.unfinished.push_back(named.name);
-      if (context.empty()) context = benchmark_context(named.report);
-      for (const CaseResult& result : named.report.cases) {
-        const auto [place, is_new] = families.try_emplace(key_of(result));
-        if (is_new) keys.push_back(place->first);
-        place->second.add(result);
-      }
+  for_each_report(files, [&](const NamedReport& named) {
+    made.planted.add(named.name, planted_flags(named.report));
+    if (!named.report.complete) made.unfinished.push_back(named.name);
+    if (context.empty()) context = benchmark_context(named.report);
+    for (const CaseResult& result : named.report.cases) {
+      const auto [place, is_new] = families.try_emplace(key_of(result));
+      if (is_new) keys.push_back(place->first);
+      place->second.add(result);
     }
-  }
+  });
   json::array benchmarks;
   const std::vector<std::string> names = names_of(keys);
   for (std::size_t i = 0; i < keys.size(); ++i) {
@@ -113,6 +113,7 @@ Export format_benchmark(const std::vector<ReportFile>& files) {
     }
   }
   if (!made.unfinished.empty()) context["unfinished"] = join_truncated(made.unfinished);
+  if (!made.planted.empty()) context["planted"] = made.planted.clause();
   if (!made.wrong_or_failed.empty())
     context["wrong_or_failed"] = join_truncated(made.wrong_or_failed);
   made.text = format_json({{"context", std::move(context)}, {"benchmarks", std::move(benchmarks)}});

@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -7,6 +9,7 @@
 #include <fusedstep/results/export/export.hpp>
 #include <fusedstep/results/markup.hpp>
 #include <fusedstep/results/store/context_fields.hpp>
+#include <fusedstep/results/store/sweep_shares.hpp>
 
 namespace fusedstep::results {
 namespace {
@@ -57,37 +60,75 @@ void add_row(const CaseResult& result, SparseColumns& metrics, SparseColumns& pa
   }
 }
 
+/// Returns the cells `sample_count`, `sample_min`, `sample_max`, `sample_stddev` and `spread`.
+std::string spread_cells(std::vector<double> samples) {
+  std::erase_if(samples, [](double sample) { return !std::isfinite(sample); });
+  if (samples.empty()) return "0,,,,";
+  const auto count = static_cast<double>(samples.size());
+  const double mean = std::accumulate(samples.begin(), samples.end(), 0.0) / count;
+  double squares = 0;
+  for (const double sample : samples) squares += (sample - mean) * (sample - mean);
+  const double deviation = samples.size() > 1 ? std::sqrt(squares / (count - 1)) : std::nan("");
+  const auto cell = [](double value) { return std::isfinite(value) ? fmt::to_string(value) : ""; };
+  const auto [least, most] = std::ranges::minmax(samples);
+  return fmt::format("{},{},{},{},{}", samples.size(), least, most, cell(deviation),
+                     cell(deviation / mean));
+}
+
+/// Returns every reason not to trust a case's times.
+std::string warnings_of(const ContextFields& fields, const CaseResult& result) {
+  std::vector<std::string> warnings;
+  for (const auto& [name, text] : fields) {
+    if (name.starts_with("warnings.")) warnings.push_back(text);
+  }
+  if (field_or_empty(fields, "device").find("emulated") != std::string::npos)
+    warnings.emplace_back("a GPU was emulated, so the times say nothing of a real one");
+  if (member_at(result.details, "sweep/oversubscribed") == true)
+    warnings.emplace_back("the threads of this point shared CPUs");
+  if (member_at(result.details, "sweep/digest_held") == false)
+    warnings.emplace_back("the digest did not hold across the sweep's ranks and threads");
+  return fmt::to_string(fmt::join(warnings, "; "));
+}
+
 }  // namespace
 
 Export format_csv(const std::vector<ReportFile>& files) {
   Export made;
-  std::vector<bool> complete;
-  std::vector<std::string> fixed;
+  // Each row's cells before its metrics, and those after its parameters.
+  std::vector<std::string> leading;
+  std::vector<std::string> trailing;
   SparseColumns metrics;
   SparseColumns params;
-  for (const ReportFile& file : files) {
-    for (const auto& [name, report, pinned] : read_reports(file)) {
-      if (!report.complete) made.unfinished.push_back(name);
-      const ContextFields fields = flatten_context(report.context);
-      const std::string launch =
-          cells_of({name, report.context_text("started"), report.context_text("label"),
-                    field_or_empty(fields, "hosts"), report.context_text("commit")});
-      for (const CaseResult& result : report.cases) {
-        fixed.push_back(fmt::format(
-            "{},{}", launch,
-            cells_of({result.id, to_string(result.status), result.reason, result.digest})));
-        complete.push_back(report.complete);
-        add_row(result, metrics, params);
-      }
+  for_each_report(files, [&](const NamedReport& named) {
+    const Report& report = named.report;
+    if (!report.complete) made.unfinished.push_back(named.name);
+    const std::vector<std::string> planted = planted_flags(report);
+    made.planted.add(named.name, planted);
+    const ContextFields fields = flatten_context(report.context);
+    const std::string launch =
+        cells_of({named.name, report.context_text("started"), report.context_text("label"),
+                  field_or_empty(fields, "hosts"), report.context_text("commit")});
+    const std::string run = cells_of({report.complete ? "true" : "false",
+                                      report.context_text("run_id"), report.context_text("seed")});
+    // Without its dashes, a flag does not look like a formula.
+    std::string flags;
+    for (const std::string& flag : planted) flags += (flags.empty() ? "" : " ") + flag.substr(2);
+    for (const CaseResult& result : report.cases) {
+      leading.push_back(fmt::format(
+          "{},{}", launch,
+          cells_of({result.id, to_string(result.status), result.reason, result.digest})));
+      trailing.push_back(fmt::format("{},{},{}", run, spread_cells(result.samples),
+                                     cells_of({warnings_of(fields, result), flags})));
+      add_row(result, metrics, params);
     }
-  }
-  made.text =
-      fmt::format("report,started,label,hosts,commit,id,status,reason,digest{}{},complete\r\n",
-                  metrics.head(), params.head());
-  for (std::size_t i = 0; i < fixed.size(); ++i) {
-    made.text += fmt::format("{}{}{},{}\r\n", fixed[i], metrics.row(i), params.row(i),
-                             complete[i] ? "true" : "false");
-  }
+  });
+  made.text = fmt::format(
+      "report,started,label,hosts,commit,id,status,reason,digest{}{},complete,run_id,seed,"
+      "sample_count,sample_min,sample_max,sample_stddev,spread,warnings,planted\r\n",
+      metrics.head(), params.head());
+  for (std::size_t i = 0; i < leading.size(); ++i)
+    made.text +=
+        fmt::format("{}{}{},{}\r\n", leading[i], metrics.row(i), params.row(i), trailing[i]);
   return made;
 }
 

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include <fusedstep/results/planted.hpp>
 #include <fusedstep/results/store/report_files.hpp>
 
 namespace fusedstep::results {
@@ -14,6 +15,7 @@ struct Export {
   std::vector<std::string> left_out = {};    ///< Cases that have no time.
   /// Cases that are exported with times, but were wrong or failed in some launch.
   std::vector<std::string> wrong_or_failed = {};
+  PlantedReports planted = {};
 };
 
 /// Exports a CSV row for each case of each report, with a column for every parameter and metric

@@ -32,17 +32,20 @@ Comparison require_passing(const std::vector<Launch>& launches, bool allow_faile
 
 }  // namespace
 
-PinResult pin_baseline(const std::vector<std::string>& paths, OutputFile& out, bool allow_failed) {
+PinResult pin_baseline(const std::vector<std::string>& paths, OutputFile& out, bool allow_failed,
+                       bool allow_planted) {
   std::vector<Launch> launches;
+  PlantedReports planted;
   json::array reports;
-  for (const ReportFile& file : list_report_files(paths)) {
-    for (const NamedReport& named : read_reports(file)) {
-      launches.push_back(summarize_launch(named, ""));
-      reports.push_back({{"name", named.name}, {"report", to_json(named.report)}});
-    }
-  }
+  for_each_report(list_report_files(paths), [&](const NamedReport& named) {
+    launches.push_back(summarize_launch(named, ""));
+    planted.add(named.name, launches.back().planted);
+    reports.push_back({{"name", named.name}, {"report", to_json(named.report)}});
+  });
+  if (!planted.empty() && !allow_planted)
+    bad_input("cannot pin planted results without --allow-planted: {}", planted.clause());
   if (launches.empty()) bad_input("there is no report in {}", join_truncated(paths));
-  PinResult pinned{.reports = launches.size(), .noisy_cases = {}};
+  PinResult pinned{.reports = launches.size(), .noisy_cases = {}, .planted = planted};
   for (const CaseComparison& compared : require_passing(launches, allow_failed).cases) {
     if (compared.change && compared.change->min_detectable_ratio > 1.25)
       pinned.noisy_cases.push_back(compared.name);

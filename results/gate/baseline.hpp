@@ -4,6 +4,7 @@
 #include <vector>
 
 #include <fusedstep/results/files.hpp>
+#include <fusedstep/results/planted.hpp>
 
 namespace fusedstep::results {
 
@@ -12,10 +13,13 @@ struct PinResult {
   /// The cases whose runs differ so much, even as ratios, that the gate would miss a slowdown of
   /// 25%.
   std::vector<std::string> noisy_cases;
+  PlantedReports planted = {};  ///< The pinned reports that have a planted fault or slowdown.
 };
 
 /// Copies the reports in `paths` into one baseline file, which `compare` takes as a side. Throws
-/// `std::invalid_argument` if they would not pass the gate against themselves.
-PinResult pin_baseline(const std::vector<std::string>& paths, OutputFile& out, bool allow_failed);
+/// `std::invalid_argument` if they would not pass the gate against themselves, or if one has a
+/// planted fault or slowdown and `allow_planted` is false.
+PinResult pin_baseline(const std::vector<std::string>& paths, OutputFile& out, bool allow_failed,
+                       bool allow_planted);
 
 }  // namespace fusedstep::results

@@ -138,7 +138,7 @@ GateOutcome classify_change(const LogSamples& samples, const ChangeEstimate& est
 
 bool has_common_metric(const CasePair& pair) {
   const CaseSummary* newest = last_measured(pair.next);
-  return newest != nullptr &&
+  return pair.compares_times && newest != nullptr &&
          std::ranges::count(pair.base, newest->metric, &CaseSummary::metric) > 0;
 }
 

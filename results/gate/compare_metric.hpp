@@ -5,7 +5,7 @@
 
 namespace fusedstep::results {
 
-/// Whether both sides have measured the same metric.
+/// Whether both sides have measured the same metric, and ran alike.
 bool has_common_metric(const CasePair& pair);
 
 /// Compares the metric of a pair for which `has_common_metric` holds. The outcome is same, faster,

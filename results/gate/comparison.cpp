@@ -1,10 +1,9 @@
 #include <algorithm>
-#include <map>
 
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/gate/compare_metric.hpp>
 #include <fusedstep/results/gate/comparison.hpp>
-#include <fusedstep/results/store/matching.hpp>
+#include <fusedstep/results/gate/digests.hpp>
 #include <fusedstep/results/text_format.hpp>
 
 namespace fusedstep::results {
@@ -24,51 +23,22 @@ bool any_measured(const CaseSummaries& cases) {
   return std::ranges::any_of(cases, [](const CaseSummary* one) { return !one->metric.empty(); });
 }
 
-/// The result of comparing one case's digests.
-struct DigestCheck {
-  std::string change = {};  ///< Describes the change, if there is one.
-  bool compared = false;
-  bool base_has_digest = false, next_has_digest = false;
-};
-
-/// Compares each new digest with the base's newest for the same inputs, and with the other new
-/// digests.
-DigestCheck check_digests(const CasePair& pair, std::vector<std::string>& notes) {
-  InputClassifier inputs;
-  std::map<std::size_t, const CaseSummary*> expected;
-  bool base_agrees = true;
-  for (const CaseSummary* summary : pair.base) {
-    if (summary->digest.empty()) continue;
-    const CaseSummary*& newest = expected[inputs.class_of(*summary)];
-    base_agrees = base_agrees && (newest == nullptr || newest->digest == summary->digest);
-    newest = summary;
-  }
-  if (!base_agrees) notes.emplace_back("the base has several digests, of which the newest counts");
-
-  DigestCheck digests{.base_has_digest = !expected.empty()};
-  std::map<std::size_t, std::string> seen;
-  for (const CaseSummary* summary : pair.next) {
-    if (summary->digest.empty() || !digests.change.empty()) continue;
-    digests.next_has_digest = true;
-    const std::size_t number = inputs.class_of(*summary);
-    const std::string& first = seen.emplace(number, summary->digest).first->second;
-    if (first != summary->digest)
-      digests.change = fmt::format("new launches have both {} and {}", first, summary->digest);
-    const auto old = expected.find(number);
-    if (old == expected.end()) continue;
-    digests.compared = true;
-    if (old->second->digest == summary->digest) continue;
-    digests.change = fmt::format("digest {} -> {}", old->second->digest, summary->digest);
-    if (old->second->model_digest != summary->model_digest)
-      notes.emplace_back("a side has no digest of the model, so the model may have changed");
-  }
-  return digests;
-}
-
-std::string why_not_compared(const DigestCheck& digests) {
+std::string why_not_compared(const CasePair& pair, const DigestCheck& digests) {
+  if (pair.base.back()->found_batch != pair.next.back()->found_batch)
+    return "the search found another batch";
   if (digests.base_has_digest && digests.next_has_digest) return "the seed, model or data differ";
   if (digests.base_has_digest) return "the new side has no digest";
   return digests.next_has_digest ? "the base is unchecked" : "both sides are unchecked";
+}
+
+/// Adds a note on what the new side has in place of a missing case.
+void note_relatives(const CasePair& pair, std::vector<std::string>& notes) {
+  if (!pair.next.empty()) return;
+  if (pair.other_side_has_it) {
+    notes.emplace_back("its computation ran only in another way, which gives no time to compare");
+  } else if (!pair.near_miss.empty()) {
+    notes.push_back(fmt::format("the new side has it with {}", pair.near_miss));
+  }
 }
 
 /// Adds a note if the two sides of a pair have different ids or variants.
@@ -121,7 +91,7 @@ std::vector<OutcomeWithReason> problems_of(const CasePair& pair, const DigestChe
   std::vector<OutcomeWithReason> found;
   if (const CaseSummary* failed = first_with(pair.next, Status::failed))
     found.push_back({GateOutcome::failed, "a launch failed: " + failed->reason});
-  if (!has_common_metric(pair) && any_measured(pair.base))
+  if (pair.compares_times && !has_common_metric(pair) && any_measured(pair.base))
     found.push_back({GateOutcome::missing, "it has no measurement"});
   if (digests.base_has_digest && !digests.compared &&
       std::ranges::none_of(pair.next, &CaseSummary::checked))
@@ -135,6 +105,10 @@ OutcomeWithReason outcome_without_metric(const CasePair& pair, const DigestCheck
     if (pair.base.empty()) return {GateOutcome::added};
     return {GateOutcome::added, fmt::format("the base has it as {}: {}",
                                             to_string(pair.base[0]->status), pair.base[0]->reason)};
+  }
+  if (!pair.compares_times) {
+    if (!digests.compared) return {GateOutcome::inconclusive, "times not compared"};
+    return {GateOutcome::same, "the same bits; times not compared"};
   }
   if (any_measured(pair.base)) return {GateOutcome::missing};
   if (any_measured(pair.next)) return {GateOutcome::inconclusive, "the base has no measurement"};
@@ -160,14 +134,14 @@ std::vector<OutcomeWithReason> applicable_outcomes(const CasePair& pair, const D
   return all;
 }
 
-CaseComparison compare_case(const CasePair& pair, const GateOptions& options, double alpha) {
+CaseComparison compare_case(const CasePair& pair, const DigestCheck& digests,
+                            const GateOptions& options, double alpha) {
   CaseComparison compared =
       has_common_metric(pair) ? compare_metric(pair, options, alpha) : CaseComparison{pair.name};
-  std::vector<std::string> digest_notes;
-  const DigestCheck digests = check_digests(pair, digest_notes);
+  std::vector<std::string> digest_notes = digests.notes;
   if (!digests.compared && digests.change.empty() && first_with(pair.base, Status::ok) != nullptr &&
       first_with(pair.next, Status::ok) != nullptr)
-    digest_notes.push_back("bits not compared: " + why_not_compared(digests));
+    digest_notes.push_back("bits not compared: " + why_not_compared(pair, digests));
 
   const std::vector<OutcomeWithReason> candidates =
       applicable_outcomes(pair, digests, compared.outcome);
@@ -177,6 +151,7 @@ CaseComparison compare_case(const CasePair& pair, const GateOptions& options, do
                      }).outcome;
   compared.passes = passes(compared.outcome, options);
   compared.digests_compared = digests.compared;
+  compared.is_bits_only = !pair.compares_times;
   if (compared.change && compared.outcome != GateOutcome::inconclusive)
     compared.change->launches_needed = 0;
 
@@ -187,6 +162,7 @@ CaseComparison compare_case(const CasePair& pair, const GateOptions& options, do
   }
   notes.insert(notes.end(), digest_notes.begin(), digest_notes.end());
   note_variants(pair, notes);
+  note_relatives(pair, notes);
   compared.notes.insert(compared.notes.begin(), notes.begin(), notes.end());
   return compared;
 }
@@ -205,13 +181,16 @@ bool is_steadier_as_ratio(const CasePair& pair, const CaseComparison& compared,
 void require_common_case(const std::vector<CasePair>& pairs) {
   std::vector<std::string> base;
   std::vector<std::string> next;
+  std::string hint;
   for (const CasePair& pair : pairs) {
-    if (!pair.base.empty() && !pair.next.empty()) return;
+    if ((!pair.base.empty() && !pair.next.empty()) || pair.other_side_has_it) return;
+    if (hint.empty() && !pair.near_miss.empty())
+      hint = fmt::format("; the new side has {}", pair.near_miss);
     (pair.next.empty() ? base : next).push_back(pair.name);
   }
-  bad_input("the two sides have no case in common: the base has {}, and the new side {}",
+  bad_input("the two sides have no case in common: the base has {}, and the new side {}{}",
             base.empty() ? "none" : join_truncated(base, 1),
-            next.empty() ? "none" : join_truncated(next, 1));
+            next.empty() ? "none" : join_truncated(next, 1), hint);
 }
 
 std::vector<const ContextFields*> fields_of(const std::vector<Launch>& launches) {
@@ -233,6 +212,16 @@ std::string_view to_string(GateOutcome outcome) {
 
 std::size_t Comparison::count(GateOutcome outcome) const {
   return std::ranges::count(cases, outcome, &CaseComparison::outcome);
+}
+
+std::size_t Comparison::digests_compared() const {
+  return std::ranges::count_if(cases, &CaseComparison::digests_compared);
+}
+
+std::size_t Comparison::digests_agreed() const {
+  return std::ranges::count_if(cases, [](const CaseComparison& compared) {
+    return compared.digests_compared && compared.outcome != GateOutcome::changed_bits;
+  });
 }
 
 bool Comparison::has_evidence() const {
@@ -258,14 +247,18 @@ Comparison compare(const std::vector<Launch>& base, const std::vector<Launch>& n
   const std::vector<const ContextFields*> next_fields = fields_of(next);
   Comparison comparison{
       .options = options, .base_launches = base_fields.size(), .next_launches = next_fields.size()};
-  for (const CasePair& pair : pairs) {
+  const std::vector<DigestCheck> digests = check_digests(pairs, base);
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    const CasePair& pair = pairs[i];
     comparison.cases.push_back(
-        compare_case(pair, options, family_alpha / static_cast<double>(tests)));
+        compare_case(pair, digests[i], options, family_alpha / static_cast<double>(tests)));
     if (is_steadier_as_ratio(pair, comparison.cases.back(), options))
       ++comparison.steadier_as_ratios;
   }
   comparison.differences = differences(base_fields, next_fields);
+  for (const Launch& launch : base) comparison.planted_in_base.add(launch.name, launch.planted);
   for (const Launch& launch : next) {
+    comparison.planted_in_next.add(launch.name, launch.planted);
     if (!launch.complete) comparison.unfinished.push_back(launch.name);
   }
   return comparison;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <fusedstep/results/planted.hpp>
 #include <fusedstep/results/store/launches.hpp>
 
 // The regression gate. It compares the digests and times of two sets of launches: `base`, and the
@@ -62,7 +63,10 @@ struct CaseComparison {
   bool passes = true;
   std::optional<MetricChange> change = {};  ///< Unset unless both sides measured the same metric.
   std::vector<std::string> notes = {};
-  bool digests_compared = false;
+  bool digests_compared = false;  ///< Whether a new digest was compared with one of the base.
+  /// Whether the sides ran on other ranks, threads, devices or transports, so that only their bits
+  /// count.
+  bool is_bits_only = false;
   /// Every outcome that applies to the case and is not allowed. `outcome` is the worst of them.
   std::vector<GateOutcome> failing_outcomes = {};
 };
@@ -76,16 +80,22 @@ struct Comparison {
   std::vector<std::string> unfinished = {};
   /// How many inconclusive cases would be much less noisy with --relative-to auto.
   std::size_t steadier_as_ratios = 0;
+  /// The reports of each side that have a planted fault or slowdown.
+  PlantedReports planted_in_base = {}, planted_in_next = {};
 
   std::size_t count(GateOutcome outcome) const;
+  /// Returns how many cases had their digests compared with the base.
+  std::size_t digests_compared() const;
+  /// Returns how many of those have the base's bits.
+  std::size_t digests_agreed() const;
   /// Whether any digest or measurement was compared. Without one, no option makes the gate pass.
   bool has_evidence() const;
   /// Returns 1 for changed bits, else 3 for a slower case, else 4 for any other failure, else 0.
   int exit_code() const;
 };
 
-/// Compares each case of the two sides. Throws `std::invalid_argument` if they have no case in
-/// common, unless a new run did not finish.
+/// Compares each case of the two sides. Throws `std::invalid_argument` if they have no
+/// computation in common, unless a new run did not finish.
 Comparison compare(const std::vector<Launch>& base, const std::vector<Launch>& next,
                    const GateOptions& options);
 

@@ -126,6 +126,10 @@ json::value to_json(const Comparison& comparison) {
           {"threshold", comparison.options.threshold},
           {"launches", {{"base", comparison.base_launches}, {"new", comparison.next_launches}}},
           {"unfinished", json::array(comparison.unfinished.begin(), comparison.unfinished.end())},
+          {"digests",
+           {{"compared", comparison.digests_compared()}, {"agreed", comparison.digests_agreed()}}},
+          {"planted", json::object{{"base", comparison.planted_in_base.as_json()},
+                                   {"new", comparison.planted_in_next.as_json()}}},
           {"differences", to_json(comparison.differences)},
           {"cases", std::move(cases)}};
 }

@@ -37,6 +37,30 @@ std::vector<std::string> flags_wanted(const Comparison& comparison) {
   return flags;
 }
 
+/// Says how many digests agreed, and where bits or times were not compared.
+void add_coverage(const Comparison& comparison, std::vector<std::string>& sentences) {
+  const auto count = [&](const auto& applies) {
+    return static_cast<std::size_t>(std::ranges::count_if(comparison.cases, applies));
+  };
+  if (const std::size_t compared = comparison.digests_compared(); compared > 0) {
+    sentences.push_back(fmt::format("{} of {} agreed with the base, bit for bit.",
+                                    comparison.digests_agreed(), pluralize(compared, "digest")));
+  }
+  if (const std::size_t bits_only = count(&CaseComparison::is_bits_only); bits_only > 0) {
+    sentences.push_back(
+        fmt::format("The times of {} were not compared, since the sides ran on other ranks, "
+                    "threads, devices or "
+                    "transports, or with other settings for speed.",
+                    pluralize(bits_only, "case")));
+  }
+  const std::size_t timed_only =
+      count([](const CaseComparison& one) { return one.change && !one.digests_compared; });
+  if (timed_only > 0) {
+    sentences.push_back(fmt::format("The bits of {} were not compared with the base.",
+                                    pluralize(timed_only, "case")));
+  }
+}
+
 void add_advice(const Comparison& comparison, std::vector<std::string>& sentences) {
   std::vector<std::size_t> needed;
   bool assumed = false;
@@ -69,7 +93,7 @@ TextRow comparison_row(const CaseComparison& compared) {
   if (const std::optional<MetricChange>& change = compared.change) {
     const auto show = [&](double value) {
       if (change->relative_to == RelativeTo::none) return format_value(value, change->unit);
-      return fmt::format("{:.3f}x {}", value, to_string(change->relative_to));
+      return format_speed_ratio(value, change->relative_to);
     };
     row[2] = show(change->base);
     row[3] = show(change->next);
@@ -90,6 +114,10 @@ TextRow comparison_row(const CaseComparison& compared) {
 
 std::vector<std::string> summary_sentences(const Comparison& comparison) {
   std::vector<std::string> sentences{headline(comparison)};
+  if (!comparison.planted_in_base.empty())
+    sentences.push_back(comparison.planted_in_base.sentence(" in the base"));
+  if (!comparison.planted_in_next.empty())
+    sentences.push_back(comparison.planted_in_next.sentence(" on the new side"));
   if (!comparison.unfinished.empty())
     sentences.push_back(
         fmt::format("The run of {} did not finish.", join_truncated(comparison.unfinished)));
@@ -99,15 +127,9 @@ std::vector<std::string> summary_sentences(const Comparison& comparison) {
     sentences.push_back(
         fmt::format("It would pass with {}.", join_truncated(flags_wanted(comparison))));
   }
-  const auto timed_only = static_cast<std::size_t>(std::ranges::count_if(
-      comparison.cases,
-      [](const CaseComparison& one) { return one.change && !one.digests_compared; }));
-  if (timed_only > 0) {
-    sentences.push_back(fmt::format("The bits of {} were not compared with the base.",
-                                    pluralize(timed_only, "case")));
-  }
+  add_coverage(comparison, sentences);
   if (comparison.count(GateOutcome::added) > 0)
-    sentences.emplace_back("The speed and digest of a new case count only once it is in the base.");
+    sentences.emplace_back("The speed of a new case counts only once it is in the base.");
   add_advice(comparison, sentences);
   return sentences;
 }
@@ -120,10 +142,18 @@ std::vector<TextRow> table_rows(const Comparison& comparison) {
 
 std::string table_legend(const Comparison& comparison) {
   const double threshold = comparison.options.threshold;
+  const bool has_ratios = std::ranges::any_of(comparison.cases, [](const CaseComparison& one) {
+    return one.change && one.change->relative_to != RelativeTo::none;
+  });
+  const char* const direction =
+      has_ratios
+          ? "Ratios are speeds, as in the table of run: higher is better. The change is that "
+            "of the time: above 0 is slower. "
+          : "A change of a time above 0 is slower. ";
   return fmt::format(
-      "The intervals hold together with 95% confidence. A change counts from +{:.3g}% or its "
+      "{}The intervals hold together with 95% confidence. A change counts from +{:.3g}% or its "
       "inverse, -{:.3g}%, if its interval leaves out 0.",
-      100 * threshold, 100 * threshold / (1 + threshold));
+      direction, 100 * threshold, 100 * threshold / (1 + threshold));
 }
 
 }  // namespace fusedstep::results

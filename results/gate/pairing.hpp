@@ -14,10 +14,19 @@ using CaseSummaries = std::vector<const CaseSummary*>;
 struct CasePair {
   std::string name;
   CaseSummaries base, next;
+  /// It is false if the sides ran on other ranks, threads, devices or transports.
+  bool compares_times = true;
+  /// For a case of one side only: whether the other side ran its computation in another way.
+  bool other_side_has_it = false;
+  /// For a case of one side only: what the other side has a similar case with, such as "another
+  /// seed".
+  std::string_view near_miss = {};
 };
 
-/// Pairs the cases that have equal keys, or whose files have only moved. If exactly one case of an
-/// id is then left on each side, as after a change of the thread count, those two are paired too.
+/// Pairs the cases that do the same work, and then those of an id that has exactly one case left on
+/// each side. Cases that are still left are paired without their times if they have the same
+/// computation. A pinned base is held to more: its cases must run again on the same ranks and
+/// device, and their times count even after a change of the threads or the transport.
 std::vector<CasePair> pair_cases(const std::vector<Launch>& base, const std::vector<Launch>& next);
 
 }  // namespace fusedstep::results

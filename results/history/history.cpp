@@ -105,13 +105,15 @@ Series series_of(const std::string& name, const Occurrences& all, RelativeTo req
 
 std::string describe_level_change(const Series& series, double before, double after) {
   const CaseSummary& newest = *series.points.back().first.summary;
-  const std::string what = series.relative_to == RelativeTo::none
-                               ? newest.metric
-                               : fmt::format("time over {}", to_string(series.relative_to));
-  const std::string unit = series.relative_to == RelativeTo::none ? newest.unit : "1";
-  const bool is_worse = (after > before) == newest.lower_is_better;
-  return fmt::format("{}: {} from {} to {} ({})", is_worse ? "slower" : "faster", what,
-                     format_value(before, unit), format_value(after, unit),
+  const char* const verdict = (after > before) == newest.lower_is_better ? "slower" : "faster";
+  if (series.relative_to != RelativeTo::none) {
+    return fmt::format("{}: speed from {} to {} (time {})", verdict,
+                       format_speed_ratio(before, series.relative_to),
+                       format_speed_ratio(after, series.relative_to),
+                       format_change(after / before));
+  }
+  return fmt::format("{}: {} from {} to {} ({})", verdict, newest.metric,
+                     format_value(before, newest.unit), format_value(after, newest.unit),
                      format_change(after / before));
 }
 
@@ -129,6 +131,7 @@ class GroupAnalysis {
       if (!launch->run_id.empty()) run = runs.try_emplace(launch->run_id, run).first->second;
       if (run == group_.runs.size()) group_.runs.push_back(launch);
       if (!launch->complete) unfinished[run].push_back(launch->name);
+      group_.planted.add(launch->name, launch->planted);
       const std::vector<CaseKey> keys = matcher.keys_of(*launch);
       for (std::size_t i = 0; i < keys.size(); ++i) {
         const auto [place, is_new] = places.try_emplace(keys[i], cases_.size());

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <fusedstep/results/history/change_points.hpp>
+#include <fusedstep/results/planted.hpp>
 #include <fusedstep/results/store/launches.hpp>
 
 // Finds the runs at which cases changed, in a long sequence of launches. A run is the launches that
@@ -80,6 +81,7 @@ struct HistoryGroup {
   std::vector<Series> series = {};
   std::vector<Event> events = {};            ///< The oldest comes first.
   std::vector<std::string> unfinished = {};  ///< The newest run's incomplete reports.
+  PlantedReports planted = {};
 };
 
 /// Groups the launches and finds the changes in each group. `launches` must be sorted from the

@@ -27,6 +27,7 @@ std::string group_text(const HistoryGroup& group) {
   if (!group.unfinished.empty())
     out +=
         fmt::format("The run of {} did not finish.\n", printable(join_truncated(group.unfinished)));
+  if (!group.planted.empty()) out += printable(group.planted.sentence()) + '\n';
   if (!group.events.empty()) return out;
   if (group.runs.size() >= 2 * min_segment_length) return out + "No case has changed.\n";
   return out + fmt::format("No digest has changed. It takes {} runs to see a level change.\n",
@@ -65,6 +66,7 @@ json::object group_to_json(const HistoryGroup& group) {
           {"reports", group.launches},
           {"runs", group.runs.size()},
           {"unfinished", json::array(group.unfinished.begin(), group.unfinished.end())},
+          {"planted", group.planted.as_json()},
           {"cases", std::move(cases)},
           {"events", std::move(events)}};
 }
@@ -72,7 +74,11 @@ json::object group_to_json(const HistoryGroup& group) {
 }  // namespace
 
 std::string describe(const Launch& launch) {
-  return launch.started.empty() ? launch.name : fmt::format("{} ({})", launch.name, launch.started);
+  std::string facts = launch.started;
+  if (!launch.planted.empty())
+    facts +=
+        fmt::format("{}planted with {}", facts.empty() ? "" : ", ", join_truncated(launch.planted));
+  return facts.empty() ? launch.name : fmt::format("{} ({})", launch.name, facts);
 }
 
 std::vector<std::string> context_change_lines(const Event& event) {
@@ -80,6 +86,13 @@ std::vector<std::string> context_change_lines(const Event& event) {
   lines.reserve(event.context_changes.size());
   for (const ContextDifference& difference : event.context_changes)
     lines.push_back(to_string(difference));
+  if (event.previous->planted != event.launch->planted) {
+    const auto listed = [](const Launch* launch) {
+      return launch->planted.empty() ? "none" : join_truncated(launch->planted);
+    };
+    lines.insert(lines.begin(), to_string(ContextDifference{"planted", listed(event.previous),
+                                                            listed(event.launch)}));
+  }
   if (lines.empty() && event.previous != event.launch)
     lines.emplace_back("nothing that a report records has changed");
   return lines;

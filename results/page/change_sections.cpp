@@ -46,8 +46,8 @@ Chart interval_chart(const Comparison& comparison) {
 /// axis.
 std::pair<double, std::string> axis_for(const Series& series) {
   const CaseSummary& newest = *series.points.back().first.summary;
-  if (series.relative_to != RelativeTo::none)
-    return {1, fmt::format("time over {}", to_string(series.relative_to))};
+  if (series.relative_to == RelativeTo::limit) return {100, "% of limit, higher is better"};
+  if (series.relative_to == RelativeTo::baseline) return {1, "x baseline, higher is better"};
   if (newest.unit == "B/s") return {1e-9, newest.metric + ", GB/s"};
   if (newest.unit != "s") return {1, newest.metric};
   const double seconds = series.points.back().value;
@@ -77,6 +77,10 @@ Chart series_chart(const std::string& title, const Series& series, const Marks& 
   constexpr std::size_t max_points = 500;
   constexpr std::size_t max_marks = 100;
   const auto [factor, axis] = axis_for(series);
+  // A ratio of times is drawn as a speed, as everywhere else.
+  const auto shown = [&series, scale = factor](double value) {
+    return series.relative_to == RelativeTo::none ? scale * value : scale / value;
+  };
   Chart chart{.title = title, .x = {"", Axis::Kind::labels}, .y = {axis}};
   const auto run_of = [&](std::size_t point) {
     return static_cast<double>(series.points[point].first.run);
@@ -84,12 +88,12 @@ Chart series_chart(const std::string& title, const Series& series, const Marks& 
   Plot runs{series.points.size() > max_points ? "medians of runs" : "runs",
             Plot::Style::small_dots};
   for (std::size_t i = 0; i < series.points.size(); ++i)
-    runs.add(run_of(i), factor * series.points[i].value);
+    runs.add(run_of(i), shown(series.points[i].value));
   runs.downsample(max_points);
   Plot level{"level", Plot::Style::level};
   for (const Segment& segment : series.segments) {
     for (const std::size_t point : {segment.begin, std::min(segment.end, series.points.size() - 1)})
-      level.add(run_of(point), factor * std::exp(segment.level));
+      level.add(run_of(point), shown(std::exp(segment.level)));
     if (segment.begin > 0) chart.rules.push_back(run_of(segment.begin));
   }
   chart.plots = {runs, level};
@@ -102,7 +106,7 @@ Chart series_chart(const std::string& title, const Series& series, const Marks& 
         chart.plot(kind == Change::Kind::digest ? "changed bits" : std::string(to_string(kind)),
                    Plot::Style::markers);
     plot.colour = kind == Change::Kind::unconfirmed ? "doubt" : "bad";
-    plot.add(static_cast<double>(run), factor * near->value);
+    plot.add(static_cast<double>(run), shown(near->value));
   }
   return chart;
 }

@@ -53,6 +53,7 @@ void add_warnings(const HistoryGroup& group, const std::string& prefix, Page& pa
     warnings.insert(fmt::format("The run of {} did not finish.",
                                 join_truncated({unfinished.begin(), unfinished.end()})));
   }
+  if (!group.planted.empty()) warnings.insert(group.planted.sentence());
   for (const std::string& warning : warnings)
     page.findings.push_back({Severity::warning, prefix + warning});
 }

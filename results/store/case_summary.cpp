@@ -120,17 +120,27 @@ std::string_view to_string(RelativeTo relative_to) {
   return names.at(static_cast<std::size_t>(relative_to));
 }
 
+std::string format_speed_ratio(double time_ratio, RelativeTo relative_to) {
+  return relative_to == RelativeTo::limit ? fmt::format("{:.1f}% of limit", 100 / time_ratio)
+                                          : fmt::format("{:.3f}x baseline", 1 / time_ratio);
+}
+
 CaseSummary summarize_case(const CaseResult& result, const std::string& seed,
                            const std::string& metric) {
   CaseSummary summary{.key = key_of(result), .status = result.status, .reason = result.reason};
   summary.model_digest = result.param("model_digest");
   if (summary.model_digest.empty()) summary.model_modified = result.param("model_modified");
   summary.pathless_id = pathless_id_of(result, summary);
+  summary.computation = computation_of(result);
+  summary.seed = seed;
+  if (!summary.model_digest.empty() || !summary.model_modified.empty())
+    summary.model_path = result.param("model") + result.param("grads");
+  if (result.param("auto_batch") == "true") summary.found_batch = result.param("batch");
   if (result.status != Status::ok) return summary;
   summary.digest = result.digest;
   summary.checked = result.checked();
-  summary.inputs =
-      fmt::format("{} {} {}", seed, result.param("shapes"), result.param("data_digest"));
+  summary.inputs = fmt::format("{} {} {} {}", seed, result.param("shapes"),
+                               result.param("data_digest"), summary.found_batch);
   // A `verify` case is not a benchmark.
   if (result.id.starts_with("verify/")) return summary;
   if (metric.empty() || metric == "time") read_time(result, summary);

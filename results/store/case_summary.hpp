@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <fusedstep/results/report.hpp>
+#include <fusedstep/results/store/computation.hpp>
 
 namespace fusedstep::results {
 
@@ -38,6 +39,12 @@ enum class RelativeTo : std::uint8_t { none, limit, baseline, automatic };
 
 std::string_view to_string(RelativeTo relative_to);
 
+/// Formats a ratio as the table of `run` does: as a speed, so that higher is better. A case that
+/// takes twice as long as the other operation has "0.500x baseline" or "50.0% of limit".
+/// @param time_ratio The case's time over that of its limit loop or baseline.
+/// @param relative_to Which of those two it is.
+std::string format_speed_ratio(double time_ratio, RelativeTo relative_to);
+
 /// A case's value in one launch.
 struct Measurement {
   double value = no_value;  ///< Positive, or NaN if it was not measured.
@@ -61,6 +68,12 @@ struct CaseSummary {
   /// The id with the digests of shapes and data in place of paths. Empty if the case reads no file.
   std::string pathless_id = {};
   std::string run_id = {};
+  Computation computation = {};
+  std::string seed = {};
+  /// The path of the file or folder that has the weights or gradients, or else empty.
+  std::string model_path = {};
+  /// The batch size of a training that searched for it, or else empty. It depends on the memory.
+  std::string found_batch = {};
 
   /// The name of the metric that is followed. It is empty if nothing was measured.
   std::string metric = {};

@@ -10,7 +10,7 @@
 namespace fusedstep::results {
 
 Fingerprint fingerprint_of(const Report& report) {
-  Fingerprint found;
+  Fingerprint found{.sweep = sweep_points_of(report)};
   for (const char* name : {"started", "run_id", "command"})
     boost::hash_combine(found.start, report.context_text(name));
   for (const CaseResult& result : report.cases) {
@@ -42,12 +42,25 @@ std::size_t remove_duplicates(std::vector<Launch>& launches, const std::vector<L
 
   std::set<FileId> their_files;
   std::set<Identity> their_launches;
+  std::set<std::size_t> their_merged_points;
+  std::set<std::size_t> their_shares_points;
   for (const Launch& other : others) {
+    const SweepPoints& sweep = other.fingerprint.sweep;
+    (sweep.is_merged ? their_merged_points : their_shares_points)
+        .insert(sweep.hashes.begin(), sweep.hashes.end());
     their_files.insert(other.file.id);
     their_launches.insert(identity_of(other));
   }
+  // One side may have a sweep's shares, and the other their merged report.
+  const auto is_in_other_form = [&](const SweepPoints& sweep) {
+    const auto& theirs = sweep.is_merged ? their_shares_points : their_merged_points;
+    return sweep.has_times && std::ranges::all_of(sweep.hashes, [&](std::size_t point) {
+             return theirs.contains(point);
+           });
+  };
   const auto is_duplicate = [&](const Launch& launch) {
-    return their_files.contains(launch.file.id) || their_launches.contains(identity_of(launch));
+    return their_files.contains(launch.file.id) || their_launches.contains(identity_of(launch)) ||
+           is_in_other_form(launch.fingerprint.sweep);
   };
   return std::ranges::all_of(launches, is_duplicate) ? 0 : std::erase_if(launches, is_duplicate);
 }

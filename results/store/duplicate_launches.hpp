@@ -10,7 +10,8 @@ namespace fusedstep::results {
 Fingerprint fingerprint_of(const Report& report);
 
 /// Removes the launches that are also in `others`, unless none would be left, and returns how many
-/// it removed. A launch is recognised in its own file, in a copy, and in a baseline.
+/// it removed. A launch is recognised in its own file, in a copy, in a baseline, and as a share
+/// in its merged report.
 std::size_t remove_duplicates(std::vector<Launch>& launches, const std::vector<Launch>& others);
 
 }  // namespace fusedstep::results

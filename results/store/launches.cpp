@@ -3,6 +3,7 @@
 #include <future>
 
 #include <fusedstep/results/bad_input.hpp>
+#include <fusedstep/results/planted.hpp>
 #include <fusedstep/results/redact.hpp>
 #include <fusedstep/results/store/duplicate_launches.hpp>
 #include <fusedstep/results/store/launches.hpp>
@@ -57,6 +58,24 @@ std::vector<LoadedLaunches> load_files(const std::vector<ReportFile>& files,
   return each;
 }
 
+void remove_repeated_sweeps(std::vector<Launch>& launches) {
+  // The launches of one report follow one another.
+  std::vector<const SweepPoints*> reports;
+  std::vector<std::size_t> report_of;
+  for (std::size_t i = 0; i < launches.size(); ++i) {
+    if (i == 0 || launches[i].file.id != launches[i - 1].file.id ||
+        launches[i].index != launches[i - 1].index)
+      reports.push_back(&launches[i].fingerprint.sweep);
+    report_of.push_back(reports.size() - 1);
+  }
+  const std::vector<bool> repeated = find_repeated_sweeps(reports);
+  std::vector<Launch> kept;
+  for (std::size_t i = 0; i < launches.size(); ++i) {
+    if (!repeated[report_of[i]]) kept.push_back(std::move(launches[i]));
+  }
+  launches = std::move(kept);
+}
+
 void require_metric(const std::vector<Launch>& launches, const std::string& metric,
                     const std::string& place) {
   bool any_ok = false;
@@ -78,7 +97,8 @@ Launch summarize_launch(const NamedReport& named, const std::string& metric) {
                 .run_id = report.context_text("run_id"),
                 .complete = report.complete,
                 .fields = flatten_context(report.context),
-                .pinned = named.pinned};
+                .pinned = named.pinned,
+                .planted = planted_flags(report)};
   const std::string seed = report.context_text("seed");
   launch.cases.reserve(report.cases.size());
   for (const CaseResult& result : report.cases) {
@@ -113,6 +133,7 @@ LoadedLaunches load_launches(const std::vector<std::string>& paths, const std::s
     bad_input("there is no report in {}{}{}", join_truncated(paths),
               launches.read_errors.empty() ? hint : ": ", join_truncated(launches.read_errors));
   }
+  remove_repeated_sweeps(launches.all);
   if (!metric.empty()) require_metric(launches.all, metric, join_truncated(paths));
   std::ranges::stable_sort(launches.all, {}, &Launch::started);
   return launches;

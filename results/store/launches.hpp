@@ -7,6 +7,7 @@
 #include <fusedstep/results/store/case_summary.hpp>
 #include <fusedstep/results/store/context_fields.hpp>
 #include <fusedstep/results/store/report_files.hpp>
+#include <fusedstep/results/store/sweep_shares.hpp>
 
 namespace fusedstep::results {
 
@@ -14,6 +15,7 @@ namespace fusedstep::results {
 struct Fingerprint {
   std::size_t start = 0;    ///< The hash of its start time, run id and command.
   std::size_t results = 0;  ///< The hash of its cases.
+  SweepPoints sweep = {};
 };
 
 /// A summary of one report, which is the result of one launch of the program. It is small enough
@@ -29,7 +31,8 @@ struct Launch {
   ContextFields fields = {};  ///< The report's context.
   std::vector<CaseSummary> cases = {};
   Fingerprint fingerprint = {};
-  bool pinned = false;  ///< Whether it comes from a baseline.
+  bool pinned = false;                    ///< Whether it comes from a baseline.
+  std::vector<std::string> planted = {};  ///< The report's `planted_flags`.
 
   /// Whether this is the empty report that scripts/nightly writes for a launch that crashed.
   bool is_crash_record() const {
@@ -48,8 +51,9 @@ struct LoadedLaunches {
   std::vector<std::string> read_errors = {};  ///< The error of each skipped file.
 };
 
-/// Reads and summarises all reports in these files and folders, on several threads. Throws
-/// `std::invalid_argument` if there is no report, or if no case has `metric`.
+/// Reads and summarises all reports in these files and folders, on several threads. A sweep's
+/// shares and their merged report count once. Throws `std::invalid_argument` if there is no report,
+/// or if no case has `metric`.
 LoadedLaunches load_launches(const std::vector<std::string>& paths, const std::string& metric,
                              SkipUnreadable skip);
 

@@ -21,9 +21,59 @@ std::vector<std::string> contents_of(const CaseSummary& summary) {
   return contents;
 }
 
+/// Whether two cases read the same weights or gradients, or neither reads any. Reports of release
+/// 0.1.0 have only a file's path and time. Against a later report, the path or an equal result must
+/// do.
+bool has_same_model(const CaseSummary& one, const CaseSummary& other) {
+  if (one.model_modified.empty() && other.model_modified.empty())
+    return one.model_digest == other.model_digest;
+  if (one.model_path.empty() || other.model_path.empty()) return false;
+  if (!one.digest.empty() && one.digest == other.digest) return true;
+  const bool both_have_times = !one.model_modified.empty() && !other.model_modified.empty();
+  return one.model_path == other.model_path &&
+         (!both_have_times || one.model_modified == other.model_modified);
+}
+
 }  // namespace
 
+bool is_same_computation(const CaseSummary& one, const CaseSummary& other) {
+  return must_agree(one.computation, other.computation) && one.seed == other.seed &&
+         has_same_model(one, other);
+}
+
 std::vector<CaseKey> CaseMatcher::keys_of(const Launch& launch) {
+  std::vector<CaseKey> keys = keys_after_moves(launch);
+  join_equal_work(launch, keys);
+  return keys;
+}
+
+void CaseMatcher::join_equal_work(const Launch& launch, std::vector<CaseKey>& keys) {
+  // Two cases of one launch stay apart, even if they do the same work.
+  std::set<CaseKey> taken;
+  std::vector<std::size_t> unsettled;
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    if (!launch.cases[i].computation.is_known()) continue;
+    const auto known = first_keys_.find(keys[i]);
+    if (known != first_keys_.end() && known->second == keys[i]) {
+      taken.insert(keys[i]);
+    } else {
+      unsettled.push_back(i);
+    }
+  }
+  for (const std::size_t i : unsettled) {
+    const CaseSummary& summary = launch.cases[i];
+    const auto [first, end] = keys_by_work_.equal_range(summary.computation.work);
+    const auto earlier = std::find_if(first, end, [&](const auto& entry) {
+      return !taken.contains(entry.second.first) && has_same_model(summary, *entry.second.second);
+    });
+    CaseKey& key = first_keys_[keys[i]];
+    key = earlier != end ? earlier->second.first : keys[i];
+    if (earlier == end) keys_by_work_.emplace(summary.computation.work, std::pair(key, &summary));
+    taken.insert(keys[i] = key);
+  }
+}
+
+std::vector<CaseKey> CaseMatcher::keys_after_moves(const Launch& launch) {
   // Two cases of one launch stay apart, even if one's file is a copy of the other's.
   std::set<std::string> taken;
   for (const CaseSummary& summary : launch.cases) {

@@ -10,15 +10,28 @@
 // or modification time of their files.
 namespace fusedstep::results {
 
-/// Gives a case the same key in every launch, even if its model, gradients or data have moved and
-/// the path in its id has changed.
+/// Returns whether two cases must have the same digest, on whatever ranks, threads, devices and
+/// transports they ran.
+/// @param one, other The two cases.
+bool is_same_computation(const CaseSummary& one, const CaseSummary& other);
+
+/// Gives a case the same key in every launch, even if its id has changed: because its model,
+/// gradients or data have moved, or because it spells out a default.
 class CaseMatcher {
  public:
-  /// Returns a key for each case of the launch. A case whose files have moved gets the id that it
-  /// had first. Launches must be given from the oldest on, or the base before the new side.
+  /// Returns a key for each case of the launch. A case whose id has changed gets the one that it
+  /// had first. Launches must be given from the oldest on, or the base before the new side, and
+  /// must outlive the matcher.
   std::vector<CaseKey> keys_of(const Launch& launch);
 
  private:
+  std::vector<CaseKey> keys_after_moves(const Launch& launch);
+  void join_equal_work(const Launch& launch, std::vector<CaseKey>& keys);
+
+  /// For each key that has been seen, the key that its work had first.
+  std::map<CaseKey, CaseKey> first_keys_;
+  /// The first keys of the cases that have had each `Computation::work`.
+  std::multimap<std::size_t, std::pair<CaseKey, const CaseSummary*>> keys_by_work_;
   /// For each id that has been seen, the id that its case had first.
   std::map<std::string, std::string> first_ids_;
   /// The first ids of the cases that have had each content.

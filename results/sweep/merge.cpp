@@ -6,6 +6,7 @@
 
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/json_node.hpp>
+#include <fusedstep/results/planted.hpp>
 #include <fusedstep/results/redact.hpp>
 #include <fusedstep/results/summary.hpp>
 #include <fusedstep/results/sweep/merge.hpp>
@@ -178,7 +179,7 @@ std::string format_sweep(const Report& report) {
     }
   }
   if (shown.cases.empty()) out += "\nNo point ran, so nothing was checked.\n";
-  return out;
+  return out + planted_notice(report);
 }
 
 int sweep_exit_code(const Report& report) {

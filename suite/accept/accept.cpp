@@ -6,6 +6,7 @@
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/results/fleet/fleet_report.hpp>
 #include <fusedstep/results/fleet/host_list.hpp>
+#include <fusedstep/results/planted.hpp>
 #include <fusedstep/suite/accept/accept.hpp>
 #include <fusedstep/suite/accept/floors.hpp>
 #include <fusedstep/suite/accept/probe_runners.hpp>
@@ -17,6 +18,12 @@ namespace {
 
 namespace json = boost::json;
 using results::bad_input;
+
+/// Returns the notice of a planted fault as a first paragraph, since scripts read the last lines.
+std::string planted_first(const results::Report& report) {
+  const std::string notice = results::planted_notice(report);
+  return notice.empty() ? "" : notice.substr(1) + '\n';
+}
 
 /// Runs a `FleetCheck`, and keeps its report up to date.
 class AcceptCommand {
@@ -72,6 +79,7 @@ class AcceptCommand {
     alone_.print_from_root("wrote " + out_.path());
     if (!report_.complete) alone_.print_from_root("stopped by a signal, so not all was checked");
     (out_.path() == results::standard_output ? results::print_to_stderr : results::print)(
+        planted_first(report_) +
         format_fleet(fleet_check_->measurements(), fleet_check_->assessment()));
     return exit_code(fleet_check_->assessment());
   }

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <memory>
 #include <sstream>
 
@@ -6,6 +7,7 @@
 
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/redact.hpp>
+#include <fusedstep/results/text_format.hpp>
 #include <fusedstep/suite/cases/case_run.hpp>
 #include <fusedstep/suite/cases/google_benchmark.hpp>
 
@@ -120,6 +122,18 @@ class CaseReporter final : public benchmark::BenchmarkReporter {
   bool has_time_ = false;  ///< Whether the case that was reported last is right and was timed.
 };
 
+/// Names the flags of any planted fault or slowdown in the context of Google Benchmark's JSON.
+void add_planted_context(const Job& job, const std::vector<const Case*>& cases,
+                         const RunOptions& options) {
+  std::vector<std::string> flags;
+  if (job.options().faulty_rank) flags.emplace_back("--plant-fault");
+  if (options.slowdown.share > 0) flags.emplace_back("--plant-slowdown");
+  if (std::ranges::any_of(cases, [](const Case* one) { return one->params.contains("slow_rank"); }))
+    flags.emplace_back("--slow-rank");
+  if (!flags.empty())
+    benchmark::AddCustomContext("planted", "made with " + results::join_truncated(flags));
+}
+
 }  // namespace
 
 void apply_benchmark_filter(std::vector<Case>& cases, const std::string& filter) {
@@ -170,7 +184,10 @@ std::string benchmark_cases(const Job& job, const std::vector<const Case*>& case
         ->Repetitions(runs_once ? 1 : options.timing.samples)
         ->UseManualTime();
   }
-  if (writes_json) json.ReportContext({});
+  if (writes_json) {
+    add_planted_context(job, cases, options);
+    json.ReportContext({});
+  }
   // The filter "^" selects all cases. So does ".", but Google Benchmark then takes quadratic time.
   if (!cases.empty()) benchmark::RunSpecifiedBenchmarks(&reporter, "^");
   benchmark::ClearRegisteredBenchmarks();

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <fusedstep/results/files.hpp>
+#include <fusedstep/results/planted.hpp>
 #include <fusedstep/results/summary.hpp>
 #include <fusedstep/suite/bench/progress.hpp>
 #include <fusedstep/suite/bench/save_pacer.hpp>
@@ -28,7 +29,8 @@ const char* timing_warning(const Job& job, const boost::json::object& warnings) 
 std::string format_results(const Job& job, const RunOptions& options, results::Report& report) {
   if (options.advice) report.advice = results::advise(report, *options.advice);
   return results::format_report(report,
-                                timing_warning(job, report.context.at("warnings").as_object()));
+                                timing_warning(job, report.context.at("warnings").as_object())) +
+         results::planted_notice(report);
 }
 
 /// Collective. Returns the exit code on every rank. Only rank 0 has the cases.

@@ -7,6 +7,7 @@
 #include <sys/utsname.h>
 
 #include <fusedstep/comm/nccl_transport.hpp>
+#include <fusedstep/results/planted.hpp>
 #include <fusedstep/results/redact.hpp>
 #include <fusedstep/suite/build_info.hpp>
 #include <fusedstep/suite/checkpoint/checkpoint.hpp>
@@ -129,6 +130,8 @@ json::array describe_ranks(const Job& job) {
 json::object describe_context(const Job& job, const std::vector<std::string>& command) {
   json::object warnings;
   for (const auto& [name, text] : find_timing_hazards(job)) warnings[name] = text;
+  if (job.options().faulty_rank)
+    warnings[results::planted_fault_warning] = "--plant-fault makes results wrong on purpose";
   json::object context{
       {"command", json::array(command.begin(), command.end())},
       {"commit", build::commit},

@@ -6,6 +6,7 @@
 
 #include <fusedstep/results/columns.hpp>
 #include <fusedstep/results/files.hpp>
+#include <fusedstep/results/planted.hpp>
 #include <fusedstep/results/table.hpp>
 #include <fusedstep/suite/build_info.hpp>
 #include <fusedstep/suite/cases/runner.hpp>
@@ -171,8 +172,9 @@ class Verification {
       conclusion = faulty_.empty() ? "Each rank is right alone, but they are not together."
                                    : fmt::format("Faulty: {}.", fmt::join(faulty_, ", "));
     }
-    return fmt::format("{}{}\n{}\n", results::format_columns(rows, "<>"),
-                       results::format_reasons(shown), results::printable(conclusion));
+    return fmt::format("{}{}{}\n{}\n", results::format_columns(rows, "<>"),
+                       results::format_reasons(shown), results::planted_notice(report_),
+                       results::printable(conclusion));
   }
 
   const Job& job_;

@@ -126,6 +126,7 @@ int run_export(const ResultRequest& request) {
     if (!made.unfinished.empty())
       print_notice(fmt::format("warning: the run of {} did not finish",
                                results::join_truncated(made.unfinished)));
+    if (!made.planted.empty()) print_notice("warning: " + made.planted.clause());
     if (!made.wrong_or_failed.empty())
       print_notice("warning: wrong or failed in some launches: " +
                    results::join_truncated(made.wrong_or_failed));
@@ -139,9 +140,10 @@ int run_export(const ResultRequest& request) {
 
 int run_pin(const ResultRequest& request) {
   results::OutputFile out(request.outputs[0].path, request.outputs[0].is_default);
-  const auto [reports, noisy_cases] =
-      results::pin_baseline(request.reports, out, request.gate.allow_failed);
+  const auto [reports, noisy_cases, planted] =
+      results::pin_baseline(request.reports, out, request.gate.allow_failed, request.allow_planted);
   print_notice(fmt::format("pinned {} in {}", results::pluralize(reports, "report"), out.path()));
+  if (!planted.empty()) print_notice("warning: " + planted.clause());
   if (!noisy_cases.empty()) {
     print_notice(fmt::format(
         "warning: the runs differ so much that a slowdown of 25% would pass in {}; if the level "
@@ -171,6 +173,9 @@ int run_merge(const ResultRequest& request) {
                          results::join_truncated(request.reports), error.what());
     }
   });
+  results::PlantedReports planted;
+  for (const auto& [name, report, pinned] : shards) planted.add(name, planted_flags(report));
+  if (!planted.empty()) print_notice("warning: " + planted.clause());
   if (!merged.missing.empty())
     print_notice("the report is not complete; missing or unfinished: share " +
                  results::join_truncated(merged.missing, 20));

@@ -65,6 +65,8 @@ void add_pin_flags(CLI::App& app, ResultRequest& request) {
   add_report_paths(app, request);
   app.add_flag("--allow-failed", request.gate.allow_failed,
                "Pin failed cases and unfinished runs too");
+  app.add_flag("--allow-planted", request.allow_planted,
+               "Pin reports that were made with --plant-fault, --plant-slowdown or --slow-rank");
 }
 
 void add_history_flags(CLI::App& app, ResultRequest& request) {

@@ -27,6 +27,7 @@ struct ResultRequest {
   std::string metric;  ///< The metric to follow, or empty for the time.
   results::GateOptions gate;
   bool by_host = false;
+  bool allow_planted = false;  ///< Whether `pin` takes reports with a planted fault or slowdown.
 };
 
 }  // namespace fusedstep::suite
