@@ -132,17 +132,26 @@ void write_file(const std::string& path, std::string_view text) {
 }
 
 void OutputFile::write(std::string_view text) {
+  write_in_pieces([&](const auto& append) { append(text); });
+}
+
+void OutputFile::write_in_pieces(const FileContents& contents) {
   const auto require = [&](bool done) {
     if (!done) throw std::runtime_error(fmt::format("cannot write {}: {}", path_, last_error()));
   };
+  const auto fill = [&](std::FILE* file) {
+    require(file != nullptr);
+    contents([&](std::string_view piece) { require(write_all(file, piece)); });
+  };
   if (is_stream(path_)) {
     const File stream(std::fopen(path_.c_str(), "a"));
-    require(write_all(stream.get(), text));
+    fill(stream.get());
     return;
   }
   const fs::path target = follow_links(path_);
   const Temporary temporary(target);
-  require(write_all(temporary.file.get(), text) && fsync(fileno(temporary.file.get())) == 0);
+  fill(temporary.file.get());
+  require(fsync(fileno(temporary.file.get())) == 0);
   if (keep_earlier_) require(move_aside(target, last_written_));
   require(std::rename(temporary.name.path().c_str(), target.c_str()) == 0);
   struct stat written{};

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -25,6 +26,9 @@ void require_writable(const std::string& path);
 /// failure.
 void write_file(const std::string& path, std::string_view text);
 
+/// Hands a file's contents, piece by piece, to the function that it is called with.
+using FileContents = std::function<void(const std::function<void(std::string_view)>& append)>;
+
 /// A file that a command writes once or several times, as it does with a report after each case.
 class OutputFile {
  public:
@@ -38,6 +42,8 @@ class OutputFile {
 
   /// Replaces the file's contents as `write_file` does.
   void write(std::string_view text);
+  /// Does the same for contents that are too large to hold in memory.
+  void write_in_pieces(const FileContents& contents);
 
  private:
   std::string path_;

@@ -42,6 +42,8 @@ constexpr auto signatures = std::to_array<Signature>({
     {OutputKind::trace_difference, "a difference of traces",
      R"((?s)\{.*"same": (true|false),\s*"settings": \{)"},
     {OutputKind::replay_outcome, "the outcome of a replay", R"(\{\s*"params":\s*\[)"},
+    {OutputKind::weights, "a file of weights that train saved",
+     R"((?s).{0,8}\{"__metadata__":\{"schema":"fusedstep-weights/)"},
 });
 
 std::string start_of(const std::string& path) {

@@ -21,7 +21,8 @@ enum class OutputKind : std::uint8_t {
   shapes,
   inspection,
   trace_difference,
-  replay_outcome
+  replay_outcome,
+  weights
 };
 
 /// Throws `std::invalid_argument`, naming `flag`, if the path cannot be written or holds something

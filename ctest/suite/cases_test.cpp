@@ -5,6 +5,7 @@
 
 #include <fusedstep/suite/cases/comm_case.hpp>
 #include <fusedstep/suite/cases/optim_case.hpp>
+#include <fusedstep/suite/cases/saved_training.hpp>
 #include <fusedstep/suite/cases/train_case.hpp>
 
 namespace fusedstep::suite {
@@ -123,19 +124,27 @@ TEST(Cases, OverlapIsInAnIdOnlyWhenItIsOff) {
 }
 
 TEST(Cases, AResumedTrainingTakesFromItsCheckpointWhatIsNotGiven) {
-  const JobFacts job{
-      .ranks = 8,
-      .resumed = {.workers = 6, .schedule_steps = 100, .final_step = 100, .found_lr = true}};
-  const TrainOptions silent = validate(TrainOptions{.training = {.model = "2x8"}}, job).options;
-  EXPECT_EQ(silent.training.exchange.workers, 6);
-  EXPECT_EQ(silent.training.steps, 100);
-  EXPECT_EQ(silent.auto_lr, true);
+  const checkpoint::Found found{.step = 10,
+                                .path = "saved",
+                                .settings = {{"seed", "0"}, {"lr", "0.1"}, {"workers", "6"}},
+                                .notes = {{"schedule_steps", "100"},
+                                          {"recipe.model", "2x8"},
+                                          {"recipe.workers", "6"},
+                                          {"recipe.steps", "100"},
+                                          {"recipe.auto_lr", "true"}}};
+  const JobFacts job{.ranks = 8};
+  const Arguments stored{{"model", "2x8"},
+                         {"workers", std::int64_t{6}},
+                         {"steps", std::int64_t{100}},
+                         {"auto_lr", true}};
+  EXPECT_EQ(resume_training(found, {{"workers", "ranks"}}, job).arguments, stored);
+  EXPECT_EQ(validate_saved_training(found, {}, job).recipe.schedule.lr, 0.1);
 
-  const TrainingOptions longer{.model = "2x8", .steps = 150, .update = {.rule = {.lr = 0.1}}};
-  const TrainOptions given = validate(TrainOptions{longer}, job).options;
-  EXPECT_EQ(given.training.steps, 150);
-  EXPECT_EQ(given.training.schedule_steps, 100);
-  EXPECT_EQ(given.auto_lr, std::nullopt);
+  const Arguments longer =
+      resume_training(found, {{"steps", std::int64_t{150}}, {"lr", 0.1}}, job).arguments;
+  EXPECT_EQ(longer.at("steps"), OptionValue(std::int64_t{150}));
+  EXPECT_EQ(longer.at("schedule_steps"), OptionValue(std::int64_t{100}));
+  EXPECT_THROW(resume_training(found, {{"lr", 0.2}}, job), std::invalid_argument);
 }
 
 }  // namespace

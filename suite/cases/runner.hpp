@@ -36,6 +36,8 @@ struct RunOptions {
   TraceOptions tracing = {};
   /// Where the one training is saved, if anywhere.
   CheckpointPolicy* checkpoints = nullptr;
+  /// Where the one training's final weights are written. Empty for nowhere.
+  std::string weights = {};
   PlantedSlowdown slowdown = {};
   /// Where a tuner of the machine keeps what it finds. Empty for nowhere.
   std::string profile = {};

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/searches.hpp>
 #include <fusedstep/suite/cases/runner.hpp>
@@ -14,21 +16,14 @@ namespace {
 using results::bad_input;
 using results::CaseResult;
 
-/// Gives the options that are unset what the checkpoint of a resumed training has fixed.
-void adopt_saved_settings(const SavedSettings& saved, TrainOptions& options) {
-  TrainingOptions& training = options.training;
-  // Even `--workers ranks` keeps the number that the ranks of the first launch gave it.
-  if (!training.exchange.workers && training.exchange.encoding.groups.empty())
-    training.exchange.workers = saved.workers;
-  // A default length stays unset, so that the case keeps its id.
-  if (!saved.has_default_length || training.steps || training.epochs) {
-    if (!training.schedule_steps) training.schedule_steps = saved.schedule_steps;
-    if (!training.steps && !training.epochs) training.steps = saved.final_step;
+/// Returns the texts of the options that a checkpoint stores as its recipe.
+std::map<std::string, std::string> recipe_options(TrainOptions options) {
+  std::map<std::string, std::string> texts;
+  for (const Option& option : option_table(options)) {
+    const std::optional<OptionValue> value = option.field.get();
+    if (value && !is_launch_option(option.name)) texts[option.name] = text_of(*value);
   }
-  if (saved.found_lr && !training.update.rule.lr && !options.auto_lr.has_value())
-    options.auto_lr = true;
-  if (saved.found_batch && !training.batch && !options.auto_batch.has_value())
-    options.auto_batch = true;
+  return texts;
 }
 
 /// Refuses any option of a search that the flag `needed` has not asked for.
@@ -135,11 +130,15 @@ std::string check_and_train(const Job& job, const TrainRecipe& recipe,
                         fmt::format("--fault-step is after the last step, {}", recipe.steps));
   const CheckResult checked =
       check_first_steps(job, recipe, tracing.fault_step ? 0 : run.checks, memory_limit, result);
-  return checked.fault.empty() ? train(job, recipe, tracing, run.checkpoints, result)
-                               : checked.fault;
+  if (!checked.fault.empty()) return checked.fault;
+  return train(job, recipe, tracing, run.checkpoints, run.weights, result);
 }
 
 }  // namespace
+
+bool is_launch_option(std::string_view name) {
+  return name == "transport" || name == "speeds" || name == "slow_rank" || name == "slowdown";
+}
 
 OptionTable option_table(TrainOptions& options) {
   const OptionTable searches{
@@ -154,23 +153,23 @@ OptionTable option_table(TrainOptions& options) {
 }
 
 Validated<TrainOptions> validate(TrainOptions options, const JobFacts& job) {
-  adopt_saved_settings(job.resumed, options);
+  options.training.input_path = job.resumed.input_path;
   const Searches searches = validate_searches(options);
   ValidatedTraining valid = validate_training(options.training, job);
 
   valid.definition.bytes_needed = [recipe = valid.recipe, searches](const Job& running) {
     return least_training_bytes(running, recipe, searches.batch.has_value());
   };
-  valid.definition.perform = [recipe = valid.recipe, given = options.training, searches,
-                              saved = job.resumed](const Job& running, const RunOptions& run,
-                                                   CaseResult& result) {
+  const TrainingOptions given = std::exchange(options.training, std::move(valid.options));
+  valid.definition.perform = [recipe = valid.recipe, given, searches, saved = job.resumed,
+                              texts = recipe_options(options)](
+                                 const Job& running, const RunOptions& run, CaseResult& result) {
     const bool has_searches = searches.rate || searches.batch;
-    return check_and_train(
-        running,
-        has_searches ? recipe_after_searches(running, given, searches, saved, result) : recipe,
-        searches.memory_limit, run, result);
+    TrainRecipe chosen =
+        has_searches ? recipe_after_searches(running, given, searches, saved, result) : recipe;
+    chosen.options = texts;
+    return check_and_train(running, chosen, searches.memory_limit, run, result);
   };
-  options.training = std::move(valid.options);
   return {std::move(options), std::move(valid.definition), std::move(valid.resolved)};
 }
 

@@ -18,8 +18,11 @@ struct TrainOptions {
   BatchSearchOptions batch_search = {};
 };
 
+/// Returns whether an option describes the ranks of one launch, so that no checkpoint stores it.
+bool is_launch_option(std::string_view name);
+
 OptionTable option_table(TrainOptions& options);
-/// Options that are not given first take their values from `job.resumed`.
+/// A search is not run if `job.resumed` has its result.
 Validated<TrainOptions> validate(TrainOptions options, const JobFacts& job);
 
 }  // namespace fusedstep::suite

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <filesystem>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -109,7 +110,8 @@ class TrainingValidator {
     if (options_.data.value_or("synthetic") != "synthetic" || options_.widths)
       bad_input("model has a synthetic objective, and so takes neither a data set nor widths");
     options_.data = "synthetic";
-    recipe_.model = load_model_for(definition_, *options_.model);
+    const std::string& model = *options_.model;
+    recipe_.model = load_model_for(definition_, is_model_path(model) ? locate(model) : model);
     if (recipe_.model->values() == 0) bad_input("the model has no values to train");
   }
 
@@ -117,7 +119,7 @@ class TrainingValidator {
     const std::string folder = options_.data.value_or(default_data_folder);
     std::vector<std::int64_t>& widths = recipe_.widths;
     widths = parse_widths(options_.widths.value_or(default_widths));
-    load_data(folder);
+    load_data(options_.data && folder != "synthetic" ? locate(folder) : folder);
     if (recipe_.data && !recipe_.data->files.empty()) {
       if (!options_.widths) {
         widths.front() = recipe_.data->train.width();
@@ -134,6 +136,14 @@ class TrainingValidator {
     if (options_.widths) options_.widths = widths_text;
     resolved_["widths"] = widths_text;
     resolved_["data"] = folder;
+  }
+
+  /// Returns where the input that an option names is read from, and records that in the recipe.
+  std::string locate(const std::string& named) {
+    std::string path = options_.input_path.empty() ? named : options_.input_path;
+    std::error_code ignored;
+    recipe_.input_path = std::filesystem::absolute(path, ignored);
+    return path;
   }
 
   /// If the default data set is not installed, the case records that, and validation goes on.

@@ -35,6 +35,9 @@ struct TrainingOptions {
   std::string speeds = "even";
   std::optional<std::int64_t> slow_rank = {};
   std::optional<double> slowdown = {};
+  /// Where the data or the model is read from, if not from the path that names it in the id. It has
+  /// no flag, and serves a training that is resumed from another working folder.
+  std::string input_path = {};
 };
 
 OptionTable option_table(TrainingOptions& options);

@@ -8,6 +8,7 @@
 #include <fusedstep/results/redact.hpp>
 #include <fusedstep/results/table.hpp>
 #include <fusedstep/suite/cases/google_benchmark.hpp>
+#include <fusedstep/suite/cases/saved_training.hpp>
 #include <fusedstep/suite/cli/commands.hpp>
 #include <fusedstep/suite/cli/profiled_job.hpp>
 #include <fusedstep/suite/cli/safe_outputs.hpp>
@@ -54,22 +55,53 @@ void fit_to_machines(const Job& job, std::vector<Case>& cases, bool may_skip) {
   }
 }
 
-/// Collective. Opens the folder of `--checkpoint-dir`, if that is given, and defines the training
-/// again with the settings that its newest checkpoint has fixed.
-std::unique_ptr<CheckpointPolicy> open_checkpoints(const Job& job, const CommandLine& line,
-                                                   std::vector<Case>& cases) {
+[[noreturn]] void refuse_several_trainings(std::size_t count) {
+  results::bad_input("--checkpoint-dir takes one training, but these flags give {}", count);
+}
+
+/// Collective. Opens the folder of `--checkpoint-dir` if it has checkpoints to resume. Any other
+/// folder is opened only once all input has been checked, since that creates it.
+std::unique_ptr<CheckpointPolicy> open_to_resume(const Ranks& ranks, const CommandLine& line) {
+  if (!line.saving.resume || line.list) return nullptr;
+  bool sees_files = false;
+  ranks.run_or_fail_all([&] { sees_files = !checkpoint::list_files(line.saving.folder).empty(); });
+  if (ranks.max(sees_files ? 1 : 0) == 0) return nullptr;
+  return std::make_unique<CheckpointPolicy>(ranks, line.saving);
+}
+
+/// Collective. Opens the folder of `--checkpoint-dir`, if that is given, for a new training.
+std::unique_ptr<CheckpointPolicy> open_to_start(const Ranks& ranks, const CommandLine& line,
+                                                const std::vector<Case>& cases) {
   if (line.saving.folder.empty()) return nullptr;
-  if (cases.size() > 1) {
-    throw SharedFailure(
-        ExitCode::bad_input,
-        fmt::format("--checkpoint-dir takes one training, but these flags give {}", cases.size()));
-  }
-  auto checkpoints = std::make_unique<CheckpointPolicy>(job.ranks(), line.saving);
-  JobFacts facts = facts_of(job);
-  facts.resumed = checkpoints->peek();
-  job.ranks().run_or_fail_all([&] { cases = cases_of(facts, Plan{{line.entry}}, ""); });
-  fit_to_machines(job, cases, false);
+  ranks.run_or_fail_all([&] {
+    if (cases.size() > 1) refuse_several_trainings(cases.size());
+  });
+  auto checkpoints = std::make_unique<CheckpointPolicy>(ranks, line.saving);
+  if (line.saving.resume)
+    ranks.print_from_root(line.saving.folder +
+                          " holds no checkpoint, so the training starts afresh");
   return checkpoints;
+}
+
+/// Returns the training that a checkpoint and the flags define together. Lists of values are
+/// accepted only if all their combinations are that one training.
+Case resumed_case(const checkpoint::Found& found, const PlanEntry& entry, JobFacts facts) {
+  Plan{{entry}}.require_small_enough();
+  const std::vector<Arguments> all = combinations(entry.axes);
+  std::optional<Case> training;
+  for (const Arguments& given : all) {
+    try {
+      const ResumedTraining resumed = resume_training(found, given, facts);
+      facts.resumed = resumed.settings;
+      Case definition = define_case(*entry.kind, resumed.arguments, facts);
+      if (training && training->id != definition.id) refuse_several_trainings(all.size());
+      training = std::move(definition);
+    } catch (const std::invalid_argument&) {
+      if (all.size() > 1) refuse_several_trainings(all.size());
+      throw;
+    }
+  }
+  return std::move(training.value());
 }
 
 void require_slowable(const PlantedSlowdown& slowdown, const std::vector<Case>& cases) {
@@ -98,18 +130,20 @@ void print_notes(const Ranks& ranks, const Plan& plan, const std::vector<Case>& 
 
 }  // namespace
 
-ExitCode run_benchmarks(const Ranks& ranks, const CommandLine& line) {
+ExitCode run_benchmarks(const Ranks& ranks, const CommandLine& given) {
+  CommandLine line = given;  // A checkpoint may supply the seed.
+  std::unique_ptr<CheckpointPolicy> checkpoints = open_to_resume(ranks, line);
+  const std::optional<checkpoint::Found> found = checkpoints ? checkpoints->peek() : std::nullopt;
+  if (found && !line.has_seed) ranks.run_or_fail_all([&] { line.job.seed = saved_seed(*found); });
+
   const ProfiledJob profiled(ranks, line);
   const Job& job = profiled.get();
   Plan plan;
   std::vector<Case> cases;
   ranks.run_or_fail_all([&] {
     plan = line.entry.kind != nullptr ? Plan{{line.entry}} : load_plan(line.subject);
-    JobFacts facts = facts_of(job);
-    // The checkpoint is opened only once all input has been checked. Until then the training gets
-    // one worker for each rank, since its default is refused on more than four ranks.
-    if (line.saving.resume && !line.list) facts.resumed.workers = ranks.size();
-    cases = cases_of(facts, plan, line.filter);
+    cases = found ? std::vector{resumed_case(*found, line.entry, facts_of(job))}
+                  : cases_of(facts_of(job), plan, line.filter);
     apply_benchmark_filter(cases, line.benchmark_filter);
     require_slowable(line.run.slowdown, cases);
   });
@@ -129,8 +163,8 @@ ExitCode run_benchmarks(const Ranks& ranks, const CommandLine& line) {
     std::ranges::transform(cases, params.begin(), &Case::params);
     results::prepare_advice(*run.advice, context, params);
   });
-  fit_to_machines(job, cases, plan.built_in || line.may_skip);
-  const std::unique_ptr<CheckpointPolicy> checkpoints = open_checkpoints(job, line, cases);
+  fit_to_machines(job, cases, (plan.built_in || line.may_skip) && line.saving.folder.empty());
+  if (!checkpoints) checkpoints = open_to_start(ranks, line, cases);
   run.checkpoints = checkpoints.get();
   boost::json::object& warnings = context.at("warnings").as_object();
   if (checkpoints) checkpoints->merge_warnings(warnings);

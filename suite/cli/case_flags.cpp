@@ -123,6 +123,9 @@ void add_case_flags(CLI::App& command, const CaseKind& kind, CommandLine& line) 
       break;
     case ExtraFlags::checkpoints_and_traces:
       add_saving_options(command, line.saving);
+      add_path(command, "--save-weights", "FILE",
+               "Write the final weights there as safetensors, which PyTorch loads",
+               line.run.weights, "-");
       add_trace_options(command, line.run.tracing);
       break;
     case ExtraFlags::none:
@@ -144,6 +147,12 @@ void apply_case_defaults(const CLI::App& command, const CaseKind& kind, CommandL
   if (kind.extra_flags == ExtraFlags::message_sizes)
     add_message_size_axis(line.message_sizes, axes);
   if (kind.extra_flags == ExtraFlags::advice) apply_advice_defaults(line.run, axes);
+  line.has_seed = command.count("--seed") > 0;
+  if (kind.extra_flags == ExtraFlags::checkpoints_and_traces) {
+    line.saving.has_keep = command.count("--keep") > 0;
+    line.saving.has_per_rank = command.count("--per-rank") > 0;
+    line.saving.has_layout = command.count("--checkpoint-layout") > 0;
+  }
   if (kind.role == CaseRole::machine_tuner) apply_machine_tuner_defaults(command, line);
 }
 

@@ -31,6 +31,8 @@ struct CommandLine {
   const Subcommand* command = nullptr;
 
   JobOptions job;
+  /// Whether a case's command has `--seed`. A resumed training otherwise keeps its own.
+  bool has_seed = false;
   RunOptions run;
   SavingOptions saving;
   SweepOptions sweep;

@@ -10,7 +10,7 @@ namespace fusedstep::suite {
 ExitCode run_command(const Ranks& ranks, const CommandLine& line);
 
 /// Runs the cases of a plan, or those that the flags of a kind of case give.
-ExitCode run_benchmarks(const Ranks& ranks, const CommandLine& line);
+ExitCode run_benchmarks(const Ranks& ranks, const CommandLine& given);
 ExitCode run_sweep_command(const Ranks& ranks, const CommandLine& line);
 ExitCode run_replay_command(const Ranks& ranks, const CommandLine& line);
 ExitCode run_verify_command(const Ranks& ranks, const CommandLine& line);

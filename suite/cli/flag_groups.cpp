@@ -118,7 +118,7 @@ void add_saving_options(CLI::App& app, SavingOptions& saving) {
   add_count(app, "--keep",
             fmt::format("Keep the newest so many (default {}; 0 for all)", saving.files.keep),
             saving.files.keep, 0, INT32_MAX);
-  app.add_flag("--per-rank", saving.files.per_rank,
+  app.add_flag("--per-rank,!--no-per-rank", saving.files.per_rank,
                "Give each rank a folder ckpt_<rank>, in place of one shared file");
   add_text(app, "--checkpoint-layout", "NAME",
            "auto (default), plain (a dataset for each array) or packed (one for all)",
@@ -127,8 +127,9 @@ void add_saving_options(CLI::App& app, SavingOptions& saving) {
              saving.files.layout =
                  detail::find_named(checkpoint::layout_names, name, "checkpoint layout").value;
            });
-  app.add_flag("--resume", saving.resume,
-               "Go on from the newest whole checkpoint, if there is one");
+  app.add_flag(
+      "--resume", saving.resume,
+      "Go on from the newest whole checkpoint, if there is one, with the flags that it holds");
   for (const char* flag : {"--checkpoint-every", "--checkpoint-epochs", "--keep", "--per-rank",
                            "--checkpoint-layout", "--resume"})
     app.get_option(flag)->needs(folder);

@@ -13,6 +13,8 @@
 #include <fusedstep/suite/checkpoint/checkpoint.hpp>
 #include <fusedstep/suite/checkpoint/directory.hpp>
 #include <fusedstep/suite/cli/commands.hpp>
+#include <fusedstep/suite/text.hpp>
+#include <fusedstep/suite/train/stored_recipe.hpp>
 
 namespace fusedstep::suite {
 namespace {
@@ -22,6 +24,35 @@ using checkpoint::FileName;
 using checkpoint::Inspection;
 
 bool is_intact(const Inspection& inspection) { return inspection.damage.empty(); }
+
+/// Returns the options of the training that wrote a checkpoint, with its seed, if it holds them.
+checkpoint::Settings recipe_in(const checkpoint::Found& found) {
+  checkpoint::Settings options = stored_options(found.notes);
+  if (!options.empty() && found.settings.contains("seed"))
+    options["seed"] = found.settings.at("seed");
+  return options;
+}
+
+/// Returns the notes that are not part of the recipe.
+checkpoint::Settings other_notes(checkpoint::Settings notes) {
+  std::erase_if(notes, [](const auto& note) { return is_stored_option(note.first); });
+  return notes;
+}
+
+/// Returns the recipe as a command, and the commit that wrote it, or nothing without a recipe.
+std::string format_recipe(const checkpoint::Found& found) {
+  std::string flags;
+  for (const auto& [name, text] : recipe_in(found)) {
+    const bool is_switch = text == "true" || text == "false";
+    flags += fmt::format(" --{}{}", text == "false" ? "no-" : "", dashed(name));
+    if (!is_switch) flags += text.find(' ') == std::string::npos ? " " + text : " '" + text + "'";
+  }
+  if (flags.empty()) return "";
+  const auto commit = found.notes.find("commit");
+  return fmt::format("Recipe\n  fusedstep train{}\n  written by commit {}\n",
+                     results::printable(flags),
+                     commit != found.notes.end() ? results::printable(commit->second) : "unknown");
+}
 
 boost::json::object to_json(const Inspection& inspection) {
   boost::json::array arrays;
@@ -39,8 +70,12 @@ boost::json::object to_json(const Inspection& inspection) {
                            {"parts", inspection.parts},
                            {"settings", boost::json::value_from(inspection.found.settings)},
                            {"progress", boost::json::value_from(inspection.progress)},
-                           {"notes", boost::json::value_from(inspection.found.notes)},
+                           {"notes", boost::json::value_from(other_notes(inspection.found.notes))},
                            {"arrays", arrays}};
+  if (const checkpoint::Settings recipe = recipe_in(inspection.found); !recipe.empty())
+    json["recipe"] = boost::json::value_from(recipe);
+  if (inspection.found.notes.contains("commit"))
+    json["commit"] = inspection.found.notes.at("commit");
   if (!is_intact(inspection)) json["reason"] = inspection.damage;
   return json;
 }
@@ -95,10 +130,11 @@ struct InspectionOutput {
 
 InspectionOutput inspect_file(const std::string& path) {
   const Inspection inspection = checkpoint::inspect(path);
-  return {.text = format_texts("Settings", inspection.found.settings) +
+  return {.text = format_recipe(inspection.found) +
+                  format_texts("Settings", inspection.found.settings) +
                   format_texts("Progress", inspection.progress) +
-                  format_texts("Notes", inspection.found.notes) + format_arrays(inspection.arrays) +
-                  '\n' + summary_line(inspection),
+                  format_texts("Notes", other_notes(inspection.found.notes)) +
+                  format_arrays(inspection.arrays) + '\n' + summary_line(inspection),
           .json = to_json(inspection),
           .whole = is_intact(inspection)};
 }
@@ -160,6 +196,7 @@ InspectionOutput inspect_folder(const std::string& folder) {
   InspectionOutput output{.text = "", .json = boost::json::array()};
   const Paths paths = files_to_resume_from(folder);
   std::optional<Inspection> first_part;  // The first file of the current step.
+  std::string newest_recipe;
   for (const auto& [name, path] : paths) {
     try {
       const Inspection inspection = checkpoint::inspect(path);
@@ -169,6 +206,7 @@ InspectionOutput inspect_folder(const std::string& folder) {
         if (is_intact(inspection)) require_one_save(inspection, *first_part, folder, paths);
       }
       output.text += summary_line(inspection);
+      newest_recipe = format_recipe(inspection.found);
       output.json.as_array().push_back(to_json(inspection));
       output.whole = output.whole && is_intact(inspection);
     } catch (const std::invalid_argument& error) {
@@ -179,6 +217,7 @@ InspectionOutput inspect_folder(const std::string& folder) {
     }
   }
   if (output.text.empty()) results::bad_input("{} holds no checkpoint", folder);
+  output.text.insert(0, newest_recipe.empty() ? "" : newest_recipe + '\n');
   return output;
 }
 

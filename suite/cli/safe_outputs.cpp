@@ -57,6 +57,23 @@ void require_safe_output(const CommandLine& line, const CommandFiles& files, con
   results::require_replaceable(path, kind, flag);
 }
 
+void require_safe_weights(const CommandLine& line, const CommandFiles& files) {
+  const RunOptions& run = line.run;
+  if (run.weights.empty()) return;
+  if (files.cases > 1)
+    results::bad_input("--save-weights takes one training, but these flags give {}", files.cases);
+  if (run.weights == results::standard_output || run.weights == "/dev/stderr")
+    results::bad_input("--save-weights needs a file, since {} gets text too", run.weights);
+  require_safe_output(line, files, "--save-weights", run.weights, results::OutputKind::weights);
+  for (const auto& [flag, path] : {std::pair{"--out", run.out},
+                                   {"--trace", run.tracing.trace},
+                                   {"--benchmark_out", run.benchmark_out},
+                                   {"--checkpoint-dir", line.saving.folder}}) {
+    if (is_same_file(run.weights, path))
+      results::bad_input("--save-weights and {} are both {}", flag, path);
+  }
+}
+
 }  // namespace
 
 void require_safe_outputs(const Ranks& ranks, const CommandLine& line, const CommandFiles& files) {
@@ -73,6 +90,7 @@ void require_safe_outputs(const Ranks& ranks, const CommandLine& line, const Com
       if (is_same_file(benchmark_out, path))
         results::bad_input("--benchmark_out and {} are both {}", flag, path);
     }
+    require_safe_weights(line, files);
     // A tuner has already read the file as a profile, if there is one.
     if (!line.run.profile.empty()) results::require_writable(line.run.profile);
     for (const auto& [flag, path, work] :

@@ -40,10 +40,15 @@ void require_same_work(const Ranks& ranks, const CommandLine& line,
   work += fmt::format("--agree-every {}\n--fault-step {}\n--trace {}\n", tracing.agree_every,
                       tracing.fault_step.value_or(-1), !tracing.trace.empty());
   const SavingOptions& saving = line.saving;
+  const auto given = [](bool is_given) { return is_given ? "given" : "left out"; };
   work += fmt::format(
       "--checkpoint-dir {}\n--checkpoint-every {}\n--checkpoint-epochs {}\n--resume {}\n",
       !saving.folder.empty(), saving.every_steps.value_or(-1), saving.every_epochs.value_or(-1),
       saving.resume);
+  work += fmt::format("--seed {}\n--keep {}\n--per-rank {}\n--checkpoint-layout {}\n",
+                      given(line.has_seed && saving.resume), given(saving.has_keep),
+                      given(saving.has_per_rank), given(saving.has_layout));
+  work += fmt::format("--save-weights {}\n", given(!line.run.weights.empty()));
   for (const Case& definition : cases) {
     work += definition.id + '\n';
     work += fmt::format("shapes {}\nmodel_digest {}\ntransport {}\n", definition.digests.shapes,

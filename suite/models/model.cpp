@@ -115,6 +115,10 @@ Shape read_shape(const results::Node& node) {
   return shape;
 }
 
+bool is_model_path(const std::string& text) {
+  return find_preset(text) == nullptr && !parse_count_by_size(text);
+}
+
 std::string canonical_model_name(const std::string& text) {
   if (const Preset* preset = find_preset(text)) return std::string(preset->name);
   const auto grid = parse_count_by_size(text);

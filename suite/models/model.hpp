@@ -47,6 +47,9 @@ struct Model {
 /// Takes a preset's name, COUNTxSIZE, or a path for `read_model_files`.
 Model load_model(const std::string& text);
 
+/// Returns whether `load_model` takes the text for a path.
+bool is_model_path(const std::string& text);
+
 /// Returns one spelling for each preset and COUNTxSIZE. A path is left as it is.
 std::string canonical_model_name(const std::string& text);
 

@@ -1,62 +1,18 @@
-#include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include <fmt/format.h>
 
-#include <fusedstep/kernels/core/array_checksum.hpp>
 #include <fusedstep/results/redact.hpp>
 #include <fusedstep/results/scratch.hpp>
+#include <fusedstep/suite/checkpoint/directory.hpp>
+#include <fusedstep/suite/checkpoint/layout_names.hpp>
 #include <fusedstep/suite/parse_number.hpp>
 #include <fusedstep/suite/train/checkpoint_policy.hpp>
+#include <fusedstep/suite/train/stored_recipe.hpp>
 
 namespace fusedstep::suite {
 namespace {
-
-/// Says how many tensors are in fp32. Unless those are the last ones, it also identifies them.
-std::string describe_fp32_tensors(const TrainRecipe& recipe) {
-  std::vector<std::uint32_t> wide;
-  for (std::uint32_t i = 0; i < recipe.types.size(); ++i) {
-    if (recipe.types[i] == DataType::f32) wide.push_back(i);
-  }
-  if (wide.empty() || wide[0] + wide.size() == recipe.types.size())
-    return fmt::format("{} tensors", wide.size());
-  return fmt::format("{} tensors from {:.200}, digest {:x}", wide.size(),
-                     recipe.model->tensors[wide[0]].name,
-                     detail::array_checksum(std::as_bytes(std::span(wide)), 0));
-}
-
-std::string describe_initial_weights(const Model& model) {
-  const std::string digest = model.digest();
-  return digest.empty() ? "seeded" : digest;
-}
-
-/// Returns the settings of a training that its optimizer does not know.
-checkpoint::Run run_of(const TrainRecipe& recipe) {
-  checkpoint::Run run;
-  // The optimizer has the model's names and shapes, except that it numbers a tensor that has no
-  // name. A checkpoint stores that tensor without one.
-  const std::vector<ModelTensor>& tensors = recipe.model->tensors;
-  const auto unnamed =
-      std::ranges::find_if(tensors, [](const ModelTensor& tensor) { return tensor.name.empty(); });
-  if (unnamed != tensors.end()) {
-    run.tensors = recipe.model->parameters();
-    run.tensors[unnamed - tensors.begin()].name.clear();
-  }
-  run.settings = {
-      {"data", recipe.data ? "digest " + recipe.data->digest : "the synthetic objective"},
-      {recipe.data ? "widths" : "model", recipe.data ? fmt::to_string(fmt::join(recipe.widths, "-"))
-                                                     : "shapes " + recipe.model->shapes_digest()},
-      {"batch", fmt::to_string(recipe.batches.size)},
-      {"lr", fmt::to_string(recipe.schedule.lr)},
-      {"warmup_steps", fmt::to_string(recipe.schedule.warmup_steps)},
-      {"schedule", recipe.schedule.cosine_end > 0
-                       ? fmt::format("cosine over {} steps", recipe.schedule.cosine_end)
-                       : "constant"},
-      {"dtype", std::string(to_string(recipe.update.type))},
-      {"state", std::string(to_string(recipe.update.options.state.value_or(DataType::f32)))},
-      {"fp32_layers", describe_fp32_tensors(recipe)}};
-  return run;
-}
 
 /// Parses the history that is stored with a checkpoint. Returns null if there is none.
 boost::json::value history_of(const checkpoint::Found& found) {
@@ -65,15 +21,47 @@ boost::json::value history_of(const checkpoint::Found& found) {
                              results::Syntax::strict);
 }
 
-/// Refuses a checkpoint that started from other weights. Their digest is a note and not a setting,
-/// because released checkpoints lack it.
-void require_same_initial_weights(const checkpoint::Found& found, const Model& model) {
-  const auto saved = found.notes.find("model_digest");
-  if (saved == found.notes.end() || saved->second == describe_initial_weights(model)) return;
-  throw SharedFailure(ExitCode::bad_input,
-                      fmt::format("{}: it was saved with other settings: the model's first weights "
-                                  "were {}, and are now {}",
-                                  found.path, saved->second, describe_initial_weights(model)));
+/// Refuses a checkpoint of another training. It may not be the one that `peek` has read, if that
+/// was damaged.
+void require_same_training(const checkpoint::Found& found, const TrainRecipe& recipe) {
+  const checkpoint::Settings changed = changed_settings(found, recipe);
+  if (changed.empty()) return;
+  throw SharedFailure(ExitCode::bad_input, fmt::format("{}: it was saved with other settings: {}",
+                                                       found.path, changed.begin()->second));
+}
+
+/// Adds to the notes those options of saving that are not the defaults.
+void add_saving_notes(const SavingOptions& options, checkpoint::Settings& notes) {
+  const checkpoint::FolderOptions defaults;
+  const checkpoint::FolderOptions& files = options.files;
+  if (options.every_steps) notes["checkpoint_every"] = fmt::to_string(*options.every_steps);
+  if (options.every_epochs) notes["checkpoint_epochs"] = fmt::to_string(*options.every_epochs);
+  if (files.keep != defaults.keep) notes["keep"] = fmt::to_string(files.keep);
+  if (files.layout != defaults.layout)
+    notes["checkpoint_layout"] = checkpoint::layout_names[static_cast<int>(files.layout)].name;
+}
+
+/// Gives the options that no flag has set the values with which a checkpoint was saved.
+void adopt_saving_options(const checkpoint::Found& found, SavingOptions& options) {
+  const checkpoint::Settings& notes = found.notes;
+  const auto count = [&](const char* key, std::int64_t most) -> std::optional<std::int64_t> {
+    if (!notes.contains(key)) return std::nullopt;
+    return static_cast<std::int64_t>(parse_count(notes.at(key), found.path + ": " + key, 0, most));
+  };
+  if (!options.every_steps && !options.every_epochs) {
+    options.every_steps = count("checkpoint_every", INT64_MAX);
+    options.every_epochs = count("checkpoint_epochs", INT64_MAX);
+  }
+  checkpoint::FolderOptions& files = options.files;
+  if (!options.has_keep)
+    files.keep = static_cast<int>(count("keep", INT32_MAX).value_or(files.keep));
+  if (!options.has_per_rank)
+    files.per_rank = found.path != checkpoint::FileName{.step = found.step}.path_in(options.folder);
+  if (!options.has_layout && notes.contains("checkpoint_layout")) {
+    files.layout = detail::find_named(checkpoint::layout_names, notes.at("checkpoint_layout"),
+                                      "checkpoint layout")
+                       .value;
+  }
 }
 
 }  // namespace
@@ -94,10 +82,8 @@ void CheckpointPolicy::call_folder(const char* name, const Call& call) {
 
 CheckpointPolicy::CheckpointPolicy(const Ranks& ranks, SavingOptions options)
     : ranks_(ranks), options_(std::move(options)) {
-  if (!options_.every_steps && !options_.every_epochs) options_.every_epochs = 1;
   checkpoint::silence_hdf5();
-  call_folder("opening the checkpoints",
-              [&] { folder_.emplace(options_.folder, ranks.transport(), options_.files); });
+  open_folder();
   if (!options_.resume && !folder_->empty()) {
     throw SharedFailure(
         ExitCode::bad_input,
@@ -108,33 +94,32 @@ CheckpointPolicy::CheckpointPolicy(const Ranks& ranks, SavingOptions options)
   }
 }
 
-SavedSettings CheckpointPolicy::peek() {
+void CheckpointPolicy::open_folder() {
+  call_folder("opening the checkpoints",
+              [&] { folder_.emplace(options_.folder, ranks_.transport(), options_.files); });
+}
+
+std::optional<checkpoint::Found> CheckpointPolicy::peek() {
+  if (folder_->empty()) return std::nullopt;
   std::optional<checkpoint::Found> found;
   call_folder("reading a checkpoint", [&] { found = folder_->peek(); });
-  if (!found) return {};
-  const auto text = [](const checkpoint::Settings& texts, const char* key) {
-    return texts.contains(key) ? std::optional(texts.at(key)) : std::nullopt;
+  if (!found) {
+    throw SharedFailure(ExitCode::bad_input,
+                        fmt::format("every checkpoint in {0} is damaged, and none opens; see "
+                                    "fusedstep inspect {0}",
+                                    options_.folder));
+  }
+  const auto file_options = [&] {
+    return std::tuple(options_.files.keep, options_.files.per_rank, options_.files.layout);
   };
-  const auto count = [&](const checkpoint::Settings& texts,
-                         const char* key) -> std::optional<std::int64_t> {
-    if (!texts.contains(key)) return std::nullopt;
-    return static_cast<std::int64_t>(
-        parse_count(texts.at(key), found->path + ": " + key, 1, INT64_MAX));
-  };
-  SavedSettings saved;
+  const auto opened_with = file_options();
   ranks_.run_or_fail_all([&] {
     if (const boost::json::value history = history_of(*found); !history.is_null())
       warnings_ = results::Node(history, "the history of " + found->path).at("warnings").object();
-    saved = {.workers = count(found->settings, "workers"),
-             .schedule_steps = count(found->notes, "schedule_steps"),
-             .final_step = count(found->notes, "final_step"),
-             .has_default_length = found->notes.contains("default_length"),
-             .lr = text(found->settings, "lr"),
-             .batch = text(found->settings, "batch"),
-             .found_lr = found->notes.contains("auto_lr"),
-             .found_batch = found->notes.contains("auto_batch")};
+    adopt_saving_options(*found, options_);
   });
-  return saved;
+  if (file_options() != opened_with) open_folder();
+  return found;
 }
 
 void CheckpointPolicy::merge_warnings(boost::json::object& warnings) {
@@ -151,7 +136,9 @@ bool CheckpointPolicy::resume(Trainer& trainer) {
   call_folder("reading a checkpoint",
               [&] { found = folder_->resume(trainer.optimizer(), run_of(trainer.recipe())); });
   if (!found) return false;
-  require_same_initial_weights(*found, *trainer.recipe().model);
+  require_same_training(*found, trainer.recipe());
+  if (const auto commit = found->notes.find("commit"); commit != found->notes.end())
+    resumed_commit_ = commit->second;
   ranks_.run_or_fail_all([&] { history_ = history_of(*found); });
   trainer.sync_with_optimizer();
   last_step_ = found->step;
@@ -165,9 +152,10 @@ bool CheckpointPolicy::is_due(const Trainer& trainer) const {
   const auto ends = [](std::int64_t count, std::optional<std::int64_t> every) {
     return every > 0 && count % *every == 0;
   };
+  const std::int64_t every_epochs = options_.every_epochs.value_or(options_.every_steps ? 0 : 1);
   return step != last_step_ && step > 0 &&
          (step == trainer.recipe().steps || ends(step, options_.every_steps) ||
-          (step % steps_per_epoch == 0 && ends(step / steps_per_epoch, options_.every_epochs)));
+          (step % steps_per_epoch == 0 && ends(step / steps_per_epoch, every_epochs)));
 }
 
 void CheckpointPolicy::save(Trainer& trainer, boost::json::object history) {
@@ -179,18 +167,11 @@ void CheckpointPolicy::save(Trainer& trainer, boost::json::object history) {
 void CheckpointPolicy::save_as(Trainer& trainer, std::int64_t label,
                                const std::string& history_text) {
   const TrainRecipe& recipe = trainer.recipe();
-  const std::int64_t step = trainer.steps_done();
-
-  checkpoint::Settings notes{
-      {"final_step", fmt::to_string(recipe.final_step())},
-      {"epoch", fmt::to_string(recipe.batches.epoch_of(step))},
-      {"samples_in_epoch",
-       fmt::to_string(step % recipe.batches.steps_per_epoch() * recipe.batches.size)}};
-  if (recipe.schedule_steps) notes["schedule_steps"] = fmt::to_string(*recipe.schedule_steps);
-  if (recipe.found_lr) notes["auto_lr"] = "true";
-  if (recipe.found_batch) notes["auto_batch"] = "true";
-  if (recipe.has_default_length) notes["default_length"] = "true";
-  if (!recipe.data) notes["model_digest"] = describe_initial_weights(*recipe.model);
+  checkpoint::Settings notes = notes_of(recipe, trainer.steps_done());
+  if (!recipe.options.empty()) add_saving_notes(options_, notes);
+  // The ranks may have different working folders, but must write the same notes.
+  if (const auto path = notes.find("input_path"); path != notes.end())
+    path->second = ranks_.gather(ranks_.is_root() ? path->second : "").front();
   const results::ScratchPath unfinished_files(folder_->scratch_folder());
   call_folder("writing a checkpoint", [&] {
     last_path_ = folder_->save(label, trainer.optimizer(), run_of(recipe), notes, history_text);

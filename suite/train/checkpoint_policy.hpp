@@ -5,7 +5,6 @@
 #include <set>
 #include <string>
 
-#include <fusedstep/suite/train/saved_settings.hpp>
 #include <fusedstep/suite/train/saving_options.hpp>
 #include <fusedstep/suite/train/trainer.hpp>
 
@@ -18,9 +17,10 @@ class CheckpointPolicy {
   /// Refuses a folder that has checkpoints, unless it is to be resumed.
   CheckpointPolicy(const Ranks& ranks, SavingOptions options);
 
-  /// Reads from the newest checkpoint the settings that a resumed training keeps, and the warnings
-  /// of earlier launches.
-  SavedSettings peek();
+  /// Returns the newest checkpoint that opens, without its arrays, or nothing if the folder is
+  /// empty. It takes over that checkpoint's warnings, and the options of saving that were not
+  /// given.
+  std::optional<checkpoint::Found> peek();
   /// Adds the warnings that `peek` has read to those of this launch, since the report has the times
   /// of earlier launches too. Later checkpoints keep them all. Not collective.
   void merge_warnings(boost::json::object& warnings);
@@ -38,8 +38,11 @@ class CheckpointPolicy {
   void save_as(Trainer& trainer, std::int64_t label, const std::string& history_text = "");
   /// Returns the path of the checkpoint that was last resumed or saved.
   const std::string& last_path() const { return last_path_; }
+  /// Returns the commit that wrote the resumed checkpoint, or an empty text if that has none.
+  const std::string& resumed_commit() const { return resumed_commit_; }
 
  private:
+  void open_folder();
   /// Runs a call of the folder within the time-out, gives its errors their exit codes, and prints
   /// its warnings.
   template <class Call>
@@ -52,7 +55,7 @@ class CheckpointPolicy {
   boost::json::object warnings_;
   std::set<std::string> printed_warnings_;  ///< The folder's warnings, which are printed once each.
   std::int64_t last_step_ = -1;
-  std::string last_path_;
+  std::string last_path_, resumed_commit_;
 };
 
 }  // namespace fusedstep::suite

@@ -1,5 +1,8 @@
 #include <numeric>
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <fusedstep/kernels/dense/perceptron.hpp>
 #include <fusedstep/reference/dense/perceptron.hpp>
 #include <fusedstep/suite/models/synthetic.hpp>
@@ -104,6 +107,18 @@ class ClassificationTask final : public Task {
     }};
     for (std::size_t i = 0; i < shards.size(); ++i) twin.sums.push_back(sums_of(of_shard(i)));
     return twin;
+  }
+
+  SavedWeights saved_weights() const override {
+    // The shortest text of a double reads back exactly, and 1 / input_std rounds to the factor.
+    const auto text_of = [](double number) { return fmt::to_string(number); };
+    return {.tensors = named_tensors(*recipe_.model, weights_),
+            .metadata = {{"task", "perceptron"},
+                         {"widths", fmt::to_string(fmt::join(recipe_.widths, "-"))},
+                         {"activation", "relu"},
+                         {"input_mean", text_of(static_cast<double>(data_.shift))},
+                         {"input_std", text_of(1 / static_cast<double>(data_.factor))},
+                         {"data_digest", data_.digest}}};
   }
 
  private:

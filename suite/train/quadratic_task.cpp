@@ -10,7 +10,9 @@ namespace {
 class QuadraticTask final : public Task {
  public:
   explicit QuadraticTask(const TaskOptions& options)
-      : seed_(options.job.options().seed),
+      : model_(*options.recipe.model),
+        weights_(options.weights),
+        seed_(options.job.options().seed),
         values_(static_cast<double>(options.recipe.model->values())),
         objective_(options.job.executor(), options.weights, seed_, options.max_workers) {}
 
@@ -37,11 +39,17 @@ class QuadraticTask final : public Task {
     }};
   }
 
+  SavedWeights saved_weights() const override {
+    return {.tensors = named_tensors(model_, weights_), .metadata = {{"task", "synthetic"}}};
+  }
+
  private:
   Score score_of(const detail::QuadraticScore& sums) const {
     return {.loss = sums.squared_distance / 2 / values_, .accuracy = sums.matching_signs / values_};
   }
 
+  const Model& model_;
+  const std::vector<Tensor>& weights_;
   std::uint64_t seed_;
   double values_;  ///< The number of weights.
   detail::QuadraticObjective objective_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -48,6 +49,10 @@ struct TrainRecipe {
   WorkPlacement placement;
   /// Whether a search chose the learning rate or the batch size. A resumed run must then keep it.
   bool found_lr = false, found_batch = false;
+  /// The options of `train` that define the training, as texts by name, for its checkpoints.
+  std::map<std::string, std::string> options;
+  /// The absolute path of the data or the model, if an option names files.
+  std::string input_path;
 
   /// Returns the step at which a resumed run ends by default: `steps`, or the end of a longer
   /// schedule.

@@ -14,6 +14,8 @@ struct SavingOptions {
   /// The intervals between checkpoints, where 0 means never. If neither is set, it is one epoch.
   std::optional<std::int64_t> every_steps = {}, every_epochs = {};
   checkpoint::FolderOptions files = {};
+  /// Whether flags have set these members of `files`. A resumed training otherwise keeps its own.
+  bool has_keep = false, has_per_rank = false, has_layout = false;
   bool resume = false;
 };
 

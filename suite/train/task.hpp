@@ -9,6 +9,7 @@
 #include <fusedstep/kernels/dense/backward.hpp>
 #include <fusedstep/suite/bench/slices.hpp>
 #include <fusedstep/suite/train/recipe.hpp>
+#include <fusedstep/suite/train/weights_file.hpp>
 
 namespace fusedstep::suite {
 
@@ -49,6 +50,8 @@ class Task {
   virtual Score evaluate() = 0;
   /// Returns what `compute` should give with the present weights, according to the reference.
   virtual TaskTwin twin(std::int64_t step, std::vector<BatchShard> shards, float loss_scale) = 0;
+  /// Returns the present weights and all else that another program needs to use them.
+  virtual SavedWeights saved_weights() const = 0;
 
  protected:
   /// Returns the shards and their gradient tensors as a model's backward pass takes them.

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <fusedstep/results/table.hpp>
 #include <fusedstep/suite/bench/check.hpp>
 #include <fusedstep/suite/bench/report_choices.hpp>
+#include <fusedstep/suite/build_info.hpp>
 #include <fusedstep/suite/job/stop_signal.hpp>
 #include <fusedstep/suite/train/agreement.hpp>
 #include <fusedstep/suite/train/divergence.hpp>
@@ -55,6 +57,17 @@ class Training {
     return "";
   }
 
+  /// Has rank 0 write the weights of a training that has finished. It is collective.
+  void save_weights(const std::string& path) {
+    ranks_.on_root([&] {
+      SavedWeights weights = trainer_.task().saved_weights();
+      weights.metadata["steps"] = fmt::to_string(trainer_.steps_done());
+      weights.metadata["digest"] = result_.digest;
+      write_weights(path, job_.executor(), weights);
+    });
+    ranks_.print_from_root("wrote " + path);
+  }
+
  private:
   bool has_ended() const { return trainer_.steps_done() == recipe_.steps; }
 
@@ -98,6 +111,11 @@ class Training {
     const std::string& path = checkpoints_->last_path();
     ranks_.print_from_root(fmt::format("resumed from {}, after step {}", path, first_step_));
     result_.details["resumed_step"] = first_step_;
+    const std::string& commit = checkpoints_->resumed_commit();
+    if (!commit.empty() && !build::commit.empty() && commit != build::commit) {
+      ranks_.print_from_root(fmt::format("it was written by commit {:.60}, and this is commit {}",
+                                         results::printable(commit), build::commit));
+    }
     if (checkpoints_->history().is_null()) {
       ranks_.print_from_root(
           "it has no history file, so the report's curves and times start there");
@@ -294,8 +312,18 @@ class Training {
 }  // namespace
 
 std::string train(const Job& job, const TrainRecipe& recipe, const TraceOptions& tracing,
-                  CheckpointPolicy* checkpoints, results::CaseResult& result) {
-  return Training(job, recipe, tracing, checkpoints, result).run();
+                  CheckpointPolicy* checkpoints, const std::string& weights_path,
+                  results::CaseResult& result) {
+  Training training(job, recipe, tracing, checkpoints, result);
+  std::string fault = training.run();
+  if (weights_path.empty()) return fault;
+  if (fault.empty() && result.status == results::Status::ok) {
+    training.save_weights(weights_path);
+  } else {
+    job.ranks().print_from_root(
+        fmt::format("{} is not written, since the training did not finish", weights_path));
+  }
+  return fault;
 }
 
 }  // namespace fusedstep::suite

@@ -10,8 +10,10 @@ namespace fusedstep::suite {
 /// ends there, with the status `failed`.
 /// @param checkpoints If it is not null, the training resumes from its folder and saves there.
 ///   A stop signal then ends the training with the status `skipped`.
+/// @param weights_path If it is not empty, a training that finishes writes its weights there.
 /// @return A description of the fault if the ranks' weights come to differ, or else an empty text.
 std::string train(const Job& job, const TrainRecipe& recipe, const TraceOptions& tracing,
-                  CheckpointPolicy* checkpoints, results::CaseResult& result);
+                  CheckpointPolicy* checkpoints, const std::string& weights_path,
+                  results::CaseResult& result);
 
 }  // namespace fusedstep::suite
