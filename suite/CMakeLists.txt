@@ -47,7 +47,7 @@ set(loop_sources
 set(runtime_sources bench/plain_cuda.cpp job/runtime.cpp
   job/cuda_devices.cpp job/no_cuda_devices.cpp job/kokkos_runtime.cpp job/no_kokkos_runtime.cpp)
 fusedstep_find_sources(sources *.cpp accept/*.cpp bench/*.cpp cases/*.cpp job/*.cpp launch/*.cpp
-  models/*.cpp plans/*.cpp replay/*.cpp sweep/*.cpp train/*.cpp verify/*.cpp
+  models/*.cpp plans/*.cpp replay/*.cpp reproduce/*.cpp sweep/*.cpp train/*.cpp verify/*.cpp
   EXCEPT ${loop_sources} ${runtime_sources} accept/point_to_point.cpp accept/point_to_point_no_mpi.cpp)
 fusedstep_add_layer(suite "${generated}/build_info.cpp" "${generated}/commit.cpp" ${sources})
 if(FUSEDSTEP_HAS_MPI)

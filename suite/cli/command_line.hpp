@@ -9,6 +9,7 @@
 #include <fusedstep/suite/cases/runner.hpp>
 #include <fusedstep/suite/job/job.hpp>
 #include <fusedstep/suite/plans/plan.hpp>
+#include <fusedstep/suite/reproduce/options.hpp>
 #include <fusedstep/suite/sweep/options.hpp>
 #include <fusedstep/suite/train/saving_options.hpp>
 
@@ -37,12 +38,13 @@ struct CommandLine {
   SavingOptions saving;
   SweepOptions sweep;
   AcceptOptions accept;
+  ReproduceOptions reproduce;
   MessageSizes message_sizes;
   std::string profile;
   /// The cases that the flags give, if the command is a kind of case. Otherwise its kind is null.
   PlanEntry entry{.kind = nullptr};
   /// The plan of `run` or `sweep`, the case of `replay`, the model of `info`, the file of
-  /// `inspect`, or the first trace of `diff`.
+  /// `inspect` or `reproduce`, or the first trace of `diff`.
   std::string subject;
   /// The second trace of `diff`.
   std::string other;

@@ -6,6 +6,7 @@
 #include <fusedstep/suite/cli/command_table.hpp>
 #include <fusedstep/suite/cli/commands.hpp>
 #include <fusedstep/suite/cli/flag_groups.hpp>
+#include <fusedstep/suite/cli/reproduce_flags.hpp>
 #include <fusedstep/suite/cli/results/commands.hpp>
 #include <fusedstep/suite/cli/sweep_flags.hpp>
 
@@ -96,6 +97,12 @@ std::vector<Subcommand> make_command_table() {
        .add_flags = add_replay_flags,
        .apply_defaults = print_json_for_standard_output,
        .run = run_replay_command},
+      {.name = "reproduce",
+       .help = "Run the cases of a report or a checkpoint again, and compare their bits",
+       .example = "mpirun -n 2 fusedstep reproduce report.json --data ~/fashion-mnist",
+       .add_flags = add_reproduce_flags,
+       .apply_defaults = apply_reproduce_defaults,
+       .run = run_reproduce_command},
       {.name = "verify",
        .help = "Check this machine against the reference and the published digests",
        .example = "srun --mpi=pmix fusedstep verify",

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <fusedstep/results/files.hpp>
+#include <fusedstep/results/table.hpp>
 #include <fusedstep/results/trace.hpp>
 #include <fusedstep/suite/accept/accept.hpp>
 #include <fusedstep/suite/cli/command_table.hpp>
@@ -10,6 +11,8 @@
 #include <fusedstep/suite/cli/same_work.hpp>
 #include <fusedstep/suite/job/context.hpp>
 #include <fusedstep/suite/replay/replay.hpp>
+#include <fusedstep/suite/reproduce/input_search.hpp>
+#include <fusedstep/suite/reproduce/reproduction.hpp>
 #include <fusedstep/suite/sweep/sweep.hpp>
 #include <fusedstep/suite/sweep/sweep_devices.hpp>
 #include <fusedstep/suite/verify/verify.hpp>
@@ -65,6 +68,28 @@ ExitCode run_replay_command(const Ranks& ranks, const CommandLine& line) {
   require_same(ranks, fmt::format("one with the hash {:x}", replay_case.file_hash), "replay cases");
   require_safe_outputs(ranks, line, {.out_kind = OutputKind::replay_outcome});
   return replay(job.get(), replay_case, line.run.out);
+}
+
+ExitCode run_reproduce_command(const Ranks& ranks, const CommandLine& line) {
+  Record record;
+  ranks.run_or_fail_all([&] { record = read_record(line.subject, line.filter, line.reproduce); });
+  if (line.list) {
+    ranks.on_root([&] {
+      for (const RecordedCase& one : record.cases)
+        results::print(results::printable(one.id) + '\n');
+    });
+    return ExitCode::ok;
+  }
+  require_same(ranks, fmt::format("--transport {}\n{}", line.job.transport, describe_work(record)),
+               "files to reproduce");
+  const ProfiledJob job(ranks, line);
+  InputSearch search(line.reproduce);
+  ranks.run_or_fail_all([&] { search.locate_inputs(record); });
+  Reproduction reproduction(job.get(), record, !line.run.out.empty());
+  require_safe_outputs(
+      ranks, line,
+      {.inputs = reproduction.inputs(), .checkpoint_folder = record.checkpoint_folder});
+  return reproduction.run(line.words, line.run.out);
 }
 
 ExitCode run_verify_command(const Ranks& ranks, const CommandLine& line) {

@@ -13,6 +13,7 @@ ExitCode run_command(const Ranks& ranks, const CommandLine& line);
 ExitCode run_benchmarks(const Ranks& ranks, const CommandLine& given);
 ExitCode run_sweep_command(const Ranks& ranks, const CommandLine& line);
 ExitCode run_replay_command(const Ranks& ranks, const CommandLine& line);
+ExitCode run_reproduce_command(const Ranks& ranks, const CommandLine& line);
 ExitCode run_verify_command(const Ranks& ranks, const CommandLine& line);
 ExitCode run_accept_command(const Ranks& ranks, const CommandLine& line);
 ExitCode run_diff_command(const Ranks& ranks, const CommandLine& line);

@@ -19,8 +19,8 @@ bool CaseFilter::admits(Case& definition) {
   if (const auto earlier = transports_.find(definition.id);
       earlier != transports_.end() && earlier->second != transport)
     definition.id += "/transport=" + transport;
-  const bool admitted = transports_.emplace(definition.id, transport).second &&
-                        RE2::PartialMatch(definition.id, regex_);
+  const bool admitted =
+      transports_.emplace(definition.id, transport).second && matches(definition.id);
   any_ = any_ || admitted;
   return admitted;
 }

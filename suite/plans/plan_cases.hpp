@@ -18,6 +18,8 @@ class CaseFilter {
   /// Returns whether the case is selected. An id does not show the transport mpi or the default
   /// one, so a case that differs from an earlier one only in that gets it added to its id.
   bool admits(Case& definition);
+  /// Returns whether an id contains the pattern.
+  bool matches(const std::string& id) const { return RE2::PartialMatch(id, regex_); }
   /// Throws `std::invalid_argument` if no case has been selected.
   void require_any() const;
 

@@ -191,14 +191,14 @@ json::object outcome_to_json(const Outcome& outcome, const std::string& digest) 
           {"digest", digest}};
 }
 
-}  // namespace
-
-ExitCode replay(const Job& job, const ReplayCase& replay_case, const std::string& out) {
+/// Collective. Runs the case into `outcome`, and compares that with the reference and with what the
+/// case expects.
+CheckResult run_and_check(const Job& job, const ReplayCase& replay_case, Outcome& outcome) {
   StepOptions step_options = replay_case.step;
   step_options.seed = job.options().seed;
   const Outcome twin = run_reference(replay_case, step_options);
   const UploadedArrays weights(job.executor(), replay_case.params);
-  Outcome outcome = run_kernels(job, replay_case, step_options, weights.tensors);
+  outcome = run_kernels(job, replay_case, step_options, weights.tensors);
 
   CheckResult checked =
       check_arrays(job, {{"weights", weights.tensors}}, 1 << 16, [&](const Slice& slice) {
@@ -220,10 +220,22 @@ ExitCode replay(const Job& job, const ReplayCase& replay_case, const std::string
                                 twin.grad_scale);
   }
   if (checked.fault.empty()) checked.fault = mismatch_with(outcome, replay_case.expect);
+  return checked;
+}
 
+}  // namespace
+
+CheckResult check_replay(const Job& job, const ReplayCase& replay_case) {
+  Outcome outcome;
+  return run_and_check(job, replay_case, outcome);
+}
+
+ExitCode replay(const Job& job, const ReplayCase& replay_case, const std::string& out) {
+  Outcome outcome;
+  const CheckResult checked = run_and_check(job, replay_case, outcome);
   job.ranks().on_root([&] {
     json::object printed = outcome_to_json(outcome, checked.digest);
-    if (step_options.dynamic_scale) printed["grad_scale"] = outcome.grad_scale;
+    if (replay_case.step.dynamic_scale) printed["grad_scale"] = outcome.grad_scale;
     const std::string text = results::format_json(printed);
     results::print(text);
     if (!out.empty()) results::write_file(out, text);
