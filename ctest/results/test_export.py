@@ -101,3 +101,18 @@ def test_times_do_not_hide_that_another_launch_was_wrong(program):
     done = program.run("export", "all", "--format=gbench")
     assert "optim/a" in done.stderr
     assert strict_json(done.stdout)["context"]["wrong_or_failed"] == "optim/a"
+
+
+def test_csv_ends_with_the_run_the_seed_the_spread_and_the_warnings(program):
+    cases = case("a", samples=[1, 2, 6]), case("b", samples=[4]), case("c", status="failed")
+    warnings = {"one": "=first, of two", "two": "second"}
+    program.write("a.json", report(*cases, run_id="-7", seed=str(2**64 - 1), warnings=warnings))
+    three, one, none = rows_of(program, "a.json")
+    assert ",".join(three).startswith("report,started,label,hosts,commit,id,status,reason,digest,t")
+    spread = ("sample_count", "sample_min", "sample_max", "sample_stddev", "spread")
+    assert list(three)[-10:] == ["complete", "run_id", "seed", *spread, "warnings", "planted"]
+    assert (three["run_id"], three["seed"]) == ("'-7", "18446744073709551615")
+    assert three["warnings"] == "'=first, of two; second"
+    assert [float(three[name]) for name in spread] == pytest.approx([3, 1, 6, 7**0.5, 7**0.5 / 3])
+    assert [one[name] for name in spread] == ["1", "4", "4", "", ""]
+    assert [none[name] for name in spread] == ["0", "", "", "", ""]
