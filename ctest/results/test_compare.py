@@ -116,6 +116,24 @@ def test_ratios_cancel_the_machine_but_not_the_case(program):
     assert "by time" in found["notes"][0]
 
 
+def test_ratios_are_printed_as_run_prints_them(program):
+    def nights(time, first):
+        return [report(case("a", time, limit=1, baseline=6), day=first + day) for day in range(4)]
+
+    store(program, "base", nights(2, 0))
+    store(program, "new", nights(4, 4))
+    for flag, before, after in [
+        ("--relative-to=baseline", "3.000x baseline", "1.500x baseline"),
+        ("--relative-to=limit", "50.0% of limit", "25.0% of limit"),
+    ]:
+        table = program.run("compare", "base", "new", flag, code=3).stdout
+        assert re.search(rf"slower +{before} +{after} +\+100.0%", table)
+        assert "higher is better" in table
+        assert f"from {before} to {after}" in program.run("history", "base", "new", flag).stdout
+    stored = strict_json(program.run("compare", "base", "new", flag, "--json", code=3).stdout)
+    assert stored["cases"][0]["base"]["value"] == pytest.approx(2)
+
+
 def test_ratios_to_different_baselines_are_not_compared(program):
     before = [report(case("a", time, baseline=2)) for time in STEADY]
     after = [report(case("a", time, baseline=1)) for time in STEADY]
