@@ -159,6 +159,9 @@ Report report_from(const Node& top) {
                 .complete = !complete || complete->flag()};
   for (const Node& node : top.at("cases").items()) report.cases.push_back(read_case(node));
   if (const auto advice = top.find("advice")) report.advice = redacted_object(*advice);
+  if (const auto fleet = top.find("fleet")) report.fleet = redacted_object(*fleet);
+  if (const auto scaling = top.find("scaling"))
+    report.scaling = std::move(redacted(scaling->list()).as_array());
   return report;
 }
 

@@ -60,9 +60,9 @@ struct Report {
   std::vector<CaseResult> cases = {};
   bool complete = false;  ///< Whether the run reached its last case.
   json::object advice = {};
-  /// A sweep's scaling. It is derived from the cases, so it is written but not read.
+  /// A sweep's scaling. It is derived from the cases, and read only so that `pin` keeps it.
   json::array scaling = {};
-  json::object fleet = {};  ///< The host lists of `accept`, which are also only written.
+  json::object fleet = {};  ///< The host lists of `accept`, likewise.
 
   /// Returns a member of the context as plain text, or an empty string if there is none.
   std::string context_text(std::string_view name) const;

@@ -1,9 +1,12 @@
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/results/gate/baseline.hpp>
 #include <fusedstep/results/gate/comparison.hpp>
+#include <fusedstep/results/gate/pairing.hpp>
 #include <fusedstep/results/text_format.hpp>
 
 namespace fusedstep::results {
@@ -30,6 +33,51 @@ Comparison require_passing(const std::vector<Launch>& launches, bool allow_faile
   return itself;
 }
 
+void require_unplanted(const PlantedReports& planted) {
+  if (!planted.empty())
+    bad_input("cannot pin planted results without --allow-planted: {}", planted.clause());
+}
+
+void write_baseline(json::array reports, OutputFile& out) {
+  const std::size_t count = reports.size();
+  const std::string text =
+      format_json({{"schema", baseline_schema}, {"reports", std::move(reports)}});
+  if (std::ssize(text) > max_json_bytes) {
+    bad_input("{} make a baseline of over {} MiB, which could not be read; pin fewer",
+              pluralize(count, "report"), max_json_bytes >> 20);
+  }
+  out.write(text);
+}
+
+/// Whether no launch of a case was wrong or failed, and those with equal inputs have one digest.
+bool are_sound(const CaseSummaries& launches) {
+  std::map<std::string, std::string> digests;
+  return std::ranges::all_of(launches, [&](const CaseSummary* one) {
+    if (one->status == Status::wrong || one->status == Status::failed) return false;
+    return one->digest.empty() ||
+           digests.try_emplace(one->inputs + one->model_digest, one->digest).first->second ==
+               one->digest;
+  });
+}
+
+/// Reduces a report to the wanted cases of its `launch`, and to the scaling that they are part of.
+void keep_cases(Report& report, const Launch& launch, const std::set<const CaseSummary*>& wanted) {
+  std::vector<CaseResult> cases;
+  for (std::size_t i = 0; i < report.cases.size(); ++i) {
+    if (wanted.contains(&launch.cases[i])) cases.push_back(std::move(report.cases[i]));
+  }
+  report.cases = std::move(cases);
+  const auto is_kept = [&](const json::value& id) {
+    return std::ranges::count(report.cases, plain_text(id), &CaseResult::id) > 0;
+  };
+  json::array scaling;
+  for (const json::value& series : report.scaling) {
+    if (std::ranges::any_of(Node(series, launch.name + ": scaling").at("cases").list(), is_kept))
+      scaling.push_back(series);
+  }
+  report.scaling = std::move(scaling);
+}
+
 }  // namespace
 
 PinResult pin_baseline(const std::vector<std::string>& paths, OutputFile& out, bool allow_failed,
@@ -42,22 +90,55 @@ PinResult pin_baseline(const std::vector<std::string>& paths, OutputFile& out, b
     planted.add(named.name, launches.back().planted);
     reports.push_back({{"name", named.name}, {"report", to_json(named.report)}});
   });
-  if (!planted.empty() && !allow_planted)
-    bad_input("cannot pin planted results without --allow-planted: {}", planted.clause());
+  if (!allow_planted) require_unplanted(planted);
   if (launches.empty()) bad_input("there is no report in {}", join_truncated(paths));
   PinResult pinned{.reports = launches.size(), .noisy_cases = {}, .planted = planted};
   for (const CaseComparison& compared : require_passing(launches, allow_failed).cases) {
     if (compared.change && compared.change->min_detectable_ratio > 1.25)
       pinned.noisy_cases.push_back(compared.name);
   }
-  const std::string text =
-      format_json({{"schema", baseline_schema}, {"reports", std::move(reports)}});
-  if (std::ssize(text) > max_json_bytes) {
-    bad_input("{} make a baseline of over {} MiB, which could not be read; pin fewer",
-              pluralize(launches.size(), "report"), max_json_bytes >> 20);
-  }
-  out.write(text);
+  write_baseline(std::move(reports), out);
   return pinned;
+}
+
+AddedCases add_new_cases(const std::vector<std::string>& paths, OutputFile& baseline,
+                         bool allow_planted) {
+  const json::value document = read_json(baseline.path());
+  const Node top(document, baseline.path());
+  require_schema(top, baseline_schema);
+  const std::vector<Launch> base = load_launches({baseline.path()}, "", SkipUnreadable::none).all;
+  std::vector<NamedReport> reports;
+  std::vector<Launch> launches;
+  for_each_report(list_report_files(paths), [&](const NamedReport& named) {
+    reports.push_back(named);
+    launches.push_back(summarize_launch(named, ""));
+  });
+  if (launches.empty()) bad_input("there is no report in {}", join_truncated(paths));
+
+  AddedCases result;
+  std::set<const CaseSummary*> joining;
+  for (const CasePair& pair : pair_cases(base, launches)) {
+    const auto is_ok = [](const CaseSummary* one) { return one->status == Status::ok; };
+    const auto ran = [](const CaseSummary* one) { return one->status != Status::skipped; };
+    if (std::ranges::any_of(pair.base, is_ok) || std::ranges::none_of(pair.next, ran)) continue;
+    const bool is_sound = are_sound(pair.next);
+    (is_sound ? result.added : result.refused).push_back(pair.name);
+    if (is_sound) joining.insert(pair.next.begin(), pair.next.end());
+  }
+  if (joining.empty()) return result;
+
+  json::array all = top.at("reports").list();
+  PlantedReports planted;
+  for (std::size_t i = 0; i < reports.size(); ++i) {
+    Report& report = reports[i].report;
+    keep_cases(report, launches[i], joining);
+    if (report.cases.empty()) continue;
+    planted.add(reports[i].name, launches[i].planted);
+    all.push_back({{"name", reports[i].name}, {"report", to_json(report)}});
+  }
+  if (!allow_planted) require_unplanted(planted);
+  write_baseline(std::move(all), baseline);
+  return result;
 }
 
 }  // namespace fusedstep::results

@@ -22,4 +22,17 @@ struct PinResult {
 PinResult pin_baseline(const std::vector<std::string>& paths, OutputFile& out, bool allow_failed,
                        bool allow_planted);
 
+struct AddedCases {
+  std::vector<std::string> added;
+  std::vector<std::string> refused;  ///< New cases that were wrong, failed or gave several digests.
+};
+
+/// Adds to a baseline the cases for which it has no result, and leaves its reports as they are.
+/// Throws `std::invalid_argument` if the baseline cannot be read.
+/// @param paths Reports, or folders of them.
+/// @param baseline The file, which is replaced atomically if there is anything to add.
+/// @param allow_planted Whether to take cases from reports with a planted fault or slowdown.
+AddedCases add_new_cases(const std::vector<std::string>& paths, OutputFile& baseline,
+                         bool allow_planted);
+
 }  // namespace fusedstep::results

@@ -204,9 +204,9 @@ std::vector<const ContextFields*> fields_of(const std::vector<Launch>& launches)
 }  // namespace
 
 std::string_view to_string(GateOutcome outcome) {
-  constexpr std::array<std::string_view, 9> names{"changed bits", "slower",    "failed",
-                                                  "missing",      "unchecked", "inconclusive",
-                                                  "faster",       "new",       "same"};
+  constexpr std::array<std::string_view, 10> names{
+      "changed bits", "slower",       "failed", "missing", "unchecked",
+      "machine",      "inconclusive", "faster", "new",     "same"};
   return names.at(static_cast<std::size_t>(outcome));
 }
 
@@ -225,17 +225,20 @@ std::size_t Comparison::digests_agreed() const {
 }
 
 bool Comparison::has_evidence() const {
-  return std::ranges::any_of(cases, [](const CaseComparison& compared) {
-    return compared.digests_compared || compared.change.has_value();
-  });
+  return first_night || std::ranges::any_of(cases, [](const CaseComparison& compared) {
+           return compared.digests_compared || compared.change.has_value();
+         });
 }
 
 int Comparison::exit_code() const {
   if (count(GateOutcome::changed_bits) > 0) return 1;
   if (count(GateOutcome::slower) > 0) return 3;
   const bool is_finished = unfinished.empty() || options.allow_failed;
-  return is_finished && has_evidence() && std::ranges::all_of(cases, &CaseComparison::passes) ? 0
-                                                                                              : 4;
+  const bool only_machine_fails = std::ranges::all_of(cases, [](const CaseComparison& compared) {
+    return compared.passes || compared.outcome == GateOutcome::machine;
+  });
+  if (!is_finished || !has_evidence() || !only_machine_fails) return 4;
+  return std::ranges::all_of(cases, &CaseComparison::passes) ? 0 : 5;
 }
 
 Comparison compare(const std::vector<Launch>& base, const std::vector<Launch>& next,

@@ -22,6 +22,8 @@ struct GateOptions {
   bool allow_failed = false;
   bool allow_missing = false;
   bool allow_unchecked = false;
+  /// The slowdown that fails even where launches in turns show that the machine is to blame.
+  double machine_threshold = 1;
 };
 
 /// The outcome for one case, ordered from the worst to the best. Outputs call it the verdict.
@@ -31,6 +33,7 @@ enum class GateOutcome : std::uint8_t {
   failed,
   missing,
   unchecked,
+  machine,  ///< The case is slower, but so is the program that made the baseline.
   inconclusive,
   faster,
   added,  ///< Outputs call this "new".
@@ -56,6 +59,20 @@ struct MetricChange {
   double min_detectable_ratio = 1;
 };
 
+/// What launches in turns with the program that made the baseline have shown. See retest.hpp.
+struct Retest {
+  enum class Cause : std::uint8_t { code, machine, noise, undecided };
+
+  Cause cause;
+  std::size_t rounds;      ///< A round is one launch of each program.
+  RelativeTo relative_to;  ///< The measure that `ratio` is of.
+  /// How many times worse tonight's program is than the kept one, and the test's bounds on that.
+  double ratio, low, high;
+  bool identical;  ///< Whether the two programs and their arguments are the same.
+  /// For `Cause::machine`, how many times worse both programs are than the baseline.
+  double machine_ratio = 1;
+};
+
 /// The comparison of one case.
 struct CaseComparison {
   std::string name;
@@ -69,6 +86,7 @@ struct CaseComparison {
   bool is_bits_only = false;
   /// Every outcome that applies to the case and is not allowed. `outcome` is the worst of them.
   std::vector<GateOutcome> failing_outcomes = {};
+  std::optional<Retest> retest = {};
 };
 
 struct Comparison {
@@ -82,6 +100,10 @@ struct Comparison {
   std::size_t steadier_as_ratios = 0;
   /// The reports of each side that have a planted fault or slowdown.
   PlantedReports planted_in_base = {}, planted_in_next = {};
+  /// Whether the new side is a night that has no baseline, and was only searched for faults.
+  bool first_night = false;
+  /// Sentences on how far the verdict can be trusted.
+  std::vector<std::string> remarks = {};
 
   std::size_t count(GateOutcome outcome) const;
   /// Returns how many cases had their digests compared with the base.
@@ -90,7 +112,8 @@ struct Comparison {
   std::size_t digests_agreed() const;
   /// Whether any digest or measurement was compared. Without one, no option makes the gate pass.
   bool has_evidence() const;
-  /// Returns 1 for changed bits, else 3 for a slower case, else 4 for any other failure, else 0.
+  /// Returns 1 for changed bits, else 3 for a slower case, else 5 if only the machine fails, else 4
+  /// for any other failure, else 0.
   int exit_code() const;
 };
 

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <fusedstep/results/gate/comparison_output.hpp>
+#include <fusedstep/results/gate/retest_output.hpp>
 #include <fusedstep/results/markup.hpp>
 #include <fusedstep/results/table.hpp>
 
@@ -52,6 +53,7 @@ json::object case_comparison_to_json(const CaseComparison& compared) {
     out["noise"] = {{"value", change->noise}, {"assumed", change->noise_is_assumed}};
     if (change->launches_needed > 0) out["launches_needed"] = change->launches_needed;
   }
+  if (compared.retest) out["retest"] = to_json(*compared.retest);
   return out;
 }
 
@@ -91,6 +93,10 @@ std::string format_junit(const Comparison& comparison) {
   for (const std::string& name : comparison.unfinished)
     entries.push_back(
         {name, comparison.options.allow_failed ? "skipped" : "error", "the run did not finish"});
+  if (comparison.first_night) {
+    for (JunitCase& entry : entries)
+      entry.element = entry.element.empty() ? "skipped" : entry.element;
+  }
   if (!comparison.has_evidence())
     entries.push_back({"the whole comparison", "error", "no digest or measurement was compared"});
 
@@ -122,6 +128,7 @@ json::value to_json(const Comparison& comparison) {
   return {{"schema", "fusedstep-comparison/1"},
           {"passes", comparison.exit_code() == 0},
           {"exit_code", comparison.exit_code()},
+          {"first_night", comparison.first_night},
           {"summary", json::array(summary.begin(), summary.end())},
           {"threshold", comparison.options.threshold},
           {"launches", {{"base", comparison.base_launches}, {"new", comparison.next_launches}}},

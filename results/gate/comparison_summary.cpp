@@ -4,12 +4,18 @@
 #include <fmt/ranges.h>
 
 #include <fusedstep/results/gate/comparison_output.hpp>
+#include <fusedstep/results/gate/retest_output.hpp>
 #include <fusedstep/results/text_format.hpp>
 
 namespace fusedstep::results {
 namespace {
 
 std::string headline(const Comparison& comparison) {
+  if (comparison.first_night && comparison.exit_code() == 0) {
+    return fmt::format(
+        "The gate has compared nothing: this first night only made the baseline, from {} with {}.",
+        pluralize(comparison.next_launches, "launch"), pluralize(comparison.cases.size(), "case"));
+  }
   std::vector<std::string> counts;
   for (int i = 0; i <= static_cast<int>(GateOutcome::same); ++i) {
     const auto outcome = static_cast<GateOutcome>(i);
@@ -65,7 +71,7 @@ void add_advice(const Comparison& comparison, std::vector<std::string>& sentence
   std::vector<std::size_t> needed;
   bool assumed = false;
   for (const CaseComparison& compared : comparison.cases) {
-    if (!compared.change) continue;
+    if (!compared.change || compared.retest) continue;
     assumed = assumed || compared.change->noise_is_assumed;
     if (compared.change->launches_needed > 0) needed.push_back(compared.change->launches_needed);
   }
@@ -104,6 +110,8 @@ TextRow comparison_row(const CaseComparison& compared) {
       notes.push_back(fmt::format("needs {} launches, has {}", change->launches_needed,
                                   std::min(change->base_launches, change->next_launches)));
   }
+  if (compared.retest && compared.outcome != GateOutcome::changed_bits)
+    notes.insert(notes.begin(), retest_note(*compared.retest));
   if (compared.passes && compared.outcome < GateOutcome::inconclusive)
     notes.emplace_back("allowed");
   row.push_back(fmt::to_string(fmt::join(notes, "; ")));
@@ -114,7 +122,8 @@ TextRow comparison_row(const CaseComparison& compared) {
 
 std::vector<std::string> summary_sentences(const Comparison& comparison) {
   std::vector<std::string> sentences{headline(comparison)};
-  if (!comparison.planted_in_base.empty())
+  std::ranges::move(retest_sentences(comparison), std::back_inserter(sentences));
+  if (!comparison.planted_in_base.empty() && !comparison.first_night)
     sentences.push_back(comparison.planted_in_base.sentence(" in the base"));
   if (!comparison.planted_in_next.empty())
     sentences.push_back(comparison.planted_in_next.sentence(" on the new side"));
@@ -128,7 +137,7 @@ std::vector<std::string> summary_sentences(const Comparison& comparison) {
         fmt::format("It would pass with {}.", join_truncated(flags_wanted(comparison))));
   }
   add_coverage(comparison, sentences);
-  if (comparison.count(GateOutcome::added) > 0)
+  if (comparison.count(GateOutcome::added) > 0 && !comparison.first_night)
     sentences.emplace_back("The speed of a new case counts only once it is in the base.");
   add_advice(comparison, sentences);
   return sentences;

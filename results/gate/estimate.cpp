@@ -51,9 +51,11 @@ double sum_of_squares(const std::vector<double>& values) {
 
 /// One side's trimmed mean and winsorized sum of squares.
 struct TrimmedSample {
-  explicit TrimmedSample(std::vector<double> values) : winsorized(std::move(values)) {
+  explicit TrimmedSample(const std::vector<double>& values)
+      : TrimmedSample(values, std::ssize(values) / 8) {}
+
+  TrimmedSample(std::vector<double> values, std::ptrdiff_t cut) : winsorized(std::move(values)) {
     std::ranges::sort(winsorized);
-    const auto cut = std::ssize(winsorized) / 8;
     const auto first = winsorized.begin() + cut;
     const auto last = winsorized.end() - cut;
     count = static_cast<double>(last - first);
@@ -67,7 +69,7 @@ struct TrimmedSample {
   TrimmedSample capped_at(double cap) const {
     std::vector<double> values = winsorized;
     for (double& value : values) value = std::min(value, cap);
-    return TrimmedSample(std::move(values));
+    return TrimmedSample(values);
   }
 
   /// The sorted values, with each dropped one replaced by the nearest that was kept.
@@ -159,6 +161,11 @@ double critical_value(double degrees_of_freedom, double alpha) {
   };
   if (degrees_of_freedom == 0) return upper(math::normal_distribution<double, InDouble>());
   return upper(math::students_t_distribution<double, InDouble>(degrees_of_freedom));
+}
+
+TrimmedMean trimmed_mean(std::vector<double> values, std::size_t cut) {
+  const TrimmedSample sample(std::move(values), static_cast<std::ptrdiff_t>(cut));
+  return {.count = sample.count, .mean = sample.mean, .squares = sample.squares};
 }
 
 ChangeEstimate estimate_change(const LogSamples& samples, double alpha) {

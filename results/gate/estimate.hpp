@@ -13,6 +13,16 @@ namespace fusedstep::results {
 /// degrees of freedom it returns that of the normal distribution, such as 1.96 for alpha = 0.05.
 double critical_value(double degrees_of_freedom, double alpha);
 
+/// A mean that leaves out the extreme values, and what its error is estimated from.
+struct TrimmedMean {
+  double count, mean;  ///< Of the values that were kept.
+  /// The sum of squared deviations, with each dropped value replaced by the nearest that was kept.
+  double squares;
+};
+
+/// Returns the mean of `values` without the `cut` lowest and the `cut` highest.
+TrimmedMean trimmed_mean(std::vector<double> values, std::size_t cut);
+
 /// The input of the test, with one value for each launch.
 struct LogSamples {
   std::vector<double> base, next;

@@ -4,11 +4,28 @@
 
 #include <fusedstep/results/columns.hpp>
 #include <fusedstep/results/history/history_output.hpp>
+#include <fusedstep/results/history/night_verdicts.hpp>
 #include <fusedstep/results/table.hpp>
 #include <fusedstep/results/text_format.hpp>
 
 namespace fusedstep::results {
 namespace {
+
+/// Lists the nights of a nightly job that did more than pass.
+std::string verdicts_text(const HistoryGroup& group) {
+  const std::vector<NightVerdict> verdicts = night_verdicts(group);
+  if (verdicts.empty()) return "";
+  std::vector<TextRow> rows;
+  for (const NightVerdict& verdict : verdicts) {
+    if (!verdict.is_plain_pass || &verdict == &verdicts.back())
+      rows.push_back({"", verdict.night, verdict.words});
+  }
+  std::string out = fmt::format("\nThe gate judged {}:\n{}", pluralize(verdicts.size(), "night"),
+                                format_columns(printable(rows), "<"));
+  if (rows.size() < verdicts.size())
+    out += fmt::format("  {} passed\n", pluralize(verdicts.size() - rows.size(), "other night"));
+  return out + '\n';
+}
 
 std::string group_text(const HistoryGroup& group) {
   std::string out = fmt::format(
@@ -24,6 +41,7 @@ std::string group_text(const HistoryGroup& group) {
     for (const std::string& line : context_change_lines(event))
       out += fmt::format("    beside it, {}\n", printable(line));
   }
+  out += verdicts_text(group);
   if (!group.unfinished.empty())
     out +=
         fmt::format("The run of {} did not finish.\n", printable(join_truncated(group.unfinished)));
@@ -62,11 +80,17 @@ json::object group_to_json(const HistoryGroup& group) {
                       {"beside", to_json(event.context_changes)},
                       {"changes", std::move(changes)}});
   }
+  json::array nights;
+  for (const NightVerdict& verdict : night_verdicts(group)) {
+    nights.push_back(
+        {{"night", verdict.night}, {"exit_code", verdict.exit_code}, {"words", verdict.words}});
+  }
   return {{"name", group.name},
           {"reports", group.launches},
           {"runs", group.runs.size()},
           {"unfinished", json::array(group.unfinished.begin(), group.unfinished.end())},
           {"planted", group.planted.as_json()},
+          {"nights", std::move(nights)},
           {"cases", std::move(cases)},
           {"events", std::move(events)}};
 }

@@ -7,7 +7,9 @@
 #include <fmt/ranges.h>
 
 #include <fusedstep/results/gate/comparison_output.hpp>
+#include <fusedstep/results/gate/retest_output.hpp>
 #include <fusedstep/results/history/history_output.hpp>
+#include <fusedstep/results/history/night_verdicts.hpp>
 #include <fusedstep/results/page/sections.hpp>
 #include <fusedstep/results/text_format.hpp>
 
@@ -165,17 +167,21 @@ void add_gate_section(const Comparison& comparison, Page& page) {
   std::vector<std::string> failing;
   for (const CaseComparison& compared : comparison.cases) {
     if (compared.passes) continue;
-    const std::string how = compared.outcome == GateOutcome::slower
-                                ? format_change(compared.change->next / compared.change->base)
-                                : std::string(to_string(compared.outcome));
+    std::string how(to_string(compared.outcome));
+    if (compared.outcome == GateOutcome::slower) {
+      how = compared.retest ? retest_note(*compared.retest)
+                            : format_change(compared.change->next / compared.change->base);
+    }
     failing.push_back(fmt::format("{} ({})", compared.name, how));
   }
   std::vector<std::string> sentences = summary_sentences(comparison);
   if (!failing.empty())
     sentences.insert(sentences.begin() + 1,
                      fmt::format("It fails on {}.", join_truncated(failing)));
-  const Severity passing =
-      comparison.count(GateOutcome::inconclusive) > 0 ? Severity::warning : Severity::good;
+  const bool is_in_doubt = comparison.count(GateOutcome::inconclusive) > 0 ||
+                           comparison.count(GateOutcome::machine) > 0 ||
+                           !comparison.remarks.empty() || comparison.first_night;
+  const Severity passing = is_in_doubt ? Severity::warning : Severity::good;
   page.findings.push_back({comparison.exit_code() == 0 ? passing : Severity::bad,
                            fmt::to_string(fmt::join(sentences, " "))});
 
@@ -185,6 +191,18 @@ void add_gate_section(const Comparison& comparison, Page& page) {
   section.tables = {{table_rows(comparison), "<<>>>><"}, {{{"differs", "base", "new"}}}};
   for (const auto& [name, before, after] : comparison.differences)
     section.tables.back().rows.push_back({name, before, after});
+}
+
+void add_nights_section(const std::vector<HistoryGroup>& groups, Page& page) {
+  Table table{{{"night", "verdict"}}};
+  for (const HistoryGroup& group : groups) {
+    for (const NightVerdict& verdict : night_verdicts(group))
+      table.rows.push_back({verdict.night, verdict.words});
+  }
+  if (table.rows.size() == 1) return;
+  std::sort(table.rows.begin() + 1, table.rows.end(), std::greater());
+  page.section("Nights", "What the gate said of each night, the newest first.")
+      .tables.push_back(std::move(table));
 }
 
 void add_history_section(const std::vector<HistoryGroup>& groups, Page& page) {

@@ -139,6 +139,7 @@ Page compose_page(const LoadedLaunches& launches, const HistoryOptions& options,
                          add_kernel_section, add_collective_section, add_training_section}) {
     for (const LatestResults& latest : latest_by_group) add(latest, page);
   }
+  add_nights_section(groups, page);
   add_history_section(groups, page);
   for (const LatestResults& latest : latest_by_group) add_case_section(latest, page);
   for (const HistoryGroup& group : groups) add_context_section(group, page);

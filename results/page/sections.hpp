@@ -32,6 +32,7 @@ void add_search_section(const LatestResults& latest, Page& page);
 void add_case_section(const LatestResults& latest, Page& page);
 
 void add_gate_section(const Comparison& comparison, Page& page);
+void add_nights_section(const std::vector<HistoryGroup>& groups, Page& page);
 void add_history_section(const std::vector<HistoryGroup>& groups, Page& page);
 
 /// Builds the whole page. It reads the newest reports again, since a `Launch` is only a summary.

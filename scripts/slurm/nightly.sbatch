@@ -12,5 +12,11 @@ source fusedstep-job.sh || exit 2
 
 store=${FUSEDSTEP_RESULTS:-$PWD}/fusedstep-store
 if [[ ${1:--} != -* ]]; then store=$1 && shift; fi
-prepare_launch
-exec "$share/nightly" "$store" --program "$fusedstep" --launcher "$(quoted "${launch[@]}")" "$@"
+if [[ " $* " =~ \ --(sweep|ranks|threads)[\ =] ]]; then
+  prepare_sweep
+  launcher_text=${sweep[-1]} # The sweep's launcher, which chooses the ranks of each point.
+else
+  prepare_launch
+  launcher_text=$(quoted "${launch[@]}")
+fi
+exec "$share/nightly" "$store" --program "$fusedstep" --launcher "$launcher_text" "$@"

@@ -104,8 +104,11 @@ Case resumed_case(const checkpoint::Found& found, const PlanEntry& entry, JobFac
   return std::move(training.value());
 }
 
-void require_slowable(const PlantedSlowdown& slowdown, const std::vector<Case>& cases) {
+/// Refuses a `--plant-in` that names no case of the plan. A filter may leave that case out, as the
+/// launches in turns of scripts/nightly do.
+void require_slowable(const PlantedSlowdown& slowdown, const JobFacts& facts, const Plan& plan) {
   if (slowdown.where.empty()) return;
+  const std::vector<Case> cases = cases_of(facts, plan, "");
   const auto found = std::ranges::find(cases, results::without_home(slowdown.where), &Case::id);
   if (found == cases.end())
     results::bad_input("--plant-in: no case has the id {}; see run --list", slowdown.where);
@@ -145,7 +148,7 @@ ExitCode run_benchmarks(const Ranks& ranks, const CommandLine& given) {
     cases = found ? std::vector{resumed_case(*found, line.entry, facts_of(job))}
                   : cases_of(facts_of(job), plan, line.filter);
     apply_benchmark_filter(cases, line.benchmark_filter);
-    require_slowable(line.run.slowdown, cases);
+    require_slowable(line.run.slowdown, facts_of(job), plan);
   });
   require_same_work(ranks, line, cases);
   if (line.list) {

@@ -34,6 +34,8 @@ void add_sweep_flags(CLI::App& command, CommandLine& line) {
   add_plan_options(command, line,
                    "Keep the finished points that the report already holds, and launch the others");
   add_job_options(command, line);
+  add_slowdown_options(command, line.run);
+  command.remove_option(command.get_option("--plant-in"));
   SweepOptions& sweep = line.sweep;
   // Two of a job's flags have another meaning in a sweep.
   for (const char* flag : {"--threads", "--timeout"})
@@ -78,7 +80,7 @@ void apply_sweep_defaults(const CLI::App& command, CommandLine& line) {
   for (const Knob& knob : knobs()) {
     if (!knob.help.empty()) pass(knob.flag(), sweep.flags);
   }
-  for (const char* flag : {"--samples", "--iters", "--warmup-iters"})
+  for (const char* flag : {"--samples", "--iters", "--warmup-iters", "--plant-slowdown"})
     pass(flag, sweep.timing_flags);
 }
 

@@ -6,6 +6,7 @@
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/results/gate/baseline.hpp>
 #include <fusedstep/results/gate/comparison_output.hpp>
+#include <fusedstep/results/gate/retest.hpp>
 #include <fusedstep/results/history/history_output.hpp>
 #include <fusedstep/results/page/assets.hpp>
 #include <fusedstep/results/page/sections.hpp>
@@ -49,8 +50,13 @@ results::HistoryOptions history_options(const ResultRequest& request) {
           .by_host = request.by_host};
 }
 
-results::Comparison compare_sides(const ResultRequest& request, std::vector<results::Launch> base,
-                                  std::vector<results::Launch> next) {
+struct JudgedSides {
+  results::Comparison comparison;
+  std::vector<results::Suspects> suspects = {};  ///< Those that need more launches in turns.
+};
+
+JudgedSides compare_sides(const ResultRequest& request, std::vector<results::Launch> base,
+                          std::vector<results::Launch> next) {
   // A launch on both sides would dilute the change, so it is kept on one side only: in the base if
   // it is pinned, and otherwise on the new side. No side is left empty.
   std::size_t not_new = base.front().pinned ? remove_duplicates(next, base) : 0;
@@ -62,7 +68,37 @@ results::Comparison compare_sides(const ResultRequest& request, std::vector<resu
     print_notice(fmt::format("left {} of the base out of the new side",
                              results::pluralize(not_new, "report")));
   }
-  return results::compare(base, next, request.gate);
+  JudgedSides judged{results::compare(base, next, request.gate)};
+  if (!request.turns.empty()) {
+    judged.suspects = apply_retests(judged.comparison, base, next,
+                                    results::read_turn_folder(request.turns, request.metric));
+  }
+  return judged;
+}
+
+/// Prints four fields for each kept program that has suspects, each ended by a NUL: its night, a
+/// count of the suspects, and the filters for the old and the new program.
+void print_suspects(const std::vector<results::Suspects>& all) {
+  for (const results::Suspects& suspects : all) {
+    for (const std::string& field : {suspects.run_id, results::pluralize(suspects.count, "case"),
+                                     suspects.old_filter, suspects.next_filter})
+      results::print(field + '\0');
+  }
+}
+
+int add_to_baseline(const ResultRequest& request) {
+  results::OutputFile baseline(request.outputs[0].path, false);
+  const auto [added, refused] =
+      results::add_new_cases(request.reports, baseline, request.allow_planted);
+  print_notice(added.empty() ? fmt::format("no case joined {}", baseline.path())
+                             : fmt::format("{} joined the baseline {}: {}",
+                                           results::pluralize(added.size(), "new case"),
+                                           baseline.path(), results::join_truncated(added)));
+  if (!refused.empty()) {
+    print_notice("warning: left out for a wrong result, a failure or differing digests: " +
+                 results::join_truncated(refused));
+  }
+  return 0;
 }
 
 }  // namespace
@@ -73,8 +109,13 @@ void print_notice(std::string_view line) {
 
 int run_compare(const ResultRequest& request) {
   results::LoadedLaunches base = load(request, {request.base}, SkipUnreadable::none);
-  const results::Comparison comparison = compare_sides(
-      request, std::move(base.all), load(request, {request.next}, SkipUnreadable::none).all);
+  const JudgedSides judged = compare_sides(request, std::move(base.all),
+                                           load(request, {request.next}, SkipUnreadable::none).all);
+  if (request.list_suspects) {
+    print_suspects(judged.suspects);
+    return 0;
+  }
+  const results::Comparison& comparison = judged.comparison;
   write_outputs(request.outputs, [&](Format format) {
     if (format == Format::markdown) return format_markdown(comparison);
     if (format == Format::junit) return format_junit(comparison);
@@ -103,7 +144,8 @@ int run_page(const ResultRequest& request) {
     comparison = compare_sides(request, std::move(base.all),
                                request.next.empty()
                                    ? launches.all
-                                   : load(request, {request.next}, SkipUnreadable::none).all);
+                                   : load(request, {request.next}, SkipUnreadable::none).all)
+                     .comparison;
   }
   if (results::assets::chart_library.empty())
     print_notice(
@@ -139,6 +181,7 @@ int run_export(const ResultRequest& request) {
 }
 
 int run_pin(const ResultRequest& request) {
+  if (request.add_new_cases) return add_to_baseline(request);
   results::OutputFile out(request.outputs[0].path, request.outputs[0].is_default);
   const auto [reports, noisy_cases, planted] =
       results::pin_baseline(request.reports, out, request.gate.allow_failed, request.allow_planted);

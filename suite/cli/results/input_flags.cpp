@@ -43,6 +43,18 @@ void add_gate_flags(CLI::App& app, results::GateOptions& gate) {
                "Pass cases that ran with -c 0, though the base has their digest");
 }
 
+/// Returns the flag --turns.
+CLI::Option* add_turn_flags(CLI::App& app, ResultRequest& request) {
+  add_text(app, "--machine-threshold", "SHARE",
+           "With --turns, the slowdown that fails even if it is the machine's (default 100%)",
+           [&](const std::string& text) {
+             request.gate.machine_threshold = results::parse_share(text, "--machine-threshold");
+           });
+  return add_path(app, "--turns", "FOLDER",
+                  "Also judge the launches in turns that scripts/nightly has made: NIGHT/.gate",
+                  request.turns);
+}
+
 void add_by_host_flag(CLI::App& app, ResultRequest& request) {
   app.add_flag("--by-host", request.by_host, "Keep each host's history apart");
 }
@@ -59,12 +71,17 @@ void add_compare_flags(CLI::App& app, ResultRequest& request) {
   app.add_option("new", request.next, "Likewise")->required();
   add_change_flags(app, request);
   add_gate_flags(app, request.gate);
+  CLI::Option* const turns = add_turn_flags(app, request);
+  // Only scripts/nightly has a use for this, so the help leaves it out.
+  app.add_flag("--suspects", request.list_suspects)->needs(turns)->group("");
 }
 
 void add_pin_flags(CLI::App& app, ResultRequest& request) {
   add_report_paths(app, request);
   app.add_flag("--allow-failed", request.gate.allow_failed,
                "Pin failed cases and unfinished runs too");
+  app.add_flag("--add", request.add_new_cases,
+               "Keep the baseline as it is, and add only the cases for which it has no result");
   app.add_flag("--allow-planted", request.allow_planted,
                "Pin reports that were made with --plant-fault, --plant-slowdown or --slow-rank");
 }
@@ -83,6 +100,7 @@ void add_page_flags(CLI::App& app, ResultRequest& request) {
       ->needs(base);
   add_change_flags(app, request);
   add_gate_flags(app, request.gate);
+  add_turn_flags(app, request)->needs(base);
   add_by_host_flag(app, request);
 }
 

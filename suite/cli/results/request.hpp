@@ -27,6 +27,9 @@ struct ResultRequest {
   std::string metric;  ///< The metric to follow, or empty for the time.
   results::GateOptions gate;
   bool by_host = false;
+  std::string turns;           ///< A night's folder of launches in turns, or empty.
+  bool list_suspects = false;  ///< Whether `compare` prints what to launch next, and no verdict.
+  bool add_new_cases = false;  ///< Whether `pin` extends the baseline instead of replacing it.
   bool allow_planted = false;  ///< Whether `pin` takes reports with a planted fault or slowdown.
 };
 

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <fusedstep/results/history/history.hpp>
+
+// The verdicts that scripts/nightly has stored with its nights.
+namespace fusedstep::results {
+
+struct NightVerdict {
+  std::string night;  ///< Its run id.
+  std::int64_t exit_code = 0;
+  /// Such as "fails with 3; code: optim/update/model=gpt2; noise: 2 cases".
+  std::string words;
+  bool is_plain_pass = false;  ///< Whether it passed with no finding but noise.
+};
+
+/// Returns the verdict of each run of the group that has one, the oldest first. One that cannot
+/// be read says so, and has the exit code 2.
+std::vector<NightVerdict> night_verdicts(const HistoryGroup& group);
+
+}  // namespace fusedstep::results
