@@ -43,7 +43,8 @@ def test_every_reader_says_so_and_pin_refuses(program, flag, planted):
 
 
 def test_a_run_says_so_itself(program):
-    optim = ("optim", "--model=1x64", *BRIEF, "--out=report.json")
+    program.write("plan.json", {"cases": [{"command": "optim", "model": "1x64"}]})
+    optim = ("run", "plan.json", *BRIEF, "--out=report.json")
     assert "plant" not in program.run(*optim).stdout
     done = program.run(*optim, "--plant-slowdown=15%", "--benchmark_out=times.json")
     assert "this report was made with --plant-slowdown" in done.stdout

@@ -120,6 +120,10 @@ TEST(Computation, OneSearchMustFindOneRate) {
   EXPECT_TRUE(
       must_agree(found(0.1, {}), found(0.2, {{"search_steps", tune::RateOptions().steps}})));
   EXPECT_FALSE(must_agree(found(0.1, {}), found(0.2, {{"max_lr", 0.5}})));
+  // In a training of 6 steps, the default of 15% is 0 too, but not in its search.
+  const std::int64_t steps = 6;
+  EXPECT_FALSE(must_agree(found(0.1, {{"steps", steps}}),
+                          found(0.2, {{"steps", steps}, {"exact_steps", "0"}})));
   EXPECT_TRUE(must_agree(found(0.1, {}), computed("train", {{"lr", 0.1}})));
   EXPECT_FALSE(must_agree(found(0.1, {}), computed("train", {})));
 }

@@ -174,7 +174,9 @@ void drop_unused(std::string_view kind, ParamTexts& params) {
   if (kind == "tune/lr") params.erase("lr");
   // Other schedules use `schedule_steps` only for percentages, which are recorded in steps.
   const std::string schedule = text_or_empty(params, "schedule");
-  if (schedule != "cosine") params.erase("schedule_steps");
+  if (schedule != "cosine" ||
+      text_or_empty(params, "schedule_steps") == text_or_empty(params, "steps"))
+    params.erase("schedule_steps");
   if (schedule == "warmup") params["schedule"] = "constant";
 }
 
@@ -188,6 +190,12 @@ std::string_view first_two_words(std::string_view id) {
 std::string_view prefix_of(std::string_view id) {
   if (id.starts_with("verify/")) return id.substr(0, first_two_words(id).size() + 1);
   return id.starts_with("reproduce/") ? id.substr(0, id.find('/') + 1) : "";
+}
+
+/// Returns the part of an id that begins with `start`, or an empty string.
+std::string_view part_of_id(std::string_view id, std::string_view start) {
+  const std::size_t at = id.find(start);
+  return at == std::string_view::npos ? "" : id.substr(at, id.find('/', at + 1) - at);
 }
 
 /// Removes a parameter, and returns its number, or 0 if there is none.
@@ -246,6 +254,8 @@ Computation computation_of(const CaseResult& result) {
   if (kind == "tune/lr") {
     boost::hash_combine(found.settings, hashes[ParamRole::rate_search]);
   } else if (member_at(result.details, "lr_search/lr").is_number()) {
+    // A percentage comes to other steps in the search than in the training, which `params` record.
+    boost::hash_combine(hashes[ParamRole::rate_search], part_of_id(id, "/exact_steps="));
     found.rate_search = hashes[ParamRole::rate_search] | 1U;
   }
 
