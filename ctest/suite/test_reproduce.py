@@ -213,7 +213,7 @@ def test_a_file_is_only_data(program):
     report["context"]["machine"]["cpu"] = "\x1b[2J\x9b"
     for case in report["cases"]:
         case["id"] += "\x1b]0;title\x07\nsame"
-        case["params"].update({name: "touch written" for name in (*outputs, "\x1b[1m")})
+        case["params"].update(dict.fromkeys((*outputs, "\x1b[1m"), "touch written"))
         case["params"].update(transport="nccl", device="gpu", threads=10**9)
     name = program.write("report.json", report)
     before = program.contents()

@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/results/redact.hpp>
 #include <fusedstep/results/scratch.hpp>
 #include <fusedstep/suite/checkpoint/directory.hpp>
