@@ -2,24 +2,7 @@ import json
 from xml.etree import ElementTree
 
 import pytest
-from conftest import BRIEF, ROOT
-
-STORE = "a store"
-
-
-def night(program, *words, code=0):
-    program.write("plan.json", {"cases": [{"command": "optim", "model": "3x64"}]})
-    usual = ["--program", program.path, "--plan=plan.json", "--launches=2", "--launcher="]
-    brief = [f"--run-flag={word}" for word in BRIEF]
-    done = program.launch([ROOT / "scripts/nightly", STORE, *usual, *brief, *words])
-    assert done.returncode == code, done.stdout + done.stderr
-    return done
-
-
-def launcher(program, name, script):
-    (program.folder / program.write(name, f"#!/bin/sh\n{script}\n")).chmod(0o755)
-    return f"--launcher=./{name}"
-
+from nights import STORE, launcher, night
 
 # Times are left to the benchmarks, so no change in them counts here.
 UNTIMED = ("--", "--threshold=1000000%")
@@ -27,7 +10,11 @@ UNTIMED = ("--", "--threshold=1000000%")
 
 def test_nights_are_stored_judged_and_drawn_and_a_change_can_be_pinned(program):
     store = program.folder / STORE
-    night(program, *UNTIMED)
+    said = night(program, *UNTIMED).stdout
+    assert "only made the baseline" in said
+    assert "passes" not in said
+    assert "agreed" not in said
+    assert ElementTree.parse(store / "comparison.xml").find("testsuite").get("skipped") == "1"
     baseline = json.loads((store / "baseline.json").read_text())
     assert len(baseline["reports"]) == 2
     for entry in baseline["reports"]:
@@ -80,7 +67,7 @@ def test_a_lost_baseline_is_not_made_anew_until_it_is_pinned(program):
     night(program, *UNTIMED)
     (store / "baseline.json").unlink()
     assert "no baseline" in night(program, *UNTIMED, code=4).stderr
-    assert {path.name for path in store.iterdir()} == {"reports", "latest", "index.html"}
+    assert {path.name for path in store.iterdir()} == {"reports", "programs", "latest", "index.html"}
     assert "The gate" not in (store / "index.html").read_text()
     night(program, "--pin")
     night(program, *UNTIMED)
@@ -107,9 +94,18 @@ def test_a_launcher_keeps_its_quoted_words(program):
     assert "quote" in night(program, f"{noting} 'open", code=2).stderr
 
 
+def test_a_night_can_be_a_sweep_whose_scaling_is_pinned(program):
+    night(program, "--threads=1,2", "--launches=1", *UNTIMED)
+    [entry] = json.loads((program.folder / STORE / "baseline.json").read_text())["reports"]
+    stored = json.loads((program.folder / STORE / "latest/1.json").read_text())
+    assert len(stored["scaling"][0]["cases"]) == 2
+    assert entry["report"] == stored
+
+
 def test_bad_usage_is_refused(program):
     for words, named in [
         (["--launches=0"], "'0'"),
+        (["--budget=soon"], "'soon'"),
         (["--nights=2"], "needs --pin"),
         (["--pin"], "no night"),
         (["--plan=nowhere.json"], "nowhere.json"),
