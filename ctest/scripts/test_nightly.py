@@ -67,7 +67,12 @@ def test_a_lost_baseline_is_not_made_anew_until_it_is_pinned(program):
     night(program, *UNTIMED)
     (store / "baseline.json").unlink()
     assert "no baseline" in night(program, *UNTIMED, code=4).stderr
-    assert {path.name for path in store.iterdir()} == {"reports", "programs", "latest", "index.html"}
+    assert {path.name for path in store.iterdir()} == {
+        "reports",
+        "programs",
+        "latest",
+        "index.html",
+    }
     assert "The gate" not in (store / "index.html").read_text()
     night(program, "--pin")
     night(program, *UNTIMED)

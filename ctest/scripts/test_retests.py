@@ -27,7 +27,7 @@ class Job:
             self.program,
             "timed",
             f'echo "$*" >>launched\nexport {clock}\n'
-            f'case $1 in */programs/*) side=old s={old};; *) side=new s={new};; esac\n'
+            f"case $1 in */programs/*) side=old s={old};; *) side=new s={new};; esac\n"
             'export FUSEDSTEP_TEST_KERNEL_SECONDS="fusedstep::optim::update $s"\n'
             f'case "$*" in */.gate/*) {in_turns};; esac\nexec "$@"',
         )
