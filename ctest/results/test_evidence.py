@@ -1,5 +1,6 @@
 """The gate passes only on evidence: what it compared, and which launches count as new."""
 
+import json
 import shutil
 from xml.etree import ElementTree
 
@@ -111,3 +112,24 @@ def test_a_pinned_launch_stays_in_the_base_when_others_are_deleted(program):
     store(program, "all", [*days(4, 20, 1), *days(20, 22, 4)])
     done = program.run("compare", "pinned.json", "all", code=3)
     assert "20 launches of the base and 2 new" in done.stdout
+
+
+def test_pin_adds_only_new_cases_that_are_sound_and_keeps_a_fleets_hosts(program):
+    def add(*reports):
+        return program.run("pin", store(program, "night", reports), "--add", "--out=pinned.json")
+
+    fleet = {"slow": ["node2"], "hosts": 2}
+    first = store(program, "first", [{**report(case("a")), "fleet": fleet}])
+    program.run("pin", first, "--out=pinned.json")
+    others = case("a", 9), case("b"), case("c", status="failed")
+    said = add(*(report(*others, case("d", digest=digit * 16), day=1) for digit in "12")).stderr
+    assert "1 new case joined" in said
+    assert "optim/c and optim/d" in said.replace(", optim", " and optim")
+    assert "no case joined" in add(report(case("a", 9), case("b", 9), day=2)).stderr
+    pinned = json.loads((program.folder / "pinned.json").read_text())["reports"]
+    assert [[one["id"] for one in each["report"]["cases"]] for each in pinned] == [
+        ["optim/a"],
+        ["optim/b"],
+        ["optim/b"],
+    ]
+    assert pinned[0]["report"]["fleet"] == fleet

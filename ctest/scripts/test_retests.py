@@ -135,6 +135,6 @@ def test_a_wrapper_that_now_starts_another_build_does_not_excuse_it(job):
     build = shutil.copy(job.program.path, job.program.folder / "build")
     wrapper = "--program=" + script(job.program, "wrapper", 'exec ./build "$@"')
     job.night(wrapper)
-    with open(build, "ab") as file:
+    with build.open("ab") as file:
         file.write(b"rebuilt")
     assert "what it starts has changed" in job.night(wrapper, old=300, new=300, code=3)
