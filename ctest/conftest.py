@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import random
 import shlex
 import struct
 import subprocess
@@ -34,6 +35,19 @@ def strict_json(text):
 def safetensors(header, data=b""):
     text = header if isinstance(header, bytes) else json.dumps(header).encode()
     return struct.pack("<Q", len(text)) + text + data
+
+
+def write_data_set(folder, seed=0):
+    """Writes IDX files of noisy 3x4 images in 3 classes, and returns the training pixels."""
+    chance = random.Random(seed)
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, count in (("t10k", 40), ("train", 90)):
+        labels = bytes(chance.randrange(3) for _ in range(count))
+        pixels = bytes(chance.randrange(200) + 55 * (i == k) for k in labels for i in range(12))
+        images = struct.pack(">xxBBIII", 8, 3, count, 3, 4) + pixels
+        (folder / f"{name}-images").write_bytes(images)
+        (folder / f"{name}-labels").write_bytes(struct.pack(">xxBBI", 8, 1, count) + labels)
+    return pixels
 
 
 @functools.cache

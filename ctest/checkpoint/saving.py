@@ -38,6 +38,13 @@ def content(program):
     return {name: (program.folder / "saved" / name).read_bytes() for name in saved_files(program)}
 
 
+def forget_after(program, step):
+    """Leaves the folder as it was when that step had been saved."""
+    for path in (program.folder / "saved").glob("**/step_*"):
+        if int(path.stem[5:]) > step:
+            path.unlink()
+
+
 def opened(path, mode="r"):
     return pytest.importorskip("h5py").File(path, mode)
 

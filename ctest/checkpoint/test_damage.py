@@ -64,7 +64,7 @@ def test_what_is_no_file_is_no_checkpoint(program):
 
 @pytest.mark.parametrize(
     ("first", "then", "folder"),
-    [("--per-rank", "--keep=1", ""), ("--keep=2", "--per-rank", "ckpt_0/")],
+    [("--per-rank", "--no-per-rank", ""), ("--keep=2", "--per-rank", "ckpt_0/")],
 )
 def test_a_damaged_checkpoint_goes_when_another_layout_replaces_it(program, first, then, folder):
     program.trained(*WORDS, *SAVED, "--checkpoint-every=5", first)

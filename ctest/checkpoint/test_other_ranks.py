@@ -12,6 +12,7 @@ PLAIN_AND_PACKED = pytest.mark.parametrize(
     "words", [WORDS, (*MANY, *MODES["async"], "--schedule-steps=12")], ids=["plain", "packed"]
 )
 EACH = (*SAVED, "--per-rank", "--resume")
+SHARED = (*SAVED, "--no-per-rank", "--resume")
 
 
 @pytest.mark.parametrize("model", ["3x300001", "2001x130"])
@@ -28,7 +29,7 @@ def test_the_file_does_not_depend_on_the_ranks(program, model):
 
 @PLAIN_AND_PACKED
 def test_ranks_and_layout_may_change_with_every_job(program, words):
-    for steps, ranks, layout in ((3, 4, EACH), (6, 3, EACH), (9, 2, (*SAVED, "--resume"))):
+    for steps, ranks, layout in ((3, 4, EACH), (6, 3, EACH), (9, 2, SHARED)):
         program.trained(*words, f"--steps={steps}", *layout, ranks=ranks)
     assert digest(program, *words, *EACH) == digest(program, *words, "--steps=12")
     assert saved_files(program) == ["ckpt_0/step_00000012.h5", "step_00000009.h5"]
@@ -38,8 +39,9 @@ def test_a_checkpoint_of_more_workers_than_the_default_resumes_without_the_flag(
     words = (*SMALL_TRAINING, "--schedule-steps=4", *SAVED, "--resume")
     assert "--workers" in program.run("train", *words, ranks=5, code=2).stderr
     program.trained(*words, "--workers=5", "--steps=2")
-    unbroken = digest(program, *SMALL_TRAINING, "--workers=5", "--steps=4")
-    assert digest(program, *words, ranks=5) == unbroken
+    unbroken = digest(program, *SMALL_TRAINING, "--workers=5", "--steps=4", "--save-weights=one")
+    assert digest(program, *SAVED, "--resume", "--save-weights=five", ranks=5) == unbroken
+    assert (program.folder / "five").read_bytes() == (program.folder / "one").read_bytes()
 
 
 def test_ranks_that_differ_in_the_layout_are_refused(program):

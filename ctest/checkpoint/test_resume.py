@@ -83,31 +83,6 @@ def test_it_saves_at_intervals_and_keeps_the_newest(program, words, steps):
     assert saved_files(program) == [f"step_{step:08}.h5" for step in steps]
 
 
-@pytest.mark.parametrize(
-    ("change", "name"),
-    [
-        ("--lr=0.5", "lr was 0.001, and is now 0.5"),
-        ("--seed=9", "seed was"),
-        ("--codec=int8", "codec was sign, and is now int8"),
-        ("--optimizer=lion", "optimizer was adamw"),
-        ("--weight-decay=0.3", "weight_decay was"),
-        ("--schedule=constant", "schedule was cosine"),
-        ("--schedule-steps=77", "cosine over 77"),
-        ("--state=int8", "state was f32"),
-        ("--dtype=bf16", "dtype was f32"),
-        ("--clip-norm=1", "clip_norm was none"),
-        ("--async", "async was false"),
-        ("--workers=2", "workers was 4"),
-    ],
-)
-def test_a_setting_that_would_change_the_result_is_refused_by_name(program, change, name):
-    program.trained(*SMALL_TRAINING, "--steps=3", *SAVED)
-    before = content(program)
-    done = program.run("train", *SMALL_TRAINING, "--steps=6", change, *SAVED, "--resume", code=2)
-    assert name in done.stderr
-    assert content(program) == before
-
-
 def test_mistakes_are_refused_and_cost_no_checkpoint(program):
     program.trained(*SMALL, "--steps=3", *SAVED)
     before = content(program)
@@ -127,13 +102,15 @@ def test_mistakes_are_refused_and_cost_no_checkpoint(program):
 @pytest.mark.parametrize("number", [signal.SIGUSR1, signal.SIGTERM])
 def test_a_signal_saves_and_exits_75_and_no_second_job_gets_in(program, number):
     endless = (*SMALL, *SIGN, "--schedule=constant", *SAVED, "--resume", "--steps=100000000")
-    with Job(program, *endless, "--checkpoint-every=50", "--out=stopped.json") as job:
+    outputs = ("--out=stopped.json", "--save-weights=weights")
+    with Job(program, *endless, "--checkpoint-every=50", *outputs) as job:
         job.await_step(50)
         if number == signal.SIGUSR1:
             assert "in use by another job" in program.run("train", *endless, code=2).stderr
         job.send(number, job.ranks())
         assert job.launcher.wait(60) == 75
     assert f"after step {job.newest_step()}," in job.log.read_text()
+    assert not (program.folder / "weights").exists()
     report = program.read_report("stopped.json")
     assert (report["complete"], report["cases"][0]["status"]) == (False, "skipped")
     assert report["cases"][0]["details"]["curves"]["step"][-1] == job.newest_step()

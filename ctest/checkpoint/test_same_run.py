@@ -7,7 +7,7 @@ import struct
 
 import pytest
 from conftest import RELEASED, metrics_of, planted_clock, safetensors
-from saving import SAVED, SIGN, SMALL, content, digest
+from saving import SAVED, SIGN, SMALL, content, digest, forget_after
 
 RESUMED = (*SAVED, "--resume")
 # An epoch has four steps.
@@ -19,13 +19,6 @@ def timeless(case):
     names = ("accuracy", "loss", "skipped_steps", "encoded_bytes", "bytes_share")
     figures = [metrics_of(case)[name] for name in names]
     return case["id"], case["digest"], curves, case["details"]["test_curves"], figures
-
-
-def forget_after(program, step):
-    """Leaves the folder as it was when that step had been saved."""
-    for path in (program.folder / "saved").glob("**/step_*"):
-        if int(path.stem[5:]) > step:
-            path.unlink()
 
 
 @pytest.mark.parametrize(
