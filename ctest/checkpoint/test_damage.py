@@ -101,7 +101,7 @@ def test_inspect_describes_and_checks(program):
     HARMS["a flipped value"](program.folder / NEWEST)
     assert "DAMAGED" in program.run("inspect", NEWEST, code=1).stdout
     lines = program.run("inspect", "saved", code=1).stdout.splitlines()
-    assert [line.endswith("whole") for line in lines] == [True, False]
+    assert [line.endswith("whole") for line in lines if line.startswith("saved/")] == [True, False]
     HARMS["halved"](program.folder / NEWEST)
     assert f"{NEWEST} is damaged" in program.refusal("inspect", NEWEST)
     assert "No such file" in program.refusal("inspect", "absent.h5")

@@ -61,7 +61,7 @@ def test_a_run_that_stopped_early_or_is_extended_keeps_its_schedule(program):
 
 
 def test_a_flag_that_agrees_in_another_spelling_changes_nothing(program):
-    (first,) = program.trained(*TINY, "--steps=8", "--warmup-steps=25%", *SAVED)
+    (first,) = program.trained(*TINY, "--codec=exact", "--steps=8", "--warmup-steps=25%", *SAVED)
     agreeing = "--warmup-steps=2 --lr=1e-3 --widths=9x6x5 --batch-per-worker=512 --workers=ranks"
     harmless = "--optimizer=AdamW --seed=0 --dtype=f32 --block=64,128 --threads=1"
     (resumed,) = program.trained(*RESUMED, *agreeing.split(), *harmless.split())

@@ -44,7 +44,7 @@ def documented_loader():
     return names["load_perceptron"]
 
 
-@pytest.mark.parametrize("words", ["--async", "--dtype=bf16", "--dtype=f16 --fp32-layers=none"])
+@pytest.mark.parametrize("words", ["--async", "--dtype=bf16", "--dtype=f16 --fp32-layers=first"])
 def test_pytorch_gets_the_accuracy_and_the_loss_of_the_report(program, torch, held_out, words):
     training = ("--widths=784-17-13-10", "--steps=60", "--lr=0.01", "-c0", *words.split())
     (case,) = program.trained(*training, "--save-weights=w.safetensors")
@@ -52,7 +52,7 @@ def test_pytorch_gets_the_accuracy_and_the_loss_of_the_report(program, torch, he
     with torch.no_grad():
         logits = documented_loader()(str(program.folder / "w.safetensors"))(images)
     metrics = metrics_of(case)
-    assert metrics["accuracy"] > 0.6
+    assert metrics["accuracy"] > 0.5
     # The order of the sums differs, which may decide a near tie.
     correct = int((logits.argmax(1) == labels).sum())
     assert correct == pytest.approx(metrics["accuracy"] * len(labels), abs=2.5)

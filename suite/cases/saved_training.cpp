@@ -272,7 +272,11 @@ class RecipeMerger {
         return change.first != name && anyway.contains(change.first);
       });
       if (changed.empty()) return "";
-      return changed.contains(name) ? changed.at(name) : changed.begin()->second;
+      // The nearest setting is named, such as `schedule` for `schedule_steps`.
+      for (const std::string& key : {name, name.substr(0, name.find('_'))}) {
+        if (changed.contains(key)) return changed.at(key);
+      }
+      return changed.begin()->second;
     } catch (const std::invalid_argument&) {
       // The other stored options may not fit this value, as SGD's momentum does not fit Adam.
       const std::string text = text_of(given_.at(name));
