@@ -13,7 +13,7 @@ FILE = "saved/step_00000004.h5"
     "words",
     [
         (*SMALL, *MODES["async"], "--seed=5", "--checkpoint-layout=packed"),
-        ("--model=3x300", *MODES["int8_state"], "--dtype=f16", "--per-rank"),
+        ("--model=3x300", "--codec=int8", "--dtype=f16", "--per-rank"),
     ],
 )
 def test_a_checkpoint_reproduces_and_its_folder_stays_as_it_is(program, words):

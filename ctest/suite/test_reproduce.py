@@ -162,7 +162,7 @@ def test_models_are_found_by_their_content(program):
     program.write("sent/b.safetensors", weights(4, 5, 7))
     words = ("reproduce", "sent/report.json")
     error = program.refusal(*words, env=home)
-    assert "~/a.safetensors is needed, but there is nothing at" in error
+    assert "~/a.safetensors is needed; say with --model" in error
     assert "sent/b.safetensors has other content" in error
     moved = ("--model=x.safetensors", "--model=y.safetensors")
     assert "same in 2 of 2" in program.run(*words, *moved, env=home).stdout
@@ -193,6 +193,7 @@ def test_data_and_gradients_are_found_by_their_content(program):
     assert "the folder of gradients grads is needed" in error
     words = ("reproduce", "report.json", "--data", "d", "--model", "g")
     assert "same in 2 of 2" in program.run(*words).stdout
+    program.run("reproduce", "report.json", "--filter=^step", "--data=g")
 
     labels = program.folder / "d" / NAMES[1]
     labels.write_bytes(labels.read_bytes()[:-1] + b"\1")

@@ -97,7 +97,8 @@ std::string listed(std::vector<std::string> values) {
 }  // namespace
 
 ContextFields flatten_context(const json::object& context) {
-  static const std::set<std::string_view> of_one_launch{"command", "started", "run_id", "ranks"};
+  static const std::set<std::string_view> of_one_launch{"command", "started", "run_id", "ranks",
+                                                        "reproduce"};
   ContextFields fields;
   for (const auto& member : context) {
     if (!of_one_launch.contains(member.key())) flatten(member.key(), member.value(), fields);

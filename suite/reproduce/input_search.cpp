@@ -45,8 +45,8 @@ std::vector<std::string> recorded_places(const std::string& path, const Record& 
 /// Returns the user's paths, with those first that have the recorded file's name. The order decides
 /// only between models of equal shapes whose weights the file does not identify.
 std::vector<std::string> namesakes_first(std::vector<std::string> paths, const std::string& path) {
-  std::ranges::stable_partition(paths, [&](const std::string& given) {
-    return fs::path(given).filename() == fs::path(path).filename();
+  std::ranges::sort(paths, {}, [&](const std::string& given) {
+    return std::pair(fs::path(given).filename() != fs::path(path).filename(), given);
   });
   return paths;
 }
@@ -112,39 +112,43 @@ std::string InputSearch::locate(const Role& role, RecordedCase& wanted, Record& 
   const std::string recorded = text_of(argument->second);
   if (is_generated(role.option, recorded)) return "";
 
-  std::vector<std::string> places = namesakes_first(options_.*role.given, recorded);
-  const std::size_t given = places.size();
-  if (!recorded.empty())
-    std::ranges::move(recorded_places(recorded, record), back_inserter(places));
-  std::string cause;
-  for (std::size_t i = 0; i < places.size(); ++i) {
-    const std::string fault = mismatch(role, wanted, places[i]);
-    if (fault.empty()) {
-      used_.insert(places[i]);
-      argument->second = places[i];
-      if (role.option != "data" && wanted.lacks_model_digest) {
-        record.add_note(fmt::format(
-            "The file has no digest of the values in {}, so only their shapes were checked.",
-            places[i]));
-      }
-      return "";
+  // All of the user's paths are tried, so that one with the wrong content is always noticed.
+  std::string found;
+  for (const std::string& path : namesakes_first(options_.*role.given, recorded)) {
+    if (const std::string fault = mismatch(role, wanted, path); !fault.empty()) {
+      rejections_.emplace(path, fault);
+      continue;
     }
-    if (i < given) rejections_.emplace(places[i], fault);
-    // A place that exists says more than one that does not.
-    if (std::error_code absent; i == given || (i > given && fs::exists(places[i], absent)))
-      cause = fault;
+    used_.insert(path);
+    if (found.empty()) found = path;
   }
-  return fmt::format("{} {:.300} is needed, but {}; say with {} where it now lies", role.noun,
-                     recorded.empty() ? "that it was made from" : recorded,
-                     cause.empty() ? "the file does not record its path" : cause, role.flag);
+  std::string cause;
+  for (const std::string& path : recorded_places(recorded, record)) {
+    if (!found.empty()) break;
+    const std::string fault = mismatch(role, wanted, path);
+    if (fault.empty()) found = path;
+    // A place that exists says more than one that does not.
+    if (std::error_code absent; cause.empty() || fs::exists(path, absent)) cause = fault;
+  }
+  if (found.empty()) {
+    return fmt::format("{} {:.300} is needed; say with {} where it now lies ({:.600})", role.noun,
+                       recorded, role.flag, cause);
+  }
+  argument->second = found;
+  if (role.option != "data" && wanted.lacks_model_digest) {
+    record.add_note(fmt::format(
+        "The file has no digest of the values in {}, so only their shapes were checked.", found));
+  }
+  return "";
 }
 
 std::vector<std::string> InputSearch::unused_paths(Record& record) const {
   std::vector<std::string> faults;
+  std::set<std::string> seen;
   for (const auto& [flag, paths] :
        {std::pair{"--data", &options_.data}, {"--model", &options_.models}}) {
     for (const std::string& path : *paths) {
-      if (used_.contains(path)) continue;
+      if (used_.contains(path) || !seen.insert(path).second) continue;
       if (const auto rejection = rejections_.find(path); rejection != rejections_.end()) {
         faults.push_back(fmt::format("{}: {}", flag, rejection->second));
       } else {
@@ -161,6 +165,16 @@ void InputSearch::locate_inputs(Record& record) {
       Role{"data", "the data set", "--data", &ReproduceOptions::data},
       Role{"model", "the model", "--model", &ReproduceOptions::models},
       Role{"grads", "the folder of gradients", "--model", &ReproduceOptions::models}};
+  // Gradients are data too, so `--data` may name them where it can mean nothing else.
+  const auto any_has = [&](const std::string& option) {
+    return std::ranges::any_of(record.cases, [&](const RecordedCase& one) {
+      return one.arguments.contains(option) &&
+             !is_generated(option, text_of(one.arguments.at(option)));
+    });
+  };
+  if (any_has("grads") && !any_has("data"))
+    options_.models.insert(options_.models.end(), options_.data.begin(), options_.data.end());
+
   std::set<std::string> missing;
   for (RecordedCase& wanted : record.cases) {
     for (const Role& role : roles) missing.insert(locate(role, wanted, record));

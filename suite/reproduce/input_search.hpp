@@ -43,7 +43,7 @@ class InputSearch {
   ReproduceOptions options_;
   std::map<std::pair<std::string, std::string>, Content> contents_;  ///< By option and path.
   std::map<std::string, std::shared_ptr<const void>> last_read_;     ///< By option.
-  std::set<std::string> used_;  ///< The paths at which an input was found.
+  std::set<std::string> used_;  ///< The user's paths that hold some case's input.
   /// For each of the user's paths, why it is not the first input for which it was tried.
   std::map<std::string, std::string> rejections_;
 };
