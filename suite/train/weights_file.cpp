@@ -45,7 +45,7 @@ std::string safetensors_header(const SavedWeights& weights,
   header[metadata_key] = std::move(metadata);
   std::int64_t offset = 0;
   for (const SavedTensor* tensor : order) {
-    const std::int64_t end = offset + static_cast<std::int64_t>(tensor->values.bytes());
+    const std::int64_t end = offset + tensor->values.bytes();
     header[tensor->name] = {
         {"dtype", safetensors_type(tensor->values.type())},
         {"shape", boost::json::array(tensor->shape.begin(), tensor->shape.end())},
