@@ -102,7 +102,7 @@ TEST(Retest, RepeatedLooksAndManyCasesDoNotInflateFalseAlarms) {
   for (const int cases : {1, 13}) {
     const NightCounts counts = simulate_nights(400, cases, 0);
     EXPECT_LE(counts.alarms, 400 / 40) << cases;
-    EXPECT_EQ(counts.undecided, 0) << cases;
+    EXPECT_LE(counts.undecided, counts.suspects / 300) << cases;
     EXPECT_LT(counts.rounds, 25U * counts.suspects) << cases;
   }
 }

@@ -105,6 +105,9 @@ def test_a_night_can_be_a_sweep_whose_scaling_is_pinned(program):
     stored = json.loads((program.folder / STORE / "latest/1.json").read_text())
     assert len(stored["scaling"][0]["cases"]) == 2
     assert entry["report"] == stored
+    said = night(program, "--threads=1,2", "--launches=1", *UNTIMED).stdout
+    assert "2 of 2 digests agreed" in said
+    assert "sweep.flags" not in said
 
 
 def test_bad_usage_is_refused(program):

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <re2/re2.h>
 
 #include <fusedstep/results/store/context_fields.hpp>
 #include <fusedstep/results/text_format.hpp>
@@ -107,6 +108,11 @@ ContextFields flatten_context(const json::object& context) {
     const std::string& name = entry.first;
     return name.starts_with("slurm.") && (name.ends_with("_ID") || name.ends_with("_NODELIST"));
   });
+  // A sweep passes its run id on to its launches, among its flags.
+  if (const auto flags = fields.find("sweep.flags"); flags != fields.end()) {
+    static const RE2 run_id(R"(^--run-id=\S* ?| --run-id=\S*)");
+    RE2::Replace(&flags->second, run_id, "");
+  }
   const auto rename = [&](const char* from, const char* to) {
     if (auto entry = fields.extract(from)) fields.emplace(to, std::move(entry.mapped()));
   };
