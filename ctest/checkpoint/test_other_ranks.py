@@ -67,7 +67,7 @@ def test_folders_that_only_one_rank_sees(program, words):
     fewer = on_own_disks(program, 2, *words, *EACH)
     assert fewer.returncode == 2
     assert "no rank can read the folder saved/ckpt_2" in fewer.stderr
-    more = on_own_disks(program, 4, *words, *EACH)
+    more = on_own_disks(program, 4, *SAVED, "--resume")
     assert "after step 5" in more.stderr
     assert "no history" not in more.stderr
     assert digest(program, *words, "--steps=12") in more.stdout
