@@ -6,7 +6,6 @@
 
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/results/store/sweep_shares.hpp>
-#include <fusedstep/results/sweep/merge.hpp>
 
 namespace fusedstep::results {
 namespace {
@@ -43,6 +42,10 @@ bool is_outgrown(const SweepPoints& merged,
 }
 
 }  // namespace
+
+bool is_merged_sweep(const Report& report) {
+  return !member_at(report.context, "sweep/merged_shares").is_null();
+}
 
 SweepPoints sweep_points_of(const Report& report) {
   if (!report.context.contains("sweep")) return {};

@@ -17,6 +17,10 @@ struct SweepPoints {
   bool has_times = false;
 };
 
+/// Returns whether `merge` wrote a report.
+/// @param report Any report.
+bool is_merged_sweep(const Report& report);
+
 /// Returns the points of a sweep's report.
 /// @param report Any report.
 SweepPoints sweep_points_of(const Report& report);

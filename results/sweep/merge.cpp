@@ -150,10 +150,6 @@ MergedShards merge_shards(const std::vector<NamedReport>& shards) {
   return merged;
 }
 
-bool is_merged_sweep(const Report& report) {
-  return !member_at(report.context, "sweep/merged_shares").is_null();
-}
-
 std::string format_sweep(const Report& report) {
   Report shown;
   std::map<std::string, std::size_t> skipped;

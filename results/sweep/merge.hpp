@@ -37,8 +37,6 @@ struct MergedShards {
 /// shards of one sweep.
 MergedShards merge_shards(const std::vector<NamedReport>& shards);
 
-bool is_merged_sweep(const Report& report);
-
 /// Formats what a sweep prints at its end.
 std::string format_sweep(const Report& report);
 

@@ -11,6 +11,7 @@
 #include <fusedstep/results/page/assets.hpp>
 #include <fusedstep/results/page/sections.hpp>
 #include <fusedstep/results/store/duplicate_launches.hpp>
+#include <fusedstep/results/store/sweep_shares.hpp>
 #include <fusedstep/results/sweep/merge.hpp>
 #include <fusedstep/results/table.hpp>
 #include <fusedstep/results/text_format.hpp>
