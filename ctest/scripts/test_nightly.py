@@ -74,6 +74,7 @@ def test_a_lost_baseline_is_not_made_anew_until_it_is_pinned(program):
         "index.html",
     }
     assert "The gate" not in (store / "index.html").read_text()
+    assert "has no verdict" in program.run("history", store).stdout
     night(program, "--pin")
     night(program, *UNTIMED)
 

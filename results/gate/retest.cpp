@@ -270,7 +270,7 @@ std::string caveat(const std::string& obstacle, const std::vector<const Measured
       pluralize(cases.size(), "case"), obstacle, format_change(resolution),
       nights > 1 ? fmt::format("as far as the baseline's {} nights show how nights differ.", nights)
                  : "on a quiet machine: a baseline of one night cannot show how nights differ, and "
-                   "on a shared machine up to half of all unchanged nights then raise an alarm.");
+                   "on a shared machine about half of all unchanged nights can raise an alarm.");
 }
 
 /// Takes out what a night has found by being compared with itself, apart from its faults.

@@ -20,7 +20,7 @@ std::string verdicts_text(const HistoryGroup& group) {
     if (!verdict.is_plain_pass || &verdict == &verdicts.back())
       rows.push_back({"", verdict.night, verdict.words});
   }
-  std::string out = fmt::format("\nThe gate judged {}:\n{}", pluralize(verdicts.size(), "night"),
+  std::string out = fmt::format("\nThe verdicts of {}:\n{}", pluralize(verdicts.size(), "night"),
                                 format_columns(printable(rows), "<"));
   if (rows.size() < verdicts.size())
     out += fmt::format("  {} passed\n", pluralize(verdicts.size() - rows.size(), "other night"));

@@ -47,7 +47,11 @@ std::vector<NightVerdict> night_verdicts(const HistoryGroup& group) {
     if (launch->run_id.empty() || launch->pinned) continue;
     const std::filesystem::path path =
         std::filesystem::path(launch->file.path).parent_path() / ".gate/comparison.json";
-    if (std::error_code absent; !std::filesystem::is_regular_file(path, absent)) continue;
+    if (std::error_code absent; !std::filesystem::is_regular_file(path, absent)) {
+      if (std::filesystem::is_directory(path.parent_path(), absent))
+        verdicts.push_back({.night = launch->run_id, .exit_code = 4, .words = "has no verdict"});
+      continue;
+    }
     try {
       verdicts.push_back(read_night_verdict(launch->run_id, path));
     } catch (const std::invalid_argument& error) {

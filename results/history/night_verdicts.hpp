@@ -16,8 +16,9 @@ struct NightVerdict {
   bool is_plain_pass = false;  ///< Whether it passed with no finding but noise.
 };
 
-/// Returns the verdict of each run of the group that has one, the oldest first. One that cannot
-/// be read says so, and has the exit code 2.
+/// Returns the verdict of each run of the group that was a night, the oldest first. A night that
+/// was cut short or had no baseline gets the exit code 4, and one whose verdict cannot be read 2.
+/// @param group The runs on one kind of hardware.
 std::vector<NightVerdict> night_verdicts(const HistoryGroup& group);
 
 }  // namespace fusedstep::results
