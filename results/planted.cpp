@@ -23,6 +23,17 @@ std::optional<std::string> value_in_command(const Report& report, const std::str
   return std::nullopt;
 }
 
+/// Returns whether a rank was slowed in a training, or in a launch from which it was resumed.
+bool had_slow_rank(const CaseResult& result) {
+  const json::value* launches = result.details.if_contains("earlier_launches");
+  const auto was_slowed = [](const json::value& launch) {
+    return launch.is_object() && launch.get_object().contains("slow_rank");
+  };
+  return result.params.contains("slow_rank") ||
+         (launches != nullptr && launches->is_array() &&
+          std::ranges::any_of(launches->get_array(), was_slowed));
+}
+
 }  // namespace
 
 std::vector<std::string> planted_flags(const Report& report) {
@@ -36,7 +47,7 @@ std::vector<std::string> planted_flags(const Report& report) {
   // A plan, a sweep or a resumed run can have such cases although its own command has no flag.
   for (const CaseResult& result : report.cases) {
     slowdown = slowdown || result.details.contains("planted_slowdown");
-    slow_rank = slow_rank || result.params.contains("slow_rank");
+    slow_rank = slow_rank || had_slow_rank(result);
   }
   std::vector<std::string> flags;
   if (fault) flags.emplace_back("--plant-fault");

@@ -165,3 +165,23 @@ def test_a_recipe_names_no_output_and_a_folder_may_be_empty_or_ruined(program):
     )
     newest.write_bytes(b"")
     assert "every checkpoint in saved is damaged" in program.refusal("train", *RESUMED)
+
+
+def test_a_search_that_the_training_did_not_make_conflicts(program):
+    program.trained(*TINY, "--steps=3", *SAVED)
+    assert "--auto-lr conflicts" in program.run("train", *RESUMED, "--auto-lr", code=2).stderr
+
+
+def test_a_mistyped_folder_does_not_replace_saved_weights(program):
+    save = "--save-weights=w.safetensors"
+    program.trained(*TINY, "--steps=3", *RESUMED, save)
+    before = program.contents()
+    done = program.run("train", "--checkpoint-dir=savde", "--resume", "--steps=3", save, code=2)
+    assert "savde holds no checkpoint" in done.stderr
+    assert program.contents() == before
+
+
+def test_a_rank_that_was_slowed_before_the_resume_is_still_told_of(program):
+    program.trained(*TINY, "--steps=3", "--schedule-steps=5", "--slow-rank=0", *SAVED)
+    program.run("train", *RESUMED, "--out=resumed.json")
+    assert "--slow-rank" in program.run("pin", "resumed.json", code=2).stderr

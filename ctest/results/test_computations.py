@@ -158,3 +158,13 @@ def test_a_released_report_matches_a_run_on_other_ranks(program):
     for name in ("report", "baseline"):
         found = compared(program, RELEASED / f"{name}.json", "report.json", "--allow-missing")
         assert found["digests"] == {"compared": 1, "agreed": 1}
+
+
+def test_a_case_whose_bits_contradict_the_baseline_does_not_join_it(program):
+    program.run("pin", store(program, "first", [report(trained())]), "--out=pinned.json")
+    night = store(
+        program, "night", [report(trained(ranks=2, digest=OTHER), trained(ranks=3), day=1)]
+    )
+    said = program.run("pin", night, "--add", "--out=pinned.json").stderr
+    joined, left_out = said.split("left out")
+    assert ("ranks=3" in joined, "ranks=2" in joined, "ranks=2" in left_out) == (True, False, True)

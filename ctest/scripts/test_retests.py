@@ -138,3 +138,31 @@ def test_a_wrapper_that_now_starts_another_build_does_not_excuse_it(job):
     with build.open("ab") as file:
         file.write(b"rebuilt")
     assert "what it starts has changed" in job.night(wrapper, old=300, new=300, code=3)
+
+
+def test_a_replaced_plan_joins_the_baseline_and_the_old_one_is_missing(job):
+    job.night()
+    said = job.night(models=["2x64"], code=4)
+    assert {case["id"]: case["verdict"] for case in job.cases()} == {
+        FIRST: "missing",
+        SECOND: "new",
+    }
+    assert "1 new case joined" in said
+    assert "--pin" in said
+    job.night("--", "--allow-missing", models=["2x64"], new=300, old=300, code=5)
+
+
+def test_an_undecided_case_fails_if_either_cause_would(job):
+    job.night()
+    job.night(CHANGED, old=400, new=400, code=5)
+    # The launches of the kept program now scatter widely, and there are no more than these.
+    gate = (job.store / "latest/.gate").resolve()
+    for number, path in enumerate(sorted(gate.glob("*/*.old.json"))):
+        launch = json.loads(path.read_text())
+        (case,) = launch["cases"]
+        factor = 2 if number % 2 else 0.6
+        case["samples"] = [seconds * factor for seconds in case["samples"]]
+        case["metrics"]["time"]["value"] *= factor
+        path.write_text(json.dumps(launch))
+    words = (job.store / "baseline.json", gate.parent, "--turns", gate)
+    assert "undecided" in job.program.run("compare", *words, code=3).stdout

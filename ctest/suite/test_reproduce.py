@@ -108,6 +108,7 @@ def test_other_bits_fail(program):
     verdicts, text = reproduce(program, name, code=1)
     assert verdicts == {first: "different", second: "same"}
     assert "Not reproduced: the bits are the same in 1 of 2 cases" in text
+    assert "not every case had the bits of" in program.run("export", "again.json").stdout
     assert reproduce(program, name, "--filter=lion")[0] == {second: "same"}
     assert program.run("reproduce", name, "--list").stdout.split() == [first, second]
     assert "matches no case" in program.refusal("reproduce", name, "--filter=adam")
@@ -262,3 +263,10 @@ def test_the_outcome_of_a_replay_needs_its_case(program):
     program.run("reproduce", "outcome.json", "--data=case.json")
     other = program.write("other.json", {**case, "params": [[0, 1]]})
     program.run("reproduce", "outcome.json", f"--data={other}", code=1)
+
+
+def test_an_id_that_contradicts_its_params_is_refused(program):
+    report = small_report(program)
+    other = report["cases"][0]["id"].replace("=sgd", "=lamb")
+    name = edited(program, report, lambda r: r["cases"][0].update(id=other))
+    assert "optimizer=sgd, which its id" in program.run("reproduce", name, code=2).stderr

@@ -1,11 +1,11 @@
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include <fusedstep/results/bad_input.hpp>
 #include <fusedstep/results/files.hpp>
 #include <fusedstep/results/gate/baseline.hpp>
 #include <fusedstep/results/gate/comparison.hpp>
+#include <fusedstep/results/gate/digests.hpp>
 #include <fusedstep/results/gate/pairing.hpp>
 #include <fusedstep/results/text_format.hpp>
 
@@ -47,17 +47,6 @@ void write_baseline(json::array reports, OutputFile& out) {
               pluralize(count, "report"), max_json_bytes >> 20);
   }
   out.write(text);
-}
-
-/// Whether no launch of a case was wrong or failed, and those with equal inputs have one digest.
-bool are_sound(const CaseSummaries& launches) {
-  std::map<std::string, std::string> digests;
-  return std::ranges::all_of(launches, [&](const CaseSummary* one) {
-    if (one->status == Status::wrong || one->status == Status::failed) return false;
-    return one->digest.empty() ||
-           digests.try_emplace(one->inputs + one->model_digest, one->digest).first->second ==
-               one->digest;
-  });
 }
 
 /// Reduces a report to the wanted cases of its `launch`, and to the scaling that they are part of.
@@ -117,11 +106,15 @@ AddedCases add_new_cases(const std::vector<std::string>& paths, OutputFile& base
 
   AddedCases result;
   std::set<const CaseSummary*> joining;
-  for (const CasePair& pair : pair_cases(base, launches)) {
+  const std::vector<CasePair> pairs = pair_cases(base, launches);
+  const std::vector<DigestCheck> digests = check_digests(pairs, base);
+  for (std::size_t i = 0; i < pairs.size(); ++i) {
+    const CasePair& pair = pairs[i];
     const auto is_ok = [](const CaseSummary* one) { return one->status == Status::ok; };
     const auto ran = [](const CaseSummary* one) { return one->status != Status::skipped; };
     if (std::ranges::any_of(pair.base, is_ok) || std::ranges::none_of(pair.next, ran)) continue;
-    const bool is_sound = are_sound(pair.next);
+    const auto is_faulty = [&](const CaseSummary* one) { return ran(one) && !is_ok(one); };
+    const bool is_sound = digests[i].change.empty() && std::ranges::none_of(pair.next, is_faulty);
     (is_sound ? result.added : result.refused).push_back(pair.name);
     if (is_sound) joining.insert(pair.next.begin(), pair.next.end());
   }

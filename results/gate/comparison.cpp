@@ -244,7 +244,8 @@ int Comparison::exit_code() const {
 Comparison compare(const std::vector<Launch>& base, const std::vector<Launch>& next,
                    const GateOptions& options) {
   const std::vector<CasePair> pairs = pair_cases(base, next);
-  if (std::ranges::all_of(next, &Launch::complete)) require_common_case(pairs);
+  if (!options.allow_disjoint && std::ranges::all_of(next, &Launch::complete))
+    require_common_case(pairs);
   const auto tests = std::max<std::ptrdiff_t>(std::ranges::count_if(pairs, has_common_metric), 1);
   const std::vector<const ContextFields*> base_fields = fields_of(base);
   const std::vector<const ContextFields*> next_fields = fields_of(next);

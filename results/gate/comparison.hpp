@@ -24,6 +24,8 @@ struct GateOptions {
   bool allow_unchecked = false;
   /// The slowdown that fails even where launches in turns show that the machine is to blame.
   double machine_threshold = 1;
+  /// Whether sides without a common case are compared, and not taken for a mistake in a path.
+  bool allow_disjoint = false;
 };
 
 /// The outcome for one case, ordered from the worst to the best. Outputs call it the verdict.

@@ -171,19 +171,29 @@ CaseRounds rounds_of(const MeasuredCase& one, const KeptProgramTurns& turns) {
   return rounds;
 }
 
+/// Returns how far the times of some launches in turns are from the baseline's.
+ChangeEstimate since_baseline(const MeasuredCase& one, const CaseSummaries& launches) {
+  constexpr double alpha = 0.05;
+  return estimate_change(one.samples(launches, RelativeTo::none).value(), alpha);
+}
+
+/// Returns whether the night was slower, and the launches in turns are slower by more than a
+/// machine may be.
+bool is_beyond_excuse(const MeasuredCase& one, const CaseSummaries& launches,
+                      const GateOptions& options) {
+  return one.is_slower() &&
+         since_baseline(one, launches).low() >= std::log1p(options.machine_threshold);
+}
+
 /// Settles a case whose code is not to blame: it is the machine if both programs are now slower
 /// than the baseline was.
 void blame_machine_or_noise(const MeasuredCase& one, const CaseRounds& rounds,
                             const GateOptions& options, Retest& retest) {
-  constexpr double alpha = 0.05;
-  const auto since_baseline = [&](const CaseSummaries& launches) {
-    return estimate_change(one.samples(launches, RelativeTo::none).value(), alpha);
-  };
   CaseSummaries both = rounds.old;
   both.insert(both.end(), rounds.next.begin(), rounds.next.end());
-  const ChangeEstimate machine = since_baseline(both);
+  const ChangeEstimate machine = since_baseline(one, both);
   const double smaller =
-      std::min(since_baseline(rounds.old).change(), since_baseline(rounds.next).change());
+      std::min(since_baseline(one, rounds.old).change(), since_baseline(one, rounds.next).change());
   if (machine.low() <= 0 || smaller < one.threshold()) {
     retest.cause = Cause::noise;
     replace_timing_outcome(*one.compared, GateOutcome::same, true);
@@ -191,8 +201,8 @@ void blame_machine_or_noise(const MeasuredCase& one, const CaseRounds& rounds,
   }
   retest.cause = Cause::machine;
   retest.machine_ratio = std::exp(machine.change());
-  const bool fails = one.is_slower() && machine.low() >= std::log1p(options.machine_threshold);
-  replace_timing_outcome(*one.compared, GateOutcome::machine, !fails);
+  replace_timing_outcome(*one.compared, GateOutcome::machine,
+                         !is_beyond_excuse(one, both, options));
 }
 
 /// Judges a suspect by its rounds. Returns false, and changes nothing, if it is still open and
@@ -220,11 +230,11 @@ bool retest_case(const MeasuredCase& one, const CaseRounds& rounds, bool identic
   } else if (result.decision == Decision::not_slower) {
     blame_machine_or_noise(one, rounds, options, retest);
   } else {
-    // An open question fails if the evidence so far is against the case.
-    const bool fails =
-        result.rounds < min_turn_rounds
-            ? one.is_slower()
-            : result.leans_slower || (one.is_slower() && result.change >= one.threshold());
+    // An open question fails if the evidence so far is against the case, or if either answer would.
+    const bool fails = result.rounds < min_turn_rounds
+                           ? one.is_slower()
+                           : result.leans_slower || is_beyond_excuse(one, rounds.next, options) ||
+                                 (one.is_slower() && result.change >= one.threshold());
     if (one.compared->outcome == GateOutcome::faster) one.compared->outcome = GateOutcome::same;
     replace_timing_outcome(*one.compared, fails ? GateOutcome::slower : GateOutcome::inconclusive,
                            !fails);

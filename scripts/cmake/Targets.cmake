@@ -22,6 +22,9 @@ endif()
 # so that the others keep their own level. Sources after EXCEPT stay at -O3.
 function(fusedstep_lower_optimisation target level)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "" EXCEPT)
+  if(kokkos_uses_nvcc AND level STREQUAL "-Og")
+    set(level -O1)  # The target may go to nvcc, which has no -Og.
+  endif()
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:${level}>)
   set_property(SOURCE ${arg_EXCEPT} PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
   # Optimising what a sanitizer has instrumented takes longer than such code ever runs.

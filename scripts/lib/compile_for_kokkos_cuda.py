@@ -18,7 +18,7 @@ from pathlib import Path
 
 from remember import output_of, remembered
 
-FOR_NVCC = ("-D", "-I", "-std=", "-arch=", "-extended-lambda", "--fmad=", "--expt-")
+FOR_NVCC = ("-D", "-I", "-O", "-std=", "-arch=", "-extended-lambda", "--fmad=", "--expt-")
 FOR_THE_HOST = ("-f", "-m", "-pthread")
 WITH_A_VALUE = ("-isystem", "-include")
 STRICT = ("-Werror=cross-execution-space-call", "-Werror=all-warnings")
@@ -34,7 +34,9 @@ def nvcc_command(command: str, source: str) -> list[str]:
             nvcc.append(word)
         elif word.startswith(FOR_THE_HOST):
             nvcc.append(f"-Xcompiler={word}")
-    return [*nvcc, source]
+    # nvcc takes one level of optimisation, so nvcc_wrapper passes on only the last.
+    levels = [word for word in nvcc if word.startswith("-O")]
+    return [*(word for word in nvcc if word not in levels), *levels[-1:], source]
 
 
 def holds_kernels(entry: dict[str, str]) -> bool:

@@ -94,6 +94,11 @@ class RecipeMerger {
       bad_input("--seed {0} conflicts with {1}: seed was {2}, and is now {0}", job_.seed,
                 found_.path, seed);
     }
+    for (const char* search : {"auto_lr", "auto_batch"}) {
+      if (has_recipe_ && is_switched_on(given_, search) && !is_switched_on(stored_, search))
+        bad_input("--{} conflicts with {}: its training made no such search", dashed(search),
+                  found_.path);
+    }
     find_input();
     if (!agrees(merged(given_))) refuse();
     Arguments arguments = has_recipe_ ? merged(flags_that_count()) : without_defaults();

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <filesystem>
 #include <set>
 
 #include <fmt/core.h>
@@ -9,6 +10,7 @@
 #include <fusedstep/results/table.hpp>
 #include <fusedstep/suite/cases/google_benchmark.hpp>
 #include <fusedstep/suite/cases/saved_training.hpp>
+#include <fusedstep/suite/cases/train_case.hpp>
 #include <fusedstep/suite/cli/commands.hpp>
 #include <fusedstep/suite/cli/profiled_job.hpp>
 #include <fusedstep/suite/cli/safe_outputs.hpp>
@@ -69,12 +71,28 @@ std::unique_ptr<CheckpointPolicy> open_to_resume(const Ranks& ranks, const Comma
   return std::make_unique<CheckpointPolicy>(ranks, line.saving);
 }
 
+/// Refuses to replace saved weights with those of the default training, if the command expected its
+/// recipe from a checkpoint. The folder's name is then probably mistyped.
+void require_recipe_for_weights(const CommandLine& line) {
+  const auto defines_training = [](const auto& option) {
+    return !is_launch_option(option.first) && option.first != "steps" && option.first != "epochs";
+  };
+  if (!std::filesystem::is_regular_file(line.run.weights) ||
+      std::ranges::any_of(combinations(line.entry.axes).front(), defines_training))
+    return;
+  results::bad_input(
+      "{} holds no checkpoint, and no flag defines a training, so {} is not replaced; check the "
+      "folder's name, or remove that file",
+      line.saving.folder, line.run.weights);
+}
+
 /// Collective. Opens the folder of `--checkpoint-dir`, if that is given, for a new training.
 std::unique_ptr<CheckpointPolicy> open_to_start(const Ranks& ranks, const CommandLine& line,
                                                 const std::vector<Case>& cases) {
   if (line.saving.folder.empty()) return nullptr;
   ranks.run_or_fail_all([&] {
     if (cases.size() > 1) refuse_several_trainings(cases.size());
+    if (line.saving.resume && ranks.is_root()) require_recipe_for_weights(line);
   });
   auto checkpoints = std::make_unique<CheckpointPolicy>(ranks, line.saving);
   if (line.saving.resume)

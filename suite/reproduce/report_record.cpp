@@ -105,11 +105,26 @@ std::string why_no_result(const CaseResult& result, const std::vector<std::strin
   return result.params.empty() ? "it has no params" : "";
 }
 
+/// Refuses a case whose id names another method than its `params`, since the verdict would be
+/// printed beside the name of a case that has not run.
+void require_truthful_id(const CaseResult& result, const std::vector<std::string_view>& words) {
+  for (const char* name : {"optimizer", "codec", "dtype", "state"}) {
+    const std::string start = fmt::format("{}=", name);
+    const auto is_named = [&](std::string_view word) { return word.starts_with(start); };
+    // A model's path may hold such a word too.
+    if (result.params.contains(name) && std::ranges::any_of(words, is_named) &&
+        std::ranges::count(words, start + result.param(name)) == 0)
+      results::bad_input("its params have {}{:.80}, which its id contradicts", start,
+                         result.param(name));
+  }
+}
+
 RecordedCase read_recorded_case(const CaseResult& result, std::uint64_t seed, Record& record) {
   const std::vector<std::string_view> words = words_of_id(result.id);
   RecordedCase recorded{.id = result.id, .why_not_compared = why_no_result(result, words)};
   if (!recorded.why_not_compared.empty()) return recorded;
 
+  require_truthful_id(result, words);
   const CaseKind& kind = kind_of_id(words);
   recorded.define = [&kind](const Arguments& arguments, const JobFacts& job) {
     return define_case(kind, arguments, job);

@@ -170,6 +170,10 @@ ExitCode Reproduction::run(const std::vector<std::string>& command, const std::s
       findings.push_back(std::move(finding));
     }
     code = exit_code_of(findings);
+    if (code != ExitCode::ok) {
+      report.context.at("warnings").as_object()["not_reproduced"] =
+          "not every case had the bits of " + record_.path;
+    }
 
     const auto differences = setting_differences(record_, report.context);
     report.context["reproduce"] = {

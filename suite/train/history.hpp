@@ -22,8 +22,8 @@ struct Totals {
 struct TrainingHistory {
   Curves curves;
   Totals totals = {};
-  /// Each launch has an entry with its first step, its ranks, threads and device, and any searches
-  /// that it made.
+  /// Each launch has an entry with its first step, its ranks, threads and device, any slowed rank,
+  /// and any searches that it made.
   boost::json::array launches = {};
   /// The count of the same name in `DivergenceCheck`.
   std::int64_t consecutive_skips = 0;

@@ -83,6 +83,7 @@ class Training {
 
     boost::json::object launch{{"first_step", first_step_ + 1}};
     for (const char* key : {"ranks", "threads", "device"}) launch[key] = result_.params.at(key);
+    if (result_.params.contains("slow_rank")) launch["slow_rank"] = result_.params.at("slow_rank");
     for (const char* key : {"lr_search", "batch_search"}) {
       if (result_.details.contains(key)) launch[key] = result_.details.at(key);
     }

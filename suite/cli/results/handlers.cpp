@@ -69,7 +69,9 @@ JudgedSides compare_sides(const ResultRequest& request, std::vector<results::Lau
     print_notice(fmt::format("left {} of the base out of the new side",
                              results::pluralize(not_new, "report")));
   }
-  JudgedSides judged{results::compare(base, next, request.gate)};
+  results::GateOptions gate = request.gate;
+  gate.allow_disjoint = !request.turns.empty();  // A nightly job may have got another plan.
+  JudgedSides judged{results::compare(base, next, gate)};
   if (!request.turns.empty()) {
     judged.suspects = apply_retests(judged.comparison, base, next,
                                     results::read_turn_folder(request.turns, request.metric));
