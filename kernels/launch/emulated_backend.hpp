@@ -34,9 +34,11 @@ void run(Emulated /*backend*/, const Work& work, const Args& args) {
   with_body(args, [&]<class Body>(const Body& body) {
     require_launchable<Body>();
     static_assert(alignof(Body) <= alignof(std::max_align_t));
-    int threads = lanes;
-    if constexpr (BlockBody<Body>) threads = Body::block_threads;
-    emulator::enqueue_kernel(work, &run_lane<Body>, &body, sizeof body, threads);
+    if constexpr (BlockBody<Body>) {
+      emulator::enqueue_kernel(work, &run_lane<Body>, &body, sizeof body, Body::block_threads);
+    } else {
+      emulator::enqueue_kernel(work, &run_lane<Body>, &body, sizeof body, lanes);
+    }
   });
 }
 

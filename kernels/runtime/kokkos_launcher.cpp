@@ -1,5 +1,6 @@
 // The launcher for Kokkos's host execution space, and the library's other calls to Kokkos.
 #include <stdexcept>
+#include <utility>
 
 #include <fusedstep/kernels/core/device.hpp>
 #include <fusedstep/kernels/core/launcher.hpp>
@@ -16,7 +17,7 @@ namespace {
 
 class KokkosHostLauncher final : public HostLauncher {
  public:
-  explicit KokkosHostLauncher(const HostSpace& space) : space_(space) {
+  explicit KokkosHostLauncher(HostSpace space) : space_(std::move(space)) {
 #ifdef KOKKOS_ENABLE_CUDA
     DeviceMemory::is_cudas = &is_cuda_device_memory;  // Kokkos has started CUDA already.
 #endif

@@ -141,6 +141,25 @@ CaseResult Reproduction::compute(const RecordedCase& recorded) {
   return result;
 }
 
+std::vector<Finding> Reproduction::judge_all(results::Report& report) const {
+  std::vector<Finding> findings;
+  // A baseline has each case once for each launch, and those that agree get one row.
+  std::set<std::tuple<std::string, std::string, BitsVerdict>> seen;
+  for (const RecordedCase& one : record_.cases) {
+    CaseResult* const result = one.define ? &report.cases[computation_of_.at(&one)] : nullptr;
+    Finding finding = result != nullptr ? judge_case(one, *result)
+                                        : Finding{.id = one.id,
+                                                  .verdict = BitsVerdict::not_compared,
+                                                  .remark = one.why_not_compared};
+    if (!seen.emplace(finding.id, finding.recorded_digest, finding.verdict).second) continue;
+    if (result == nullptr)
+      report.cases.push_back({"reproduce/" + one.id, {}, Status::skipped, finding.remark});
+    note_finding(finding, result != nullptr ? *result : report.cases.back());
+    findings.push_back(std::move(finding));
+  }
+  return findings;
+}
+
 ExitCode Reproduction::run(const std::vector<std::string>& command, const std::string& out) {
   const Ranks& ranks = job_.ranks();
   results::Report report{
@@ -154,21 +173,7 @@ ExitCode Reproduction::run(const std::vector<std::string>& command, const std::s
   ExitCode code = ExitCode::ok;
   ranks.on_root([&] {
     show_progress(1, 1, "");
-    std::vector<Finding> findings;
-    // A baseline has each case once for each launch, and those that agree get one row.
-    std::set<std::tuple<std::string, std::string, BitsVerdict>> seen;
-    for (const RecordedCase& one : record_.cases) {
-      CaseResult* const result = one.define ? &report.cases[computation_of_.at(&one)] : nullptr;
-      Finding finding = result != nullptr ? judge_case(one, *result)
-                                          : Finding{.id = one.id,
-                                                    .verdict = BitsVerdict::not_compared,
-                                                    .remark = one.why_not_compared};
-      if (!seen.emplace(finding.id, finding.recorded_digest, finding.verdict).second) continue;
-      if (result == nullptr)
-        report.cases.push_back({"reproduce/" + one.id, {}, Status::skipped, finding.remark});
-      note_finding(finding, result != nullptr ? *result : report.cases.back());
-      findings.push_back(std::move(finding));
-    }
+    const std::vector<Finding> findings = judge_all(report);
     code = exit_code_of(findings);
     if (code != ExitCode::ok) {
       report.context.at("warnings").as_object()["not_reproduced"] =

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <fusedstep/suite/reproduce/findings.hpp>
 #include <fusedstep/suite/reproduce/record.hpp>
 
 namespace fusedstep::suite {
@@ -38,6 +39,8 @@ class Reproduction {
   Case define(const RecordedCase& recorded);
   void require_runnable(const RecordedCase& recorded);
   results::CaseResult compute(const RecordedCase& recorded);
+  /// Compares each case of the file with its computation in `report`, and notes the findings there.
+  std::vector<Finding> judge_all(results::Report& report) const;
 
   const Job& job_;
   const Record& record_;
