@@ -13,8 +13,6 @@
 namespace fusedstep::results {
 namespace {
 
-using Cause = Retest::Cause;
-
 /// A case that both the baseline and tonight have measured.
 class MeasuredCase {
  public:
@@ -195,11 +193,11 @@ void blame_machine_or_noise(const MeasuredCase& one, const CaseRounds& rounds,
   const double smaller =
       std::min(since_baseline(one, rounds.old).change(), since_baseline(one, rounds.next).change());
   if (machine.low() <= 0 || smaller < one.threshold()) {
-    retest.cause = Cause::noise;
+    retest.cause = Retest::Cause::noise;
     replace_timing_outcome(*one.compared, GateOutcome::same, true);
     return;
   }
-  retest.cause = Cause::machine;
+  retest.cause = Retest::Cause::machine;
   retest.machine_ratio = std::exp(machine.change());
   replace_timing_outcome(*one.compared, GateOutcome::machine,
                          !is_beyond_excuse(one, both, options));
@@ -217,7 +215,7 @@ bool retest_case(const MeasuredCase& one, const CaseRounds& rounds, bool identic
     result.leans_slower = false;
   }
   if (result.decision == Decision::open && !rounds.obstacle.empty()) return false;
-  Retest retest{.cause = Cause::undecided,
+  Retest retest{.cause = Retest::Cause::undecided,
                 .rounds = result.rounds,
                 .relative_to = result.measure,
                 .ratio = std::exp(result.change),
@@ -225,7 +223,7 @@ bool retest_case(const MeasuredCase& one, const CaseRounds& rounds, bool identic
                 .high = std::exp(result.high),
                 .identical = identical};
   if (result.decision == Decision::slower) {
-    retest.cause = Cause::code;
+    retest.cause = Retest::Cause::code;
     replace_timing_outcome(*one.compared, GateOutcome::slower, false);
   } else if (result.decision == Decision::not_slower) {
     blame_machine_or_noise(one, rounds, options, retest);
@@ -359,7 +357,7 @@ class Retester {
       not_retested_[rounds.obstacle].push_back(&one);
       return false;
     }
-    return one.compared->retest.value().cause == Cause::undecided &&
+    return one.compared->retest.value().cause == Retest::Cause::undecided &&
            rounds.changes.size() < max_turn_rounds;
   }
 

@@ -48,13 +48,16 @@ def compiles(entry: dict[str, str], ptx_folder: Path, version: bytes) -> bool:
     print(f"nvcc {target}", flush=True)
     nvcc = nvcc_command(entry["command"], entry["file"])
     # The plain CUDA launcher's build assembles the same kernel bodies, so their PTX is enough here.
-    goal = ["-ptx", "-o", "/dev/stdout"] if holds_kernels(entry) else ["-c", "-o", os.devnull]
+    ptx = ptx_folder / f"{target}.ptx"
+    check = [*nvcc, "-c", "-o", os.devnull]
+    if holds_kernels(entry):  # A pass is remembered with what it has printed.
+        check = ["sh", "-c", '"$@" -ptx -o "$0" && cat "$0"', str(ptx), *nvcc]
     try:
-        output = remembered(nvcc, [*nvcc, *goal], [version])
+        output = remembered(nvcc, check, [version])
     except subprocess.CalledProcessError:
         return False
     if holds_kernels(entry):
-        (ptx_folder / f"{target}.ptx").write_bytes(output)
+        ptx.write_bytes(output)
     return True
 
 
