@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include <fusedstep/kernels/core/array_checksum.hpp>
+#include <fusedstep/kernels/core/device.hpp>
 #include <fusedstep/kernels/core/error.hpp>
 #include <fusedstep/kernels/launch/launch.hpp>
 #include <fusedstep/suite/checkpoint/disk.hpp>
@@ -70,9 +71,10 @@ void ParallelRead::ThreadWork::read_batch(const Batch& batch) {
 
 void ParallelRead::run(const Executor& executor, const std::string& path) {
   constexpr std::int64_t most_threads = 16;
+  if (batches_.empty()) return;
+  const Executor host = executor.on_host() ? executor : detail::any_host_executor();
   const std::int64_t threads =
-      std::min({std::ssize(batches_), most_threads, std::int64_t{executor.concurrency()}});
-  if (threads == 0) return;
+      std::min({std::ssize(batches_), most_threads, std::int64_t{host.concurrency()}});
   // Each thread has its own descriptor, since the system reads ahead by descriptor.
   std::list<FileDescriptor> files;
   std::vector<ThreadWork> work;
@@ -89,7 +91,7 @@ void ParallelRead::run(const Executor& executor, const std::string& path) {
   const auto loop = [](const void* erased, std::int64_t begin, std::int64_t end) {
     for (std::int64_t i = begin; i < end; ++i) (*static_cast<ThreadWork* const*>(erased))[i].read();
   };
-  detail::run_partitioned({executor, "fusedstep::checkpoint::read", std::ssize(work)}, loop,
+  detail::run_partitioned({host, "fusedstep::checkpoint::read", std::ssize(work)}, loop,
                           static_cast<const void*>(&all));
   for (const ThreadWork& one_thread : work) {
     if (one_thread.error != 0)

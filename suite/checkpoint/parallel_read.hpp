@@ -20,7 +20,8 @@ class ParallelRead {
   /// `run` adds their checksum to `sum`. Calls should come in the order of their positions.
   void add(std::int64_t position, std::span<std::byte> bytes, std::int64_t offset,
            std::uint64_t& sum);
-  /// Does the reads. Each of the executor's threads takes one region of the file. Throws `Damaged`.
+  /// Does the reads. Each of the executor's threads, or for a GPU each of the host's, takes one
+  /// region of the file. Throws `Damaged`.
   void run(const Executor& executor, const std::string& path);
 
  private:
