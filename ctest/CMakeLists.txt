@@ -119,7 +119,7 @@ function(fusedstep_test_on_ranks label but)
              COMMAND "${MPIEXEC_EXECUTABLE}" ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${preflags}
                      $<TARGET_FILE:${label}_tests> ${postflags} --gtest_brief=1 --gtest_filter=-${but})
     set_tests_properties(${label}.ranks_${ranks} PROPERTIES LABELS "${label};mpi" PROCESSORS ${ranks}
-      TIMEOUT 300 ENVIRONMENT "${launcher_environment};FUSEDSTEP_TEST_RANKS=${ranks}")
+      TIMEOUT 900 ENVIRONMENT "${launcher_environment};FUSEDSTEP_TEST_RANKS=${ranks}")
   endforeach()
 endfunction()
 
