@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <numeric>
 
 #include <fusedstep/results/export/export.hpp>
+#include <fusedstep/results/export/moments.hpp>
 #include <fusedstep/results/store/case_summary.hpp>
 #include <fusedstep/results/store/context_fields.hpp>
 #include <fusedstep/results/store/sweep_shares.hpp>
@@ -58,13 +58,9 @@ void add_family(const std::string& name, std::size_t index, const Family& family
     if (std::isfinite(family.bytes)) repetition["bytes_per_second"] = family.bytes / times[i];
   }
   if (times.size() < 2) return;
-  const auto count = static_cast<double>(times.size());
-  const double mean = std::accumulate(times.begin(), times.end(), 0.0) / count;
-  double squares = 0;
-  for (const double time : times) squares += (time - mean) * (time - mean);
-  for (const auto& [aggregate, seconds] : {std::pair{"mean", mean},
-                                           {"median", median(times)},
-                                           {"stddev", std::sqrt(squares / (count - 1))}}) {
+  const auto [mean, deviation] = moments_of(times);
+  for (const auto& [aggregate, seconds] :
+       {std::pair{"mean", mean}, {"median", median(times)}, {"stddev", deviation}}) {
     json::object& summary = add(aggregate, seconds);
     summary["aggregate_name"] = aggregate;
     summary["aggregate_unit"] = "time";

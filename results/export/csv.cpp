@@ -1,12 +1,12 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <numeric>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <fusedstep/results/export/export.hpp>
+#include <fusedstep/results/export/moments.hpp>
 #include <fusedstep/results/markup.hpp>
 #include <fusedstep/results/store/context_fields.hpp>
 #include <fusedstep/results/store/sweep_shares.hpp>
@@ -64,11 +64,7 @@ void add_row(const CaseResult& result, SparseColumns& metrics, SparseColumns& pa
 std::string spread_cells(std::vector<double> samples) {
   std::erase_if(samples, [](double sample) { return !std::isfinite(sample); });
   if (samples.empty()) return "0,,,,";
-  const auto count = static_cast<double>(samples.size());
-  const double mean = std::accumulate(samples.begin(), samples.end(), 0.0) / count;
-  double squares = 0;
-  for (const double sample : samples) squares += (sample - mean) * (sample - mean);
-  const double deviation = samples.size() > 1 ? std::sqrt(squares / (count - 1)) : std::nan("");
+  const auto [mean, deviation] = moments_of(samples);
   const auto cell = [](double value) { return std::isfinite(value) ? fmt::to_string(value) : ""; };
   const auto [least, most] = std::ranges::minmax(samples);
   return fmt::format("{},{},{},{},{}", samples.size(), least, most, cell(deviation),
@@ -81,7 +77,7 @@ std::string warnings_of(const ContextFields& fields, const CaseResult& result) {
   for (const auto& [name, text] : fields) {
     if (name.starts_with("warnings.")) warnings.push_back(text);
   }
-  if (field_or_empty(fields, "device").find("emulated") != std::string::npos)
+  if (has_emulated_gpu(fields))
     warnings.emplace_back("a GPU was emulated, so the times say nothing of a real one");
   if (member_at(result.details, "sweep/oversubscribed") == true)
     warnings.emplace_back("the threads of this point shared CPUs");

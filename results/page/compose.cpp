@@ -45,7 +45,7 @@ void add_warnings(const HistoryGroup& group, const std::string& prefix, Page& pa
     for (const auto& [name, warning] : launch.fields) {
       if (name.starts_with("warnings.")) warnings.insert(fmt::format("Warning: {}.", warning));
     }
-    if (field_or_empty(launch.fields, "device").find("emulated") != std::string::npos)
+    if (has_emulated_gpu(launch.fields))
       warnings.insert("A GPU was emulated, so the times say nothing of a real one.");
     if (!launch.complete) unfinished.insert(launch.name);
   }

@@ -132,6 +132,10 @@ std::string field_or_empty(const ContextFields& fields, const std::string& name)
   return found != fields.end() ? found->second : "";
 }
 
+bool has_emulated_gpu(const ContextFields& fields) {
+  return field_or_empty(fields, "device").find("emulated") != std::string::npos;
+}
+
 std::string hardware_of(const ContextFields& fields) {
   const std::string cpus = field_or_empty(fields, "machine.cpus");
   std::vector<std::string> parts{

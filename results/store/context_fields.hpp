@@ -19,6 +19,9 @@ ContextFields flatten_context(const json::object& context);
 /// Returns a field's value, or an empty string if there is no such field.
 std::string field_or_empty(const ContextFields& fields, const std::string& name);
 
+/// Returns whether any rank of the launch ran on the emulated GPU.
+bool has_emulated_gpu(const ContextFields& fields);
+
 /// Describes the hardware, such as "AMD EPYC 7763, 128 CPUs, x86_64, NVIDIA A100".
 std::string hardware_of(const ContextFields& fields);
 

@@ -77,19 +77,7 @@ StoredCheckpoint open_stored_checkpoint(const std::string& path, bool is_folder)
 /// Collective. Takes the steps up to `last`, and shows their progress.
 void train_up_to(const Job& job, Trainer& trainer, std::int64_t last) {
   Monitor monitor(last, job.ranks().is_root() ? detail::ceil_div(last, 20) : 0);
-  while (trainer.steps_done() < last) {
-    const double lr = trainer.recipe().schedule.at(trainer.steps_done());
-    const double before = trainer.phases().total();
-    const StepSummary summary = trainer.step();
-    const auto samples = static_cast<double>(summary.samples);
-    monitor.add({.last_step = trainer.steps_done(),
-                 .lr = lr,
-                 .steps = 1,
-                 .samples = samples,
-                 .loss = summary.loss * samples,
-                 .correct = summary.metric * samples,
-                 .seconds = trainer.phases().total() - before});
-  }
+  while (trainer.steps_done() < last) monitor.add(trainer.step_with_totals().second);
 }
 
 /// Collective. Trains to the checkpoint's step, and says in `result` how the state differs.

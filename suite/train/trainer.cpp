@@ -258,6 +258,21 @@ const StepSummary& Trainer::step() {
   return summary;
 }
 
+std::pair<StepSummary, StepTotals> Trainer::step_with_totals() {
+  const double lr = recipe().schedule.at(steps_done());
+  const double before = phases().total();
+  const StepSummary summary = step();
+  const auto samples = static_cast<double>(summary.samples);
+  return {summary,
+          {.last_step = steps_done(),
+           .lr = lr,
+           .steps = 1,
+           .samples = samples,
+           .loss = summary.loss * samples,
+           .correct = summary.metric * samples,
+           .seconds = phases().total() - before}};
+}
+
 const StepSummary& Trainer::finish() {
   const double start = seconds_now();
   set_rate();

@@ -2,10 +2,12 @@
 
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include <fusedstep/kernels/core/arena.hpp>
 #include <fusedstep/kernels/core/region.hpp>
+#include <fusedstep/suite/train/curves.hpp>
 #include <fusedstep/suite/train/task.hpp>
 
 namespace fusedstep::suite {
@@ -30,6 +32,8 @@ class Trainer {
   /// Computes the next batch's gradients, exchanges them and updates the weights. With overlap, the
   /// exchange starts while the backward pass goes on.
   const StepSummary& step();
+  /// Takes a step as `step` does, and also returns what the curves and the monitor show of it.
+  std::pair<StepSummary, StepTotals> step_with_totals();
   /// Applies the last gradients of an asynchronous training.
   const StepSummary& finish();
   /// Returns the sum of the losses that this rank's workers will have in the next step. It takes as

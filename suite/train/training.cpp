@@ -177,21 +177,10 @@ class Training {
   }
 
   void take_step() {
-    const double lr = recipe_.schedule.at(trainer_.steps_done());
-    const double before = trainer_.phases().total();
-    const StepSummary summary = trainer_.step();
+    const auto [summary, step] = trainer_.step_with_totals();
     record_outcome(summary);
-
-    const auto samples = static_cast<double>(summary.samples);
-    const StepTotals step{.last_step = trainer_.steps_done(),
-                          .lr = lr,
-                          .steps = 1,
-                          .samples = samples,
-                          .loss = summary.loss * samples,
-                          .correct = summary.metric * samples,
-                          .seconds = trainer_.phases().total() - before};
     this_launch_.steps += 1;
-    this_launch_.samples += samples;
+    this_launch_.samples += step.samples;
     history_.curves.add(step);
     monitor_.add(step);
   }
